@@ -1,0 +1,29 @@
+"""The upstream dialects. Importing this package registers them; each loads on first use."""
+
+from ir.passes.manager import declare_passes
+from ir.registry import declare_dialect
+
+DIALECTS = (
+    "affine",
+    "arith",
+    "cf",
+    "complex",
+    "func",
+    "linalg",
+    "llvm",
+    "math",
+    "memref",
+    "scf",
+    "tensor",
+    "ub",
+    "vector",
+)
+
+PASSES = {
+    # A pass's name, and the module below this package that registers it.
+    "convert-scf-to-cf": "lowering.scf_to_cf",
+}
+
+for _name in DIALECTS:
+    declare_dialect(_name, f"{__name__}.{_name}")
+declare_passes({name: f"{__name__}.{module}" for name, module in PASSES.items()})

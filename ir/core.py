@@ -1,0 +1,709 @@
+"""Values, operations, blocks and regions.
+
+A block is a doubly linked list of ops, and a value knows its users, so inserting, erasing and
+replacing an op take constant time apart from its uses. No walk here recurses.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+from ir import builder
+from ir.attributes import Attribute
+from ir.definition import Definition, OpMeta, Properties
+from ir.errors import IRError
+from ir.location import UNKNOWN, Location
+from ir.traits import CONSTANT, TERMINATOR
+from ir.types import Type
+
+OpT = TypeVar("OpT", bound="Op")
+
+# Maps of attributes are never changed in place, so ops can share them.
+NO_ATTRIBUTES: Properties = {}
+
+printers: dict[str, Callable[[Any], str]] = {}
+"""Filled by the text layer, which itself depends on this module."""
+
+
+class Value:
+    """An SSA value. `name` is a hint for the printer."""
+
+    __slots__ = ("_users", "index", "name", "type")
+
+    type: Type
+    index: int
+    name: str | None
+    # Most values have one use, which is held bare; several are counted for each user.
+    _users: Op | dict[Op, int] | None
+
+    if TYPE_CHECKING:
+
+        @property
+        def owner(self) -> Op | Block: ...
+
+    @property
+    def block(self) -> Block | None:
+        """The block in which the value is defined."""
+        owner = self.owner
+        return owner if isinstance(owner, Block) else owner.parent
+
+    @property
+    def users(self) -> list[Op]:
+        """Each op that uses the value, once."""
+        users = self._users
+        if users is None:
+            return []
+        return list(users) if isinstance(users, dict) else [users]
+
+    @property
+    def is_used(self) -> bool:
+        return self._users is not None
+
+    @property
+    def only_user(self) -> Op | None:
+        """The op that uses the value, if exactly one does."""
+        users = self._users
+        if isinstance(users, dict):
+            return next(iter(users)) if len(users) == 1 else None
+        return users
+
+    @property
+    def constant(self) -> Attribute | None:
+        """The attribute that the value always equals, if a constant op defines it."""
+        owner = self.owner
+        if isinstance(owner, Op) and owner.traits & CONSTANT:
+            return owner.fold(())  # type: ignore[return-value]
+        return None
+
+    def replace_uses(self, new: Value, where: Callable[[Op], bool] | None = None) -> None:
+        """Make the users, or those for which `where` holds, use `new` instead."""
+        if new is self:
+            return
+        for user in self.users:
+            if where is None or where(user):
+                for value in user.operands:
+                    if value is self:
+                        self._drop_use(user)
+                        new._add_use(user)
+                user.operands = tuple([new if v is self else v for v in user.operands])
+
+    def _add_use(self, op: Op) -> None:
+        users = self._users
+        if users is None:
+            self._users = op
+        elif isinstance(users, dict):
+            users[op] = users.get(op, 0) + 1
+        else:
+            self._users = {op: 2} if users is op else {users: 1, op: 1}
+
+    def _drop_use(self, op: Op) -> None:
+        users = self._users
+        if not isinstance(users, dict):
+            self._users = None
+        elif users[op] > 1:
+            users[op] -= 1
+        else:
+            del users[op]
+            if not users:
+                self._users = None
+
+    def __repr__(self) -> str:
+        owner = self.owner
+        source = owner.name if isinstance(owner, Op) else "block argument"
+        return f"<{source} #{self.index}: {self.type}>"
+
+
+class OpResult(Value):
+    __slots__ = ("owner",)
+    owner: Op
+
+    def __init__(self, owner: Op, index: int, type: Type) -> None:
+        self.owner = owner
+        self.index = index
+        self.type = type
+        self.name = self._users = None
+
+
+class BlockArgument(Value):
+    __slots__ = ("location", "owner")
+    owner: Block
+
+    def __init__(self, owner: Block, index: int, type: Type, location: Location = UNKNOWN) -> None:
+        self.owner = owner
+        self.index = index
+        self.type = type
+        self.location = location
+        self.name = self._users = None
+
+
+Folded = Attribute | Value | Sequence[Attribute | Value] | None
+
+
+class _Links:
+    """An op's storage, kept apart from `Op` so that type checkers do not take it for fields."""
+
+    __slots__ = (
+        "_order",
+        "attributes",
+        "location",
+        "next",
+        "operands",
+        "parent",
+        "prev",
+        "properties",
+        "regions",
+        "results",
+        "successors",
+    )
+
+    name: str
+    operands: tuple[Value, ...]
+    results: tuple[OpResult, ...]
+    properties: Properties
+    attributes: Properties
+    regions: tuple[Region, ...]
+    successors: tuple[Block, ...]
+    location: Location
+    parent: Block | None
+    prev: Op | None
+    next: Op | None
+    _order: float
+
+
+class Op(_Links, metaclass=OpMeta):
+    """An operation. Subclass it, with a `name`, `traits` and fields, to declare one.
+
+    Change operands through `set_operands` or a field, and the two maps of attributes through
+    `set_property` and `set_attribute`.
+    """
+
+    definition: ClassVar[Definition]
+    traits: ClassVar[int]
+    format: ClassVar[str | None] = None
+    parents: ClassVar[tuple[str, ...]] = ()
+    """The names of the ops that may directly hold this one; empty means any."""
+
+    # What a declaration may override
+
+    def verify(self) -> None:
+        """Raise `self.error(...)` if the op is wrong in a way that its fields do not rule out."""
+
+    def verify_regions(self) -> None:
+        """Like `verify`, but runs once the ops inside have been verified."""
+
+    def infer_types(self) -> Sequence[Type]:
+        """The result types that the operands and properties imply."""
+        return self.definition.result_types(self)
+
+    def populate(self) -> None:
+        """Give a newly constructed op the blocks that its empty regions need."""
+
+    def fold(self, constants: Sequence[Attribute | None]) -> Folded:
+        """What the results equal, as existing values or attributes, changing nothing.
+
+        `constants` holds each operand's value where that is known.
+        """
+        return None
+
+    # Creation
+
+    @classmethod
+    def create(
+        cls,
+        operands: Sequence[Value] = (),
+        types: Sequence[Type] = (),
+        properties: Properties = NO_ATTRIBUTES,
+        attributes: Properties = NO_ATTRIBUTES,
+        regions: Sequence[Region] = (),
+        successors: Sequence[Block] = (),
+        location: Location = UNKNOWN,
+    ) -> Self:
+        """Make an op from its raw parts, in no block and unchecked."""
+        op = cls.__new__(cls)
+        op.location = location
+        op._link(tuple(operands), properties, tuple(regions), tuple(successors))
+        op.attributes = attributes or NO_ATTRIBUTES
+        op.results = tuple([OpResult(op, i, type) for i, type in enumerate(types)])
+        return op
+
+    def _link(
+        self,
+        operands: tuple[Value, ...],
+        properties: Properties,
+        regions: tuple[Region, ...],
+        successors: tuple[Block, ...],
+    ) -> None:
+        self.operands = operands
+        self.properties = self.definition.complete(properties)
+        self.regions = regions
+        self.successors = successors
+        self.parent = self.prev = self.next = None
+        self._order = 0
+        for value in operands:
+            value._add_use(self)
+        for region in regions:
+            region.parent = self
+
+    def _construct(
+        self,
+        operands: tuple[Value, ...],
+        given_types: Sequence[Sequence[Type]],
+        properties: Properties,
+        regions: tuple[Region | None, ...],
+        successors: tuple[Block, ...],
+    ) -> None:
+        """The part that all generated constructors share."""
+        point = builder.current.get()
+        location = None if point is None else point.location
+        self.location = builder.caller_location() if location is None else location
+        for value in operands:
+            if not isinstance(value, Value):
+                hint = "; pass its `.result`" if isinstance(value, Op) else ""
+                raise self.error(f"takes values as operands, not {type(value).__name__}{hint}")
+        filled = tuple([region or Region() for region in regions]) if regions else ()
+        self._link(operands, properties, filled, successors)
+        self.attributes = NO_ATTRIBUTES
+        self.results = ()
+        try:
+            self._add_results(given_types)
+            if regions:
+                self.populate()
+            if location is None:
+                # A person is building by hand, and wants to hear of a mistake at its line.
+                checkers["fields"](self)
+        except Exception:
+            self.set_operands(())
+            raise
+        if point is not None:
+            point.insert(self)
+
+    def _add_results(self, given: Sequence[Sequence[Type]]) -> None:
+        declared = self.definition.results
+        if not declared:
+            return
+        if not given:
+            types = self.infer_types()
+        elif len(declared) == 1:
+            types = given[0]
+        else:
+            types = self.definition.result_types(self, given)
+        self.results = tuple([OpResult(self, i, type) for i, type in enumerate(types)])
+
+    def recreate(
+        self,
+        operands: Sequence[Value],
+        types: Sequence[Type],
+        regions: Sequence[Region] = (),
+        successors: Sequence[Block] = (),
+    ) -> Self:
+        """A detached op with this one's name, attributes and location, and the parts given."""
+        return self.create(
+            operands, types, self.properties, self.attributes, regions, successors, self.location
+        )
+
+    def clone(self, mapping: dict[Any, Any] | None = None) -> Self:
+        """A detached deep copy. `mapping` replaces values and blocks, and gains the new ones."""
+        return _clone(self, {} if mapping is None else mapping)
+
+    # Queries
+
+    @property
+    def result(self) -> OpResult:
+        if len(self.results) != 1:
+            raise self.error(f"has {len(self.results)} results, not one")
+        return self.results[0]
+
+    @property
+    def dialect(self) -> str:
+        return self.name.partition(".")[0]
+
+    def has(self, traits: int) -> bool:
+        return self.traits & traits == traits
+
+    @property
+    def parent_op(self) -> Op | None:
+        return None if self.parent is None else self.parent.parent_op
+
+    def ancestors(self) -> Iterator[Op]:
+        """The ops around this one, innermost first."""
+        op = self.parent_op
+        while op is not None:
+            yield op
+            op = op.parent_op
+
+    def enclosing(self, cls: type[OpT]) -> OpT | None:
+        return next((op for op in self.ancestors() if isinstance(op, cls)), None)
+
+    def contains(self, inner: Op | Value) -> bool:
+        """Whether an op or a value's definition lies inside this op's regions."""
+        block = inner.parent if isinstance(inner, Op) else inner.block
+        op = None if block is None else block.parent_op
+        while op is not None and op is not self:
+            op = op.parent_op
+        return op is self
+
+    def is_before(self, other: Op) -> bool:
+        """Whether this op comes before another of the same block."""
+        if self.parent is not None and not self.parent._is_ordered:
+            self.parent._renumber()
+        return self._order < other._order
+
+    def children(self) -> Iterator[Op]:
+        for region in self.regions:
+            for block in region.blocks:
+                yield from block
+
+    def walk(self) -> Iterator[Op]:
+        """This op and all inside it, parents first. The op just yielded may be erased."""
+        yield self
+        stack = [self.children()]
+        while stack:
+            for op in stack[-1]:
+                yield op
+                if op.regions and op.parent is not None:
+                    stack.append(op.children())
+                    break
+            else:
+                stack.pop()
+
+    def walk_post(self) -> Iterator[Op]:
+        """This op and all inside it, children first. The op just yielded may be erased."""
+        stack = [(self, self.children())]
+        while stack:
+            for op in stack[-1][1]:
+                if op.regions:
+                    stack.append((op, op.children()))
+                    break
+                yield op
+            else:
+                yield stack.pop()[0]
+
+    def find(self, cls: type[OpT]) -> list[OpT]:
+        """All ops of a class, here or inside."""
+        return [op for op in self.walk() if isinstance(op, cls)]
+
+    def error(self, message: str) -> IRError:
+        return IRError(f"'{self.name}' op {message}", self.location)
+
+    # Changes
+
+    def set_operands(self, operands: Iterable[Value]) -> None:
+        new = tuple(operands)
+        for value in self.operands:
+            value._drop_use(self)
+        for value in new:
+            value._add_use(self)
+        self.operands = new
+
+    def set_operand(self, index: int, value: Value) -> None:
+        self.operands[index]._drop_use(self)
+        value._add_use(self)
+        self.operands = (*self.operands[:index], value, *self.operands[index + 1 :])
+
+    def set_property(self, name: str, value: Attribute | None) -> None:
+        """Set a property, or with None remove it."""
+        self.properties = _updated(self.properties, name, value)
+
+    def set_attribute(self, name: str, value: Attribute | None) -> None:
+        """Set a discardable attribute, or with None remove it."""
+        self.attributes = _updated(self.attributes, name, value)
+
+    def detach(self) -> Self:
+        """Take the op out of its block, keeping its uses."""
+        block = self.parent
+        if block is not None:
+            if self.prev is None:
+                block.first = self.next
+            else:
+                self.prev.next = self.next
+            if self.next is None:
+                block.last = self.prev
+            else:
+                self.next.prev = self.prev
+            self.parent = self.prev = self.next = None
+        return self
+
+    def move_before(self, anchor: Op) -> None:
+        if anchor.parent is None:
+            raise anchor.error("is in no block")
+        if anchor is not self:
+            anchor.parent.insert(self.detach(), anchor)
+
+    def move_after(self, anchor: Op) -> None:
+        if anchor.parent is None:
+            raise anchor.error("is in no block")
+        if anchor is not self:
+            anchor.parent.insert(self.detach(), anchor.next)
+
+    def erase(self) -> None:
+        """Remove the op, whose results must be unused, and all that it holds."""
+        for result in self.results:
+            if result._users is not None:
+                raise self.error(f"cannot be erased: '{result.users[0].name}' still uses it")
+        self.discard()
+
+    def discard(self) -> None:
+        """Erase without asking about uses, for when the users are about to go too."""
+        self.detach()
+        for op in list(self.walk()) if self.regions else (self,):
+            for value in op.operands:
+                value._drop_use(op)
+            op.operands = ()
+            op.parent = None
+
+    def replace(self, values: Sequence[Value]) -> None:
+        """Use `values` for the results everywhere, and erase the op."""
+        for old, new in zip(self.results, values, strict=True):
+            if new.name is None and isinstance(new, OpResult) and not new.owner.traits & CONSTANT:
+                new.name = old.name
+            old.replace_uses(new)
+        self.erase()
+
+    def __str__(self) -> str:
+        return printers["op"](self)
+
+    def __repr__(self) -> str:
+        return f"<{self.name} at {self.location}>"
+
+
+checkers: dict[str, Callable[[Op], None]] = {}
+"""Filled by the verifier, which itself depends on this module."""
+
+_unregistered: dict[str, type[UnregisteredOp]] = {}
+
+
+class UnregisteredOp(Op):
+    """An op that no loaded dialect declares. Nothing is assumed about it."""
+
+    @staticmethod
+    def named(name: str) -> type[UnregisteredOp]:
+        """The class that stands for ops of that name."""
+        if name not in _unregistered:
+            cls: Any = OpMeta("UnregisteredOp", (UnregisteredOp,), {"name": name})
+            _unregistered[name] = cls
+        return _unregistered[name]
+
+
+def _updated(old: Properties, name: str, value: Attribute | None) -> Properties:
+    if value is None:
+        return {key: kept for key, kept in old.items() if key != name}
+    return {**old, name: value}
+
+
+class Block:
+    """A list of ops, with arguments. Iterating allows the current op to be erased or moved."""
+
+    __slots__ = ("_is_ordered", "arguments", "first", "last", "parent")
+
+    def __init__(self, types: Iterable[Type] = ()) -> None:
+        self.arguments = [BlockArgument(self, i, type) for i, type in enumerate(types)]
+        self.first: Op | None = None
+        self.last: Op | None = None
+        self.parent: Region | None = None
+        self._is_ordered = True
+
+    def __iter__(self) -> Iterator[Op]:
+        op = self.first
+        while op is not None:
+            following = op.next
+            yield op
+            # If the following op has gone meanwhile, this one knows what comes next instead.
+            op = following if following is None or following.parent is self else op.next
+
+    def __reversed__(self) -> Iterator[Op]:
+        op = self.last
+        while op is not None:
+            preceding = op.prev
+            yield op
+            op = preceding if preceding is None or preceding.parent is self else op.prev
+
+    @property
+    def parent_op(self) -> Op | None:
+        return None if self.parent is None else self.parent.parent
+
+    @property
+    def terminator(self) -> Op | None:
+        last = self.last
+        return last if last is not None and last.traits & TERMINATOR else None
+
+    @property
+    def successors(self) -> tuple[Block, ...]:
+        return () if self.last is None else self.last.successors
+
+    def add_argument(self, type: Type, location: Location = UNKNOWN) -> BlockArgument:
+        argument = BlockArgument(self, len(self.arguments), type, location)
+        self.arguments.append(argument)
+        return argument
+
+    def erase_arguments(self, indices: Iterable[int]) -> None:
+        gone = set(indices)
+        self.set_arguments([value for value in self.arguments if value.index not in gone])
+
+    def set_arguments(self, arguments: Iterable[BlockArgument]) -> None:
+        """Adopt these arguments, in this order."""
+        self.arguments = list(arguments)
+        for index, argument in enumerate(self.arguments):
+            argument.owner, argument.index = self, index
+
+    def insert(self, op: Op, anchor: Op | None = None) -> None:
+        """Put a detached op before `anchor`, or at the end."""
+        if op.parent is not None:
+            raise op.error("is already in a block")
+        previous = self.last if anchor is None else anchor.prev
+        op.parent, op.prev, op.next = self, previous, anchor
+        if previous is None:
+            self.first = op
+        else:
+            previous.next = op
+        if anchor is None:
+            self.last = op
+        else:
+            anchor.prev = op
+        if self._is_ordered:
+            self._place(op)
+
+    def _place(self, op: Op) -> None:
+        """Number a new op between its neighbours, or leave the block to be renumbered."""
+        if op.prev is None or op.next is None:
+            self._is_ordered = op.prev is op.next
+            return
+        op._order = (op.prev._order + op.next._order) / 2
+        self._is_ordered = op.prev._order < op._order < op.next._order
+
+    def _renumber(self) -> None:
+        for order, op in enumerate(self):
+            op._order = order
+        self._is_ordered = True
+
+    def append(self, op: Op) -> None:
+        self.insert(op)
+
+    def split_before(self, op: Op) -> Block:
+        """Move `op` and all after it to a new block, which is in no region yet."""
+        tail = Block()
+        moving: Op | None = op
+        while moving is not None:
+            following = moving.next
+            tail.insert(moving.detach())
+            moving = following
+        return tail
+
+    def inline_before(self, anchor: Op, arguments: Sequence[Value] = ()) -> None:
+        """Move all ops before `anchor`, with `arguments` in place of the block's own."""
+        for old, new in zip(self.arguments, arguments, strict=True):
+            old.replace_uses(new)
+        for op in self:
+            op.move_before(anchor)
+
+    def walk(self) -> Iterator[Op]:
+        for op in self:
+            yield from op.walk()
+
+    def __enter__(self) -> Block:
+        """Build at the end of the block, before its terminator if it has one."""
+        builder.InsertionPoint(self, self.terminator).__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        point = builder.current.get()
+        if point is not None:
+            point.__exit__()
+
+
+class Region:
+    """A list of blocks, of which the first is the entry."""
+
+    __slots__ = ("blocks", "parent")
+
+    def __init__(self, blocks: Iterable[Block] = ()) -> None:
+        self.blocks = list(blocks)
+        self.parent: Op | None = None
+        for block in self.blocks:
+            block.parent = self
+
+    @property
+    def entry(self) -> Block:
+        return self.blocks[0]
+
+    def append(self, block: Block) -> Block:
+        block.parent = self
+        self.blocks.append(block)
+        return block
+
+    def add_block(self, types: Iterable[Type] = ()) -> Block:
+        return self.append(Block(types))
+
+    def set_blocks(self, blocks: Iterable[Block]) -> None:
+        """Adopt these blocks, in this order."""
+        self.blocks = list(blocks)
+        for block in self.blocks:
+            block.parent = self
+
+    def take(self) -> Region:
+        """Move the blocks to a new region, for use in another op."""
+        blocks, self.blocks = self.blocks, []
+        return Region(blocks)
+
+    def walk(self) -> Iterator[Op]:
+        for block in self.blocks:
+            yield from block.walk()
+
+    def __enter__(self) -> Block:
+        """Build in the entry block, which is made if there is none."""
+        return (self.entry if self.blocks else self.add_block()).__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        self.entry.__exit__()
+
+
+def _clone(root: OpT, mapping: dict[Any, Any]) -> OpT:
+    # Operands come last, since graph regions and branches may use a value before its definition.
+    pairs = [(root, _clone_shell(root, mapping))]
+    for op, _ in pairs:
+        for region in op.regions:
+            for block in region.blocks:
+                for child in block:
+                    copy = _clone_shell(child, mapping)
+                    mapping[block].insert(copy)
+                    pairs.append((child, copy))  # type: ignore[arg-type]
+    for op, copy in pairs:
+        copy.set_operands([mapping.get(value, value) for value in op.operands])
+    return pairs[0][1]
+
+
+def _clone_shell(op: OpT, mapping: dict[Any, Any]) -> OpT:
+    """A copy with empty blocks and no operands."""
+    regions = []
+    for region in op.regions:
+        regions.append(Region())
+        for block in region.blocks:
+            mapping[block] = regions[-1].add_block()
+            for old in block.arguments:
+                mapping[old] = mapping[block].add_argument(old.type, old.location)
+                mapping[old].name = old.name
+    successors = [mapping.get(block, block) for block in op.successors]
+    copy = op.recreate((), [result.type for result in op.results], regions, successors)
+    for result, new in zip(op.results, copy.results, strict=True):
+        mapping[result] = new
+        new.name = result.name
+    return copy
+
+
+def clone_ops(ops: Iterable[Op], mapping: dict[Any, Any]) -> None:
+    """Copy ops to the current insertion point."""
+    for op in ops:
+        builder.insert(op.clone(mapping))
+
+
+def used_from_above(op: Op) -> list[Value]:
+    """The values that an op's regions use but do not define, in order of first use."""
+    blocks = {block for inner in op.walk() for region in inner.regions for block in region.blocks}
+    found: Mapping[Value, None] = {
+        value: None
+        for inner in op.walk()
+        if inner is not op
+        for value in inner.operands
+        if value.block not in blocks
+    }
+    return list(found)

@@ -1,0 +1,69 @@
+"""What an op may do besides giving its results, as its traits and interfaces tell it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ir.core import Op
+from ir.interfaces import Access, Effect, MemoryEffects, Speculatable
+from ir.traits import (
+    MAY_NOT_END,
+    NO_EFFECTS,
+    RECURSIVE_EFFECTS,
+    SPECULATABLE,
+    SYMBOL,
+    TERMINATOR,
+)
+
+ANYTHING = tuple(Effect(access) for access in Access)
+
+
+def effects_of(root: Op) -> Iterator[Effect]:
+    """The effects of an op and of those that it runs. An unknown op may do `ANYTHING`."""
+    pending = [root]
+    while pending:
+        op = pending.pop()
+        if op.traits & MAY_NOT_END:
+            yield Effect(Access.WRITE)
+        if op.traits & NO_EFFECTS:
+            continue
+        declared = MemoryEffects.of(op)
+        if declared is not None:
+            yield from declared.effects()
+        if op.traits & RECURSIVE_EFFECTS:
+            pending.extend(op.children())
+        elif declared is None:
+            yield from ANYTHING
+
+
+def has_no_effects(op: Op) -> bool:
+    return bool(op.traits & NO_EFFECTS) or next(effects_of(op), None) is None
+
+
+def only_reads(op: Op) -> bool:
+    return all(effect.access is Access.READ for effect in effects_of(op))
+
+
+def is_speculatable(root: Op) -> bool:
+    """Whether the op can run where it would not have, to no harm."""
+    for op in root.walk():
+        if not op.traits & SPECULATABLE:
+            conditional = Speculatable.of(op)
+            if conditional is None or not conditional.is_speculatable():
+                return False
+    return has_no_effects(root)
+
+
+def is_dead(op: Op) -> bool:
+    """Whether nothing would notice if the op were erased."""
+    for result in op.results:
+        if result.is_used:
+            return False
+    if op.traits & (TERMINATOR | SYMBOL):
+        return False
+    if op.traits & NO_EFFECTS:
+        return True
+    return all(
+        access is Access.READ or (access is Access.ALLOCATE and on is not None)
+        for access, on in effects_of(op)
+    )

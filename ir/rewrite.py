@@ -1,0 +1,254 @@
+"""Patterns, and the greedy driver that applies them together with folds."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, get_args
+
+from ir import builder, registry
+from ir.attributes import Attribute
+from ir.core import Block, Op, Value
+from ir.effects import is_dead
+from ir.traits import COMMUTATIVE, CONSTANT, ISOLATED
+from ir.types import Type
+
+Replacement = Value | Op | Sequence[Value] | None
+# Far more than any set of patterns needs, unless two of them undo each other.
+MAX_REWRITES_PER_OP = 200
+
+
+class Pattern:
+    """A function from an op to its replacement. Its parameter's annotation names the ops it takes.
+
+    The function builds new ops just before the old one, and returns the values that replace the
+    results, or an op whose results do. An empty sequence erases an op without results, the op
+    itself means that it was changed in place, and None that nothing was touched.
+    """
+
+    def __init__(self, function: Callable[[Any], Replacement]) -> None:
+        self.function = function
+        self.name = function.__name__
+        self.__doc__ = function.__doc__
+        self._roots: tuple[type, ...] | None = None
+
+    @property
+    def roots(self) -> tuple[type, ...]:
+        if self._roots is None:
+            self._roots = annotated_roots(self.function)
+        return self._roots
+
+    def __call__(self, op: Op) -> Replacement:
+        return self.function(op)
+
+
+def annotated_roots(function: Callable[..., Any]) -> tuple[type, ...]:
+    """The classes named by the annotation of a function's first parameter."""
+    annotation = function.__annotations__.get(function.__code__.co_varnames[0])
+    if annotation is None:
+        raise TypeError(f"annotate the first parameter of {function.__name__} with an op class")
+    if isinstance(annotation, str):
+        annotation = eval(annotation, function.__globals__)
+    return get_args(annotation) or (annotation,)
+
+
+class PatternSet:
+    """Patterns, found by the class of an op with one lookup."""
+
+    def __init__(self, patterns: Iterable[Pattern] = ()) -> None:
+        self._patterns = list(patterns)
+        self._by_class: dict[type[Op], list[Pattern]] = {}
+
+    def add(self, function: Callable[[Any], Replacement]) -> Pattern:
+        """Add a pattern; use it as a decorator."""
+        added = function if isinstance(function, Pattern) else Pattern(function)
+        self._patterns.append(added)
+        self._by_class = {}
+        return added
+
+    def __getitem__(self, cls: type[Op]) -> list[Pattern]:
+        found = self._by_class.get(cls)
+        if found is None:
+            found = self._by_class[cls] = [p for p in self._patterns if issubclass(cls, p.roots)]
+        return found
+
+
+CANONICAL = PatternSet()
+
+
+def pattern(function: Callable[[Any], Replacement]) -> Pattern:
+    """Make a pattern, to pass to `apply_patterns`."""
+    return Pattern(function)
+
+
+def canonical(function: Callable[[Any], Replacement]) -> Pattern:
+    """Make a pattern that `canonicalize` applies."""
+    return CANONICAL.add(function)
+
+
+def apply_patterns(
+    root: Op, patterns: PatternSet | Iterable[Pattern], *, fold: bool = True, trace: bool = False
+) -> bool:
+    """Rewrite what is inside `root` until nothing applies, and say whether anything did.
+
+    With `fold`, ops are also folded, dead ones erased and constants pooled.
+    """
+    chosen = patterns if isinstance(patterns, PatternSet) else PatternSet(patterns)
+    return _Driver(root, chosen, fold, trace).run()
+
+
+def materialize(dialect: str, attribute: Attribute, type: Type) -> Value | None:
+    """Build the constant that a dialect uses for an attribute, if it has one."""
+    build = registry.dialect(dialect).materialize
+    constant = None if build is None else build(attribute, type)
+    return None if constant is None else constant.result
+
+
+def fold_op(op: Op) -> list[Value] | None:
+    """The values that an op folds to. Constants are built at the current insertion point."""
+    folded = op.fold([value.constant for value in op.operands])
+    if folded is None:
+        return None
+    parts = [folded] if isinstance(folded, Attribute | Value) else folded
+    values = []
+    for part, result in zip(parts, op.results, strict=True):
+        value = part if isinstance(part, Value) else materialize(op.dialect, part, result.type)
+        if value is None or value.type is not result.type or value.owner is op:
+            return None
+        values.append(value)
+    return values
+
+
+def build_folded(op: Op) -> Value:
+    """The result of an op just built, or what it folds to, in which case the op is erased."""
+    values = None if op.traits & CONSTANT else fold_op(op)
+    if values is None:
+        return op.result
+    op.discard()
+    return values[0]
+
+
+class _Driver:
+    def __init__(self, root: Op, patterns: PatternSet, fold: bool, trace: bool) -> None:
+        self.root = root
+        self.patterns = patterns
+        self.fold = fold
+        self.trace = trace
+        # A stack without repeats, arranged so that the first visit goes from top to bottom.
+        self.pending = dict.fromkeys(reversed(list(root.walk_post())[:-1]))
+        self.budget = MAX_REWRITES_PER_OP * (len(self.pending) + 10)
+        self.pools: dict[Block, dict[tuple[Any, ...], Op]] = {}
+        self.pool_ends: dict[Block, Op] = {}
+        self.homes: dict[Block, Block] = {}
+
+    def run(self) -> bool:
+        changed = False
+        created: list[Op] = []
+        with builder.detached() as point:
+            point.created = created
+            while self.pending:
+                op = self.pending.popitem()[0]
+                if op.parent is None or op is self.root:
+                    continue
+                point.block, point.anchor, point.location = op.parent, op, op.location
+                changed |= self.visit(op)
+                if created:
+                    self.revisit(reversed(created))
+                    created.clear()
+        return changed
+
+    def revisit(self, ops: Iterable[Op]) -> None:
+        for op in ops:
+            self.pending[op] = None
+
+    def revisit_producers(self, op: Op) -> None:
+        for inner in op.walk() if op.regions else (op,):
+            for value in inner.operands:
+                if isinstance(value.owner, Op):
+                    self.pending[value.owner] = None
+
+    def visit(self, op: Op) -> bool:
+        if self.fold:
+            if is_dead(op):
+                self.replace(op, None)
+                return True
+            if op.traits & CONSTANT:
+                return self.pool(op)
+            if op.traits & COMMUTATIVE and len(op.operands) == 2:
+                left, right = op.operands
+                if left.constant is not None and right.constant is None:
+                    op.set_operands((right, left))
+            if type(op).fold is not Op.fold and (values := fold_op(op)) is not None:
+                self.replace(op, values)
+                return True
+        return any(self.apply(rule, op) for rule in self.patterns[type(op)])
+
+    def apply(self, rule: Pattern, op: Op) -> bool:
+        before = op.operands
+        # The pattern may move these ops out of the regions and change their operands.
+        children = list(op.children()) if op.regions else ()
+        outcome = rule.function(op)
+        if outcome is None:
+            return False
+        if self.trace:
+            print(f"{rule.name}: {op!r}", file=sys.stderr)
+        self.budget -= 1
+        if self.budget < 0:
+            raise op.error(f"is rewritten without end, most recently by '{rule.name}'")
+        self.revisit(reversed(children))
+        self.revisit(value.owner for value in before if isinstance(value.owner, Op))
+        if outcome is op:
+            self.revisit(user for result in op.results for user in result.users)
+            self.revisit([op])
+        elif isinstance(outcome, Op):
+            self.replace(op, outcome.results)
+        else:
+            self.replace(op, [outcome] if isinstance(outcome, Value) else outcome)
+        return True
+
+    def replace(self, op: Op, values: Sequence[Value] | None) -> None:
+        self.revisit_producers(op)
+        holder = op.parent_op
+        if holder is not None and not holder.traits & ISOLATED and holder not in self.pending:
+            self.pending[holder] = None
+        if values is None:
+            op.erase()
+            return
+        for result in op.results:
+            self.revisit(result.users)
+        op.replace(values)
+
+    def pool(self, op: Op) -> bool:
+        """Keep one constant of each value, at the top of the enclosing isolated region."""
+        home = self.home_of(op)
+        pool = self.pools.setdefault(home, {})
+        key = (type(op), op.fold(()), op.result.type, *op.attributes.items())
+        twin = pool.get(key)
+        if twin is op:
+            return False
+        if twin is not None and twin.parent is home:
+            self.revisit(op.result.users)
+            op.result.replace_uses(twin.result)
+            op.erase()
+            return True
+        pool[key] = op
+        end = self.pool_ends.get(home)
+        home.insert(op.detach(), end.next if end and end.parent is home else home.first)
+        self.pool_ends[home] = op
+        return False
+
+    def home_of(self, op: Op) -> Block:
+        block = op.parent
+        assert block is not None
+        path = []
+        while block not in self.homes:
+            path.append(block)
+            holder = block.parent_op
+            assert holder is not None and block.parent is not None
+            opaque = holder.traits & ISOLATED or holder.name not in registry.ops
+            if opaque or holder is self.root or holder.parent is None:
+                self.homes[block] = block.parent.entry
+            else:
+                block = holder.parent
+        self.homes.update(dict.fromkeys(path, self.homes[block]))
+        return self.homes[block]

@@ -1,0 +1,52 @@
+"""Symbols and the tables that hold them."""
+
+from __future__ import annotations
+
+from ir.attributes import Attribute, StringAttr, SymbolRefAttr
+from ir.core import Op
+from ir.traits import SYMBOL_TABLE
+
+
+def _string(op: Op, key: str) -> str | None:
+    found = op.properties.get(key) or op.attributes.get(key)
+    return found.value if isinstance(found, StringAttr) else None
+
+
+def symbol_name(op: Op) -> str | None:
+    return _string(op, "sym_name")
+
+
+def visibility(op: Op) -> str:
+    return _string(op, "sym_visibility") or "public"
+
+
+def nearest_table(op: Op) -> Op | None:
+    """The innermost symbol table around `op`."""
+    return next((outer for outer in op.ancestors() if outer.traits & SYMBOL_TABLE), None)
+
+
+def symbols_of(table: Op) -> dict[str, Op]:
+    return {name: op for op in table.children() if (name := symbol_name(op)) is not None}
+
+
+class SymbolTables:
+    """Resolves references, reading each table once. Make a new one after changing symbols."""
+
+    def __init__(self) -> None:
+        self._tables: dict[Op, dict[str, Op]] = {}
+
+    def lookup(self, user: Op, reference: Attribute | str) -> Op | None:
+        if isinstance(reference, SymbolRefAttr):
+            path = [reference.name, *reference.nested]
+        elif isinstance(reference, str):
+            path = [reference]
+        else:
+            return None
+        found = nearest_table(user)
+        for name in path:
+            if found is None or not found.traits & SYMBOL_TABLE:
+                return None
+            if found not in self._tables:
+                self._tables[found] = symbols_of(found)
+            found = self._tables[found].get(name)
+        return found

@@ -1,0 +1,256 @@
+"""The verifier: each op against its declaration, then structure, dominance and symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from ir import core, kinds, traits
+from ir.constraints import Derived, Same
+from ir.core import Block, Op, OpResult, Region, UnregisteredOp, Value
+from ir.dominance import DominatorTree
+from ir.errors import IRError
+from ir.fields import REQUIRED, Arity, Group
+from ir.interfaces import Branch, SymbolUser
+from ir.symbols import SymbolTables, symbol_name, visibility
+
+
+def verify(root: Op) -> None:
+    """Raise an `IRError` at the first fault in an op or in anything that it holds."""
+    ops = list(root.walk())
+    # Ops of one class with the same types and properties stand or fall together.
+    sound: set[tuple[object, ...]] = set()
+    for op in ops:
+        if op.regions or op.successors:
+            verify_fields(op)
+            _verify_regions(op)
+        else:
+            shape = (
+                type(op),
+                id(op.properties),
+                len(op.results),
+                *[value.type for value in op.operands + op.results],
+            )
+            if shape not in sound:
+                verify_fields(op)
+                sound.add(shape)
+        if op.parents or op.traits & (traits.TERMINATOR | traits.SYMBOL) or op.successors:
+            _verify_placement(op)
+        op.verify()
+    for op in reversed(ops):
+        if op.regions:
+            op.verify_regions()
+    tables = SymbolTables()
+    for op in ops:
+        if isinstance(op, SymbolUser) and root.traits & traits.SYMBOL_TABLE:
+            op.verify_symbols(partial(tables.lookup, op))
+    _Scopes().verify(root)
+
+
+def verify_fields(op: Op) -> None:
+    """Check an op's counts, properties and types against its declaration."""
+    if isinstance(op, UnregisteredOp):
+        return
+    definition = op.definition
+    for key, prop in definition.props.items():
+        attribute = op.properties.get(key)
+        if attribute is None:
+            if prop.default is REQUIRED:
+                raise op.error(f"requires attribute '{key}'")
+        elif not prop.kind.accepts(attribute):
+            raise op.error(f"attribute '{key}' must be {prop.kind.description}, not {attribute}")
+    _verify_count(op, definition.operands, len(op.operands), "operand")
+    _verify_count(op, definition.results, len(op.results), "result")
+    _verify_count(op, definition.regions, len(op.regions), "region")
+    _verify_count(op, definition.successors, len(op.successors), "successor")
+
+    typed = [
+        (field, value.type)
+        for field in (*definition.operands, *definition.results)
+        for value in field.members(op)
+    ]
+    bound = definition.bind(op)
+    for field, type in typed:
+        constraint = field.constraint
+        if not constraint.accepts(type):
+            raise op.error(f"'{field.name}' must be {constraint.description}, but has type {type}")
+        if isinstance(constraint, Same):
+            bound.setdefault(constraint, type)
+    for field, type in typed:
+        if isinstance(field.constraint, Same | Derived):
+            expected = field.constraint.infer(bound)
+            if expected is not None and expected is not type:
+                raise op.error(f"'{field.name}' must have type {expected}, but has type {type}")
+
+
+def _verify_count(op: Op, groups: Sequence[Group], count: int, noun: str) -> None:
+    varying = [group for group in groups if group.arity is not Arity.ONE]
+    if len(varying) > 1:
+        _verify_segments(op, groups, count)
+        return
+    least = len(groups) - len(varying)
+    unbounded = bool(varying) and varying[0].arity is Arity.MANY
+    if count < least or (count > len(groups) and not unbounded):
+        wanted = (
+            f"{least} or more" if unbounded else f"{least} or {least + 1}" if varying else least
+        )
+        raise op.error(f"requires {wanted} {noun}{'' if wanted == 1 else 's'}, but has {count}")
+
+
+def _verify_segments(op: Op, groups: Sequence[Group], count: int) -> None:
+    key = groups[0].segments
+    attribute = op.properties.get(key)
+    if attribute is None or not kinds.I32_ARRAY.accepts(attribute):
+        raise op.error(f"requires '{key}', an array of i32")
+    sizes = kinds.I32_ARRAY.unwrap(attribute)
+    if len(sizes) != len(groups) or sum(sizes) != count:
+        raise op.error(f"'{key}' must have {len(groups)} sizes that add up to {count}")
+    for group, size in zip(groups, sizes, strict=True):
+        least = 1 if group.arity is Arity.ONE else 0
+        if size < least or (size > 1 and group.arity is not Arity.MANY):
+            raise op.error(f"'{group.name}' cannot have {size} values")
+
+
+def _verify_placement(op: Op) -> None:
+    parent = op.parent_op
+    if op.parents and (parent is None or parent.name not in op.parents):
+        raise op.error("expects its parent op to be " + " or ".join(map(repr, op.parents)))
+    if op.next is not None and (op.traits & traits.TERMINATOR or op.successors):
+        raise op.error("must be the last operation in its block")
+    if op.traits & traits.SYMBOL and symbol_name(op) is not None:
+        if visibility(op) not in ("public", "private", "nested"):
+            raise op.error("visibility must be 'public', 'private' or 'nested'")
+        if parent and not (parent.traits & traits.SYMBOL_TABLE or _is_unknown(parent)):
+            raise op.error("is a symbol, so its parent must be a symbol table")
+    for index, successor in enumerate(op.successors):
+        if op.parent is None or successor.parent is not op.parent.parent:
+            raise op.error("branches to a block of another region")
+        if successor.parent is not None and successor is successor.parent.entry:
+            raise (parent or op).error("has an entry block that is branched to")
+        if (branch := Branch.of(op)) is not None:
+            _verify_edge(op, index, branch.successor_operands(index), successor)
+
+
+def _verify_edge(op: Op, index: int, values: Sequence[Value], successor: Block) -> None:
+    given = [value.type for value in values]
+    wanted = [argument.type for argument in successor.arguments]
+    if given != wanted:
+        raise op.error(
+            f"passes ({', '.join(map(str, given))}) to successor #{index}, "
+            f"which takes ({', '.join(map(str, wanted))})"
+        )
+
+
+def _is_unknown(op: Op) -> bool:
+    return isinstance(op, UnregisteredOp)
+
+
+def _verify_regions(op: Op) -> None:
+    for number, region in enumerate(op.regions):
+        several = len(region.blocks) > 1
+        if several and op.traits & (traits.SINGLE_BLOCK | traits.GRAPH_REGIONS):
+            raise op.error(f"expects region #{number} to have at most one block")
+        if op.traits & traits.NO_REGION_ARGUMENTS and region.blocks and region.entry.arguments:
+            raise op.error(f"expects region #{number} to have no arguments")
+        if several or not (op.traits & traits.NO_TERMINATOR or _is_unknown(op)):
+            for block in region.blocks:
+                if block.last is None:
+                    raise op.error("has an empty block, which needs at least a terminator")
+                if not (block.last.traits & traits.TERMINATOR or _is_unknown(block.last)):
+                    raise block.last.error("ends a block, but is not a terminator")
+    if op.traits & traits.SYMBOL_TABLE:
+        _verify_unique_symbols(op)
+
+
+def _verify_unique_symbols(table: Op) -> None:
+    seen: dict[str, Op] = {}
+    for op in table.children():
+        name = symbol_name(op)
+        if name is not None and seen.setdefault(name, op) is not op:
+            note = ("the first definition is here", seen[name].location)
+            raise IRError(f"redefinition of symbol '{name}'", op.location, [note])
+
+
+class _Scopes:
+    """Checks that each operand is visible, and defined first, where it is used."""
+
+    def __init__(self) -> None:
+        # For each region being walked: the op that the walk is in, and how many isolated ops
+        # lie around the region.
+        self.inside: dict[Region | None, tuple[Op, int]] = {}
+        self.trees: dict[Region, DominatorTree] = {}
+        self.passed: set[Op] = set()
+
+    def verify(self, root: Op) -> None:
+        outer = [root, *root.ancestors()]
+        self.passed.update(op for each in outer for op in _earlier(each))
+        for op in outer:
+            if op.parent is not None:
+                self.inside[op.parent.parent] = (op, 0)
+        stack = [(root, root.children(), int(root.has(traits.ISOLATED)))]
+        while stack:
+            holder, children, isolation = stack[-1]
+            for op in children:
+                self.verify_operands(op, isolation)
+                if op.regions and op.parent is not None:
+                    self.inside[op.parent.parent] = (op, isolation)
+                    stack.append((op, op.children(), isolation + op.has(traits.ISOLATED)))
+                    break
+                self.passed.add(op)
+            else:
+                stack.pop()
+                self.passed.add(holder)
+                if holder.parent is not None:
+                    del self.inside[holder.parent.parent]
+
+    def verify_operands(self, op: Op, isolation: int) -> None:
+        for number, value in enumerate(op.operands):
+            owner = value.owner
+            home = owner if isinstance(owner, Block) else owner.parent
+            if home is op.parent and (owner is home or owner in self.passed):
+                continue
+            if home is None or home.parent is None or op.parent is None:
+                raise op.error(f"operand #{number} belongs to an op that is in no block")
+            user = op
+            if home.parent is not op.parent.parent:
+                if home.parent not in self.inside:
+                    raise self.fault(op, value, f"operand #{number} does not dominate this use")
+                user, outer_isolation = self.inside[home.parent]
+                if outer_isolation != isolation:
+                    raise self.fault(op, value, "uses a value from outside its isolated region")
+            if not self.dominates(value, home, user):
+                raise self.fault(op, value, f"operand #{number} does not dominate this use")
+
+    def dominates(self, value: Value, home: Block, user: Op) -> bool:
+        region = home.parent
+        if region is None or user.parent is None:
+            return False
+        if home is user.parent and (value.owner is home or value.owner in self.passed):
+            return True
+        if len(region.blocks) == 1:
+            holder = region.parent
+            return holder is not None and (holder.has(traits.GRAPH_REGIONS) or _is_unknown(holder))
+        if region not in self.trees:
+            self.trees[region] = DominatorTree(region)
+        tree = self.trees[region]
+        if home is user.parent:
+            return not tree.is_reachable(home)
+        return tree.dominates(home, user.parent)
+
+    @staticmethod
+    def fault(op: Op, value: Value, message: str) -> IRError:
+        notes = (
+            [("it is defined here", value.owner.location)] if isinstance(value, OpResult) else []
+        )
+        return IRError(f"'{op.name}' op {message}", op.location, notes)
+
+
+def _earlier(op: Op) -> list[Op]:
+    found = []
+    while op.prev is not None:
+        op = op.prev
+        found.append(op)
+    return found
+
+
+core.checkers["fields"] = verify_fields

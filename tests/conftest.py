@@ -1,0 +1,31 @@
+"""Runs `.mlir` files as FileCheck tests, and keeps the tests away from the user's cache."""
+
+import os
+import tempfile
+
+import hypothesis
+import pytest
+
+from support import run_filecheck_file
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    cache = tempfile.TemporaryDirectory(prefix="pydsl-tests-")
+    config.add_cleanup(cache.cleanup)
+    os.environ["PYDSL_CACHE_DIR"] = cache.name
+
+
+def pytest_collect_file(parent, file_path):
+    if file_path.suffix == ".mlir" and "// RUN:" in file_path.read_text(encoding="utf-8"):
+        return MlirFile.from_parent(parent, path=file_path)
+    return None
+
+
+class MlirFile(pytest.File):
+    def collect(self):
+        yield pytest.Function.from_parent(
+            self, name=self.path.stem, callobj=lambda: run_filecheck_file(self.path)
+        )
