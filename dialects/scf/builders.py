@@ -1,0 +1,50 @@
+"""Loops and conditionals built from Python functions that give the values to pass on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from dialects.scf.ops import Condition, For, If, While, Yield
+from ir import builder
+from ir.core import Region, Value
+
+Values = Sequence[Value] | Value | None
+
+
+def _listed(values: Values) -> Sequence[Value]:
+    return [values] if isinstance(values, Value) else values or ()
+
+
+def for_loop(
+    lower: Value, upper: Value, step: Value, inits: Sequence[Value], body: Callable[..., Values]
+) -> Sequence[Value]:
+    """An `scf.for`. `body(variable, *carried)` gives the next carried values."""
+    loop = For(lower, upper, step, inits)
+    with loop.body as block:
+        Yield(_listed(body(*block.arguments)))
+    return loop.results
+
+
+def if_else(
+    condition: Value, then: Callable[[], Values], otherwise: Callable[[], Values] | None = None
+) -> Sequence[Value]:
+    """An `scf.if` whose results are those of the function chosen."""
+    regions = [Region(), Region()]
+    with builder.at_end(regions[0].add_block()):
+        types = [value.type for value in Yield(_listed(then())).values]
+    if otherwise is not None:
+        with builder.at_end(regions[1].add_block()):
+            Yield(_listed(otherwise()))
+    return If(condition, types, *regions).results
+
+
+def while_loop(
+    inits: Sequence[Value], condition: Callable[..., Value], body: Callable[..., Values]
+) -> Sequence[Value]:
+    """An `scf.while` that carries `body(*carried)` on for as long as `condition(*carried)`."""
+    loop = While(inits, [value.type for value in inits])
+    with loop.before as block:
+        Condition(condition(*block.arguments), block.arguments)
+    with loop.after as block:
+        Yield(_listed(body(*block.arguments)))
+    return loop.results
