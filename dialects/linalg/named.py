@@ -1,0 +1,212 @@
+"""Named ops, whose maps, loops and body follow from their name. These are the everyday ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from dialects.linalg import scalars
+from dialects.linalg.ops import INDEXING_MAPS
+from dialects.linalg.signature import Signature
+from dialects.linalg.structured import (
+    PARALLEL,
+    Structured,
+    build_body,
+    element_of,
+    shape_of,
+)
+from ir import kinds
+from ir.affine import AffineMap
+from ir.builder import located
+from ir.constraints import AnyShaped, AnyType, RankedTensor
+from ir.core import Region, Value
+from ir.errors import IRError
+from ir.fields import operands, prop, region, results
+
+TYPE_FN = kinds.enum("linalg.type_fn", "cast_signed cast_unsigned")
+
+
+class Named(Structured):
+    """A structured op of one output that builds its own body."""
+
+    inputs: Sequence[Value] = operands(AnyType)
+    outputs: Sequence[Value] = operands(AnyShaped)
+    payload: Region = region(kw_only=True)
+    result_tensors: Sequence[Value] = results(RankedTensor)
+
+    @property
+    def input_count(self) -> int:
+        raise NotImplementedError
+
+    def compute(self, *elements: Value) -> Value:
+        """Build the output's new element from an element of each operand."""
+        raise NotImplementedError
+
+    def populate(self) -> None:
+        if self.payload.blocks:
+            return
+        self._verify_counts()
+        try:
+            with located(self.location):
+                self.payload.set_blocks(build_body(self.operands, self.compute).blocks)
+        except IRError as error:
+            raise self.error(error.message) from None
+
+    def verify(self) -> None:
+        self._verify_counts()
+        super().verify()
+
+    def _verify_counts(self) -> None:
+        if (len(self.inputs), len(self.outputs)) != (self.input_count, 1):
+            raise self.error(
+                f"takes {self.input_count} inputs and 1 output, "
+                f"not {len(self.inputs)} and {len(self.outputs)}"
+            )
+
+
+class Pointwise(Named):
+    """Its operands have the output's shape, or else no axes."""
+
+    @property
+    def input_count(self) -> int:
+        return 1
+
+    @property
+    def indexing_maps(self) -> Sequence[AffineMap]:
+        rank = self.loop_count
+        whole, scalar = AffineMap.identity(rank), AffineMap(rank, 0, ())
+        return tuple(whole if shape_of(value) else scalar for value in self.operands)
+
+    @property
+    def iterator_types(self) -> Sequence[str]:
+        return (PARALLEL,) * len(shape_of(self.operands[-1]))
+
+
+class Fill(Pointwise, name="linalg.fill"):
+    """Set each element of the output to one value."""
+
+    def compute(self, *elements: Value) -> Value:
+        return elements[0]
+
+    def verify_structure(self) -> None:
+        value, element = self.inputs[0], element_of(self.outputs[0])
+        if value.type is not element:
+            raise self.error(f"needs a value of type {element}, not {value.type}")
+
+
+class Copy(Pointwise, name="linalg.copy"):
+    """Copy the input to the output, converting its elements."""
+
+    cast: str = prop(TYPE_FN, default="cast_signed", stored=False)
+
+    def compute(self, *elements: Value) -> Value:
+        source, target = elements
+        return scalars.convert(source, target.type, self.cast == "cast_unsigned")
+
+
+class Indexed(Named):
+    """Its maps and loops are written as a `Signature`."""
+
+    signature: ClassVar[Signature]
+
+    @property
+    def input_count(self) -> int:
+        return self.signature.input_count
+
+    @property
+    def indexing_maps(self) -> Sequence[AffineMap]:
+        return self.signature.maps()
+
+    @property
+    def iterator_types(self) -> Sequence[str]:
+        return self.signature.iterator_types
+
+
+def multiply_add(elements: Sequence[Value], unsigned: bool = False) -> Value:
+    """Build `total + a * b`, in the type of `total`."""
+    *factors, total = elements
+    a, b = [scalars.convert(factor, total.type, unsigned) for factor in factors]
+    return scalars.apply("add", total, scalars.apply("mul", a, b))
+
+
+class Product(Indexed):
+    """Adds products of its two inputs' elements to the output."""
+
+    def compute(self, *elements: Value) -> Value:
+        return multiply_add(elements)
+
+
+class Dot(Product, name="linalg.dot"):
+    """Add the inner product of two vectors to an output of no axes."""
+
+    signature = Signature("k: k, k ->")
+
+
+class Matvec(Product, name="linalg.matvec"):
+    """Add the product of a matrix and a vector to the output."""
+
+    signature = Signature("mk: m k, k -> m")
+
+
+class Vecmat(Product, name="linalg.vecmat"):
+    """Add the product of a vector and a matrix to the output."""
+
+    signature = Signature("nk: k, k n -> n")
+
+
+class MatrixProduct(Indexed):
+    """A product whose `maps`, if given, may transpose or broadcast the inputs."""
+
+    maps: Sequence[AffineMap] | None = prop(INDEXING_MAPS, default=None, name="indexing_maps")
+    cast: str = prop(TYPE_FN, default="cast_signed", stored=False)
+
+    @property
+    def indexing_maps(self) -> Sequence[AffineMap]:
+        return self.maps or self.signature.maps()
+
+    def compute(self, *elements: Value) -> Value:
+        return multiply_add(elements, self.cast == "cast_unsigned")
+
+    def populate(self) -> None:
+        self.maps = self.indexing_maps
+        super().populate()
+
+    def verify_structure(self) -> None:
+        # A wrong number of maps is reported later.
+        pairs = zip(self.indexing_maps, self.signature.maps(), strict=False)
+        for number, (given, usual) in enumerate(pairs):
+            if given is not usual and not self._allows(number, given, usual):
+                raise self.error(f"cannot index operand #{number} by {given}")
+
+    def _allows(self, number: int, given: AffineMap, usual: AffineMap) -> bool:
+        """An input keeps the reduced loop, and an operand's batch stays its first axis."""
+        axes, usual_axes = given.positions, usual.positions or ()
+        if axes is None or not set(axes) <= set(usual_axes):
+            return False
+        if number == 2:
+            return axes == usual_axes or self.loop_count == 3
+        if len(axes) == len(usual_axes):
+            return len(axes) == 2 or (axes[0] == usual_axes[0] and len(set(axes)) == 3)
+        reduced = self.loop_count - 1
+        without_batch = usual_axes[-2:]
+        return axes in ((reduced,), without_batch, (usual_axes[0], reduced))
+
+
+class Matmul(MatrixProduct, name="linalg.matmul"):
+    """Add the product of two matrices to the output."""
+
+    signature = Signature("mnk: m k, k n -> m n")
+
+
+class BatchMatmul(MatrixProduct, name="linalg.batch_matmul"):
+    """`matmul` for each of a batch of matrices."""
+
+    signature = Signature("bmnk: b m k, b k n -> b m n")
+
+
+def fill(value: Value, output: Value) -> Fill:
+    return Fill([value], [output])
+
+
+def copy(source: Value, output: Value) -> Copy:
+    return Copy([source], [output])

@@ -1,0 +1,222 @@
+"""`linalg.generic`, and the ops that are a generic with simpler maps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dialects.linalg.structured import (
+    PARALLEL,
+    REDUCTION,
+    BodyFunction,
+    Structured,
+    build_body,
+    shape_of,
+)
+from ir import kinds
+from ir.affine import AffineMap
+from ir.builder import located
+from ir.constraints import AnyShaped, AnyType, RankedMemRef, RankedTensor
+from ir.core import Region, Value
+from ir.fields import operand, operands, prop, region, results
+
+ITERATOR_TYPE = kinds.enum("linalg.iterator_type", f"{PARALLEL} {REDUCTION}")
+INDEXING_MAPS = kinds.array_of(kinds.AFFINE_MAP)
+TensorOrMemRef = RankedTensor | RankedMemRef
+
+
+class Generic(Structured, name="linalg.generic"):
+    """A structured op that spells out its maps, its loops and its body."""
+
+    inputs: Sequence[Value] = operands(AnyType)
+    outputs: Sequence[Value] = operands(AnyShaped)
+    indexing_maps: Sequence[AffineMap] = prop(INDEXING_MAPS)
+    iterator_types: Sequence[str] = prop(kinds.array_of(ITERATOR_TYPE))
+    payload: Region = region()
+    doc: str | None = prop(kinds.STRING, default=None)
+    library_call: str | None = prop(kinds.STRING, default=None)
+    result_tensors: Sequence[Value] = results(RankedTensor)
+
+    def populate(self) -> None:
+        self.add_empty_body()
+
+
+class Map(Structured, name="linalg.map"):
+    """Apply the body to the elements at each position of operands that have one shape."""
+
+    inputs: Sequence[Value] = operands(TensorOrMemRef)
+    init: Value = operand(TensorOrMemRef)
+    payload: Region = region()
+    mapped: Sequence[Value] = results(RankedTensor)
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return (self.init,)
+
+    @property
+    def indexing_maps(self) -> Sequence[AffineMap]:
+        return (AffineMap.identity(self.loop_count),) * len(self.operands)
+
+    @property
+    def iterator_types(self) -> Sequence[str]:
+        return (PARALLEL,) * len(shape_of(self.init))
+
+    def populate(self) -> None:
+        self.add_empty_body()
+
+    def verify_structure(self) -> None:
+        if any(shape_of(value) != shape_of(self.init) for value in self.inputs):
+            raise self.error("needs each input to have the shape of its output")
+
+
+class Reduce(Structured, name="linalg.reduce"):
+    """Fold each input along `dimensions` into an output, which holds the starting values."""
+
+    values: Sequence[Value] = operands(TensorOrMemRef)
+    dimensions: Sequence[int] = prop(kinds.I64_ARRAY)
+    payload: Region = region()
+    reduced: Sequence[Value] = results(RankedTensor)
+
+    def __init__(
+        self,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        dimensions: Sequence[int],
+        payload: Region | None = None,
+    ) -> None:
+        properties = {"dimensions": kinds.I64_ARRAY.wrap(dimensions)}
+        self._construct((*inputs, *outputs), (), properties, (payload,), ())
+
+    @property
+    def inputs(self) -> Sequence[Value]:
+        return self.operands[: len(self.operands) // 2]
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return self.operands[len(self.operands) // 2 :]
+
+    @property
+    def indexing_maps(self) -> Sequence[AffineMap]:
+        rank, count = self.loop_count, len(self.inputs)
+        kept = AffineMap.projection(rank, _other_axes(rank, self.dimensions))
+        return (AffineMap.identity(rank),) * count + (kept,) * count
+
+    @property
+    def iterator_types(self) -> Sequence[str]:
+        axes = range(len(shape_of(self.operands[0])))
+        return tuple(REDUCTION if axis in self.dimensions else PARALLEL for axis in axes)
+
+    def populate(self) -> None:
+        self.add_empty_body()
+
+    def verify_structure(self) -> None:
+        if not self.inputs or len(self.inputs) != len(self.outputs):
+            raise self.error("needs one or more inputs, and an output for each")
+        shape, dimensions = shape_of(self.inputs[0]), list(self.dimensions)
+        if dimensions != sorted({axis for axis in dimensions if 0 <= axis < len(shape)}):
+            raise self.error(f"needs increasing dimensions below {len(shape)}, not {dimensions}")
+        if any(shape_of(value) != shape for value in self.inputs):
+            raise self.error("needs all its inputs to have one shape")
+        kept = tuple(shape[axis] for axis in _other_axes(len(shape), dimensions))
+        if any(shape_of(value) != kept for value in self.outputs):
+            raise self.error("needs each output to have its input's shape, less the dimensions")
+
+
+class _Rearrangement(Structured):
+    """Copies each element of `init` from some place in `input`."""
+
+    input: Value = operand(TensorOrMemRef)
+    init: Value = operand(TensorOrMemRef)
+
+    @property
+    def inputs(self) -> Sequence[Value]:
+        return (self.input,)
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return (self.init,)
+
+    @property
+    def iterator_types(self) -> Sequence[str]:
+        return (PARALLEL,) * len(shape_of(self.init))
+
+    def source_axes(self) -> Sequence[int]:
+        """The axis of the output that each axis of the input becomes."""
+        raise NotImplementedError
+
+    @property
+    def indexing_maps(self) -> Sequence[AffineMap]:
+        rank = self.loop_count
+        return AffineMap.projection(rank, self.source_axes()), AffineMap.identity(rank)
+
+    def populate(self) -> None:
+        if not self.regions[0].blocks:
+            with located(self.location):
+                self.regions[0].set_blocks(build_body(self.operands, lambda x, _: x).blocks)
+
+    def verify_shapes(self) -> None:
+        output_shape = shape_of(self.init)
+        if shape_of(self.input) != tuple(output_shape[axis] for axis in self.source_axes()):
+            raise self.error(f"cannot make {self.init.type} from {self.input.type}")
+
+
+class Transpose(_Rearrangement, name="linalg.transpose"):
+    """Copy, so that axis `i` of the output is axis `permutation[i]` of the input."""
+
+    permutation: Sequence[int] = prop(kinds.I64_ARRAY)
+    payload: Region = region()
+    transposed: Sequence[Value] = results(RankedTensor)
+
+    def source_axes(self) -> Sequence[int]:
+        permutation = self.permutation
+        return [permutation.index(axis) for axis in range(len(permutation))]
+
+    def verify_structure(self) -> None:
+        if sorted(self.permutation) != list(range(self.loop_count)):
+            raise self.error(
+                f"needs a permutation of {self.loop_count} axes, not {list(self.permutation)}"
+            )
+        self.verify_shapes()
+
+
+class Broadcast(_Rearrangement, name="linalg.broadcast"):
+    """Repeat the input along the `dimensions` of the output that it lacks."""
+
+    dimensions: Sequence[int] = prop(kinds.I64_ARRAY)
+    payload: Region = region()
+    broadcasted: Sequence[Value] = results(RankedTensor)
+
+    def source_axes(self) -> Sequence[int]:
+        return _other_axes(self.loop_count, self.dimensions)
+
+    def verify_structure(self) -> None:
+        rank, dimensions = self.loop_count, list(self.dimensions)
+        if len(self.source_axes()) + len(dimensions) != rank:
+            raise self.error(f"needs distinct dimensions below {rank}, not {dimensions}")
+        self.verify_shapes()
+
+
+def _other_axes(rank: int, excluded: Sequence[int]) -> list[int]:
+    return [axis for axis in range(rank) if axis not in excluded]
+
+
+def generic(
+    inputs: Sequence[Value],
+    outputs: Sequence[Value],
+    maps: Sequence[AffineMap],
+    iterators: Sequence[str],
+    body: BodyFunction,
+) -> Generic:
+    """Build a `Generic`. `body` takes an element of each operand, and returns what to yield."""
+    return Generic(inputs, outputs, maps, iterators, build_body([*inputs, *outputs], body))
+
+
+def map_elements(inputs: Sequence[Value], output: Value, body: BodyFunction) -> Map:
+    """Build a `Map`. `body` takes an element of each input, and returns that of the output."""
+    return Map(inputs, output, build_body([*inputs, output], lambda *values: body(*values[:-1])))
+
+
+def reduce(
+    inputs: Sequence[Value], outputs: Sequence[Value], dimensions: Sequence[int], body: BodyFunction
+) -> Reduce:
+    """Build a `Reduce`. `body` takes an element of each input and then the running values."""
+    return Reduce(inputs, outputs, dimensions, build_body([*inputs, *outputs], body))
