@@ -1,0 +1,93 @@
+"""The `memref` dialect: buffers, and strided views of them."""
+
+from dialects.memref.access import Copy, Load, Store
+from dialects.memref.build import (
+    Metadata,
+    alloc,
+    alloca,
+    cast,
+    collapse,
+    expand,
+    extent,
+    extents,
+    metadata,
+    reinterpret,
+    subview,
+    transpose,
+)
+from dialects.memref.globals import GetGlobal, Global
+from dialects.memref.layouts import common_type, type_of, with_dynamic_layout
+from dialects.memref.queries import Dim, ExtractAlignedPointerAsIndex, ExtractStridedMetadata, Rank
+from dialects.memref.storage import (
+    Alloc,
+    Alloca,
+    AllocaScope,
+    AllocaScopeReturn,
+    Allocation,
+    Dealloc,
+    Realloc,
+)
+from dialects.memref.views import (
+    AssumeAlignment,
+    Cast,
+    CollapseShape,
+    DistinctObjects,
+    ExpandShape,
+    MemorySpaceCast,
+    ReinterpretCast,
+    Reshape,
+    SubView,
+    Transpose,
+    View,
+)
+from dialects.shaped.mixed import build_constant
+from ir.interfaces import Inliner
+from ir.registry import dialect
+
+__all__ = [
+    "Alloc",
+    "Alloca",
+    "AllocaScope",
+    "AllocaScopeReturn",
+    "Allocation",
+    "AssumeAlignment",
+    "Cast",
+    "CollapseShape",
+    "Copy",
+    "Dealloc",
+    "Dim",
+    "DistinctObjects",
+    "ExpandShape",
+    "ExtractAlignedPointerAsIndex",
+    "ExtractStridedMetadata",
+    "GetGlobal",
+    "Global",
+    "Load",
+    "MemorySpaceCast",
+    "Metadata",
+    "Rank",
+    "Realloc",
+    "ReinterpretCast",
+    "Reshape",
+    "Store",
+    "SubView",
+    "Transpose",
+    "View",
+    "alloc",
+    "alloca",
+    "cast",
+    "collapse",
+    "common_type",
+    "expand",
+    "extent",
+    "extents",
+    "metadata",
+    "reinterpret",
+    "subview",
+    "transpose",
+    "type_of",
+    "with_dynamic_layout",
+]
+
+dialect("memref").materialize = build_constant
+Inliner.attach("memref")(Inliner)

@@ -1,0 +1,1 @@
+"""What `memref` and `tensor` have in common. This is not a dialect."""
