@@ -1,0 +1,102 @@
+"""The state of the translation under way, for rules to reach without passing it around."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from dialects import arith
+from ir import builder
+from ir.core import Block, Op, Value
+from ir.location import UNKNOWN, Location
+from ir.rewrite import build_folded
+from ir.traits import CONSTANT
+from ir.types import Type
+from pydsl.program import Captures, Options
+
+Caller = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+
+
+class Context:
+    """One function being built."""
+
+    def __init__(self, options: Options, captures: Captures, on_tensors: bool) -> None:
+        self.options = options
+        self.captures = captures
+        self.on_tensors = on_tensors
+        """Whether new arrays are tensors, as they are when an argument is one."""
+        self.caller: Caller
+        self.bounds: dict[Value, tuple[int, int]] = {}
+        self.not_one: set[Value] = set()
+        self.known: dict[Hashable, Any] = {}
+        """What holds from here to the end of the open blocks."""
+        self.open_blocks: dict[Block, list[Hashable]] = {}
+        """The blocks being built, each with the keys of `known` that end with it."""
+
+    def learn(self, key: Hashable, fact: Any) -> None:
+        """Record a fact for the rest of the block being built, if that is an open one."""
+        point = builder.current.get()
+        if point is not None and point.block in self.open_blocks and key not in self.known:
+            self.known[key] = fact
+            self.open_blocks[point.block].append(key)
+
+
+active: ContextVar[Context] = ContextVar("front end")
+current = active.get
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Compile a call, as if the user had written it: `call(operator.add, a, b)`."""
+    return current().caller(function, args, kwargs)
+
+
+def location() -> Location:
+    point = builder.current.get()
+    return UNKNOWN if point is None or point.location is None else point.location
+
+
+@contextmanager
+def inside(block: Block) -> Iterator[Block]:
+    """Build at the end of a block, within which `pure` may reuse values."""
+    context = current()
+    context.open_blocks[block] = []
+    try:
+        with builder.at_end(block):
+            yield block
+    finally:
+        for key in context.open_blocks.pop(block):
+            del context.known[key]
+
+
+def is_visible(value: Value) -> bool:
+    """Whether a value is sure to be usable at the insertion point."""
+    return value.block in current().open_blocks
+
+
+def pure(op: Op) -> Value:
+    """The result of an effect-free op just built, folded, or else shared with an equal one.
+
+    Sharing is what lets two extents be recognised as the same.
+    """
+    value = op.result if op.attributes else build_folded(op)
+    owner = value.owner
+    if owner is not op and not (isinstance(owner, Op) and owner.traits & CONSTANT):
+        return value
+    context = current()
+    key = (type(owner), owner.operands, value.type, *owner.properties.values(), *owner.attributes)
+    twin: Value | None = context.known.get(key)
+    if twin is None:
+        context.learn(key, value)
+        return value
+    if owner is op:
+        op.erase()
+    return twin
+
+
+def constant(value: Any, type: Type) -> Value:
+    """A shared constant of an integer, index or float type."""
+    owner = arith.constant(value, type).owner
+    assert isinstance(owner, Op)
+    return pure(owner)

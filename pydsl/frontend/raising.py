@@ -1,0 +1,90 @@
+"""Exceptions that compiled code raises when it runs."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from dialects import arith, cf
+from ir.core import Value
+from ir.types import i1, index
+from pydsl import conventions
+from pydsl.frontend.context import constant, current
+from pydsl.frontend.facts import as_int
+from pydsl.frontend.values import ArrayValue, Number
+from pydsl.types import Scalar
+
+
+class DeadEnd(Exception):
+    """Compilation of this path stops, because at run time it never gets past this point.
+
+    Whoever catches it emits the `exception`, if there is one, at its own insertion point.
+    """
+
+    def __init__(self, exception: type[BaseException] | None = None, message: str = "") -> None:
+        self.exception = exception
+        self.message = message
+
+    def emit(self) -> None:
+        if self.exception is not None:
+            raise_unless(constant(False, i1), self.exception, [escape(self.message)])
+
+
+def fail(exception: type[BaseException], message: str) -> NoReturn:
+    """Python is sure to raise here. So will the kernel, if it ever takes this path."""
+    raise DeadEnd(exception, message)
+
+
+def require(ok: Value | bool, exception: type[BaseException], template: str, *values: Any) -> None:
+    """A run-time check, dropped by `checks=False`: `require(ok, ValueError, "not {}", n)`.
+
+    The values may be numbers, extents or compile-time objects.
+    """
+    if ok is True or not current().options.checks:
+        return
+    fields: list[Number | ArrayValue] = []
+    spelled = []
+    for value in values:
+        if isinstance(value, Value) and value.type is index:
+            value = as_int(value)
+        if isinstance(value, Number):
+            spelled.append(f"{{{len(fields)}}}")
+            fields.append(value)
+        else:
+            spelled.append(escape(str(value)))
+    condition = constant(False, i1) if ok is False else ok
+    raise_unless(condition, exception, [template.format(*spelled)], fields)
+
+
+def escape(text: str) -> str:
+    """Text as a template that stands for itself."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
+def raise_unless(
+    ok: Value,
+    exception: type[BaseException],
+    arguments: Sequence[str | int],
+    fields: Sequence[Number | ArrayValue] = (),
+) -> None:
+    """Each of the exception's arguments is a template over the fields, or the number of one."""
+    if arith.constant_value(ok) == 1:
+        return
+    name = exception.__name__
+    is_builtin = getattr(builtins, name, None) is exception
+    if is_builtin and not fields and len(arguments) == 1 and isinstance(arguments[0], str):
+        cf.Assert(ok, f"{name}: {arguments[0].format()}")
+        return
+    captures = current().captures
+    conventions.tagged_call(
+        conventions.RAISE,
+        [ok, *(field.value for field in fields)],
+        name if name.isascii() and name.isidentifier() else "Exception",
+        exception=conventions.text_or_number(name if is_builtin else captures.index(exception)),
+        **conventions.report_details(arguments, field_types(fields)),
+    )
+
+
+def field_types(fields: Sequence[Number | ArrayValue]) -> list[str]:
+    return [str(f.type if isinstance(f, Number) else Scalar(f.dtype)) for f in fields]

@@ -1,0 +1,95 @@
+"""The rules that say what calling an object, or reading an attribute, compiles to.
+
+Rules are found by object, never by spelling. Syntax maps to the `operator` module: `a + b` is a
+call of `operator.add`, `a += b` of `operator.iadd` (and failing that, of `operator.add`),
+`a[i]` of `operator.getitem`, a condition of `operator.truth`, and `for` of `iter`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydsl.frontend.values import Bound
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Rule:
+    function: Callable[..., Any]
+    when: Callable[..., bool] | None
+    is_dsl: bool
+    """Whether the function is compiled in place of the call, rather than run."""
+
+
+rules: dict[Any, list[Rule]] = {}
+foldables: set[Any] = set()
+attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
+
+
+def _registrar(targets: tuple[Any, ...], when: Any, is_dsl: bool) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        for target in targets:
+            rules.setdefault(target, []).insert(0, Rule(function, when, is_dsl))
+        return function
+
+    return register
+
+
+def rule(*targets: Any, when: Callable[..., bool] | None = None) -> Callable[[F], F]:
+    """Run this function on the compile-time values of the arguments, to emit a call's ops.
+
+    Later rules are tried first. One is passed over if `when`, given the positional arguments,
+    is false, or if it returns `NotImplemented`.
+    """
+    return _registrar(targets, when, is_dsl=False)
+
+
+def implements(*targets: Any, when: Callable[..., bool] | None = None) -> Callable[[F], F]:
+    """Compile this function wherever a kernel calls one of `targets`. It stays plain Python."""
+    return _registrar(targets, when, is_dsl=True)
+
+
+def primitive(function: F) -> F:
+    """Make a rule that functions written in the DSL can call directly."""
+    return rule(function)(function)
+
+
+def foldable(*functions: Any) -> None:
+    """Let CPython itself run these pure functions when all arguments are known at compile time."""
+    foldables.update(functions)
+
+
+def attribute(cls: type, *names: str) -> Callable[[F], F]:
+    """Say what an attribute of a value is. `cls` is the value's class while compiling."""
+
+    def register(getter: F) -> F:
+        attributes.update({(cls, name): getter for name in names})
+        return getter
+
+    return register
+
+
+def method(cls: type, name: str, function: Any) -> None:
+    """Make `value.name(...)` a call of `function(value, ...)`, which has rules or is a primitive."""
+    attributes[cls, name] = lambda receiver: Bound(function, receiver)
+
+
+def lookup(function: Any) -> list[Rule]:
+    try:
+        return rules.get(function, [])
+    except TypeError:
+        return []
+
+
+def name_of(function: Any) -> str:
+    """How a user would spell a function."""
+    name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None)
+    if name is None:
+        return type(function).__name__
+    module = getattr(function, "__module__", None) or ""
+    if module.startswith("numpy") or type(function).__name__ == "ufunc":
+        return ".".join(["np", *(["linalg"] if "linalg" in module else []), name])
+    return f"{module}.{name}" if module in ("math", "cmath", "random", "time") else name
