@@ -1,0 +1,60 @@
+"""MLIR in pure Python: read, verify, transform and print it. `import dialects` adds the dialects.
+
+The text layer is imported on first use, so that programs which only build IR do not pay for it.
+"""
+
+from __future__ import annotations
+
+from ir import core, interning
+from ir.builtin import Module
+from ir.core import Block, Op, Region, Value
+from ir.errors import IRError
+from ir.passes.manager import run_passes
+from ir.verifier import verify
+
+__all__ = [
+    "Block",
+    "IRError",
+    "Module",
+    "Op",
+    "Region",
+    "Value",
+    "parse",
+    "run_passes",
+    "to_text",
+    "verify",
+]
+
+
+def parse(text: str | bytes, allow_unregistered: bool = False, *, file: str = "<string>") -> Module:
+    """Read and verify MLIR text. Errors and locations name `file`.
+
+    With `allow_unregistered`, the ops, types and attributes of unknown dialects pass through.
+    """
+    from ir.text.entry import read
+
+    return read(text, allow_unregistered, file)
+
+
+def to_text(op: Op, generic: bool = False, locations: bool = False) -> str:
+    """An op's text, in custom or `generic` form, with or without `locations`."""
+    from ir.text.entry import write
+
+    return write(op, generic, locations)
+
+
+def _spell(item: interning.Interned) -> str:
+    from ir.text.entry import spell
+
+    return spell(item)
+
+
+def _format_of(cls: type[Op]) -> object:
+    from ir.text.format import format_of
+
+    core.hooks["format"] = format_of
+    return format_of(cls)
+
+
+core.hooks.update(text=to_text, format=_format_of)
+interning.spellers["interned"] = _spell

@@ -29,6 +29,7 @@ class Module(
     sym_name: str | None = prop(kinds.SYMBOL_NAME, default=None)
     sym_visibility: str | None = prop(kinds.STRING, default=None)
     body: Region = region(default=None)
+    default_dialect = "builtin"
     format = "($sym_name^)? attr-dict-with-keyword $body"
 
     def populate(self) -> None:

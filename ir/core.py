@@ -17,13 +17,17 @@ from ir.location import UNKNOWN, Location
 from ir.traits import CONSTANT, TERMINATOR
 from ir.types import Type
 
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
+
 OpT = TypeVar("OpT", bound="Op")
 
 # Maps of attributes are never changed in place, so ops can share them.
 NO_ATTRIBUTES: Properties = {}
 
-printers: dict[str, Callable[[Any], str]] = {}
-"""Filled by the text layer, which itself depends on this module."""
+hooks: dict[str, Callable[[Any], Any]] = {}
+"""Filled by the text layer and the verifier, which themselves depend on this module."""
 
 
 class Value:
@@ -183,6 +187,12 @@ class Op(_Links, metaclass=OpMeta):
     format: ClassVar[str | None] = None
     parents: ClassVar[tuple[str, ...]] = ()
     """The names of the ops that may directly hold this one; empty means any."""
+    default_dialect: ClassVar[str] = ""
+    """The dialect whose prefix is left out, in custom form, of the ops directly inside."""
+    implicit_terminator: ClassVar[str] = ""
+    """The name of the op that the `format` leaves out of its regions when it has no operands."""
+    result_name: ClassVar[str] = ""
+    """What the first result is called in custom form: `"alloc"` gives `%alloc`."""
 
     # What a declaration may override
 
@@ -205,6 +215,30 @@ class Op(_Links, metaclass=OpMeta):
         `constants` holds each operand's value where that is known.
         """
         return None
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        """Read what follows the op's name. By default, the `format` says how."""
+        if cls.format is None:
+            raise parser.error(f"'{cls.name}' has no custom form")
+        op: Op = hooks["format"](cls).parse(parser)
+        return op
+
+    def print(self, printer: Printer) -> None:
+        """Write what follows the op's name. By default, the `format` says how."""
+        hooks["format"](type(self)).print(printer, self)
+
+    def has_custom_syntax(self) -> bool:
+        """If not, the op is printed in generic form."""
+        return self.format is not None or type(self).print is not Op.print
+
+    def result_names(self) -> Sequence[str]:
+        """What the results are called in custom form; an empty name gives a number."""
+        return (self.result_name,)
+
+    def argument_names(self, region: Region) -> Sequence[str]:
+        """What the arguments of a region's entry block are called in custom form."""
+        return ()
 
     # Creation
 
@@ -271,7 +305,7 @@ class Op(_Links, metaclass=OpMeta):
                 self.populate()
             if location is None:
                 # A person is building by hand, and wants to hear of a mistake at its line.
-                checkers["fields"](self)
+                hooks["verify_fields"](self)
         except Exception:
             self.set_operands(())
             raise
@@ -288,6 +322,10 @@ class Op(_Links, metaclass=OpMeta):
             types = given[0]
         else:
             types = self.definition.result_types(self, given)
+        self.add_results(types)
+
+    def add_results(self, types: Sequence[Type]) -> None:
+        """Give results to an op that was created without any."""
         self.results = tuple([OpResult(self, i, type) for i, type in enumerate(types)])
 
     def recreate(
@@ -461,20 +499,20 @@ class Op(_Links, metaclass=OpMeta):
         self.erase()
 
     def __str__(self) -> str:
-        return printers["op"](self)
+        return str(hooks["text"](self))
 
     def __repr__(self) -> str:
         return f"<{self.name} at {self.location}>"
 
-
-checkers: dict[str, Callable[[Op], None]] = {}
-"""Filled by the verifier, which itself depends on this module."""
 
 _unregistered: dict[str, type[UnregisteredOp]] = {}
 
 
 class UnregisteredOp(Op):
     """An op that no loaded dialect declares. Nothing is assumed about it."""
+
+    BARE_PROPERTY: ClassVar[str] = ""
+    """The key of its properties when the text gives them as something other than a dictionary."""
 
     @staticmethod
     def named(name: str) -> type[UnregisteredOp]:

@@ -164,7 +164,8 @@ class OpMeta(type):
 
 
 RESERVED = frozenset(
-    ["name", "operands", "results", "result", "regions", "successors", "properties", "attributes", "location", "parent", "prev", "next", "traits", "definition", "format", "block"]
+    {"name", "operands", "results", "result", "regions", "successors", "properties", "attributes"}
+    | {"location", "parent", "prev", "next", "traits", "definition", "format", "block"}
 )
 
 
@@ -177,7 +178,7 @@ def _construct_first_time(op: Op, *args: Any, **kwargs: Any) -> None:
 def constructor(cls: type[Op]) -> Callable[..., None]:
     """Write the constructor as source, so that Python itself binds and checks its arguments."""
     definition = cls.definition
-    scope: dict[str, Any] = {"__name__": __name__, "_sizes": kinds.I32_ARRAY.wrap}
+    scope: dict[str, Any] = {"__name__": __name__, "__wrap_sizes": kinds.I32_ARRAY.wrap}
     positional, keyword, lines = [], [], ["_given = {}"]
     for name, field in definition.fields.items():
         if not field.init:
@@ -195,7 +196,7 @@ def constructor(cls: type[Op]) -> Callable[..., None]:
             lines.append(f"{name} = _{name}.spread({name})")
     for groups in definition.segmented:
         sizes = "".join("1, " if g.arity is Arity.ONE else f"len({g.name}), " for g in groups)
-        lines.append(f"_given[{groups[0].segments!r}] = _sizes(({sizes}))")
+        lines.append(f"_given[{groups[0].segments!r}] = __wrap_sizes(({sizes}))")
 
     def joined(groups: Sequence[Group]) -> str:
         return (

@@ -10,7 +10,7 @@ from ir.constraints import Derived, Same
 from ir.core import Block, Op, OpResult, Region, UnregisteredOp, Value
 from ir.dominance import DominatorTree
 from ir.errors import IRError
-from ir.fields import REQUIRED, Arity, Group
+from ir.fields import REQUIRED, Arity, Group, Typed
 from ir.interfaces import Branch, SymbolUser
 from ir.symbols import SymbolTables, symbol_name, visibility
 
@@ -47,29 +47,39 @@ def verify(root: Op) -> None:
     _Scopes().verify(root)
 
 
-def verify_fields(op: Op) -> None:
-    """Check an op's counts, properties and types against its declaration."""
-    if isinstance(op, UnregisteredOp):
-        return
-    definition = op.definition
-    for key, prop in definition.props.items():
+def verify_inputs(op: Op) -> None:
+    """Check what `infer_types` relies on: the op's properties and the types of its operands."""
+    _verify_properties(op)
+    _verify_count(op, op.definition.operands, len(op.operands), "operand")
+    _verify_types(op, op.definition.operands)
+
+
+def _verify_properties(op: Op) -> None:
+    for key, prop in op.definition.props.items():
         attribute = op.properties.get(key)
         if attribute is None:
             if prop.default is REQUIRED:
                 raise op.error(f"requires attribute '{key}'")
         elif not prop.kind.accepts(attribute):
             raise op.error(f"attribute '{key}' must be {prop.kind.description}, not {attribute}")
+
+
+def verify_fields(op: Op) -> None:
+    """Check an op's counts, properties and types against its declaration."""
+    if isinstance(op, UnregisteredOp):
+        return
+    _verify_properties(op)
+    definition = op.definition
     _verify_count(op, definition.operands, len(op.operands), "operand")
     _verify_count(op, definition.results, len(op.results), "result")
     _verify_count(op, definition.regions, len(op.regions), "region")
     _verify_count(op, definition.successors, len(op.successors), "successor")
+    _verify_types(op, (*definition.operands, *definition.results))
 
-    typed = [
-        (field, value.type)
-        for field in (*definition.operands, *definition.results)
-        for value in field.members(op)
-    ]
-    bound = definition.bind(op)
+
+def _verify_types(op: Op, fields: Sequence[Typed]) -> None:
+    typed = [(field, value.type) for field in fields for value in field.members(op)]
+    bound = op.definition.bind(op)
     for field, type in typed:
         constraint = field.constraint
         if not constraint.accepts(type):
@@ -253,4 +263,4 @@ def _earlier(op: Op) -> list[Op]:
     return found
 
 
-core.checkers["fields"] = verify_fields
+core.hooks["verify_fields"] = verify_fields

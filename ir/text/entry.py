@@ -1,0 +1,63 @@
+"""From text to a verified module, and back."""
+
+from __future__ import annotations
+
+from ir.builtin import Module
+from ir.core import Op
+from ir.deep import TooDeepError
+from ir.errors import IRError
+from ir.interning import Interned
+from ir.text.parser import Parser
+from ir.text.printer import Printer
+from ir.verifier import verify
+
+_BYTECODE_MAGIC = b"ML\xefR"
+
+
+def read(source: str | bytes, allow_unregistered: bool, file: str, first_line: int = 1) -> Module:
+    text = decode(source, file)
+    try:
+        module = Parser(text, file, first_line, allow_unregistered).module()
+        verify(module)
+    except IRError as error:
+        error.sources[file] = "\n" * (first_line - 1) + text
+        raise
+    return module
+
+
+def decode(source: str | bytes, file: str) -> str:
+    """The text of a file, without a byte order mark. Bytes that are not UTF-8 survive."""
+    try:
+        raw = source.encode("utf-8", "surrogateescape") if isinstance(source, str) else source
+    except UnicodeEncodeError:
+        raise IRError(f"{file} is not valid Unicode") from None
+    if raw.startswith((_BYTECODE_MAGIC, _BYTECODE_MAGIC.decode("latin-1").encode())):
+        raise IRError(
+            f"{file} is MLIR bytecode, which is not supported; `mlir-opt` turns it into text"
+        )
+    encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    return raw.decode(encoding, "replace" if encoding == "utf-16" else "surrogateescape")
+
+
+def write(op: Op, generic: bool, locations: bool, aliases: bool = True) -> str:
+    try:
+        return Printer(generic, locations, aliases and op.parent is None).text_of(op)
+    except TooDeepError as error:
+        raise IRError(str(error), op.location) from None
+    except Exception:
+        # Custom syntax takes a valid op for granted, but a broken one most needs to be seen.
+        if generic or _is_valid(op):
+            raise
+        return write(op, True, locations, aliases)
+
+
+def _is_valid(op: Op) -> bool:
+    try:
+        verify(op)
+    except IRError:
+        return False
+    return True
+
+
+def spell(item: Interned) -> str:
+    return Printer().spell(item)

@@ -1,0 +1,64 @@
+"""The `pydsl` command.
+
+Each subcommand is a module here with a docstring that shows an example, `configure(parser)` and
+`run(args) -> int`. Only the one that is used gets imported.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+SUBCOMMANDS = {
+    "emit": "print the MLIR of a Python function, at any stage",
+    "opt": "read, verify, transform and print MLIR, like mlir-opt",
+    "run": "compile a function and call it",
+    "build": "compile functions ahead of time",
+    "explore": "show a function beside its stages, as a web page",
+    "cache": "inspect or clear the cache of compiled code",
+}
+
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when asked, since reading package metadata is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"pydsl {version('pydsl-mlir')}")
+        parser.exit()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and give its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="pydsl", description="Compile Python and NumPy functions to MLIR and native code."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{name}")
+            subparser.description = module.__doc__
+            module.configure(subparser)
+    args = parser.parse_args(arguments)
+    try:
+        status: int = module.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone; keep Python's own last flush from failing too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    return status

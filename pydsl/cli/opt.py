@@ -1,0 +1,168 @@
+"""Read, verify, transform and print MLIR, with mlir-opt's everyday flags.
+
+examples:
+  pydsl opt kernel.mlir --canonicalize --cse -o tidy.mlir
+  pydsl opt --pass-pipeline='builtin.module(func.func(cse), symbol-dce)' < kernel.mlir
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import importlib
+import re
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import ir
+from ir.passes.manager import parse_pipeline, pass_names
+from ir.text.entry import decode, read, write
+from ir.text.expectations import surprises
+
+_SPLIT_MARKER = "// -----"
+
+_SWITCHES = {
+    "split-input-file": f"treat the parts between `{_SPLIT_MARKER}` lines separately",
+    "verify-diagnostics": "check errors against `// expected-error {{...}}` comments",
+    "allow-unregistered-dialect": "pass the ops, types and attributes of unknown dialects through",
+    "mlir-print-op-generic": "print ops in generic form",
+    "mlir-print-debuginfo": "print locations",
+    "mlir-print-local-scope": "print attributes and types in place, without aliases",
+    "mlir-print-ir-after-all": "print the IR to standard error after each pass",
+    "mlir-timing": "report the time of each step to standard error",
+}
+
+
+class _AddPass(argparse.Action):
+    def __call__(self, _: Any, args: argparse.Namespace, options: Any, flag: Any = None) -> None:
+        args.passes = [*args.passes, f"{self.dest}{{{options or ''}}}"]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    for package in ("dialects", "pydsl.passes"):  # importing them declares their passes
+        importlib.import_module(package)
+    parser.usage = "%(prog)s [FILE] [-o OUT] [--PASS[=OPTIONS] ...] [options]"
+    parser.allow_abbrev = False
+    parser.set_defaults(passes=[])
+    parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: stdin")
+    parser.add_argument("-o", default="-", dest="output", metavar="OUT", help="default: stdout")
+    parser.add_argument(
+        *_spellings("pass-pipeline"), "-p", metavar="TEXT", help="passes, with nesting and options"
+    )
+    for name, summary in _SWITCHES.items():
+        parser.add_argument(*_spellings(name), action="store_true", help=summary)
+    parser.add_argument(
+        *_spellings("mlir-disable-threading"), action="store_true", help=argparse.SUPPRESS
+    )
+    for name in pass_names():
+        parser.add_argument(
+            *_spellings(name), dest=name, action=_AddPass, nargs="?", help=argparse.SUPPRESS
+        )
+    parser.epilog = "passes, which run in the order given:\n  --" + "\n  --".join(pass_names())
+    _take_options_only_after_equals(parser)
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    return f"--{name}", f"-{name}"
+
+
+def _take_options_only_after_equals(parser: argparse.ArgumentParser) -> None:
+    """In `--cse file.mlir` the file is no option of the pass, so read that as `--cse= file.mlir`."""
+    flags = {flag for name in pass_names() for flag in _spellings(name)}
+    parse = parser.parse_known_args
+
+    def parse_known_args(args: Any = None, namespace: Any = None) -> Any:
+        return parse([f"{word}=" if word in flags else word for word in args], namespace)
+
+    parser.parse_known_args = parse_known_args  # type: ignore[method-assign]
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        return _Job(args).run()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        print(f"error: cannot open '{error.filename}': {error.strerror}", file=sys.stderr)
+    except ir.IRError as error:
+        print(error, file=sys.stderr)
+    return 1
+
+
+class _Job:
+    """One run over one input."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        if args.pass_pipeline and args.passes:
+            raise ir.IRError("--pass-pipeline cannot be used with passes given as flags")
+        self.pipeline = args.pass_pipeline or ",".join(args.passes)
+        parse_pipeline(self.pipeline)
+        self.file = "<stdin>" if args.file == "-" else args.file
+        source = sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
+        self.text = decode(source, self.file)
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.has_failed = False
+
+    def run(self) -> int:
+        output = f"{_SPLIT_MARKER}\n".join([self.process(*part) for part in self.parts()])
+        if self.args.output == "-":
+            sys.stdout.write(output)
+        elif not self.has_failed:
+            Path(self.args.output).write_text(output, encoding="utf-8", errors="surrogateescape")
+        if self.args.mlir_timing:
+            self.report_times()
+        return int(self.has_failed)
+
+    def parts(self) -> Iterator[tuple[str, int]]:
+        """Each text to treat by itself, with the number of its first line."""
+        line = 1
+        splits = self.args.split_input_file
+        for part in re.split(f"{_SPLIT_MARKER}-*", self.text) if splits else [self.text]:
+            yield part, line
+            line += part.count("\n")
+
+    def process(self, text: str, first_line: int) -> str:
+        output, failure = "", None
+        try:
+            with self.timed("Parser"):
+                module = read(text, self.args.allow_unregistered_dialect, self.file, first_line)
+            ir.run_passes(module, self.pipeline, observer=self.observe)
+            with self.timed("Output"):
+                output = self.show(module) + "\n\n"
+        except ir.IRError as error:
+            failure = error
+        errors = [failure] if failure else []
+        if self.args.verify_diagnostics:
+            errors = surprises(text, self.file, first_line, failure)
+        for problem in errors:
+            problem.sources[self.file] = self.text
+            print(problem, file=sys.stderr)
+            self.has_failed = True
+        return output
+
+    def show(self, op: ir.Op) -> str:
+        args = self.args
+        aliases = not args.mlir_print_local_scope
+        return write(op, args.mlir_print_op_generic, args.mlir_print_debuginfo, aliases)
+
+    def observe(self, name: str, op: ir.Op, seconds: float) -> None:
+        self.seconds[name] += seconds
+        if self.args.mlir_print_ir_after_all:
+            print(f"// -----// IR Dump After {name} //----- //\n{self.show(op)}\n", file=sys.stderr)
+
+    @contextlib.contextmanager
+    def timed(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[step] += time.perf_counter() - start
+
+    def report_times(self) -> None:
+        total = sum(self.seconds.values())
+        print("===- Execution time report -===\n  ----Wall Time----  ----Name----", file=sys.stderr)
+        for name, seconds in [*self.seconds.items(), ("Total", total)]:
+            print(f"  {seconds:8.4f} ({seconds / (total or 1):6.1%})  {name}", file=sys.stderr)
