@@ -1,41 +1,24 @@
-"""Pieces of syntax that several dialects share, and the table behind `custom<Name>(...)`."""
+"""Pieces of syntax that several dialects share. Importing them does not load the parser."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ir.affine import AffineDim, AffineExpr, AffineMap, AffineSymbol
 from ir.attributes import ArrayAttr, DictAttr
 from ir.core import Op, Region, Value
 from ir.definition import Properties
+from ir.text.custom import register_directive as register_directive
 from ir.text.literals import affine_expression
-from ir.text.parse_affine import parse_expression
-from ir.text.parser import Argument, Parser, Use
-from ir.text.printer import Printer
 from ir.types import FunctionType, Type
+
+if TYPE_CHECKING:
+    from ir.text.parser import Argument, Parser, Use
+    from ir.text.printer import Printer
 
 #: In a list of static sizes or offsets, this stands for one that an operand gives.
 DYNAMIC = -(1 << 63)
-
-
-class Directive(NamedTuple):
-    parse: Callable[..., Any]
-    print: Callable[..., None]
-
-
-directives: dict[str, Directive] = {}
-
-
-def register_directive(name: str, parse: Callable[..., Any], print: Callable[..., None]) -> None:
-    """Give a meaning to `custom<name>($a, type($a), ref($b))` in formats.
-
-    `parse(parser, *refs)` returns what it read for each argument that is not a `ref`, as a tuple
-    if there are several: uses for operands, types, regions, blocks, Python values for properties;
-    a list where the field has many, and None for one that is absent.
-    `print(printer, op, *arguments)` gets every argument, as the op's accessors give them.
-    """
-    directives[name] = Directive(parse, print)
 
 
 def parse_index_list(parser: Parser, brackets: str = "[]") -> tuple[list[Use], list[int]]:
@@ -89,7 +72,7 @@ def parse_affine_operands(parser: Parser, brackets: str = "[]") -> tuple[AffineM
         return known[key]
 
     def expression() -> AffineExpr:
-        return parse_expression(parser, variable)
+        return parser.affine_expression(variable)
 
     results = parser.delimited(brackets[0], expression, brackets[1]) if brackets else [expression()]
     return AffineMap(len(dims), len(symbols), results), dims + symbols

@@ -11,8 +11,9 @@ from ir.constraints import Bindings, Same
 from ir.core import Op, Region, Value
 from ir.fields import Arity, Field, Group, Prop, Typed
 from ir.kinds import I32_ARRAY, UNIT_FLAG
+from ir.text import directives as _  # noqa: F401 (registers the shared directives)
 from ir.text import format_elements as elements
-from ir.text.directives import directives
+from ir.text.custom import directives
 from ir.text.format_elements import ATTRIBUTES, Element, Parts, type_key
 from ir.text.parser import Parser
 from ir.text.printer import Printer

@@ -9,7 +9,7 @@ from ir import registry
 from ir.attributes import UNIT
 from ir.core import Op, Region
 from ir.fields import Arity, Group, Prop
-from ir.text.directives import Directive
+from ir.text.custom import Directive
 from ir.text.parser import Parser
 from ir.text.printer import Printer, unspoken
 from ir.traits import SINGLE_BLOCK

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ir.affine import AffineMap, IntegerSet
+from ir.affine import AffineExpr, AffineMap, IntegerSet
 from ir.attributes import (
     UNIT,
     AffineMapAttr,
@@ -25,7 +25,7 @@ from ir.attributes import (
 )
 from ir.elements import DenseResourceAttr, Resource
 from ir.location import UNKNOWN, CallSiteLocation, FileLocation, Location, NameLocation, fuse
-from ir.text.parse_affine import parse_map_or_set
+from ir.text.parse_affine import Variable, parse_expression, parse_map_or_set
 from ir.text.parse_elements import (
     elements_type,
     hex_bytes,
@@ -82,6 +82,10 @@ class AttributeParser(TypeParser):
     def extent(self) -> int | None:
         """An integer, or None for `?`."""
         return None if self.accept("?") else self.integer()
+
+    def affine_expression(self, variable: Variable) -> AffineExpr:
+        """`variable` reads a dimension or a symbol, if one comes next."""
+        return parse_expression(self, variable)
 
     def parameter(self) -> Any:
         """A parameter of a dialect's type or attribute, as the Python value that it looks like."""
