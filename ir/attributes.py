@@ -17,7 +17,7 @@ from ir.affine import (
 from ir.errors import IRError
 from ir.location import Location
 from ir.parametric import Attribute as Attribute
-from ir.types import FloatType, IndexType, IntegerType, MemRefLayout, Shape, Type, i1
+from ir.types import FloatType, IndexType, IntegerType, MemorySpace, MemRefLayout, Shape, Type, i1
 
 
 class TypedAttribute(Attribute):
@@ -40,7 +40,7 @@ def wrap_integer(value: int, type: IntegerType | IndexType) -> int:
     return value - (value >> width - 1 << width)
 
 
-class IntegerAttr(TypedAttribute):
+class IntegerAttr(TypedAttribute, MemorySpace):
     """`-1 : i32`. The value wraps to the width, and is signed unless the type is `ui` or `i1`."""
 
     value: int
@@ -99,7 +99,7 @@ def _float_type(type: Type) -> FloatType:
     return type
 
 
-class StringAttr(Attribute):
+class StringAttr(MemorySpace):
     """`"text"`. Bytes that are not UTF-8 are held as Python's `surrogateescape` holds them."""
 
     value: str
@@ -122,7 +122,7 @@ class ArrayAttr(Attribute):
     items: Sequence[Attribute]
 
 
-class DictAttr(Attribute):
+class DictAttr(MemorySpace):
     """`{a = 1, b}`. Build it from a mapping; `entries` holds the pairs, sorted by name."""
 
     entries: Sequence[tuple[str, Attribute]]
@@ -253,12 +253,13 @@ class DistinctAttr(Attribute):
         return DistinctAttr(next(_distinct_identities), value)
 
 
-class OpaqueAttr(Attribute):
-    """An attribute of an unregistered dialect, kept as text."""
+class OpaqueAttr(MemorySpace):
+    """An attribute of an unregistered dialect, kept as text, as an `OpaqueType` is."""
 
     dialect: str
     body: str
     type: Type | None = None
+    aliases: Sequence[tuple[str, Type | Attribute]] = ()
 
 
 UNIT = UnitAttr()

@@ -1,7 +1,6 @@
-"""Values, operations, blocks and regions.
+"""Operations, along with the values, blocks and regions that they are made of.
 
-A block is a doubly linked list of ops, and a value knows its users, so inserting, erasing and
-replacing an op take constant time apart from its uses. No walk here recurses.
+Inserting, erasing and replacing an op take constant time apart from its uses. No walk recurses.
 """
 
 from __future__ import annotations
@@ -11,11 +10,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from ir import builder
 from ir.attributes import Attribute
+from ir.blocks import Block as Block
+from ir.blocks import Region as Region
 from ir.definition import Definition, OpMeta, Properties
 from ir.errors import IRError
 from ir.location import UNKNOWN, Location
-from ir.traits import CONSTANT, TERMINATOR
+from ir.traits import CONSTANT
 from ir.types import Type
+from ir.values import BlockArgument as BlockArgument
+from ir.values import OpResult as OpResult
+from ir.values import Value as Value
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
@@ -28,117 +32,6 @@ NO_ATTRIBUTES: Properties = {}
 
 hooks: dict[str, Callable[[Any], Any]] = {}
 """Filled by the text layer and the verifier, which themselves depend on this module."""
-
-
-class Value:
-    """An SSA value. `name` is a hint for the printer."""
-
-    __slots__ = ("_users", "index", "name", "type")
-
-    type: Type
-    index: int
-    name: str | None
-    # Most values have one use, which is held bare; several are counted for each user.
-    _users: Op | dict[Op, int] | None
-
-    if TYPE_CHECKING:
-
-        @property
-        def owner(self) -> Op | Block: ...
-
-    @property
-    def block(self) -> Block | None:
-        """The block in which the value is defined."""
-        owner = self.owner
-        return owner if isinstance(owner, Block) else owner.parent
-
-    @property
-    def users(self) -> list[Op]:
-        """Each op that uses the value, once."""
-        users = self._users
-        if users is None:
-            return []
-        return list(users) if isinstance(users, dict) else [users]
-
-    @property
-    def is_used(self) -> bool:
-        return self._users is not None
-
-    @property
-    def only_user(self) -> Op | None:
-        """The op that uses the value, if exactly one does."""
-        users = self._users
-        if isinstance(users, dict):
-            return next(iter(users)) if len(users) == 1 else None
-        return users
-
-    @property
-    def constant(self) -> Attribute | None:
-        """The attribute that the value always equals, if a constant op defines it."""
-        owner = self.owner
-        if isinstance(owner, Op) and owner.traits & CONSTANT:
-            return owner.fold(())  # type: ignore[return-value]
-        return None
-
-    def replace_uses(self, new: Value, where: Callable[[Op], bool] | None = None) -> None:
-        """Make the users, or those for which `where` holds, use `new` instead."""
-        if new is self:
-            return
-        for user in self.users:
-            if where is None or where(user):
-                for value in user.operands:
-                    if value is self:
-                        self._drop_use(user)
-                        new._add_use(user)
-                user.operands = tuple([new if v is self else v for v in user.operands])
-
-    def _add_use(self, op: Op) -> None:
-        users = self._users
-        if users is None:
-            self._users = op
-        elif isinstance(users, dict):
-            users[op] = users.get(op, 0) + 1
-        else:
-            self._users = {op: 2} if users is op else {users: 1, op: 1}
-
-    def _drop_use(self, op: Op) -> None:
-        users = self._users
-        if not isinstance(users, dict):
-            self._users = None
-        elif users[op] > 1:
-            users[op] -= 1
-        else:
-            del users[op]
-            if not users:
-                self._users = None
-
-    def __repr__(self) -> str:
-        owner = self.owner
-        source = owner.name if isinstance(owner, Op) else "block argument"
-        return f"<{source} #{self.index}: {self.type}>"
-
-
-class OpResult(Value):
-    __slots__ = ("owner",)
-    owner: Op
-
-    def __init__(self, owner: Op, index: int, type: Type) -> None:
-        self.owner = owner
-        self.index = index
-        self.type = type
-        self.name = self._users = None
-
-
-class BlockArgument(Value):
-    __slots__ = ("location", "owner")
-    owner: Block
-
-    def __init__(self, owner: Block, index: int, type: Type, location: Location = UNKNOWN) -> None:
-        self.owner = owner
-        self.index = index
-        self.type = type
-        self.location = location
-        self.name = self._users = None
 
 
 Folded = Attribute | Value | Sequence[Attribute | Value] | None
@@ -527,172 +420,6 @@ def _updated(old: Properties, name: str, value: Attribute | None) -> Properties:
     if value is None:
         return {key: kept for key, kept in old.items() if key != name}
     return {**old, name: value}
-
-
-class Block:
-    """A list of ops, with arguments. Iterating allows the current op to be erased or moved."""
-
-    __slots__ = ("_is_ordered", "arguments", "first", "last", "parent")
-
-    def __init__(self, types: Iterable[Type] = ()) -> None:
-        self.arguments = [BlockArgument(self, i, type) for i, type in enumerate(types)]
-        self.first: Op | None = None
-        self.last: Op | None = None
-        self.parent: Region | None = None
-        self._is_ordered = True
-
-    def __iter__(self) -> Iterator[Op]:
-        op = self.first
-        while op is not None:
-            following = op.next
-            yield op
-            # If the following op has gone meanwhile, this one knows what comes next instead.
-            op = following if following is None or following.parent is self else op.next
-
-    def __reversed__(self) -> Iterator[Op]:
-        op = self.last
-        while op is not None:
-            preceding = op.prev
-            yield op
-            op = preceding if preceding is None or preceding.parent is self else op.prev
-
-    @property
-    def parent_op(self) -> Op | None:
-        return None if self.parent is None else self.parent.parent
-
-    @property
-    def terminator(self) -> Op | None:
-        last = self.last
-        return last if last is not None and last.traits & TERMINATOR else None
-
-    @property
-    def successors(self) -> tuple[Block, ...]:
-        return () if self.last is None else self.last.successors
-
-    def add_argument(self, type: Type, location: Location = UNKNOWN) -> BlockArgument:
-        argument = BlockArgument(self, len(self.arguments), type, location)
-        self.arguments.append(argument)
-        return argument
-
-    def erase_arguments(self, indices: Iterable[int]) -> None:
-        gone = set(indices)
-        self.set_arguments([value for value in self.arguments if value.index not in gone])
-
-    def set_arguments(self, arguments: Iterable[BlockArgument]) -> None:
-        """Adopt these arguments, in this order."""
-        self.arguments = list(arguments)
-        for index, argument in enumerate(self.arguments):
-            argument.owner, argument.index = self, index
-
-    def insert(self, op: Op, anchor: Op | None = None) -> None:
-        """Put a detached op before `anchor`, or at the end."""
-        if op.parent is not None:
-            raise op.error("is already in a block")
-        previous = self.last if anchor is None else anchor.prev
-        op.parent, op.prev, op.next = self, previous, anchor
-        if previous is None:
-            self.first = op
-        else:
-            previous.next = op
-        if anchor is None:
-            self.last = op
-        else:
-            anchor.prev = op
-        if self._is_ordered:
-            self._place(op)
-
-    def _place(self, op: Op) -> None:
-        """Number a new op between its neighbours, or leave the block to be renumbered."""
-        if op.prev is None or op.next is None:
-            self._is_ordered = op.prev is op.next
-            return
-        op._order = (op.prev._order + op.next._order) / 2
-        self._is_ordered = op.prev._order < op._order < op.next._order
-
-    def _renumber(self) -> None:
-        for order, op in enumerate(self):
-            op._order = order
-        self._is_ordered = True
-
-    def append(self, op: Op) -> None:
-        self.insert(op)
-
-    def split_before(self, op: Op) -> Block:
-        """Move `op` and all after it to a new block, which is in no region yet."""
-        tail = Block()
-        moving: Op | None = op
-        while moving is not None:
-            following = moving.next
-            tail.insert(moving.detach())
-            moving = following
-        return tail
-
-    def inline_before(self, anchor: Op, arguments: Sequence[Value] = ()) -> None:
-        """Move all ops before `anchor`, with `arguments` in place of the block's own."""
-        for old, new in zip(self.arguments, arguments, strict=True):
-            old.replace_uses(new)
-        for op in self:
-            op.move_before(anchor)
-
-    def walk(self) -> Iterator[Op]:
-        for op in self:
-            yield from op.walk()
-
-    def __enter__(self) -> Block:
-        """Build at the end of the block, before its terminator if it has one."""
-        builder.InsertionPoint(self, self.terminator).__enter__()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        point = builder.current.get()
-        if point is not None:
-            point.__exit__()
-
-
-class Region:
-    """A list of blocks, of which the first is the entry."""
-
-    __slots__ = ("blocks", "parent")
-
-    def __init__(self, blocks: Iterable[Block] = ()) -> None:
-        self.blocks = list(blocks)
-        self.parent: Op | None = None
-        for block in self.blocks:
-            block.parent = self
-
-    @property
-    def entry(self) -> Block:
-        return self.blocks[0]
-
-    def append(self, block: Block) -> Block:
-        block.parent = self
-        self.blocks.append(block)
-        return block
-
-    def add_block(self, types: Iterable[Type] = ()) -> Block:
-        return self.append(Block(types))
-
-    def set_blocks(self, blocks: Iterable[Block]) -> None:
-        """Adopt these blocks, in this order."""
-        self.blocks = list(blocks)
-        for block in self.blocks:
-            block.parent = self
-
-    def take(self) -> Region:
-        """Move the blocks to a new region, for use in another op."""
-        blocks, self.blocks = self.blocks, []
-        return Region(blocks)
-
-    def walk(self) -> Iterator[Op]:
-        for block in self.blocks:
-            yield from block.walk()
-
-    def __enter__(self) -> Block:
-        """Build in the entry block, which is made if there is none."""
-        return (self.entry if self.blocks else self.add_block()).__enter__()
-
-    def __exit__(self, *_: object) -> None:
-        self.entry.__exit__()
 
 
 def _clone(root: OpT, mapping: dict[Any, Any]) -> OpT:

@@ -39,7 +39,9 @@ def deep(function: Callable[P, R]) -> Callable[P, R]:
     def descend(*args: P.args, **kwargs: P.kwargs) -> R:
         here = _depth.here
         if here >= LEVELS_PER_THREAD:
-            return _on_fresh_stack(lambda: descend(*args, **kwargs), _depth.above + here)
+            return _on_fresh_stack(
+                functools.partial(function, *args, **kwargs), _depth.above + here
+            )
         _depth.here = here + 1
         try:
             return function(*args, **kwargs)

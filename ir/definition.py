@@ -179,7 +179,9 @@ def constructor(cls: type[Op]) -> Callable[..., None]:
     """Write the constructor as source, so that Python itself binds and checks its arguments."""
     definition = cls.definition
     scope: dict[str, Any] = {"__name__": __name__, "__wrap_sizes": kinds.I32_ARRAY.wrap}
-    positional, keyword, lines = [], [], ["_given = {}"]
+    positional: list[str] = []
+    keyword: list[str] = []
+    lines = ["_given = {}"]
     for name, field in definition.fields.items():
         if not field.init:
             continue

@@ -30,14 +30,13 @@ class Interned:
         cls._instances = {}
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
-        instance: Self | None
+        instance: Self
         if not keywords:
             try:
-                instance = cls._instances.get(args)
-            except TypeError:  # a list among the arguments
-                instance = None
-            if instance is not None:
+                instance = cls._instances[args]
                 return instance
+            except (KeyError, TypeError):  # new, or with a list among the arguments
+                pass
         fields = cls.normalize(*cls._bind(args, keywords))
         instance = cls._intern(_key(fields), fields)
         if not keywords:
@@ -55,13 +54,13 @@ class Interned:
 
     @classmethod
     def _intern(cls, key: object, fields: tuple[Any, ...], **derived: object) -> Self:
-        instance: Self | None = cls._instances.get(key)
-        if instance is None:
+        if key not in cls._instances:
             fresh = object.__new__(cls)
             for name, value in (*zip(cls.__match_args__, fields, strict=True), *derived.items()):
                 object.__setattr__(fresh, name, value)
             fresh.check()
-            instance = cls._instances.setdefault(key, fresh)
+            cls._instances.setdefault(key, fresh)
+        instance: Self = cls._instances[key]
         return instance
 
     @classmethod

@@ -168,7 +168,7 @@ class DenseArrayKind(Kind):
     def from_python(self, value: Iterable[int]) -> Attribute:
         return DenseArrayAttr(self.element, tuple(value))
 
-    def unwrap(self, attr: DenseArrayAttr) -> Any:
+    def unwrap(self, attr: Any) -> Any:
         return tuple(map(bool, attr.values)) if self.element is i1 else attr.values
 
     def is_next(self, parser: Parser) -> bool:
@@ -239,7 +239,7 @@ class IntegerEnum(NumberKind):
     def parse(self, parser: Parser) -> Attribute:
         return self.from_python(parser.choice(self.numbers))
 
-    def print(self, printer: Printer, attr: IntegerAttr) -> None:
+    def print(self, printer: Printer, attr: Any) -> None:
         printer.write(printer.name(self.unwrap(attr)))
 
 

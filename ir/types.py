@@ -86,10 +86,14 @@ class NoneType(Type):
 
 
 class OpaqueType(Type):
-    """A type of an unregistered dialect, kept as text: `!dialect.body` or `!dialect<body>`."""
+    """A type of an unregistered dialect, kept as text: `!dialect.body` or `!dialect<body>`.
+
+    `aliases` holds the name and meaning of each alias that the text mentions.
+    """
 
     dialect: str
     body: str
+    aliases: Sequence[tuple[str, Type | Attribute]] = ()
 
 
 class ContainerType(Type):
@@ -200,6 +204,10 @@ class MemRefLayout(Attribute):
         return None
 
 
+class MemorySpace(Attribute):
+    """A builtin attribute that may name a memory space, as any of a dialect's own may."""
+
+
 class MemRefType(ShapedType):
     """`memref<4x?xf32, strided<[?, 1]>, 2>`. Without a layout it is contiguous and row-major."""
 
@@ -266,8 +274,11 @@ def row_major_strides(shape: Sequence[int | None]) -> Shape:
 
 def _unless_default(memory_space: Attribute | None) -> Attribute | None:
     """The integer 0 names the default memory space."""
-    is_integer = isinstance(getattr(memory_space, "type", None), (IntegerType, IndexType))
-    return None if is_integer and getattr(memory_space, "value", None) == 0 else memory_space
+    if memory_space is None or memory_space.qualified_name:
+        return memory_space
+    if not isinstance(memory_space, MemorySpace):
+        raise IRError("unsupported memory space Attribute")
+    return None if memory_space.parameters[0] == 0 else memory_space
 
 
 def _is_scalar(type: Type) -> bool:

@@ -54,6 +54,17 @@ def mlir_opt(text, *flags):
     return upstream("mlir-opt", text, *flags)
 
 
+def accepted_by_upstream(texts):
+    """Those of the texts that `mlir-opt` reads and verifies, found in one run."""
+    marker = "// -----"
+    tool = require_tool("mlir-opt-22", "mlir-22-tools")
+    flags = ["--allow-unregistered-dialect", "--split-input-file", f"--output-split-marker={marker}"]
+    source = f"\n{marker}\n".join(texts).encode()
+    done = subprocess.run([tool, *flags], input=source, capture_output=True, timeout=120)
+    prints = done.stdout.split(marker.encode())
+    return [text for text, printed in zip(texts, prints, strict=True) if printed.strip()]
+
+
 def upstream_llvm_ir(text):
     """LLVM IR for MLIR text, by upstream's passes alone."""
     return upstream("mlir-translate", mlir_opt(text, *UPSTREAM_LOWERING), "--mlir-to-llvmir")

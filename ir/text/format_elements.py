@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ir import registry
-from ir.attributes import UNIT
+from ir.attributes import UNIT, Attribute
 from ir.core import Op, Region
 from ir.fields import Arity, Group, Prop
 from ir.text.custom import Directive
@@ -224,6 +224,7 @@ class Property(Element):
 
     def parse(self, parser: Parser, parts: Parts) -> None:
         field, start = self.field, parser.position
+        attr: Attribute
         if self.is_silent:
             attr = UNIT
         elif field.default is None and not self.is_guarded and not self.is_next(parser):

@@ -76,6 +76,8 @@ class AttributeParser(TypeParser):
         number = self.scan(scan_number)
         if number is None:
             raise self.error("expected integer or floating point literal")
+        if type is i1 and not number[4]:
+            raise self.error("expected 'true' or 'false' for an i1", number.start())
         bits = number_bits(self, number, type)
         return type.format.decode(bits) if isinstance(type, FloatType) else bits
 
@@ -185,6 +187,8 @@ class AttributeParser(TypeParser):
 
     def _distinct_attribute(self, _: Type | None) -> Attribute:
         self.expect("[")
+        if self.at("-"):
+            raise self.error("expected distinct ID")
         number = self.integer()
         self.expect("]", "<")
         value = UNIT if self.at(">") else self.attribute()
@@ -265,7 +269,7 @@ class AttributeParser(TypeParser):
         return value
 
     def file_metadata(self) -> None:
-        """`{-# dialect_resources: {builtin: {name: "0x..."}} #-}`. Other resources are dropped."""
+        """`{-# dialect_resources: {builtin: {name: "0x..."}} #-}`. External ones are dropped."""
 
         def entries(value: Callable[[str], object]) -> None:
             def entry() -> None:
@@ -278,8 +282,12 @@ class AttributeParser(TypeParser):
         def section() -> None:
             kind = self.keyword("dialect_resources", "external_resources")
             self.expect(":")
-            ours = "builtin" if kind == "dialect_resources" else None
-            entries(lambda group: entries(self._blob if group == ours else skip))
+            entries(dialect if kind == "dialect_resources" else lambda _: entries(skip))
+
+        def dialect(name: str) -> None:
+            if name != "builtin":
+                raise self.error(f"unexpected resource section for dialect '{name}'")
+            entries(self._blob)
 
         def skip(_: str) -> None:
             self.attribute()

@@ -41,6 +41,7 @@ _integer_type = re.compile(r"([su]?)i([0-9]+)").fullmatch
 _extent = token(r"(?:([0-9]++)|(\?)|\[\s*+([0-9]++)\s*+\])\s*+(x?)")
 _times = token("x")
 sigil_name = re.compile(f"[!#]({SUFFIX_ID})").match
+alias_mentions = re.compile(f"[!#]{SUFFIX_ID}").findall
 
 _SIGNEDNESS: dict[str, Signedness] = {"": "signless", "s": "signed", "u": "unsigned"}
 _PLAIN_TYPES = {"index": index, "none": NoneType()} | {name: FloatType(name) for name in FORMATS}
@@ -214,7 +215,7 @@ class TypeParser(Scanner, ABC):
         dialect, dot, mnemonic = found[1].partition(".")
         if not dot and not has_body:
             return self.expand_alias(found[0], start)
-        registry.load_dialect(dialect)
+        known = registry.load_dialect(dialect)
         if not dot and (inner := _word(self.text, self.position + 1)):
             if declared := root.registered.get(f"{dialect}.{inner[1]}"):
                 self.position = inner.end()
@@ -223,18 +224,23 @@ class TypeParser(Scanner, ABC):
                 return parsed
         elif declared := root.registered.get(found[1]):
             return declared.parse(self)  # type: ignore[arg-type]
-        if not self.allow_unregistered:
+        if known is None and not self.allow_unregistered:
             raise self.error(
-                f"unregistered {root.__name__.lower()} '{found[0]}'; {UNREGISTERED_HINT}", start
+                f"'{found[0]}' is of an unregistered dialect; {UNREGISTERED_HINT}", start
             )
+        if known is not None and not known.is_open:
+            kind = root.__name__.lower()
+            raise self.error(f"unknown {kind} '{found[0]}' in dialect '{dialect}'", start)
         if not re.fullmatch(BARE_ID, dialect):
             raise self.error(f"invalid dialect namespace '{dialect}'", start)
         body = self.balanced() if has_body else ""
         body = mnemonic + body if dot else body[1:-1]
+        mentioned = dict.fromkeys(name for name in alias_mentions(body) if name in self.aliases)
+        aliases = tuple((name, self.expand_alias(name, start, inside=True)) for name in mentioned)
         if root is Type:
-            return OpaqueType(dialect, body)
+            return OpaqueType(dialect, body, aliases)
         typed = self.type() if self.accept(":") else None
-        return OpaqueAttr(dialect, body, None if typed is NoneType() else typed)
+        return OpaqueAttr(dialect, body, None if typed is NoneType() else typed, aliases)
 
     def define_alias(self) -> None:
         """`!name = type` or `#name = attribute`."""
@@ -256,11 +262,11 @@ class TypeParser(Scanner, ABC):
             raise self.error(f"alias stands for more than {MAX_ALIAS_SIZE} characters", start)
         self.aliases[found[0]] = Alias(value, self.deepest - 1, size)
 
-    def expand_alias(self, name: str, position: int) -> Any:
+    def expand_alias(self, name: str, position: int, inside: bool = False) -> Any:
         alias = self.aliases.get(name)
         if alias is None:
             raise self.error(f"undefined symbol alias id '{name[1:]}'", position)
-        self.reach(self.depth - 1 + alias.depth)
+        self.reach(self.depth + alias.depth - (not inside))
         self._alias_size += alias.size
         return alias.value
 

@@ -12,7 +12,7 @@ An op with hand-written syntax defines `parse`, which starts after the op's name
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from ir import registry
@@ -24,7 +24,7 @@ from ir.definition import Properties
 from ir.errors import IRError
 from ir.fields import Arity, Group, Prop
 from ir.kinds import I32_ARRAY
-from ir.location import UNKNOWN, Location
+from ir.location import UNKNOWN, FileLocation, Location
 from ir.text.parse_attributes import AttributeParser
 from ir.text.parse_types import UNREGISTERED_HINT, sigil_name
 from ir.text.scanner import BARE_ID, SPACE, SUFFIX_ID, token
@@ -34,6 +34,7 @@ from ir.traits import TERMINATOR
 from ir.types import Type
 from ir.verifier import verify_inputs
 
+T = TypeVar("T")
 OpT = TypeVar("OpT", bound=Op)
 
 _use = token(rf"(%{SUFFIX_ID})(?:\s*+#([0-9]{{1,9}}+))?")
@@ -287,7 +288,7 @@ class Parser(AttributeParser):
             subject.location = attr.value
         if block.first is block.last and isinstance(block.first, Module):
             return block.first.detach()
-        return Module.create(regions=[Region([block])], location=self.location_at(0))
+        return Module.create(regions=[Region([block])], location=FileLocation(self.file))
 
     def _operation(self) -> Op:
         start = self.position
@@ -375,9 +376,9 @@ class Parser(AttributeParser):
             raise self.expected("operation name in quotes")
         cls = self._generic_class()
         uses = self.operands("()")
-        successors = self.delimited("[", self.successor, "]") if self.at("[") else []
+        successors = self._some("[", self.successor, "]")
         properties = self.properties()
-        regions = self.delimited("(", self.region, ")") if self.at("(") else []
+        regions = self._some("(", self.region, ")")
         attributes = self.attr_dict()
         if not self.accept(":"):
             raise self.expected("':' followed by operation type")
@@ -398,6 +399,14 @@ class Parser(AttributeParser):
         declared = cls.definition.property_names
         attributes = {key: properties[key] for key in properties if key in declared} | attributes
         return self.create(cls, operands, signature.results, attributes, regions, successors)
+
+    def _some(self, opener: str, item: Callable[[], T], closer: str) -> list[T]:
+        """One or more items in brackets, or nothing at all."""
+        if not self.accept(opener):
+            return []
+        items = self.separated(item)
+        self.expect(closer)
+        return items
 
     def _generic_class(self) -> type[Op]:
         start = self.position

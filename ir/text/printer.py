@@ -10,7 +10,7 @@ An op with hand-written syntax defines `print`, which starts right after the op'
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ir.attributes import LocationAttr
@@ -34,9 +34,13 @@ class Printer(Speller):
     """Writes one op and all that it holds. Nothing adds spaces but what says so."""
 
     def __init__(
-        self, generic: bool = False, locations: bool = False, aliases: bool = False
+        self,
+        generic: bool = False,
+        locations: bool = False,
+        aliases: bool = False,
+        pinned: Mapping[str, object] | None = None,
     ) -> None:
-        super().__init__(aliases)
+        super().__init__(aliases, pinned)
         self.generic = generic
         self.locations = locations
         self.indent = 0
@@ -54,6 +58,8 @@ class Printer(Speller):
         self.names = names = Names(scope, self.generic)
         self._result_lists = names.result_lists
         self.operation(op)
+        if self.has_clash:
+            return Printer(self.generic, self.locations, True, self.pinned).text_of(op)
         resources = self._resource_section() if self._use_aliases else ""
         return self._alias_definitions() + "".join(self.pieces) + resources
 

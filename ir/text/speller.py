@@ -25,6 +25,7 @@ from ir.location import CallSiteLocation, FileLocation, FusedLocation, Location,
 from ir.parametric import Parametric
 from ir.text import literals
 from ir.text.literals import bare_or_quoted, float_literal, quoted
+from ir.text.scanner import SUFFIX_ID
 from ir.types import FloatType, Type, f64, i1, i64
 
 #: Dense attributes with more elements than this are written in hexadecimal.
@@ -46,12 +47,17 @@ class _Definition(NamedTuple):
 class Speller(ABC):
     """The part of the printer that turns types and attributes into strings."""
 
-    def __init__(self, use_aliases: bool) -> None:
+    def __init__(self, use_aliases: bool, pinned: Mapping[str, object] | None = None) -> None:
         self._use_aliases = use_aliases
         self._spellings: dict[object, str] = {}
         self._depths: dict[object, int] = {}
         self._depth = 0
         self._definitions: list[_Definition] = []
+        self.pinned = dict(pinned or {})
+        """The aliases that opaque text mentions, which must therefore keep their names."""
+        self.has_clash = False
+        """Whether such a name had been given away already. Start again with `pinned`, then."""
+        self._defined: dict[str, object] = {}
         self._alias_counts: Counter[str] = Counter()
         self._distinct_numbers: dict[Attribute, int] = {}
         self._resource_names: dict[Resource, str] = {}
@@ -67,20 +73,42 @@ class Speller(ABC):
             outer, self._depth = self._depth, 0
             text = self._spell_out(item)
             if self._use_aliases and (stem := _alias_stem(item)):
-                text = self._define(stem, text, isinstance(item, Type))
+                text = self._define(self._fresh_alias(item, stem), item, stem, text)
             self._spellings[item], self._depths[item] = text, self._depth
             self._depth = outer
         self._depth = max(self._depth, self._depths[item])
         return text
 
-    def _define(self, stem: str, text: str, is_type: bool) -> str:
+    def _fresh_alias(self, item: object, stem: str) -> str:
+        while True:
+            name = f"{'!' if isinstance(item, Type) else '#'}{stem}{self._alias_counts[stem] or ''}"
+            self._alias_counts[stem] += 1
+            if self.pinned.get(name, item) is item and name not in self._defined:
+                return name
+
+    def _define(self, name: str, item: object, stem: str, text: str) -> str:
         self._depth += 1
-        name = f"{'!' if is_type else '#'}{stem}{self._alias_counts[stem] or ''}"
-        self._alias_counts[stem] += 1
-        self._definitions.append(
-            _Definition((self._depth, not is_type, stem), f"{name} = {text}\n")
-        )
+        self._defined[name] = item
+        rank = (self._depth, not isinstance(item, Type), stem)
+        self._definitions.append(_Definition(rank, f"{name} = {text}\n"))
         return name
+
+    def _opaque(self, item: types.OpaqueType | attrs.OpaqueAttr) -> str:
+        """The text stays as it was, so the aliases in it are defined again, or else written out."""
+        written_out = {}
+        for name, value in item.aliases:
+            if not self._use_aliases or self.pinned.setdefault(name, value) is not value:
+                written_out[name] = self.spell(value)
+                continue
+            text = self.spell(value)
+            if name not in self._defined:
+                self._define(name, value, name[1:], text)
+            self._depth = max(self._depth, self._depths[value] + 1)
+            self.has_clash |= self._defined[name] is not value
+        body = item.body
+        if written_out:
+            body = re.sub(f"[!#]{SUFFIX_ID}", lambda name: written_out.get(name[0], name[0]), body)
+        return _dialect_symbol(item, item.dialect, body)
 
     def _spell_out(self, item: Any) -> str:
         if isinstance(item, Parametric) and item.qualified_name:
@@ -137,8 +165,8 @@ class Speller(ABC):
                 return f"memref<{_dimensions(shape)}{contents}{self._memory_space(space)}>"
             case types.UnrankedMemRefType(element, space):
                 return f"memref<*x{self.spell(element)}{self._memory_space(space)}>"
-            case types.OpaqueType(dialect, body):
-                return _dialect_symbol(type, dialect, body)
+            case types.OpaqueType():
+                return self._opaque(type)
         raise TypeError(f"{type.__class__.__name__} has no name: declare it with name='dialect.x'")
 
     def _memory_space(self, space: Attribute | None) -> str:
@@ -177,8 +205,8 @@ class Speller(ABC):
             case attrs.DistinctAttr(_, content):
                 number = self._distinct_numbers.setdefault(attr, len(self._distinct_numbers))
                 return f"distinct[{number}]<{'' if content is UNIT else self.spell(content)}>"
-            case attrs.OpaqueAttr(dialect, body, type):
-                return _dialect_symbol(attr, dialect, body) + self._optional_type(type)
+            case attrs.OpaqueAttr():
+                return self._opaque(attr) + self._optional_type(attr.type)
         raise TypeError(f"{attr.__class__.__name__} has no name: declare it with name='dialect.x'")
 
     def _optional_type(self, type: Type | None) -> str:
