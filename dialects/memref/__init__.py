@@ -1,6 +1,8 @@
 """The `memref` dialect: buffers, and strided views of them."""
 
+from dialects.memref import patterns as patterns
 from dialects.memref.access import Copy, Load, Store
+from dialects.memref.atomics import AtomicRMW, AtomicYield, GenericAtomicRMW
 from dialects.memref.build import (
     Metadata,
     alloc,
@@ -27,6 +29,7 @@ from dialects.memref.storage import (
     Dealloc,
     Realloc,
 )
+from dialects.memref.transfers import DmaStart, DmaWait, Prefetch
 from dialects.memref.views import (
     AssumeAlignment,
     Cast,
@@ -51,20 +54,26 @@ __all__ = [
     "AllocaScopeReturn",
     "Allocation",
     "AssumeAlignment",
+    "AtomicRMW",
+    "AtomicYield",
     "Cast",
     "CollapseShape",
     "Copy",
     "Dealloc",
     "Dim",
     "DistinctObjects",
+    "DmaStart",
+    "DmaWait",
     "ExpandShape",
     "ExtractAlignedPointerAsIndex",
     "ExtractStridedMetadata",
+    "GenericAtomicRMW",
     "GetGlobal",
     "Global",
     "Load",
     "MemorySpaceCast",
     "Metadata",
+    "Prefetch",
     "Rank",
     "Realloc",
     "ReinterpretCast",

@@ -72,5 +72,11 @@ class ExtractStridedMetadata(
         if [value.type for value in self.results] != expected:
             raise self.error(f"expected results of types {', '.join(map(str, expected))}")
 
+    def result_names(self) -> Sequence[str]:
+        if not self.sizes:
+            return "base_buffer", "offset"
+        rest = [""] * (len(self.sizes) - 1)
+        return "base_buffer", "offset", "sizes", *rest, "strides", *rest
+
     def view_source(self) -> Value:
         return self.source

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from dialects.memref.layouts import FlatMemRef, type_of
 from dialects.shaped import mixed
@@ -16,6 +17,10 @@ from ir.core import Op, OpResult, Region, Value
 from ir.fields import operand, operands, optional_operand, prop, region, result_type, result_types
 from ir.interfaces import Access, Effect, Flow, MemoryEffects, RegionBranch
 from ir.types import MemRefType, Type, index
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 
 class _Alignment(kinds.NumberKind):
@@ -153,6 +158,20 @@ class AllocaScope(
             raise self.error("expects its region to end with 'memref.alloca_scope.return'")
         if tuple(value.type for value in end.values) != self.types:
             raise self.error("has results whose types differ from those that its region returns")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        types = parser.arrow_types()
+        body = parser.region(terminator=AllocaScopeReturn)
+        return parser.build(cls, parser.attr_dict(), types=types, body=body)
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" ")
+        if self.results:
+            printer.write(" -> (", self.types, ")")
+        printer.write(" ")
+        printer.region(self.body, terminator=bool(self.results))
+        printer.attr_dict(self)
 
     def flows(self) -> Iterable[Flow]:
         yield Flow(None, self.body, (), ())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from dialects.memref import layouts
 from dialects.memref.layouts import FlatMemRef, StridedMemRef, any_type_of, type_of
@@ -24,6 +25,10 @@ from ir.core import Folded, Op, OpResult, Value
 from ir.fields import operand, operands, prop, result, result_type, results
 from ir.interfaces import Access, Effect, MemoryEffects, ViewLike
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, index
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 
 class _View(Op, ViewLike):
@@ -157,6 +162,25 @@ class Transpose(_View, KnownExtents, name="memref.transpose", traits=traits.PURE
 
     def fold(self, constants: Sequence[Attribute | None]) -> Folded:
         return self.source if self.permutation.is_identity else None
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        from ir.text.parse_affine import parse_map_or_set
+
+        use, permutation = parser.operand(), parse_map_or_set(parser)
+        if not isinstance(permutation, AffineMap):
+            raise parser.error("expected an affine map, but got an integer set")
+        attributes = parser.attr_dict()
+        source = parser.resolve(use, parser.colon_type())
+        parser.expect("to")
+        return parser.build(
+            cls, attributes, source=source, type=parser.type(), permutation=permutation
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" ", self.source, " ", self.permutation)
+        printer.attr_dict(self, ["permutation"])
+        printer.write(" : ", self.source.type, " to ", self.type)
 
 
 class ExpandShape(_View, Expand, name="memref.expand_shape"):

@@ -1,6 +1,7 @@
 """The `tensor` dialect: arrays as immutable values."""
 
 from dialects.shaped.mixed import build_constant
+from dialects.tensor import patterns as patterns
 from dialects.tensor.access import (
     Extract,
     ExtractSlice,

@@ -1,0 +1,180 @@
+"""Ops that use the element of a buffer that a map picks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from dialects.affine.scope import Scope, verify_count, verify_inputs
+from dialects.affine.syntax import SUBSCRIPTS
+from dialects.memref.transfers import (
+    HINTS,
+    Place,
+    Prefetching,
+    take_indices,
+    take_place,
+    take_stride,
+)
+from dialects.shaped.shapes import ranked, verify_same_element
+from ir import kinds
+from ir.affine import AffineMap
+from ir.attributes import AffineMapAttr
+from ir.constraints import Constraint, Derived, RankedMemRef, Same
+from ir.core import Op, Value
+from ir.fields import operand, operands, prop, result, result_type
+from ir.interfaces import Access, Effect, MemoryEffects
+from ir.text.directives import parse_affine_operands, print_affine_operands
+from ir.text.parser import Parser
+from ir.text.printer import Printer
+from ir.types import VectorType, element_type, index
+
+Buffer = Same(RankedMemRef)
+Element = Derived(Buffer, element_type)
+Lanes = Constraint("a vector of rank 1 or more", lambda t: isinstance(t, VectorType) and t.rank > 0)
+
+
+def _verify_rank(op: Op, memref: Value, map: AffineMap) -> None:
+    if len(map.results) != ranked(memref).rank:
+        raise op.error(f"has {len(map.results)} subscripts for {memref.type}")
+
+
+def _verify_loosely(op: Op, place: Place, map: AffineMap) -> None:
+    """For hints and transfers, upstream lets a dimension stand where a symbol should."""
+    verify_count(op, map, place.indices)
+    if not all(Scope(op).is_dim(value) for value in place.indices):
+        raise op.error("index must be a valid dimension or symbol identifier")
+
+
+class _Stored(Op):
+    value: Value = operand(Element)
+
+
+class Subscripted(Op, MemoryEffects):
+    """The base of loads and stores. `indices` are the operands of `map`, not its results."""
+
+    memref: Value = operand(Buffer)
+    map: AffineMap = prop(kinds.AFFINE_MAP)
+    indices: Sequence[Value] = operands(index)
+    access: ClassVar[Access] = Access.READ
+
+    def verify(self) -> None:
+        _verify_rank(self, self.memref, self.map)
+        verify_inputs(self, self.map, self.indices)
+
+    def effects(self) -> Iterable[Effect]:
+        return (Effect(self.access, self.memref),)
+
+
+class Load(Subscripted, name="affine.load"):
+    """Read one element."""
+
+    out: Value = result(Element)
+    format = f"{SUBSCRIPTS} attr-dict `:` type($memref)"
+
+
+class Store(_Stored, Subscripted, name="affine.store"):
+    """Write one element."""
+
+    access = Access.WRITE
+    format = f"$value `,` {SUBSCRIPTS} attr-dict `:` type($memref)"
+
+
+class VectorLoad(Subscripted, name="affine.vector_load"):
+    """Read a vector of the elements that start at one."""
+
+    type: VectorType = result_type(Lanes)
+    format = f"{SUBSCRIPTS} attr-dict `:` type($memref) `,` type($type)"
+
+    def verify(self) -> None:
+        super().verify()
+        verify_same_element(self, self.memref.type, self.type)
+
+
+class VectorStore(_Stored, Subscripted, name="affine.vector_store"):
+    """Write a vector to the elements that start at one."""
+
+    value: Value = operand(Lanes)
+    access = Access.WRITE
+    format = f"$value `,` {SUBSCRIPTS} attr-dict `:` type($memref) `,` type($value)"
+
+    def verify(self) -> None:
+        super().verify()
+        verify_same_element(self, self.memref.type, self.value.type)
+
+
+class Prefetch(Prefetching, name="affine.prefetch"):
+    """Hint that an element is about to be used."""
+
+    map: AffineMap = prop(kinds.AFFINE_MAP)
+    format = f"{SUBSCRIPTS} {HINTS}"
+
+    def verify(self) -> None:
+        _verify_rank(self, self.memref, self.map)
+        _verify_loosely(self, Place(self.memref, self.indices), self.map)
+        self.verify_hints()
+
+
+class Dma(Op):
+    """The operands are some buffers, each with the operands of its map, and then some lengths."""
+
+    arguments: Sequence[Value] = operands()
+    map_names: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def maps(self) -> list[AffineMap]:
+        """Upstream keeps them among the discardable attributes."""
+        found = [self.attributes.get(name) for name in self.map_names]
+        maps = [attribute.value for attribute in found if isinstance(attribute, AffineMapAttr)]
+        if len(maps) != len(found):
+            raise self.error(f"requires affine maps named {', '.join(self.map_names)}")
+        return maps
+
+    def split(self) -> tuple[list[Place], list[Value]]:
+        """The buffers with their maps' operands, and the lengths."""
+        rest = list(self.operands)
+        places = [take_place(self, rest, map.input_count) for map in self.maps]
+        return places, take_indices(self, rest, 1) + take_stride(self, rest)
+
+    def verify(self) -> None:
+        for place, map in zip(self.split()[0], self.maps, strict=True):
+            _verify_loosely(self, place, map)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        memrefs, subscripts, attributes = [], [], {}
+        for name in cls.map_names:
+            memrefs.append(parser.operand())
+            map, uses = parse_affine_operands(parser)
+            attributes[name] = AffineMapAttr(map)
+            subscripts.append(parser.resolve_all(uses, index))
+            parser.expect(",")
+        lengths = parser.resolve_all(parser.operands(), index)
+        parser.expect(":")
+        places = zip(parser.resolve_all(memrefs, parser.types()), subscripts, strict=True)
+        arguments = [value for memref, indices in places for value in (memref, *indices)]
+        return parser.build(cls, attributes, arguments=arguments + lengths)
+
+    def print(self, printer: Printer) -> None:
+        places, lengths = self.split()
+        for place, map in zip(places, self.maps, strict=True):
+            printer.write(" ", place.memref)
+            print_affine_operands(printer, map, place.indices)
+            printer.write(",")
+        printer.write(" ", lengths, " : ", [place.memref.type for place in places])
+
+
+class DmaStart(Dma, name="affine.dma_start"):
+    """Start to copy elements between buffers. An element of a tag buffer tracks the copy."""
+
+    map_names = ("src_map", "dst_map", "tag_map")
+
+
+class DmaWait(Dma, name="affine.dma_wait"):
+    """Wait for the end of the copy that an element of a tag buffer tracks."""
+
+    map_names = ("tag_map",)
+
+    def verify(self) -> None:
+        super().verify()
+        if len(self.split()[1]) != 1:
+            raise self.error("takes no stride")
