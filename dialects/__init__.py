@@ -21,9 +21,13 @@ DIALECTS = (
 
 PASSES = {
     # A pass's name, and the module below this package that registers it.
+    "convert-linalg-to-loops": "lowering.linalg_to_loops",
+    "linalg-generalize-named-ops": "linalg.generalize",
     "convert-scf-to-cf": "lowering.scf_to_cf",
 }
 
 for _name in DIALECTS:
     declare_dialect(_name, f"{__name__}.{_name}")
+# The package itself loads only the ops that compiled kernels use.
+declare_dialect("linalg", f"{__name__}.linalg.catalog")
 declare_passes({name: f"{__name__}.{module}" for name, module in PASSES.items()})

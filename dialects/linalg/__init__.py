@@ -1,5 +1,14 @@
-"""Structured ops on tensors and memrefs: whole loop nests as single ops."""
+"""Structured ops on tensors and memrefs: whole loop nests as single ops.
 
+The ops that compiled kernels use are loaded here. The others, such as `Softmax` and
+`Conv2DNhwcHwcf`, are loaded when one is first named, or when any linalg op is parsed.
+"""
+
+import importlib
+from typing import Any
+
+from dialects.arith.constants import materialize
+from dialects.linalg import canonical as canonical
 from dialects.linalg.named import (
     BatchMatmul,
     Copy,
@@ -23,6 +32,9 @@ from dialects.linalg.ops import (
     reduce,
 )
 from dialects.linalg.structured import PARALLEL, REDUCTION, Index, Structured, Yield
+from ir.core import Op
+from ir.interfaces import Inliner
+from ir.registry import dialect
 
 __all__ = [
     "PARALLEL",
@@ -49,3 +61,14 @@ __all__ = [
     "map_elements",
     "reduce",
 ]
+
+dialect("linalg").materialize = materialize
+Inliner.attach("linalg")(Inliner)
+
+
+def __getattr__(name: str) -> Any:
+    if name[0].isupper():
+        found = getattr(importlib.import_module(f"{__name__}.catalog"), name, None)
+        if isinstance(found, type) and issubclass(found, Op):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from dialects.linalg import scalars
+from dialects.linalg import scalars, syntax
 from dialects.linalg.ops import INDEXING_MAPS
 from dialects.linalg.signature import Signature
 from dialects.linalg.structured import (
@@ -17,11 +17,17 @@ from dialects.linalg.structured import (
 )
 from ir import kinds
 from ir.affine import AffineMap
-from ir.builder import located
+from ir.attributes import Attribute
+from ir.builder import detached
 from ir.constraints import AnyShaped, AnyType, RankedTensor
 from ir.core import Region, Value
 from ir.errors import IRError
 from ir.fields import operands, prop, region, results
+from ir.verifier import verify_inputs
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 TYPE_FN = kinds.enum("linalg.type_fn", "cast_signed cast_unsigned")
 
@@ -33,6 +39,7 @@ class Named(Structured):
     outputs: Sequence[Value] = operands(AnyShaped)
     payload: Region = region(kw_only=True)
     result_tensors: Sequence[Value] = results(RankedTensor)
+    leading_names: ClassVar[tuple[str, ...]] = ()
 
     @property
     def input_count(self) -> int:
@@ -47,7 +54,7 @@ class Named(Structured):
             return
         self._verify_counts()
         try:
-            with located(self.location):
+            with detached(self.location):
                 self.payload.set_blocks(build_body(self.operands, self.compute).blocks)
         except IRError as error:
             raise self.error(error.message) from None
@@ -62,6 +69,31 @@ class Named(Structured):
                 f"takes {self.input_count} inputs and 1 output, "
                 f"not {len(self.inputs)} and {len(self.outputs)}"
             )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        leading = cls.parse_leading(parser)
+        attributes, inputs, outputs = syntax.parse_operands(parser)
+        attributes = {**leading, **attributes, **parser.attr_dict()}
+        types = parser.arrow_types()
+        op = parser.build(cls, attributes, inputs=inputs, outputs=outputs, result_tensors=types)
+        verify_inputs(op)
+        op.populate()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        self.print_leading(printer)
+        printer.attr_dict(self, (syntax.MEMOIZED_MAPS, *self.leading_names))
+        syntax.print_operands(printer, self)
+        printer.arrow_types(self.results)
+
+    @classmethod
+    def parse_leading(cls, parser: Parser) -> dict[str, Attribute]:
+        """The properties that come before the attribute dictionary."""
+        return {}
+
+    def print_leading(self, printer: Printer) -> None:
+        pass
 
 
 class Pointwise(Named):
@@ -97,7 +129,7 @@ class Fill(Pointwise, name="linalg.fill"):
 class Copy(Pointwise, name="linalg.copy"):
     """Copy the input to the output, converting its elements."""
 
-    cast: str = prop(TYPE_FN, default="cast_signed", stored=False)
+    cast: str = prop(TYPE_FN, default="cast_signed", stored=False, kw_only=True)
 
     def compute(self, *elements: Value) -> Value:
         source, target = elements
@@ -154,22 +186,44 @@ class Vecmat(Product, name="linalg.vecmat"):
     signature = Signature("nk: k, k n -> n")
 
 
-class MatrixProduct(Indexed):
-    """A product whose `maps`, if given, may transpose or broadcast the inputs."""
+class Remappable(Named):
+    """It takes `maps` in place of its usual ones."""
 
-    maps: Sequence[AffineMap] | None = prop(INDEXING_MAPS, default=None, name="indexing_maps")
-    cast: str = prop(TYPE_FN, default="cast_signed", stored=False)
+    maps: Sequence[AffineMap] | None = prop(
+        INDEXING_MAPS, default=None, name="indexing_maps", kw_only=True
+    )
+    leading_names = ("indexing_maps",)
+
+    def usual_maps(self) -> Sequence[AffineMap]:
+        raise NotImplementedError
 
     @property
     def indexing_maps(self) -> Sequence[AffineMap]:
-        return self.maps or self.signature.maps()
+        return self.maps or self.usual_maps()
+
+    def populate(self) -> None:
+        super().populate()
+        self.maps = self.indexing_maps
+
+    @classmethod
+    def parse_leading(cls, parser: Parser) -> dict[str, Attribute]:
+        return syntax.parse_maps(parser)
+
+    def print_leading(self, printer: Printer) -> None:
+        if self.indexing_maps != self.usual_maps():
+            printer.write(" indexing_maps = ", self.properties["indexing_maps"])
+
+
+class MatrixProduct(Remappable, Indexed):
+    """A product whose `maps`, if given, may transpose or broadcast the inputs."""
+
+    cast: str = prop(TYPE_FN, default="cast_signed", stored=False, kw_only=True)
+
+    def usual_maps(self) -> Sequence[AffineMap]:
+        return self.signature.maps()
 
     def compute(self, *elements: Value) -> Value:
         return multiply_add(elements, self.cast == "cast_unsigned")
-
-    def populate(self) -> None:
-        self.maps = self.indexing_maps
-        super().populate()
 
     def verify_structure(self) -> None:
         # A wrong number of maps is reported later.
@@ -180,13 +234,13 @@ class MatrixProduct(Indexed):
 
     def _allows(self, number: int, given: AffineMap, usual: AffineMap) -> bool:
         """An input keeps the reduced loop, and an operand's batch stays its first axis."""
-        axes, usual_axes = given.positions, usual.positions or ()
-        if axes is None or not set(axes) <= set(usual_axes):
+        axes, usual_axes = given.positions or (), usual.positions or ()
+        if not given.is_projected_permutation or not set(axes) <= set(usual_axes):
             return False
         if number == 2:
             return axes == usual_axes or self.loop_count == 3
         if len(axes) == len(usual_axes):
-            return len(axes) == 2 or (axes[0] == usual_axes[0] and len(set(axes)) == 3)
+            return len(axes) == 2 or axes[0] == usual_axes[0]
         reduced = self.loop_count - 1
         without_batch = usual_axes[-2:]
         return axes in ((reduced,), without_batch, (usual_axes[0], reduced))

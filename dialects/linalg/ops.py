@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, Self
 
+from dialects.linalg import syntax
 from dialects.linalg.structured import (
     PARALLEL,
     REDUCTION,
@@ -12,12 +14,17 @@ from dialects.linalg.structured import (
     build_body,
     shape_of,
 )
+from dialects.shaped.loop_traits import parse_traits, print_traits
 from ir import kinds
 from ir.affine import AffineMap
-from ir.builder import located
+from ir.builder import detached
 from ir.constraints import AnyShaped, AnyType, RankedMemRef, RankedTensor
 from ir.core import Region, Value
 from ir.fields import operand, operands, prop, region, results
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 ITERATOR_TYPE = kinds.enum("linalg.iterator_type", f"{PARALLEL} {REDUCTION}")
 INDEXING_MAPS = kinds.array_of(kinds.AFFINE_MAP)
@@ -39,6 +46,34 @@ class Generic(Structured, name="linalg.generic"):
     def populate(self) -> None:
         self.add_empty_body()
 
+    def argument_names(self, region: Region) -> Sequence[str]:
+        return ["in"] * len(self.inputs) + ["out"] * len(self.outputs)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        attributes = parse_traits(parser, ITERATOR_TYPE)
+        given, inputs, outputs = syntax.parse_operands(parser)
+        if parser.accept("attrs"):
+            parser.expect("=")
+            given |= parser.attr_dict()
+        return parser.build(
+            cls,
+            attributes | given,
+            inputs=inputs,
+            outputs=outputs,
+            payload=parser.region(),
+            result_tensors=parser.arrow_types(),
+        )
+
+    def print(self, printer: Printer) -> None:
+        print_traits(printer, self)
+        syntax.print_operands(printer, self)
+        if self.attributes:
+            printer.write(" attrs =  ", printer.dictionary(self.attributes))
+        printer.write(" ")
+        printer.region(self.payload)
+        printer.arrow_types(self.results)
+
 
 class Map(Structured, name="linalg.map"):
     """Apply the body to the elements at each position of operands that have one shape."""
@@ -47,6 +82,7 @@ class Map(Structured, name="linalg.map"):
     init: Value = operand(TensorOrMemRef)
     payload: Region = region()
     mapped: Sequence[Value] = results(RankedTensor)
+    result_name = "mapped"
 
     @property
     def outputs(self) -> Sequence[Value]:
@@ -67,6 +103,27 @@ class Map(Structured, name="linalg.map"):
         if any(shape_of(value) != shape_of(self.init) for value in self.inputs):
             raise self.error("needs each input to have the shape of its output")
 
+    def argument_names(self, region: Region) -> Sequence[str]:
+        return ["in"] * len(self.inputs) + ["init"]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        short = syntax.parse_short_body(parser)
+        parsed = syntax.parse_operands(parser)
+        attributes = parsed.attributes | dict(parser.attr_dict())
+        if short is None:
+            body = syntax.parse_long_body(parser)
+        else:
+            body = short.build(parser, parsed.all, range(len(parsed.all) - 1))
+        return parser.create(cls, parsed.all, parsed.result_types, attributes, [body])
+
+    def print(self, printer: Printer) -> None:
+        is_short = syntax.print_short_body(printer, self, range(len(self.inputs)))
+        syntax.print_operands(printer, self)
+        printer.attr_dict(self)
+        if not is_short:
+            syntax.print_long_body(printer, self)
+
 
 class Reduce(Structured, name="linalg.reduce"):
     """Fold each input along `dimensions` into an output, which holds the starting values."""
@@ -75,6 +132,7 @@ class Reduce(Structured, name="linalg.reduce"):
     dimensions: Sequence[int] = prop(kinds.I64_ARRAY)
     payload: Region = region()
     reduced: Sequence[Value] = results(RankedTensor)
+    result_name = "reduced"
 
     def __init__(
         self,
@@ -120,12 +178,41 @@ class Reduce(Structured, name="linalg.reduce"):
         if any(shape_of(value) != kept for value in self.outputs):
             raise self.error("needs each output to have its input's shape, less the dimensions")
 
+    def argument_names(self, region: Region) -> Sequence[str]:
+        return ["in"] * len(self.inputs) + ["init"] * len(self.outputs)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        short = syntax.parse_short_body(parser)
+        parsed = syntax.parse_operands(parser)
+        attributes = parsed.attributes | syntax.parse_axes(parser, "dimensions")
+        if short is None:
+            body = syntax.parse_long_body(parser)
+        else:
+            body = short.build(parser, parsed.all, _last_first(len(parsed.all)))
+        if len(parsed.inputs) != len(parsed.outputs):
+            raise parser.error("expected as many outputs as inputs")
+        return parser.create(cls, parsed.all, parsed.result_types, attributes, [body])
+
+    def print(self, printer: Printer) -> None:
+        is_short = syntax.print_short_body(printer, self, _last_first(len(self.operands)))
+        syntax.print_operands(printer, self)
+        syntax.print_axes(printer, self, "dimensions")
+        if not is_short:
+            syntax.print_long_body(printer, self)
+
+
+def _last_first(count: int) -> list[int]:
+    """The one op of a reduction's short form takes the running value first."""
+    return [count - 1, *range(count - 1)]
+
 
 class _Rearrangement(Structured):
     """Copies each element of `init` from some place in `input`."""
 
     input: Value = operand(TensorOrMemRef)
     init: Value = operand(TensorOrMemRef)
+    axes_name: ClassVar[str]
 
     @property
     def inputs(self) -> Sequence[Value]:
@@ -150,13 +237,27 @@ class _Rearrangement(Structured):
 
     def populate(self) -> None:
         if not self.regions[0].blocks:
-            with located(self.location):
+            with detached(self.location):
                 self.regions[0].set_blocks(build_body(self.operands, lambda x, _: x).blocks)
 
     def verify_shapes(self) -> None:
         output_shape = shape_of(self.init)
         if shape_of(self.input) != tuple(output_shape[axis] for axis in self.source_axes()):
             raise self.error(f"cannot make {self.init.type} from {self.input.type}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        parsed = syntax.parse_operands(parser)
+        attributes = parsed.attributes | syntax.parse_axes(parser, cls.axes_name)
+        if (len(parsed.inputs), len(parsed.outputs)) != (1, 1):
+            raise parser.error("expected one input and one output")
+        op = parser.create(cls, parsed.all, parsed.result_types, attributes, [Region()])
+        op.populate()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        syntax.print_operands(printer, self)
+        syntax.print_axes(printer, self, self.axes_name)
 
 
 class Transpose(_Rearrangement, name="linalg.transpose"):
@@ -165,6 +266,8 @@ class Transpose(_Rearrangement, name="linalg.transpose"):
     permutation: Sequence[int] = prop(kinds.I64_ARRAY)
     payload: Region = region()
     transposed: Sequence[Value] = results(RankedTensor)
+    result_name = "transposed"
+    axes_name = "permutation"
 
     def source_axes(self) -> Sequence[int]:
         permutation = self.permutation
@@ -184,6 +287,8 @@ class Broadcast(_Rearrangement, name="linalg.broadcast"):
     dimensions: Sequence[int] = prop(kinds.I64_ARRAY)
     payload: Region = region()
     broadcasted: Sequence[Value] = results(RankedTensor)
+    result_name = "broadcasted"
+    axes_name = "dimensions"
 
     def source_axes(self) -> Sequence[int]:
         return _other_axes(self.loop_count, self.dimensions)

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from dialects import memref
+from dialects.shaped.extents import Axis, KnownExtents
+from dialects.shaped.mixed import as_value
 from ir import kinds
 from ir.affine import AffineDim, AffineExpr, AffineMap
 from ir.builder import at_end
 from ir.constraints import AnyType
-from ir.core import Block, BlockArgument, Op, Region, Value
+from ir.core import Block, BlockArgument, Op, OpResult, Region, Value
 from ir.fields import operands, prop, result
 from ir.interfaces import Access, Effect, MemoryEffects
 from ir.traits import PURE, RECURSIVE_EFFECTS, RETURN_LIKE, SINGLE_BLOCK, TERMINATOR
@@ -22,6 +25,10 @@ from ir.types import (
     UnrankedTensorType,
     index,
 )
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 PARALLEL = "parallel"
 REDUCTION = "reduction"
@@ -40,7 +47,7 @@ def element_of(value: Value) -> Type:
     return value.type.element if isinstance(value.type, MemRefType | TensorType) else value.type
 
 
-class Structured(Op, MemoryEffects, traits=SINGLE_BLOCK | RECURSIVE_EFFECTS):
+class Structured(Op, MemoryEffects, KnownExtents, traits=SINGLE_BLOCK | RECURSIVE_EFFECTS):
     """An op that runs a scalar body at each point of a nest of loops.
 
     Its operands are `inputs` and then `outputs`. Each has one of the `indexing_maps`, from the
@@ -102,7 +109,7 @@ class Structured(Op, MemoryEffects, traits=SINGLE_BLOCK | RECURSIVE_EFFECTS):
 
     def index_ops(self) -> list[Index]:
         """The ops in the body that give one of this op's counters."""
-        return [op for op in self.find(Index) if op.enclosing(Structured) is self]
+        return [op for op in self.body if isinstance(op, Index)]
 
     def axes(self) -> Iterator[tuple[Value, int, AffineExpr]]:
         """Each axis of each operand, with the expression that indexes it."""
@@ -130,6 +137,9 @@ class Structured(Op, MemoryEffects, traits=SINGLE_BLOCK | RECURSIVE_EFFECTS):
             for axes in self.loop_axes()
         )
         return [extent(value, axis) for value, axis in static_first]
+
+    def known_extent(self, result: OpResult, axis: int) -> Axis:
+        return Axis(self.outputs[result.index], axis)
 
     def effects(self) -> Iterator[Effect]:
         first_output = len(self.inputs)
@@ -200,8 +210,9 @@ class Structured(Op, MemoryEffects, traits=SINGLE_BLOCK | RECURSIVE_EFFECTS):
     ) -> str | None:
         """How loops of these extents would leave operands of these shapes, if they would."""
         shapes = shapes or [shape_of(value) for value in self.operands]
-        for number, (shape, indexing_map) in enumerate(zip(shapes, self.indexing_maps, strict=True)):
-            for axis, (size, expr) in enumerate(zip(shape, indexing_map.results, strict=True)):
+        for number, indexing_map in enumerate(self.indexing_maps):
+            for axis, expr in enumerate(indexing_map.results):
+                size = shapes[number][axis]
                 ends = _first_and_last(expr, extents) if size else None
                 if size is None or ends is None:
                     continue
@@ -255,12 +266,10 @@ def verify_destinations(op: Op, outputs: Sequence[Value]) -> None:
 def extent(value: Value, axis: int) -> Value:
     """Build the extent of a memref or tensor along an axis."""
     if isinstance(value.type, MemRefType):
-        from dialects import memref
-
-        return memref.extent(value, axis)
+        return as_value(memref.extent(value, axis))
     from dialects import tensor
 
-    return tensor.extent(value, axis)
+    return as_value(tensor.extent(value, axis))
 
 
 def build_body(values: Sequence[Value], function: BodyFunction) -> Region:
@@ -276,7 +285,6 @@ class Yield(Op, name="linalg.yield", traits=PURE | TERMINATOR | RETURN_LIKE):
     """Give the new element of each output."""
 
     values: Sequence[Value] = operands(AnyType, default=())
-    format = "($values^)? attr-dict (`:` type($values)^)?"
 
     def verify(self) -> None:
         parent = self.parent_op
@@ -290,6 +298,21 @@ class Yield(Op, name="linalg.yield", traits=PURE | TERMINATOR | RETURN_LIKE):
                     f"yields {value.type} for output #{number}, "
                     f"whose elements are {element_of(output)}"
                 )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        uses, attributes = parser.operands(), parser.attr_dict()
+        if uses:
+            parser.expect(":")
+        values = parser.resolve_all(uses, parser.types() if uses else [])
+        return parser.create(cls, values, (), attributes)
+
+    def print(self, printer: Printer) -> None:
+        if self.values:
+            printer.write(" ", self.values)
+        printer.attr_dict(self)
+        if self.values:
+            printer.write(" : ", [value.type for value in self.values])
 
 
 class Index(Op, name="linalg.index", traits=PURE):

@@ -28,6 +28,9 @@ from ir.types import Type
 
 #: Deeper regions are not indented further, so that the text stays linear in the number of ops.
 _MAX_INDENT = 200
+#: Lone surrogates that no text holds, to mark the fields of a template.
+_OPEN, _CLOSE = "\ud800", "\ud801"
+_TO_FORMAT_STRING = str.maketrans({"{": "{{", "}": "}}", _OPEN: "{", _CLOSE: "}"})
 
 
 class Printer(Speller):
@@ -49,6 +52,7 @@ class Printer(Speller):
         self.names: dict[Value | Block, str] = {}
         self._result_lists: dict[Op, str] = {}
         self._default_dialect = "builtin"
+        self._templates: dict[object, str] = {}
 
     def text_of(self, op: Op) -> str:
         """The whole text of `op`, after the aliases and before the resources that it uses."""
@@ -172,22 +176,53 @@ class Printer(Speller):
         else:
             self.write("  // pred: " if len(blocks) == 1 else f"  // {len(blocks)} preds: ", blocks)
 
-    def operation(self, op: Op) -> None:
+    def operation(self, op: Op, named: bool = True) -> None:
         results = op.results
-        if results:
+        if results and named:
             names = self.names[results[0]] if len(results) == 1 else self._result_lists[op]
             self.pieces.append(f"{names} = ")
-        if self.generic or not op.has_custom_syntax():
-            self._generic(op)
+        if op.regions or op.successors or (type(op).print is not Op.print and not self.generic):
+            self._body(op)
         else:
-            outer = self._default_dialect
-            dialect, _, mnemonic = op.name.partition(".")
-            self.pieces.append(mnemonic if dialect == outer and "." not in mnemonic else op.name)
-            self._default_dialect = op.default_dialect
-            op.print(self)
-            self._default_dialect = outer
+            self._templated_body(op)
         if self.locations:
             self.pieces.append(self._trailing_location(op.location))
+
+    def _body(self, op: Op) -> None:
+        """All of an op but its results' names and its location."""
+        if self.generic or not op.has_custom_syntax():
+            self._generic(op)
+            return
+        outer = self._default_dialect
+        dialect, _, mnemonic = op.name.partition(".")
+        self.pieces.append(mnemonic if dialect == outer and "." not in mnemonic else op.name)
+        self._default_dialect = op.default_dialect
+        op.print(self)
+        self._default_dialect = outer
+
+    def _templated_body(self, op: Op) -> None:
+        """Ops that differ only in their operands' names are spelled out once, not each time."""
+        key = self._default_dialect, op.likeness()
+        template = self._templates.get(key)
+        if template is None:
+            self._templates[key] = ""
+        elif not template:
+            template = self._templates[key] = self._template(op)
+        if template:
+            self.pieces.append(template.format(*map(self.names.__getitem__, op.operands)))
+        else:
+            self._body(op)
+
+    def _template(self, op: Op) -> str:
+        """The op's body as a format string, with a numbered field for each operand."""
+        stand_ins = Block([value.type for value in op.operands]).arguments
+        for value in stand_ins:
+            self.names[value] = f"{_OPEN}{value.index}{_CLOSE}"
+        twin = op.recreate(stand_ins, [value.type for value in op.results])
+        outer, self.pieces = self.pieces, []
+        self._body(twin)
+        text, self.pieces = "".join(self.pieces), outer
+        return "" if "\n" in text else text.translate(_TO_FORMAT_STRING)
 
     def _generic(self, op: Op) -> None:
         operands = ", ".join([self.names[value] for value in op.operands])

@@ -1,0 +1,1 @@
+"""Canonical patterns of structured ops."""

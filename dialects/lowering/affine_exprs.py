@@ -1,0 +1,40 @@
+"""Affine expressions as arith ops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dialects import arith
+from ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
+from ir.core import Value
+from ir.deep import deep
+from ir.types import index
+
+_OPS = {"+": arith.AddI, "*": arith.MulI, "floordiv": arith.FloorDivSI, "ceildiv": arith.CeilDivSI}
+
+
+def expand_map(affine_map: AffineMap, inputs: Sequence[Value]) -> list[Value]:
+    """Build each result of a map, for its dimensions followed by its symbols."""
+    dims, symbols = inputs[: affine_map.dim_count], inputs[affine_map.dim_count :]
+    return [expand(expr, dims, symbols) for expr in affine_map.results]
+
+
+@deep
+def expand(expr: AffineExpr, dims: Sequence[Value], symbols: Sequence[Value] = ()) -> Value:
+    match expr:
+        case AffineDim(position):
+            return dims[position]
+        case AffineSymbol(position):
+            return symbols[position]
+        case AffineConstant(value):
+            return arith.constant(value, index)
+        case AffineBinary(kind, lhs, rhs):
+            left, right = expand(lhs, dims, symbols), expand(rhs, dims, symbols)
+            return _modulo(left, right) if kind == "mod" else _OPS[kind](left, right).result
+    raise TypeError(f"not an affine expression: {expr!r}")
+
+
+def _modulo(value: Value, modulus: Value) -> Value:
+    remainder = arith.RemSI(value, modulus).result
+    is_negative = arith.CmpI("slt", remainder, arith.constant(0, index)).result
+    return arith.Select(is_negative, arith.AddI(remainder, modulus).result, remainder).result

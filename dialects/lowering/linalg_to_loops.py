@@ -1,0 +1,166 @@
+"""`convert-linalg-to-loops`: a nest of `scf.for` for each structured op on memrefs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dialects import arith, linalg, memref, scf
+from dialects.lowering.affine_exprs import expand_map
+from ir.affine import AffineDim
+from ir.builder import before, insert
+from ir.core import Op, Value
+from ir.effects import effects_of
+from ir.interfaces import Access, Effect, MemoryEffects, ViewLike
+from ir.passes.manager import register_pass
+from ir.traits import ISOLATED
+from ir.types import MemRefType, index
+
+Values = Sequence[Value]
+
+
+@register_pass("convert-linalg-to-loops")
+def convert_linalg_to_loops(root: Op) -> None:
+    """Lower structured ops on memrefs to loops that load, compute and store."""
+    # Inner ops go first, since lowering an op copies its body.
+    for op in reversed(root.find(linalg.Structured)):
+        if not op.on_tensors:
+            lower_to_loops(op)
+
+
+def lower_to_loops(op: linalg.Structured) -> None:
+    """Replace one structured op on memrefs by its loops."""
+    with before(op):
+        _Nest(op).build()
+    op.erase()
+
+
+class _Nest:
+    def __init__(self, op: linalg.Structured) -> None:
+        self.op = op
+        self.maps = op.indexing_maps
+        self.first_output = len(op.inputs)
+        self.extents = op.extents()
+        self.zero, self.one = arith.constant(0, index), arith.constant(1, index)
+
+    def build(self) -> None:
+        self.loops([], self.op.loop_count - _accumulating_loops(self.op), (), self.update)
+
+    def loops(
+        self,
+        counters: Values,
+        depth: int,
+        carried: Values,
+        body: Callable[[Values, Values], Values],
+    ) -> Values:
+        """Open the loops after those of `counters`, down to `depth`, around `body`."""
+        if len(counters) == depth:
+            return body(counters, carried)
+
+        def iteration(counter: Value, *values: Value) -> Values:
+            return self.loops([*counters, counter], depth, values, body)
+
+        return scf.for_loop(self.zero, self.extents[len(counters)], self.one, carried, iteration)
+
+    def update(self, counters: Values, _: Values) -> Values:
+        """Load an element of each output, run the remaining loops on those, and store them."""
+        op = self.op
+        positions = range(self.first_output, len(op.operands))
+        places = [expand_map(self.maps[position], counters) for position in positions]
+        if len(counters) < op.loop_count:
+            starts = [memref.Load(*pair).result for pair in zip(op.outputs, places, strict=True)]
+            finals = self.loops(counters, op.loop_count, starts, self.compute)
+        else:
+            finals = self.compute(counters, ())
+        for value, output, place in zip(finals, op.outputs, places, strict=True):
+            memref.Store(value, output, place)
+        return ()
+
+    def compute(self, counters: Values, totals: Values) -> Values:
+        """Copy the body. It loads the elements that it uses, unless they are among `totals`."""
+        op = self.op
+        mapping: dict[Any, Any] = dict(zip(op.output_arguments, totals, strict=False))
+        for argument, value, indexing_map in zip(
+            op.body.arguments, op.operands, self.maps, strict=True
+        ):
+            if not isinstance(value.type, MemRefType):
+                mapping[argument] = value
+            elif argument.is_used and argument not in mapping:
+                mapping[argument] = memref.Load(value, expand_map(indexing_map, counters)).result
+        for inner in op.body:
+            if isinstance(inner, linalg.Index):
+                mapping[inner.result] = counters[inner.dim]
+            elif inner is not op.body.last:
+                insert(inner.clone(mapping))
+        return [mapping.get(value, value) for value in op.yielded]
+
+
+def _accumulating_loops(op: linalg.Structured) -> int:
+    """How many of the innermost loops can carry the outputs' elements, rather than store them."""
+    indexing = [
+        part.position
+        for output_map in op.output_maps
+        for expr in output_map.results
+        for part in expr.walk()
+        if isinstance(part, AffineDim)
+    ]
+    count = op.loop_count - 1 - max(indexing, default=-1)
+    return count if count and _outputs_are_private(op) else 0
+
+
+def _outputs_are_private(op: linalg.Structured) -> bool:
+    """Whether nothing can see an output while the op runs, except through its own argument."""
+    others = [value for value in op.inputs if isinstance(value.type, MemRefType)]
+    for inner in op.body:
+        for access, buffer in effects_of(inner):
+            if access is not Access.READ or buffer is None:
+                return False
+            others.append(buffer)
+    for output in op.outputs:
+        if not all(_are_distinct(_origin(output), _origin(other)) for other in others):
+            return False
+        others.append(output)
+    return True
+
+
+def _origin(buffer: Value) -> Value:
+    """The buffer that a chain of views looks at."""
+    while (view := ViewLike.of(buffer.owner)) is not None:
+        buffer = view.view_source()
+    return buffer
+
+
+def _are_distinct(first: Value, second: Value) -> bool:
+    if first is second:
+        return False
+    if _is_allocation(first) and _is_allocation(second):
+        return True
+    return _is_newer(first, second) or _is_newer(second, first) or _are_restricted(first, second)
+
+
+def _is_allocation(buffer: Value) -> bool:
+    producer = MemoryEffects.of(buffer.owner)
+    return producer is not None and Effect(Access.ALLOCATE, buffer) in producer.effects()
+
+
+def _is_newer(buffer: Value, other: Value) -> bool:
+    """Whether `buffer` is allocated once `other` exists. Both are visible at one op."""
+    allocation, earlier = buffer.owner, other.owner
+    if not isinstance(allocation, Op) or not _is_allocation(buffer):
+        return False
+    for op in (allocation, *allocation.ancestors()):
+        if op.parent is other.block:
+            return not isinstance(earlier, Op) or earlier.is_before(op)
+    return False
+
+
+def _are_restricted(first: Value, second: Value) -> bool:
+    """Whether both are arguments of a function, which marks one of them `llvm.noalias`."""
+    block = first.owner
+    if isinstance(block, Op) or block is not second.owner:
+        return False
+    function = block.parent_op
+    if function is None or not function.has(ISOLATED) or block is not function.regions[0].entry:
+        return False
+    marks = getattr(function, "arg_attrs", None)
+    return bool(marks) and any("llvm.noalias" in marks[value.index] for value in (first, second))
