@@ -3,14 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, Self
 
+from dialects.arith.constants import materialize
+from dialects.arith.elementwise import Constants, width_of
 from dialects.arith.flags import FASTMATH, FASTMATH_FORMAT, NO_FLAGS
-from ir import kinds, traits
-from ir.attributes import Attribute, FloatAttr
+from ir import kinds, registry, traits
+from ir.attributes import ArrayAttr, Attribute, FloatAttr, TypedAttribute
 from ir.constraints import AnyComplex, AnyInt, Constraint, Derived, Same
-from ir.core import Op, Value
+from ir.core import Folded, Op, Value
 from ir.fields import operand, prop, result, result_type
-from ir.types import ComplexType, FloatType, Type, i1
+from ir.interfaces import Inliner
+from ir.types import ComplexType, FloatType, IntegerType, Type, i1
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
+
+
+class NumberAttr(TypedAttribute, name="complex.number"):
+    """`#complex.number<:f64 1.0, 0.0>`: a complex number as an attribute."""
+
+    real: FloatAttr
+    imaginary: FloatAttr
+
+    @property
+    def type(self) -> Type:
+        return ComplexType(self.real.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        parser.expect("<")
+        part = parser.colon_type()
+        parts = parser.separated(lambda: parser.attribute(part))
+        parser.expect(">")
+        if parser.accept(":"):
+            parser.type()
+        match parts:
+            case [FloatAttr() as real, FloatAttr() as imaginary]:
+                return cls(real, imaginary)
+        raise parser.error("expected the two float parts of a complex number")
+
+    def print(self, printer: Printer) -> None:
+        parts = [printer.untyped(self.real), printer.untyped(self.imaginary)]
+        printer.write("<:", self.real.type, " ", parts, "> : ", self.type)
 
 
 def part_type(type: Type) -> Type:
@@ -33,6 +69,17 @@ class Constant(Op, name="complex.constant", traits=traits.PURE | traits.CONSTANT
     value: Sequence[Attribute] = prop(kinds.array_of(kinds.ANY))
     type: Type = result_type(AnyComplex)
     format = "$value attr-dict `:` type($type)"
+    result_name = "cst"
+
+    def verify(self) -> None:
+        part = part_type(self.type)
+        if len(self.value) != 2 or any(
+            getattr(each, "type", None) is not part for each in self.value
+        ):
+            raise self.error(f"requires 'value' to be an array of two numbers of type {part}")
+
+    def fold(self, constants: Constants) -> Attribute:
+        return self.properties["value"]
 
 
 def constant(number: complex, type: Type) -> Value:
@@ -50,7 +97,40 @@ class Create(Op, name="complex.create", traits=traits.PURE):
     format = "$real `,` $imaginary attr-dict `:` type($out)"
 
     def infer_types(self) -> Sequence[Type]:
+        if not isinstance(self.real.type, FloatType):
+            raise self.error(f"takes floats, not {self.real.type}")
         return [ComplexType(self.real.type)]
+
+    def fold(self, constants: Constants) -> Folded:
+        real, imaginary = self.real.owner, self.imaginary.owner
+        if isinstance(real, Re) and isinstance(imaginary, Im) and real.input is imaginary.input:
+            return real.input
+        parts = [part for part in constants if isinstance(part, FloatAttr)]
+        return ArrayAttr(parts) if len(parts) == 2 else None
+
+
+class Bitcast(Op, name="complex.bitcast", traits=traits.PURE):
+    """The bits of a complex number as one integer or float, or the other way round."""
+
+    input: Value = operand()
+    to: Type = result_type()
+    format = "$input attr-dict `:` type($input) `to` type($to)"
+
+    def verify(self) -> None:
+        types = [self.input.type, self.to]
+        if types[0] is types[1]:
+            return
+        whole, pair = sorted(types, key=AnyComplex.accepts)
+        if not isinstance(whole, IntegerType | FloatType) or not isinstance(pair, ComplexType):
+            raise self.error("casts between a complex number and an integer or float")
+        if whole.width != 2 * width_of(pair.element):
+            raise self.error(f"needs types of one width, not {types[0]} and {types[1]}")
+
+    def fold(self, constants: Constants) -> Folded:
+        inner = self.input.owner
+        if isinstance(inner, Bitcast) and inner.input.type is self.to:
+            return inner.input
+        return self.input if self.input.type is self.to else None
 
 
 class _Unary(Op, traits=SCALAR):
@@ -62,6 +142,22 @@ class _Unary(Op, traits=SCALAR):
 
 class _ToReal(_Unary):
     out: Value = result(Part)
+
+
+class _Part(_ToReal):
+    position: ClassVar[int]
+
+    def fold(self, constants: Constants) -> Folded:
+        if isinstance(constants[0], ArrayAttr):
+            return constants[0].items[self.position]
+        source = self.input.owner
+        return source.operands[self.position] if isinstance(source, Create) else None
+
+
+class _Involution(_Unary):
+    def fold(self, constants: Constants) -> Folded:
+        inner = self.input.owner
+        return inner.input if isinstance(inner, type(self)) else None
 
 
 class _Binary(Op, traits=SCALAR):
@@ -89,12 +185,16 @@ class Powi(Op, name="complex.powi", traits=SCALAR):
     format = f"$lhs `,` $rhs {FASTMATH_FORMAT} attr-dict `:` type($out) `,` type($rhs)"
 
 
-class Re(_ToReal, name="complex.re"):
+class Re(_Part, name="complex.re"):
     """The real part."""
 
+    position = 0
 
-class Im(_ToReal, name="complex.im"):
+
+class Im(_Part, name="complex.im"):
     """The imaginary part."""
+
+    position = 1
 
 
 class Abs(_ToReal, name="complex.abs"):
@@ -105,11 +205,11 @@ class Angle(_ToReal, name="complex.angle"):
     """The argument, from -pi to pi."""
 
 
-class Neg(_Unary, name="complex.neg"):
+class Neg(_Involution, name="complex.neg"):
     """The negation."""
 
 
-class Conj(_Unary, name="complex.conj"):
+class Conj(_Involution, name="complex.conj"):
     """The conjugate."""
 
 
@@ -187,3 +287,13 @@ class Equal(_Comparison, name="complex.eq"):
 
 class NotEqual(_Comparison, name="complex.neq"):
     """Whether either part differs."""
+
+
+def _materialize(attribute: Attribute, type: Type) -> Op | None:
+    if isinstance(attribute, ArrayAttr) and isinstance(type, ComplexType):
+        return Constant(attribute.items, type)
+    return materialize(attribute, type)
+
+
+registry.dialect("complex").materialize = _materialize
+Inliner.attach("complex")(Inliner)

@@ -1,5 +1,6 @@
 """The arith dialect: integer and floating-point arithmetic, comparisons and casts."""
 
+from dialects.arith import patterns  # noqa: F401 (registers the patterns)
 from dialects.arith.casts import (
     Bitcast,
     Cast,
@@ -10,10 +11,13 @@ from dialects.arith.casts import (
     FPToUI,
     IndexCast,
     IndexCastUI,
+    ScalingExtF,
+    ScalingTruncF,
     SIToFP,
     TruncF,
     TruncI,
     UIToFP,
+    resize,
 )
 from dialects.arith.compare import CmpF, CmpI, Select
 from dialects.arith.constants import (
@@ -63,6 +67,7 @@ from dialects.arith.integer import (
     ShRUI,
     SubI,
     XOrI,
+    complemented,
 )
 from ir.interfaces import Inliner
 
@@ -113,6 +118,8 @@ __all__ = [
     "RemSI",
     "RemUI",
     "SIToFP",
+    "ScalingExtF",
+    "ScalingTruncF",
     "Select",
     "ShLI",
     "ShRSI",
@@ -123,10 +130,12 @@ __all__ = [
     "TruncI",
     "UIToFP",
     "XOrI",
+    "complemented",
     "constant",
     "constant_int",
     "constant_value",
     "number_attribute",
+    "resize",
 ]
 
 Inliner.attach("arith")(Inliner)

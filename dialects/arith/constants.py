@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from dialects import ub
 from ir import kinds, registry, traits
@@ -95,29 +95,10 @@ def constant_int(value: Value) -> int | None:
     return scalar.value if isinstance(scalar, IntegerAttr) else None
 
 
-def fold_elements(
-    constants: Sequence[Attribute | None], type: Type, compute: Callable[..., Attribute | None]
-) -> Attribute | None:
-    """A constant of `type`, from a function of scalar attributes that may decline with None."""
-    if None in constants:
-        return None
-    if ub.POISON in constants:
-        return ub.POISON
-    if all(isinstance(each, IntegerAttr | FloatAttr) for each in constants):
-        return compute(*constants)
-    dense = [each for each in constants if isinstance(each, DenseElementsAttr)]
-    if len(dense) != len(constants) or not isinstance(type, ShapedType) or not type.size:
-        return None
-    bits = []
-    for position in range(1 if all(each.is_splat for each in dense) else type.size):
-        match compute(*[each.item(position) for each in dense]):
-            case IntegerAttr() as integer:
-                bits.append(integer.unsigned)
-            case FloatAttr() as real:
-                bits.append(real.bits)
-            case _:
-                return None
-    return DenseElementsAttr.from_bits(type, bits)
+def scalar_int(attribute: Attribute | None) -> int | None:
+    """The integer that a scalar or a splat holds, as a signed number: `true` is -1."""
+    scalar = scalar_of(attribute)
+    return scalar.signed if isinstance(scalar, IntegerAttr) else None
 
 
 def materialize(attribute: Attribute, type: Type) -> Op | None:

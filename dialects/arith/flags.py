@@ -18,8 +18,10 @@ ROUNDING_MODE = kinds.IntegerEnum(
 )
 ATOMIC_RMW_KIND = kinds.IntegerEnum(
     "reduction",
-    "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori",
+    "addf addi andi assign maximumf maxnumf maxs maxu "
+    "minimumf minnumf mins minu mulf muli ori xori",
 )
 
 FASTMATH_FORMAT = "(`fastmath` `` $fastmath^)?"
 OVERFLOW_FORMAT = "(`overflow` `` $overflow^)?"
+ROUNDING_FORMAT = "($rounding^)?"

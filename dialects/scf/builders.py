@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dialects.scf.ops import Condition, For, If, While, Yield
+from dialects.scf.common import Yield
+from dialects.scf.conditionals import If
+from dialects.scf.loops import Condition, For, While
 from ir import builder
 from ir.core import Region, Value
 
