@@ -23,6 +23,10 @@ PASSES = {
     # A pass's name, and the module below this package that registers it.
     "convert-linalg-to-loops": "lowering.linalg_to_loops",
     "linalg-generalize-named-ops": "linalg.generalize",
+    "convert-complex-to-standard": "lowering.complex_to_standard",
+    "convert-to-llvm": "lowering.to_llvm",
+    "reconcile-unrealized-casts": "lowering.reconcile_casts",
+    "arith-expand": "arith.expand",
     "convert-scf-to-cf": "lowering.scf_to_cf",
 }
 

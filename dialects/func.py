@@ -13,6 +13,7 @@ from ir.constraints import instance
 from ir.core import Block, Op, Region, Value
 from ir.fields import flag, operand, operands, prop, region, result_type, results
 from ir.rewrite import Replacement, canonical
+from ir.text.directives import parse_signature, print_signature
 from ir.types import FunctionType, Type
 
 if TYPE_CHECKING:
@@ -83,8 +84,6 @@ class Func(
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        from ir.text.directives import parse_signature
-
         visibility = parser.optional_keyword("public", "private", "nested")
         name = parser.symbol()
         signature = parse_signature(parser)
@@ -109,8 +108,6 @@ class Func(
         )
 
     def print(self, printer: Printer) -> None:
-        from ir.text.directives import print_signature
-
         if self.sym_visibility is not None:
             printer.write(" ", self.sym_visibility)
         printer.write(" ", SymbolRefAttr(self.sym_name))

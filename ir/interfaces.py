@@ -51,7 +51,8 @@ class DialectInterface:
 
     @classmethod
     def of(cls, dialect: str) -> Self | None:
-        found = registry.dialect(dialect).interfaces.get(cls)
+        known = registry.load_dialect(dialect)
+        found = None if known is None else known.interfaces.get(cls)
         return found if isinstance(found, cls) else None
 
     @classmethod

@@ -10,7 +10,7 @@ from ir import builder, registry
 from ir.attributes import Attribute
 from ir.core import Block, Op, Value
 from ir.effects import is_dead
-from ir.traits import COMMUTATIVE, CONSTANT, ISOLATED
+from ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, TERMINATOR
 from ir.types import Type
 
 Replacement = Value | Op | Sequence[Value] | None
@@ -97,6 +97,13 @@ def apply_patterns(
     return _Driver(root, chosen, fold, trace).run()
 
 
+def revisit(ops: Iterable[Op]) -> None:
+    """From a pattern: have the driver look again at ops that were changed besides the root."""
+    point = builder.current.get()
+    if point is not None and point.created is not None:
+        point.created.extend(ops)
+
+
 def materialize(dialect: str, attribute: Attribute, type: Type) -> Value | None:
     """Build the constant that a dialect uses for an attribute, if it has one."""
     build = registry.dialect(dialect).materialize
@@ -151,6 +158,8 @@ class _Driver:
                 if op.parent is None or op is self.root:
                     continue
                 point.block, point.anchor, point.location = op.parent, op, op.location
+                if op.traits & TERMINATOR:
+                    self.revisit_holder(op)
                 changed |= self.visit(op)
                 if created:
                     self.revisit(reversed(created))
@@ -160,6 +169,11 @@ class _Driver:
     def revisit(self, ops: Iterable[Op]) -> None:
         for op in ops:
             self.pending[op] = None
+
+    def revisit_holder(self, op: Op) -> None:
+        holder = op.parent_op
+        if holder is not None and not holder.traits & ISOLATED:
+            self.pending[holder] = None
 
     def revisit_producers(self, op: Op) -> None:
         for inner in op.walk() if op.regions else (op,):
@@ -208,9 +222,7 @@ class _Driver:
 
     def replace(self, op: Op, values: Sequence[Value] | None) -> None:
         self.revisit_producers(op)
-        holder = op.parent_op
-        if holder is not None and not holder.traits & ISOLATED and holder not in self.pending:
-            self.pending[holder] = None
+        self.revisit_holder(op)
         if values is None:
             op.erase()
             return

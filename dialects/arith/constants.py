@@ -13,6 +13,7 @@ from ir.elements import DenseElementsAttr, ElementsAttr
 from ir.fields import prop, result
 from ir.types import (
     ComplexType,
+    ContainerType,
     FloatType,
     IntegerType,
     ShapedType,
@@ -56,6 +57,11 @@ class Constant(Op, name="arith.constant", traits=traits.PURE | traits.CONSTANT):
 
 def _is_splat(attribute: Attribute | None) -> bool:
     return isinstance(attribute, DenseElementsAttr) and attribute.is_splat
+
+
+def has_constants(type: Type) -> bool:
+    """A tensor whose shape is not fully known has none."""
+    return type.is_static if isinstance(type, ShapedType) else not isinstance(type, ContainerType)
 
 
 def number_attribute(number: float, type: Type) -> TypedAttribute:
@@ -107,9 +113,8 @@ def materialize(attribute: Attribute, type: Type) -> Op | None:
         return ub.Poison(type)
     if not isinstance(attribute, IntegerAttr | FloatAttr | ElementsAttr):
         return None
-    is_static = not isinstance(type, ShapedType) or type.is_static
     signless = getattr(element_type(type), "signedness", "signless") == "signless"
-    return Constant(attribute) if attribute.type is type and is_static and signless else None
+    return Constant(attribute) if attribute.type is type and signless else None
 
 
 registry.dialect("arith").materialize = materialize

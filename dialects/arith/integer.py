@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from dialects.arith.constants import constant_int, number_attribute, scalar_int
+from dialects.arith.constants import constant_int, has_constants, number_attribute, scalar_int
 from dialects.arith.elementwise import (
     Constants,
     Elementwise,
@@ -70,9 +70,7 @@ class IntegerBinary(Elementwise):
 
 def filled(number: int, like: Value) -> Attribute | None:
     """A constant of a value's type, unless that is a tensor of unknown shape."""
-    type = like.type
-    has_constants = type is element_type(type) or getattr(type, "is_static", False)
-    return number_attribute(number, type) if has_constants else None
+    return number_attribute(number, like.type) if has_constants(like.type) else None
 
 
 def _other_operand(op: object, cls: type[IntegerBinary], value: Value) -> Value | None:

@@ -1,5 +1,6 @@
 """The scf dialect: loops and conditionals whose bodies are regions."""
 
+from dialects.scf import choice_patterns, loop_patterns  # noqa: F401 (registers the patterns)
 from dialects.scf.builders import for_loop, if_else, while_loop
 from dialects.scf.common import Yield
 from dialects.scf.conditionals import ExecuteRegion, If, IndexSwitch

@@ -14,14 +14,13 @@ from ir.constraints import RankedTensor
 from ir.core import Block, Op, Region, Value
 from ir.fields import operand, operands, prop, region, results
 from ir.interfaces import Induction, LoopLike
+from ir.text.directives import DYNAMIC, parse_index_list
 from ir.types import Type, index
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
     from ir.text.printer import Printer
 
-#: Among the static bounds of a `Forall`, this stands for one that an operand gives.
-DYNAMIC = -(1 << 63)
 _RANGE_KEYWORDS = ("=", "to", "step")
 
 
@@ -183,8 +182,6 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        from ir.text.directives import parse_index_list
-
         names = parser.operands("()")
         given: dict[str, Any] = {
             "static_lowers": [0] * len(names),

@@ -6,5 +6,9 @@ declare_passes(
     {
         "canonicalize": "ir.passes.canonicalize",
         "cse": "ir.passes.cse",
+        "inline": "ir.passes.inline",
+        "loop-invariant-code-motion": "ir.passes.licm",
+        "sccp": "ir.passes.sccp",
+        "symbol-dce": "ir.passes.symbol_dce",
     }
 )

@@ -1,0 +1,201 @@
+"""`sccp`: sparse conditional constant propagation, through branches, regions and calls.
+
+The analysis is optimistic: code is dead until something reaches it, and a value is constant until
+two different constants reach it. So it sees through loops, where folding alone cannot.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ir import builder, traits
+from ir.attributes import Attribute
+from ir.core import Block, Op, Region, Value
+from ir.effects import is_dead
+from ir.interfaces import Branch, Call, CallableOp, RegionBranch
+from ir.passes.manager import register_pass
+from ir.rewrite import materialize
+from ir.symbol_uses import SymbolUses, is_hidden
+
+
+@register_pass("sccp")
+def sccp(root: Op) -> None:
+    """Replace each value that is always the same constant by that constant."""
+    analysis = _Analysis(root)
+    analysis.run()
+    for op in list(root.walk_post()):
+        for region in op.regions:
+            for block in region.blocks:
+                with builder.at_start(block, op.location):
+                    analysis.replace(block.arguments)
+        if op is not root and not op.traits & traits.CONSTANT:
+            with builder.before(op):
+                replaced = analysis.replace(op.results)
+            if replaced and is_dead(op):
+                op.erase()
+
+
+class _Analysis:
+    def __init__(self, root: Op) -> None:
+        self.root = root
+        self.known: dict[Value, Attribute | None] = {}
+        """None for a value that varies. One that nothing has reached yet is absent."""
+        self.dialects: dict[Attribute, str] = {}
+        """For each constant, a dialect that can build it."""
+        self.feeds: dict[Value, dict[Value, None]] = defaultdict(dict)
+        self.live: set[Block] = set()
+        self.pending_ops: dict[Op, None] = {}
+        self.pending_values: list[Value] = []
+        self.symbols = SymbolUses()
+        self.escaped = {
+            symbol
+            for op in root.walk()
+            for symbol in self.symbols.of(op)
+            if symbol is not self.callee_of(op)
+        }
+
+    def run(self) -> None:
+        self.enter_blindly(self.root.regions)
+        while self.pending_values or self.pending_ops:
+            if self.pending_values:
+                value = self.pending_values.pop()
+                for target in self.feeds.get(value, ()):
+                    self.merge(target, self.known[value])
+                self.pending_ops.update((u, None) for u in value.users if u.parent in self.live)
+            else:
+                self.visit(self.pending_ops.popitem()[0])
+
+    def replace(self, values: Iterable[Value]) -> bool:
+        """Build constants for those values that have one, and say whether any has."""
+        found = False
+        for value in values:
+            attribute = self.known.get(value)
+            if attribute is not None:
+                found = True
+                dialect = self.dialects[attribute]
+                if value.is_used and (constant := materialize(dialect, attribute, value.type)):
+                    value.replace_uses(constant)
+        return found
+
+    def merge(self, value: Value, attribute: Attribute | None) -> None:
+        if value in self.known:
+            if self.known[value] is None or self.known[value] is attribute:
+                return
+            attribute = None
+        self.known[value] = attribute
+        self.pending_values.append(value)
+
+    def give_up(self, values: Iterable[Value]) -> None:
+        for value in values:
+            self.merge(value, None)
+
+    def connect(self, sources: Sequence[Value], targets: Sequence[Value]) -> None:
+        for source, target in zip(sources, targets, strict=True):
+            self.feeds[source][target] = None
+            self.adopt(source)
+            if source in self.known:
+                self.merge(target, self.known[source])
+
+    def adopt(self, value: Value) -> None:
+        """Nothing is known of a value from outside the root."""
+        if self.root.parent is not None and not self.root.contains(value):
+            self.merge(value, None)
+
+    def reach(self, block: Block) -> None:
+        if block not in self.live:
+            self.live.add(block)
+            self.pending_ops.update(dict.fromkeys(reversed(block)))
+
+    def enter_blindly(self, regions: Iterable[Region]) -> None:
+        for region in regions:
+            if region.blocks:
+                self.reach(region.entry)
+                self.give_up(region.entry.arguments)
+
+    def callee_of(self, op: Op) -> Op | None:
+        call = Call.of(op)
+        target = None if call is None else call.call_target()
+        return self.symbols.lookup(op, target) if isinstance(target, Attribute) else None
+
+    def visit(self, op: Op) -> None:
+        for value in op.operands:
+            self.adopt(value)
+        if not all(value in self.known for value in op.operands):
+            return
+        constants = [self.known[value] for value in op.operands]
+        if op.successors:
+            self.visit_branch(op, constants)
+        if (structured := RegionBranch.of(op)) is not None:
+            self.visit_structured(op, structured, constants)
+        elif CallableOp.of(op) is not None and is_hidden(op, self.root) and op not in self.escaped:
+            return  # its calls enter it
+        elif op.regions:
+            self.enter_blindly(op.regions)
+            self.give_up(op.results)
+        elif (call := Call.of(op)) is not None:
+            self.visit_call(op, call)
+        elif op.results:
+            self.visit_plain(op, constants)
+
+    def visit_branch(self, op: Op, constants: Sequence[Attribute | None]) -> None:
+        branch = Branch.of(op)
+        taken = None if branch is None else branch.taken_successor(constants)
+        for index in range(len(op.successors)) if taken is None else [taken]:
+            successor = op.successors[index]
+            self.reach(successor)
+            if branch is None:
+                self.give_up(successor.arguments)
+            else:
+                self.connect(branch.successor_operands(index), successor.arguments)
+
+    def visit_structured(
+        self, op: Op, structured: RegionBranch, constants: Sequence[Attribute | None]
+    ) -> None:
+        flows = list(structured.flows())
+        entered = structured.entered_regions(constants)
+        if entered is None:
+            entered = [flow.target for flow in flows if flow.source is None and flow.target]
+        reached = list(entered)
+        for region in reached:
+            onward = [flow.target for flow in flows if flow.source is region and flow.target]
+            reached += [target for target in onward if target not in reached]
+        for flow in flows:
+            if all(end is None or end in reached for end in (flow.source, flow.target)):
+                self.connect(flow.values, flow.into)
+        entries = [region.entry for region in reached if region.blocks]
+        for block in entries:
+            self.reach(block)
+        fed = {value for flow in flows for value in flow.into}
+        receivers = [*op.results, *(value for block in entries for value in block.arguments)]
+        self.give_up(value for value in receivers if value not in fed)
+
+    def visit_call(self, op: Op, call: Call) -> None:
+        callee = self.callee_of(op)
+        function = CallableOp.of(callee) if callee and self.root.contains(callee) else None
+        body = None if function is None else function.callable_region()
+        if body is None:
+            self.give_up(op.results)
+            return
+        self.reach(body.entry)
+        self.connect(call.call_arguments(), body.entry.arguments)
+        for last in (block.last for block in body.blocks):
+            if last is not None and last.traits & traits.RETURN_LIKE:
+                self.connect(last.operands, op.results)
+            elif last is not None and not last.successors:
+                self.give_up(op.results)
+
+    def visit_plain(self, op: Op, constants: Sequence[Attribute | None]) -> None:
+        folded = op.fold(constants)
+        if folded is None:
+            self.give_up(op.results)
+            return
+        parts = [folded] if isinstance(folded, Attribute | Value) else folded
+        for part, result in zip(parts, op.results, strict=True):
+            if isinstance(part, Attribute):
+                self.dialects.setdefault(part, op.dialect)
+                self.merge(result, part)
+            elif part is result:
+                self.merge(result, None)
+            else:
+                self.connect([part], [result])
