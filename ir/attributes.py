@@ -32,7 +32,7 @@ class TypedAttribute(Attribute):
 def wrap_integer(value: int, type: IntegerType | IndexType) -> int:
     """Reduce `value` to the type's width: unsigned for `ui` types and `i1`, otherwise signed."""
     width = type.width
-    if value >= 0 and value.bit_length() < width:
+    if value.bit_length() < width and (value >= 0 or type.signedness != "unsigned"):
         return value
     value &= (1 << width) - 1
     if type.signedness == "unsigned" or type is i1 or width == 0:

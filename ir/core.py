@@ -5,7 +5,7 @@ Inserting, erasing and replacing an op take constant time apart from its uses. N
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from ir import builder
@@ -127,7 +127,7 @@ class Op(_Links, metaclass=OpMeta):
 
     def result_names(self) -> Sequence[str]:
         """What the results are called in custom form; an empty name gives a number."""
-        return (self.result_name,)
+        return (self.result_name,) if self.result_name else ()
 
     def argument_names(self, region: Region) -> Sequence[str]:
         """What the arguments of a region's entry block are called in custom form."""
@@ -151,7 +151,7 @@ class Op(_Links, metaclass=OpMeta):
         op.location = location
         op._link(tuple(operands), properties, tuple(regions), tuple(successors))
         op.attributes = attributes or NO_ATTRIBUTES
-        op.results = tuple([OpResult(op, i, type) for i, type in enumerate(types)])
+        op.add_results(types)
         return op
 
     def _link(
@@ -219,7 +219,10 @@ class Op(_Links, metaclass=OpMeta):
 
     def add_results(self, types: Sequence[Type]) -> None:
         """Give results to an op that was created without any."""
-        self.results = tuple([OpResult(self, i, type) for i, type in enumerate(types)])
+        if len(types) == 1:
+            self.results = (OpResult(self, 0, types[0]),)
+        else:
+            self.results = tuple([OpResult(self, i, type) for i, type in enumerate(types)])
 
     def recreate(
         self,
@@ -251,6 +254,14 @@ class Op(_Links, metaclass=OpMeta):
 
     def has(self, traits: int) -> bool:
         return self.traits & traits == traits
+
+    def likeness(self) -> Hashable:
+        """Equal for ops that share all but their operands' identity, regions and successors."""
+        parts: list[object] = [type(self), id(self.properties), id(self.attributes)]
+        parts.append(len(self.operands))
+        for value in self.operands + self.results:
+            parts.append(value.type)
+        return tuple(parts)
 
     @property
     def parent_op(self) -> Op | None:

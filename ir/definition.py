@@ -55,7 +55,7 @@ class Definition:
 
     def complete(self, given: Properties) -> Properties:
         """`given` with the defaults, as one map that equal ops share."""
-        if not given:
+        if not given or given is self._defaults:
             return self.defaults
         key = tuple(given.items())
         shared = self._shared.get(key)

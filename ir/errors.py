@@ -10,6 +10,10 @@ from ir.location import UNKNOWN, Location
 _CONTEXT = 120
 
 
+#: What code that takes an op's form for granted raises, on meeting an op of another form.
+MISREADINGS = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
+
+
 class IRError(Exception):
     """A `message` about a `location`, with `notes`: pairs of a message and a location.
 
@@ -49,3 +53,8 @@ class IRError(Exception):
             c if c.isprintable() or c == "\t" else "?" for c in line[start : column + _CONTEXT]
         )
         return f"{heading}\n{shown}\n{margin}^"
+
+
+def malformed(name: str, location: Location, cause: Exception) -> IRError:
+    """The error for an op on which its own parser or verifier tripped. Raise it `from` the cause."""
+    return IRError(f"'{name}' op is malformed ({type(cause).__name__}: {cause})", location)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ir.interning import Interned
+
 if TYPE_CHECKING:
     from ir.attributes import Attribute
 
@@ -22,13 +24,13 @@ class Location:
     def find_file(self) -> FileLocation | None:
         """The most telling file location inside this one."""
         pending: list[Location] = [self]
-        seen: set[int] = set()
+        seen: set[Location] = set()
         while pending:
             location = pending.pop()
             if isinstance(location, FileLocation):
                 return location
-            if id(location) not in seen:
-                seen.add(id(location))
+            if location not in seen:
+                seen.add(location)
                 pending.extend(reversed(location.children))
         return None
 
@@ -77,8 +79,7 @@ class FileLocation(Location):
     end_column: int | None = None
 
 
-@dataclass(slots=True, frozen=True)
-class NameLocation(Location):
+class NameLocation(Location, Interned):
     """A name for another location."""
 
     name: str
@@ -89,8 +90,7 @@ class NameLocation(Location):
         return (self.child,)
 
 
-@dataclass(slots=True, frozen=True)
-class CallSiteLocation(Location):
+class CallSiteLocation(Location, Interned):
     """A place in a function, and the call through which it was reached."""
 
     callee: Location
@@ -101,8 +101,7 @@ class CallSiteLocation(Location):
         return (self.callee, self.caller)
 
 
-@dataclass(slots=True, frozen=True)
-class FusedLocation(Location):
+class FusedLocation(Location, Interned):
     """Several places at once, with an optional attribute that says why."""
 
     locations: tuple[Location, ...]

@@ -37,6 +37,8 @@ CONSTANT = new_trait()
 COMMUTATIVE = new_trait()
 ELEMENTWISE = new_trait()
 """Applies to scalars, and to each element of vectors and tensors alike."""
+CONTEXTUAL = new_trait()
+"""Its meaning depends on the op around it, so it is merged only with a twin in its own block."""
 
 NO_EFFECTS = new_trait()
 """Touches no memory, so it can be merged with its twin or dropped when unused."""

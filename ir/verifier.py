@@ -2,49 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 from ir import core, kinds, traits
+from ir.collector import collector_paused
 from ir.constraints import Derived, Same
 from ir.core import Block, Op, OpResult, Region, UnregisteredOp, Value
 from ir.dominance import DominatorTree
-from ir.errors import IRError
+from ir.errors import MISREADINGS, IRError, malformed
 from ir.fields import REQUIRED, Arity, Group, Typed
 from ir.interfaces import Branch, SymbolUser
 from ir.symbols import SymbolTables, symbol_name, visibility
 
 
+_PLACED = traits.TERMINATOR | traits.SYMBOL
+
+
+@collector_paused()
 def verify(root: Op) -> None:
     """Raise an `IRError` at the first fault in an op or in anything that it holds."""
     ops = list(root.walk())
-    # Ops of one class with the same types and properties stand or fall together.
-    sound: set[tuple[object, ...]] = set()
+    holders = []
+    # Ops that are alike pass or fail `verify_fields` together.
+    sound: set[Hashable] = set()
     for op in ops:
         if op.regions or op.successors:
             verify_fields(op)
             _verify_regions(op)
-        else:
-            shape = (
-                type(op),
-                id(op.properties),
-                len(op.results),
-                *[value.type for value in op.operands + op.results],
-            )
-            if shape not in sound:
-                verify_fields(op)
-                sound.add(shape)
-        if op.parents or op.traits & (traits.TERMINATOR | traits.SYMBOL) or op.successors:
             _verify_placement(op)
-        op.verify()
-    for op in reversed(ops):
-        if op.regions:
-            op.verify_regions()
-    tables = SymbolTables()
-    for op in ops:
-        if isinstance(op, SymbolUser) and root.traits & traits.SYMBOL_TABLE:
-            op.verify_symbols(partial(tables.lookup, op))
+            holders.append(op)
+        else:
+            if (likeness := op.likeness()) not in sound:
+                verify_fields(op)
+                sound.add(likeness)
+            if op.parents or op.traits & _PLACED:
+                _verify_placement(op)
+    _verify_own_rules(root, ops, holders)
     _Scopes().verify(root)
+
+
+def _verify_own_rules(root: Op, ops: Sequence[Op], holders: Sequence[Op]) -> None:
+    """These come after all fields, since an op's rules may look at its neighbours."""
+    op = root
+    try:
+        for op in ops:
+            op.verify()
+        for op in reversed(holders):
+            op.verify_regions()
+        if root.traits & traits.SYMBOL_TABLE:
+            tables = SymbolTables()
+            for op in ops:
+                if isinstance(op, SymbolUser):
+                    op.verify_symbols(partial(tables.lookup, op))
+        for op in holders:
+            if branch := Branch.of(op):
+                for index, successor in enumerate(op.successors):
+                    _verify_edge(op, index, branch.successor_operands(index), successor)
+    except MISREADINGS as error:
+        raise malformed(op.name, op.location, error) from error
 
 
 def verify_inputs(op: Op) -> None:
@@ -124,21 +140,21 @@ def _verify_segments(op: Op, groups: Sequence[Group], count: int) -> None:
 def _verify_placement(op: Op) -> None:
     parent = op.parent_op
     if op.parents and (parent is None or parent.name not in op.parents):
-        raise op.error("expects its parent op to be " + " or ".join(map(repr, op.parents)))
+        raise op.error("expects parent op " + " or ".join(map(repr, op.parents)))
     if op.next is not None and (op.traits & traits.TERMINATOR or op.successors):
-        raise op.error("must be the last operation in its block")
+        raise op.error("must be the last operation in the parent block")
     if op.traits & traits.SYMBOL and symbol_name(op) is not None:
         if visibility(op) not in ("public", "private", "nested"):
             raise op.error("visibility must be 'public', 'private' or 'nested'")
         if parent and not (parent.traits & traits.SYMBOL_TABLE or _is_unknown(parent)):
             raise op.error("is a symbol, so its parent must be a symbol table")
-    for index, successor in enumerate(op.successors):
+    for successor in op.successors:
         if op.parent is None or successor.parent is not op.parent.parent:
             raise op.error("branches to a block of another region")
         if successor.parent is not None and successor is successor.parent.entry:
-            raise (parent or op).error("has an entry block that is branched to")
-        if (branch := Branch.of(op)) is not None:
-            _verify_edge(op, index, branch.successor_operands(index), successor)
+            raise IRError(
+                "entry block of region may not have predecessors", (parent or op).location
+            )
 
 
 def _verify_edge(op: Op, index: int, values: Sequence[Value], successor: Block) -> None:
@@ -159,15 +175,17 @@ def _verify_regions(op: Op) -> None:
     for number, region in enumerate(op.regions):
         several = len(region.blocks) > 1
         if several and op.traits & (traits.SINGLE_BLOCK | traits.GRAPH_REGIONS):
-            raise op.error(f"expects region #{number} to have at most one block")
+            raise op.error(f"expects region #{number} to have 0 or 1 blocks")
         if op.traits & traits.NO_REGION_ARGUMENTS and region.blocks and region.entry.arguments:
-            raise op.error(f"expects region #{number} to have no arguments")
+            raise op.error(f"region #{number} should have no arguments")
         if several or not (op.traits & traits.NO_TERMINATOR or _is_unknown(op)):
             for block in region.blocks:
                 if block.last is None:
-                    raise op.error("has an empty block, which needs at least a terminator")
+                    raise IRError("empty block: expect at least a terminator", op.location)
                 if not (block.last.traits & traits.TERMINATOR or _is_unknown(block.last)):
-                    raise block.last.error("ends a block, but is not a terminator")
+                    raise IRError(
+                        f"block with no terminator, has '{block.last.name}'", block.last.location
+                    )
     if op.traits & traits.SYMBOL_TABLE:
         _verify_unique_symbols(op)
 
@@ -177,8 +195,8 @@ def _verify_unique_symbols(table: Op) -> None:
     for op in table.children():
         name = symbol_name(op)
         if name is not None and seen.setdefault(name, op) is not op:
-            note = ("the first definition is here", seen[name].location)
-            raise IRError(f"redefinition of symbol '{name}'", op.location, [note])
+            note = ("see existing symbol definition here", seen[name].location)
+            raise IRError(f"redefinition of symbol named '{name}'", op.location, [note])
 
 
 class _Scopes:
@@ -214,11 +232,12 @@ class _Scopes:
                     del self.inside[holder.parent.parent]
 
     def verify_operands(self, op: Op, isolation: int) -> None:
-        for number, value in enumerate(op.operands):
+        block = op.parent
+        for value in op.operands:
             owner = value.owner
-            home = owner if isinstance(owner, Block) else owner.parent
-            if home is op.parent and (owner is home or owner in self.passed):
+            if owner is block or (owner.parent is block and owner in self.passed):
                 continue
+            home, number = value.block, op.operands.index(value)
             if home is None or home.parent is None or op.parent is None:
                 raise op.error(f"operand #{number} belongs to an op that is in no block")
             user = op
@@ -227,7 +246,7 @@ class _Scopes:
                     raise self.fault(op, value, f"operand #{number} does not dominate this use")
                 user, outer_isolation = self.inside[home.parent]
                 if outer_isolation != isolation:
-                    raise self.fault(op, value, "uses a value from outside its isolated region")
+                    raise self.fault(op, value, "using value defined outside the region")
             if not self.dominates(value, home, user):
                 raise self.fault(op, value, f"operand #{number} does not dominate this use")
 
@@ -250,7 +269,7 @@ class _Scopes:
     @staticmethod
     def fault(op: Op, value: Value, message: str) -> IRError:
         notes = (
-            [("it is defined here", value.owner.location)] if isinstance(value, OpResult) else []
+            [("operand defined here", value.owner.location)] if isinstance(value, OpResult) else []
         )
         return IRError(f"'{op.name}' op {message}", op.location, notes)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir.builtin import Module
+from ir.collector import collector_paused
 from ir.core import Op
 from ir.deep import TooDeepError
 from ir.errors import IRError
@@ -11,9 +12,12 @@ from ir.text.parser import Parser
 from ir.text.printer import Printer
 from ir.verifier import verify
 
+#: The longest text that is read, in bytes.
+MAX_INPUT_SIZE = 1 << 27
 _BYTECODE_MAGIC = b"ML\xefR"
 
 
+@collector_paused()
 def read(source: str | bytes, allow_unregistered: bool, file: str, first_line: int = 1) -> Module:
     text = decode(source, file)
     try:
@@ -31,6 +35,8 @@ def decode(source: str | bytes, file: str) -> str:
         raw = source.encode("utf-8", "surrogateescape") if isinstance(source, str) else source
     except UnicodeEncodeError:
         raise IRError(f"{file} is not valid Unicode") from None
+    if len(raw) > MAX_INPUT_SIZE:
+        raise IRError(f"{file} is larger than the limit of {MAX_INPUT_SIZE >> 20} MiB")
     if raw.startswith((_BYTECODE_MAGIC, _BYTECODE_MAGIC.decode("latin-1").encode())):
         raise IRError(
             f"{file} is MLIR bytecode, which is not supported; `mlir-opt` turns it into text"
@@ -39,6 +45,7 @@ def decode(source: str | bytes, file: str) -> str:
     return raw.decode(encoding, "replace" if encoding == "utf-16" else "surrogateescape")
 
 
+@collector_paused()
 def write(op: Op, generic: bool, locations: bool, aliases: bool = True) -> str:
     try:
         return Printer(generic, locations, aliases and op.parent is None).text_of(op)

@@ -23,7 +23,8 @@ class Names(dict[Value | Block, str]):
         self._generic = generic
         self._next_value = self._next_argument = self._next_conflict = 0
         self._taken: dict[str, None] = {}
-        self._name_results(root)
+        if root.results:
+            self._name_results(root)
         pending = [(region, self._checkpoint()) for region in root.regions]
         while pending:
             region, checkpoint = pending.pop()
@@ -66,14 +67,19 @@ class Names(dict[Value | Block, str]):
         return inner
 
     def _name_results(self, op: Op) -> None:
-        results = op.results
         hints = () if self._generic else op.result_names()
-        if len(results) == 1:
-            self[results[0]] = self._fresh(results[0].name or (hints[0] if hints else ""))
-            return
-        # Each result with a name of its own starts a group.
+        if len(op.results) != 1:
+            self._name_groups(op, hints)
+        elif hint := (result := op.results[0]).name or (hints and hints[0]):
+            self[result] = self._fresh(hint)
+        else:  # by far the commonest case
+            self[result] = f"%{self._next_value}"
+            self._next_value += 1
+
+    def _name_groups(self, op: Op, hints: Sequence[str]) -> None:
+        """Each result with a name of its own starts a group."""
         groups: list[tuple[str, list[Value]]] = []
-        for result in results:
+        for result in op.results:
             hint = result.name or _item(hints, result.index)
             if hint or not groups:
                 groups.append((self._fresh(hint), []))

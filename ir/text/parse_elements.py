@@ -26,9 +26,6 @@ from ir.types import (
     i64,
 )
 
-#: The most bytes that each character of an elements literal may turn into, beyond the first 4 MiB.
-_MAX_EXPANSION = 64
-
 #: The groups are the sign, then a float, an integer or a truth value.
 scan_number = token(
     r"(?:(-?)\s*+(?:([0-9]++\.[0-9]*+(?:[eE][-+]?[0-9]++)?)|(0x[0-9a-fA-F]++|[0-9]++))"
@@ -149,8 +146,8 @@ class _Literal:
         if 2 * self.pairs != (len(self.numbers) if isinstance(element, ComplexType) else 0):
             raise parser.error("complex elements, and only they, are written as pairs", self.start)
         number = number_type(element)
-        allowed = (1 << 22) + _MAX_EXPANSION * (parser.position - self.start)
-        if len(self.numbers) * byte_width(number) > allowed:
+        parser.spare_bytes -= len(self.numbers) * byte_width(number)
+        if parser.spare_bytes < 0:
             raise parser.error("elements literal is too large for so wide a type", self.start)
         bits = [number_bits(parser, literal, number) for literal in self.numbers]
         return DenseElementsAttr.from_bits(type, bits)

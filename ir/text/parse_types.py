@@ -62,6 +62,8 @@ class TypeParser(Scanner, ABC):
         super().__init__(text, file, first_line)
         self.allow_unregistered = allow_unregistered
         self.aliases: dict[str, Alias] = {}
+        self.spare_bytes = (1 << 24) + 16 * len(text)
+        """How much more data the elements literals may turn into: a very wide integer is short."""
         self._alias_size = 0
         self._known_types: dict[str, Type] = {}
 

@@ -21,12 +21,13 @@ from ir.builtin import Module
 from ir.core import NO_ATTRIBUTES, Block, BlockArgument, Op, Region, UnregisteredOp, Value
 from ir.deep import TooDeepError, deep
 from ir.definition import Properties
-from ir.errors import IRError
+from ir.errors import MISREADINGS, IRError, malformed
 from ir.fields import Arity, Group, Prop
 from ir.kinds import I32_ARRAY
 from ir.location import UNKNOWN, FileLocation, Location
 from ir.text.parse_attributes import AttributeParser
 from ir.text.parse_types import UNREGISTERED_HINT, sigil_name
+from ir.text.precedents import Precedents
 from ir.text.scanner import BARE_ID, SPACE, SUFFIX_ID, token
 from ir.text.scopes import Scopes
 from ir.text.scopes import Use as Use
@@ -65,6 +66,7 @@ class Parser(AttributeParser):
     ) -> None:
         super().__init__(text, file, first_line, allow_unregistered)
         self.scopes = Scopes(self)
+        self._precedents = Precedents(self, self.scopes)
         self.op_location: Location = UNKNOWN
         """Where the op being read starts."""
         self._default_dialect = "builtin"
@@ -194,7 +196,7 @@ class Parser(AttributeParser):
             self._locate(value, location)
         text = self.text
         while text[self.position : self.position + 1] not in "}^":
-            block.insert(self._operation())
+            block.insert(self._precedents.operation(self._default_dialect, self._operation))
 
     # Making ops
 
@@ -273,7 +275,7 @@ class Parser(AttributeParser):
                 elif self.at("{-#"):
                     self.file_metadata()
                 else:
-                    block.insert(self._operation())
+                    block.insert(self._precedents.operation(self._default_dialect, self._operation))
         except TooDeepError as error:
             raise self.error(str(error)) from None
         self.scopes.leave_region()
@@ -307,6 +309,8 @@ class Parser(AttributeParser):
             if error.location is UNKNOWN:
                 error.location = location
             raise
+        except MISREADINGS as error:
+            raise malformed(name or "generic", location, error) from error
         op.location = location
         if self.text.startswith("loc", self.position):
             self._locate(op, self.trailing_location())
@@ -391,14 +395,10 @@ class Parser(AttributeParser):
                 type_position,
             )
         operands = self.resolve_all(uses, signature.inputs)
-        if issubclass(cls, UnregisteredOp):
-            return cls.create(
-                operands, signature.results, properties, attributes, regions, successors
-            )
-        # As upstream does, drop the properties that the op does not declare.
-        declared = cls.definition.property_names
-        attributes = {key: properties[key] for key in properties if key in declared} | attributes
-        return self.create(cls, operands, signature.results, attributes, regions, successors)
+        # An older spelling puts properties among the attributes.
+        if misplaced := attributes.keys() & cls.definition.property_names - properties.keys():
+            properties = {**properties, **{key: attributes.pop(key) for key in sorted(misplaced)}}
+        return cls.create(operands, signature.results, properties, attributes, regions, successors)
 
     def _some(self, opener: str, item: Callable[[], T], closer: str) -> list[T]:
         """One or more items in brackets, or nothing at all."""

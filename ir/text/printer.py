@@ -190,7 +190,7 @@ class Printer(Speller):
 
     def _body(self, op: Op) -> None:
         """All of an op but its results' names and its location."""
-        if self.generic or not op.has_custom_syntax():
+        if self.generic or not op.has_custom_syntax() or not _fits_declaration(op):
             self._generic(op)
             return
         outer = self._default_dialect
@@ -269,6 +269,12 @@ def unspoken(op: Op, elide: Collection[str]) -> Properties:
             if key not in elide and key in definition.props and not is_default:
                 entries[key] = value
     return entries
+
+
+def _fits_declaration(op: Op) -> bool:
+    """Custom syntax has one dictionary, from which only the declared properties are told apart."""
+    declared = op.definition.property_names
+    return declared.issuperset(op.properties) and declared.isdisjoint(op.attributes)
 
 
 def _types(items: Iterable[Type | Value]) -> list[Type]:

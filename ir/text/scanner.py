@@ -7,14 +7,17 @@ import string
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
+from ir.deep import deep
 from ir.errors import IRError
 from ir.location import FileLocation
 
 T = TypeVar("T")
 
-#: How deep types, attributes, locations and affine expressions may nest. Regions have no limit.
-MAX_NESTING = 100
-#: The most digits in an integer literal.
+#: How deep types, attributes, locations and affine expressions may nest.
+MAX_NESTING = 500
+#: Up to this depth, parsing calls straight down, with no care for the size of the stack.
+_SHALLOW = 8
+#: The most digits in a decimal integer; converting one takes quadratic time.
 MAX_DIGITS = 3000
 
 SPACE = r"[ \t\r\n]*+(?://[^\n]*+[ \t\r\n]*+)*"
@@ -134,9 +137,11 @@ class Scanner:
 
     def digits(self, spelling: str, position: int) -> int:
         """The value of an unsigned integer literal."""
+        if spelling.startswith("0x"):
+            return int(spelling, 16)
         if len(spelling) > MAX_DIGITS:
-            raise self.error(f"integer literals are limited to {MAX_DIGITS} digits", position)
-        return int(spelling, 16) if spelling.startswith("0x") else int(spelling)
+            raise self.error(f"decimal integers are limited to {MAX_DIGITS} digits", position)
+        return int(spelling)
 
     def string(self) -> str:
         start = self.position
@@ -220,7 +225,7 @@ class Scanner:
         self.depth += 1
         try:
             self.reach(self.depth)
-            return parse(*arguments)
+            return parse(*arguments) if self.depth < _SHALLOW else deep(parse)(*arguments)
         except IRError as error:
             if not error.location.line:
                 error.location = self.location_at(start)

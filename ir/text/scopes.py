@@ -28,7 +28,7 @@ class Scopes:
 
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
-        self._values: dict[str, Sequence[Value]] = {}
+        self.values: dict[str, Sequence[Value]] = {}
         #: Stand-ins for values used before their definition, by name and number.
         self._awaited: dict[str, dict[int, tuple[Value, Use]]] = {}
         self._regions: list[_RegionNames] = []
@@ -41,7 +41,7 @@ class Scopes:
         for position in names.awaited_blocks.values():
             raise self._scanner.error("reference to an undefined block", position)
         for name in names.values:
-            del self._values[name]
+            del self.values[name]
 
     def check_all_defined(self) -> None:
         for stand_ins in self._awaited.values():
@@ -52,7 +52,7 @@ class Scopes:
 
     def resolve(self, use: Use, type: Type | None) -> Value:
         """The value that `use` names. Without a `type`, it must have been defined already."""
-        group = self._values.get(use[1])
+        group = self.values.get(use[1])
         number = int(use[2]) if use[2] else 0
         if group is None:
             value = self._stand_in(use, number, type)
@@ -79,15 +79,15 @@ class Scopes:
 
     def define(self, use: Use, values: Sequence[Value]) -> None:
         name = use[1]
-        if name in self._values:
-            first = self._values[name][0]
+        if name in self.values:
+            first = self.values[name][0]
             place = getattr(first, "location", None) or getattr(first.owner, "location", None)
             raise IRError(
                 f"redefinition of SSA value '{name}'",
                 self._scanner.location_at(use.start()),
                 [("previously defined here", place)],
             )
-        self._values[name] = values
+        self.values[name] = values
         self._regions[-1].values.append(name)
         if name in self._awaited:
             self._replace_stand_ins(use, values)

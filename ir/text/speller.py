@@ -12,6 +12,7 @@ from ir import attributes as attrs
 from ir import types
 from ir.affine import AffineExpr, AffineMap, IntegerSet
 from ir.attributes import UNIT, Attribute, FloatAttr, IntegerAttr
+from ir.deep import deep
 from ir.elements import (
     DenseElementsAttr,
     DenseResourceAttr,
@@ -21,17 +22,25 @@ from ir.elements import (
     SparseElementsAttr,
     number_type,
 )
-from ir.location import CallSiteLocation, FileLocation, FusedLocation, Location, NameLocation
+from ir.location import (
+    UNKNOWN,
+    CallSiteLocation,
+    FileLocation,
+    FusedLocation,
+    Location,
+    NameLocation,
+)
 from ir.parametric import Parametric
 from ir.text import literals
 from ir.text.literals import bare_or_quoted, float_literal, quoted
-from ir.text.scanner import SUFFIX_ID
+from ir.text.scanner import MAX_DIGITS, SUFFIX_ID
 from ir.types import FloatType, Type, f64, i1, i64
 
 #: Dense attributes with more elements than this are written in hexadecimal.
 _MAX_LISTED_ELEMENTS = 100
 #: Tuple types with more members than this get an alias.
 _MAX_INLINE_TUPLE = 16
+_LEAST_HEXADECIMAL = 10**MAX_DIGITS
 
 _is_pretty = re.compile(r"[a-zA-Z][a-zA-Z0-9_.]*(<.*>)?", re.DOTALL).fullmatch
 _INTEGER_PREFIXES = {"signless": "i", "signed": "si", "unsigned": "ui"}
@@ -110,6 +119,7 @@ class Speller(ABC):
             body = re.sub(f"[!#]{SUFFIX_ID}", lambda name: written_out.get(name[0], name[0]), body)
         return _dialect_symbol(item, item.dialect, body)
 
+    @deep
     def _spell_out(self, item: Any) -> str:
         if isinstance(item, Parametric) and item.qualified_name:
             dialect, _, mnemonic = item.qualified_name.partition(".")
@@ -266,6 +276,7 @@ class Speller(ABC):
                 return f"[{', '.join(map(self.parameter, value))}]"
         return self.spell(value)
 
+    @deep
     def _location(self, location: Location) -> str:
         match location:
             case FileLocation(file, line, column, end_line, end_column):
@@ -274,8 +285,9 @@ class Speller(ABC):
                     return f"{start} to {end_line}:{end_column or 0}"
                 return start if end_column in (None, column) else f"{start} to :{end_column}"
             case NameLocation(name, child):
-                inner = self._inner_location(child) if child.children or child.find_file() else ""
-                return f"{quoted(name)}({inner})" if inner else quoted(name)
+                return quoted(name) + (
+                    "" if child is UNKNOWN else f"({self._inner_location(child)})"
+                )
             case CallSiteLocation(callee, caller):
                 return f"callsite({self._inner_location(callee)} at {self._inner_location(caller)})"
             case FusedLocation(locations, metadata):
@@ -342,7 +354,7 @@ def _number(value: float, type: Type) -> str:
         return float_literal(type.format.encode(value), type.format)
     if type is i1:
         return "true" if value else "false"
-    return str(value)
+    return str(value) if abs(value) < _LEAST_HEXADECIMAL else hex(int(value))
 
 
 def _hex(data: bytes) -> str:

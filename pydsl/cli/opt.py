@@ -20,7 +20,7 @@ from typing import Any
 
 import ir
 from ir.passes.manager import parse_pipeline, pass_names
-from ir.text.entry import decode, read, write
+from ir.text.entry import MAX_INPUT_SIZE, decode, read, write
 from ir.text.expectations import surprises
 
 _SPLIT_MARKER = "// -----"
@@ -103,8 +103,12 @@ class _Job:
         self.pipeline = args.pass_pipeline or ",".join(args.passes)
         parse_pipeline(self.pipeline)
         self.file = "<stdin>" if args.file == "-" else args.file
-        source = sys.stdin.buffer.read() if args.file == "-" else Path(args.file).read_bytes()
-        self.text = decode(source, self.file)
+        with (
+            contextlib.nullcontext(sys.stdin.buffer)
+            if args.file == "-"
+            else open(args.file, "rb") as source
+        ):
+            self.text = decode(source.read(MAX_INPUT_SIZE + 1), self.file)
         self.seconds: dict[str, float] = defaultdict(float)
         self.has_failed = False
 
