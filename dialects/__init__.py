@@ -22,6 +22,8 @@ DIALECTS = (
 PASSES = {
     # A pass's name, and the module below this package that registers it.
     "convert-linalg-to-loops": "lowering.linalg_to_loops",
+    "linalg-decompose": "linalg.decompose",
+    "lower-vector": "lowering.vector",
     "linalg-generalize-named-ops": "linalg.generalize",
     "convert-complex-to-standard": "lowering.complex_to_standard",
     "convert-to-llvm": "lowering.to_llvm",

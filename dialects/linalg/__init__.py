@@ -31,7 +31,7 @@ from dialects.linalg.ops import (
     map_elements,
     reduce,
 )
-from dialects.linalg.structured import PARALLEL, REDUCTION, Index, Structured, Yield
+from dialects.linalg.structured import PARALLEL, REDUCTION, BodyFunction, Index, Structured, Yield
 from ir.core import Op
 from ir.interfaces import Inliner
 from ir.registry import dialect
@@ -40,6 +40,7 @@ __all__ = [
     "PARALLEL",
     "REDUCTION",
     "BatchMatmul",
+    "BodyFunction",
     "Broadcast",
     "Copy",
     "Dot",

@@ -10,12 +10,13 @@ from dialects.shaped.extents import Axis, KnownExtents
 from dialects.shaped.mixed import as_value
 from ir import kinds
 from ir.affine import AffineDim, AffineExpr, AffineMap
+from ir.attributes import Attribute, IntegerAttr
 from ir.builder import at_end
 from ir.constraints import AnyType
 from ir.core import Block, BlockArgument, Op, OpResult, Region, Value
 from ir.fields import operands, prop, result
 from ir.interfaces import Access, Effect, MemoryEffects
-from ir.traits import PURE, RECURSIVE_EFFECTS, RETURN_LIKE, SINGLE_BLOCK, TERMINATOR
+from ir.traits import CONTEXTUAL, PURE, RECURSIVE_EFFECTS, RETURN_LIKE, SINGLE_BLOCK, TERMINATOR
 from ir.types import (
     MemRefType,
     Shape,
@@ -201,15 +202,13 @@ class Structured(Op, MemoryEffects, KnownExtents, traits=SINGLE_BLOCK | RECURSIV
 
     def _verify_extents(self) -> None:
         # As upstream: each loop takes its extent from its first axis, and all must be static.
-        extents = [shape_of(axes[0][0])[axes[0][1]] for axes in self.loop_axes()]
+        extents = tuple(shape_of(value)[axis] for (value, axis), *_ in self.loop_axes())
         if None not in extents and (fault := self.extent_conflict(extents)) is not None:
             raise self.error(fault)
 
-    def extent_conflict(
-        self, extents: Sequence[int | None], shapes: Sequence[Shape] | None = None
-    ) -> str | None:
-        """How loops of these extents would leave operands of these shapes, if they would."""
-        shapes = shapes or [shape_of(value) for value in self.operands]
+    def extent_conflict(self, extents: Shape) -> str | None:
+        """How loops of these extents would not fit the operands' shapes, if they would not."""
+        shapes = [shape_of(value) for value in self.operands]
         for number, indexing_map in enumerate(self.indexing_maps):
             for axis, expr in enumerate(indexing_map.results):
                 size = shapes[number][axis]
@@ -241,7 +240,7 @@ class Structured(Op, MemoryEffects, KnownExtents, traits=SINGLE_BLOCK | RECURSIV
             raise self.error("needs its body to end with 'linalg.yield'")
 
 
-def _first_and_last(expr: AffineExpr, extents: Sequence[int | None]) -> tuple[int, int] | None:
+def _first_and_last(expr: AffineExpr, extents: Shape) -> tuple[int, int] | None:
     """An index at the first and at the last point of the loops, if those that it uses are known."""
     if isinstance(expr, AffineDim):
         known = extents[expr.position]
@@ -315,12 +314,17 @@ class Yield(Op, name="linalg.yield", traits=PURE | TERMINATOR | RETURN_LIKE):
             printer.write(" : ", [value.type for value in self.values])
 
 
-class Index(Op, name="linalg.index", traits=PURE):
+class Index(Op, name="linalg.index", traits=PURE | CONTEXTUAL):
     """The counter of one loop of the structured op whose body this is in."""
 
     dim: int = prop(kinds.I64)
     counter: Value = result(index)
     format = "$dim attr-dict `:` type($counter)"
+
+    def fold(self, constants: Sequence[Attribute | None]) -> Attribute | None:
+        parent = self.parent_op
+        runs_once = isinstance(parent, Structured) and parent.static_extents()[self.dim] == 1
+        return IntegerAttr(0, index) if runs_once else None
 
     def verify(self) -> None:
         parent = self.parent_op

@@ -1,6 +1,7 @@
 """The `vector` dialect: values of several elements that a machine works on at once."""
 
 from dialects.arith.constants import materialize
+from dialects.vector import canonical as canonical
 from dialects.vector.arithmetic import (
     Contract,
     Fma,

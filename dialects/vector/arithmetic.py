@@ -24,7 +24,7 @@ from ir.affine import AffineMap
 from ir.constraints import AnyFloat, AnyType, AnyVector, Derived, Same, container
 from ir.core import Op, Value
 from ir.fields import operand, optional_operand, prop, result
-from ir.traits import ELEMENTWISE, PURE
+from ir.traits import CONTEXTUAL, ELEMENTWISE, PURE
 from ir.types import FloatType, IntegerType, Type, VectorType, element_type, i1
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Fma(Op, name="vector.fma", traits=PURE | ELEMENTWISE):
     format = "$lhs `,` $rhs `,` $acc attr-dict `:` type($lhs)"
 
 
-class Reduction(Op, Maskable, name="vector.reduction", traits=PURE):
+class Reduction(Op, Maskable, name="vector.reduction", traits=PURE | CONTEXTUAL):
     """Combine `acc`, if given, and the elements of a vector of rank 0 or 1 into a scalar."""
 
     kind: str = prop(KIND)
@@ -94,7 +94,7 @@ class Reduction(Op, Maskable, name="vector.reduction", traits=PURE):
         return type_of(self.source).with_element(i1)
 
 
-class MultiReduction(Op, Maskable, name="vector.multi_reduction", traits=PURE):
+class MultiReduction(Op, Maskable, name="vector.multi_reduction", traits=PURE | CONTEXTUAL):
     """Combine `acc` and the elements along some axes."""
 
     kind: str = prop(KIND)
@@ -136,6 +136,9 @@ class Scan(Op, name="vector.scan", traits=PURE):
         "$kind `,` $source `,` $initial_value attr-dict `:` type($source) `,` type($initial_value)"
     )
 
+    def result_names(self) -> Sequence[str]:
+        return ["dest", "accumulated_value"]
+
     def verify(self) -> None:
         source, initial = type_of(self.source), self.initial_value.type
         if not 0 <= self.reduction_dim < source.rank:
@@ -146,7 +149,7 @@ class Scan(Op, name="vector.scan", traits=PURE):
         verify_kind(self, self.kind, source)
 
 
-class OuterProduct(Op, Maskable, name="vector.outerproduct", traits=PURE):
+class OuterProduct(Op, Maskable, name="vector.outerproduct", traits=PURE | CONTEXTUAL):
     """Each element of `lhs` times `rhs`, a vector or a scalar, combined with `acc` if given."""
 
     lhs: Value = operand(VectorWithAxes)
@@ -198,7 +201,7 @@ def outer_type(lhs: VectorType, rhs: Type) -> VectorType:
     return VectorType(lhs.shape + rhs.shape, lhs.element, lhs.scalable + rhs.scalable)
 
 
-class Contract(Op, Maskable, name="vector.contract", traits=PURE):
+class Contract(Op, Maskable, name="vector.contract", traits=PURE | CONTEXTUAL):
     """Combine `acc` with products of two vectors' elements, over loops as in `linalg.generic`."""
 
     lhs: Value = operand(VectorWithAxes)
@@ -268,7 +271,9 @@ class Contract(Op, Maskable, name="vector.contract", traits=PURE):
         factors = parser.types()
         parser.expect("into")
         type = parser.type()
-        return parser.create(cls, parser.resolve_all(uses, [*factors, type]), [type], attributes)
+        return parser.create(
+            cls, parser.resolve_all(uses, [*factors[:2], type]), [type], attributes
+        )
 
     def print(self, printer: Printer) -> None:
         print_traits(printer, self)

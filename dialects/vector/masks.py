@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
+from dialects import arith
 from dialects.vector.common import AnyMask, Maskable, MaskWithAxes
 from dialects.vector.transfer import TransferRead
 from ir import kinds
@@ -56,6 +57,17 @@ class CreateMask(Op, name="vector.create_mask", traits=PURE):
     def verify(self) -> None:
         if len(self.sizes) != max(self.type.rank, 1):
             raise self.error(f"needs {max(self.type.rank, 1)} sizes for {self.type}")
+
+
+def uniform_mask(mask: Value) -> bool | None:
+    """True if a mask is known to select every lane, False if none, and otherwise None."""
+    if isinstance(mask.owner, ConstantMask):
+        sizes = mask.owner.sizes
+        if sizes == (mask.owner.type.shape or (1,)):
+            return True
+        return None if any(sizes) else False
+    bit = arith.constant_int(mask)
+    return None if bit is None else bool(bit)
 
 
 class Yield(Op, name="vector.yield", traits=PURE | TERMINATOR | RETURN_LIKE):

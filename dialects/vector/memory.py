@@ -25,7 +25,7 @@ from ir.constraints import (
 from ir.core import Op, Value
 from ir.fields import operand, operands, optional_operand, prop, result, result_type, results
 from ir.interfaces import Access, Effect, MemoryEffects, ViewLike
-from ir.traits import PURE
+from ir.traits import CONTEXTUAL, PURE
 from ir.types import (
     FloatType,
     IndexType,
@@ -175,7 +175,7 @@ class CompressStore(_StoreWithMask, name="vector.compressstore"):
     mask: Value = operand(container(FixedVector, i1))
 
 
-class Gather(Op, MemoryEffects, Maskable, name="vector.gather"):
+class Gather(Op, MemoryEffects, Maskable, name="vector.gather", traits=CONTEXTUAL):
     """Read each selected lane from `indices` elements beyond the one at `offsets`."""
 
     base: Value = operand(RankedMemRef | RankedTensor)

@@ -101,6 +101,9 @@ class Deinterleave(Op, name="vector.deinterleave", traits=PURE):
     odds: Value = result(Half)
     format = "$source attr-dict `:` type($source) `->` type($evens)"
 
+    def result_names(self) -> Sequence[str]:
+        return ["res1", "res2"]
+
     def infer_types(self) -> Sequence[Type]:
         type = type_of(self.source)
         if type.shape[-1] % 2:
@@ -182,6 +185,4 @@ class VScale(Op, name="vector.vscale", traits=PURE):
 
     out: Value = result(index)
     format = "attr-dict"
-
-    def result_names(self) -> Sequence[str]:
-        return ["vscale"]
+    result_name = "vscale"

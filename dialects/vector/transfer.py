@@ -17,6 +17,7 @@ from ir.core import Op, Value
 from ir.errors import IRError
 from ir.fields import operand, operands, optional_operand, prop, result_type, results
 from ir.interfaces import Access, Effect, MemoryEffects
+from ir.traits import CONTEXTUAL
 from ir.types import MemRefType, ShapedType, TensorType, Type, VectorType, i1, index
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def transfer_mask_type(vector: VectorType, permutation_map: AffineMap) -> Vector
     return with_axes(vector, axes).with_element(i1) if axes else VectorType((1,), i1)
 
 
-class Transfer(Op, MemoryEffects, Maskable):
+class Transfer(Op, MemoryEffects, Maskable, traits=CONTEXTUAL):
     """`in_bounds` says for each axis of the vector that it is sure to stay inside the array."""
 
     if TYPE_CHECKING:

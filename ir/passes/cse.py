@@ -29,6 +29,7 @@ def _key(op: Op) -> Hashable:
     return (
         type(op),
         operands,
+        op.parent if op.traits & traits.CONTEXTUAL else None,
         tuple([result.type for result in op.results]),
         frozenset(op.properties.items()),
         frozenset(op.attributes.items()),

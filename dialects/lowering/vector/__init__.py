@@ -1,0 +1,86 @@
+"""`lower-vector`: reduce the higher-level vector ops to those that have an LLVM instruction.
+
+Transfers become loads and stores of rows, and products and reductions become elementwise ops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dialects import vector
+from dialects.lowering.vector import products, transfers
+from dialects.vector.common import rank_of
+from ir.conversion import Converter, Rules, Target, convert
+from ir.core import Op, Value
+from ir.passes.manager import register_pass
+from ir.rewrite import Replacement
+from ir.types import VectorType
+
+_HIGH_LEVEL = (
+    vector.TransferRead,
+    vector.TransferWrite,
+    vector.Contract,
+    vector.OuterProduct,
+    vector.MultiReduction,
+    vector.Scan,
+    vector.Mask,
+)
+RULES = Rules()
+
+
+@register_pass("lower-vector")
+def lower_vector(root: Op) -> None:
+    """Lower transfers, contractions, reductions along axes, scans and masks. Needs memrefs."""
+    target = Target(
+        illegal=_HIGH_LEVEL,
+        dynamic={
+            vector.MaskedLoad: lambda op: rank_of(op.mask.type) == 1,
+            vector.MaskedStore: lambda op: rank_of(op.mask.type) == 1,
+            vector.Reduction: lambda op: rank_of(op.source.type) == 1,
+        },
+    )
+    convert(root, RULES, target)
+
+
+def _lower(op: Op, mask: Value | None = None, passthru: Value | None = None) -> Replacement:
+    """Build what an op does to the lanes that `mask` selects, or to all."""
+    types = [value.type for value in (*op.operands, *op.results)]
+    if any(isinstance(type, VectorType) and any(type.scalable) for type in types):
+        raise op.error("cannot be lowered: its vectors are scalable")
+    match op:
+        case vector.TransferRead():
+            return transfers.read(op, mask, passthru)
+        case vector.TransferWrite():
+            transfers.write(op, mask)
+            return ()
+        case vector.MaskedLoad() | vector.MaskedStore():
+            return transfers.access_rows(op)
+        case vector.Gather():
+            both = transfers.intersect(op.mask, mask) or op.mask
+            return vector.Gather(op.base, op.offsets, op.indices, both, op.pass_thru, op.alignment)
+        case vector.Contract():
+            return products.contract(op, mask)
+        case vector.OuterProduct():
+            return products.outer_product(op, mask)
+        case vector.Reduction():
+            return products.reduction(op, mask)
+        case vector.MultiReduction():
+            return products.multi_reduction(op, mask)
+        case vector.Scan():
+            return products.scan(op)
+    return None
+
+
+@RULES.add
+def lower_masked(op: vector.Mask, _: Converter) -> Replacement:
+    if op.masked is None:
+        yielded: Sequence[Value] = next(op.children()).operands
+        if op.passthru is None:
+            return yielded
+        return products.select(op.mask, yielded[0], op.passthru)
+    return _lower(op.masked, op.mask, op.passthru)
+
+
+@RULES.add
+def lower_unmasked(op: Op, _: Converter) -> Replacement:
+    return _lower(op) if op.dialect == "vector" and not isinstance(op, vector.Mask) else None
