@@ -3,6 +3,7 @@
 import importlib
 
 MODULES = (
+    "scalars",
     "containers",
     "iteration",
 )

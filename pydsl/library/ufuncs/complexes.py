@@ -1,4 +1,4 @@
-"""NumPy's complex kernels that are more than one op."""
+"""NumPy's complex kernels that are not one op of the complex dialect."""
 
 from __future__ import annotations
 
@@ -8,134 +8,52 @@ from collections.abc import Callable
 
 from dialects import complex as complex_
 from dialects import math as math_
-from pydsl.library.ufuncs import floats
-from pydsl.library.ufuncs.terms import (
-    C128,
-    I64,
-    Term,
-    branch,
-    emit,
-    isinf,
-    isnan,
-    libm,
-    make_complex,
-    relaxed,
-    repeat,
-    select,
-)
+from pydsl.library.ufuncs.terms import C128, Term, emit, isnan, libm, make_complex, relaxed, select
 
 Binary = Callable[[Term, Term], Term]
 
 
-def from_libm(name: str) -> Callable[..., Term]:
-    """A function of C99, as NumPy uses. Only those for doubles take their arguments as we do."""
-    return lambda *operands: libm(name, *[z.to(C128) for z in operands]).to(operands[0].dtype)
-
-
-exp, log = from_libm("cexp"), from_libm("clog")
+def from_libm(name: str) -> Callable[[Term], Term]:
+    """A function of C99. Only those for doubles take their argument as two floats."""
+    return lambda z: libm(name, z.to(C128)).to(z.dtype)
 
 
 def absolute(z: Term) -> Term:
-    return floats.hypot(z.real, z.imag)
+    return emit(complex_.Abs, z, dtype=z.real.dtype)
 
 
-def scaled(z: Term, factor: float) -> Term:
+def square(z: Term) -> Term:
+    return relaxed(complex_.Mul, z, z)
+
+
+def _scaled(z: Term, factor: float) -> Term:
     return make_complex(z.real * factor, z.imag * factor)
 
 
-def multiply(z: Term, w: Term) -> Term:
-    return relaxed(complex_.Mul, z, w)
+def exp2(z: Term) -> Term:
+    return emit(complex_.Exp, _scaled(z, math.log(2)))
 
 
-def smith_quotient(z: Term, w: Term) -> tuple[Term, Term, Term]:
-    """The real and imaginary numerators of `z / w`, and their denominator, by Smith's method."""
-    is_wide = abs(w.real) >= abs(w.imag)
-    long, short = select(is_wide, w.real, w.imag), select(is_wide, w.imag, w.real)
-    ratio = short / long
-    real = select(is_wide, z.real + z.imag * ratio, z.real * ratio + z.imag)
-    imaginary = select(is_wide, z.imag - z.real * ratio, z.imag * ratio - z.real)
-    return real, imaginary, long + short * ratio
+def log_to_base(z: Term, base: float) -> Term:
+    return _scaled(emit(complex_.Log, z), 1 / math.log(base))
 
 
-def divide(z: Term, w: Term) -> Term:
-    """Not `complex.div`, whose infinities and NaNs are C's rather than NumPy's."""
-    real, imaginary, denominator = smith_quotient(z, w)
-    is_zero = w == 0
-    scale = 1 / select(is_zero, 0, denominator)
-    real, imaginary = select(is_zero, z.real, real), select(is_zero, z.imag, imaginary)
-    return make_complex(real * scale, imaginary * scale)
+def smith_divisor(z: Term) -> tuple[Term, Term, Term]:
+    """Whether the real part is the larger; the smaller, and |z|², each over the larger."""
+    is_wide = abs(z.real) >= abs(z.imag)
+    large, small = select(is_wide, z.real, z.imag), select(is_wide, z.imag, z.real)
+    ratio = small / large
+    return is_wide, ratio, large + small * ratio
 
 
 def reciprocal(z: Term) -> Term:
-    is_wide = abs(z.imag) <= abs(z.real)
-    long, short = select(is_wide, z.real, z.imag), select(is_wide, z.imag, z.real)
-    ratio = short / long
-    denominator = long + short * ratio
+    is_wide, ratio, denominator = smith_divisor(z)
     real, imaginary = select(is_wide, 1, ratio), -select(is_wide, ratio, 1)
     return make_complex(real / denominator, imaginary / denominator)
 
 
-def natural_power(z: Term, count: Term) -> Term:
-    """`z` to an integer power, with the products in the order that CPython and NumPy take."""
-    if count.known is not None:
-        result = z.like(1)
-        for bit in reversed(f"{count.known:b}"):
-            result = result * z if bit == "1" else result
-            z = z * z
-        return result
-    return repeat(
-        [z.like(1), z, count],
-        lambda _result, _square, rest: rest > 0,
-        lambda result, square, rest: [
-            select((rest & 1) == 1, result * square, result),
-            square * square,
-            rest >> 1,
-        ],
-    )[0]
-
-
-def is_whole(z: Term) -> Term:
-    return (z.imag == 0) & (z.real == emit(math_.Floor, z.real))
-
-
-def power(z: Term, exponent: Term) -> Term:
-    def by_products() -> Term:
-        n = exponent.real.to(I64)
-        product = natural_power(z, abs(n))
-        general = select(n < 0, divide(z.like(1), product), product)
-        return select(n == 1, z, select(n == 2, z * z, select(n == 3, z * (z * z), general)))
-
-    is_small = is_whole(exponent) & (abs(exponent.real) < 100)
-    result = branch(is_small, by_products, lambda: from_libm("cpow")(z, exponent))
-    of_zero = select(exponent.real > 0, z.like(0), complex(math.nan, math.nan))
-    return select(exponent == 0, 1, select(z == 0, of_zero, result))
-
-
-def sign(z: Term) -> Term:
-    x, y, length = z.real, z.imag, absolute(z)
-    along_real = make_complex(floats.sign(x), 0)
-    along_imaginary = make_complex(x.like(0), floats.sign(y))
-    infinite = select(
-        isinf(x), select(isinf(y), complex(math.nan, math.nan), along_real), along_imaginary
-    )
-    finite = select(length == 0, 0, make_complex(x / length, y / length))
-    return select(isinf(length), infinite, finite)
-
-
 def rint(z: Term) -> Term:
     return make_complex(emit(math_.RoundEven, z.real), emit(math_.RoundEven, z.imag))
-
-
-def expm1(z: Term) -> Term:
-    x, y = z.real, z.imag
-    half_sine = emit(math_.Sin, y / 2)
-    real = emit(math_.ExpM1, x) * emit(math_.Cos, y) - half_sine * 2 * half_sine
-    return make_complex(real, emit(math_.Exp, x) * emit(math_.Sin, y))
-
-
-def log1p(z: Term) -> Term:
-    x, y = z.real + 1, z.imag
-    return make_complex(emit(math_.Log, libm("hypot", x, y)), emit(math_.Atan2, y, x))
 
 
 def ordering(compare: Binary) -> Binary:

@@ -58,7 +58,7 @@ def floored_quotient(x: Term, y: Term) -> Term:
 def floored_remainder(x: Term, y: Term) -> Term:
     """`x % y`, where `y` is not zero."""
     if _log2(y) is not None:
-        return x & (y.known - 1)
+        return x & y - 1
     (x_least, x_greatest), (y_least, y_greatest) = x.bounds, y.bounds
     if x_least >= 0 and y_least >= 0:
         return emit(arith.RemUI, x, y).within(0, min(x_greatest, max(y_greatest - 1, 0)))

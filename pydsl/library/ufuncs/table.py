@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -74,10 +73,6 @@ def _extremum(compare: complexes.Binary, of_floats: Kernel, keep_nan: bool) -> U
     )
 
 
-def _logarithm(op: Kernel, base: float) -> Ufunc:
-    return Ufunc(f=op, c=lambda z: complexes.scaled(complexes.log(z), 1 / math.log(base)))
-
-
 COMPARISONS: dict[np.ufunc, Any] = {
     np.equal: operator.eq,
     np.not_equal: operator.ne,
@@ -92,18 +87,15 @@ UFUNCS: dict[np.ufunc, Ufunc] = {
     np.add: Ufunc(half=True, b=arith.OrI, iu=operator.add, f=arith.AddF, c=complex_.Add),
     np.subtract: Ufunc(half=True, iu=operator.sub, f=arith.SubF, c=complex_.Sub),
     np.multiply: Ufunc(half=True, b=arith.AndI, iu=operator.mul, f=arith.MulF, c=complex_.Mul),
-    np.divide: Ufunc(half=True, f=arith.DivF, c=complexes.divide),
+    np.divide: Ufunc(half=True, f=arith.DivF, c=complex_.Div),
     np.floor_divide: Ufunc(iu=integers.floor_divide, f=floats.floor_divide),
     np.remainder: Ufunc(iu=integers.remainder, f=floats.remainder),
     np.divmod: Ufunc(iu=integers.divmod, f=floats.divmod),
     np.fmod: Ufunc(iu=integers.fmod, f=arith.RemF),
-    np.power: Ufunc(iu=integers.power, f=floats.power, c=complexes.power),
-    np.float_power: Ufunc(f=floats.pow, c=complexes.power),
+    np.power: Ufunc(iu=integers.power, f=floats.power, c=complex_.Pow),
+    np.float_power: Ufunc(f=floats.pow, c=complex_.Pow),
     np.square: Ufunc(
-        half=True,
-        iu=lambda x: x * x,
-        f=lambda x: floats.multiply(x, x),
-        c=lambda z: complexes.multiply(z, z),
+        half=True, iu=lambda x: x * x, f=lambda x: floats.multiply(x, x), c=complexes.square
     ),
     np.reciprocal: Ufunc(iu=integers.reciprocal, f=floats.reciprocal, c=complexes.reciprocal),
     np.gcd: Ufunc(iu=integers.gcd),
@@ -114,7 +106,7 @@ UFUNCS: dict[np.ufunc, Ufunc] = {
     np.conjugate: Ufunc(half=True, iuf=_same, c=complex_.Conj),
     np.absolute: Ufunc(half=True, biuf=abs, c=complexes.absolute),
     np.fabs: Ufunc(half=True, f=abs),
-    np.sign: Ufunc(half=True, iu=integers.sign, f=floats.sign, c=complexes.sign),
+    np.sign: Ufunc(half=True, iu=integers.sign, f=floats.sign, c=complex_.Sign),
     np.signbit: Ufunc(half=True, f=floats.signbit),
     np.copysign: Ufunc(half=True, f=floats.copysign),
     np.heaviside: Ufunc(half=True, f=floats.heaviside),
@@ -150,29 +142,29 @@ UFUNCS: dict[np.ufunc, Ufunc] = {
     np.nextafter: Ufunc(half=True, f=floats.nextafter),
     np.spacing: Ufunc(half=True, f=floats.spacing),
     # Roots, exponentials and logarithms
-    np.sqrt: Ufunc(half=True, f=math_.Sqrt, c=from_libm("csqrt")),
+    np.sqrt: Ufunc(half=True, f=math_.Sqrt, c=complex_.Sqrt),
     np.cbrt: Ufunc(f=math_.Cbrt),
     np.hypot: Ufunc(f=floats.hypot),
-    np.exp: Ufunc(f=math_.Exp, c=complexes.exp),
-    np.exp2: Ufunc(f=math_.Exp2, c=lambda z: complexes.exp(complexes.scaled(z, math.log(2)))),
-    np.expm1: Ufunc(f=math_.ExpM1, c=complexes.expm1),
-    np.log: Ufunc(f=math_.Log, c=complexes.log),
-    np.log2: _logarithm(math_.Log2, 2),
-    np.log10: _logarithm(math_.Log10, 10),
-    np.log1p: Ufunc(f=math_.Log1p, c=complexes.log1p),
+    np.exp: Ufunc(f=math_.Exp, c=complex_.Exp),
+    np.exp2: Ufunc(f=math_.Exp2, c=complexes.exp2),
+    np.expm1: Ufunc(f=math_.ExpM1, c=complex_.Expm1),
+    np.log: Ufunc(f=math_.Log, c=complex_.Log),
+    np.log2: Ufunc(f=math_.Log2, c=lambda z: complexes.log_to_base(z, 2)),
+    np.log10: Ufunc(f=math_.Log10, c=lambda z: complexes.log_to_base(z, 10)),
+    np.log1p: Ufunc(f=math_.Log1p, c=complex_.Log1p),
     np.logaddexp: Ufunc(f=floats.logaddexp),
     np.logaddexp2: Ufunc(f=floats.logaddexp2),
     # Angles
-    np.sin: Ufunc(f=math_.Sin, c=from_libm("csin")),
-    np.cos: Ufunc(f=math_.Cos, c=from_libm("ccos")),
-    np.tan: Ufunc(f=math_.Tan, c=from_libm("ctan")),
+    np.sin: Ufunc(f=math_.Sin, c=complex_.Sin),
+    np.cos: Ufunc(f=math_.Cos, c=complex_.Cos),
+    np.tan: Ufunc(f=math_.Tan, c=complex_.Tan),
     np.arcsin: Ufunc(f=math_.Asin, c=from_libm("casin")),
     np.arccos: Ufunc(f=math_.Acos, c=from_libm("cacos")),
     np.arctan: Ufunc(f=math_.Atan, c=from_libm("catan")),
     np.arctan2: Ufunc(f=math_.Atan2),
     np.sinh: Ufunc(f=math_.Sinh, c=from_libm("csinh")),
     np.cosh: Ufunc(f=math_.Cosh, c=from_libm("ccosh")),
-    np.tanh: Ufunc(f=math_.Tanh, c=from_libm("ctanh")),
+    np.tanh: Ufunc(f=math_.Tanh, c=complex_.Tanh),
     np.arcsinh: Ufunc(f=math_.Asinh, c=from_libm("casinh")),
     np.arccosh: Ufunc(f=math_.Acosh, c=from_libm("cacosh")),
     np.arctanh: Ufunc(f=math_.Atanh, c=from_libm("catanh")),

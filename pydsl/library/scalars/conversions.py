@@ -1,0 +1,111 @@
+"""Converting a number by calling a class, or by storing it in an array."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+from ir.core import Value
+from pydsl.frontend.facts import INT_MAX
+from pydsl.frontend.numbers import DType
+from pydsl.frontend.raising import fail
+from pydsl.frontend.registry import foldable, rule
+from pydsl.frontend.values import Number
+from pydsl.library.scalars.ints import check_fits
+from pydsl.library.scalars.operators import are_numbers, check_types
+from pydsl.library.ufuncs.loops import term, type_of
+from pydsl.library.ufuncs.terms import C128, F64, I64, U64, Term, check, isnan, limits, make_complex
+from pydsl.types import COMPLEX, SCALARS
+
+foldable(operator.index, *SCALARS)
+
+
+def real(number: Any) -> Term:
+    """`float(number)`. Of NumPy's complex numbers, that is the real part."""
+    if type_of(number) == COMPLEX:
+        fail(TypeError, "must be real number, not complex")
+    return term(number, F64)
+
+
+def integer(number: Any) -> Term:
+    """`operator.index(number)`."""
+    check_types(operator.index, number)
+    return _truncated(number, I64)
+
+
+def whole(x: Term, dtype: DType = I64) -> Term:
+    """A float64 without its fraction, as an integer type that it must fit."""
+    least, greatest = limits(dtype)
+    check(~isnan(x), ValueError, "cannot convert float NaN to integer")
+    is_above = x >= least if least - 1.0 == least else x > least - 1
+    message = f"cannot convert float to integer: it is infinite or out of bounds for {dtype}"
+    check(is_above & (x < greatest + 1), OverflowError, message)
+    return x.to(dtype)
+
+
+def _truncated(number: Any, dtype: DType) -> Term:
+    """`int(number)`, as an integer type that it must fit."""
+    type = type_of(number)
+    if type.kind in "fc":
+        return whole(real(number), dtype)
+    if (
+        type.python
+        or limits(dtype)[0] <= limits(type.dtype)[0] <= limits(type.dtype)[1] <= limits(dtype)[1]
+    ):
+        return term(number, dtype)
+    if type.dtype == U64:
+        check_fits(term(number) <= INT_MAX)
+    return term(term(number, I64).number(python=True), dtype)
+
+
+def stored(number: Any, dtype: DType) -> Value:
+    """What `array[i] = number` stores.
+
+    NumPy casts its own scalars without a check, except to signed integers, for which it takes
+    `int(number)` as it does of Python's numbers.
+    """
+    is_python = type_of(number).python
+    if dtype.kind == "i" or (dtype.kind == "u" and is_python):
+        return _truncated(number, dtype).value
+    if dtype.kind == "f" and type_of(number) == COMPLEX:
+        real(number)
+    return term(number, dtype).value
+
+
+def _construct(dtype: DType, number: Any = 0, /) -> Number:
+    if type_of(number).python:
+        return Term(stored(number, dtype), dtype).number()
+    return term(number, dtype).number()
+
+
+for _class, _type in SCALARS.items():
+    if not _type.python:
+        rule(_class, when=are_numbers)(functools.partial(_construct, _type.dtype))
+
+
+@rule(operator.index, when=are_numbers)
+def index(number: Any, /) -> Number:
+    return integer(number).number(python=True)
+
+
+@rule(int, when=are_numbers)
+def to_int(number: Any, /) -> Number:
+    return _truncated(number, I64).number(python=True)
+
+
+@rule(float, when=are_numbers)
+def to_float(number: Any, /) -> Number:
+    return real(number).number(python=True)
+
+
+@rule(complex)
+def to_complex(real: Any = 0, imag: Any = None) -> Any:
+    if imag is None:
+        return term(real, C128).number(python=True) if are_numbers(real) else NotImplemented
+    if not are_numbers(real, imag):
+        return NotImplemented
+    first, second = (term(x, C128 if type_of(x).kind == "c" else F64) for x in (real, imag))
+    x = first.real - second.imag if second.kind == "c" else first.real
+    y = second.real + first.imag if first.kind == "c" else second.real
+    return make_complex(x, y).number(python=True)

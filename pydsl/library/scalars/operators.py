@@ -1,0 +1,176 @@
+"""Operators and ufuncs on scalars: Python's rules among Python's numbers, and otherwise NumPy's."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pydsl.frontend.numbers import promote
+from pydsl.frontend.raising import fail
+from pydsl.frontend.registry import foldable, rule
+from pydsl.frontend.values import Number, is_number
+from pydsl.library import ufuncs
+from pydsl.library.scalars import inexact, ints
+from pydsl.library.ufuncs import floats
+from pydsl.library.ufuncs.loops import term, type_of
+from pydsl.library.ufuncs.table import Ufunc
+from pydsl.library.ufuncs.terms import BOOL, F64, I64, Term, decided, select
+from pydsl.types import COMPLEX, Scalar
+
+_BITWISE = (operator.and_, operator.or_, operator.xor)
+_EQUALITIES = (operator.eq, operator.ne)
+
+
+def _like_numpy(ufunc: np.ufunc, of_ints: Callable[..., Term]) -> Ufunc:
+    kernels = ufuncs.UFUNCS[ufunc].kernels
+    return Ufunc(i=of_ints, f=kernels["f"], c=kernels["c"])
+
+
+_PYTHON: dict[Any, Ufunc] = {
+    operator.add: _like_numpy(np.add, ints.add),
+    operator.sub: _like_numpy(np.subtract, ints.subtract),
+    operator.mul: _like_numpy(np.multiply, ints.multiply),
+    operator.neg: _like_numpy(np.negative, ints.negative),
+    operator.pos: ufuncs.UFUNCS[np.positive],
+    operator.truediv: Ufunc(i=ints.true_divide, f=inexact.divide, c=inexact.complex_divide),
+    operator.floordiv: Ufunc(i=ints.floor_divide, f=inexact.floor_divide),
+    operator.mod: Ufunc(i=ints.remainder, f=inexact.remainder),
+    operator.pow: Ufunc(i=ints.power, f=inexact.power, c=inexact.complex_power),
+    operator.lshift: Ufunc(i=ints.left_shift),
+    operator.rshift: Ufunc(i=ints.right_shift),
+    operator.invert: Ufunc(i=operator.invert),
+    **{bitwise: Ufunc(bi=bitwise) for bitwise in _BITWISE},
+    **dict.fromkeys((abs, operator.abs), Ufunc(i=ints.absolute, f=abs, c=inexact.complex_absolute)),
+    divmod: Ufunc(
+        i=lambda x, y: (ints.floor_divide(x, y), ints.remainder(x, y)),
+        f=lambda x, y: (inexact.floor_divide(x, y), inexact.remainder(x, y)),
+    ),
+}
+"""What the operators, comparisons aside, do to Python's numbers once they have one type."""
+
+
+def are_numbers(*arguments: Any) -> bool:
+    return all(map(is_number, arguments))
+
+
+def example(number: Any) -> Any:
+    """A number of the same class, on which CPython can show what it does for that class."""
+    return type_of(number).cls(1)
+
+
+def check_types(function: Callable[..., Any], *numbers: Any) -> None:
+    """Raise the `TypeError` that Python has for numbers of these classes, if it has one."""
+    try:
+        function(*map(example, numbers))
+    except TypeError as error:
+        fail(TypeError, str(error))
+
+
+def _one_or_all(results: tuple[Number, ...]) -> Any:
+    return results[0] if len(results) == 1 else results
+
+
+def _operate(function: Any, *numbers: Any) -> Any:
+    types = [type_of(number) for number in numbers]
+    # float64 is a subclass of float, so a complex on its left takes it for one.
+    is_complex_first = types == [COMPLEX, Scalar(F64)] and (
+        function in _EQUALITIES or (function in _PYTHON and "c" in _PYTHON[function].kernels)
+    )
+    if is_complex_first or all(type.python for type in types):
+        check_types(function, *numbers)
+        return _one_or_all(tuple(x.number(python=True) for x in _in_python(function, numbers)))
+    if function is operator.pow and type(numbers[1]) is not Number and numbers[1] == 0.5:
+        dtype = promote(*types).dtype
+        if dtype.kind == "f":
+            # Only the ufunc takes this for a square root, which differs at -0.0 and -inf.
+            return floats.in_single(floats.pow, *[term(x, dtype) for x in numbers]).number()
+    return _one_or_all(ufuncs.apply(ufuncs.OPERATORS[function], numbers))
+
+
+def _in_python(function: Any, numbers: tuple[Any, ...]) -> tuple[Term, ...]:
+    if function not in _PYTHON:
+        return (_compare(function, *numbers),)
+    dtype = promote(*map(type_of, numbers)).dtype
+    if dtype == BOOL and function not in _BITWISE:
+        dtype = I64
+    if dtype == I64 and function is operator.pow and type(numbers[1]) is int and numbers[1] < 0:
+        dtype = F64
+    if dtype == I64 and any(map(ints.is_big, numbers)):
+        return (ints.with_big_constant(function, *numbers),)
+    return _PYTHON[function](*[term(number, dtype) for number in numbers])
+
+
+_REFLECTED = {
+    operator.lt: operator.gt,
+    operator.le: operator.ge,
+    operator.gt: operator.lt,
+    operator.ge: operator.le,
+}
+
+
+def _compare(compare: Any, left: Any, right: Any) -> Term:
+    """A comparison of exact values, whatever the types."""
+    kinds = type_of(left).kind + type_of(right).kind
+    if kinds in ("fi", "ci"):
+        return _compare(_REFLECTED.get(compare, compare), right, left)
+    if kinds == "if":
+        return _compare_with_float(compare, left, term(right))
+    if kinds == "ic":
+        z = term(right)
+        is_equal = _compare_with_float(operator.eq, left, z.real) & (z.imag == 0)
+        return is_equal if compare is operator.eq else ~is_equal
+    if ints.is_big(left) or ints.is_big(right):
+        bounds = [(x, x) if ints.is_big(x) else term(x).bounds for x in (left, right)]
+        return Term.of(bool(decided(compare.__name__, *bounds)), BOOL)
+    dtype = promote(type_of(left), type_of(right)).dtype
+    result: Term = compare(term(left, dtype), term(right, dtype))
+    return result
+
+
+def _compare_with_float(compare: Callable[[Any, Any], Any], integer: Any, x: Term) -> Term:
+    """Rounding keeps order, so the exact values matter only if the int rounds to the float."""
+    if isinstance(integer, int):
+        nearest = float(min(max(integer, -sys.float_info.max), sys.float_info.max))
+        rounded, on_tie = x.like(nearest), compare(integer, nearest)
+        is_exact = nearest == integer
+    else:
+        n = term(integer)
+        rounded = n.to(F64)
+        is_small = x.known is not None and not ints.EXACT_AS_FLOAT <= abs(x.known) < math.inf
+        is_exact = is_small or ints.is_exact_float(n).known == 1
+        if not is_exact:
+            fits = rounded < 2.0**63
+            on_tie = select(fits, compare(n, select(fits, rounded, 0).to(I64)), compare(0, 1))
+    answer: Term = compare(rounded, x)
+    return answer if is_exact else select(rounded == x, on_tie, answer)
+
+
+def _call_ufunc(ufunc: np.ufunc, *numbers: Any, dtype: Any = None, **others: Any) -> Any:
+    if others:
+        return NotImplemented
+    if len(numbers) != ufunc.nin:
+        fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} numbers, not {len(numbers)}")
+    return _one_or_all(ufuncs.apply(ufunc, numbers, None if dtype is None else np.dtype(dtype)))
+
+
+for _function in ufuncs.OPERATORS:
+    rule(_function, when=are_numbers)(functools.partial(_operate, _function))
+for _ufunc in ufuncs.UFUNCS:
+    rule(_ufunc, when=are_numbers)(functools.partial(_call_ufunc, _ufunc))
+foldable(*ufuncs.OPERATORS, *ufuncs.UFUNCS, operator.truth, operator.not_)
+
+
+@rule(operator.truth, bool, when=are_numbers)
+def truth(number: Any = False, /) -> Number:
+    return term(number, BOOL).number(python=True)
+
+
+@rule(operator.not_, when=are_numbers)
+def not_(number: Any, /) -> Number:
+    return (~term(number, BOOL)).number(python=True)
