@@ -29,6 +29,8 @@ PASSES = {
     "convert-to-llvm": "lowering.to_llvm",
     "reconcile-unrealized-casts": "lowering.reconcile_casts",
     "arith-expand": "arith.expand",
+    "lower-affine": "lowering.affine_to_scf",
+    "one-shot-bufferize": "lowering.bufferize",
     "convert-scf-to-cf": "lowering.scf_to_cf",
 }
 

@@ -1,0 +1,160 @@
+"""LLVM's terminators."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dialects.llvm import types
+from ir import interfaces, kinds, traits
+from ir.attributes import Attribute
+from ir.constraints import AnyInt
+from ir.core import Block, Op, Value
+from ir.elements import DenseElementsAttr
+from ir.fields import operand, operands, optional_operand, prop, successor, successors
+from ir.types import IntegerType, VectorType, i1
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
+
+JUMP = traits.PURE | traits.TERMINATOR
+
+
+def _edge(target: str, values: str) -> str:
+    return f"${target} (`(` ${values}^ `:` type(${values}) `)`)?"
+
+
+class Br(Op, interfaces.Branch, name="llvm.br", traits=JUMP):
+    """Jump to a block."""
+
+    target: Block = successor()
+    arguments: Sequence[Value] = operands(types.Compatible, default=())
+    loop_annotation: Attribute | None = prop(kinds.ANY, default=None)
+    format = f"{_edge('target', 'arguments')} attr-dict"
+
+    def successor_operands(self, index: int) -> Sequence[Value]:
+        return self.operands
+
+    def set_successor_operands(self, index: int, values: Sequence[Value]) -> None:
+        self.set_operands(values)
+
+
+class CondBr(Op, interfaces.Branch, name="llvm.cond_br", traits=JUMP):
+    """Jump to one of two blocks."""
+
+    condition: Value = operand(i1)
+    true_target: Block = successor()
+    false_target: Block = successor()
+    true_arguments: Sequence[Value] = operands(types.Compatible, default=())
+    false_arguments: Sequence[Value] = operands(types.Compatible, default=())
+    branch_weights: Sequence[int] | None = prop(kinds.I32_ARRAY, default=None)
+    loop_annotation: Attribute | None = prop(kinds.ANY, default=None)
+    format = (
+        "$condition (`weights` `(` $branch_weights^ `)`)? "
+        f"`,` {_edge('true_target', 'true_arguments')} "
+        f"`,` {_edge('false_target', 'false_arguments')} attr-dict"
+    )
+
+    def successor_operands(self, index: int) -> Sequence[Value]:
+        return self.false_arguments if index else self.true_arguments
+
+    def set_successor_operands(self, index: int, values: Sequence[Value]) -> None:
+        if index:
+            self.false_arguments = values
+        else:
+            self.true_arguments = values
+
+
+class Switch(Op, interfaces.Branch, name="llvm.switch", traits=JUMP):
+    """Jump to the block for an integer's value."""
+
+    value: Value = operand(AnyInt)
+    default_target: Block = successor()
+    case_targets: Sequence[Block] = successors()
+    default_arguments: Sequence[Value] = operands(types.Compatible)
+    case_arguments: Sequence[Value] = operands(types.Compatible)
+    case_sizes: Sequence[int] = prop(kinds.I32_ARRAY, name="case_operand_segments")
+    case_values: DenseElementsAttr | None = prop(kinds.instance_of(DenseElementsAttr), default=None)
+    branch_weights: Sequence[int] | None = prop(kinds.I32_ARRAY, default=None)
+
+    @property
+    def cases(self) -> list[int]:
+        held = self.case_values
+        if held is None:
+            return []
+        return held.values * (held.type.size or 0) if held.is_splat else held.values
+
+    def verify(self) -> None:
+        if not len(self.cases) == len(self.case_targets) == len(self.case_sizes):
+            raise self.error("expects one value and one list of operands for each case")
+
+    def successor_operands(self, index: int) -> Sequence[Value]:
+        if index == 0:
+            return self.default_arguments
+        start = sum(self.case_sizes[: index - 1])
+        return self.case_arguments[start : start + sum(self.case_sizes[index - 1 : index])]
+
+    def set_successor_operands(self, index: int, values: Sequence[Value]) -> None:
+        lists = [self.successor_operands(i) for i in range(len(self.successors))]
+        lists[index] = values
+        self.default_arguments = lists[0]
+        self.case_arguments = list(itertools.chain(*lists[1:]))
+        self.case_sizes = [len(each) for each in lists[1:]]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Op:
+        def case() -> tuple[int, Block, list[Value]]:
+            number = parser.integer()
+            parser.expect(":")
+            return number, *parser.successor_and_operands()
+
+        value = parser.resolve(parser.operand(), parser.colon_type())
+        if not isinstance(value.type, IntegerType):
+            raise parser.error(f"cannot switch on {value.type}")
+        parser.expect(",")
+        default, arguments = parser.successor_and_operands()
+        cases = parser.delimited("[", case, "]")
+        numbers = [number for number, _, _ in cases]
+        held = (
+            DenseElementsAttr.of(VectorType((len(cases),), value.type), numbers) if cases else None
+        )
+        return parser.build(
+            cls,
+            parser.attr_dict(),
+            value=value,
+            default_target=default,
+            default_arguments=arguments,
+            case_targets=[target for _, target, _ in cases],
+            case_arguments=[each for _, _, values in cases for each in values],
+            case_sizes=[len(values) for _, _, values in cases],
+            case_values=held,
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.write(" ", self.value, " : ", self.value.type, ", ")
+        printer.successor_and_operands(self.default_target, self.default_arguments)
+        printer.write(" [")
+        for index, number in enumerate(self.cases, 1):
+            printer.write("," * (index > 1))
+            printer.newline()
+            printer.write(f"  {number}: ")
+            printer.successor_and_operands(self.successors[index], self.successor_operands(index))
+        if self.cases:
+            printer.newline()
+        printer.write("]")
+        printer.attr_dict(self, ["case_operand_segments", "case_values"])
+
+
+class Return(Op, name="llvm.return", traits=JUMP | traits.RETURN_LIKE):
+    """Leave the function, or end a global's initializer."""
+
+    value: Value | None = optional_operand(types.Compatible, default=None)
+    format = "attr-dict ($value^ `:` type($value))?"
+
+
+class Unreachable(Op, name="llvm.unreachable", traits=traits.TERMINATOR):
+    """Ends a block that never runs to its end."""
+
+    format = "attr-dict"

@@ -1,0 +1,7 @@
+"""The discardable attributes by which earlier passes advise the lowering to LLVM."""
+
+PURE = "llvm.readnone"
+"""On a function: it only computes. It keeps the conventions of C, and is inlined."""
+
+LOOP_HINTS = "llvm.loop_annotation"
+"""On a loop, and then on its branch back: what `llvm.loop_hints` gives."""

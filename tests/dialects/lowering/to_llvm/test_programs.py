@@ -1,0 +1,53 @@
+"""Programs print the same through our lowering and translation as through upstream's."""
+
+import ctypes
+import re
+from pathlib import Path
+
+import llvmlite.binding
+import pytest
+
+import dialects  # noqa: F401
+import ir
+from dialects.llvm.export import to_llvm_ir
+from support import UPSTREAM_LOWERING, mlir_opt, require_tool, upstream
+
+PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.mlir"))
+
+
+def runner_library():
+    runner = Path(require_tool("mlir-runner-22", "mlir-22-tools")).resolve()
+    found = sorted(runner.parent.parent.glob("lib/libmlir_c_runner_utils.so*"))
+    if not found:
+        pytest.skip("needs libmlir_c_runner_utils: install Debian's libmlir-22")
+    return str(found[0])
+
+
+def run_upstream(lowered):
+    flags = "-e", "main", "--entry-point-result=void", f"--shared-libs={runner_library()}"
+    return upstream("mlir-runner", lowered, *flags)
+
+
+def run_llvm_ir(text):
+    llvmlite.binding.initialize_native_target()
+    llvmlite.binding.initialize_native_asmprinter()
+    llvmlite.binding.parse_assembly(text).verify()
+    support = ctypes.CDLL(runner_library())
+    builder = llvmlite.binding.JITLibraryBuilder().add_ir(text).add_current_process()
+    for name in re.findall(r"declare void @(print\w+)", text):
+        builder.import_symbol(name, ctypes.cast(getattr(support, name), ctypes.c_void_p).value)
+    engine = llvmlite.binding.create_lljit_compiler()
+    library = builder.export_symbol("main").link(engine, "program")
+    ctypes.CFUNCTYPE(None)(library["main"])()
+    ctypes.CDLL(None).fflush(None)
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_program(path, capfd):
+    source = path.read_text(encoding="utf-8")
+    expected = run_upstream(mlir_opt(source, "--expand-realloc", *UPSTREAM_LOWERING))
+    module = ir.parse(source)
+    ir.run_passes(module, "convert-scf-to-cf,convert-to-llvm")
+    assert run_upstream(str(module)) == expected
+    run_llvm_ir(to_llvm_ir(module))
+    assert capfd.readouterr().out == expected
