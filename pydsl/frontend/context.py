@@ -28,6 +28,9 @@ class Context:
         self.on_tensors = on_tensors
         """Whether new arrays are tensors, as they are when an argument is one."""
         self.caller: Caller
+        self.global_array: Callable[[Any], Any]
+        """Gives the function's hidden argument for an array from outside."""
+        self.bindings: dict[tuple[Location, str], str]
         self.bounds: dict[Value, tuple[int, int]] = {}
         self.not_one: set[Value] = set()
         self.known: dict[Hashable, Any] = {}

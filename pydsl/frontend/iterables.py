@@ -6,25 +6,124 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from dialects import arith
 from ir.core import Value
-from pydsl.frontend.values import Extent, Symbolic
+from pydsl.errors import CompileError
+from pydsl.frontend import facts
+from pydsl.frontend.context import call, constant, pure
+from pydsl.frontend.raising import fail, require
+from pydsl.frontend.values import Extent, Number, Symbolic, describe
+from pydsl.types import INT
+
+MAX_UNROLL = 4096
+
+
+class OneShot(Symbolic):
+    """An iterator. How far it has run is not tracked, so a user's variable cannot hold it."""
+
+    cls: type = type(iter(()))
 
 
 @dataclass(frozen=True, eq=False)
-class Counted(Symbolic):
+class Counted(OneShot):
     """The items `item(k)`, for each index k from `start` up to `stop`, which may be lower."""
 
     start: Extent
     stop: Extent
     item: Callable[[Value], Any]
     parallel: bool = False
-    cls: type = type(iter(()))
+
+    def length(self) -> Extent:
+        if isinstance(self.start, int) and isinstance(self.stop, int):
+            return min(max(self.stop - self.start, 0), facts.INT_MAX)
+        if self.start == 0 and facts.bounds(self.stop)[0] >= 0:
+            return self.stop
+        start, stop = facts.index_value(self.start), facts.index_value(self.stop)
+        count = pure(arith.SubI(pure(arith.MaxSI(stop, start)), start))
+        # No loop gets to the end of more items than an int can count.
+        count = pure(arith.MinUI(count, constant(facts.INT_MAX, count.type)))
+        most = facts.bounds(stop)[1] - facts.bounds(start)[0]
+        return facts.set_bounds(count, 0, max(most, 0))
+
+    def nth(self, position: Value) -> Any:
+        """The item at a position, which counts from 0 and is below `length()`."""
+        if self.start == 0:
+            return self.item(position)
+        k = pure(arith.AddI(position, facts.index_value(self.start)))
+        least = facts.bounds(self.start)[0]
+        return self.item(facts.set_bounds(k, least, max(least, facts.bounds(self.stop)[1] - 1)))
 
 
-class Generated(Symbolic):
+@dataclass(frozen=True, eq=False)
+class Listed(OneShot):
+    """Items that are all at hand."""
+
+    items: tuple[Any, ...]
+
+
+class Generated(OneShot):
     """Items that only running a loop can give, as a generator expression's are."""
 
     cls = type(item for item in ())
 
-    def run(self, loops: Any, body: Callable[[Any], Any], carried: Any) -> Any:
+    def run(self, frame: Any, loop: Any, body: Callable[[Any], Any]) -> Any:
         raise NotImplementedError
+
+    def unrolled(self) -> tuple[Any, ...]:
+        raise NotImplementedError
+
+
+def iterate(iterable: Any) -> tuple[Any, ...] | Counted | Generated:
+    if isinstance(iterable, tuple | list):
+        return tuple(iterable)
+    if isinstance(iterable, Listed):
+        return iterable.items
+    return iterable if isinstance(iterable, Counted | Generated) else iterate(call(iter, iterable))
+
+
+def unrolled(iterable: Any) -> tuple[Any, ...]:
+    """All the items, whose number must be known at compile time."""
+    items = iterate(iterable)
+    if not isinstance(items, Counted):
+        return items.unrolled() if isinstance(items, Generated) else items
+    count = items.length()
+    if not isinstance(count, int):
+        raise CompileError(
+            f"the length of this {describe(iterable)} is not known at compile time",
+            help="tuples and lists have a fixed length here: fill an array in a loop instead",
+        )
+    if count > MAX_UNROLL:
+        raise CompileError(
+            f"a tuple or list can have at most {MAX_UNROLL:,} items", help="use an array instead"
+        )
+    return _first(items, count)
+
+
+def unpack(iterable: Any, count: int) -> tuple[Any, ...]:
+    """Exactly `count` items, as `a, b = iterable` takes them."""
+    items = iterate(iterable)
+    if isinstance(items, Counted) and isinstance(length := items.length(), Value):
+        wanted = facts.index_value(count)
+        enough = pure(arith.CmpI("sge", length, wanted))
+        require(enough, ValueError, _TOO_FEW.format(count, "{}"), length)
+        require(pure(arith.CmpI("sle", length, wanted)), ValueError, _TOO_MANY.format(count))
+        return _first(items, count)
+    found = unrolled(items)
+    if len(found) != count:
+        fail(ValueError, (_TOO_FEW if len(found) < count else _TOO_MANY).format(count, len(found)))
+    return found
+
+
+_TOO_FEW = "not enough values to unpack (expected {}, got {})"
+_TOO_MANY = "too many values to unpack (expected {})"
+
+
+def _first(items: Counted, count: int) -> tuple[Any, ...]:
+    return tuple(_known_ints(items.nth(facts.index_value(k))) for k in range(count))
+
+
+def _known_ints(item: Any) -> Any:
+    if type(item) is tuple:
+        return tuple(map(_known_ints, item))
+    known = arith.constant_value(item.value) if isinstance(item, Number) else None
+    return known if known is not None and item.type == INT else item

@@ -21,6 +21,7 @@ from pydsl.frontend.values import Extent, Number, scalar_type
 from pydsl.types import BOOL, COMPLEX, FLOAT, INT, Scalar
 
 DType = np.dtype[Any]
+Condition = bool | Value
 _PYTHON_ORDER = (BOOL, INT, FLOAT, COMPLEX)
 
 
@@ -70,6 +71,9 @@ def convert(number: Any, dtype: DType) -> Value:
             return literal(number.real if dtype.kind == "f" else number, dtype)
     if number.type == INT and dtype.kind in "iu":
         _require_fit(number, dtype)
+    elif number.type == INT and dtype.kind in "fc":
+        # NumPy takes `float(number)`, and so may round twice.
+        number = Number(cast(number.value, INT.dtype, FLOAT.dtype), FLOAT)
     return cast(number.value, number.type.dtype, dtype)
 
 
@@ -168,6 +172,24 @@ def truth(value: Any) -> bool | Value:
 
 def negate(condition: Value) -> Value:
     return pure(arith.XOrI(condition, constant(True, i1)))
+
+
+def both(first: Condition, second: Condition) -> Condition:
+    if isinstance(first, bool) or isinstance(second, bool):
+        known, other = (first, second) if isinstance(first, bool) else (second, first)
+        return other if known else False
+    return pure(arith.AndI(first, second))
+
+
+def either(first: Condition, second: Condition) -> Condition:
+    if isinstance(first, bool) or isinstance(second, bool):
+        known, other = (first, second) if isinstance(first, bool) else (second, first)
+        return True if known else other
+    return pure(arith.OrI(first, second))
+
+
+def opposite(condition: Condition) -> Condition:
+    return not condition if isinstance(condition, bool) else negate(condition)
 
 
 def as_bool(condition: bool | Value) -> bool | Number:

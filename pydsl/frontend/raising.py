@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from dialects import arith, cf
+from ir import builder
 from ir.core import Value
 from ir.types import i1, index
 from pydsl import conventions
-from pydsl.frontend.context import constant, current
+from pydsl.frontend.context import constant, current, location
 from pydsl.frontend.facts import as_int
 from pydsl.frontend.values import ArrayValue, Number
 from pydsl.types import Scalar
@@ -25,10 +26,13 @@ class DeadEnd(Exception):
     def __init__(self, exception: type[BaseException] | None = None, message: str = "") -> None:
         self.exception = exception
         self.message = message
+        self.location = location()
 
     def emit(self) -> None:
         if self.exception is not None:
-            raise_unless(constant(False, i1), self.exception, [escape(self.message)])
+            never = constant(False, i1)
+            with builder.located(self.location):
+                raise_unless(never, self.exception, [escape(self.message)])
 
 
 def fail(exception: type[BaseException], message: str) -> NoReturn:

@@ -27,6 +27,10 @@ class Symbolic:
 
     __slots__ = ()
 
+    def held(self) -> tuple[Any, ...]:
+        """The values inside, for a class that cannot cross from one block to another."""
+        return ()
+
     def __bool__(self) -> bool:
         raise TypeError(f"the truth of {describe(self)} is not known at compile time")
 

@@ -6,6 +6,8 @@ MODULES = (
     "scalars",
     "containers",
     "iteration",
+    "objects",
+    "printing",
 )
 
 for _name in MODULES:

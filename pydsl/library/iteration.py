@@ -1,1 +1,283 @@
-"""Rules for iteration."""
+"""Ranges, the builtins that adapt iterables, and those that consume them."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from typing import Any
+
+from dialects import arith
+from ir.core import Value
+from ir.types import index
+from pydsl.errors import CompileError
+from pydsl.frontend import facts
+from pydsl.frontend.context import call, constant, pure
+from pydsl.frontend.iterables import (
+    MAX_UNROLL,
+    Counted,
+    Generated,
+    Listed,
+    OneShot,
+    iterate,
+    unrolled,
+)
+from pydsl.frontend.numbers import as_bool, as_index, truth
+from pydsl.frontend.raising import fail, require
+from pydsl.frontend.registry import foldable, implements, rule
+from pydsl.frontend.text import is_plain
+from pydsl.frontend.values import Extent, Record, class_of, is_number, scalar_type
+from pydsl.library.containers import checked_position, pick
+from pydsl.parallel import prange
+
+foldable(range, min, max, any, all)
+
+
+def _is_range(value: Any, *_: Any) -> bool:
+    return class_of(value) is range
+
+
+@rule(range)
+def _range(*bounds: Any) -> Record:
+    if not 1 <= len(bounds) <= 3:
+        raise CompileError("`range` takes one to three arguments")
+    given = [as_index(bound) for bound in bounds]
+    start, stop, step = [0, given[0], 1] if len(given) == 1 else [*given, 1][:3]
+    least, greatest = facts.bounds(step)
+    if least <= 0 <= greatest:
+        nonzero = pure(arith.CmpI("ne", facts.index_value(step), constant(0, index)))
+        require(nonzero, ValueError, "range() arg 3 must not be zero")
+    fields = {"start": start, "stop": stop, "step": step}
+    return Record(range, {name: facts.as_int(bound) for name, bound in fields.items()})
+
+
+@rule(prange)
+def _parallel_range(*bounds: Any) -> Counted:
+    return dataclasses.replace(_count_range(call(range, *bounds)), parallel=True)
+
+
+@rule(iter, when=_is_range)
+def _count_range(numbers: range | Record) -> Counted:
+    fields = numbers.fields if isinstance(numbers, Record) else None
+    start, stop, step = (
+        as_index(getattr(numbers, name) if fields is None else fields[name])
+        for name in ("start", "stop", "step")
+    )
+    if step == 1:
+        return Counted(start, stop, facts.as_int)
+    (start_low, start_high), (stop_low, stop_high) = facts.bounds(start), facts.bounds(stop)
+    step_low, step_high = facts.bounds(step)
+    least = (
+        start_low
+        if step_low >= 0
+        else min(stop_low + 1, start_low if step_high > 0 else facts.INT_MAX)
+    )
+    greatest = (
+        start_high
+        if step_high <= 0
+        else max(stop_high - 1, start_high if step_low < 0 else facts.INT_MIN)
+    )
+
+    def item(position: Value) -> Any:
+        offset = pure(arith.MulI(position, facts.index_value(step)))
+        number = pure(arith.AddI(facts.index_value(start), offset))
+        return facts.as_int(facts.set_bounds(number, least, max(least, greatest)))
+
+    return Counted(0, _trip_count(start, stop, step), item)
+
+
+def _trip_count(start: Extent, stop: Extent, step: Extent) -> Extent:
+    """The length of a range, in unsigned arithmetic, which cannot overflow."""
+    if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
+        return min(max(-((start - stop) // step), 0), facts.INT_MAX)
+    zero, one = constant(0, index), constant(1, index)
+    first, last, stride = map(facts.index_value, (start, stop, step))
+    rising = pure(arith.CmpI("sgt", stride, zero))
+    low, high = pure(arith.Select(rising, first, last)), pure(arith.Select(rising, last, first))
+    stride = pure(
+        arith.MaxUI(pure(arith.Select(rising, stride, pure(arith.SubI(zero, stride)))), one)
+    )
+    count = pure(arith.SubI(high, low))
+    if arith.constant_value(stride) != 1:
+        count = pure(arith.AddI(pure(arith.DivUI(pure(arith.SubI(count, one)), stride)), one))
+    count = pure(arith.Select(pure(arith.CmpI("slt", low, high)), count, zero))
+    limits = [*facts.bounds(start), *facts.bounds(stop)]
+    if max(limits) - min(limits) > facts.INT_MAX:
+        count = pure(arith.MinUI(count, constant(facts.INT_MAX, index)))
+    return facts.set_bounds(count, 0, max(limits) - min(limits))
+
+
+@rule(len, when=_is_range)
+def _range_length(numbers: Any) -> Any:
+    return facts.as_int(_count_range(numbers).length())
+
+
+@rule(operator.truth, bool, when=_is_range)
+def _range_truth(numbers: Any) -> Any:
+    return as_bool(truth(_range_length(numbers)))
+
+
+@rule(operator.getitem, when=lambda numbers, key: _is_range(numbers) and is_number(key))
+def _range_item(numbers: Any, key: Any) -> Any:
+    items = _count_range(numbers)
+    position, length = facts.index_value(as_index(key)), facts.index_value(items.length())
+    return items.nth(checked_position(position, length, "range object index out of range"))
+
+
+@implements(operator.contains, when=lambda numbers, n: _is_range(numbers) and _is_integer(n))
+def _in_range(numbers: Any, number: Any) -> bool:
+    n = int(number)
+    inside = numbers.start <= n < numbers.stop or numbers.stop < n <= numbers.start
+    in_direction = (numbers.start < numbers.stop) == (numbers.step > 0)
+    return inside and in_direction and n % numbers.step == numbers.start % numbers.step  # type: ignore[no-any-return]
+
+
+def _is_integer(value: Any) -> bool:
+    return (type := scalar_type(value)) is not None and type.kind in "biu"
+
+
+@rule(iter, when=lambda value: isinstance(value, str | type) and is_plain(value))
+def _iterate_constant(value: Any) -> tuple[Any, ...]:
+    """The characters of a string, or the members of an enum."""
+    return tuple(value) if hasattr(type(value), "__iter__") else NotImplemented
+
+
+@rule(iter, len, when=lambda value: value is None or is_number(value))
+def _not_a_collection(value: Any) -> None:
+    fail(TypeError, f"'{class_of(value).__name__}' object is not iterable, and has no len()")
+
+
+def _indexable(iterable: Any) -> tuple[Any, ...] | Counted:
+    items = iterate(iterable)
+    if isinstance(items, Counted) and items.parallel:
+        raise CompileError("`prange` must be the loop's own iterable", help="index by its variable")
+    return unrolled(items) if isinstance(items, Generated) else items
+
+
+@rule(enumerate)
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    items, first = _indexable(iterable), facts.as_int(as_index(start))
+    if isinstance(items, tuple):
+        return Listed(tuple((call(operator.add, first, k), x) for k, x in enumerate(items)))
+    return Counted(
+        0, items.length(), lambda k: (call(operator.add, facts.as_int(k), first), items.nth(k))
+    )
+
+
+@rule(reversed)
+def _reversed(sequence: Any) -> Any:
+    if isinstance(sequence, OneShot):
+        fail(TypeError, "argument to reversed() must be a sequence")
+    items = _indexable(sequence)
+    if isinstance(items, tuple):
+        return Listed(items[::-1])
+    length = items.length()
+
+    def item(position: Value) -> Any:
+        last = pure(arith.SubI(facts.index_value(length), constant(1, index)))
+        mirrored = pure(arith.SubI(last, position))
+        return items.nth(facts.set_bounds(mirrored, 0, max(facts.bounds(length)[1] - 1, 0)))
+
+    return Counted(0, length, item)
+
+
+@rule(zip)
+def _zip(*iterables: Any, strict: Any = False) -> Any:
+    sources = [_indexable(iterable) for iterable in iterables]
+    lengths = [len(source) if isinstance(source, tuple) else source.length() for source in sources]
+    is_static = all(isinstance(n, int) and n <= MAX_UNROLL for n in lengths)
+    if not isinstance(strict, bool):
+        raise CompileError("`strict` must be a constant")
+    is_uneven = any(not facts.same_extent(n, lengths[0]) for n in lengths)
+    if (
+        is_static
+        and not (strict and is_uneven)
+        and not all(isinstance(s, Counted) for s in sources)
+    ):
+        return Listed(tuple(zip(*map(unrolled, sources), strict=False)))
+    if not sources:
+        return Listed(())
+    shortest = longest = lengths[0]
+    for length in lengths[1:] if is_uneven else ():
+        shortest = _extreme(arith.MinSI, shortest, length)
+        longest = _extreme(arith.MaxSI, longest, length)
+
+    def item(position: Value) -> tuple[Any, ...]:
+        if strict and is_uneven:
+            within = pure(arith.CmpI("slt", position, facts.index_value(shortest)))
+            require(within, ValueError, "zip() arguments have different lengths")
+        return tuple(
+            pick(s, position) if isinstance(s, tuple) else s.nth(position) for s in sources
+        )
+
+    return (
+        Listed(())
+        if () in sources and not strict
+        else Counted(0, longest if strict else shortest, item)
+    )
+
+
+def _extreme(op: type[arith.MinSI | arith.MaxSI], first: Extent, second: Extent) -> Extent:
+    value = pure(op(facts.index_value(first), facts.index_value(second)))
+    greatest = (min if op is arith.MinSI else max)(facts.bounds(first)[1], facts.bounds(second)[1])
+    known = arith.constant_value(value)
+    return known if isinstance(known, int) else facts.set_bounds(value, 0, greatest)
+
+
+@implements(map)
+def _map(function: Any, *iterables: Any) -> Any:
+    return (function(*items) for items in zip(*iterables, strict=False))
+
+
+@implements(filter)
+def _filter(function: Any, iterable: Any) -> Any:
+    return (item for item in iterable if (item if function is None else function(item)))
+
+
+@implements(sum)
+def _sum(iterable: Any, /, start: Any = 0) -> Any:
+    for item in iterable:
+        start = start + item
+    return start
+
+
+@implements(any)
+def _any(iterable: Any, /) -> bool:
+    for item in iterable:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@implements(all)
+def _all(iterable: Any, /) -> bool:
+    for item in iterable:  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+_NO_DEFAULT = object()
+
+
+def _best(iterable: Any, is_better: Any, key: Any, default: Any, name: str) -> Any:
+    is_empty = True
+    for item in iterable:
+        rank = item if key is None else key(item)
+        if is_empty or is_better(rank, best_rank):  # type: ignore[has-type,used-before-def]  # noqa: F821
+            best, best_rank = item, rank  # noqa: F841
+        is_empty = False
+    if is_empty:
+        if default is _NO_DEFAULT:
+            raise ValueError(f"{name}() arg is an empty sequence")
+        return default
+    return best
+
+
+@implements(min)
+def _min(*items: Any, key: Any = None, default: Any = _NO_DEFAULT) -> Any:
+    return _best(items[0] if len(items) == 1 else items, operator.lt, key, default, "min")
+
+
+@implements(max)
+def _max(*items: Any, key: Any = None, default: Any = _NO_DEFAULT) -> Any:
+    return _best(items[0] if len(items) == 1 else items, operator.gt, key, default, "max")

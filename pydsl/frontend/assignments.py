@@ -1,0 +1,129 @@
+"""Assignment statements and their targets."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from typing import Any
+
+from pydsl.errors import CompileError
+from pydsl.frontend import variables
+from pydsl.frontend.context import call
+from pydsl.frontend.frames import Frame
+from pydsl.frontend.iterables import unpack, unrolled
+from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.raising import fail
+from pydsl.frontend.syntax import OPERATORS
+from pydsl.frontend.values import ArrayValue, describe, scalar_type
+from pydsl.frontend.walking import STATEMENTS, TARGETS, assign, evaluate
+
+
+@TARGETS.on(ast.Name)
+def _to_name(frame: Frame, node: ast.Name, value: Any) -> None:
+    variables.store(frame, node.id, value)
+
+
+@TARGETS.on(ast.Subscript)
+def _to_item(frame: Frame, node: ast.Subscript, value: Any) -> None:
+    _store_item(frame, node, evaluate(frame, node.value), evaluate(frame, node.slice), value)
+
+
+def _store_item(frame: Frame, node: ast.Subscript, owner: Any, key: Any, value: Any) -> None:
+    """A tensor cannot change, so writing to one gives a new one, which takes over its name."""
+    updated = call(operator.setitem, owner, key, value)
+    if updated is None:
+        return
+    if not isinstance(node.value, ast.Name):
+        raise CompileError(
+            "a tensor can be written only through its own name", help="index it once: `t[i, j] = x`"
+        )
+    variables.store(frame, node.value.id, updated)
+
+
+@TARGETS.on(ast.Attribute)
+def _to_attribute(frame: Frame, node: ast.Attribute, value: Any) -> None:
+    _store_attribute(evaluate(frame, node.value), node.attr, value)
+
+
+def _store_attribute(owner: Any, name: str, value: Any) -> None:
+    if not (isinstance(owner, ArrayValue) and name in ("real", "imag")):
+        raise CompileError(
+            f"`.{name}` of {describe(owner)} cannot be assigned",
+            help="objects are read-only in a kernel: return the new value, or write to an array",
+        )
+    if name == "imag" and owner.dtype.kind != "c":
+        fail(TypeError, "array does not have imaginary part to set")
+    call(operator.setitem, load_attribute(owner, name), ..., value)
+
+
+@TARGETS.on(ast.Tuple, ast.List)
+def _to_several(frame: Frame, node: ast.Tuple | ast.List, value: Any) -> None:
+    targets = list(node.elts)
+    star = next((i for i, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
+    if star is None:
+        items = list(unpack(value, len(targets)))
+    else:
+        items = list(unrolled(value))
+        if len(items) < len(targets) - 1:
+            expected = f"expected at least {len(targets) - 1}, got {len(items)}"
+            fail(ValueError, f"not enough values to unpack ({expected})")
+        stop = len(items) - (len(targets) - star - 1)
+        items[star:stop] = [items[star:stop]]
+    for target, item in zip(targets, items, strict=True):
+        assign(frame, target.value if isinstance(target, ast.Starred) else target, item)
+
+
+@STATEMENTS.on(ast.Assign)
+def _assignment(frame: Frame, node: ast.Assign) -> None:
+    value = evaluate(frame, node.value)
+    for target in node.targets:
+        assign(frame, target, value)
+
+
+@STATEMENTS.on(ast.AnnAssign)
+def _annotated(frame: Frame, node: ast.AnnAssign) -> None:
+    """As in Python, a variable's annotation does nothing."""
+    if node.value is not None:
+        assign(frame, node.target, evaluate(frame, node.value))
+
+
+@STATEMENTS.on(ast.AugAssign)
+def _augmented(frame: Frame, node: ast.AugAssign) -> None:
+    def update(old: Any) -> Any:
+        return call(OPERATORS[type(node.op)].in_place, old, evaluate(frame, node.value))
+
+    target = node.target
+    if isinstance(target, ast.Name):
+        assign(frame, target, update(evaluate(frame, target)))
+        return
+    owner = evaluate(frame, target.value)
+    if isinstance(target, ast.Attribute):
+        _store_attribute(owner, target.attr, update(load_attribute(owner, target.attr)))
+        return
+    key = evaluate(frame, target.slice)
+    old = call(operator.getitem, owner, key)
+    new = update(old)
+    updated_a_view = new is old and isinstance(old, ArrayValue) and isinstance(owner, ArrayValue)
+    if not (updated_a_view and not owner.is_tensor and _is_basic_index(key)):
+        _store_item(frame, target, owner, key, new)
+
+
+def _is_basic_index(key: Any) -> bool:
+    return all(
+        item is None
+        or item is ...
+        or isinstance(item, slice)
+        or ((type := scalar_type(item)) is not None and type.kind in "iu")
+        for item in (key if isinstance(key, tuple) else [key])
+    )
+
+
+@STATEMENTS.on(ast.Delete)
+def _delete(frame: Frame, node: ast.Delete) -> None:
+    for target in node.targets:
+        if not isinstance(target, ast.Name) or frame.key(target.id) != target.id:
+            raise CompileError(
+                "`del` works only on variables that no other function sees", help="leave it out"
+            )
+        evaluate(frame, target)
+        del frame.variables[target.id]

@@ -1,0 +1,75 @@
+"""Matching a call's arguments to a function's parameters."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from inspect import Parameter
+from types import FunctionType
+from typing import Any
+
+from pydsl.errors import CompileError
+from pydsl.frontend.context import current
+from pydsl.frontend.frames import Function
+from pydsl.frontend.outside import capture
+from pydsl.frontend.source import is_ours, source_of
+from pydsl.frontend.values import Record
+
+
+def python_function(function: FunctionType, with_defaults: bool = True) -> Function:
+    """A Python function, ready to compile."""
+    source = source_of(function)
+    defaults, keyword_defaults = function.__defaults__ or (), function.__kwdefaults__ or {}
+    if not is_ours(function):
+        capture("attribute", function, "__code__")
+        if defaults and with_defaults:
+            defaults = capture("attribute", function, "__defaults__")
+        if keyword_defaults and with_defaults:
+            current().captures.read("attribute", function, "__kwdefaults__")
+            keyword_defaults = {k: capture("item", keyword_defaults, k) for k in keyword_defaults}
+    return Function(source.node, source, function, defaults, keyword_defaults)
+
+
+def _signature(function: Function) -> inspect.Signature:
+    given = function.node.args
+    positional = [(p.arg, Parameter.POSITIONAL_ONLY) for p in given.posonlyargs]
+    positional += [(p.arg, Parameter.POSITIONAL_OR_KEYWORD) for p in given.args]  # type: ignore[misc]
+    defaults = [Parameter.empty] * (len(positional) - len(function.defaults)) + [*function.defaults]
+    listed = [Parameter(*pair, default=d) for pair, d in zip(positional, defaults, strict=True)]
+    if given.vararg is not None:
+        listed.append(Parameter(given.vararg.arg, Parameter.VAR_POSITIONAL))
+    for keyword in given.kwonlyargs:
+        default = function.keyword_defaults.get(keyword.arg, Parameter.empty)
+        listed.append(Parameter(keyword.arg, Parameter.KEYWORD_ONLY, default=default))
+    if given.kwarg is not None:
+        listed.append(Parameter(given.kwarg.arg, Parameter.VAR_KEYWORD))
+    return inspect.Signature(listed)
+
+
+def bind(
+    function: Function, name: str, args: Sequence[Any], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    """Each parameter's value, in the order of the signature."""
+    values = bind_signature(_signature(function), name, args, kwargs)
+    if (rest := function.node.args.kwarg) is not None:
+        values[rest.arg] = Record(dict, values[rest.arg])
+    return values
+
+
+def bind_signature(
+    signature: inspect.Signature, name: str, args: Sequence[Any], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        names = [p.name for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        advice = f"it takes {', '.join(f'`{n}`' for n in names)}" if names else ""
+        takes_any = len(names) < len(signature.parameters)
+        unknown = [key for key in kwargs if key not in names and not takes_any]
+        if unknown:
+            raise CompileError(
+                f"`{name}` does not support the keyword `{unknown[0]}`", help=advice
+            ) from None
+        raise CompileError(f"`{name}` cannot be called like this: {error}", help=advice) from None
+    bound.apply_defaults()
+    return dict(bound.arguments)

@@ -1,0 +1,161 @@
+"""What a call compiles to: a constant, a rule's ops, a function's body, or a `func.call`."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import enum
+import functools
+import inspect
+from types import FunctionType, MethodType
+from typing import Any
+
+from ir.deep import deep
+from pydsl.errors import CompileError
+from pydsl.frontend import registry, syntax
+from pydsl.frontend.binding import bind, bind_signature, python_function
+from pydsl.frontend.context import call
+from pydsl.frontend.folding import fold
+from pydsl.frontend.frames import Function
+from pydsl.frontend.functions import Functions
+from pydsl.frontend.outside import capture, lift
+from pydsl.frontend.text import Thrown
+from pydsl.frontend.values import Bound, Record, Symbolic, describe
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+
+@deep
+def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
+    if isinstance(callee, Bound):
+        return compile_call(functions, callee.function, (callee.receiver, *args), kwargs)
+    if isinstance(callee, Function):
+        return functions.call(callee, bind(callee, callee.name, args, kwargs))
+    rules = registry.lookup(callee)
+    if (value := fold(callee, args, kwargs)) is not NotImplemented:
+        return value
+    for rule in rules:
+        if (value := _apply(functions, rule, callee, args, kwargs)) is not NotImplemented:
+            return value
+    if rules or _is_operator(callee):
+        if callee in syntax.WITHOUT_ASSIGNMENT and not isinstance(args[0], list):
+            return compile_call(functions, syntax.WITHOUT_ASSIGNMENT[callee], args, kwargs)
+        raise _wrong_types(callee, args)
+    if isinstance(callee, type):
+        return _construct(callee, args, kwargs)
+    if isinstance(callee, FunctionType) and not _is_numpy(callee):
+        function = python_function(callee)
+        return functions.call(function, bind(function, function.name, args, kwargs))
+    return _call_object(functions, callee, args, kwargs)
+
+
+def _is_operator(callee: Any) -> bool:
+    return inspect.isbuiltin(callee) and callee in syntax.SPELLINGS
+
+
+def _is_numpy(callee: Any) -> bool:
+    return registry.name_of(callee).startswith("np.")
+
+
+def _apply(
+    functions: Functions, rule: registry.Rule, callee: Any, args: Arguments, kwargs: Keywords
+) -> Any:
+    try:
+        if rule.when is not None and not rule.when(*args):
+            return NotImplemented
+    except TypeError as error:
+        if error.__traceback__ is not None and error.__traceback__.tb_next is not None:
+            raise
+        return NotImplemented
+    if rule.is_dsl:
+        function = python_function(rule.function)  # type: ignore[arg-type]
+        return functions.inline(function, bind(function, registry.name_of(callee), args, kwargs))
+    try:
+        return rule.function(*args, **kwargs)
+    except TypeError:
+        bind_signature(inspect.signature(rule.function), registry.name_of(callee), args, kwargs)
+        raise
+
+
+def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
+    name = cls.__name__
+    if issubclass(cls, BaseException) and not kwargs:
+        return Thrown(cls, args)
+    if issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag) and len(args) == 1:
+        return call(enum.Enum, cls, *args)
+    if issubclass(cls, tuple) and "_fields" in vars(cls):
+        values = bind_signature(inspect.signature(cls), name, args, kwargs)
+        return tuple.__new__(cls, values.values())
+    if _is_simple_dataclass(cls):
+        signature = inspect.signature(cls)
+        values = bind_signature(signature, name, args, kwargs)
+        given = signature.bind(*args, **kwargs).arguments
+        return Record(cls, {k: v if k in given else lift(v) for k, v in values.items()})
+    if _is_numpy(cls) or cls.__module__ == "builtins":
+        raise _unsupported(cls)
+    raise CompileError(
+        f"`{name}` cannot be made in a kernel",
+        help="NamedTuples can be, and dataclasses that only store their fields",
+    )
+
+
+def _is_simple_dataclass(cls: type) -> bool:
+    """Whether constructing it does nothing but store its arguments."""
+    if not dataclasses.is_dataclass(cls) or hasattr(cls, "__post_init__"):
+        return False
+    fields = dataclasses.fields(cls)
+    is_generated = (
+        getattr(cls.__init__, "__code__", None) and cls.__init__.__code__.co_filename[0] == "<"
+    )
+    return bool(is_generated) and all(
+        field.init and field.default_factory is dataclasses.MISSING for field in fields
+    )
+
+
+def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
+    if isinstance(callee, MethodType):
+        function, receiver = (capture("attribute", callee, n) for n in ("__func__", "__self__"))
+        return compile_call(functions, function, (receiver, *args), kwargs)
+    if isinstance(callee, functools.partial):
+        function, leading = (capture("attribute", callee, name) for name in ("func", "args"))
+        given = capture("attribute", callee, "keywords")
+        keywords = {key: capture("item", given, key) for key in given}
+        return compile_call(functions, function, (*leading, *args), keywords | kwargs)
+    if (
+        not isinstance(callee, Symbolic)
+        and hasattr(callee, "_options")
+        and hasattr(callee, "py_func")
+    ):
+        function = python_function(capture("attribute", callee, "py_func"))
+        arguments = bind(function, function.name, args, kwargs)
+        return functions.call(function, arguments, callee._options)
+    cls = callee.cls if isinstance(callee, Record) else type(callee)
+    if isinstance(inspect.getattr_static(cls, "__call__", None), FunctionType):
+        return compile_call(
+            functions, capture("attribute", cls, "__call__"), (callee, *args), kwargs
+        )
+    if isinstance(callee, Symbolic) or not callable(callee):
+        raise CompileError(f"{describe(callee)} is not a function, so it cannot be called")
+    raise _unsupported(callee)
+
+
+def _unsupported(callee: Any) -> CompileError:
+    name = registry.name_of(callee)
+    known = {registry.name_of(target) for target in registry.rules} - {name}
+    nearest = difflib.get_close_matches(name, sorted(n for n in known if n[0] != "_"), 1)
+    advice = "call it outside the kernel, or write it with `@pydsl.implements`"
+    if nearest:
+        advice = f"the nearest that is supported is `{nearest[0]}`; or {advice}"
+    return CompileError(f"`{name}` is not supported", help=advice)
+
+
+def _wrong_types(callee: Any, args: Arguments) -> CompileError:
+    action = syntax.SPELLINGS.get(callee) or f"`{registry.name_of(callee)}`"
+    types = " and ".join(map(describe, args)) or "no arguments"
+    advice = "the language guide lists what each operation accepts"
+    if args and isinstance(args[0], list | dict):
+        advice = "lists and dicts cannot change in a kernel: use an array"
+    elif args and isinstance(args[0], str):
+        advice = "a kernel has only constant strings, and f-strings for `print` and `raise`"
+    return CompileError(f"{action} is not supported for {types}", help=advice)

@@ -1,0 +1,210 @@
+"""Expressions, in Python's order of evaluation."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+from ir.core import Value
+from ir.deep import deep
+from pydsl.errors import CompileError
+from pydsl.frontend import text, variables
+from pydsl.frontend.context import call
+from pydsl.frontend.flow import choose
+from pydsl.frontend.frames import Frame, Function
+from pydsl.frontend.iterables import unrolled
+from pydsl.frontend.numbers import as_bool, opposite, truth
+from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.raising import fail
+from pydsl.frontend.scopes import reads, scope_of
+from pydsl.frontend.syntax import OPERATORS
+from pydsl.frontend.values import Record, describe
+from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
+
+on = EXPRESSIONS.on
+
+
+@deep
+def condition(frame: Frame, node: ast.expr) -> bool | Value:
+    """The truth of an expression, whose operands then need not have a type in common."""
+    match node:
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return opposite(condition(frame, operand))
+        case ast.BoolOp(op=op, values=[first, *rest]):
+            holds = condition(frame, first)
+            for operand in rest:
+                holds = _and_or(frame, holds, operand, isinstance(op, ast.And))
+            return holds
+    return truth(evaluate(frame, node))
+
+
+def _and_or(frame: Frame, holds: bool | Value, node: ast.expr, is_and: bool) -> bool | Value:
+    sides = [lambda: as_bool(condition(frame, node)), lambda: not is_and]
+    return truth(choose(frame, holds, *(sides if is_and else sides[::-1])))
+
+
+@on(ast.Constant)
+def _constant(frame: Frame, node: ast.Constant) -> Any:
+    return node.value
+
+
+@on(ast.Name)
+def _name(frame: Frame, node: ast.Name) -> Any:
+    return variables.load(frame, node.id)
+
+
+@on(ast.NamedExpr)
+def _walrus(frame: Frame, node: ast.NamedExpr) -> Any:
+    if frame.shadowed:
+        raise CompileError("`:=` in a comprehension cannot be compiled", help="write a `for` loop")
+    value = evaluate(frame, node.value)
+    assign(frame, node.target, value)
+    return value
+
+
+@on(ast.Attribute)
+def _attribute(frame: Frame, node: ast.Attribute) -> Any:
+    return load_attribute(evaluate(frame, node.value), node.attr)
+
+
+@on(ast.Subscript)
+def _subscript(frame: Frame, node: ast.Subscript) -> Any:
+    return call(operator.getitem, evaluate(frame, node.value), evaluate(frame, node.slice))
+
+
+@on(ast.Slice)
+def _slice(frame: Frame, node: ast.Slice) -> slice:
+    bounds = node.lower, node.upper, node.step
+    return slice(*[None if bound is None else evaluate(frame, bound) for bound in bounds])
+
+
+@on(ast.Tuple, ast.List)
+def _sequence(frame: Frame, node: ast.Tuple | ast.List) -> Sequence[Any]:
+    items = _spread(frame, node.elts)
+    return tuple(items) if isinstance(node, ast.Tuple) else items
+
+
+def _spread(frame: Frame, nodes: Sequence[ast.expr]) -> list[Any]:
+    items: list[Any] = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            items += unrolled(evaluate(frame, node.value))
+        else:
+            items.append(evaluate(frame, node))
+    return items
+
+
+@on(ast.Dict)
+def _dict(frame: Frame, node: ast.Dict) -> Record:
+    fields: dict[str, Any] = {}
+    for key, value in zip(node.keys, node.values, strict=True):
+        if key is None:
+            fields |= _keywords_in(evaluate(frame, value))
+        elif isinstance(name := evaluate(frame, key), str):
+            fields[name] = evaluate(frame, value)
+        else:
+            raise CompileError(
+                "the keys of a dict must be constant strings", help="use an array as the table"
+            )
+    return Record(dict, fields)
+
+
+def _keywords_in(mapping: Any) -> dict[str, Any]:
+    if isinstance(mapping, Record) and mapping.cls is dict:
+        return mapping.fields
+    raise CompileError(f"`**` cannot unpack this {describe(mapping)}", help="name each keyword")
+
+
+@on(ast.BinOp)
+def _binary(frame: Frame, node: ast.BinOp) -> Any:
+    function = OPERATORS[type(node.op)].function
+    return call(function, evaluate(frame, node.left), evaluate(frame, node.right))
+
+
+@on(ast.UnaryOp)
+def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
+    if isinstance(node.op, ast.Not):
+        return as_bool(condition(frame, node))
+    return call(OPERATORS[type(node.op)].function, evaluate(frame, node.operand))
+
+
+@on(ast.BoolOp)
+def _boolean(frame: Frame, node: ast.BoolOp, start: int = 0) -> Any:
+    value = evaluate(frame, node.values[start])
+    if start == len(node.values) - 1:
+        return value
+    sides = [lambda: evaluate(frame, node, start + 1), lambda: value]
+    return choose(frame, truth(value), *(sides if isinstance(node.op, ast.And) else sides[::-1]))
+
+
+@on(ast.Compare)
+def _comparison(frame: Frame, node: ast.Compare, start: int = 0, left: Any = None) -> Any:
+    if start == 0:
+        left = evaluate(frame, node.left)
+    right = evaluate(frame, node.comparators[start])
+    op = node.ops[start]
+    if isinstance(op, ast.In | ast.NotIn):
+        found = truth(call(operator.contains, right, left))
+        answer: Any = as_bool(found if isinstance(op, ast.In) else opposite(found))
+    else:
+        answer = call(OPERATORS[type(op)].function, left, right)
+    if start == len(node.ops) - 1:
+        return answer
+    return choose(
+        frame, truth(answer), lambda: evaluate(frame, node, start + 1, right), lambda: answer
+    )
+
+
+@on(ast.IfExp)
+def _conditional(frame: Frame, node: ast.IfExp) -> Any:
+    return choose(
+        frame,
+        condition(frame, node.test),
+        lambda: evaluate(frame, node.body),
+        lambda: evaluate(frame, node.orelse),
+    )
+
+
+@on(ast.Call)
+def _call(frame: Frame, node: ast.Call) -> Any:
+    function = evaluate(frame, node.func)
+    arguments = _spread(frame, node.args)
+    keywords: dict[str, Any] = {}
+    for keyword in node.keywords:
+        value = evaluate(frame, keyword.value)
+        given = _keywords_in(value) if keyword.arg is None else {keyword.arg: value}
+        for name in given.keys() & keywords.keys():
+            fail(TypeError, f"got multiple values for keyword argument '{name}'")
+        keywords |= given
+    return call(function, *arguments, **keywords)
+
+
+@on(ast.Lambda)
+def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Function:
+    if captured := frame.shadowed & (reads(*scope_of(node).body) - scope_of(node).locals):
+        raise CompileError(
+            f"a lambda cannot use the comprehension's variable `{min(captured)}`",
+            help="pass it as an argument",
+        )
+    defaults = tuple(evaluate(frame, default) for default in node.args.defaults)
+    keyword_defaults = {
+        parameter.arg: evaluate(frame, default)
+        for parameter, default in zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
+        if default is not None
+    }
+    outer = frame.function
+    return Function(node, outer.source, outer.outermost, defaults, keyword_defaults, frame.cells)
+
+
+@on(ast.JoinedStr)
+def _f_string(frame: Frame, node: ast.JoinedStr) -> str | text.Text:
+    return text.concatenate([evaluate(frame, piece) for piece in node.values])
+
+
+@on(ast.FormattedValue)
+def _field(frame: Frame, node: ast.FormattedValue) -> str | text.Text:
+    value = evaluate(frame, node.value)
+    spec = "" if node.format_spec is None else evaluate(frame, node.format_spec)
+    return text.formatted(value, "" if node.conversion < 0 else chr(node.conversion), spec)

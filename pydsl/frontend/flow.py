@@ -1,0 +1,194 @@
+"""Branches, and the jumps that cross them.
+
+Compiling some statements gives an `Outcome`: each way in which they can end (by falling through,
+or by a `break`, `continue` or `return`), with a flag that says whether they did and the
+variables as they stand on that path. Paths keep their own variables until they really meet, so a
+jump does not disturb the types of the code that it skips. Code that always raises has no paths.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from dialects import scf
+from ir import builder
+from ir.core import Block, Region, Value
+from pydsl.errors import CompileError
+from pydsl.frontend import lattice
+from pydsl.frontend.context import inside
+from pydsl.frontend.frames import Cell, Frame, Variables
+from pydsl.frontend.lattice import UNBOUND, Conflict
+from pydsl.frontend.numbers import negate
+from pydsl.frontend.raising import DeadEnd
+from pydsl.types import Type
+
+NEXT = "next"
+RETURN = "return"
+RESULT = ("result",)
+"""The key of the value that a `return` or a conditional expression gives."""
+
+
+class Path(NamedTuple):
+    variables: Variables
+    taken: bool | Value = True
+
+
+Outcome = dict[Hashable, Path]
+Code = Callable[[], Outcome]
+
+
+def fall_through(frame: Frame) -> Outcome:
+    return {NEXT: Path(frame.variables)}
+
+
+def attempt(code: Code) -> Outcome:
+    try:
+        return code()
+    except DeadEnd as end:
+        end.emit()
+        return {}
+
+
+class Crossing:
+    """How the paths of an op's regions leave them, as the op's results."""
+
+    def __init__(self, sides: Sequence[Outcome], flags: dict[Hashable, Value]) -> None:
+        """`flags` are those of paths that need no result to tell whether they were taken."""
+        exits = dict.fromkeys(exit for side in sides for exit in side)
+        self.flags: dict[Hashable, bool | Value] = dict.fromkeys(exits, True)
+        if len(exits) > 1:
+            self.flags = dict(flags)
+        self.kept: dict[Hashable, Variables] = {exit: {} for exit in exits}
+        self.types: dict[Hashable, dict[Hashable, Type]] = {exit: {} for exit in exits}
+        for exit in exits:
+            paths = [side[exit].variables for side in sides if exit in side]
+            for key in {**paths[0], **paths[-1]}:
+                first, last = paths[0].get(key, UNBOUND), paths[-1].get(key, UNBOUND)
+                if first is last and (len(paths) > 1 or lattice.stays_valid(first)):
+                    self.kept[exit][key] = first
+                else:
+                    types = [lattice.type_of(path.get(key, UNBOUND)) for path in paths]
+                    self.types[exit][key] = lattice.leaving(functools.reduce(lattice.join, types))
+
+    def send(self, side: Outcome) -> list[Value]:
+        leaves = []
+        for exit, types in self.types.items():
+            path = side.get(exit)
+            if exit not in self.flags:
+                leaves.append(lattice.as_flag(path is not None and path.taken))
+            for key, type in types.items():
+                if path is None:
+                    leaves += lattice.undefined(type)
+                else:
+                    leaves += lattice.flatten(path.variables.get(key, UNBOUND), type, path.taken)
+        return leaves
+
+    def receive(self, leaves: Iterator[Value]) -> Outcome:
+        outcome = {}
+        for exit, types in self.types.items():
+            taken = self.flags[exit] if exit in self.flags else next(leaves)
+            outcome[exit] = Path(self.kept[exit] | rebuild(types, leaves), taken)
+        return outcome
+
+
+def rebuild(types: dict[Hashable, Type], leaves: Iterator[Value]) -> Variables:
+    variables = {key: lattice.unflatten(type, leaves) for key, type in types.items()}
+    for key, value in variables.items():
+        name_value(value, key)
+    return variables
+
+
+def name_value(value: Any, key: Hashable) -> None:
+    """Let the IR show the variable's name."""
+    name = key.name if isinstance(key, Cell) else key
+    held = getattr(value, "value", None) if isinstance(value, lattice.Symbolic) else None
+    if isinstance(name, str) and isinstance(held, Value) and held.name is None:
+        held.name = name if held.constant is None else None
+
+
+def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -> Outcome:
+    """Compile a two-way choice; if the condition is known, only the side that it takes."""
+    if isinstance(condition, bool):
+        return attempt(then if condition else otherwise)
+    before = frame.variables
+    blocks = Block(), Block()
+    sides = []
+    for block, code in zip(blocks, (then, otherwise), strict=True):
+        frame.variables = dict(before)
+        with inside(block):
+            sides.append(attempt(code))
+    if not all(sides):
+        return _raise_or_continue(condition, blocks, sides)
+    flags = {}
+    for side, other, is_then in ((sides[0], sides[1], True), (sides[1], sides[0], False)):
+        if len(side) == 1 and (exit := next(iter(side))) not in other:
+            flags[exit] = condition if is_then else negate(condition)
+    crossing = Crossing(sides, flags)
+    for block, side in zip(blocks, sides, strict=True):
+        with inside(block):
+            types = [value.type for value in scf.Yield(crossing.send(side)).operands]
+    op = scf.If(condition, types, Region([blocks[0]]), Region([blocks[1]]))
+    return crossing.receive(iter(op.results))
+
+
+def _raise_or_continue(condition: Value, blocks: Sequence[Block], sides: list[Outcome]) -> Outcome:
+    """One side always raises, so the other can simply follow it."""
+    raising = 1 if sides[0] else 0
+    with builder.at_end(blocks[raising]):
+        scf.Yield()
+    scf.If(negate(condition) if raising else condition, (), Region([blocks[raising]]), Region())
+    splice(blocks[1 - raising])
+    return sides[1 - raising]
+
+
+def splice(block: Block) -> None:
+    """Move a block's ops to the insertion point."""
+    for op in block:
+        builder.insert(op.detach())
+
+
+def proceed(frame: Frame, outcome: Outcome, code: Code, exit: Hashable = NEXT) -> Outcome:
+    """Go on with `code` on one path of an outcome, and leave the others as they are."""
+    if exit not in outcome:
+        return outcome
+    others = {key: path for key, path in outcome.items() if key != exit}
+    if len(others) == 1:
+        others = {key: Path(path.variables) for key, path in others.items()}
+    frame.variables = outcome[exit].variables
+    return branch(frame, outcome[exit].taken if others else True, code, lambda: others)
+
+
+def land(frame: Frame, outcome: Outcome, jump: Hashable) -> Outcome:
+    """Let a jump arrive here, where it meets the path that fell through."""
+    if jump in outcome and NEXT not in outcome:
+        return {NEXT if exit == jump else exit: path for exit, path in outcome.items()}
+    return proceed(frame, outcome, lambda: fall_through(frame), jump)
+
+
+def choose(
+    frame: Frame, condition: bool | Value, then: Callable[[], Any], otherwise: Callable[[], Any]
+) -> Any:
+    """The value of one of two expressions, of which only the chosen one is evaluated."""
+    if isinstance(condition, bool):
+        return then() if condition else otherwise()
+
+    def side(evaluate: Callable[[], Any]) -> Code:
+        def code() -> Outcome:
+            value = evaluate()
+            return {NEXT: Path(frame.variables | {RESULT: value})}
+
+        return code
+
+    outcome = branch(frame, condition, side(then), side(otherwise))
+    if not outcome:
+        raise DeadEnd
+    frame.variables = outcome[NEXT].variables
+    value = frame.variables.pop(RESULT)
+    if isinstance(value, Conflict):
+        raise CompileError(
+            f"this is either {lattice.spell(value.first)} or {lattice.spell(value.second)}",
+            help="an expression has one type, so make both sides alike",
+        )
+    return value

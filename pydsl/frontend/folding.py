@@ -1,0 +1,58 @@
+"""Calls that CPython itself evaluates at compile time."""
+
+from __future__ import annotations
+
+import math
+import operator
+import warnings
+from typing import Any
+
+import numpy as np
+
+from pydsl.frontend import registry
+from pydsl.frontend.raising import fail
+from pydsl.frontend.text import is_plain
+
+# Far past any number that could meet a uint64 or a float, yet instant to compute.
+MAX_BITS = 1 << 16
+MAX_ITEMS = 1 << 12
+
+
+def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The value of a pure call on constants, or `NotImplemented`."""
+    if not (_is_pure(function) and is_plain(args) and is_plain(tuple(kwargs.values()))):
+        return NotImplemented
+    if _is_too_costly(function, args):
+        return NotImplemented
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            value = function(*args, **kwargs)
+    except Exception as error:
+        public = next(cls for cls in type(error).__mro__ if "._" not in cls.__module__)
+        fail(public, str(error))
+    return value if is_plain(value) else NotImplemented
+
+
+def _is_pure(function: Any) -> bool:
+    receiver = getattr(function, "__self__", None)
+    if isinstance(receiver, str | np.dtype):
+        return True
+    try:
+        return function in registry.foldables
+    except TypeError:
+        return False
+
+
+def _is_too_costly(function: Any, args: tuple[Any, ...]) -> bool:
+    ints = [abs(arg) for arg in args if isinstance(arg, int)]
+    if function is operator.mul and len(ints) == 1:
+        return any(isinstance(a, tuple | list | str) and len(a) * ints[0] > MAX_ITEMS for a in args)
+    if function in (math.factorial, math.comb, math.perm):
+        return bool(ints) and min(ints) > MAX_ITEMS
+    if len(args) != 2 or len(ints) != 2:
+        return False
+    if function in (operator.pow, pow):
+        return ints[0] > 1 and ints[0].bit_length() * args[1] > MAX_BITS
+    if function is operator.mul:
+        return ints[0].bit_length() + ints[1].bit_length() > MAX_BITS
+    return function is operator.lshift and args[1] > MAX_BITS

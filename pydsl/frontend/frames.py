@@ -1,0 +1,112 @@
+"""One call being compiled: its variables, and the functions nested in it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from types import FunctionType
+from typing import Any
+
+from ir.location import Location
+from pydsl.frontend.context import location
+from pydsl.frontend.scopes import NOTHING, Names, Scope
+from pydsl.frontend.source import Definition, Source, is_ours
+from pydsl.frontend.values import Symbolic
+from pydsl.types import Type
+
+Variables = dict[Hashable, Any]
+"""Keyed by name, or by `Cell` for what nested functions share. The compiler adds its own keys."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    name: str
+    volatile: bool
+    """Whether a call may assign it, through `nonlocal`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Symbolic):
+    """A function to compile: a Python one, or one nested in it, which sees `cells`."""
+
+    node: Definition
+    source: Source
+    outermost: FunctionType
+    defaults: tuple[Any, ...]
+    keyword_defaults: dict[str, Any]
+    cells: dict[str, Cell] = field(default_factory=dict)
+    cls: type = FunctionType
+
+    @property
+    def name(self) -> str:
+        return getattr(self.node, "name", "lambda")
+
+    @property
+    def is_nested(self) -> bool:
+        return self.node is not self.source.node
+
+    def held(self) -> tuple[Any, ...]:
+        return (*self.defaults, *self.keyword_defaults.values())
+
+
+@dataclass
+class Frame:
+    function: Function
+    scope: Scope
+    cells: dict[str, Cell]
+    variables: Variables = field(default_factory=dict)
+    shadowed: Names = NOTHING
+    """The targets of the comprehensions that the code is in."""
+    loops: list[ast.stmt] = field(default_factory=list)
+    assignments: dict[Hashable, list[tuple[Location, Any]]] = field(default_factory=dict)
+    # The search for the types that loops carry
+    guesses: dict[Hashable, dict[Hashable, Type]] | None = None
+    guessed_wrong: bool = False
+    unrolled: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.is_ours = is_ours(self.function.outermost)
+
+    @staticmethod
+    def start(function: Function, scope: Scope) -> Frame:
+        hidden = scope.locals | scope.globals
+        cells = {name: cell for name, cell in function.cells.items() if name not in hidden}
+        cells |= {name: Cell(name, name in scope.volatile) for name in sorted(scope.captured)}
+        return Frame(function, scope, cells)
+
+    def key(self, name: str) -> Hashable | None:
+        """Where a name's value is kept; None if it comes from outside the compiled code."""
+        if name in self.shadowed:
+            return name
+        return self.cells.get(name) or (name if name in self.scope.locals else None)
+
+    def location(self, node: ast.AST) -> Location:
+        """Our library's code is blamed on the user's call of it."""
+        return location() if self.is_ours else self.function.source.location(node)
+
+    def surviving(self, live: Names) -> Variables:
+        """The variables less the dead ones."""
+        return {k: v for k, v in self.variables.items() if k in live or not isinstance(k, str)}
+
+    def shared(self) -> Variables:
+        return {key: value for key, value in self.variables.items() if isinstance(key, Cell)}
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """Compile in this frame, which borrows the cells of the one before."""
+        caller = innermost.get(None)
+        if caller is not None:
+            self.variables.update(caller.shared())
+        token = innermost.set(self)
+        try:
+            yield
+        finally:
+            innermost.reset(token)
+        if caller is not None:
+            caller.variables.update(self.shared())
+
+
+innermost: ContextVar[Frame] = ContextVar("frame")

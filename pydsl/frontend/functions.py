@@ -1,0 +1,328 @@
+"""Functions: one version for each set of argument types, or a body compiled in place.
+
+A function's result type is first assumed to be that it never returns. If a recursive call relied
+on an assumption that the body then widens, the function is compiled again.
+"""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dialects import func
+from ir import builder
+from ir.core import Block, Value
+from ir.location import Location
+from pydsl import typeof
+from pydsl.errors import CompileError, short_path
+from pydsl.frontend import context, facts, lattice
+from pydsl.frontend.annotated import constant_parameters, convert_arguments
+from pydsl.frontend.context import Context, current, inside, location
+from pydsl.frontend.flow import name_value
+from pydsl.frontend.frames import Cell, Frame, Function, Variables, innermost
+from pydsl.frontend.lattice import ANY, Conflict
+from pydsl.frontend.raising import DeadEnd
+from pydsl.frontend.scopes import parameters, scope_of
+from pydsl.frontend.source import is_ours
+from pydsl.frontend.statements import run_function
+from pydsl.frontend.values import ArrayValue, Extent, Symbolic, describe, is_number, parts
+from pydsl.frontend.variables import store
+from pydsl.program import Captures, Options
+from pydsl.types import ArrayType, Type, leaves
+
+MAX_CALL_DEPTH = 256
+Signature = dict[Hashable, Type]
+"""The types of a function's parameters, and of the cells that it is handed besides."""
+
+
+@dataclass(eq=False)
+class Version:
+    function: Function
+    signature: Signature
+    options: Options
+    symbol: str
+    is_entry: bool = False
+    result: Type | None = None
+    """None if it never returns."""
+    global_arrays: dict[int, ArrayType] = field(default_factory=dict)
+    body: Block | None = None
+    was_assumed: bool = False
+    error: CompileError | None = None
+
+
+class Functions:
+    """All the functions of one module."""
+
+    def __init__(self, caller: Callable[..., Any], on_tensors: bool) -> None:
+        self.caller = caller
+        self.on_tensors = on_tensors
+        self.captures = Captures()
+        self.bindings: dict[tuple[Location, str], str] = {}
+        self.versions: dict[Hashable, Version] = {}
+        self.finished: list[Version] = []
+        self.building: list[Version] = []
+        self.stack: list[Function] = []
+        self._symbols: set[str] = set()
+
+    def call(
+        self, function: Function, arguments: dict[str, Any], options: Options | None = None
+    ) -> Any:
+        """Call a user's function. With `options` it is a kernel, whose annotations take effect."""
+        if options is not None:
+            arguments = convert_arguments(function.outermost, arguments)
+        held = list(parts(tuple(arguments.values())))
+        sees_cells = function.is_nested or any(isinstance(part, Function) for part in held)
+        is_recursive = any(other.node is function.node for other in self.stack)
+        is_helper = is_ours(function.outermost)
+        has_own_options = options not in (None, current().options)
+        needs_caller = sees_cells or scope_of(function.node).has_functions
+        if is_helper or (needs_caller and not is_recursive and not has_own_options):
+            return self.inline(function, arguments)
+        cells = innermost.get().shared() if sees_cells else {}
+        try:
+            return self._outline(function, {**cells, **arguments}, options, is_recursive)
+        except CompileError:
+            # Perhaps it needs one of these numbers at compile time, as an axis for instance.
+            known = any(is_number(part) and not isinstance(part, Symbolic) for part in held)
+            if is_recursive or has_own_options or not known:
+                raise
+        return self.inline(function, arguments)
+
+    def inline(self, function: Function, arguments: dict[str, Any]) -> Any:
+        """Compile the body in place, where it sees the caller's constants and cells."""
+        frame = Frame.start(function, scope_of(function.node))
+        with frame.entered():
+            result = self._run(frame, arguments, location())
+            if not any(isinstance(part, Function) for part in parts(result)):
+                inherited = set(function.cells.values())
+                for cell in set(frame.cells.values()) - inherited:
+                    frame.variables.pop(cell, None)
+        return result
+
+    def _run(self, frame: Frame, arguments: dict[str, Any], called_at: Location | None) -> Any:
+        function = frame.function
+        if len(self.stack) >= MAX_CALL_DEPTH:
+            raise CompileError(
+                f"calls nest more than {MAX_CALL_DEPTH} deep while compiling `{function.name}`",
+                help="a recursive call needs arguments of the types that an earlier call had",
+            )
+        self.stack.append(function)
+        try:
+            for parameter in parameters(function.node):
+                with builder.located(frame.location(parameter)):
+                    store(frame, parameter.arg, arguments[parameter.arg])
+            return run_function(frame)
+        except CompileError as error:
+            error.location = error.location or called_at or location()
+            if not frame.is_ours:
+                _add_note(error, function, arguments, called_at)
+            raise
+        finally:
+            self.stack.pop()
+
+    def _outline(
+        self, function: Function, values: Variables, options: Options | None, is_recursive: bool
+    ) -> Any:
+        extents: dict[str, Extent] = {}
+        constants = () if function.is_nested else constant_parameters(function.outermost)
+        signature: Signature = {}
+        for key, value in values.items():
+            type = lattice.type_of(value)
+            if key not in constants:
+                type = lattice.widen(type)
+            elif any(isinstance(part, Symbolic) for part in parts(value)):
+                raise CompileError(
+                    f"`{key}` of `{function.name}` is `Const`, but this is a run-time value",
+                    help="pass a literal, a global or another `Const` parameter",
+                )
+            signature[key] = lattice.map_extents(type, lambda e: _name(e, extents, is_recursive))
+        version = self.version(function, signature, options or current().options, location())
+        operands = [
+            leaf for k, type in signature.items() for leaf in lattice.flatten(values[k], type)
+        ]
+        for index in list(version.global_arrays):
+            operands.append(current().global_array(self.captures.entries[index].value).value)
+        result = version.result
+        op = func.Call(
+            version.symbol, operands, [] if result is None else lattice.leaf_types(result)
+        )
+        if result is None:
+            raise DeadEnd
+        return lattice.unflatten(result, iter(op.results), extents)
+
+    def version(
+        self, function: Function, signature: Signature, options: Options, called_at: Location | None
+    ) -> Version:
+        """The version for these types, compiled unless it is under way. The first is the entry."""
+        is_entry = not self.versions
+        # The entry may assume that its arrays do not overlap, so it cannot serve a recursive call.
+        has_arrays = any(
+            isinstance(t, ArrayType) for type in signature.values() for t in leaves(type)
+        )
+        identity = function if function.is_nested else function.outermost
+        key = (identity, tuple(signature.items()), options, is_entry and has_arrays)
+        if key not in self.versions:
+            symbol = self._new_symbol(function.name)
+            self.versions[key] = Version(function, signature, options, symbol, is_entry)
+        version = self.versions[key]
+        if version.error is not None:
+            raise version.error
+        if version in self.building:
+            version.was_assumed = True
+        elif version.body is None:
+            self._settle(version, called_at)
+        return version
+
+    def _new_symbol(self, name: str) -> str:
+        symbol, count = name, 0
+        while symbol in self._symbols:
+            count += 1
+            symbol = f"{name}_{count}"
+        self._symbols.add(symbol)
+        return symbol
+
+    def _settle(self, version: Version, called_at: Location | None) -> None:
+        earlier = len(self.finished)
+        self.building.append(version)
+        try:
+            for _ in range(MAX_CALL_DEPTH):
+                assumed = version.result, len(version.global_arrays)
+                version.was_assumed = False
+                # In a context of its own, so that nothing of the caller's is within its reach.
+                body = contextvars.copy_context().run(self._build, version, called_at)
+                if not version.was_assumed or assumed == (
+                    version.result,
+                    len(version.global_arrays),
+                ):
+                    version.body = body
+                    self.finished.append(version)
+                    return
+                self._forget_since(earlier)
+            raise CompileError(f"the result type of `{version.function.name}` does not settle")
+        except CompileError as error:
+            self._forget_since(earlier)
+            version.error = error
+            raise
+        finally:
+            self.building.pop()
+
+    def _forget_since(self, count: int) -> None:
+        """Drop the bodies that may rest on a wrong assumption; their types stay, as guesses."""
+        for dependent in self.finished[count:]:
+            dependent.body = None
+        del self.finished[count:]
+
+    def _build(self, version: Version, called_at: Location | None) -> Block:
+        function = version.function
+        body = Block(t for type in version.signature.values() for t in lattice.leaf_types(type))
+        own = Context(version.options, self.captures, self.on_tensors)
+        own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
+        own.bindings = self.bindings
+        own.global_array = hidden = _GlobalArrays(version, body, self.captures)
+        context.active.set(own)
+        frame = Frame.start(function, scope_of(function.node))
+        innermost.set(frame)
+        with builder.located(function.source.location(function.node)), inside(body):
+            extents: dict[str, Extent] = {}
+            incoming = iter(list(body.arguments))
+            values = {
+                k: lattice.unflatten(t, incoming, extents) for k, t in version.signature.items()
+            }
+            for index in list(version.global_arrays):
+                hidden(self.captures.entries[index].value)
+            frame.variables = {key: value for key, value in values.items() if isinstance(key, Cell)}
+            cells = dict(frame.variables)
+            try:
+                result = self._run(
+                    frame, {k: v for k, v in values.items() if isinstance(k, str)}, called_at
+                )
+            except DeadEnd as end:
+                end.emit()
+                func.Return([] if version.result is None else lattice.undefined(version.result))
+                return body
+            _check_cells_unchanged(frame, cells)
+            func.Return(lattice.flatten(result, _widen_result(version, result, extents)))
+        return body
+
+
+def _name(extent: Extent, names: dict[str, Extent], is_recursive: bool) -> Any:
+    """How an argument's extent appears in a signature: equal ones get one name."""
+    if isinstance(extent, int):
+        # Recursion on a part of an array would otherwise make a version for each length.
+        return lattice.forget(extent) if is_recursive and extent != 1 else extent
+    for name, other in names.items():
+        if facts.same_extent(extent, other):
+            return name
+    name = f"{ANY if facts.may_be_one(extent) else 'n'}{len(names)}"
+    names[name] = extent
+    return name
+
+
+def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> Type:
+    def exported(extent: Extent) -> Any:
+        if not isinstance(extent, Value):
+            return extent
+        names = (name for name, other in extents.items() if facts.same_extent(extent, other))
+        return next(names, None) or lattice.forget(extent)
+
+    name = version.function.name
+    for part in parts(result):
+        if isinstance(part, Symbolic) and not lattice.leaf_types(lattice.type_of(part)):
+            raise CompileError(f"`{name}` cannot return this {describe(part)}", location())
+    type = lattice.map_extents(lattice.type_of(result), exported)
+    if version.is_entry:
+        type = lattice.widen(type)
+    if version.result is not None:
+        type = lattice.join(version.result, type)
+    if isinstance(type, Conflict):
+        first, second = lattice.spell(type.first), lattice.spell(type.second)
+        raise CompileError(f"`{name}` returns both {first} and {second}", location())
+    version.result = type
+    return type
+
+
+def _check_cells_unchanged(frame: Frame, cells: Variables) -> None:
+    for cell, value in cells.items():
+        assert isinstance(cell, Cell)
+        now = frame.variables.get(cell)
+        if cell.volatile and now is not value:
+            raise CompileError(
+                f"the recursive `{frame.function.name}` cannot assign the nonlocal `{cell.name}`",
+                location(),
+                help="return the value, or keep it in an array",
+            )
+
+
+def _add_note(
+    error: CompileError, function: Function, arguments: dict[str, Any], called_at: Location | None
+) -> None:
+    listed = ", ".join(f"{name}: {describe(value)}" for name, value in arguments.items())
+    note = f"compiling {function.name}({listed})"
+    if called_at is not None:
+        note += f", called at {short_path(called_at.file)}:{called_at.line}"
+    if note not in error.notes and len(error.notes) < 16:
+        error.notes.append(note)
+
+
+class _GlobalArrays:
+    """Arrays from outside, each a trailing argument of the functions that use it."""
+
+    def __init__(self, version: Version, body: Block, captures: Captures) -> None:
+        self.version = version
+        self.body = body
+        self.captures = captures
+        self.values: dict[int, ArrayValue] = {}
+
+    def __call__(self, array: np.ndarray[Any, Any]) -> ArrayValue:
+        index = self.captures.index(array)
+        if index not in self.values:
+            type = self.version.global_arrays.setdefault(index, typeof.array_type_of(array))
+            arguments = [self.body.add_argument(leaf) for leaf in lattice.leaf_types(type)]
+            with builder.at_start(self.body):
+                self.values[index] = lattice.unflatten(type, iter(arguments))
+            name_value(self.values[index], self.captures.entries[index].key)
+        return self.values[index]

@@ -1,0 +1,242 @@
+"""Loops, and the search for the types that they carry.
+
+A loop is compiled with a guess at those types. If its body gives back wider ones, the guess is
+widened and compilation goes on regardless; only the outermost loop then starts again. So a nest
+takes a few passes however deep it is.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+from dialects import arith, scf
+from ir.attributes import UNIT
+from ir.core import Block, Region, Value
+from ir.deep import deep
+from ir.types import i64, index
+from pydsl import conventions
+from pydsl.errors import CompileError
+from pydsl.frontend import facts, flow, lattice
+from pydsl.frontend.context import constant, inside, pure
+from pydsl.frontend.flow import NEXT, Code, Outcome, Path
+from pydsl.frontend.frames import Frame
+from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, iterate
+from pydsl.frontend.lattice import SAME, UNBOUND, Conflict
+from pydsl.frontend.numbers import truth
+from pydsl.frontend.values import Number
+from pydsl.types import BOOL, INT, Type
+
+Body = Callable[[Any], Outcome]
+Types = dict[Hashable, Type]
+# Each pass widens some type, and a chain of variables that feed one another takes one for each.
+MAX_PASSES = 200
+
+
+class Loop(NamedTuple):
+    """What the syntax says of a loop."""
+
+    site: Hashable
+    carried: Sequence[Hashable]
+    """The variables that the body may assign, and that a later pass or later code may read."""
+    may_jump_out: bool
+    name: str | None = None
+
+
+def for_each(frame: Frame, loop: Loop, iterable: Any, body: Body) -> Outcome:
+    """Run `body` on each item. Any path of its outcome but NEXT leaves the loop."""
+    items = iterate(iterable)
+    if isinstance(items, Generated):
+        outcome: Outcome = items.run(frame, loop, body)
+        return outcome
+    if not isinstance(items, Counted):
+        if len(items) > MAX_UNROLL:
+            raise CompileError(
+                f"a loop over a tuple is unrolled, and this has more than {MAX_UNROLL:,} items",
+                help="loop over an array instead",
+            )
+        return _unroll(frame, items, 0, body)
+    if not loop.may_jump_out:
+        return _settle(frame, lambda: _counted(frame, loop, items, body))
+    if items.parallel:
+        raise CompileError(
+            "a `prange` loop cannot be left by `break` or `return`", help="use `range` here"
+        )
+    return _counted_with_jumps(frame, loop, items, body)
+
+
+def while_true(frame: Frame, loop: Loop, test: Callable[[], bool | Value], body: Code) -> Outcome:
+    """Run `body` for as long as `test` holds."""
+    done = ("done", loop.site)
+
+    def step() -> Outcome:
+        return flow.branch(frame, test(), body, lambda: {done: Path(frame.variables)})
+
+    outcome = _settle(frame, lambda: _repeated(frame, loop, step))
+    return flow.land(frame, outcome, done)
+
+
+@deep
+def _unroll(frame: Frame, items: Sequence[Any], start: int, body: Body) -> Outcome:
+    outer = frame.unrolled
+    for position in range(start, len(items)):
+        frame.unrolled = (*outer, position)
+        try:
+            outcome = flow.attempt(lambda: body(items[position]))  # noqa: B023
+        finally:
+            frame.unrolled = outer
+        if list(outcome) != [NEXT]:
+            return flow.proceed(frame, outcome, lambda: _unroll(frame, items, position + 1, body))  # noqa: B023
+        frame.variables = outcome[NEXT].variables
+    return flow.fall_through(frame)
+
+
+def _settle(frame: Frame, build: Code) -> Outcome:
+    """Build the outermost loop again and again, until no loop of the nest has guessed wrong."""
+    if frame.guesses is not None:
+        return build()
+    entry, frame.guesses = frame.variables, {}
+    try:
+        for _ in range(MAX_PASSES):
+            frame.variables, frame.guessed_wrong = dict(entry), False
+            try:
+                with inside(Block()) as draft:
+                    outcome = build()
+            except CompileError:
+                if not frame.guessed_wrong:
+                    raise
+            if not frame.guessed_wrong:
+                flow.splice(draft)
+                return outcome
+    finally:
+        frame.guesses = None
+    raise CompileError("the types of this loop's variables do not settle")
+
+
+class _Carried:
+    """The variables that one loop carries, at their guessed types."""
+
+    def __init__(self, frame: Frame, loop: Loop) -> None:
+        assert frame.guesses is not None
+        self.frame = frame
+        self.entry = frame.variables
+        self.guess = frame.guesses.setdefault((loop.site, frame.unrolled), {})
+        self.keys = loop.carried
+        self.types = self._guessed()
+        self.is_right = True
+        self.initial = self._flatten(Path(self.entry))
+
+    def _guessed(self) -> Types:
+        types = {}
+        for key in self.keys:
+            type = lattice.widen(lattice.type_of(self.entry.get(key, UNBOUND)))
+            if key in self.guess:
+                type = lattice.join(self.guess[key], type)
+            types[key] = lattice.map_extents(type, lambda e: lattice.ANY if e is SAME else e)
+        return types
+
+    def _flatten(self, path: Path) -> list[Value]:
+        return [
+            leaf
+            for key, type in self.types.items()
+            for leaf in lattice.flatten(path.variables.get(key, UNBOUND), type, path.taken)
+        ]
+
+    def enter(self, leaves: Sequence[Value]) -> None:
+        self.frame.variables = self.entry | flow.rebuild(self.types, iter(leaves))
+
+    def repeat(self, path: Path | None) -> list[Value]:
+        """The leaves for the next pass, if the guess can hold the variables on this path."""
+        for key, type in self.types.items() if path else ():
+            assert path is not None
+            found = lattice.type_of(path.variables.get(key, UNBOUND))
+            wider = lattice.widen(lattice.join(type, found))
+            if wider != type:
+                if isinstance(wider, Conflict) and wider is not found:
+                    wider = dataclasses.replace(wider, in_loop=True)
+                # The next attempt will have other values for the extents.
+                self.guess[key] = lattice.map_extents(
+                    wider, lambda e: SAME if isinstance(e, Value) else e
+                )
+                self.is_right, self.frame.guessed_wrong = False, True
+        if path is None or not self.is_right:
+            return self._undefined(self.types)
+        return self._flatten(path)
+
+    @staticmethod
+    def _undefined(types: Types) -> list[Value]:
+        return [leaf for type in types.values() for leaf in lattice.undefined(type)]
+
+    def corrected(self, outcome: Outcome) -> Outcome:
+        """After a wrong guess the IR is discarded, but what follows should see the better types."""
+        if self.is_right:
+            return outcome
+        types = self._guessed()
+        better = flow.rebuild(types, iter(self._undefined(types)))
+        for exit, path in outcome.items():
+            if exit == NEXT or exit[0] == "done":  # type: ignore[index]
+                path.variables.update(better)
+        return outcome
+
+
+def _counted(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
+    carried = _Carried(frame, loop)
+    block = Block([index, *(value.type for value in carried.initial)])
+    counter = block.arguments[0]
+    counter.name = loop.name
+    least, greatest = facts.bounds(items.start)[0], facts.bounds(items.stop)[1] - 1
+    facts.set_bounds(counter, least, max(least, greatest))
+    with inside(block):
+        carried.enter(block.arguments[1:])
+        outcome = flow.attempt(lambda: body(items.item(counter)))
+        scf.Yield(carried.repeat(outcome.get(NEXT)))
+    limits = map(facts.index_value, (items.start, items.stop, 1))
+    op = scf.For(*limits, carried.initial, body=Region([block]))  # type: ignore[misc, arg-type, call-arg]
+    if items.parallel:
+        op.set_attribute(conventions.PARALLEL, UNIT)
+    carried.enter(op.results)
+    return carried.corrected(flow.fall_through(frame))
+
+
+def _repeated(frame: Frame, loop: Loop, step: Code) -> Outcome:
+    """An `scf.while` that runs `step` until it ends by another path than NEXT."""
+    carried = _Carried(frame, loop)
+    before = Block(value.type for value in carried.initial)
+    with inside(before):
+        carried.enter(before.arguments)
+        outcome = flow.attempt(step)
+        again = outcome.pop(NEXT, None)
+        leaves = carried.repeat(again)
+    crossing = flow.Crossing([outcome], {})
+    with inside(before):
+        passed = [*leaves, *crossing.send(outcome)]
+        scf.Condition(lattice.as_flag(again is not None and again.taken), passed)
+    after = Block(value.type for value in passed)
+    with inside(after):
+        scf.Yield(after.arguments[: len(leaves)])
+    types = [value.type for value in passed]
+    op = scf.While(carried.initial, types, Region([before]), Region([after]))
+    return carried.corrected(crossing.receive(iter(op.results[len(leaves) :])))
+
+
+def _counted_with_jumps(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
+    key = ("counter", loop.site)
+    frame.variables[key] = facts.as_int(items.start)
+    stop = facts.recast(facts.index_value(items.stop))
+    least, greatest = facts.bounds(items.start)
+    greatest = max(greatest, facts.bounds(items.stop)[1])
+
+    def test() -> bool | Value:
+        counter = facts.set_bounds(frame.variables[key].value, least, greatest)
+        return truth(Number(pure(arith.CmpI("slt", counter, stop)), BOOL))
+
+    def step() -> Outcome:
+        counter = frame.variables[key].value
+        frame.variables[key] = Number(pure(arith.AddI(counter, constant(1, i64))), INT)
+        return body(items.item(facts.recast(counter)))
+
+    outcome = while_true(frame, loop._replace(carried=[key, *loop.carried]), test, step)
+    for path in outcome.values():
+        path.variables.pop(key, None)
+    return outcome

@@ -1,0 +1,151 @@
+"""Objects from outside the compiled code. Each read is recorded, so that none can go stale."""
+
+from __future__ import annotations
+
+import difflib
+import enum
+import inspect
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from pydsl.errors import CompileError
+from pydsl.frontend import registry
+from pydsl.frontend.context import call, current
+from pydsl.frontend.iterables import MAX_UNROLL
+from pydsl.frontend.numbers import materialize
+from pydsl.frontend.source import is_ours
+from pydsl.frontend.text import is_plain
+from pydsl.frontend.values import Bound, Record, Symbolic, class_of, describe, is_number
+from pydsl.program import MISSING, CaptureKind, read
+
+# Nobody rebinds what is in these, so calls need not check it.
+_STABLE_PACKAGES = frozenset({"numpy", "math", "cmath", "operator", "builtins", "pydsl"})
+
+
+def capture(kind: CaptureKind, holder: Any, key: Any = None) -> Any:
+    """Read from a Python object, as a value for the kernel; `MISSING` if nothing is there."""
+    captures = current().captures
+    return lift(captures.entries[captures.read(kind, holder, key)].value)
+
+
+def lift(value: Any) -> Any:
+    """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
+    if isinstance(value, np.ndarray):
+        return current().global_array(value)
+    if isinstance(value, tuple):
+        items = [
+            item if is_number(item) or isinstance(item, str) else capture("item", value, position)
+            for position, item in enumerate(value)
+        ]
+        return tuple.__new__(type(value), items)
+    if type(value) is list:
+        if len(value) > MAX_UNROLL:
+            raise CompileError(
+                f"a list from outside can have at most {MAX_UNROLL:,} items",
+                help="make it an array, which is read in place",
+            )
+        return [capture("item", value, position) for position in range(capture("length", value))]
+    return value
+
+
+def load_global(function: FunctionType, name: str) -> Any:
+    free = function.__code__.co_freevars
+    place: tuple[CaptureKind, Any, Any] = ("global", function, name)
+    if name in free:
+        place = ("cell", function, free.index(name))
+    value = read(*place) if is_ours(function) else capture(*place)
+    if value is MISSING:
+        known = [*function.__globals__, *function.__code__.co_varnames, *free]
+        advice = _suggestion(name, known) or "define it before the kernel's first call"
+        raise CompileError(f"`{name}` is not defined", help=advice)
+    return value
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    nearest = difflib.get_close_matches(name, [other for other in known if other != name], 1)
+    return f"did you mean `{nearest[0]}`?" if nearest else ""
+
+
+def load_attribute(value: Any, name: str) -> Any:
+    if isinstance(value, Record) and value.cls is not dict and name in value.fields:
+        return value.fields[name]
+    if isinstance(value, tuple) and name in getattr(value, "_fields", ()):
+        return getattr(value, name)
+    for cls in (value.cls if isinstance(value, Record) else type(value)).__mro__:
+        if (getter := registry.attributes.get((cls, name))) is not None:
+            return getter(value)
+    if is_number(value) and not isinstance(value, Symbolic):
+        return _attribute_of_number(value, name)
+    if isinstance(value, dict) and hasattr(dict, name):
+        raise CompileError(
+            f"`.{name}` of a dict is not supported", help="index it by constant keys"
+        )
+    found = _through_class(value, name)
+    if found is MISSING and not isinstance(value, Symbolic | tuple | list):
+        found = (
+            getattr(value, name, MISSING)
+            if _is_stable(value)
+            else capture("attribute", value, name)
+        )
+    if found is MISSING:
+        raise _no_attribute(value, name)
+    return found
+
+
+def _attribute_of_number(number: Any, name: str) -> Any:
+    found = getattr(number, name, None)
+    return (
+        found
+        if found is not None and is_plain(found)
+        else load_attribute(materialize(number), name)
+    )
+
+
+def _is_stable(value: Any) -> bool:
+    if isinstance(value, ModuleType):
+        return value.__name__.partition(".")[0] in _STABLE_PACKAGES
+    home = getattr(value if isinstance(value, type) else type(value), "__module__", "")
+    is_ours_or_numpy = home.partition(".")[0] in ("numpy", "pydsl")
+    return is_ours_or_numpy or isinstance(value, enum.Enum | str | range | slice)
+
+
+def _through_class(value: Any, name: str) -> Any:
+    """A method or property that Python code defines, or a class's constant for a run-time value."""
+    is_class = isinstance(value, type)
+    cls = value if is_class else class_of(value)
+    member = inspect.getattr_static(cls, name, MISSING)
+    if member is MISSING or cls.__module__.partition(".")[0] in (*_STABLE_PACKAGES, "enum"):
+        return MISSING
+    if isinstance(member, classmethod):
+        return Bound(member.__func__, cls)
+    if is_class or name in getattr(value, "__dict__", ()):
+        return MISSING
+    if not isinstance(value, Symbolic | tuple):
+        capture("attribute", value, "__class__")
+    if isinstance(member, FunctionType):
+        return Bound(capture("attribute", cls, name), value)
+    if isinstance(member, property):
+        return call(capture("attribute", capture("attribute", cls, name), "fget"), value)
+    is_data = isinstance(member, staticmethod) or not hasattr(member, "__get__")
+    return (
+        capture("attribute", cls, name)
+        if is_data and isinstance(value, Symbolic | tuple)
+        else MISSING
+    )
+
+
+def _no_attribute(value: Any, name: str) -> CompileError:
+    if isinstance(value, Symbolic | tuple | list) and hasattr(class_of(value), name):
+        supported = [known for cls, known in registry.attributes if cls is type(value)]
+        advice = _suggestion(name, supported).replace("did you mean", "the nearest that is:")
+        if isinstance(value, list):
+            advice = "a list cannot change here: fill an array instead"
+        return CompileError(
+            f"`.{name}` of {describe(value)} is not supported", help=advice.rstrip("?")
+        )
+    owner = f"`{value.__name__}`" if isinstance(value, ModuleType | type) else describe(value)
+    known = dir(class_of(value) if isinstance(value, Symbolic) else value)
+    known += value.fields if isinstance(value, Record) else ()
+    return CompileError(f"{owner} has no attribute `{name}`", help=_suggestion(name, known))

@@ -1,0 +1,203 @@
+"""What the syntax alone tells of a function's variables: whose they are, and where they live."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ir.deep import deep
+from pydsl.frontend.source import Definition
+
+Names = frozenset[str]
+NOTHING: Names = frozenset()
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+
+
+class LoopFacts(NamedTuple):
+    assigned: Names
+    written: Names
+    """Those that have an item assigned."""
+    may_break: bool
+    may_return: bool
+
+
+class _Jumps(NamedTuple):
+    """What is live where a `break` and a `continue` lead."""
+
+    after: Names = NOTHING
+    head: Names = NOTHING
+
+
+class Scope:
+    """A variable is *live* at a point if some path from there reads it before assigning it."""
+
+    def __init__(self, node: Definition) -> None:
+        self.node = node
+        if isinstance(node, ast.Lambda):
+            self.body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
+        else:
+            self.body = node.body
+        own = [inner for statement in self.body for inner in _own_nodes(statement)]
+        self.globals = _declared(own, ast.Global)
+        assigned = {*(parameter.arg for parameter in parameters(node)), *_assigned(own)}
+        self.locals = frozenset(assigned - self.globals - _declared(own, ast.Nonlocal))
+        nested = [
+            inner for holder in own if isinstance(holder, _FUNCTIONS) for inner in ast.walk(holder)
+        ]
+        self.has_functions = bool(nested)
+        self.captured = self.locals & {n.id for n in nested if isinstance(n, ast.Name)}
+        """The variables that nested functions may use. They live as long as the call does."""
+        self.volatile = self.locals & _declared(nested, ast.Nonlocal)
+        """Those that nested functions may assign."""
+        self.yields = next((n for n in own if isinstance(n, ast.Yield | ast.YieldFrom)), None)
+        self.live_after: dict[ast.stmt, Names] = {}
+        self.live_at_head: dict[ast.stmt, Names] = {}
+        self._exposed: dict[ast.stmt, Names] = {}
+        self._loops: dict[ast.stmt, LoopFacts] = {}
+        self._live_before(self.body, NOTHING, _Jumps(), record=True)
+
+    @deep
+    def _live_before(
+        self, block: Sequence[ast.stmt], live: Names, jumps: _Jumps, record: bool
+    ) -> Names:
+        for statement in reversed(block):
+            if record:
+                self.live_after[statement] = live
+            live = self._through(statement, live, jumps, record)
+        return live
+
+    def _through(self, statement: ast.stmt, live: Names, jumps: _Jumps, record: bool) -> Names:
+        def before(block: Sequence[ast.stmt]) -> Names:
+            return self._live_before(block, live, jumps, record)
+
+        match statement:
+            case ast.If(test=test):
+                return reads(test) | before(statement.body) | before(statement.orelse)
+            case ast.For() | ast.While():
+                head = self._exposed_by(statement) | before(statement.orelse) | live
+                if record:
+                    self.live_at_head[statement] = head
+                    self._live_before(statement.body, head, _Jumps(live, head), record)
+                return head | reads(statement.iter) if isinstance(statement, ast.For) else head
+            case ast.Match(subject=subject, cases=cases):
+                tests = [part for case in cases for part in (case.pattern, case.guard) if part]
+                return live.union(reads(subject, *tests), *(before(case.body) for case in cases))
+            case ast.With(items=items):
+                return reads(*items) | before(statement.body)
+            case ast.Break():
+                return jumps.after
+            case ast.Continue():
+                return jumps.head
+            case ast.Return() | ast.Raise():
+                return reads(statement)
+            case ast.Assign(targets=targets):
+                return live - _overwritten(targets) | reads(statement)
+        return live | reads(statement)
+
+    def _exposed_by(self, loop: ast.For | ast.While) -> Names:
+        """What one pass through a loop reads before assigning; found once for each loop."""
+        if loop not in self._exposed:
+            body = self._live_before(loop.body, NOTHING, _Jumps(), record=False)
+            if isinstance(loop, ast.For):
+                self._exposed[loop] = body - _overwritten([loop.target]) | reads(loop.target)
+            else:
+                self._exposed[loop] = body | reads(loop.test)
+        return self._exposed[loop]
+
+    @deep
+    def loop_facts(self, loop: ast.For | ast.While) -> LoopFacts:
+        if loop not in self._loops:
+            pending: list[ast.AST] = [loop.target if isinstance(loop, ast.For) else loop.test]
+            pending += loop.body
+            own, inner = [], []
+            while pending:
+                own.append(node := pending.pop())
+                if isinstance(node, ast.For | ast.While):
+                    inner.append(self.loop_facts(node))
+                    pending += [*node.orelse, *([node.iter] if isinstance(node, ast.For) else ())]
+                else:
+                    pending += _own_children(node)
+            self._loops[loop] = LoopFacts(
+                _assigned(own).union(*(facts.assigned for facts in inner)),
+                _written(own).union(*(facts.written for facts in inner)),
+                any(isinstance(node, ast.Break) for node in own),
+                any(isinstance(node, ast.Return) for node in own)
+                or any(facts.may_return for facts in inner),
+            )
+        return self._loops[loop]
+
+
+scope_of = functools.lru_cache(maxsize=1024)(Scope)
+
+
+def parameters(node: Definition) -> list[ast.arg]:
+    """In the order of the signature."""
+    given = node.args
+    listed = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    return [parameter for parameter in listed if parameter is not None]
+
+
+def reads(*nodes: ast.AST) -> Names:
+    found = set()
+    for node in nodes:
+        for inner in ast.walk(node):
+            if isinstance(inner, ast.Name) and not isinstance(inner.ctx, ast.Store):
+                found.add(inner.id)
+        if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            found.add(node.target.id)
+    return frozenset(found)
+
+
+def stores(*nodes: ast.AST) -> Names:
+    return _assigned([inner for node in nodes for inner in ast.walk(node)])
+
+
+def _overwritten(targets: Sequence[ast.expr]) -> Names:
+    found, pending = set(), list(targets)
+    while pending:
+        target = pending.pop()
+        if isinstance(target, ast.Name):
+            found.add(target.id)
+        elif isinstance(target, ast.Tuple | ast.List):
+            pending += target.elts
+    return frozenset(found)
+
+
+def _own_children(node: ast.AST) -> list[ast.AST]:
+    """The children whose names belong to the same scope as the node's."""
+    if isinstance(node, _FUNCTIONS):
+        return [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+    if isinstance(node, ast.comprehension):
+        return [node.iter, *node.ifs]
+    return list(ast.iter_child_nodes(node))
+
+
+def _own_nodes(root: ast.AST) -> Iterator[ast.AST]:
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += _own_children(node)
+
+
+def _assigned(nodes: Sequence[ast.AST]) -> Names:
+    found = set()
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            if not isinstance(node.ctx, ast.Load):
+                found.add(node.id)
+        elif isinstance(node, ast.FunctionDef | ast.MatchAs | ast.MatchStar) and node.name:
+            found.add(node.name)
+        elif isinstance(node, ast.alias):
+            found.add(node.asname or node.name.partition(".")[0])
+    return frozenset(found)
+
+
+def _written(nodes: Sequence[ast.AST]) -> Names:
+    targets = [n for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)]
+    return frozenset(node.value.id for node in targets if isinstance(node.value, ast.Name))
+
+
+def _declared(nodes: Sequence[ast.AST], kind: type[ast.Global | ast.Nonlocal]) -> Names:
+    return frozenset(name for node in nodes if isinstance(node, kind) for name in node.names)

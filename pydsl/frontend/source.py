@@ -1,0 +1,179 @@
+"""The syntax tree of a function, taken only from text that compiles to that very function."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import functools
+import linecache
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import CodeType, FunctionType
+from typing import Any
+
+from ir.location import FileLocation
+from pydsl.errors import CompileError
+
+Definition = ast.FunctionDef | ast.Lambda
+_FUTURE_FLAGS = __future__.annotations.compiler_flag
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    node: Definition
+    file: str
+    lines: list[str]
+
+    def location(self, node: Any) -> FileLocation:
+        return FileLocation(
+            self.file,
+            node.lineno,
+            self._column(node.lineno, node.col_offset),
+            node.end_lineno,
+            self._column(node.end_lineno, node.end_col_offset),
+        )
+
+    def _column(self, line: int, offset: int) -> int:
+        """The tree counts bytes of UTF-8 from 0, and people count characters from 1."""
+        text = self.lines[line - 1]
+        return 1 + (offset if text.isascii() else len(text.encode()[:offset].decode()))
+
+
+def is_ours(function: FunctionType) -> bool:
+    """Whether a function is part of pydsl's own library."""
+    return str(function.__globals__.get("__name__")).startswith("pydsl.")
+
+
+def source_of(function: FunctionType) -> Source:
+    code = function.__code__
+    place = FileLocation(code.co_filename, code.co_firstlineno, 1)
+    lines = linecache.getlines(code.co_filename, function.__globals__)
+    found = _find(function, lines)
+    if found is None:
+        # The cached text may be older than a module that has been reloaded.
+        linecache.checkcache(code.co_filename)
+        lines = linecache.getlines(code.co_filename, function.__globals__)
+        found = _find(function, lines)
+    if not lines:
+        raise CompileError(
+            f"the source of `{code.co_name}` is not available",
+            place,
+            help="define it in a file or a notebook cell, not in `exec`, `-c` or the plain prompt",
+        )
+    if found is None:
+        raise CompileError(
+            f"the file has changed since `{code.co_name}` was defined",
+            place,
+            help="reload the module or restart Python",
+        )
+    if isinstance(found, ast.AsyncFunctionDef):
+        raise CompileError("`async def` cannot be compiled", place, help="use a plain `def`")
+    return Source(found, code.co_filename, lines)
+
+
+def _find(function: FunctionType, lines: list[str]) -> Definition | ast.AsyncFunctionDef | None:
+    code = function.__code__
+    parsed = _parse("".join(lines))
+    if parsed is None:
+        return None
+    candidates = parsed.definitions.get((code.co_name, code.co_firstlineno), [])
+    if len(candidates) > 1:
+        candidates = _holding_the_instructions(candidates, code)
+    if len(candidates) != 1:
+        return None
+    return candidates[0] if is_ours(function) or parsed.compiles_to(code) else None
+
+
+class _File:
+    def __init__(self, text: str, tree: ast.Module) -> None:
+        self.text = text
+        self.tree = tree
+        self._compiled: dict[tuple[int, int], list[CodeType]] = {}
+
+    @functools.cached_property
+    def definitions(self) -> dict[tuple[str, int], list[Any]]:
+        found: dict[tuple[str, int], list[Any]] = {}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Lambda):
+                found.setdefault(("<lambda>", node.lineno), []).append(node)
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                first_line = min(part.lineno for part in (node, *node.decorator_list))
+                found.setdefault((node.name, first_line), []).append(node)
+        return found
+
+    def compiles_to(self, code: CodeType) -> bool:
+        # A notebook compiles each statement alone, which changes how imported names are called.
+        holders = [n for n in self.tree.body if code.co_firstlineno <= (n.end_lineno or 0)][:1]
+        for statement in (None, *holders):
+            for candidate in self._codes(statement, code.co_flags & _FUTURE_FLAGS):
+                if candidate.co_firstlineno == code.co_firstlineno and _same(candidate, code):
+                    return True
+        return False
+
+    def _codes(self, statement: ast.stmt | None, flags: int) -> list[CodeType]:
+        key = (0 if statement is None else statement.lineno, flags)
+        if key not in self._compiled:
+            unit: Any = self.text if statement is None else ast.Module([statement], [])
+            flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    module = compile(unit, "", "exec", flags, dont_inherit=True)
+                self._compiled[key] = list(_nested_codes(module))
+            except (SyntaxError, RecursionError):
+                self._compiled[key] = []
+        return self._compiled[key]
+
+
+@functools.lru_cache(maxsize=64)
+def _parse(text: str) -> _File | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _File(text, ast.parse(text))
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _nested_codes(code: CodeType) -> Iterator[CodeType]:
+    pending = [code]
+    while pending:
+        yield (code := pending.pop())
+        pending += [item for item in code.co_consts if isinstance(item, CodeType)]
+
+
+def _same(fresh: CodeType, loaded: CodeType) -> bool:
+    if any("@pytest_ar" in code.co_names for code in _nested_codes(loaded)):
+        # pytest has rewritten the function's asserts, so only its names can be compared.
+        return set(fresh.co_varnames) <= set(loaded.co_varnames)
+    return list(map(_essence, _nested_codes(fresh))) == list(map(_essence, _nested_codes(loaded)))
+
+
+def _essence(code: CodeType) -> tuple[Any, ...]:
+    constants = [
+        sorted(map(_spelled, item)) if isinstance(item, frozenset) else _spelled(item)
+        for item in code.co_consts
+        if not isinstance(item, CodeType)
+    ]
+    counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+    return code.co_code, constants, code.co_names, code.co_varnames, code.co_freevars, counts
+
+
+def _spelled(constant: object) -> str:
+    """Unlike `==`, this tells 1 from 1.0 and 0.0 from -0.0."""
+    return hex(constant) if type(constant) is int else repr(constant)
+
+
+def _holding_the_instructions(lambdas: list[Any], code: CodeType) -> list[Any]:
+    """Of several lambdas on one line, the innermost whose body covers the code's instructions."""
+    spans = [
+        ((line, column), (end_line, end_column))
+        for line, end_line, column, end_column in code.co_positions()
+        if column is not None and (column, end_column) != (0, 0)
+    ]
+
+    def covers(body: Any) -> bool:
+        start, stop = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+        return all(start <= first and last <= stop for first, last in spans)
+
+    covering = [node for node in lambdas if spans and covers(node.body)]
+    return sorted(covering, key=lambda node: node.col_offset)[-1:]

@@ -1,0 +1,254 @@
+"""Blocks and the statements that steer them. A handler gives an outcome, or None to go on."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ir.deep import deep
+from pydsl.errors import CompileError
+from pydsl.frontend import flow, loops, variables
+from pydsl.frontend.context import call, current, location
+from pydsl.frontend.expressions import condition, nested_function
+from pydsl.frontend.flow import NEXT, RESULT, RETURN, Outcome, Path
+from pydsl.frontend.frames import Cell, Frame
+from pydsl.frontend.iterables import Generated
+from pydsl.frontend.lattice import Conflict, as_flag
+from pydsl.frontend.numbers import as_bool, truth
+from pydsl.frontend.patterns import matches
+from pydsl.frontend.raising import DeadEnd, fail
+from pydsl.frontend.scopes import NOTHING, Names, reads
+from pydsl.frontend.syntax import refuse
+from pydsl.frontend.text import Thrown, throw_unless
+from pydsl.frontend.walking import STATEMENTS, assign, evaluate
+
+on = STATEMENTS.on
+Statements = Sequence[ast.stmt]
+
+
+def run_function(frame: Frame) -> Any:
+    """Compile the body, and give the value that it returns."""
+    if frame.scope.yields is not None:
+        error = refuse(frame.scope.yields)
+        error.location = frame.location(frame.scope.yields)
+        raise error
+    outcome = run_block(frame, frame.scope.body, NOTHING)
+    outcome = flow.proceed(frame, outcome, lambda: _returning(frame, None, implicit=True))
+    if not outcome:
+        raise DeadEnd
+    frame.variables = outcome[RETURN].variables
+    result = frame.variables.pop(RESULT)
+    if isinstance(result, Conflict):
+        raise variables.conflict_error(frame, RESULT, result)
+    return result
+
+
+@deep
+def run_block(frame: Frame, statements: Statements, live: Names) -> Outcome:
+    """`live` holds the variables that are live after the block."""
+    for position, statement in enumerate(statements):
+        if isinstance(statement, ast.If) and _ends_in_jump(statement.body):
+            # What follows is really the `else`, and as such needs no flag to guard it.
+            rest = [*statement.orelse, *statements[position + 1 :]]
+            return flow.attempt(lambda: STATEMENTS.visit(frame, statement, rest, live))  # noqa: B023
+        try:
+            outcome = STATEMENTS.visit(frame, statement)
+        except DeadEnd as end:
+            end.emit()
+            return {}
+        if outcome is None:
+            continue
+        if list(outcome) != [NEXT]:
+            rest = list(statements[position + 1 :])
+            return flow.proceed(frame, outcome, lambda: run_block(frame, rest, live))  # noqa: B023
+        frame.variables = outcome[NEXT].variables
+    return {NEXT: Path(frame.surviving(live))}
+
+
+def _ends_in_jump(statements: Statements) -> bool:
+    return isinstance(statements[-1], ast.Return | ast.Break | ast.Continue)
+
+
+@on(ast.Pass, ast.Global, ast.Nonlocal)
+def _nothing(frame: Frame, node: ast.stmt) -> None:
+    pass
+
+
+@on(ast.Expr)
+def _expression(frame: Frame, node: ast.Expr) -> None:
+    evaluate(frame, node.value)
+
+
+@on(ast.FunctionDef)
+def _definition(frame: Frame, node: ast.FunctionDef) -> None:
+    decorators = [evaluate(frame, decorator) for decorator in node.decorator_list]
+    function = nested_function(frame, node)
+    for decorator in reversed(decorators):
+        function = call(decorator, function)
+    variables.store(frame, node.name, function)
+
+
+@on(ast.If)
+def _if(
+    frame: Frame, node: ast.If, orelse: Statements | None = None, live: Names | None = None
+) -> Outcome:
+    after = frame.scope.live_after[node] if live is None else live
+    return flow.branch(
+        frame,
+        condition(frame, node.test),
+        lambda: run_block(frame, node.body, after),
+        lambda: run_block(frame, node.orelse if orelse is None else orelse, after),
+    )
+
+
+@on(ast.Match)
+def _match(frame: Frame, node: ast.Match) -> Outcome:
+    subject = evaluate(frame, node.subject)
+    live = frame.scope.live_after[node]
+
+    @deep
+    def from_case(position: int) -> Outcome:
+        if position == len(node.cases):
+            return run_block(frame, [], live)
+        case = node.cases[position]
+        bindings: dict[str, Any] = {}
+
+        def bind_and_test() -> Any:
+            for name, value in bindings.items():
+                variables.store(frame, name, value)
+            return case.guard is None or as_bool(condition(frame, case.guard))
+
+        chosen = matches(frame, case.pattern, subject, bindings)
+        if bindings or case.guard is not None:
+            chosen = truth(flow.choose(frame, chosen, bind_and_test, lambda: False))
+        return flow.branch(
+            frame,
+            chosen,
+            lambda: run_block(frame, case.body, live),
+            lambda: from_case(position + 1),
+        )
+
+    return from_case(0)
+
+
+@on(ast.With)
+def _with(frame: Frame, node: ast.With) -> Outcome:
+    """Kernels issue no floating-point warnings, so turning those off or on changes nothing."""
+    for item in node.items:
+        manager = item.context_expr
+        if not (
+            isinstance(manager, ast.Call)
+            and item.optional_vars is None
+            and evaluate(frame, manager.func) is np.errstate
+            and all(evaluate(frame, k.value) in ("ignore", "warn") for k in manager.keywords)
+        ):
+            raise CompileError(
+                "`with` cannot be compiled, except for an `np.errstate` that ignores or warns",
+                help="put the `with` around the call of the kernel",
+            )
+    return run_block(frame, node.body, frame.scope.live_after[node])
+
+
+@on(ast.For, ast.While)
+def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
+    facts = frame.scope.loop_facts(node)
+    head = frame.scope.live_at_head[node]
+    name = getattr(node.target, "id", None) if isinstance(node, ast.For) else None
+    iterable = evaluate(frame, node.iter) if isinstance(node, ast.For) else None
+    # Writing to a tensor gives its variable a new one.
+    changed = facts.assigned | facts.written if current().on_tensors else facts.assigned
+    carried = _carried(frame, changed, head)
+    loop = loops.Loop(node, carried, facts.may_break or facts.may_return, name)
+
+    def body(item: Any = None) -> Outcome:
+        frame.loops.append(node)
+        try:
+            if isinstance(node, ast.For):
+                assign(frame, node.target, item)
+            return flow.land(frame, run_block(frame, node.body, head), (ast.Continue, node))
+        finally:
+            frame.loops.pop()
+
+    if isinstance(node, ast.While):
+        outcome = loops.while_true(frame, loop, lambda: condition(frame, node.test), body)
+    else:
+        _check_generator(frame, node, iterable, facts.assigned)
+        outcome = loops.for_each(frame, loop, iterable, body)
+    after = frame.scope.live_after[node]
+    if node.orelse or facts.may_break:
+        outcome = flow.proceed(frame, outcome, lambda: run_block(frame, node.orelse, after))
+    return flow.land(frame, outcome, (ast.Break, node))
+
+
+def _carried(frame: Frame, assigned: Names, live: Names) -> list[Hashable]:
+    keys = [frame.key(name) for name in sorted(assigned)]
+    carried: list[Hashable] = [key for key in keys if key in live or isinstance(key, Cell)]
+    cells = [*frame.cells.values(), *frame.shared()]
+    return list(
+        dict.fromkeys([*carried, *(c for c in cells if isinstance(c, Cell) and c.volatile)])
+    )
+
+
+def _check_generator(frame: Frame, node: ast.For, iterable: Any, assigned: Names) -> None:
+    if isinstance(iterable, Generated) and not frame.is_ours:
+        generators = [n for n in ast.walk(node.iter) if isinstance(n, ast.comprehension)]
+        own = {n.id for g in generators for n in ast.walk(g.target) if isinstance(n, ast.Name)}
+        if changed := assigned & (reads(node.iter) - own):
+            raise CompileError(
+                f"the loop assigns `{min(changed)}`, which its generator expression reads",
+                help="write the generator's loops out",
+            )
+
+
+@on(ast.Break, ast.Continue)
+def _jump(frame: Frame, node: ast.Break | ast.Continue) -> Outcome:
+    loop = frame.loops[-1]
+    live = frame.scope.live_after if isinstance(node, ast.Break) else frame.scope.live_at_head
+    return {(type(node), loop): Path(frame.surviving(live[loop]))}
+
+
+@on(ast.Return)
+def _return(frame: Frame, node: ast.Return) -> Outcome:
+    return _returning(frame, None if node.value is None else evaluate(frame, node.value))
+
+
+def _returning(frame: Frame, value: Any, implicit: bool = False) -> Outcome:
+    if not implicit:
+        frame.assignments.setdefault(RESULT, []).append((location(), value))
+    return {RETURN: Path(frame.shared() | {RESULT: value})}
+
+
+@on(ast.Raise)
+def _raise(frame: Frame, node: ast.Raise) -> Outcome:
+    if node.exc is None:
+        raise CompileError("a bare `raise` cannot be compiled", help="name the exception")
+    exception = evaluate(frame, node.exc)
+    if node.cause is not None and evaluate(frame, node.cause) is not None:
+        raise CompileError("`raise ... from` cannot be compiled", help="leave out the cause")
+    if isinstance(exception, type):
+        exception = call(exception)
+    if isinstance(exception, BaseException):
+        raise CompileError(
+            "an exception made outside the kernel cannot be raised", help="make it in the `raise`"
+        )
+    if not isinstance(exception, Thrown):
+        fail(TypeError, "exceptions must derive from BaseException")
+    throw_unless(as_flag(False), exception)
+    return {}
+
+
+@on(ast.Assert)
+def _assert(frame: Frame, node: ast.Assert) -> Outcome | None:
+    if not __debug__:
+        return None
+
+    def complain() -> Outcome:
+        message = () if node.msg is None else (evaluate(frame, node.msg),)
+        throw_unless(as_flag(False), Thrown(AssertionError, message))
+        return {}
+
+    holds = condition(frame, node.test)
+    return flow.branch(frame, holds, lambda: flow.fall_through(frame), complain)

@@ -1,0 +1,143 @@
+"""Text with run-time values in it. It becomes a `str.format` template for `print` or `raise`."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType, UnionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ir.core import Value
+from pydsl import conventions
+from pydsl.errors import CompileError
+from pydsl.frontend.numbers import materialize
+from pydsl.frontend.raising import escape, fail, field_types, raise_unless
+from pydsl.frontend.values import ArrayValue, Number, Symbolic, describe, is_number
+
+_IMMUTABLE = (
+    *(NoneType, EllipsisType, str, bytes, range, enum.Enum),
+    *(type, UnionType, FunctionType, BuiltinFunctionType, ModuleType),
+    *(np.dtype, np.finfo, np.iinfo, np.ufunc),
+)
+
+
+def is_plain(value: Any) -> bool:
+    """Whether a value is known at compile time and can never change."""
+    if isinstance(value, tuple | list):
+        return all(map(is_plain, value))
+    if isinstance(value, slice):
+        return is_plain((value.start, value.stop, value.step))
+    if isinstance(value, Symbolic):
+        return False
+    return is_number(value) or isinstance(value, _IMMUTABLE)
+
+
+class Field(NamedTuple):
+    value: Number | ArrayValue
+    conversion: str
+    spec: str | Text
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Symbolic):
+    pieces: tuple[str | Field, ...]
+    cls: type = str
+
+    def held(self) -> tuple[Any, ...]:
+        return tuple(piece for piece in self.pieces if isinstance(piece, Field))
+
+
+@dataclass(frozen=True, eq=False)
+class Thrown(Symbolic):
+    """An exception that has been made but not raised yet."""
+
+    cls: type[BaseException]
+    arguments: tuple[Any, ...]
+
+    def held(self) -> tuple[Any, ...]:
+        return self.arguments
+
+
+def concatenate(texts: Sequence[str | Text]) -> str | Text:
+    if all(isinstance(text, str) for text in texts):
+        return "".join(texts)  # type: ignore[arg-type]
+    return Text(
+        tuple(p for text in texts for p in (text.pieces if isinstance(text, Text) else [text]))
+    )
+
+
+def separated(texts: Sequence[str | Text], separator: str | Text) -> str | Text:
+    return concatenate([piece for text in texts for piece in (separator, text)][1:])
+
+
+def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | Text:
+    """What `f"{value!conversion:spec}"` gives."""
+    if is_plain(value) and isinstance(spec, str):
+        converted = {"s": str, "r": repr, "a": ascii}[conversion](value) if conversion else value
+        try:
+            return format(converted, spec)
+        except (TypeError, ValueError) as error:
+            fail(type(error), str(error))
+    if is_number(value) or isinstance(value, ArrayValue):
+        held = value if isinstance(value, ArrayValue) else materialize(value)
+        return Text((Field(held, conversion, spec),))
+    if spec == "" and isinstance(value, Text) and conversion in ("", "s"):
+        return value
+    if spec == "" and isinstance(value, tuple | list):
+        return _spelled_sequence(value)
+    raise CompileError(
+        f"a {describe(value)} cannot be formatted like this",
+        help="numbers, arrays, tuples of them and constants can be",
+    )
+
+
+def _spelled_sequence(items: tuple[Any, ...] | list[Any]) -> str | Text:
+    spelled = [formatted(item, "r") for item in items]
+    if isinstance(items, list):
+        return concatenate(["[", separated(spelled, ", "), "]"])
+    if hasattr(items, "_fields"):
+        named = [concatenate([f"{n}=", t]) for n, t in zip(items._fields, spelled, strict=True)]
+        return concatenate([f"{type(items).__name__}(", separated(named, ", "), ")"])
+    return concatenate(["(", separated(spelled, ", "), ",)" if len(items) == 1 else ")"])
+
+
+def _template(text: str | Text, fields: list[Number | ArrayValue]) -> str:
+    """The template for some text, whose values are added to `fields`."""
+    spelled = []
+    for piece in text.pieces if isinstance(text, Text) else [text]:
+        if isinstance(piece, str):
+            spelled.append(escape(piece))
+            continue
+        number = len(fields)
+        fields.append(piece.value)
+        conversion = f"!{piece.conversion}" if piece.conversion else ""
+        spec = "" if piece.spec == "" else f":{_template(piece.spec, fields)}"
+        spelled.append(f"{{{number}{conversion}{spec}}}")
+    return "".join(spelled)
+
+
+def write(text: str | Text) -> None:
+    """Emit a write to `sys.stdout`."""
+    fields: list[Number | ArrayValue] = []
+    details = conventions.report_details([_template(text, fields)], field_types(fields))
+    conventions.tagged_call(conventions.PRINT, [field.value for field in fields], **details)
+
+
+def throw_unless(ok: Value, exception: Thrown) -> None:
+    fields: list[Number | ArrayValue] = []
+    arguments: list[str | int] = []
+    for argument in exception.arguments:
+        if isinstance(argument, str | Text):
+            arguments.append(_template(argument, fields))
+        elif is_number(argument):
+            arguments.append(len(fields))
+            fields.append(materialize(argument))
+        else:
+            raise CompileError(
+                f"an exception's arguments must be text or numbers, not {describe(argument)}",
+                help="put the value in an f-string",
+            )
+    raise_unless(ok, exception.cls, arguments, fields)

@@ -1,0 +1,125 @@
+"""Reading and assigning variables."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from ir.location import Location
+from pydsl.errors import CompileError
+from pydsl.frontend import lattice, outside
+from pydsl.frontend.context import current, location
+from pydsl.frontend.flow import RESULT, name_value
+from pydsl.frontend.frames import Frame
+from pydsl.frontend.iterables import OneShot
+from pydsl.frontend.lattice import UNBOUND, Conflict, Maybe
+from pydsl.frontend.raising import fail, require
+from pydsl.frontend.text import Text
+from pydsl.frontend.values import ArrayValue, describe, parts
+from pydsl.types import ArrayType, Constant, Scalar, Type
+
+
+def load(frame: Frame, name: str) -> Any:
+    key = frame.key(name)
+    if key is None:
+        return outside.load_global(frame.function.outermost, name)
+    value = frame.variables.get(key, UNBOUND)
+    if isinstance(value, Conflict):
+        raise conflict_error(frame, key, value)
+    if value is UNBOUND or isinstance(value, Maybe):
+        is_local = name in frame.scope.locals
+        exception = UnboundLocalError if is_local else NameError
+        message = (
+            f"cannot access {'local' if is_local else 'free'} variable '{name}' "
+            "where it is not associated with a value"
+        )
+        if value is UNBOUND:
+            fail(exception, message)
+        require(value.bound, exception, message)
+        value = frame.variables[key] = value.value
+    return value
+
+
+def store(frame: Frame, name: str, value: Any) -> None:
+    key = frame.key(name)
+    if key is None:
+        raise CompileError(
+            f"a kernel cannot assign the global or enclosing variable `{name}`",
+            help="return the new value, or keep it in an array and write to that",
+        )
+    if not frame.is_ours:
+        _check_storable(name, value)
+        current().bindings[location(), name] = describe(value)
+        name_value(value, key)
+    frame.assignments.setdefault(key, []).append((location(), value))
+    frame.variables[key] = value
+
+
+def _check_storable(name: str, value: Any) -> None:
+    for part in parts(value):
+        if isinstance(part, OneShot):
+            raise CompileError(
+                f"`{name}` would hold an iterator, which can only be used where it is made",
+                help="write the expression in the `for` or the call that consumes it",
+            )
+        if isinstance(part, Text) and any(isinstance(p, ArrayValue) for p in parts(part.held())):
+            raise CompileError(
+                f"`{name}` would hold text made from an array",
+                help="write the f-string in the `print` or the `raise` itself",
+            )
+
+
+def conflict_error(frame: Frame, key: Hashable, conflict: Conflict) -> CompileError:
+    """Explain why a variable, or a function's result, has no single type."""
+    types = conflict.first, conflict.second
+    first, second = map(_in_words, types) if _kinds_differ(*types) else map(lattice.spell, types)
+    name = f"`{getattr(key, 'name', key)}`"
+    if key == RESULT:
+        message = f"`{frame.function.name}` returns {first} on one path but {second} on another"
+    elif conflict.in_loop:
+        message = f"{name} is {first} before the loop but {second} inside it"
+    else:
+        message = f"{name} is {first} on one path but {second} on another"
+    marks = [
+        (place, f"{lattice.spell(type)} here")
+        for type in types
+        if (place := _origin(frame, key, type)) is not None
+    ]
+    place, label = marks.pop() if marks else (None, "")
+    return CompileError(message, place, label=label, others=marks, help=_advice(key, name, *types))
+
+
+def _kinds_differ(first: Type, second: Type) -> bool:
+    return {_in_words(first), _in_words(second)} == {"a scalar", "an array"}
+
+
+def _in_words(type: Type) -> str:
+    if isinstance(type, ArrayType):
+        return "an array"
+    return "a scalar" if isinstance(lattice.widen(type), Scalar) else lattice.spell(type)
+
+
+def _origin(frame: Frame, key: Hashable, type: Type) -> Location | None:
+    """The last assignment that gave the variable such a type."""
+    history = frame.assignments.get(key, [])[::-1]
+    alike = [
+        at for at, value in history if lattice.spell(lattice.type_of(value)) == lattice.spell(type)
+    ]
+    joinable = [
+        at
+        for at, value in history
+        if not isinstance(lattice.join(lattice.type_of(value), type), Conflict)
+    ]
+    return next(iter(alike + joinable), None)
+
+
+def _advice(key: Hashable, name: str, first: Type, second: Type) -> str:
+    if Constant(None) in (first, second):
+        if key == RESULT:
+            return "end every path with a `return` of the same type, or with a `raise`"
+        return f"give {name} a value of the same type on both, such as `math.nan` or -1 for none"
+    if _kinds_differ(first, second) and key != RESULT:
+        return f"start from an array: `{name[1:-1]} = np.zeros(...)`, or use two variables"
+    if isinstance(first, ArrayType) and isinstance(second, ArrayType) and first.ndim == second.ndim:
+        return "give both arrays one dtype, with `dtype=` or `.astype(...)`"
+    return "a value has one type at each point: make both alike, or use two variables"

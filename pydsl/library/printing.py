@@ -1,0 +1,54 @@
+"""`print`, and the ways of making text for it and for `raise`."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import string
+from typing import Any
+
+from pydsl.errors import CompileError
+from pydsl.frontend import text
+from pydsl.frontend.raising import fail
+from pydsl.frontend.registry import attributes, foldable, primitive, rule
+from pydsl.frontend.text import Text, concatenate, formatted
+from pydsl.frontend.values import Bound
+
+foldable(ord, chr)
+
+
+@rule(print)
+def _print(*values: Any, sep: Any = None, end: Any = None, flush: Any = False) -> None:
+    if not all(part is None or isinstance(part, str | Text) for part in (sep, end)):
+        fail(TypeError, "sep and end must be None or a string")
+    line = text.separated([formatted(value, "s") for value in values], " " if sep is None else sep)
+    text.write(concatenate([line, "\n" if end is None else end]))
+
+
+rule(str)(lambda value="": formatted(value, "s"))
+rule(repr)(lambda value: formatted(value, "r"))
+rule(format)(lambda value, spec="": formatted(value, "", spec))
+
+
+@rule(operator.add, when=lambda a, b: isinstance(a, str | Text) and isinstance(b, str | Text))
+def _concatenate(first: str | Text, second: str | Text) -> str | Text:
+    return concatenate([first, second])
+
+
+@primitive
+def format_template(template: str, /, *args: Any, **kwargs: Any) -> str | Text:
+    """`template.format(...)`."""
+    fields = {**{str(position): value for position, value in enumerate(args)}, **kwargs}
+    unnumbered = map(str, range(len(template)))
+    pieces: list[str | Text] = []
+    for literal, name, spec, conversion in string.Formatter().parse(template):
+        pieces.append(literal)
+        if name is None:
+            continue
+        if (name := name or next(unnumbered)) not in fields or "{" in (spec or ""):
+            raise CompileError(f"the field `{name}` cannot be compiled", help="use an f-string")
+        pieces.append(formatted(fields[name], conversion or "", spec or ""))
+    return concatenate(pieces)
+
+
+attributes[str, "format"] = functools.partial(Bound, format_template)
