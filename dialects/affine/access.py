@@ -41,7 +41,7 @@ def _verify_rank(op: Op, memref: Value, map: AffineMap) -> None:
 def _verify_loosely(op: Op, place: Place, map: AffineMap) -> None:
     """For hints and transfers, upstream lets a dimension stand where a symbol should."""
     verify_count(op, map, place.indices)
-    if not all(Scope(op).is_dim(value) for value in place.indices):
+    if not all(Scope(op, trusting=True).is_dim(value) for value in place.indices):
         raise op.error("index must be a valid dimension or symbol identifier")
 
 

@@ -61,7 +61,7 @@ class Apply(Application, name="affine.apply", traits=KEEPS_DIMS):
         if len(self.map.results) != 1:
             raise self.error("mapping must produce one value")
         symbols = self.inputs[self.map.dim_count :]
-        if symbols and any(map(Scope(self).varies, symbols)):
+        if symbols and any(map(Scope(self, trusting=True).varies, symbols)):
             raise self.error("dimensional operand cannot be used as a symbol")
 
 

@@ -13,7 +13,7 @@ from dialects.shaped.extents import DimOp
 from dialects.shaped.shapes import ranked
 from ir import traits
 from ir.affine import AffineMap, IntegerSet
-from ir.core import Op, OpResult, Region, Value
+from ir.core import Op, OpResult, Region, UnregisteredOp, Value
 from ir.effects import is_speculatable
 from ir.interfaces import LoopLike
 from ir.types import index
@@ -25,14 +25,15 @@ KEEPS_DIMS = traits.new_trait()
 
 
 class Scope:
-    """The affine scope in which an op lies."""
+    """The affine scope in which an op lies. If `trusting`, an unregistered op is taken for one."""
 
-    def __init__(self, op: Op) -> None:
+    def __init__(self, op: Op, trusting: bool = False) -> None:
         self.top_regions: set[Region | None] = set()
         """The scope's own region, and those around it whose values it can see."""
         inner = op
         for outer in op.ancestors():
-            if inner.parent and (self.top_regions or outer.has(traits.AFFINE_SCOPE)):
+            is_trusted = trusting and isinstance(outer, UnregisteredOp)
+            if inner.parent and (self.top_regions or is_trusted or outer.has(traits.AFFINE_SCOPE)):
                 self.top_regions.add(inner.parent.parent)
                 if outer.has(traits.ISOLATED):
                     break
@@ -108,7 +109,7 @@ def verify_count(op: Op, map: AffineMap | IntegerSet, values: Sequence[Value]) -
 def verify_inputs(op: Op, map: AffineMap | IntegerSet, values: Sequence[Value]) -> None:
     """Check that `values` can be the dimensions, and then the symbols, of a map or set."""
     verify_count(op, map, values)
-    scope = Scope(op)
+    scope = Scope(op, trusting=True)
     if not all(scope.is_dim(value) for value in values[: map.dim_count]):
         raise op.error("operand cannot be used as a dimension id")
     if not all(scope.is_symbol(value) for value in values[map.dim_count :]):

@@ -11,7 +11,7 @@ from dialects.shaped.shapes import may_be_equal, static_facts
 from dialects.shaped.slices import Window, without
 from ir.attributes import StridedLayout
 from ir.constraints import Constraint
-from ir.core import Value
+from ir.core import Op, Value
 from ir.types import MemRefType, Shape, Type, UnrankedMemRefType
 
 StridedMemRef = Constraint(
@@ -31,6 +31,18 @@ def type_of(buffer: Value) -> MemRefType:
 
 def any_type_of(buffer: Value) -> MemRefType | UnrankedMemRefType:
     return buffer.type if isinstance(buffer.type, UnrankedMemRefType) else type_of(buffer)
+
+
+def is_contiguous(type: MemRefType) -> bool:
+    """Whether the layout is the identity, as `strided<[1]>` also is to upstream."""
+    return type.layout is None or type.layout is StridedLayout((1,), 0)
+
+
+def verify_contiguous(op: Op) -> None:
+    """Check the layouts of an op's first operand and its result."""
+    for type in (op.operands[0].type, op.result.type):
+        if isinstance(type, MemRefType) and not is_contiguous(type):
+            raise op.error(f"requires the identity layout, which {type} lacks")
 
 
 def strided(
@@ -93,8 +105,8 @@ def transposed_type(source: MemRefType, permutation: Sequence[int]) -> MemRefTyp
 
 
 def expanded_type(source: MemRefType, groups: Groups, shape: Shape) -> MemRefType:
-    if source.layout is None:
-        return source.with_shape(shape)
+    if is_contiguous(source):
+        return source.replace(shape=shape, layout=None)
     source_strides, offset = source.strides_and_offset()
     strides: list[int | None] = [1] * len(shape)
     for group, stride in zip(groups, source_strides, strict=True):
@@ -107,8 +119,8 @@ def expanded_type(source: MemRefType, groups: Groups, shape: Shape) -> MemRefTyp
 def collapsed_type(source: MemRefType, groups: Groups) -> MemRefType | None:
     """None if some group is sure not to be contiguous."""
     shape = collapsed_shape(source.shape, groups)
-    if source.layout is None:
-        return source.with_shape(shape)
+    if is_contiguous(source):
+        return source.replace(shape=shape, layout=None)
     source_strides, offset = source.strides_and_offset()
     strides = []
     for group in groups:

@@ -28,7 +28,7 @@ from dialects.memref.views import (
 from dialects.shaped import mixed
 from dialects.shaped.extents import trace_extent
 from dialects.shaped.mixed import Index
-from dialects.shaped.patterns import constant_sizes, nested_groups
+from dialects.shaped.patterns import canonical_unless_marked, constant_sizes, nested_groups
 from dialects.shaped.shapes import says_as_much, shapes_agree, static_facts
 from dialects.shaped.slices import Window
 from ir.core import Op, Value
@@ -139,7 +139,7 @@ def simplify_copy(op: Copy) -> Replacement:
     return op
 
 
-@canonical
+@canonical_unless_marked
 def whole_subview(op: SubView) -> Value | None:
     if op.dropped or not op.window.covers(op.source):
         return None
@@ -147,7 +147,7 @@ def whole_subview(op: SubView) -> Value | None:
     return build.cast(op.source, op.type) if fits else None
 
 
-@canonical
+@canonical_unless_marked
 def static_subview(op: SubView) -> Value | None:
     """Absorb constants and a cast of the source, as far as the slice stays within bounds."""
     source, window = without_cast(op.source), op.window
@@ -159,7 +159,7 @@ def static_subview(op: SubView) -> Value | None:
     return _cast_or_undo(build.subview(source, *folded, drop=op.dropped), op.type)
 
 
-@canonical
+@canonical_unless_marked
 def reinterpret_base(op: ReinterpretCast) -> Op | None:
     """Only the base of the source matters, and views share theirs."""
     inner = op.source.owner
@@ -169,7 +169,7 @@ def reinterpret_base(op: ReinterpretCast) -> Op | None:
     return op
 
 
-@canonical
+@canonical_unless_marked
 def reassembled(op: ReinterpretCast) -> Value | None:
     """A memref that is taken apart and put together unchanged is itself."""
     parts = op.source.owner
@@ -186,7 +186,7 @@ def reassembled(op: ReinterpretCast) -> Value | None:
     return build.cast(parts.source, op.type)
 
 
-@canonical
+@canonical_unless_marked
 def static_reinterpret(op: ReinterpretCast) -> Value | None:
     (offset,) = mixed.with_constants(op.mixed_offsets, least=0)
     sizes = mixed.with_constants(op.mixed_sizes, least=0)
@@ -196,7 +196,7 @@ def static_reinterpret(op: ReinterpretCast) -> Value | None:
     return _cast_or_undo(build.reinterpret(op.source, offset, sizes, strides), op.type)
 
 
-@canonical
+@canonical_unless_marked
 def transpose_of_view(op: Transpose) -> Value | None:
     source, axes = without_cast(op.source), op.axes
     if isinstance(inner := source.owner, Transpose):
@@ -208,7 +208,7 @@ def transpose_of_view(op: Transpose) -> Value | None:
     return _cast_or_undo(build.transpose(source, axes), op.type)
 
 
-@canonical
+@canonical_unless_marked
 def collapse_of_view(op: CollapseShape) -> Value | None:
     source, groups = without_cast(op.source), op.reassociation
     if isinstance(inner := source.owner, CollapseShape):
@@ -218,7 +218,7 @@ def collapse_of_view(op: CollapseShape) -> Value | None:
     return _cast_or_undo(build.collapse(source, groups), op.type)
 
 
-@canonical
+@canonical_unless_marked
 def expand_of_expand(op: ExpandShape) -> Value | None:
     inner = op.source.owner
     if not isinstance(inner, ExpandShape):

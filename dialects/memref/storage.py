@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from dialects.memref.layouts import FlatMemRef, type_of
+from dialects.memref.layouts import FlatMemRef, type_of, verify_contiguous
 from dialects.shaped import mixed
 from dialects.shaped.extents import KnownExtents
 from dialects.shaped.mixed import Index
@@ -13,7 +13,7 @@ from dialects.shaped.shapes import verify_dynamic_sizes, verify_same_element
 from ir import kinds, traits
 from ir.attributes import AffineMapAttr, Attribute, StridedLayout
 from ir.constraints import AnyMemRef, RankedMemRef
-from ir.core import Op, OpResult, Region, Value
+from ir.core import Op, OpResult, Region, UnregisteredOp, Value
 from ir.fields import operand, operands, optional_operand, prop, region, result_type, result_types
 from ir.interfaces import Access, Effect, Flow, MemoryEffects, RegionBranch
 from ir.types import MemRefType, Type, index
@@ -78,8 +78,11 @@ class Alloca(Allocation, name="memref.alloca"):
 
     def verify(self) -> None:
         super().verify()
-        ancestors = list(self.ancestors())
-        if ancestors and not any(op.has(traits.ALLOCATION_SCOPE) for op in ancestors):
+        scopes = [
+            op.has(traits.ALLOCATION_SCOPE) or isinstance(op, UnregisteredOp)
+            for op in self.ancestors()
+        ]
+        if scopes and not any(scopes):
             raise self.error("requires an ancestor that is an allocation scope, such as a function")
 
 
@@ -94,8 +97,7 @@ class Realloc(Op, MemoryEffects, KnownExtents, name="memref.realloc"):
 
     def verify(self) -> None:
         source = type_of(self.source)
-        if source.layout or self.type.layout:
-            raise self.error("requires the identity layout")
+        verify_contiguous(self)
         if source.memory_space is not self.type.memory_space:
             raise self.error("cannot change the memory space")
         verify_same_element(self, source, self.type)

@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dialects.memref import layouts
-from dialects.memref.layouts import FlatMemRef, StridedMemRef, any_type_of, type_of
+from dialects.memref.layouts import (
+    FlatMemRef,
+    StridedMemRef,
+    any_type_of,
+    type_of,
+    verify_contiguous,
+)
 from dialects.shaped import mixed
 from dialects.shaped.extents import Axis, CastOp, KnownExtents
 from dialects.shaped.mixed import Index
@@ -223,8 +229,7 @@ class Reshape(_View, MemoryEffects, name="memref.reshape"):
 
     def verify(self) -> None:
         verify_same_element(self, self.source.type, self.type)
-        if any(isinstance(t, MemRefType) and t.layout for t in (self.source.type, self.type)):
-            raise self.error("requires the identity layout")
+        verify_contiguous(self)
         if isinstance(self.type, MemRefType) and type_of(self.shape).shape != (self.type.rank,):
             raise self.error(f"requires a shape operand of static length {self.type.rank}")
 
@@ -245,8 +250,7 @@ class View(_View, KnownExtents, name="memref.view", traits=traits.PURE):
     result_name = "view"
 
     def verify(self) -> None:
-        if type_of(self.source).layout or self.type.layout:
-            raise self.error("requires the identity layout")
+        verify_contiguous(self)
         self.verify_same_space()
         verify_dynamic_sizes(self, self.type, self.sizes)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dialects.shaped.mixed import Index, as_folded, as_value, known
+from dialects.shaped.shapes import ranked
 from ir import traits
 from ir.attributes import Attribute
 from ir.core import Folded, Op, OpResult, Value
@@ -117,6 +118,14 @@ class CastOp(Op, KnownExtents, traits=traits.PURE):
         return self.error(
             f"operand type {self.source.type} and result type {self.type} are cast incompatible"
         )
+
+
+def declared_extents(dim: type[DimOp], container: Value) -> list[Index]:
+    """The extents, as numbers just where the type has them."""
+    return [
+        as_value(extent_with(dim, container, axis)) if size is None else size
+        for axis, size in enumerate(ranked(container).shape)
+    ]
 
 
 def extent_with(dim: type[DimOp], container: Value, axis: int) -> Index:

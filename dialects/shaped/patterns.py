@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 
 from dialects.shaped import mixed
 from dialects.shaped.extents import Axis, DimOp, trace_extent
 from dialects.shaped.mixed import Index
 from dialects.shaped.reshapes import Groups
-from ir.core import Op
-from ir.rewrite import canonical
+from ir.core import Op, OpT
+from ir.rewrite import Pattern, Replacement, canonical
+
+
+def canonical_unless_marked(function: Callable[[OpT], Replacement]) -> Pattern:
+    """A canonical pattern that spares ops with discardable attributes, which it would lose."""
+
+    @functools.wraps(function)
+    def guarded(op: OpT) -> Replacement:
+        return None if op.attributes else function(op)
+
+    return canonical(guarded)
 
 
 @canonical

@@ -41,6 +41,12 @@ def says_as_much(first: Type, second: Type) -> bool:
     """Whether both types are ranked, and all that is static in `second` is so in `first`."""
     if not (isinstance(first, ShapedType) and isinstance(second, ShapedType)):
         return False
+    if isinstance(first, MemRefType) and isinstance(second, MemRefType):
+        if not (first.is_strided and second.is_strided) and first.layout is not second.layout:
+            return False
+        # Without a layout, even dynamic strides are known to leave no gaps.
+        if first.layout and not second.layout and None in second.strides_and_offset()[0]:
+            return False
     ours, theirs = static_facts(first), static_facts(second)
     return (
         getattr(first, "encoding", None) is getattr(second, "encoding", None)

@@ -139,6 +139,8 @@ class ExtractSlice(
         return without(self.mixed_sizes, self.dropped)[axis]
 
     def fold(self, constants: Sequence[Attribute | None]) -> Folded:
+        if self.attributes:
+            return None
         if self.source.type is self.type and self.window.covers(self.source):
             return self.source
         inner = self.source.owner

@@ -7,7 +7,7 @@ where the op that uses it still verifies.
 from __future__ import annotations
 
 from dialects.shaped import mixed
-from dialects.shaped.patterns import constant_sizes, nested_groups
+from dialects.shaped.patterns import canonical_unless_marked, constant_sizes, nested_groups
 from dialects.shaped.reshapes import collapsed_shape
 from dialects.shaped.shapes import may_be_equal, ranked, says_as_much, shapes_agree
 from dialects.shaped.slices import without
@@ -49,7 +49,7 @@ def read_before_cast(op: Extract | Dim) -> Op | None:
     return op
 
 
-@canonical
+@canonical_unless_marked
 def insert_before_cast(op: Insert) -> Value | None:
     if (dest := without_cast(op.dest)) is op.dest:
         return None
@@ -93,7 +93,7 @@ def extract_from_generate(op: Extract) -> Value | None:
     return mapping.get(source.yielded, source.yielded)
 
 
-@canonical
+@canonical_unless_marked
 def static_extract_slice(op: ExtractSlice) -> Value | None:
     """Absorb constants and a cast of the source, as far as the slice stays within bounds."""
     source, window = without_cast(op.source), op.window
@@ -106,7 +106,7 @@ def static_extract_slice(op: ExtractSlice) -> Value | None:
     return build.cast(ExtractSlice(source, type, **folded.fields()).result, op.type)
 
 
-@canonical
+@canonical_unless_marked
 def static_insert_slice(op: InsertSlice) -> Value | None:
     dest, window = without_cast(op.dest), op.window
     if window.overrun(ranked(dest).shape) is not None:
@@ -129,7 +129,7 @@ def overwritten_slice(op: InsertSlice) -> Op | None:
     return op
 
 
-@canonical
+@canonical_unless_marked
 def collapse_of_view(op: CollapseShape) -> Value | None:
     source, groups = without_cast(op.source), op.reassociation
     if isinstance(inner := source.owner, CollapseShape):
@@ -140,7 +140,7 @@ def collapse_of_view(op: CollapseShape) -> Value | None:
     return build.cast(CollapseShape(source, op.type.with_shape(shape), groups).result, op.type)
 
 
-@canonical
+@canonical_unless_marked
 def expand_of_expand(op: ExpandShape) -> Op | None:
     inner = op.source.owner
     if not isinstance(inner, ExpandShape):
@@ -149,7 +149,7 @@ def expand_of_expand(op: ExpandShape) -> Op | None:
     return ExpandShape(inner.source, op.type, groups, op.output_shape, op.static_output_shape)
 
 
-@canonical
+@canonical_unless_marked
 def reshaped_splat(op: ExpandShape | CollapseShape | Reshape | ExtractSlice) -> Op | None:
     inner, type = op.source.owner, op.type
     if isinstance(inner, Splat) and isinstance(type, ShapedType) and type.is_static:
@@ -169,7 +169,7 @@ def reshape_of_reshape(op: Reshape) -> Op | None:
     return op
 
 
-@canonical
+@canonical_unless_marked
 def static_pad(op: Pad) -> Value | None:
     source = without_cast(op.source)
     low, high = (mixed.with_constants(side, least=0) for side in (op.mixed_low, op.mixed_high))
