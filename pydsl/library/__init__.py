@@ -8,6 +8,7 @@ MODULES = (
     "iteration",
     "objects",
     "printing",
+    "arrays",
 )
 
 for _name in MODULES:

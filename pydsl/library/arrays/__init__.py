@@ -1,0 +1,30 @@
+"""Whole-array NumPy: the primitives that emit linalg, memref and tensor ops.
+
+The rest of NumPy is written in the DSL on top of these. Importing the package registers its rules.
+"""
+
+from pydsl.library.arrays import (
+    attributes,
+    creation,
+    einsum,
+    indexing,
+    operators,
+    products,
+    reductions,
+    reshaping,
+    statistics,
+    views,
+)
+
+__all__ = [
+    "attributes",
+    "creation",
+    "einsum",
+    "indexing",
+    "operators",
+    "products",
+    "reductions",
+    "reshaping",
+    "statistics",
+    "views",
+]

@@ -1,0 +1,173 @@
+"""What NumPy's functions accept as an array, a dtype, a shape or an option."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from dialects import tensor
+from pydsl.errors import CompileError
+from pydsl.frontend import facts
+from pydsl.frontend.context import call, current
+from pydsl.frontend.numbers import DType, as_index, cast
+from pydsl.frontend.raising import fail
+from pydsl.frontend.registry import method
+from pydsl.frontend.values import ArrayValue, Extent, describe, is_known, is_number, scalar_type
+from pydsl.library.arrays import storage, windows
+from pydsl.library.arrays.axes import as_sequence
+from pydsl.library.arrays.broadcasting import elementwise, insist, require_equal
+from pydsl.library.arrays.extents import Shape, less, maximum
+from pydsl.library.scalars import stored
+from pydsl.types import DTYPES
+
+_NESTED = tuple | list | range
+_RAGGED = "setting an array element with a sequence: the array would have an inhomogeneous shape"
+
+
+def is_array(*arguments: Any) -> bool:
+    """Whether the first argument is an array."""
+    return bool(arguments) and isinstance(arguments[0], ArrayValue)
+
+
+def is_array_like(value: Any) -> bool:
+    return isinstance(value, ArrayValue | _NESTED)
+
+
+def any_array_like(*arguments: Any) -> bool:
+    return any(map(is_array_like, arguments))
+
+
+def methods(*functions: Callable[..., Any]) -> None:
+    """Make each function a method of arrays too, under its own name."""
+    for function in functions:
+        method(ArrayValue, function.__name__, function)
+
+
+def known(value: Any, name: str) -> Any:
+    """An argument that decides the type of the result."""
+    if not is_known(value):
+        raise CompileError(
+            f"`{name}` must be known at compile time, since the type of the result depends on it",
+            help="write it as a literal, or annotate the parameter it comes from as `Const[...]`",
+        )
+    return value
+
+
+def one_of(value: Any, name: str, *choices: Any) -> Any:
+    if known(value, name) not in choices:
+        spelled = " or ".join(map(repr, choices))
+        raise CompileError(f"`{name}={value!r}` is not supported", help=f"use {spelled}")
+    return value
+
+
+def any_order(order: Any) -> None:
+    """New arrays are laid out by rows, whatever order is asked for."""
+    one_of(order, "order", "C", "F", "A", "K", None)
+
+
+def as_dtype(value: Any, default: Any = np.float64) -> DType:
+    try:
+        dtype: DType = np.dtype(default if known(value, "dtype") is None else value)
+    except TypeError as error:
+        fail(TypeError, str(error))
+    if dtype not in DTYPES.values():
+        raise CompileError(
+            f"arrays of dtype {dtype} cannot be compiled",
+            help="use bool, or an integer, float or complex type of at most 64 bits a component",
+        )
+    return np.dtype(dtype.str)
+
+
+def as_extent(value: Any, complaint: str = "negative dimensions are not allowed") -> Extent:
+    index = as_index(value)
+    insist(less(-1, index), ValueError, complaint)
+    return maximum(index, 0)
+
+
+def integers_of(value: Any) -> Sequence[Any]:
+    """The items of a shape or of a list of axes, which may be given as one integer."""
+    if not isinstance(value, ArrayValue) or value.ndim == 0:
+        return as_sequence(value)
+    length = known(facts.as_int(facts.canonical(value.shape[0])), "the length of a shape")
+    return [call(operator.getitem, value, position) for position in range(length)]
+
+
+def as_shape(value: Any) -> Shape:
+    shape = tuple(map(as_extent, integers_of(value)))
+    if math.prod(n for n in shape if isinstance(n, int) and n) >= facts.MAX_EXTENT // 16:
+        fail(ValueError, "array is too big")
+    return shape
+
+
+def converted(array: ArrayValue, dtype: DType) -> ArrayValue:
+    """The array itself if it has this dtype, and otherwise a converted copy."""
+    if array.dtype == dtype:
+        return array
+    return elementwise([array], dtype, lambda x: cast(x.value, array.dtype, dtype))
+
+
+def fresh(array: ArrayValue, dtype: DType) -> ArrayValue:
+    """A copy with this dtype."""
+    return storage.copy(array) if array.dtype == dtype else converted(array, dtype)
+
+
+def as_array(value: Any, dtype: DType | None = None) -> ArrayValue:
+    """`np.asarray`: an array, a number, or nested tuples and lists of them."""
+    if isinstance(value, ArrayValue):
+        return value if dtype is None else converted(value, dtype)
+    leaves = list(_leaves(value, ()))
+    if dtype is None:
+        dtypes = {_dtype_of(leaf) for _, leaf in leaves}
+        dtype = as_dtype(np.result_type(*dtypes) if dtypes else None)
+    shape = _shape_of(value)
+    if current().on_tensors and leaves and not any(is_array(leaf) for _, leaf in leaves):
+        elements = [stored(leaf, dtype) for _, leaf in leaves]
+        type = tensor.type_of(storage.allocate(shape, dtype).value)
+        return ArrayValue(tensor.FromElements(elements, type).result, dtype, shape)
+    array = storage.allocate(shape, dtype)
+    for place, leaf in leaves:
+        if isinstance(leaf, ArrayValue):
+            spans = [windows.Span(index, 1, dropped=True) for index in place]
+            spans += windows.whole(array)[len(place) :]
+            array = windows.insert_window(array, spans, converted(leaf, dtype))
+        else:
+            array = storage.store(array, place, stored(leaf, dtype))
+    return array
+
+
+def as_operand(value: Any) -> Any:
+    """A number as it is, since Python's are weakly typed, and anything else as an array."""
+    return value if is_number(value) else as_array(value)
+
+
+def _leaves(value: Any, place: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Any]]:
+    if isinstance(value, _NESTED):
+        for index, item in enumerate(value):
+            yield from _leaves(item, (*place, index))
+    elif is_number(value) or isinstance(value, ArrayValue):
+        yield place, value
+    else:
+        raise CompileError(
+            f"cannot make an array from {describe(value)}",
+            help="give an array, a number, or tuples or lists of them",
+        )
+
+
+def _dtype_of(leaf: Any) -> DType:
+    if isinstance(leaf, int):
+        return np.asarray(leaf).dtype
+    dtype: DType = (scalar_type(leaf) or leaf).dtype
+    return dtype
+
+
+def _shape_of(value: Any) -> Shape:
+    if not isinstance(value, _NESTED):
+        return value.shape if isinstance(value, ArrayValue) else ()
+    first, *others = [_shape_of(item) for item in value] or [()]
+    for other in others:
+        require_equal(first, other, ValueError, _RAGGED)
+    return (len(value), *first)

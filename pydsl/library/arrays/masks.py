@@ -1,0 +1,64 @@
+"""Boolean masks: counting, and then visiting the places where one is true."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dialects import arith
+from ir.core import Value
+from pydsl.frontend import facts
+from pydsl.frontend.context import call, pure
+from pydsl.frontend.raising import fail
+from pydsl.frontend.registry import rule
+from pydsl.frontend.values import ArrayValue, Extent
+from pydsl.library.arrays import storage
+from pydsl.library.arrays.arguments import as_array, methods
+from pydsl.library.arrays.control import State, loop_nest, when
+from pydsl.library.arrays.storage import BOOLEAN, INTP
+
+
+def count_true(mask: ArrayValue) -> Extent:
+    return facts.new_extent(facts.recast(call(np.sum, mask).value))
+
+
+def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State]) -> State:
+    """Update arrays by `step(indices, rank, *arrays)`, where `rank` counts the true places."""
+
+    def visit(indices: Sequence[Value], rank: Value, *state: Any) -> State:
+        def take() -> State:
+            updated = step(indices, rank, *state)
+            return [pure(arith.AddI(rank, facts.index_value(1))), *updated]
+
+        return when(storage.load(mask, indices).value, [rank, *state], take)
+
+    return loop_nest(mask.shape, [facts.index_value(0), *arrays], visit)[1:]
+
+
+def compress(array: ArrayValue, mask: ArrayValue) -> ArrayValue:
+    """`array[mask]`, for a mask of the array's shape."""
+
+    def keep(indices: Sequence[Value], rank: Value, kept: ArrayValue) -> State:
+        return [storage.store(kept, [rank], storage.load(array, indices).value)]
+
+    kept: ArrayValue = each_true(mask, [storage.allocate([count_true(mask)], array.dtype)], keep)[0]
+    return kept
+
+
+@rule(np.nonzero)
+def nonzero(a: Any) -> tuple[ArrayValue, ...]:
+    mask = as_array(a, BOOLEAN)
+    if mask.ndim == 0:
+        fail(ValueError, "Calling nonzero on 0d arrays is not allowed")
+
+    def note(indices: Sequence[Value], rank: Value, *columns: ArrayValue) -> State:
+        pairs = zip(columns, indices, strict=True)
+        return [storage.store(column, [rank], facts.recast(index)) for column, index in pairs]
+
+    count = count_true(mask)
+    return tuple(each_true(mask, [storage.allocate([count], INTP) for _ in mask.shape], note))
+
+
+methods(np.nonzero)

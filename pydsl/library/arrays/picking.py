@@ -1,0 +1,152 @@
+"""Advanced indexing: gathers and scatters through integer arrays and masks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dialects import arith
+from ir.attributes import IntegerAttr
+from ir.core import Value
+from ir.types import i64
+from pydsl import conventions
+from pydsl.frontend import facts
+from pydsl.frontend.context import current, pure
+from pydsl.frontend.numbers import cast, convert
+from pydsl.frontend.values import ArrayValue, Extent, Number, is_number
+from pydsl.library.arrays import extents, masks, storage
+from pydsl.library.arrays.assignment import fitted, may_overlap
+from pydsl.library.arrays.broadcasting import broadcast_shapes, elementwise, spread
+from pydsl.library.arrays.control import State, loop_nest
+from pydsl.library.arrays.keys import Key
+from pydsl.library.arrays.storage import INTP
+from pydsl.library.scalars import stored
+
+_MISMATCH = "shape mismatch: indexing arrays could not be broadcast together with shapes"
+
+
+class Picks:
+    """The places that index arrays pick from a view, and the shape that those places form."""
+
+    def __init__(self, view: ArrayValue, key: Key) -> None:
+        self.view = view
+        self.indices: dict[int, ArrayValue] = {}
+        self.unchecked: set[int] = set()
+        for axis, picker in key.pickers.items():
+            if picker.dtype.kind == "b":
+                self.indices.update(enumerate(masks.nonzero(picker), axis))
+            else:
+                self.indices[axis] = picker
+                self.unchecked.add(axis)
+        shapes = [index.shape for index in self.indices.values()]
+        picked = broadcast_shapes(shapes, IndexError, _MISMATCH)
+        others = [extent for axis, extent in enumerate(view.shape) if axis not in self.indices]
+        self.shape = (*others[: key.place], *picked, *others[key.place :])
+        self.loops = range(key.place, key.place + len(picked))
+
+    def check_first(self) -> None:
+        """Wrap and check every index, into arrays of their own, before any is used."""
+        for axis in sorted(self.unchecked):
+            self.indices[axis] = self._checked(axis)
+        self.unchecked.clear()
+
+    def _checked(self, axis: int) -> ArrayValue:
+        def check(index: Number) -> Value:
+            position = self.position(axis, index)
+            if current().options.checks:
+                operands = [facts.index_value(n) for n in (position, self.view.shape[axis])]
+                conventions.tagged_call(
+                    conventions.CHECK_INDEX, operands, axis=IntegerAttr(axis, i64)
+                )
+            return facts.recast(facts.index_value(position))
+
+        return elementwise([self.indices[axis]], INTP, check)
+
+    def position(self, axis: int, index: Number) -> Extent:
+        position = facts.recast(cast(index.value, index.type.dtype, INTP))
+        if axis not in self.unchecked:
+            return position
+        return extents.wrapped(position, self.view.shape[axis])
+
+    def source(self, indices: Sequence[Number], counter: Callable[[int], Value]) -> list[Extent]:
+        """The place in the view, given an element of each index array and the loops' counters."""
+        by_axis = dict(zip(self.indices, indices, strict=True))
+        others = (loop for loop in range(len(self.shape)) if loop not in self.loops)
+        return [
+            self.position(axis, by_axis[axis]) if axis in by_axis else counter(next(others))
+            for axis in range(self.view.ndim)
+        ]
+
+    def loops_of(self, index: ArrayValue) -> range:
+        return self.loops[len(self.loops) - index.ndim :]
+
+
+def _sole_mask(key: Key) -> tuple[int, ArrayValue] | None:
+    (axis, picker), *others = key.pickers.items()
+    return (axis, picker) if picker.dtype.kind == "b" and not others else None
+
+
+def gather(view: ArrayValue, key: Key) -> ArrayValue:
+    if (sole := _sole_mask(key)) and sole[1].ndim == view.ndim:
+        return masks.compress(view, sole[1])
+    picks = Picks(view, key)
+    if len(picks.loops) < len(picks.shape):
+        picks.check_first()
+
+    def element(*elements: Number) -> Value:
+        place = picks.source(elements[:-1], storage.counter)
+        return storage.load(view, place, check=bool(picks.unchecked)).value
+
+    inputs = [spread(x, picks.loops_of(x), picks.shape) for x in picks.indices.values()]
+    return storage.generic(inputs, [storage.allocate(picks.shape, view.dtype)], element)[0]
+
+
+def scatter(view: ArrayValue, key: Key, value: Any) -> ArrayValue:
+    """`view[key] = value`. Where an index repeats, the last value stays."""
+    if not is_number(value):
+        return update_each(view, key, value, lambda _, __, x: convert(x, view.dtype))
+    element = stored(value, view.dtype)
+    if sole := _sole_mask(key):
+        return _fill_masked(view, *sole, element)
+    return update_each(view, key, None, lambda *_: element)
+
+
+def _fill_masked(view: ArrayValue, axis: int, mask: ArrayValue, element: Value) -> ArrayValue:
+    def body(is_chosen: Number, old: Number, _: Number) -> Value:
+        return pure(arith.Select(is_chosen.value, element, old.value))
+
+    inputs = [spread(mask, range(axis, axis + mask.ndim), view.shape), storage.along(view)]
+    updated = storage.generic(inputs, [storage.allocate(view.shape, view.dtype)], body)[0]
+    return storage.copy_into(view, updated)
+
+
+def update_each(view: ArrayValue, key: Key, values: Any, new: Callable[..., Value]) -> ArrayValue:
+    """Store `new(view, place, value)` at each picked place in turn. `values` may be None."""
+    picks = Picks(view, key)
+    source = None if values is None else fitted(values, picks.shape, view.dtype)
+    if source is not None and may_overlap(source, view):
+        source = storage.copy(source)
+    picks.check_first()
+
+    def step(counters: Sequence[Value], target: ArrayValue) -> State:
+        def element_of(array: ArrayValue, loops: Sequence[int]) -> Number:
+            pairs = zip(array.shape, loops, strict=True)
+            return storage.load(
+                array, [_repeated(counters[k], n, picks.shape[k]) for n, k in pairs]
+            )
+
+        indices = [element_of(index, picks.loops_of(index)) for index in picks.indices.values()]
+        place = picks.source(indices, counters.__getitem__)
+        rank = len(counters)
+        value = None if source is None else element_of(source, range(rank - source.ndim, rank))
+        return [storage.store(target, place, new(target, place, value))]
+
+    updated: ArrayValue = loop_nest(picks.shape, [view], step)[0]
+    return updated
+
+
+def _repeated(counter: Value, extent: Extent, target: Extent) -> Extent:
+    """The index along an axis that may be broadcast."""
+    if facts.same_extent(extent, target):
+        return counter
+    return extents.select(extents.equal(extent, 1), 0, counter)

@@ -1,0 +1,171 @@
+"""Means, variances and the reductions that skip NaN, written in the DSL."""
+
+# mypy: allow-untyped-defs, allow-untyped-calls
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pydsl.frontend import facts
+from pydsl.frontend.context import call
+from pydsl.frontend.numbers import DType, convert
+from pydsl.frontend.registry import implements, primitive, rule
+from pydsl.frontend.values import ArrayValue, Number
+from pydsl.library.arrays.arguments import as_array, as_dtype, converted, methods
+from pydsl.library.arrays.assignment import deliver
+from pydsl.library.arrays.extents import size_of
+from pydsl.library.arrays.reductions import over_axes
+from pydsl.types import Scalar
+
+Function = Callable[..., Any]
+
+
+def reduction(*targets: Any) -> Callable[[Function], Function]:
+    """Like `implements`, for a function that is given an array and a tuple of known axes."""
+
+    def register(function: Function) -> Function:
+        @rule(*targets)
+        @functools.wraps(function)
+        def settle(a: Any, axis: Any = None, *others: Any, **options: Any) -> Any:
+            array = as_array(a)
+            return over_axes(array, axis, lambda n: call(function, array, n, *others, **options))
+
+        return function
+
+    return register
+
+
+@primitive
+def _count(a: ArrayValue, axes: tuple[int, ...]) -> Any:
+    return facts.as_int(size_of(a.shape[axis] for axis in axes))
+
+
+@primitive
+def _mean_dtype(a: ArrayValue, dtype: Any) -> DType:
+    return as_dtype(dtype, a.dtype if a.dtype.kind in "fc" else np.float64)
+
+
+@primitive
+def _wide(dtype: DType) -> DType:
+    return np.dtype(np.float32) if dtype == np.float16 else dtype
+
+
+@primitive
+def _result(value: Any, dtype: DType, out: Any = None) -> Any:
+    if isinstance(value, ArrayValue):
+        return deliver(converted(value, dtype), out)
+    return deliver(Number(convert(value, dtype), Scalar(dtype)), out)
+
+
+@reduction(np.mean)
+def mean(a, axis=None, dtype=None, out=None, keepdims=False):
+    dtype = _mean_dtype(a, dtype)
+    total = np.sum(a, axis, _wide(dtype), keepdims=keepdims)
+    return _result(total / _count(a, axis), dtype, out)
+
+
+def _squared_magnitude(x):
+    if np.iscomplexobj(x):
+        return (x * np.conj(x)).real
+    return x * x
+
+
+@reduction(np.var)
+def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+    squares = _squared_magnitude(a - np.mean(a, axis, dtype, keepdims=len(axis) < a.ndim))
+    dtype = _mean_dtype(np.asarray(squares), dtype)
+    total = np.sum(squares, axis, _wide(dtype), keepdims=keepdims)
+    return _result(total / max(_count(a, axis) - ddof, 0), dtype, out)
+
+
+@reduction(np.std)
+def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+    variance = np.var(a, axis, dtype, None, ddof, keepdims)
+    return _result(np.sqrt(variance), variance.dtype, out)
+
+
+@reduction(np.ptp)
+def ptp(a, axis=None, out=None, keepdims=False):
+    return np.subtract(np.max(a, axis, None, keepdims), np.min(a, axis, None, keepdims), out=out)
+
+
+@reduction(np.count_nonzero)
+def count_nonzero(a, axis=None, *, keepdims=False):
+    return np.sum(np.asarray(a, np.bool), axis, keepdims=keepdims)
+
+
+def _without_nan(a, replacement):
+    a = np.asarray(a)
+    if np.issubdtype(a.dtype, np.inexact):
+        return np.where(np.isnan(a), replacement, a)
+    return a
+
+
+@implements(np.nansum)
+def nansum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    return np.sum(_without_nan(a, 0), axis, dtype, out, keepdims, initial, where)
+
+
+@implements(np.nanprod)
+def nanprod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    return np.prod(_without_nan(a, 1), axis, dtype, out, keepdims, initial, where)
+
+
+@implements(np.nancumsum)
+def nancumsum(a, axis=None, dtype=None, out=None):
+    return np.cumsum(_without_nan(a, 0), axis, dtype, out)
+
+
+@implements(np.nancumprod)
+def nancumprod(a, axis=None, dtype=None, out=None):
+    return np.cumprod(_without_nan(a, 1), axis, dtype, out)
+
+
+def _refuse_all_nan(a, axis):
+    if np.any(np.all(np.isnan(a), axis)):
+        raise ValueError("All-NaN slice encountered")
+
+
+@implements(np.nanargmax)
+def nanargmax(a, axis=None, out=None, *, keepdims=False):
+    _refuse_all_nan(a, axis)
+    return np.argmax(_without_nan(a, -np.inf), axis, out, keepdims=keepdims)
+
+
+@implements(np.nanargmin)
+def nanargmin(a, axis=None, out=None, *, keepdims=False):
+    _refuse_all_nan(a, axis)
+    return np.argmin(_without_nan(a, np.inf), axis, out, keepdims=keepdims)
+
+
+@reduction(np.nanmean)
+def nanmean(a, axis=None, dtype=None, out=None, keepdims=False):
+    dtype = _mean_dtype(a, dtype)
+    total = np.nansum(a, axis, _wide(dtype), keepdims=keepdims)
+    return _result(total / np.sum(~np.isnan(a), axis, keepdims=keepdims), dtype, out)
+
+
+@reduction(np.nanvar)
+def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+    if not np.issubdtype(a.dtype, np.inexact):
+        return np.var(a, axis, dtype, out, ddof, keepdims)
+    is_number = ~np.isnan(a)
+    deviations = a - np.nanmean(a, axis, dtype, keepdims=len(axis) < a.ndim)
+    squares = np.where(is_number, _squared_magnitude(deviations), 0)
+    dtype = _mean_dtype(squares, dtype)
+    total = np.sum(squares, axis, _wide(dtype), keepdims=keepdims)
+    freedom = np.sum(is_number, axis, keepdims=keepdims) - ddof
+    return _result(np.where(freedom > 0, total / freedom, np.nan), dtype, out)
+
+
+@reduction(np.nanstd)
+def nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+    variance = np.nanvar(a, axis, dtype, None, ddof, keepdims)
+    return _result(np.sqrt(variance), variance.dtype, out)
+
+
+methods(np.mean, np.var, np.std)

@@ -1,0 +1,233 @@
+"""Views that rearrange, repeat or reverse axes. Of a tensor, each is a new value."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dialects import complex as complex_
+from dialects import linalg, memref
+from ir.builtin import UnrealizedCast
+from ir.types import MemRefType
+from pydsl.conventions import element_type
+from pydsl.errors import CompileError
+from pydsl.frontend import facts
+from pydsl.frontend.context import call, pure
+from pydsl.frontend.numbers import as_index, part_dtype
+from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.raising import fail
+from pydsl.frontend.registry import attribute, method, primitive, rule
+from pydsl.frontend.values import ArrayValue, is_number
+from pydsl.library.arrays import extents, storage, windows
+from pydsl.library.arrays.arguments import as_array, as_shape, integers_of, methods
+from pydsl.library.arrays.axes import as_sequence, with_axes, with_axis, without
+from pydsl.library.arrays.broadcasting import (
+    elementwise,
+    map_into,
+    require_broadcast,
+    require_equal,
+)
+from pydsl.library.arrays.extents import add, maximum, multiply, subtract
+from pydsl.stretch import stretch
+
+
+def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
+    """The view whose axis `n` is the array's axis `axes[n]`."""
+    if list(axes) == list(range(array.ndim)):
+        return array
+    shape = [array.shape[axis] for axis in axes]
+    if not array.is_tensor:
+        return storage.view_of(array, storage.shared(memref.transpose(array.value, axes)), shape)
+    empty = storage.allocate_exactly(shape, array.dtype)
+    return storage.view_of(array, linalg.Transpose(array.value, empty.value, axes).result, shape)
+
+
+@rule(np.transpose, np.permute_dims)
+def transpose(a: Any, axes: Any = None) -> Any:
+    array = as_array(a)
+    if axes is None:
+        return permuted(array, range(array.ndim)[::-1])
+    axes = integers_of(axes)
+    if len(axes) != array.ndim:
+        fail(ValueError, "axes don't match array")
+    return with_axes(axes, array.ndim, lambda order: permuted(array, order))
+
+
+@primitive
+def _transpose_method(array: ArrayValue, *axes: Any) -> Any:
+    return transpose(array, axes[0] if len(axes) == 1 else axes or None)
+
+
+@rule(np.swapaxes)
+def swapaxes(a: Any, axis1: Any, axis2: Any) -> Any:
+    array = as_array(a)
+
+    def swap(first: int, second: int) -> ArrayValue:
+        swapped = {first: second, second: first}
+        return permuted(array, [swapped.get(axis, axis) for axis in range(array.ndim)])
+
+    rank = array.ndim
+    return with_axis(axis1, rank, lambda i: with_axis(axis2, rank, lambda j: swap(i, j)))
+
+
+@rule(np.matrix_transpose)
+def matrix_transpose(x: Any) -> Any:
+    array = as_array(x)
+    if array.ndim < 2:
+        fail(ValueError, "matrix transpose with ndim < 2 is undefined")
+    return swapaxes(array, -1, -2)
+
+
+@rule(np.moveaxis)
+def moveaxis(a: Any, source: Any, destination: Any) -> Any:
+    array = as_array(a)
+    if len(as_sequence(source)) != len(as_sequence(destination)):
+        fail(ValueError, "`source` and `destination` must have the same number of elements")
+
+    def move(sources: Sequence[int], destinations: Sequence[int]) -> ArrayValue:
+        order = list(without(range(array.ndim), sources))
+        for place, axis in sorted(zip(destinations, sources, strict=True)):
+            order.insert(place, axis)
+        return permuted(array, order)
+
+    rank = array.ndim
+    return with_axes(source, rank, lambda s: with_axes(destination, rank, lambda d: move(s, d)))
+
+
+@rule(np.expand_dims)
+def expand_dims(a: Any, axis: Any) -> Any:
+    array = as_array(a)
+    rank = array.ndim + len(as_sequence(axis))
+    return with_axes(axis, rank, lambda axes: windows.insert_axes(array, axes))
+
+
+@rule(np.squeeze)
+def squeeze(a: Any, axis: Any = None) -> Any:
+    array = as_array(a)
+    shape = [facts.canonical(extent) for extent in array.shape]
+    if axis is None:
+        if any(extent != 1 and facts.may_be_one(extent) for extent in shape):
+            raise CompileError(
+                "cannot tell at compile time which axes `squeeze` removes here",
+                help="name them: `squeeze(axis=...)`",
+            )
+        axis = [number for number, extent in enumerate(shape) if extent == 1]
+
+    def drop(axes: Sequence[int]) -> ArrayValue:
+        message = "cannot select an axis to squeeze out which has size not equal to one"
+        require_equal([shape[axis] for axis in axes], [1] * len(axes), ValueError, message)
+        return windows.drop_axes(array, axes)
+
+    return with_axes(axis, array.ndim, drop)
+
+
+@rule(np.flip)
+def flip(m: Any, axis: Any = None) -> Any:
+    array = as_array(m)
+
+    def reverse(axes: Sequence[int]) -> Any:
+        spans = windows.whole(array)
+        for axis in axes:
+            spans[axis] = windows.slice_span(slice(None, None, -1), array.shape[axis])
+        return storage.scalar_or_array(windows.window(array, spans))
+
+    return with_axes(range(array.ndim) if axis is None else axis, array.ndim, reverse)
+
+
+@rule(np.broadcast_to)
+def broadcast_to(array: Any, shape: Any) -> ArrayValue:
+    source, shape = as_array(array), as_shape(shape)
+    require_broadcast(source.shape, shape, "cannot broadcast shape {} to {}")
+    if source.is_tensor:
+        result = map_into([storage.allocate(shape, source.dtype)], [source], lambda x: x.value)[0]
+        return dataclasses.replace(
+            storage.view_of(source, result.value, result.shape), writable=False
+        )
+    source = windows.insert_axes(source, range(len(shape) - source.ndim))
+    pairs = list(zip(source.shape, shape, strict=True))
+    sizes = [None if facts.same_extent(own, new) else new for own, new in pairs]
+    shape = tuple(own if facts.same_extent(own, new) else new for own, new in pairs)
+    return ArrayValue(stretch(source.value, sizes), source.dtype, shape, writable=False)
+
+
+def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> ArrayValue:
+    """The view that leaves out two axes, and has their diagonal as its last."""
+    offset = as_index(offset)
+    rows, columns = array.shape[first], array.shape[second]
+    top, left = maximum(subtract(0, offset), 0), maximum(offset, 0)
+    if facts.same_extent(rows, columns) and offset == 0:
+        length = rows
+    else:
+        length = maximum(extents.minimum(subtract(rows, top), subtract(columns, left)), 0)
+    shape = (*without(array.shape, (first, second)), length)
+    if array.is_tensor:
+        spans = windows.whole(array)
+        spans[first], spans[second] = windows.Span(top, length), windows.Span(left, length)
+        others = iter(range(array.ndim))
+        loops = [
+            len(shape) - 1 if n in (first, second) else next(others) for n in range(array.ndim)
+        ]
+        square = storage.along(windows.window(array, spans), loops)
+        (result,) = storage.generic([square], [storage.allocate(shape, array.dtype)], _first)
+        return storage.view_of(array, result.value, result.shape)
+    _, start, _, strides = memref.metadata(array.value)
+    start = add(start, add(multiply(top, strides[first]), multiply(left, strides[second])))
+    strides = [*without(strides, (first, second)), add(strides[first], strides[second])]
+    return storage.view_of(array, memref.reinterpret(array.value, start, shape, strides), shape)
+
+
+def _first(*elements: Any) -> Any:
+    return elements[0].value
+
+
+@rule(np.diagonal)
+def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
+    array = as_array(a)
+    if array.ndim < 2:
+        fail(ValueError, "diag requires an array of at least two dimensions")
+    view = with_axes((axis1, axis2), array.ndim, lambda axes: diagonal_of(array, *axes, offset))
+    return dataclasses.replace(view, writable=False)
+
+
+def _component(array: ArrayValue, is_imaginary: bool) -> ArrayValue:
+    """The real or the imaginary parts of a complex array, as a view."""
+    dtype = part_dtype(array.dtype)
+    if array.is_tensor:
+        op = complex_.Im if is_imaginary else complex_.Re
+        result = elementwise([array], dtype, lambda z: pure(op(z.value)))
+        view = storage.view_of(array, result.value, result.shape)
+        return dataclasses.replace(view, dtype=dtype)
+    base, offset, _, strides = memref.metadata(array.value)
+    floats = UnrealizedCast([base], [MemRefType((), element_type(dtype))]).result
+    offset = add(multiply(offset, 2), int(is_imaginary))
+    value = memref.reinterpret(floats, offset, array.shape, [multiply(n, 2) for n in strides])
+    return ArrayValue(value, dtype, array.shape, array.writable)
+
+
+@attribute(ArrayValue, "real")
+@rule(np.real)
+def real(val: Any) -> Any:
+    if is_number(val):
+        return load_attribute(val, "real")
+    array = as_array(val)
+    return _component(array, is_imaginary=False) if array.dtype.kind == "c" else array
+
+
+@attribute(ArrayValue, "imag")
+@rule(np.imag)
+def imag(val: Any) -> Any:
+    if is_number(val):
+        return load_attribute(val, "imag")
+    array = as_array(val)
+    if array.dtype.kind == "c":
+        return _component(array, is_imaginary=True)
+    return dataclasses.replace(call(np.zeros_like, array), writable=False)
+
+
+attribute(ArrayValue, "T")(transpose)
+attribute(ArrayValue, "mT")(matrix_transpose)
+method(ArrayValue, "transpose", _transpose_method)
+methods(np.swapaxes, np.squeeze, np.diagonal)
