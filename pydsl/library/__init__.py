@@ -3,9 +3,9 @@
 import importlib
 
 MODULES = (
-    "scalars",
     "containers",
     "iteration",
+    "scalars",
     "objects",
     "printing",
     "arrays",

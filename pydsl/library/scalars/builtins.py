@@ -13,14 +13,14 @@ from pydsl.frontend import lattice
 from pydsl.frontend.context import call
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.registry import foldable, rule
-from pydsl.frontend.values import is_number
+from pydsl.frontend.values import Number, is_number
 from pydsl.library import ufuncs
 from pydsl.library.scalars import decimals, ints
 from pydsl.library.scalars.conversions import integer, real, to_int, whole
 from pydsl.library.scalars.operators import are_numbers, check_types
 from pydsl.library.ufuncs.loops import term, type_of
 from pydsl.library.ufuncs.terms import I64, emit, limits, maximum, minimum
-from pydsl.types import INT
+from pydsl.types import Scalar
 
 foldable(round, pow)
 
@@ -93,39 +93,29 @@ def modular_inverse(a: np.uint64, m: np.uint64) -> np.uint64:
     return (m - coefficient if is_negative else coefficient) % m
 
 
-def _share_integer_type(a: Any, b: Any) -> bool:
-    """Whether both are of one integer type, or one is a constant that fits the other's."""
-    if not are_numbers(a, b) or ints.is_big(a) or ints.is_big(b):
-        return False
-    if type(a) is int:
+def _common_integer_type(a: Any, b: Any) -> Scalar | None:
+    """The type of a run-time integer, if the other has it too or is a constant that fits it."""
+    if not isinstance(a, Number):
         a, b = b, a
-    least, greatest = limits(type_of(a).dtype)
-    fits = type(b) is int and least <= b <= greatest
-    return type_of(a).kind in "iu" and (fits or type_of(a) == type_of(b))
+    if not isinstance(a, Number) or a.type.kind not in "iu":
+        return None
+    least, greatest = limits(a.type.dtype)
+    fits = least <= b <= greatest if type(b) is int else a.type == type_of(b)
+    return a.type if fits else None
 
 
-def _extremum(beats: Any, first: Any, *others: Any, key: Any = None) -> Any:
-    """The first argument that no later one beats."""
-    best, best_key = first, first if key is None else call(key, first)
-    for other in others:
-        if (
-            key is None
-            and _share_integer_type(best, other)
-            and not (type(best) is type(other) is int)
-        ):
-            type_ = type_of(other if type_of(best) == INT else best)
-            choose = minimum if beats is operator.lt else maximum
-            chosen = choose(term(best, type_.dtype), term(other, type_.dtype))
-            best = best_key = chosen.number(type_.python)
-            continue
-        other_key = other if key is None else call(key, other)
-        is_better = truth(call(beats, other_key, best_key))
-        best = lattice.select(is_better, other, best)
-        best_key = best if key is None else lattice.select(is_better, other_key, best_key)
-    return best
+def _extremum(beats: Any, *numbers: Any, **keywords: Any) -> Any:
+    """The first number that no later one beats. Integers keep their bounds."""
+
+    def better(best: Any, other: Any) -> Any:
+        type = _common_integer_type(best, other)
+        if type is None:
+            return lattice.select(truth(call(beats, other, best)), other, best)
+        choose = minimum if beats is operator.lt else maximum
+        return choose(term(best, type.dtype), term(other, type.dtype)).number(type.python)
+
+    return NotImplemented if keywords or len(numbers) < 2 else functools.reduce(better, numbers)
 
 
-for _function, _beats in ((min, operator.lt), (max, operator.gt)):
-    rule(_function, when=lambda *arguments: len(arguments) > 1)(
-        functools.partial(_extremum, _beats)
-    )
+rule(min, when=are_numbers)(functools.partial(_extremum, operator.lt))
+rule(max, when=are_numbers)(functools.partial(_extremum, operator.gt))

@@ -7,25 +7,27 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from dialects import arith
 from ir.types import IntegerType, i64
 from pydsl import conventions
 from pydsl.errors import CompileError
-from pydsl.frontend.context import call, constant, current, pure
+from pydsl.frontend.context import constant, current, pure
 from pydsl.frontend.facts import INT_MAX, INT_MIN
 from pydsl.library.ufuncs import integers
+from pydsl.library.ufuncs.floats import copysign
 from pydsl.library.ufuncs.loops import term
 from pydsl.library.ufuncs.terms import (
     BOOL,
     F64,
     I64,
+    U64,
     Term,
     branch,
     check,
     clamp,
     corners,
+    emit,
+    maximum,
     minimum,
     power_by_squaring,
     repeat,
@@ -92,31 +94,36 @@ def remainder(x: Term, y: Term) -> Term:
     return integers.floored_remainder(x, y) if is_guarded else integers.remainder(x, y)
 
 
-def is_exact_float(x: Term) -> Term:
-    return (x >= -EXACT_AS_FLOAT) & (x <= EXACT_AS_FLOAT)
-
-
 def true_divide(x: Term, y: Term) -> Term:
     check(y != 0, ZeroDivisionError, "division by zero")
+    quotient = x.to(F64) / y.to(F64)
     if y.known is not None and y.known.bit_count() <= 1:
-        return x.to(F64) / y.to(F64)
+        return quotient
+    dividend, divisor = integers.unsigned(abs(x)), integers.unsigned(abs(y))
     return branch(
-        is_exact_float(x) & is_exact_float(y),
-        lambda: x.to(F64) / y.to(F64),
-        lambda: term(call(long_division, x.number(), y.number())),
+        maximum(dividend, divisor) <= EXACT_AS_FLOAT,
+        lambda: quotient,
+        lambda: copysign(_long_division(dividend, maximum(divisor, 1)), quotient),
     )
 
 
-def long_division(x: np.int64, y: np.int64) -> float:
-    """`x / y` rounded once, where converting the operands would round them first."""
-    divisor = np.uint64(abs(y))
-    quotient, rest = divmod(np.uint64(abs(x)), divisor)
-    scale = -1.0 if (x < 0) != (y < 0) else 1.0
-    while rest != 0 and quotient < 2**55:
-        quotient, rest, scale = quotient * 2, rest * 2, scale / 2
-        if rest >= divisor:
-            quotient, rest = quotient + 1, rest - divisor
-    return float(quotient | (rest != 0)) * scale
+def _long_division(dividend: Term, divisor: Term) -> Term:
+    """The quotient rounded once, where converting the operands would round them first."""
+
+    def next_bit(quotient: Term, rest: Term, scale: Term) -> list[Term]:
+        bit = (rest << 1) >= divisor
+        return [quotient << 1 | bit.to(U64), (rest << 1) - select(bit, divisor, 0), scale * 0.5]
+
+    quotient, rest, scale = repeat(
+        [
+            emit(arith.DivUI, dividend, divisor),
+            emit(arith.RemUI, dividend, divisor),
+            Term.of(1, F64),
+        ],
+        lambda quotient, rest, _: (quotient < 4 * EXACT_AS_FLOAT) & (rest != 0),
+        next_bit,
+    )
+    return (quotient | minimum(rest, 1)).to(F64) * scale
 
 
 def left_shift(x: Term, count: Term) -> Term:

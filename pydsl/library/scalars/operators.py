@@ -143,7 +143,7 @@ def _compare_with_float(compare: Callable[[Any, Any], Any], integer: Any, x: Ter
         n = term(integer)
         rounded = n.to(F64)
         is_small = x.known is not None and not ints.EXACT_AS_FLOAT <= abs(x.known) < math.inf
-        is_exact = is_small or ints.is_exact_float(n).known == 1
+        is_exact = is_small or max(map(abs, n.bounds)) <= ints.EXACT_AS_FLOAT
         if not is_exact:
             fits = rounded < 2.0**63
             on_tie = select(fits, compare(n, select(fits, rounded, 0).to(I64)), compare(0, 1))

@@ -58,7 +58,7 @@ def _truncated_remainder(x: Term, y: Term) -> tuple[Term, Term]:
 
 
 def remainder(x: Term, y: Term) -> Term:
-    if y.known is not None and y.known >= 1 and math.frexp(y.known)[0] == 0.5:
+    if y.known is not None and 1 <= y.known <= 2**64 and math.frexp(y.known)[0] == 0.5:
         # Scaling by a power of two is exact, so this rounds once, as the general way does.
         quotient = select((x < 0) & (x > -y), -1, emit(math_.Floor, x / y))
         return abs(x - quotient * y)
