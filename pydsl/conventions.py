@@ -45,6 +45,17 @@ CHECK_OVERFLOW = {"arith.addi": "check_add", "arith.subi": "check_sub", "arith.m
 """(a, b): raise OverflowError if the signed i64 operation overflows."""
 LIBM = "libm"
 """A call to the C library's function of that name, which has no effects, and no stand-in body."""
+RETAIN = "retain"
+"""(memref): count one more reference to its buffer, which a `memref.dealloc` takes away."""
+POLL = "poll"
+"""(work): about this many operations follow; now and then, look for a reason to stop."""
+CHECK_STACK = "check_stack"
+"""(): raise RecursionError if the stack is nearly full."""
+
+FORK = "pydsl.fork"
+"""On a call `f(0, count, ...)`: threads may share it, each calling `f(first, last, ...)`."""
+ROUTINE = "pydsl.routine"
+"""On a declaration: the key, in `backend.routines.BUILDERS`, of what defines the function."""
 
 EXCEPTION = "pydsl.exception"
 """The name of a builtin exception, or the index of the capture that found another class."""
@@ -54,6 +65,7 @@ TYPES = "pydsl.types"
 """For each value, the `str` of its scalar type, or of its elements' if it is a memref."""
 AXIS = "pydsl.axis"
 
+_VARIADIC = (RAISE, PRINT, RETAIN)
 _FLOATS = {2: mlir.f16, 4: mlir.f32, 8: mlir.f64}
 
 
@@ -93,7 +105,7 @@ def tagged_call(tag: str, operands: Sequence[Value], variant: str = "", **detail
     """Call a stand-in. `declare_stand_ins` adds the function itself."""
     spelled = ["".join(filter(str.isalnum, str(v.type).replace("?", "n"))) for v in operands]
     name = ".".join(
-        filter(None, ["pydsl", tag, variant, *(spelled if tag in (RAISE, PRINT) else ())])
+        filter(None, ["pydsl", tag, variant, *(spelled if tag in _VARIADIC else ())])
     )
     call = func.Call(name, operands, ())
     call.attributes = {TAG: StringAttr(tag), **{f"pydsl.{k}": v for k, v in details.items()}}
@@ -152,7 +164,7 @@ def _stand_in_body(tag: str, name: str, arguments: Sequence[Value]) -> None:
         for value in arguments:
             if isinstance(value.type, mlir.IntegerType | mlir.FloatType):
                 vector.Print(value)
-    else:
+    elif tag in CHECK_OVERFLOW.values():
         operation = {"check_add": arith.AddI, "check_sub": arith.SubI, "check_mul": arith.MulI}[tag]
         wide = mlir.IntegerType(128)
         exact = operation(*[arith.ExtSI(value, wide).result for value in arguments]).result

@@ -51,6 +51,10 @@ class CompileError(Exception):
         return "\n".join(lines + [f"note: {note}" for note in self.notes])
 
 
+class InternalError(Exception):
+    """A fault in the compiler itself."""
+
+
 def short_path(file: str) -> str:
     """A path relative to the working directory, if it lies inside it."""
     try:

@@ -4,6 +4,12 @@ from ir.passes.manager import declare_passes
 
 PASSES: dict[str, str] = {
     # A pass's name, and the module below this package that registers it.
+    "pydsl-insert-checks": "insert_checks",
+    "pydsl-mark-noalias": "mark_noalias",
+    "pydsl-outline-parallel": "outline_parallel",
+    "pydsl-insert-polls": "insert_polls",
+    "pydsl-free-buffers": "free_buffers",
+    "pydsl-convert-to-llvm": "convert_to_llvm",
 }
 
 declare_passes({name: f"{__name__}.{module}" for name, module in PASSES.items()})

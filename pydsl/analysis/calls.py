@@ -1,0 +1,67 @@
+"""Which functions of a module call which."""
+
+from __future__ import annotations
+
+import functools
+
+from dialects import func
+from ir.core import Op
+
+
+class CallGraph:
+    """The functions that have bodies, and the calls to them."""
+
+    def __init__(self, module: Op) -> None:
+        self.functions = {
+            op.sym_name: op
+            for op in module.children()
+            if isinstance(op, func.Func) and op.body.blocks
+        }
+        self.calls: dict[str, list[func.Call]] = {name: [] for name in self.functions}
+        """The calls to each function."""
+        self.callees: dict[str, set[str]] = {name: set() for name in self.functions}
+        self.escaping: set[str] = set()
+        """The functions that are used as values."""
+        indirect = set()
+        for name, function in self.functions.items():
+            for op in function.walk():
+                if isinstance(op, func.Call) and op.callee in self.functions:
+                    self.calls[op.callee].append(op)
+                    self.callees[name].add(op.callee)
+                elif isinstance(op, func.Constant) and op.value in self.functions:
+                    self.escaping.add(op.value)
+                elif isinstance(op, func.CallIndirect):
+                    indirect.add(name)
+        for name in indirect:
+            self.callees[name] |= self.escaping
+
+    def is_used(self, name: str) -> bool:
+        return bool(self.calls[name]) or name in self.escaping
+
+    @functools.cached_property
+    def _search(self) -> tuple[list[str], set[str]]:
+        finished: dict[str, None] = {}
+        heads = set()
+        for start in self.functions:
+            path = {} if start in finished else {start: iter(sorted(self.callees[start]))}
+            while path:
+                name = next(reversed(path))
+                callee = next(path[name], None)
+                if callee is None:
+                    del path[name]
+                    finished[name] = None
+                elif callee in path:
+                    heads.add(callee)
+                elif callee not in finished:
+                    path[callee] = iter(sorted(self.callees[callee]))
+        return list(reversed(finished)), heads
+
+    @property
+    def callers_first(self) -> list[str]:
+        """All the functions, each before those that it calls, recursion aside."""
+        return self._search[0]
+
+    @property
+    def cycle_heads(self) -> set[str]:
+        """Functions such that every recursion passes through one of them."""
+        return self._search[1]

@@ -1,0 +1,220 @@
+"""Signatures, calls and returns, as `pydsl.runtime.abi` lays them down."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dialects import func, llvm
+from dialects.lowering.to_llvm import Lowered, Lowering, MemRef
+from dialects.lowering.to_llvm.values import alignment_of, size_of
+from ir.attributes import UNIT
+from ir.core import Op, Value
+from ir.location import CallSiteLocation, Location
+from ir.types import MemRefType, Type, UnrankedMemRefType, i8, i32, i64
+from pydsl.conventions import FORK, ROUTINE
+from pydsl.runtime import sites
+from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX, Context
+from pydsl.runtime.words import WORD
+
+_COLD: dict[str, Any] = {"passthrough": ["cold"]}
+
+LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
+    "pydsl_allocate": (llvm.ptr, {"res_attrs": [{"llvm.noalias": UNIT}]}),
+    "pydsl_retain": (None, {}),
+    "pydsl_release": (None, {}),
+    "pydsl_report": (i64, _COLD),
+    "pydsl_trace": (None, _COLD),
+    "pydsl_poll": (i64, _COLD),
+    "pydsl_parallel": (i64, {}),
+}
+"""The result and the properties of each function of the run-time library that code may call."""
+
+
+@dataclass
+class Activation:
+    """What the function being lowered has at hand."""
+
+    context: Value
+    results: Value
+    fuel: Value | None = None
+    """A local copy of the context's fuel, which LLVM keeps in a register."""
+    scratch: dict[int, Value] = field(default_factory=dict)
+
+
+def words_of(type: Type) -> int:
+    return -(-size_of(type) // WORD)
+
+
+def frames_of(location: Location) -> list[tuple[str, int]]:
+    """A place, and then the calls through which it was inlined."""
+    frames, pending = [], [location]
+    while pending:
+        place = pending.pop()
+        if isinstance(place, CallSiteLocation):
+            pending += [place.caller, place.callee]
+        elif place.line:
+            frames.append((place.file, place.line))
+    return frames
+
+
+def is_exported(function: func.Func) -> bool:
+    """Whether Python can call the function."""
+    type = function.function_type
+    ranked = not any(isinstance(t, UnrankedMemRefType) for t in (*type.inputs, *type.results))
+    return function.sym_visibility != "private" and bool(function.body.blocks) and ranked
+
+
+class Calling(Lowering):
+    """The part of our lowering that deals with functions."""
+
+    active: Activation
+    entered_by_twin: set[str]
+
+    # The context and the library
+
+    def library(self, name: str, *arguments: Value) -> Op:
+        result, properties = LIBRARY[name]
+        return self.call_external(name, arguments, result, **properties)
+
+    def site(self, op: Op, kind: str, **details: object) -> Value:
+        return self.string(sites.encode(kind, frames_of(op.location), **details))
+
+    def context_field(self, name: str) -> Value:
+        return self.advance(self.active.context, Context.offset_of(name), i8)
+
+    def is_nonzero(self, value: Value) -> Value:
+        return llvm.ICmp("ne", value, self.zero(value.type)).result
+
+    def give_up(self) -> None:
+        llvm.Return(self.constant(1, i32))
+
+    def give_up_if(self, status: Value) -> None:
+        with self.when(self.is_nonzero(status), unlikely=True):
+            self.give_up()
+
+    def save_fuel(self) -> None:
+        if self.active.fuel is not None:
+            llvm.Store(llvm.Load(self.active.fuel, i64).result, self.context_field("fuel"))
+
+    def load_fuel(self) -> None:
+        if self.active.fuel is not None:
+            llvm.Store(llvm.Load(self.context_field("fuel"), i64).result, self.active.fuel)
+
+    # Values in words
+
+    def spill(self, values: Sequence[Lowered], types: Sequence[Type]) -> Value:
+        """The address of words that hold the values, until the next are spilled."""
+        if not values:
+            return self.zero(llvm.ptr)
+        count = max(8, 1 << sum(map(words_of, types)).bit_length())
+        if count not in self.active.scratch:
+            self.active.scratch[count] = self.stack_slot(i64, count)
+        self.write_words(self.active.scratch[count], values, types)
+        return self.active.scratch[count]
+
+    def write_words(self, words: Value, values: Sequence[Lowered], types: Sequence[Type]) -> None:
+        offset = 0
+        for value, type in zip(values, types, strict=True):
+            place = self.advance(words, offset, i64)
+            if isinstance(value, MemRef):
+                for index, part in enumerate(self.fields(value)):
+                    llvm.Store(part, self.advance(place, index, i64))
+            else:
+                self.store(value, place, type, alignment_of(type))
+            offset += words_of(type)
+
+    def read_words(self, words: Value, types: Sequence[Type]) -> list[Lowered]:
+        values, offset = [], 0
+        for type in types:
+            place = self.advance(words, offset, i64)
+            if isinstance(type, MemRefType):
+                parts = enumerate(self.argument_types([type]))
+                loads = (llvm.Load(self.advance(place, i, i64), part).result for i, part in parts)
+                values += self.from_arguments([type], loads)
+            else:
+                values.append(self.load(place, type, alignment_of(type)))
+            offset += words_of(type)
+        return values
+
+    # Functions
+
+    def symbol(self, name: str) -> str:
+        return SYMBOL_PREFIX + name
+
+    def declare(self, function: func.Func) -> llvm.Func:
+        inputs = [llvm.ptr, llvm.ptr, *self.argument_types(function.function_type.inputs)]
+        attributes = self.argument_attributes(function)
+        is_local = ROUTINE not in function.attributes
+        return llvm.Func(
+            self.symbol(function.sym_name),
+            llvm.FunctionType(i32, inputs),
+            linkage="internal" if is_local else "external",
+            arg_attrs=attributes and [{}, {}, *attributes],
+            # Inlining a function into its twin would only have LLVM optimise it twice.
+            no_inline=function.no_inline or function.sym_name in self.entered_by_twin,
+            no_unwind=True,
+        )
+
+    def enter(self, function: func.Func, arguments: Sequence[Value]) -> list[Lowered]:
+        self.active = Activation(arguments[0], arguments[1])
+        return super().enter(function, arguments[2:])
+
+    def leave(self, op: Op, values: Sequence[Lowered]) -> None:
+        types = [value.type for value in op.operands]
+        kept = [self._outliving(value, type) for value, type in zip(values, types, strict=True)]
+        self.write_words(self.active.results, kept, types)
+        self.save_fuel()
+        llvm.Return(self.constant(0, i32))
+
+    def _outliving(self, value: Lowered, type: Type) -> Lowered:
+        """An unranked memref's descriptor must leave the stack with it."""
+        packed = self.pack([value], [type]) if isinstance(type, UnrankedMemRefType) else None
+        return value if packed is None else packed
+
+    def call(self, op: Op, callee: str | Value, values: Sequence[Lowered]) -> list[Lowered]:
+        takes = [value.type for value in op.operands[len(op.operands) - len(values) :]]
+        gives = [value.type for value in op.results]
+        results = self.stack_slot(i64, sum(map(words_of, gives))) if gives else self.zero(llvm.ptr)
+        self.save_fuel()
+        if FORK in op.attributes and isinstance(callee, str):
+            status = self._fork(op, callee, values, takes)
+        else:
+            arguments = [self.active.context, results, *self.to_arguments(values, takes)]
+            if isinstance(callee, str):
+                status = llvm.Call(arguments, i32, callee).result
+            else:
+                status = llvm.Call([callee, *arguments], i32).result
+        with self.when(self.is_nonzero(status), unlikely=True):
+            # The body of a parallel loop is no frame of its own.
+            if FORK not in op.attributes:
+                self.library("pydsl_trace", self.active.context, self.site(op, "call"))
+            self.give_up()
+        self.load_fuel()
+        return [
+            self.unpack(self.to_struct(value, type), [type])[0]
+            if isinstance(type, UnrankedMemRefType)
+            else value
+            for value, type in zip(self.read_words(results, gives), gives, strict=True)
+        ]
+
+    def _fork(self, op: Op, task: str, values: Sequence[Lowered], types: Sequence[Type]) -> Value:
+        if task + ENTRY_SUFFIX not in self.symbols:
+            self.define_twin(task, types[2:], leading=[i64, i64], linkage="internal")
+        twin = llvm.AddressOf(task + ENTRY_SUFFIX, llvm.ptr).result
+        words, count = self.spill(values[2:], types[2:]), self.value(op.operands[1])
+        site = self.site(op, "parallel")
+        return self.library("pydsl_parallel", self.active.context, site, twin, words, count).result
+
+    def define_twin(
+        self, name: str, types: Sequence[Type], leading: Sequence[Type], linkage: str
+    ) -> None:
+        """Define the function that calls another with the arguments that it finds in words."""
+        type = llvm.FunctionType(i32, [llvm.ptr, *leading, llvm.ptr])
+        twin = llvm.Func(name + ENTRY_SUFFIX, type, linkage=linkage, no_unwind=True)
+        self.add_symbol(twin.sym_name, twin)
+        with self.defining(twin) as (context, *given, words):
+            results = [] if llvm.ptr in leading else [self.zero(llvm.ptr)]
+            rest = self.to_arguments(self.read_words(words, types), types)
+            llvm.Return(llvm.Call([context, *results, *given, *rest], i32, name).result)

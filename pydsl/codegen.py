@@ -1,0 +1,54 @@
+"""From a module to object code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dialects.llvm.export import to_llvm_ir
+from ir.builtin import Module
+from pydsl.backend import routines
+from pydsl.errors import InternalError
+from pydsl.pipeline import Pipeline, Stage
+from pydsl.runtime.linker import Code
+from pydsl.runtime.target import Effort, Target, host
+
+OPTIMIZED = "pydsl.optimized"
+"""On a module: its loops are already as they should run, so LLVM need only tidy them."""
+
+
+@dataclass
+class Unit:
+    """A module as LLVM IR, before LLVM has optimised it."""
+
+    text: str
+    effort: Effort
+    routines: dict[str, str]
+
+    def optimized(self, target: Target | None = None) -> str:
+        return str((target or host()).optimize(self.text, self.effort))
+
+    def assembly(self, target: Target | None = None) -> str:
+        return (target or host()).assembly(self.text, self.effort)
+
+    def code(self, target: Target | None = None) -> Code:
+        try:
+            return Code((target or host()).object_code(self.text, self.effort), self.routines)
+        except RuntimeError as error:
+            raise InternalError(f"LLVM refused the generated code: {error}") from None
+
+
+def lower(make: Callable[[], Module], pipeline: Pipeline, debug: bool = False) -> Unit:
+    """With `debug`, the IR says which line of the source each instruction comes from."""
+    needed: dict[str, str] = {}
+
+    def note_routines(stage: Stage, module: Module) -> None:
+        needed.update(routines.needed_by(module))
+
+    module = pipeline.run(make, note_routines)
+    effort: Effort = "tidy" if OPTIMIZED in module.attributes else "full"
+    return Unit(to_llvm_ir(module, debug=debug), effort, needed)
+
+
+def lower_routine(family: str, name: str) -> Unit:
+    return lower(lambda: routines.build(family, name), Pipeline())

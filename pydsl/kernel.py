@@ -1,0 +1,172 @@
+"""`@compile`, and the `Kernel` that it gives."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+
+from pydsl.annotations import declared_types
+from pydsl.errors import CompileError
+from pydsl.program import Options
+from pydsl.runtime import pool
+from pydsl.runtime.binding import Binder, Bound
+from pydsl.runtime.locking import compiling
+from pydsl.runtime.plans import PlanTable, dispatcher
+from pydsl.settings import Settings
+from pydsl.specialization import Specialization
+from pydsl.version import Versions
+
+P = ParamSpec("P")
+Q = ParamSpec("Q")
+R = TypeVar("R")
+
+
+class Kernel(Generic[P, R]):
+    """A function that compiles itself, once for each combination of argument types."""
+
+    # Holding `__call__` in a slot lets a call reach native code with no Python frame between.
+    __slots__ = ("__call__", "__dict__", "__weakref__")
+
+    __name__: str
+    __qualname__: str
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    def __init__(self, function: Callable[P, R], settings: Settings) -> None:
+        assert isinstance(function, FunctionType)
+        functools.update_wrapper(self, function)
+        self.py_func: Callable[P, R] = function
+        """The plain function."""
+        self._settings = settings
+        self._options = settings.options
+        self._versions = Versions(function, settings)
+        self._plans: PlanTable | None = None
+        self._route(function if os.environ.get("PYDSL_DISABLE") == "1" else self._call_slowly)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.__module__}.{self.__qualname__}>"
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(
+        self: Kernel[Concatenate[Any, Q], R], instance: object, owner: type | None = None
+    ) -> Callable[Q, R]: ...
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def mlir(self, *args: Any, **kwargs: Any) -> str:
+        """The front end's module, canonicalised, as text.
+
+        The arguments are example values or types. None are needed where annotations are complete.
+        """
+        from pydsl.source import Source
+
+        with self._as_caller_sees_it():
+            types = self._bind(args, kwargs, examples=True).types
+            return f"{Source(self._versions.function, types, self._settings).tidied()}\n"
+
+    def specialize(self, *args: Any, **kwargs: Any) -> Specialization:
+        """Compile the version for arguments like those of `mlir`, and give it."""
+        with self._as_caller_sees_it():
+            return Specialization(self, self._bind(args, kwargs, examples=True).types)
+
+    def _route(self, target: Callable[..., Any]) -> None:
+        setattr(self, "__call__", target)  # noqa: B010 (type checkers take it for a method)
+
+    def _bind(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
+    ) -> Bound:
+        function = self.py_func
+        signature = inspect.signature(function, follow_wrapped=False)
+        try:
+            binder = Binder(self.__name__, signature, declared_types(function))
+            return binder.bind(args, kwargs, examples)
+        except CompileError as error:
+            from pydsl.source import definition_of
+
+            error.location = error.location or definition_of(function)
+            raise
+
+    @contextlib.contextmanager
+    def _as_caller_sees_it(self) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            if os.environ.get("PYDSL_VERIFY") != "1":
+                error.__traceback__ = error.__context__ = None
+            raise
+
+    def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Serve a call that no plan fits, and leave a plan for the next one like it."""
+        try:
+            return self._prepare(args, kwargs)(*args, **kwargs)
+        except CompileError as error:
+            if os.environ.get("PYDSL_VERIFY") == "1":
+                raise
+            raise error.with_traceback(None) from None
+
+    def _prepare(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Callable[..., Any]:
+        bound = self._bind(args, kwargs)
+        with compiling:
+            version, values = self._versions.find(bound.types)
+            if self._plans is None:
+                self._plans = PlanTable(self._call_slowly)
+                self._route(self._plans.function)
+            self._plans.add(bound.form(), version.plan(bound, values, guarded=True))
+        return dispatcher([version.plan(bound, values, guarded=False)])
+
+
+@overload
+def compile(function: Callable[P, R], /) -> Kernel[P, R]: ...
+@overload
+def compile(
+    *,
+    checks: bool = True,
+    fastmath: bool = False,
+    threads: int | None = None,
+    cache: bool = True,
+    schedule: Callable[..., Any] | None = None,
+) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
+def compile(
+    function: Any = None,
+    /,
+    *,
+    checks: bool = True,
+    fastmath: bool = False,
+    threads: int | None = None,
+    cache: bool = True,
+    schedule: Callable[..., Any] | None = None,
+) -> Any:
+    """Make a function run as native code, which is compiled when it is first called.
+
+    `checks=False` drops the run-time checks, and `fastmath=True` lets floating-point arithmetic be
+    reordered. `threads` fixes how many threads it uses, and `cache=False` keeps it off the disk.
+    """
+    count = None if threads is None else pool.checked_count(threads)
+    settings = Settings(Options(bool(checks), bool(fastmath)), count, bool(cache), schedule)
+    return (
+        functools.partial(_decorate, settings)
+        if function is None
+        else _decorate(settings, function)
+    )
+
+
+def _decorate(settings: Settings, function: Any) -> Any:
+    if isinstance(function, Kernel):
+        function = function.py_func
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(_decorate(settings, function.__func__))
+    if isinstance(function, MethodType):
+        return MethodType(_decorate(settings, function.__func__), function.__self__)
+    if not isinstance(function, FunctionType):
+        hint = "; for MLIR, use `pydsl.jit`" if isinstance(function, str) else ""
+        raise TypeError(f"@compile takes a Python function, not {type(function).__name__}{hint}")
+    return Kernel(function, settings)

@@ -1,0 +1,168 @@
+"""The way from the front end's module to the llvm dialect, as a table of named stages."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import shlex
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+import ir
+from ir.builtin import Module
+from ir.types import TensorType, UnrankedTensorType
+from pydsl.conventions import CHECKED, DISJOINT, PARALLEL
+from pydsl.errors import InternalError
+
+for _package in ("dialects", "pydsl.passes"):
+    importlib.import_module(_package)  # which declares its passes
+
+FRONTEND = "frontend"
+_CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    passes: str
+    """A pipeline, as `pydsl opt` reads it."""
+    needs: str = ""
+    """Ops and dialects, of which the module must hold one for the stage to run. Empty: always."""
+    optional: bool = False
+    """Whether the stage changes only the speed."""
+    threaded: bool = False
+    """Whether it is left out for `threads=1`."""
+
+
+STAGES = [
+    Stage("checks", "pydsl-insert-checks"),
+    Stage("affine", "lower-affine", needs="affine"),
+    Stage("decompose", "linalg-decompose", needs="linalg.softmax linalg.pack linalg.unpack"),
+    Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
+    Stage("canonicalize", "canonicalize,cse", optional=True),
+    Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
+    Stage("noalias", "pydsl-mark-noalias", optional=True),
+    Stage("loops", "convert-linalg-to-loops", needs="linalg"),
+    Stage("lower-vector", "lower-vector", needs="vector"),
+    Stage("cf", "convert-scf-to-cf", needs="scf"),
+    Stage("ownership", "pydsl-free-buffers"),
+    Stage("llvm", "pydsl-convert-to-llvm"),
+]
+
+TIDYING = [
+    Stage("canonicalize", "canonicalize,cse,symbol-dce"),
+]
+"""What makes the side copy that `kernel.mlir()` shows."""
+
+Observer = Callable[[Stage, Module], None]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A choice among the stages."""
+
+    threaded: bool = True
+    without: Collection[str] = ()
+    """The names of optional stages to leave out."""
+
+    def stages(self) -> Iterator[Stage]:
+        for stage in STAGES:
+            if (self.threaded or not stage.threaded) and stage.name not in self.without:
+                yield stage
+
+    def run(self, make: Callable[[], Module], observer: Observer | None = None) -> Module:
+        """Lower the module that `make` gives. After an internal error it is asked for another."""
+        return _run(make, list(self.stages()), observer)
+
+    def texts(self, make: Callable[[], Module], locations: bool = False) -> dict[str, str]:
+        """The text of the module at first, and after each stage that had something to do."""
+        texts = {FRONTEND: ir.to_text(make(), locations=locations)}
+
+        def keep(stage: Stage, module: Module) -> None:
+            texts[stage.name] = ir.to_text(module, locations=locations)
+
+        self.run(make, keep)
+        return texts
+
+
+def tidy(make: Callable[[], Module]) -> Module:
+    """The front end's module as a reader wants it: without our marks, and canonicalised."""
+
+    def unmarked() -> Module:
+        module = make()
+        for op in module.walk():
+            for mark in {CHECKED, DISJOINT, PARALLEL}.intersection(op.attributes):
+                op.set_attribute(mark, None)
+        return module
+
+    return _run(unmarked, TIDYING, None)
+
+
+def _contents(module: Module) -> set[str]:
+    """The ops and dialects that a module uses. A value of tensor type counts as `tensor`."""
+    names = set()
+    for op in module.walk():
+        names.add(op.name)
+        values = op.regions[0].entry.arguments if op.regions and op.regions[0].blocks else ()
+        for value in (*op.results, *values):
+            if isinstance(value.type, TensorType | UnrankedTensorType):
+                names.add("tensor")
+    return names | {name.partition(".")[0] for name in names}
+
+
+def _run(make: Callable[[], Module], stages: list[Stage], observer: Observer | None) -> Module:
+    module = make()
+    done: list[Stage] = []
+    contents = None
+    verifies = os.environ.get("PYDSL_VERIFY") == "1"
+    for stage in stages:
+        if stage.needs:
+            contents = contents or _contents(module)
+            if contents.isdisjoint(stage.needs.split()):
+                continue
+        done.append(stage)
+        contents = None
+        try:
+            ir.run_passes(module, stage.passes, verify=verifies)
+        except MemoryError:
+            raise
+        except Exception as error:
+            _raise_for(error, make(), done)
+        if observer is not None:
+            observer(stage, module)
+    return module
+
+
+def _raise_for(error: Exception, module: Module, stages: list[Stage]) -> None:
+    """Go through the stages again with the verifier on, to find the first that goes wrong."""
+    try:
+        ir.verify(module)
+    except ir.IRError as fault:
+        raise InternalError(f"the front end made an invalid module: {fault}") from error
+    for stage in stages:
+        text = ir.to_text(module, locations=True)
+        try:
+            ir.run_passes(module, stage.passes, verify=False)
+        except ir.IRError:
+            # This is how a pass refuses valid input, such as an op that has no lowering.
+            raise error from None
+        except Exception as fault:
+            raise _internal_error(stage, text, fault) from fault
+        try:
+            ir.verify(module)
+        except ir.IRError as fault:
+            raise _internal_error(stage, text, fault) from None
+    raise error
+
+
+def _internal_error(stage: Stage, text: str, fault: Exception) -> InternalError:
+    message = f"stage '{stage.name}' failed: {type(fault).__name__}: {fault}"
+    try:
+        handle, path = tempfile.mkstemp(".mlir", f"pydsl-{stage.name}-")
+        with open(handle, "w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+    except OSError:
+        return InternalError(message)
+    command = shlex.join(["pydsl", "opt", path, f"--pass-pipeline={stage.passes}"])
+    return InternalError(f"{message}\nThis is a fault in pydsl. To reproduce it: {command}")

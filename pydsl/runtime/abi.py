@@ -1,0 +1,107 @@
+"""How generated code, the run-time library and Python meet. `docs/runtime.md` tells it in prose.
+
+A generated function is `i32 f(ptr context, ptr results, arguments...)`, and returns 0 unless it
+failed. A memref is passed as allocated, aligned, offset, sizes..., strides..., in elements.
+`allocated` is the address of a `Buffer`, or null for memory that nobody owns.
+
+A function called from outside also has `i32 f.words(ptr context, ptr results, ptr arguments)`.
+There, as in `results`, each part lies in its memory form at the start of its own whole words.
+A parallel task's twin takes `first` and `last` in place of `results`.
+"""
+
+from __future__ import annotations
+
+from pydsl.runtime.words import Struct, Words, inline, shared
+
+ALIGNMENT = 64
+"""Of the data of each buffer, which lies this far after its `Buffer`."""
+
+FUEL = 1 << 19
+"""About how many operations run between two calls of `pydsl_poll`."""
+
+TRAIL_LENGTH = 24
+"""The most calls that a traceback shows, counting from the innermost."""
+
+MAX_THREADS = 256
+
+ENTRY_SUFFIX = ".words"
+SYMBOL_PREFIX = "mlir."
+"""Keeps a function that is called `exp` or `free` from replacing that of C."""
+
+
+class Buffer(Struct):
+    """What a memref's allocated pointer leads to."""
+
+    references: int = shared()
+    owner: int
+    """The NumPy array that the memory belongs to, if any."""
+    next: Buffer
+    link: Words
+    """Where the address of this buffer is stored in its context's list."""
+    block: int
+    """What `malloc` returned."""
+    size: int
+
+
+class Context(Struct):
+    """The state of one call on one thread."""
+
+    fuel: int
+    """Work left until the next poll."""
+    stack_limit: int
+    live: Buffer
+    """All buffers not yet freed, so that a failed call can free them."""
+    spare: Buffer
+    """Large dead buffers, kept for the next allocation of their size."""
+    root: Context
+    """The context of the thread that made the call."""
+    host: int
+    """The Python function that serves `pydsl_report`."""
+    threads: int
+    """How many threads may work on the call; 0 leaves that to the pool."""
+    thread_state: int
+    """What gives the GIL back, once it has been released."""
+    deadline: int
+    """When to look for signals next."""
+    site: int
+    """The address of the text that describes the current report; see `sites`."""
+    words: Words
+    """The values that go with `site`."""
+    error: int = shared()
+    culprit: Context
+    """The context in which `error` arose."""
+    depth: int
+    trail: Words = inline(TRAIL_LENGTH)
+    """The sites that `error` has passed through."""
+
+
+class Worker(Struct):
+    """One thread's place in the pool. It fills two cache lines."""
+
+    next: int = shared()
+    end: int
+    """With `next`, the tasks of this thread's share that nobody has claimed."""
+    asleep: int = shared()
+    lock: int
+    padding: Words = inline(12)
+
+
+class Pool(Struct):
+    """The threads, and the one job that they may be working on."""
+
+    threads: int
+    started: int = shared()
+    """Workers running, not counting a caller."""
+    busy: int = shared()
+    jobs: int
+    task: int
+    arguments: Words
+    root: Context
+    team: int
+    grain: int
+    padding: Words = inline(7)
+    open_job: int = shared()
+    """The number of the job that workers may join, or 0."""
+    joined: int = shared()
+    more_padding: Words = inline(14)
+    workers: Worker = inline(MAX_THREADS * 16)

@@ -1,0 +1,255 @@
+"""NumPy arrays to memrefs and back."""
+
+from __future__ import annotations
+
+from pydsl.runtime.abi import ALIGNMENT, Buffer
+from pydsl.runtime.library.memory import pydsl_obtain, pydsl_unlist
+from pydsl.runtime.library.system import (
+    Array,
+    DType,
+    Py_DecRef,
+    Py_IncRef,
+    PyArray_NewCopy,
+    PyArray_NewFromDescr,
+    PyArray_SetBaseObject,
+    free,
+    memcpy,
+    memset,
+)
+from pydsl.runtime.steps import (
+    ANY_EXTENT,
+    C_CONTIGUOUS,
+    F_CONTIGUOUS,
+    NOT_ONE,
+    OWNS_DATA,
+    WRITABLE,
+    Step,
+)
+from pydsl.runtime.words import WORD, Struct, Words, address, overflows, stack, symbol
+
+IMMORTAL = 1 << 62
+BIG_ENDIAN = ord(">")
+KEEP_ORDER = 2
+
+
+class Argument(Buffer):
+    """Stands for an array that the caller owns, and gives the range of addresses that it spans."""
+
+    low: int
+    high: int
+
+
+class Frame(Struct):
+    """How far a call has got."""
+
+    step: Step
+    words: Words
+    argument: Argument
+    held: Words
+    """Objects to drop when the call ends."""
+    held_count: int
+
+
+class Descriptor(Struct):
+    """The start of a memref. Sizes and strides follow."""
+
+    allocated: Buffer
+    aligned: int
+    offset: int
+
+
+def pydsl_hold(frame: Frame, reference: int) -> int:
+    frame.held[frame.held_count] = reference
+    frame.held_count += 1
+    return reference
+
+
+def _same_dtype(found: DType, expected: DType) -> bool:
+    if found == expected:
+        return True
+    same_kind = (found.codes ^ expected.codes) & 0xFF == 0
+    swapped = (found.codes >> 16) & 0xFF == BIG_ENDIAN
+    return same_kind and not swapped and found.itemsize == expected.itemsize
+
+
+def pydsl_unbox_array(frame: Frame, step: Step, array: Array) -> bool:
+    rank = step.count
+    if array.rank != rank or array.flags & step.mask != step.flags:
+        return False
+    if not _same_dtype(array.dtype, DType(step.subject)):
+        return False
+    strided = not step.flags & (C_CONTIGUOUS | F_CONTIGUOUS)
+    if strided and step.rows != (array.strides[rank - 1] == step.size):
+        return False
+    descriptor = Descriptor(frame.words)
+    sizes = Words(descriptor.following())
+    strides = Words(sizes + rank * WORD)
+    argument = frame.argument
+    argument.low = array.data
+    argument.high = array.data + step.size
+    count = 1
+    for turn in range(rank):
+        axis = turn if step.flags & F_CONTIGUOUS else rank - 1 - turn
+        sizes[axis] = extent = array.shape[axis]
+        wanted = step.key[axis]
+        if wanted != extent and wanted != ANY_EXTENT and (wanted != NOT_ONE or extent == 1):
+            return False
+        # NumPy leaves the stride of an axis unspecified unless it has several elements.
+        strides[axis] = count
+        if strided and extent > 1:
+            strides[axis] = array.strides[axis] // step.size
+            if strides[axis] * step.size != array.strides[axis]:
+                return False
+        reach = strides[axis] * step.size * (extent - 1)
+        argument.low += min(reach, 0)
+        argument.high += max(reach, 0)
+        count *= extent
+    if not count:
+        argument.low = argument.high = 0
+    Words(address(argument.references))[0] = IMMORTAL
+    argument.owner = array
+    descriptor.allocated = argument
+    descriptor.aligned = array.data
+    descriptor.offset = 0
+    frame.words = Words(strides + rank * WORD)
+    frame.argument = argument.following()
+    return True
+
+
+def _overlaps_itself(array: Array) -> bool:
+    """False if each axis steps over all that the axes of smaller stride span."""
+    if array.flags & (C_CONTIGUOUS | F_CONTIGUOUS):
+        return False
+    for axis in range(array.rank):
+        span = 0
+        for inner in range(array.rank):
+            if inner != axis and abs(array.strides[inner]) <= abs(array.strides[axis]):
+                span += abs(array.strides[inner]) * (array.shape[inner] - 1)
+        if array.shape[axis] > 1 and abs(array.strides[axis]) <= span:
+            return True
+    return False
+
+
+def pydsl_overlap(first: Argument, count: int, written: Words) -> bool:
+    """Whether an array that is written may share memory with another, or with itself."""
+    for index in range(count):
+        if written[index]:
+            target = Argument(first + index * Argument.SIZE)
+            if _overlaps_itself(Array(target.owner)):
+                return True
+            other = first
+            for _ in range(count):
+                if other != target and other.low < target.high and target.low < other.high:
+                    return True
+                other = other.following()
+    return False
+
+
+def _wrap(dtype: int, rank: int, sizes: Words, strides: Words, data: int, flags: int) -> Array:
+    Py_IncRef(dtype)
+    cls = symbol("PyArray_Type")
+    return Array(PyArray_NewFromDescr(cls, dtype, rank, sizes, strides, data, flags, 0))
+
+
+def _give(frame: Frame, buffer: Buffer, array: Array) -> None:
+    """Make an array the owner of a buffer, which it will free through `pydsl_array_free`."""
+    pydsl_unlist(buffer)
+    buffer.owner = pydsl_hold(frame, array)
+    array.flags |= OWNS_DATA
+    array.allocator = symbol("pydsl_allocator")
+    Py_IncRef(array.allocator)
+
+
+def _covers(array: Array, buffer: Buffer) -> bool:
+    size = array.dtype.itemsize
+    for axis in range(array.rank):
+        size *= array.shape[axis]
+    whole = array.data == buffer + ALIGNMENT and size == buffer.size
+    return whole and array.flags & (C_CONTIGUOUS | F_CONTIGUOUS) != 0
+
+
+def _is_same(array: Array, step: Step, sizes: Words, strides: Words, data: int) -> bool:
+    if array.data != data or array.rank != step.count:
+        return False
+    if not _same_dtype(array.dtype, DType(step.subject)):
+        return False
+    empty = False
+    strided_alike = True
+    for axis in range(step.count):
+        if array.shape[axis] != sizes[axis]:
+            return False
+        empty = empty or sizes[axis] == 0
+        strided_alike = strided_alike and (sizes[axis] == 1 or array.strides[axis] == strides[axis])
+    return empty or strided_alike
+
+
+def pydsl_box_array(frame: Frame, step: Step) -> int:
+    """A new reference to the array for the next memref, or null on an error."""
+    descriptor = Descriptor(frame.words)
+    sizes = Words(descriptor.following())
+    strides = Words(sizes + step.count * WORD)
+    frame.words = Words(strides + step.count * WORD)
+    flags = step.flags
+    if step.mask:
+        flags *= frame.words[0] & 1
+        frame.words = Words(frame.words + WORD)
+    for axis in range(step.count):
+        strides[axis] *= step.size
+    data = descriptor.aligned + descriptor.offset * step.size
+    buffer = descriptor.allocated
+    if buffer and buffer.owner:
+        flags &= Array(buffer.owner).flags
+        alike = flags == Array(buffer.owner).flags & WRITABLE
+        if alike and _is_same(Array(buffer.owner), step, sizes, strides, data):
+            Py_IncRef(buffer.owner)
+            return buffer.owner
+    array = _wrap(step.subject, step.count, sizes, strides, data, flags)
+    if not array:
+        return 0
+    if not buffer:
+        return Words(PyArray_NewCopy(pydsl_hold(frame, array), KEEP_ORDER))
+    if not buffer.owner:
+        if flags and _covers(array, buffer):
+            Py_IncRef(array)
+            _give(frame, buffer, array)
+            return array
+        length = Words(stack(8))
+        length[0] = buffer.size // step.size
+        base = _wrap(step.subject, 1, length, Words(0), buffer + ALIGNMENT, WRITABLE)
+        if not base:
+            Py_DecRef(array)
+            return 0
+        _give(frame, buffer, base)
+    Py_IncRef(buffer.owner)
+    if PyArray_SetBaseObject(array, buffer.owner):
+        Py_DecRef(array)
+        return 0
+    return array
+
+
+# NumPy's `PyDataMemAllocator`, for the arrays that own a buffer.
+
+
+def pydsl_array_malloc(_state: int, size: int) -> int:
+    buffer = pydsl_obtain(size)
+    return buffer + ALIGNMENT if buffer else 0
+
+
+def pydsl_array_calloc(_state: int, count: int, size: int) -> int:
+    data = 0 if overflows(count, size) else pydsl_array_malloc(0, count * size)
+    if data:
+        memset(data, 0, count * size)
+    return data
+
+
+def pydsl_array_realloc(_state: int, old: int, size: int) -> int:
+    data = pydsl_array_malloc(0, size)
+    if data and old:
+        memcpy(data, old, min(size, Buffer(old - ALIGNMENT).size))
+        pydsl_array_free(0, old, 0)
+    return data
+
+
+def pydsl_array_free(_state: int, data: int, _size: int) -> None:
+    if data:
+        free(Buffer(data - ALIGNMENT).block)

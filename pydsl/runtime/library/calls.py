@@ -1,0 +1,253 @@
+"""The CPython function behind every kernel. It follows plans, which `steps` describes."""
+
+from __future__ import annotations
+
+from pydsl.runtime.abi import Context
+from pydsl.runtime.library.arrays import (
+    Argument,
+    Frame,
+    pydsl_box_array,
+    pydsl_hold,
+    pydsl_overlap,
+    pydsl_unbox_array,
+)
+from pydsl.runtime.library.host import pydsl_ask, pydsl_begin
+from pydsl.runtime.library.memory import pydsl_sweep
+from pydsl.runtime.library.system import (
+    PY_EQUAL,
+    TRUE,
+    TUPLE_ITEMS,
+    Array,
+    Boxed,
+    List,
+    Py_DecRef,
+    Py_IncRef,
+    PyArray_Scalar,
+    PyBool_FromLong,
+    PyComplex_FromDoubles,
+    PyDict_GetItemWithError,
+    PyErr_Clear,
+    PyErr_ExceptionMatches,
+    PyErr_Occurred,
+    PyErr_SetObject,
+    PyEval_RestoreThread,
+    PyFloat_FromDouble,
+    PyLong_AsLongLongAndOverflow,
+    PyLong_AsVoidPtr,
+    PyLong_FromLongLong,
+    PyObject_CallOneArg,
+    PyObject_RichCompareBool,
+    PyObject_Vectorcall,
+    PyTuple_New,
+    Tuple,
+    memcpy,
+)
+from pydsl.runtime.steps import Kind, Plan, Step
+from pydsl.runtime.words import WORD, Words, invoke, stack, symbol
+
+DECLINED = 1
+"""What a plan gives for a call that is not its own. No object has this address."""
+
+
+def _items(sequence: int) -> Words:
+    return Words(sequence + TUPLE_ITEMS)
+
+
+def _put(frame: Frame, word: int) -> None:
+    frame.words[0] = word
+    frame.words = Words(frame.words + WORD)
+
+
+def _take(frame: Frame, size: int) -> Words:
+    """The place of the next value, which has that many bytes."""
+    place = frame.words
+    frame.words = Words(place + ((size + WORD - 1) & -WORD))
+    return place
+
+
+def _unbox(frame: Frame, subject: Boxed) -> bool:
+    """Take the next step on an object. False if the object is not what the step expects."""
+    step = frame.step
+    frame.step = step.following()
+    kind = step.kind
+    if kind == Kind.CONSTANT:
+        return subject == step.subject
+    if subject.type != step.holder:
+        return False
+    if kind == Kind.ARRAY:
+        return pydsl_unbox_array(frame, step, Array(subject))
+    if kind == Kind.FLOAT:
+        _put(frame, subject.content[0])
+    elif kind == Kind.INT:
+        overflow = Words(stack(8))
+        overflow[0] = 0
+        _put(frame, PyLong_AsLongLongAndOverflow(subject, overflow))
+        return not overflow[0]
+    elif kind == Kind.BOOL:
+        _put(frame, subject == symbol(TRUE))
+    elif kind == Kind.EQUAL:
+        return Words(PyObject_RichCompareBool(subject, step.subject, PY_EQUAL)) == 1
+    elif kind == Kind.CONVERT:
+        converted = Boxed(pydsl_hold(frame, PyObject_CallOneArg(step.subject, subject)))
+        return converted != 0 and _unbox(frame, converted)
+    elif kind == Kind.TUPLE:
+        if Tuple(subject).length != step.count:
+            return False
+        for index in range(step.count):
+            if not _unbox(frame, Boxed(_items(subject)[index])):
+                return False
+    else:
+        memcpy(_take(frame, step.size), subject.content, step.size)
+    return True
+
+
+def _accepts(plan: Plan, frame: Frame, arguments: Words) -> bool:
+    start = frame.words
+    step = plan.arguments
+    while step.kind != Kind.END:
+        kind = step.kind
+        frame.step = step.following()
+        if kind == Kind.ARGUMENT:
+            passes = _unbox(frame, Boxed(arguments[step.count]))
+        elif kind == Kind.ITEM:
+            passes = PyDict_GetItemWithError(step.holder, step.key) == step.subject
+        elif kind == Kind.MEMBER:
+            passes = step.key[0] == step.subject
+        elif kind == Kind.GIVEN:
+            passes = _unbox(frame, Boxed(step.subject))
+        else:
+            passes = start[step.count] == start[step.size]
+        if not passes:
+            return False
+        step = frame.step
+    return True
+
+
+def _box(frame: Frame) -> int:
+    """A new reference to the object that the next step makes, or null on an error."""
+    step = frame.step
+    frame.step = step.following()
+    kind = step.kind
+    if kind == Kind.CONSTANT:
+        Py_IncRef(step.subject)
+        return step.subject
+    if kind == Kind.ARRAY:
+        return pydsl_box_array(frame, step)
+    if kind == Kind.TUPLE:
+        made = Words(PyTuple_New(step.count))
+        for index in range(step.count):
+            if made:
+                _items(made)[index] = item = _box(frame)
+                if not item:
+                    Py_DecRef(made)
+                    made = Words(0)
+        return made
+    if kind == Kind.CONVERT:
+        item = _box(frame)
+        if not item:
+            return 0
+        made = Words(PyObject_CallOneArg(step.subject, item))
+        Py_DecRef(item)
+        return made
+    value = _take(frame, step.size)
+    if kind == Kind.FLOAT:
+        return Words(PyFloat_FromDouble(value[0]))
+    if kind == Kind.INT:
+        return Words(PyLong_FromLongLong(value[0]))
+    if kind == Kind.BOOL:
+        return Words(PyBool_FromLong(value[0] & 1))
+    if kind == Kind.COMPLEX:
+        return Words(PyComplex_FromDoubles(value[0], value[1]))
+    return Words(PyArray_Scalar(value, step.subject, 0))
+
+
+def _entry(plan: Plan, overlapping: bool) -> int:
+    """The code to run, which Python compiles or loads the first time."""
+    if not plan.entries[overlapping]:
+        flag = PyBool_FromLong(overlapping)
+        found = PyObject_CallOneArg(plan.load, flag)
+        Py_DecRef(flag)
+        if found:
+            plan.entries[overlapping] = PyLong_AsVoidPtr(found)
+            Py_DecRef(found)
+    return plan.entries[overlapping]
+
+
+def _raise(context: Context) -> None:
+    """Have the host give the error its traceback, and raise it."""
+    context.site = 0
+    answer = pydsl_ask(context)
+    if answer:
+        Py_DecRef(answer)
+        PyErr_SetObject(Boxed(context.error).type, context.error)
+    Py_DecRef(context.error)
+
+
+def _run(plan: Plan, frame: Frame, arguments: Words, results: Words, first: Argument) -> int:
+    code = _entry(plan, plan.written != 0 and pydsl_overlap(first, plan.arrays, plan.written))
+    if not code:
+        return 0
+    context = Context(stack(Context.SIZE))
+    pydsl_begin(context, context)
+    context.host = plan.host
+    context.threads = plan.threads
+    failed = invoke(code, context, results, arguments)
+    if context.thread_state:
+        PyEval_RestoreThread(context.thread_state)
+    answer = 0
+    if failed:
+        _raise(context)
+    else:
+        frame.step = plan.results
+        frame.words = results
+        answer = _box(frame)
+    if context.live or context.spare:
+        pydsl_sweep(context)
+    return answer
+
+
+def _attempt(plan: Plan, arguments: Words) -> int:
+    """The result of the call, null on an error, or `DECLINED`."""
+    frame = Frame(stack(Frame.SIZE))
+    count = plan.argument_words + plan.result_words + plan.held
+    words = frame.words = Words(stack(count * WORD + plan.arrays * Argument.SIZE))
+    results = Words(words + plan.argument_words * WORD)
+    frame.held = Words(results + plan.result_words * WORD)
+    frame.held_count = 0
+    first = frame.argument = Argument(words + count * WORD)
+    answer = DECLINED
+    if _accepts(plan, frame, arguments):
+        answer = _run(plan, frame, words, results, first)
+    elif PyErr_Occurred():
+        # The slow path will raise the same again, in better words. Not so for a Ctrl-C.
+        if PyErr_ExceptionMatches(Words(symbol("PyExc_Exception"))[0]):
+            PyErr_Clear()
+        else:
+            answer = 0
+    for index in range(frame.held_count):
+        Py_DecRef(frame.held[index])
+    return answer
+
+
+def _same_names(names: Tuple, expected: Tuple) -> bool:
+    if not names or not expected:
+        return names == expected
+    return Words(PyObject_RichCompareBool(names, expected, PY_EQUAL)) == 1
+
+
+def pydsl_dispatch(table: Tuple, arguments: Words, positional: int, names: Tuple) -> int:
+    """A `METH_FASTCALL` function. `table` holds a list of plans, and what to call if none fits."""
+    plans = List(_items(table)[0])
+    if names and not names.length:
+        names = Tuple(0)
+    for index in range(plans.length):
+        # Each item is a plan's address and what keeps it valid, which another thread may drop.
+        item = plans.items[index]
+        plan = Plan(PyLong_AsVoidPtr(_items(item)[0]))
+        if plan.positional == positional and _same_names(names, Tuple(plan.keywords)):
+            Py_IncRef(item)
+            answer = _attempt(plan, arguments)
+            Py_DecRef(item)
+            if answer != DECLINED:
+                return answer
+    return Words(PyObject_Vectorcall(_items(table)[1], arguments, positional, names))

@@ -1,0 +1,105 @@
+"""How running code reaches Python: to raise, to print, to let go of the GIL, to notice Ctrl-C."""
+
+from __future__ import annotations
+
+import time
+
+from pydsl.runtime.abi import FUEL, TRAIL_LENGTH, Buffer, Context
+from pydsl.runtime.library.system import (
+    Py_DecRef,
+    PyErr_CheckSignals,
+    PyErr_Fetch,
+    PyErr_NormalizeException,
+    PyEval_SaveThread,
+    PyGILState_Ensure,
+    PyGILState_Release,
+    PyLong_FromLongLong,
+    PyObject_CallOneArg,
+    clock_gettime,
+)
+from pydsl.runtime.words import Words, address, stack
+
+SAFE_STACK = 1 << 14
+"""How deep a recursion may go before the real limit of its thread is looked up."""
+SIGNAL_INTERVAL_MS = 50
+
+
+def pydsl_begin(context: Context, root: Context) -> None:
+    """Prepare a context, which must lie on the stack of the thread that will use it."""
+    context.fuel = FUEL
+    context.stack_limit = context - SAFE_STACK
+    context.live = context.spare = Buffer(0)
+    context.root = root
+    context.thread_state = context.deadline = context.depth = 0
+    Words(address(context.error))[0] = 0
+
+
+def pydsl_trace(context: Context, site: Words) -> None:
+    """Note a place that the error has passed through."""
+    root = context.root
+    if context == root.culprit and root.depth < TRAIL_LENGTH:
+        root.trail[root.depth] = site
+        root.depth += 1
+
+
+def _fail(context: Context, site: Words) -> None:
+    """Take Python's current exception, and keep it if it is the call's first."""
+    parts = Words(stack(24))
+    PyErr_Fetch(parts, parts + 8, parts + 16)
+    PyErr_NormalizeException(parts, parts + 8, parts + 16)
+    Py_DecRef(parts[0])
+    Py_DecRef(parts[2])
+    root = context.root
+    if root.error:
+        Py_DecRef(parts[1])
+        return
+    root.culprit = context
+    root.error = parts[1]
+    pydsl_trace(context, site)
+
+
+def pydsl_ask(context: Context) -> int:
+    """Call the host, with the GIL held. Gives its answer, or null if it raised."""
+    argument = PyLong_FromLongLong(context)
+    if not argument:
+        return 0
+    answer = PyObject_CallOneArg(context.root.host, argument)
+    Py_DecRef(argument)
+    return Words(answer)
+
+
+def pydsl_report(context: Context, site: Words, words: Words) -> int:
+    """Have Python do what a site says. Gives 1 if that raised, and otherwise 0."""
+    context.site = site
+    context.words = words
+    state = PyGILState_Ensure()
+    answer = pydsl_ask(context)
+    if not answer:
+        _fail(context, site)
+    Py_DecRef(answer)
+    PyGILState_Release(state)
+    return not answer
+
+
+def pydsl_unlock(context: Context) -> None:
+    """Release the GIL, if the call still holds it."""
+    if context == context.root and not context.thread_state:
+        context.thread_state = PyEval_SaveThread()
+
+
+def pydsl_poll(context: Context, site: Words) -> int:
+    """Called when the fuel has run out. Gives 1 if the call is to stop, and otherwise 0."""
+    context.fuel = FUEL
+    if context == context.root:
+        pydsl_unlock(context)
+        clock = Words(stack(16))
+        clock_gettime(time.CLOCK_MONOTONIC, clock)
+        now = clock[0] * 1000 + clock[1] // 1_000_000
+        if context.deadline and now >= context.deadline:
+            state = PyGILState_Ensure()
+            if PyErr_CheckSignals():
+                _fail(context, site)
+            PyGILState_Release(state)
+        if now >= context.deadline:
+            context.deadline = now + SIGNAL_INTERVAL_MS
+    return context.root.error != 0

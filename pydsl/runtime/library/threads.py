@@ -1,0 +1,144 @@
+"""The thread pool.
+
+A job's tasks are split into one share for each thread, so that repeated sweeps find their data in
+the same cache. A thread that has finished its share helps with the others', and so the caller
+never waits for a worker to wake. Workers spin for a while between jobs, and then sleep.
+"""
+
+from __future__ import annotations
+
+from pydsl.runtime.abi import Context, Pool, Worker
+from pydsl.runtime.library.host import pydsl_begin, pydsl_poll, pydsl_report, pydsl_unlock
+from pydsl.runtime.library.memory import pydsl_sweep
+from pydsl.runtime.library.system import (
+    PyThread_acquire_lock,
+    PyThread_allocate_lock,
+    PyThread_release_lock,
+    sched_yield,
+    usleep,
+)
+from pydsl.runtime.words import Words, exchange, fetch_add, invoke, pause, stack, symbol
+
+SPINS = 1 << 13
+SPINS_PER_YIELD = 1 << 9
+CLAIMS_PER_SHARE = 32
+"""A share is claimed in shrinking pieces, of which the smallest is this fraction."""
+
+
+def _worker(pool: Pool, index: int) -> Worker:
+    return Worker(pool.workers + index * Worker.SIZE)
+
+
+def _spin(count: int) -> None:
+    if count % SPINS_PER_YIELD == SPINS_PER_YIELD - 1:
+        sched_yield()
+    else:
+        pause()
+
+
+def _work(pool: Pool, context: Context, index: int) -> None:
+    for turn in range(pool.team):
+        share = _worker(pool, (index + turn) % pool.team)
+        while not pool.root.error:
+            left = share.end - share.next
+            if left <= 0:
+                break
+            size = max(left // 4, pool.grain)
+            first = fetch_add(share.next, size)
+            if first < share.end:
+                invoke(pool.task, context, first, min(first + size, share.end), pool.arguments)
+
+
+def _await_job(pool: Pool, me: Worker, done: int) -> None:
+    for count in range(SPINS):
+        job = pool.open_job
+        if job and job != done:
+            return
+        _spin(count)
+    me.asleep = 1
+    job = pool.open_job
+    # Whoever clears `asleep` decides whether the lock is released.
+    if not job or job == done or not exchange(me.asleep, 0):
+        PyThread_acquire_lock(me.lock, 1)
+
+
+def pydsl_serve(index: int) -> None:
+    """The whole life of a worker."""
+    pool = Pool(symbol("pydsl_pool"))
+    me = _worker(pool, index)
+    me.lock = PyThread_allocate_lock()
+    PyThread_acquire_lock(me.lock, 1)
+    context = Context(stack(Context.SIZE))
+    done = 0
+    while True:
+        _await_job(pool, me, done)
+        # Once a worker has joined, the job that it then finds open cannot end without it.
+        fetch_add(pool.joined, 1)
+        job = pool.open_job
+        wanted = job and job != done and index < pool.team
+        if wanted:
+            pydsl_begin(context, pool.root)
+            _work(pool, context, index)
+            pydsl_sweep(context)
+        fetch_add(pool.joined, -1)
+        if job and job != done and not wanted:
+            me.asleep = 1
+            PyThread_acquire_lock(me.lock, 1)
+        if job:
+            done = job
+
+
+def _open(pool: Pool, count: int) -> None:
+    share = count // pool.team
+    longer = count % pool.team
+    pool.grain = max(share // CLAIMS_PER_SHARE, 1)
+    for index in range(pool.team):
+        worker = _worker(pool, index)
+        first = index * share + min(index, longer)
+        worker.end = first + share + (index < longer)
+        worker.next = first
+    pool.jobs += 1
+    pool.open_job = pool.jobs
+    for index in range(pool.team):
+        worker = _worker(pool, index)
+        if worker.asleep and exchange(worker.asleep, 0):
+            PyThread_release_lock(worker.lock)
+
+
+def _close(pool: Pool, context: Context, site: Words) -> None:
+    pool.open_job = 0
+    count = 0
+    while pool.joined:
+        count += 1
+        if count < SPINS:
+            _spin(count)
+        else:
+            usleep(50)
+            pydsl_poll(context, site)
+    pool.busy = 0
+
+
+def pydsl_parallel(context: Context, site: Words, task: Words, arguments: Words, count: int) -> int:
+    """Run tasks 0 to `count`, on this thread alone if the pool is taken. Gives 1 on an error."""
+    pool = Pool(symbol("pydsl_pool"))
+    root = context.root
+    team = min(root.threads if root.threads else pool.threads, count)
+    if team > pool.started + 1 and context == root and not pool.busy:
+        wanted = Words(stack(8))
+        wanted[0] = team
+        if pydsl_report(context, site, wanted):
+            return 1
+    team = min(team, pool.started + 1)
+    if team <= 1 or context != root or pool.busy or exchange(pool.busy, 1):
+        return invoke(task, context, 0, count, arguments) != 0
+    pydsl_unlock(context)
+    pool.task = task
+    pool.arguments = arguments
+    pool.root = root
+    pool.team = team
+    _open(pool, count)
+    _work(pool, context, 0)
+    _close(pool, context, site)
+    # If a worker failed, the rest of the traceback is this thread's to write.
+    root.culprit = context
+    return root.error != 0

@@ -1,0 +1,74 @@
+"""The Python side of the thread pool: its size, starting its workers, and surviving a fork."""
+
+from __future__ import annotations
+
+import _thread
+import ctypes
+import functools
+import operator
+import os
+import warnings
+
+from pydsl.runtime.abi import MAX_THREADS, Pool
+
+_CACHE_LINE = 128
+_starting = _thread.allocate_lock()
+
+
+def checked_count(count: int) -> int:
+    if isinstance(count, bool) or not hasattr(count, "__index__"):
+        raise TypeError(f"the number of threads must be an int, not {type(count).__name__}")
+    if not 1 <= count <= MAX_THREADS:
+        raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
+    return operator.index(count)
+
+
+def default_count() -> int:
+    """`PYDSL_NUM_THREADS`, or else the number of processors that this process may use."""
+    if text := os.environ.get("PYDSL_NUM_THREADS"):
+        try:
+            return checked_count(int(text))
+        except ValueError:
+            message = f"ignoring PYDSL_NUM_THREADS={text}: it must be from 1 to {MAX_THREADS}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, MAX_THREADS)
+
+
+@functools.cache
+def _memory() -> Pool:
+    # Workers outlive the interpreter, so Python must never free this.
+    calloc = ctypes.PyDLL(None).calloc
+    calloc.restype = ctypes.c_void_p
+    pool = Pool(-(-calloc(1, Pool.SIZE + _CACHE_LINE) // _CACHE_LINE) * _CACHE_LINE)
+    pool.threads = default_count()
+    os.register_at_fork(after_in_child=lambda: _forget_workers(pool))
+    return pool
+
+
+def shared() -> Pool:
+    """The one pool of this process."""
+    with _starting:
+        return _memory()
+
+
+def _forget_workers(pool: Pool) -> None:
+    global _starting
+    _starting = _thread.allocate_lock()
+    threads = pool.threads
+    ctypes.memset(pool, 0, Pool.SIZE)
+    pool.threads = threads
+
+
+def start_workers(team: int, serve: int) -> None:
+    """See that `team` threads, counting the caller, can work. `serve` is a worker's code."""
+    pool = shared()
+    with _starting:
+        while pool.started + 1 < team:
+            work = ctypes.CFUNCTYPE(None, ctypes.c_int64)(serve)
+            try:
+                _thread.start_new_thread(work, (pool.started + 1,))
+            except RuntimeError:
+                # The system allows no more threads, or Python is exiting. Fewer will do.
+                return
+            pool.started += 1

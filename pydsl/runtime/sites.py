@@ -1,0 +1,220 @@
+"""What Python does when running code reports from a *site*, and the tracebacks of its errors.
+
+A site is a line of JSON inside the generated code, so cached code explains itself. It has a `kind`,
+which names a method of `Host`, that method's arguments, and `frames`: its file and line, followed
+by those of the calls through which it was inlined.
+"""
+
+from __future__ import annotations
+
+import builtins
+import ctypes
+import json
+import math
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import CodeType, FunctionType, TracebackType
+from typing import Any
+
+import numpy as np
+
+from pydsl.runtime import linker, pool
+from pydsl.runtime.abi import Context
+from pydsl.runtime.runner_utils import HELPERS, MemRefView
+from pydsl.runtime.words import WORD, Words
+from pydsl.types import SCALAR_NAMES
+
+STACK_RESERVE = 1 << 18
+"""Bytes of stack that a recursion leaves for the last function, and for Python to raise."""
+MAX_STACK = 1 << 28
+"""How much of an unlimited stack a recursion may use."""
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_stacks = threading.local()
+
+Operand = str | list[Any]
+"""The name of a scalar type, or that and a rank for an array, which is None if it is unranked."""
+
+
+def encode(kind: str, frames: Sequence[tuple[str, int]], **details: object) -> str:
+    """The text of a site. Frames inside pydsl's own library are left out."""
+    shown = [frame for frame in frames if not frame[0].startswith(_PACKAGE)]
+    return json.dumps({"kind": kind, "frames": shown, **details}, separators=(",", ":"))
+
+
+class Host:
+    """Serves the reports of one version of a kernel."""
+
+    def __init__(
+        self,
+        name: str,
+        exceptions: Mapping[int, Any] | None = None,
+        functions: Sequence[FunctionType] = (),
+    ) -> None:
+        self.name = name
+        self.exceptions = exceptions or {}
+        self.functions = functions
+
+    def __call__(self, address: int) -> None:
+        context = Context(address)
+        if not context.site:
+            self._add_traceback(context)
+            return
+        details = _decode(context.site)
+        del details["frames"]
+        getattr(self, f"on_{details.pop('kind')}")(context, Words(context.words), **details)
+
+    def on_raise(
+        self,
+        context: Context,
+        words: Words,
+        exception: str | int,
+        arguments: list[str | int],
+        types: Sequence[Operand] = (),
+    ) -> None:
+        cls = self.exceptions[exception] if isinstance(exception, int) else _builtin(exception)
+        raise cls(*_fill(arguments, _read(words, types, _copy)))
+
+    def on_print(
+        self, context: Context, words: Words, arguments: list[str | int], types: list[Operand]
+    ) -> None:
+        print(*_fill(arguments, _read(words, types, _copy)), sep="", end="")
+
+    def on_index(self, context: Context, words: Words, axis: int) -> None:
+        index, size = words[0], words[1]
+        written = index - size if index < 0 else index
+        raise IndexError(f"index {written} is out of bounds for axis {axis} with size {size}")
+
+    def on_allocate(self, context: Context, words: Words) -> None:
+        shape = tuple(words[2 + axis] for axis in range(words[1]))
+        if any(extent < 0 for extent in shape):
+            raise ValueError("negative dimensions are not allowed")
+        size = math.prod(filter(None, shape), start=words[0])
+        if size >= 1 << 63:
+            raise ValueError(f"array is too big: one of shape {shape} needs {size:,} bytes")
+        raise MemoryError(f"Unable to allocate {size:,} bytes for an array with shape {shape}")
+
+    def on_stack(self, context: Context, words: Words) -> None:
+        """A recursion has passed its limit, which until now may have been only a safe guess."""
+        if not hasattr(_stacks, "limit"):
+            _stacks.limit = _stack_limit(context)
+        if context.stack_limit <= _stacks.limit:
+            raise RecursionError("maximum recursion depth exceeded")
+        context.stack_limit = _stacks.limit
+
+    def on_parallel(self, context: Context, words: Words) -> None:
+        pool.start_workers(words[0], linker.address_of("pydsl_serve"))
+
+    def on_helper(self, context: Context, words: Words, name: str, types: list[Operand]) -> None:
+        print(HELPERS[name](*_read(words, types, _describe)), end="")
+
+    def _add_traceback(self, context: Context) -> None:
+        trail = Words(context + Context.offset_of("trail"))
+        traceback = None
+        for index in range(context.depth):
+            for file, line in _decode(trail[index])["frames"]:
+                frame = _frame(file, line, self._name_at(file, line))
+                traceback = TracebackType(traceback, frame, -1, line)
+        ctypes.cast(context.error, ctypes.py_object).value.__traceback__ = traceback
+
+    def _name_at(self, file: str, line: int) -> str:
+        """The innermost function that has code on that line."""
+        holders = [
+            code
+            for function in self.functions
+            if function.__code__.co_filename == file
+            for code in _with_nested(function.__code__)
+            if any(line == number for _, _, number in code.co_lines())
+        ]
+        return max(holders, key=lambda code: code.co_firstlineno).co_name if holders else self.name
+
+
+def _decode(site: int) -> Any:
+    return json.loads(ctypes.string_at(site))
+
+
+def _builtin(name: str) -> Any:
+    return getattr(builtins, name, None) or getattr(np.linalg, name, None) or AssertionError
+
+
+def _with_nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _with_nested(constant)
+
+
+def _frame(file: str, line: int, name: str) -> Any:
+    """A frame that seems to be running that line."""
+    code = _PROBE.replace(co_filename=file, co_firstlineno=line, co_name=name, co_qualname=name)
+    # A generator's frame, unlike one that has run, keeps none of its callers alive.
+    return FunctionType(code, {})().gi_frame
+
+
+_PROBE = (lambda: (yield)).__code__
+
+
+def _fill(arguments: Sequence[str | int], values: Sequence[Any]) -> list[Any]:
+    return [values[item] if isinstance(item, int) else item.format(*values) for item in arguments]
+
+
+def _read(words: Words, types: Sequence[Operand], array: Callable[..., Any]) -> list[Any]:
+    values: list[Any] = []
+    for type in types:
+        if isinstance(type, str):
+            scalar = SCALAR_NAMES[type]
+            size = scalar.dtype.itemsize
+            value = np.frombuffer(ctypes.string_at(words, size), scalar.dtype)[0]
+            values.append(value.item() if scalar.python else value)
+            words = Words(words + max(size, WORD))
+        elif type[1] is None:
+            values.append(array(Words(words[1]), SCALAR_NAMES[type[0]].dtype, words[0]))
+            words = Words(words + 2 * WORD)
+        else:
+            name, rank = type
+            values.append(array(words, SCALAR_NAMES[name].dtype, rank))
+            words = Words(words + (3 + 2 * rank) * WORD)
+    return values
+
+
+class _Memory:
+    def __init__(self, **interface: object) -> None:
+        self.__array_interface__ = {"version": 3, **interface}
+
+
+def _copy(memref: Words, dtype: np.dtype[Any], rank: int) -> np.ndarray[Any, Any]:
+    shape = tuple(memref[3 + axis] for axis in range(rank))
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    strides = tuple(memref[3 + rank + axis] * dtype.itemsize for axis in range(rank))
+    data = (memref[1] + memref[2] * dtype.itemsize, True)
+    return np.array(_Memory(data=data, shape=shape, strides=strides, typestr=dtype.str))
+
+
+def _describe(memref: Words, dtype: np.dtype[Any], rank: int) -> MemRefView:
+    view = _copy(memref, dtype, rank).view(MemRefView)
+    view.address, view.offset = memref[1], memref[2]
+    view.steps = tuple(memref[3 + rank + axis] for axis in range(rank))
+    return view
+
+
+def _stack_limit(here: int) -> int:
+    """The lowest address that a recursion on this thread may reach."""
+    libc = ctypes.CDLL(None)
+    libc.pthread_self.restype = ctypes.c_void_p
+    thread = ctypes.c_void_p(libc.pthread_self())
+    low, size = ctypes.c_size_t(), ctypes.c_size_t()
+    if sys.platform == "darwin":
+        libc.pthread_get_stackaddr_np.restype = ctypes.c_size_t
+        libc.pthread_get_stacksize_np.restype = ctypes.c_size_t
+        size.value = libc.pthread_get_stacksize_np(thread)
+        low.value = libc.pthread_get_stackaddr_np(thread) - size.value
+    else:
+        attributes = (ctypes.c_int64 * 32)()
+        if libc.pthread_getattr_np(thread, attributes):
+            return here - STACK_RESERVE
+        libc.pthread_attr_getstack(attributes, ctypes.byref(low), ctypes.byref(size))
+        libc.pthread_attr_destroy(attributes)
+    return max(low.value + min(STACK_RESERVE, size.value // 2), here - MAX_STACK)

@@ -1,0 +1,90 @@
+"""The instructions of the native dispatcher, which `plans` writes and `library.calls` follows."""
+
+from __future__ import annotations
+
+import enum
+
+from pydsl.runtime.words import Struct, Words, inline
+
+
+class Kind(enum.IntEnum):
+    END = 0
+
+    # Guards: what the kernel read from outside is still `subject`.
+    ITEM = enum.auto()
+    """In dict `holder`, under `key`; a null subject means that there is no such item."""
+    MEMBER = enum.auto()
+    """At address `key`, in a cell or a function."""
+
+    # Where the next step finds its object.
+    ARGUMENT = enum.auto()
+    """At position `count`."""
+    GIVEN = enum.auto()
+    CONVERT = enum.auto()
+    """The result of calling `subject`. Among results, on what the next step makes."""
+
+    # Objects of class `holder`, read into words or made from them.
+    CONSTANT = enum.auto()
+    EQUAL = enum.auto()
+    BOOL = enum.auto()
+    INT = enum.auto()
+    FLOAT = enum.auto()
+    COMPLEX = enum.auto()
+    SCALAR = enum.auto()
+    """A NumPy scalar of dtype `subject` and `size` bytes."""
+    ARRAY = enum.auto()
+    """Of dtype `subject` and rank `count`, with `flags` under `mask` and the extents at `key`.
+
+    Among results, a `mask` means that one more word says whether the array is writable.
+    """
+    TUPLE = enum.auto()
+    """The next `count` steps are its items."""
+
+    SAME = enum.auto()
+    """The argument words numbered `count` and `size` are equal."""
+
+
+ANY_EXTENT = -1
+NOT_ONE = -2
+
+C_CONTIGUOUS = 0x1
+F_CONTIGUOUS = 0x2
+OWNS_DATA = 0x4
+ALIGNED = 0x100
+WRITABLE = 0x400
+
+
+class Step(Struct):
+    kind: int
+    holder: int
+    subject: int
+    key: Words
+    count: int
+    size: int
+    mask: int
+    flags: int
+    rows: int
+    """For an array that is not contiguous: whether its last axis has unit stride."""
+
+
+class Plan(Struct):
+    """How to serve one form of call with one version of a kernel."""
+
+    positional: int
+    keywords: int
+    """A tuple of names, or null."""
+    arguments: Step
+    results: Step
+    argument_words: int
+    result_words: int
+    arrays: int
+    written: Words
+    """For each array among the arguments, whether the kernel may write to it."""
+    held: int
+    """The most objects that a call has to keep alive."""
+    host: int
+    threads: int
+    load: int
+    """A Python function from the index of an entry to its address."""
+    entries: Words = inline(2)
+    """The code for arguments that are disjoint and for those that overlap, or null until loaded."""

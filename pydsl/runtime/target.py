@@ -1,0 +1,72 @@
+"""From LLVM IR to machine code, through llvmlite, which is imported only when that is needed."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Effort = Literal["full", "tidy"]
+"""`full` optimises and vectorises loops. `tidy` suits code that is already as it should run."""
+
+
+@functools.cache
+def llvm() -> Any:
+    import llvmlite.binding
+
+    llvmlite.binding.initialize_native_target()
+    llvmlite.binding.initialize_native_asmprinter()
+    return llvmlite.binding
+
+
+@dataclass(frozen=True)
+class Target:
+    """A kind of processor, in LLVM's terms."""
+
+    triple: str
+    cpu: str = ""
+    features: str = ""
+
+    @functools.cached_property
+    def machine(self) -> Any:
+        return (
+            llvm()
+            .Target.from_triple(self.triple)
+            .create_target_machine(self.cpu, self.features, 2, reloc="pic", codemodel="small")
+        )
+
+    def optimize(self, text: str, effort: Effort = "full") -> Any:
+        """The llvmlite module for some LLVM IR, ready for code generation."""
+        binding = llvm()
+        module = binding.parse_assembly(text, binding.create_context())
+        module.triple = self.triple
+        module.data_layout = str(self.machine.target_data)
+        module.verify()
+        tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = True
+        builder = binding.create_pass_builder(self.machine, tuning)
+        if effort == "full":
+            passes = builder.getModulePassManager()
+        else:
+            passes = binding.create_new_module_pass_manager()
+            passes.add_always_inliner_pass()
+            passes.add_sroa_pass()
+            passes.add_simplify_cfg_pass()
+        passes.run(module, builder)
+        return module
+
+    def object_code(self, text: str, effort: Effort = "full") -> bytes:
+        return bytes(self.machine.emit_object(self.optimize(text, effort)))
+
+    def assembly(self, text: str, effort: Effort = "full") -> str:
+        return str(self.machine.emit_assembly(self.optimize(text, effort)))
+
+
+@functools.cache
+def host() -> Target:
+    binding = llvm()
+    try:
+        features = binding.get_host_cpu_features().flatten()
+    except RuntimeError:
+        features = ""
+    return Target(binding.get_process_triple(), binding.get_host_cpu_name(), features)
