@@ -8,6 +8,7 @@ from __future__ import annotations
 from ir import core, interning
 from ir.builtin import Module
 from ir.core import Block, Op, Region, Value
+from ir.equivalence import equivalent
 from ir.errors import IRError
 from ir.passes.manager import run_passes
 from ir.verifier import verify
@@ -19,6 +20,7 @@ __all__ = [
     "Op",
     "Region",
     "Value",
+    "equivalent",
     "parse",
     "run_passes",
     "to_text",
@@ -56,5 +58,5 @@ def _format_of(cls: type[Op]) -> object:
     return format_of(cls)
 
 
-core.hooks.update(text=to_text, format=_format_of)
+core.hooks.update(parse=parse, text=to_text, format=_format_of)
 interning.spellers["interned"] = _spell

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ir import kinds, traits
 from ir.attributes import Attribute
-from ir.core import Folded, Op, Region, Value
+from ir.core import Folded, Op, Region, Value, hooks
 from ir.fields import operands, prop, region, result_types
 from ir.interfaces import Inliner
 from ir.types import Type
@@ -35,6 +36,15 @@ class Module(
     def populate(self) -> None:
         if not self.body.blocks:
             self.body.add_block()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled as text, since pickle itself would recurse along the list of ops."""
+        root = self if self.parent is None else self.clone()
+        text = hooks["text"](root, generic=True, locations=True)
+        return hooks["parse"], (text, True)
+
+    def __deepcopy__(self, memo: object) -> Module:
+        return self.clone()
 
     def verify(self) -> None:
         if not self.body.blocks:

@@ -30,7 +30,7 @@ OpT = TypeVar("OpT", bound="Op")
 # Maps of attributes are never changed in place, so ops can share them.
 NO_ATTRIBUTES: Properties = {}
 
-hooks: dict[str, Callable[[Any], Any]] = {}
+hooks: dict[str, Callable[..., Any]] = {}
 """Filled by the text layer and the verifier, which themselves depend on this module."""
 
 

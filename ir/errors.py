@@ -56,5 +56,5 @@ class IRError(Exception):
 
 
 def malformed(name: str, location: Location, cause: Exception) -> IRError:
-    """The error for an op on which its own parser or verifier tripped. Raise it `from` the cause."""
+    """The error for an op on which its own parser or verifier tripped."""
     return IRError(f"'{name}' op is malformed ({type(cause).__name__}: {cause})", location)

@@ -44,6 +44,7 @@ class Pattern:
 
 def annotated_roots(function: Callable[..., Any]) -> tuple[type, ...]:
     """The classes named by the annotation of a function's first parameter."""
+    function = getattr(function, "__wrapped__", function)
     annotation = function.__annotations__.get(function.__code__.co_varnames[0])
     if annotation is None:
         raise TypeError(f"annotate the first parameter of {function.__name__} with an op class")

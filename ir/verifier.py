@@ -15,7 +15,6 @@ from ir.fields import REQUIRED, Arity, Group, Typed
 from ir.interfaces import Branch, SymbolUser
 from ir.symbols import SymbolTables, symbol_name, visibility
 
-
 _PLACED = traits.TERMINATOR | traits.SYMBOL
 
 

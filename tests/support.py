@@ -58,7 +58,8 @@ def accepted_by_upstream(texts):
     """Those of the texts that `mlir-opt` reads and verifies, found in one run."""
     marker = "// -----"
     tool = require_tool("mlir-opt-22", "mlir-22-tools")
-    flags = ["--allow-unregistered-dialect", "--split-input-file", f"--output-split-marker={marker}"]
+    flags = ["--allow-unregistered-dialect", "--split-input-file"]
+    flags.append(f"--output-split-marker={marker}")
     source = f"\n{marker}\n".join(texts).encode()
     done = subprocess.run([tool, *flags], input=source, capture_output=True, timeout=120)
     prints = done.stdout.split(marker.encode())
@@ -100,7 +101,7 @@ def filecheck(text, check_file, *flags):
 
 
 def run_filecheck_file(path):
-    """Run each `// RUN:` line: a pipe of `pydsl`, `mlir-opt` and `filecheck`, with `%s` the file."""
+    """Run each `// RUN:` line: a pipe of `pydsl`, `mlir-opt` and `filecheck`; `%s` is the file."""
     for line in re.findall(r"// RUN:(.*)", path.read_text(encoding="utf-8")):
         text = ""
         for command in line.split(" | "):

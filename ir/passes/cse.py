@@ -9,6 +9,7 @@ from ir.core import Block, Op, Region, UnregisteredOp
 from ir.deep import deep
 from ir.dominance import DominatorTree
 from ir.effects import effects_of, is_dead
+from ir.equivalence import equivalent
 from ir.interfaces import Access
 from ir.passes.manager import register_pass
 
@@ -74,11 +75,11 @@ def _simplify_block(block: Block, known: Known, added: list[Hashable]) -> bool:
             writes = True
         elif is_dead(op):
             op.erase()
-        elif op.results and not op.regions and Access.ALLOCATE not in accesses:
+        elif op.results and Access.ALLOCATE not in accesses:
             key = _key(op)
             twin = (reads if accesses else known).setdefault(key, op)
-            if twin is not op:
-                op.replace(twin.results)
-            elif not accesses:
+            if twin is op and not accesses:
                 added.append(key)
+            elif twin is not op and (not op.regions or equivalent(twin, op)):
+                op.replace(twin.results)
     return writes

@@ -211,7 +211,7 @@ class AttributeParser(TypeParser):
 
     def _location_attribute(self, _: Type | None) -> Attribute:
         self.expect("(")
-        location = self.location()
+        location = self._location()
         self.expect(")")
         return LocationAttr(location)
 

@@ -1,7 +1,8 @@
 """The `pydsl` command.
 
 Each subcommand is a module here with a docstring that shows an example, `configure(parser)` and
-`run(args) -> int`. Only the one that is used gets imported.
+`run(args) -> int`. Only the one that is used gets imported. It may also have `respell(word)`,
+which sees each argument before `argparse` does.
 """
 
 from __future__ import annotations
@@ -51,6 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"{__name__}.{name}")
             subparser.description = module.__doc__
             module.configure(subparser)
+            arguments[1:] = map(getattr(module, "respell", str), arguments[1:])
     args = parser.parse_args(arguments)
     try:
         status: int = module.run(args)

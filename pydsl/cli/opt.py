@@ -11,12 +11,12 @@ import argparse
 import contextlib
 import importlib
 import re
+import runpy
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import ir
 from ir.passes.manager import parse_pipeline, pass_names
@@ -34,51 +34,53 @@ _SWITCHES = {
     "mlir-print-local-scope": "print attributes and types in place, without aliases",
     "mlir-print-ir-after-all": "print the IR to standard error after each pass",
     "mlir-timing": "report the time of each step to standard error",
+    "mlir-disable-threading": "accepted for mlir-opt's sake: there is only ever one thread",
 }
-
-
-class _AddPass(argparse.Action):
-    def __call__(self, _: Any, args: argparse.Namespace, options: Any, flag: Any = None) -> None:
-        args.passes = [*args.passes, f"{self.dest}{{{options or ''}}}"]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     for package in ("dialects", "pydsl.passes"):  # importing them declares their passes
         importlib.import_module(package)
     parser.usage = "%(prog)s [FILE] [-o OUT] [--PASS[=OPTIONS] ...] [options]"
-    parser.allow_abbrev = False
-    parser.set_defaults(passes=[])
+    parser.add_argument(
+        "--pass", dest="passes", action="append", default=[], help=argparse.SUPPRESS
+    )
     parser.add_argument("file", nargs="?", default="-", metavar="FILE", help="default: stdin")
     parser.add_argument("-o", default="-", dest="output", metavar="OUT", help="default: stdout")
     parser.add_argument(
-        *_spellings("pass-pipeline"), "-p", metavar="TEXT", help="passes, with nesting and options"
+        "--pass-pipeline", "-p", metavar="TEXT", help="passes, with nesting and options"
+    )
+    parser.add_argument(
+        "--load",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="import a module or a .py file first",
     )
     for name, summary in _SWITCHES.items():
-        parser.add_argument(*_spellings(name), action="store_true", help=summary)
-    parser.add_argument(
-        *_spellings("mlir-disable-threading"), action="store_true", help=argparse.SUPPRESS
-    )
-    for name in pass_names():
-        parser.add_argument(
-            *_spellings(name), dest=name, action=_AddPass, nargs="?", help=argparse.SUPPRESS
-        )
+        parser.add_argument(f"--{name}", action="store_true", help=summary)
     parser.epilog = "passes, which run in the order given:\n  --" + "\n  --".join(pass_names())
-    _take_options_only_after_equals(parser)
 
 
-def _spellings(name: str) -> tuple[str, str]:
-    return f"--{name}", f"-{name}"
+def _load(name: str) -> None:
+    """Import a module by its name or its path, for the dialects and passes that it defines."""
+    if name.endswith(".py"):
+        runpy.run_path(name, run_name=Path(name).stem)
+        return
+    try:
+        importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise ir.IRError(f"cannot load '{name}': {error}") from None
 
 
-def _take_options_only_after_equals(parser: argparse.ArgumentParser) -> None:
-    """In `--cse file.mlir` the file is no option of the pass, so read that as `--cse= file.mlir`."""
-    flags = {flag for name in pass_names() for flag in _spellings(name)}
-    parse = parser.parse_known_args
-
-    def parse_known_args(args: Any = None, namespace: Any = None) -> Any:
-        return parse([f"{word}=" if word in flags else word for word in args], namespace)
-
-    parser.parse_known_args = parse_known_args  # type: ignore[method-assign]
+def respell(word: str) -> str:
+    """Any flag but our own names a pass, as `--name` or `--name=OPTIONS`. One dash does for two."""
+    name, equals, options = word.lstrip("-").partition("=")
+    if not word.startswith("-") or name in ("", "h", "o", "p"):
+        return word
+    if name in ("help", "load", "pass-pipeline", *_SWITCHES):
+        return f"--{name}{equals}{options}"
+    return f"--pass={name}{{{options.strip('{}')}}}"
 
 
 def run(args: argparse.Namespace) -> int:
@@ -98,6 +100,8 @@ class _Job:
 
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
+        for name in args.load:
+            _load(name)
         if args.pass_pipeline and args.passes:
             raise ir.IRError("--pass-pipeline cannot be used with passes given as flags")
         self.pipeline = args.pass_pipeline or ",".join(args.passes)

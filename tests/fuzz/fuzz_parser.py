@@ -22,9 +22,10 @@ LONGEST_SEED = 6000
 
 _tokens = re.compile(r'"[^"\n]*"|[%^@#!]?[A-Za-z_][\w.$]*|[%^]?\d+|->|\s+|.', re.DOTALL).findall
 _SPICE = """0 1 -1 2 7 9223372036854775807 -9223372036854775808 1.0 ? * x [ ] ( ) { } < > , : = ->
-    i1 i64 ui8 index f16 none unit true "" [] {} () tensor<*xf32> tensor<f32> tensor<?xi1> memref<f32>
-    memref<*xf32> memref<0x?xi8> vector<f32> vector<[4]xi1> vector<2x2xindex> complex<f32> !t.t
-    array<i64> array<i32:1,1> affine_map<()->()> affine_map<(a)[b]->(b,a*2)> \0 é""".split()  # noqa: SIM905
+    i1 i64 ui8 index f16 none unit true "" [] {} () tensor<*xf32> tensor<f32> tensor<?xi1>
+    memref<f32> memref<*xf32> memref<0x?xi8> vector<f32> vector<[4]xi1> vector<2x2xindex>
+    complex<f32> !t.t array<i64> array<i32:1,1> affine_map<()->()>
+    affine_map<(a)[b]->(b,a*2)> \0 é""".split()  # noqa: SIM905
 
 
 def check(source):

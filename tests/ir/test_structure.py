@@ -31,7 +31,8 @@ VALID = {
           %w = "t.end"() : () -> i8
         }, {}, {^only:}) : () -> ()""",
     "names are reused": """
-        "t.two"() ({^b(%a: i1): %0 = "t.a"() : () -> i1}, {^b(%a: i8): %0 = "t.a"() : () -> i8}) : () -> ()
+        "t.two"() ({^b(%a: i1): %0 = "t.a"() : () -> i1},
+                   {^b(%a: i8): %0 = "t.a"() : () -> i8}) : () -> ()
         %0 = "t.a"() : () -> i1""",
     "properties": '"t.a"() <{b = 1, a}> {b = 2} : () -> ()\n"t.b"() <[1]> : () -> ()',
     "modules": """
@@ -69,7 +70,8 @@ INVALID = {
     "no successors": '"t.a"()[] : () -> () //!',
     "no regions": '"t.a"() () : () -> () //!',
     "out of scope": '"t.r"() ({%a = "t.a"() : () -> i1}) : () -> ()\n"t.b"(%a) : (i1) -> () //!',
-    "defined further in": '"t.b"(%a) : (i1) -> () //!\n"t.r"() ({%a = "t.a"() : () -> i1}) : () -> ()',
+    "defined further in": """"t.b"(%a) : (i1) -> () //!
+        "t.r"() ({%a = "t.a"() : () -> i1}) : () -> ()""",
     "undefined block": '"t.r"() ({\n"t.br"()[^b] : () -> () //!\n}) : () -> ()',
     "block at the top": '"t.br"()[^b] : () -> () //!',
     "redefined block": '"t.r"() ({^a: "t.a"() : () -> ()\n^a: //!\n}) : () -> ()',
