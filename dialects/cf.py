@@ -163,7 +163,9 @@ class Switch(Op, interfaces.Branch, name="cf.switch", traits=JUMP):
 
     def print(self, printer: Printer) -> None:
         printer.write(" ", self.flag, " : ", self.flag.type, ", [")
-        labels = ["default", *(IntegerAttr(case, self.flag.type).unsigned for case in self.cases)]
+        # Upstream writes the values unsigned, but reads only those that fit a signed 64 bits.
+        values = [IntegerAttr(case, self.flag.type) for case in self.cases]
+        labels = ["default", *(v.unsigned if v.width < 64 else v.signed for v in values)]
         for index, label in enumerate(labels):
             printer.write("," if index else "")
             printer.newline()

@@ -7,7 +7,7 @@ op would give at run time.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from dialects.arith.constants import materialize
@@ -110,6 +110,9 @@ class Sincos(Elementwise, name="math.sincos", traits=SPECULATABLE):
 
     def fold(self, constants: Constants) -> None:
         return None
+
+    def result_names(self) -> Sequence[str]:
+        return ["sin", "cos"]
 
 
 class AbsI(_IntegerUnary, name="math.absi"):

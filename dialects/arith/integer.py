@@ -35,7 +35,7 @@ class IntegerBinary(Elementwise):
     out: Value = result(T)
     format = "$lhs `,` $rhs attr-dict `:` type($out)"
 
-    compute: ClassVar[Callable[[int, int], int]]
+    compute: ClassVar[Callable[..., int]]
     signed: ClassVar[bool] = True
     neutral: ClassVar[int | None] = None
     """The right operand that gives the left one."""

@@ -33,29 +33,28 @@ def serialize(op: scf.Parallel | scf.Forall) -> None:
     """Replace a parallel loop by a nest of `scf.for`."""
     if isinstance(op, scf.Forall) and op.results:
         raise op.error("has shared outputs, so it must be bufferized before it is lowered")
-    carried = op.inits if isinstance(op, scf.Parallel) else ()
     with builder.before(op):
         ranges = [[_as_value(bound) for bound in each[1:]] for each in op.inductions()]
-    point, last, results, variables = builder.before(op), None, (), []
+    loops: list[scf.For] = []
+    anchor: Op = op
+    carried = op.inits if isinstance(op, scf.Parallel) else ()
     for lower, upper, step in ranges:
-        with point:
+        with builder.before(anchor):
             loop = scf.For(lower, upper, step, carried)
-        if last is None:
-            results = loop.results
-        else:
-            last.set_operands(loop.results)
-        with builder.at_end(loop.body.entry, op.location):
-            last = scf.Yield()
-        point, carried = builder.before(last), loop.carried
-        variables.append(loop.variable)
+            if loops:
+                anchor.set_operands(loop.results)
+            with loop.body:
+                anchor = scf.Yield()
+        loops.append(loop)
+        carried = loop.carried
 
     terminator = ending(op.body).detach()
-    op.body.entry.inline_before(last or op, variables)
-    if isinstance(terminator, scf.Reduce) and last is not None:
+    op.body.entry.inline_before(anchor, [loop.variable for loop in loops])
+    if isinstance(terminator, scf.Reduce):
         pairs = zip(terminator.regions, carried, terminator.values, strict=True)
-        last.set_operands([_combine(region, [a, b], last) for region, a, b in pairs])
+        anchor.set_operands([_combine(region, [a, b], anchor) for region, a, b in pairs])
     terminator.discard()
-    op.replace(results)
+    op.replace(loops[0].results if loops else ())
 
 
 def _as_value(bound: Value | int | None) -> Value:

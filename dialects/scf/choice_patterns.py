@@ -18,9 +18,8 @@ from dialects.scf.editing import (
     substitute,
     without,
 )
-from ir import builder
 from ir.attributes import FALSE
-from ir.core import Region, Value
+from ir.core import Value
 from ir.rewrite import Replacement, canonical, revisit
 from ir.types import ContainerType, VectorType, i1
 
@@ -128,34 +127,41 @@ def assert_instead_of_failing_branch(op: If) -> Replacement:
 @canonical
 def merge_neighbours(op: If) -> Replacement:
     """Adjacent ifs on one condition, or on opposite ones, are one."""
-    following, merged = op.next, False
+    run, following = [op], op.next
     while isinstance(following, If) and following.attributes == op.attributes:
-        agrees = agreement(op.condition, following.condition)
-        if agrees is None:
+        if agreement(op.condition, following.condition) is None:
             break
-        if not op.else_region.blocks:
-            with builder.at_end(op.else_region.add_block()):
-                Yield()
-        sources = following.regions if agrees else following.regions[::-1]
-        for source, target in zip(sources, op.regions, strict=True):
-            if source.blocks:
-                _append_branch(op, source, target)
-        set_results(op, op.results + following.results)
-        following.results = ()
-        drop_operands(following, [0])
-        following.erase()
-        following, merged = op.next, True
-    return op if merged else None
+        run.append(following)
+        following = following.next
+    if len(run) == 1:
+        return None
+    if not op.else_region.blocks:
+        with op.else_region:
+            Yield()
+    _join_branches(run, taken=True)
+    _join_branches(run, taken=False)
+    set_results(op, [result for each in run for result in each.results])
+    for each in run[1:]:
+        each.results = ()
+        drop_operands(each, [0])
+        each.erase()
+    return op
 
 
-def _append_branch(op: If, source: Region, target: Region) -> None:
-    """Move `source` to the end of `target`, in which `op`'s results are what `target` yields."""
-    terminator = ending(target)
-    for inner in source.walk():
-        if any(value.owner is op for value in inner.operands):
-            yielded = terminator.operands
-            inner.set_operands([yielded[v.index] if v.owner is op else v for v in inner.operands])
-            revisit([inner])
-    revisit(source.entry)
-    added = inline(source, terminator)
-    terminator.set_operands([*terminator.operands, *added])
+def _join_branches(run: Sequence[If], taken: bool) -> None:
+    """Gather in the first if what all of them run when its condition is `taken`."""
+    first, *others = run
+    terminator = ending(first.then_region if taken else first.else_region)
+    yielded: dict[Value, Value] = dict(zip(first.results, terminator.operands, strict=True))
+    for op in others:
+        is_true = agreement(first.condition, op.condition) == taken
+        source = op.then_region if is_true else op.else_region
+        if not source.blocks:
+            continue
+        for inner in source.walk():
+            if any(value in yielded for value in inner.operands):
+                inner.set_operands([yielded.get(value, value) for value in inner.operands])
+                revisit([inner])
+        revisit(source.entry)
+        yielded.update(zip(op.results, inline(source, terminator), strict=True))
+    terminator.set_operands(yielded.values())

@@ -115,7 +115,7 @@ class IndexSwitch(Choice, name="scf.index_switch", traits=STRUCTURED):
         cases, regions = [], []
         while parser.accept("case"):
             cases.append(parser.integer())
-            regions.append(parser.region(terminator=Yield))
+            regions.append(parser.region())
         parser.expect("default")
         regions.insert(0, parser.region(terminator=Yield))
         attributes["cases"] = kinds.I64_ARRAY.wrap(cases)

@@ -10,11 +10,15 @@ from ir import traits
 from ir.core import Op, Value
 
 
-def is_observed(start: Value) -> bool:
-    """Whether a value reaches anything but effect-free ops and other values that scf passes on."""
-    seen, pending = {start}, [start]
+def is_observed(loop: Op, *values: Value) -> bool:
+    """Whether values reach, through effect-free ops and scf's own passing, an effect or a use of
+    the loop's results.
+    """
+    seen, pending = set(values), list(values)
     while pending:
         value = pending.pop()
+        if value.owner is loop and value.is_used:
+            return True
         for user in value.users:
             for receiver in _receivers(user, value):
                 if receiver is None:

@@ -46,7 +46,7 @@ def drop_needless_carried(op: For) -> Replacement:
             equal = (init, init)
         elif (init, yielded) in first_with:
             equal = first_with[init, yielded]
-        elif not any(map(is_observed, pair)):
+        elif not is_observed(op, *pair):
             equal = (ub.Poison(init.type).result,) * 2
         else:
             first_with[init, yielded] = pair
@@ -96,7 +96,7 @@ def assume_test(op: While) -> Replacement:
 
 @canonical
 def drop_needless_passed(op: While) -> Replacement:
-    """What the condition passes on goes if it is from outside, repeats another or is never observed."""
+    """A value passed on goes if it is from outside, repeats another or is never observed."""
     test = op.test
     first_with: dict[Value, tuple[Value, Value]] = {}
     dropped = set()
@@ -106,7 +106,7 @@ def drop_needless_passed(op: While) -> Replacement:
             equal = (passed, passed)
         elif passed in first_with:
             equal = first_with[passed]
-        elif not any(map(is_observed, pair)):
+        elif not is_observed(op, *pair):
             equal = (ub.Poison(passed.type).result,) * 2
         else:
             first_with[passed] = pair
@@ -135,7 +135,7 @@ def drop_needless_inits(op: While) -> Replacement:
             substitute(argument, init)
         elif (init, yielded) in first_with:
             substitute(argument, first_with[init, yielded])
-        elif not is_observed(argument):
+        elif not is_observed(op, argument):
             substitute(argument, ub.Poison(init.type).result)
         else:
             first_with[init, yielded] = argument

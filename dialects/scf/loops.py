@@ -111,11 +111,9 @@ class For(
         for keyword in ("=", "to", "step"):
             parser.expect(keyword)
             bounds.append(parser.operand())
-        names, inits, types = [], [], []
-        if parser.accept("iter_args"):
-            names, inits = parser.assignments()
-            parser.expect("->")
-            types = parser.result_types()
+        carries = parser.accept("iter_args")
+        names, inits = parser.assignments() if carries else ([], [])
+        types = parser.arrow_types() if carries else []
         if len(names) != len(types):
             raise parser.error("mismatch in number of loop-carried values and defined values")
         counter = parser.type() if parser.accept(":") else index

@@ -9,7 +9,7 @@ from dialects import arith
 from dialects.checks import require_types, types_of
 from dialects.scf.common import ENDING, STRUCTURED, require_block, require_ending
 from ir import fields, kinds, traits
-from ir.attributes import Attribute
+from ir.attributes import OpaqueAttr
 from ir.constraints import RankedTensor
 from ir.core import Block, Op, Region, Value
 from ir.fields import operand, operands, prop, region, results
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ir.text.parser import Parser
     from ir.text.printer import Printer
 
+# Devices are named by the attributes of dialects, such as gpu, that pass through as text.
+_DEVICE_MAPPING = kinds.Kind("device mapping attribute", OpaqueAttr)
 _RANGE_KEYWORDS = ("=", "to", "step")
 
 
@@ -129,7 +131,7 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
     static_uppers: Sequence[int] = prop(kinds.I64_ARRAY, name="staticUpperBound")
     static_steps: Sequence[int] = prop(kinds.I64_ARRAY, name="staticStep")
     outputs: Sequence[Value] = operands(RankedTensor, default=())
-    mapping: Sequence[Attribute] | None = prop(kinds.array_of(kinds.ANY), default=None)
+    mapping: Sequence[OpaqueAttr] | None = prop(kinds.array_of(_DEVICE_MAPPING), default=None)
     body: Region = region(default=None)
     outs: Sequence[Value] = results()
 
@@ -177,7 +179,7 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
         require_types(self, "results", self.results, self.outputs, "what it shares")
         block = require_block(self, "body", self.body, [*[index] * self.rank, *self.outputs])
         require_ending(self, "body", block, InParallel)
-        if self.mapping and len(self.mapping) < self.rank:
+        if self.mapping and sum(not _is_mask(each) for each in self.mapping) != self.rank:
             raise self.error(f"needs a mapping for each of its {self.rank} variables")
 
     @classmethod
@@ -218,6 +220,11 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
         printer.write(" ")
         printer.region(self.body, arguments=False, terminator=bool(self.results))
         printer.attr_dict(self, ("staticLowerBound", "staticUpperBound", "staticStep"))
+
+
+def _is_mask(mapping: OpaqueAttr) -> bool:
+    """A mask says which of a device's units take part, and maps no variable."""
+    return mapping.body.startswith("mask")
 
 
 def _mixed(dynamic: Iterable[Value], static: Iterable[int]) -> list[Value | int]:

@@ -49,8 +49,9 @@ def _skip_empty_blocks(region: Region) -> bool:
             jump = jumps.get(successor)
             if jump is None or jump.successors[0] in jumps:
                 continue
-            given = dict(zip(successor.arguments, branch.successor_operands(index), strict=True))
-            branch.set_successor_operands(index, [given.get(v, v) for v in jump.operands])
+            given = branch.successor_operands(index)
+            passed = [given[v.index] if v.owner is successor else v for v in jump.operands]
+            branch.set_successor_operands(index, passed)
             op.successors = (*op.successors[:index], *jump.successors, *op.successors[index + 1 :])
             changed = True
     return changed
