@@ -27,6 +27,7 @@ PASSES = {
     "linalg-generalize-named-ops": "linalg.generalize",
     "convert-complex-to-standard": "lowering.complex_to_standard",
     "convert-to-llvm": "lowering.to_llvm",
+    "math-polynomial-approximation": "lowering.elementary",
     "reconcile-unrealized-casts": "lowering.reconcile_casts",
     "arith-expand": "arith.expand",
     "lower-affine": "lowering.affine_to_scf",

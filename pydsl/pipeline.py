@@ -14,11 +14,13 @@ from ir.builtin import Module
 from ir.types import TensorType, UnrankedTensorType
 from pydsl.conventions import CHECKED, DISJOINT, PARALLEL
 from pydsl.errors import InternalError
+from pydsl.runtime.target import Target, host
 
 for _package in ("dialects", "pydsl.passes"):
     importlib.import_module(_package)  # which declares its passes
 
 FRONTEND = "frontend"
+_OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
 _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
@@ -28,11 +30,13 @@ class Stage:
     passes: str
     """A pipeline, as `pydsl opt` reads it."""
     needs: str = ""
-    """Ops and dialects, of which the module must hold one for the stage to run. Empty: always."""
+    """Ops, dialects and marks, of which the module must hold one for the stage to run. Empty: always."""
     optional: bool = False
     """Whether the stage changes only the speed."""
     threaded: bool = False
     """Whether it is left out for `threads=1`."""
+    needs_fma: bool = False
+    """Whether it is left out for a processor without fused multiply-add."""
 
 
 STAGES = [
@@ -42,9 +46,25 @@ STAGES = [
     Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
+    Stage(
+        "hoist-checks",
+        "loop-invariant-code-motion,cse,pydsl-hoist-checks,canonicalize",
+        needs="scf.for",
+        optional=True,
+    ),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
+    Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
     Stage("loops", "convert-linalg-to-loops", needs="linalg"),
     Stage("lower-vector", "lower-vector", needs="vector"),
+    Stage(
+        "elementary",
+        "math-polynomial-approximation{scalars}",
+        needs="math",
+        optional=True,
+        needs_fma=True,
+    ),
+    Stage("tasks", _OUTLINE, needs="scf.parallel scf.forall", optional=True),
+    Stage("polls", "pydsl-insert-polls"),
     Stage("cf", "convert-scf-to-cf", needs="scf"),
     Stage("ownership", "pydsl-free-buffers"),
     Stage("llvm", "pydsl-convert-to-llvm"),
@@ -65,9 +85,13 @@ class Pipeline:
     threaded: bool = True
     without: Collection[str] = ()
     """The names of optional stages to leave out."""
+    target: Target | None = None
+    """The processor to compile for, if not this one."""
 
     def stages(self) -> Iterator[Stage]:
         for stage in STAGES:
+            if stage.needs_fma and not (self.target or host()).has_fma:
+                continue
             if (self.threaded or not stage.threaded) and stage.name not in self.without:
                 yield stage
 
@@ -100,10 +124,11 @@ def tidy(make: Callable[[], Module]) -> Module:
 
 
 def _contents(module: Module) -> set[str]:
-    """The ops and dialects that a module uses. A value of tensor type counts as `tensor`."""
+    """The ops, dialects and marks in a module. A value of tensor type counts as `tensor`."""
     names = set()
     for op in module.walk():
         names.add(op.name)
+        names.update(op.attributes)
         values = op.regions[0].entry.arguments if op.regions and op.regions[0].blocks else ()
         for value in (*op.results, *values):
             if isinstance(value.type, TensorType | UnrankedTensorType):

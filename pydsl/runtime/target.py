@@ -27,6 +27,11 @@ class Target:
     cpu: str = ""
     features: str = ""
 
+    @property
+    def has_fma(self) -> bool:
+        """Whether a multiplication and an addition with one rounding is an instruction."""
+        return self.triple.startswith(("aarch64", "arm64")) or "+fma" in self.features.split(",")
+
     @functools.cached_property
     def machine(self) -> Any:
         return (

@@ -13,6 +13,7 @@ from dialects.llvm.export import to_llvm_ir
 from support import UPSTREAM_LOWERING, mlir_opt, require_tool, upstream
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.mlir"))
+ON_BUFFERS = [flag for flag in UPSTREAM_LOWERING if "bufferize" not in flag]
 
 
 def runner_library():
@@ -45,7 +46,7 @@ def run_llvm_ir(text):
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_program(path, capfd):
     source = path.read_text(encoding="utf-8")
-    expected = run_upstream(mlir_opt(source, "--expand-realloc", *UPSTREAM_LOWERING))
+    expected = run_upstream(mlir_opt(source, "--expand-realloc", "--memref-expand", *ON_BUFFERS))
     module = ir.parse(source)
     ir.run_passes(module, "convert-scf-to-cf,convert-to-llvm")
     assert run_upstream(str(module)) == expected

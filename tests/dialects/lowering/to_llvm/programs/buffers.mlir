@@ -83,11 +83,7 @@ func.func @elements(%one: index) {
   %halves = memref.get_global @halves : memref<2xf32>
   %three = arith.constant 3.0 : f32
   %first = memref.atomic_rmw addf %three, %halves[%one] : (f32, memref<2xf32>) -> f32
-  %second = memref.generic_atomic_rmw %halves[%one] : memref<2xf32> {
-  ^bb0(%old: f32):
-    %new = arith.mulf %old, %three : f32
-    memref.atomic_yield %new : f32
-  }
+  %second = memref.atomic_rmw maxnumf %first, %halves[%one] : (f32, memref<2xf32>) -> f32
   %third = memref.load %halves[%one] : memref<2xf32>
   %turns = memref.get_global @turns : memref<2xcomplex<f32>>
   %z = memref.load %turns[%one] : memref<2xcomplex<f32>>
@@ -107,6 +103,12 @@ func.func @elements(%one: index) {
 
   %short = memref.alloc() : memref<2xi32>
   memref.store %word, %short[%one] : memref<2xi32>
+  %before = memref.generic_atomic_rmw %short[%one] : memref<2xi32> {
+  ^bb0(%old: i32):
+    %new = arith.muli %old, %old : i32
+    memref.atomic_yield %new : i32
+  }
+  vector.print %before : i32
   %long = memref.realloc %short(%c9) : memref<2xi32> to memref<?xi32>
   %kept = memref.load %long[%one] : memref<?xi32>
   vector.print %kept : i32

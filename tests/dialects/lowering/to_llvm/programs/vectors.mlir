@@ -43,8 +43,8 @@ func.func @lanes(%one: index) {
 
 func.func @memory(%zero: index, %one: index, %three: index) {
   %m = memref.get_global @numbers : memref<3x4xf32>
-  %block = vector.load %m[%one, %one] : memref<3x4xf32>, vector<2x3xf32>
-  vector.print %block : vector<2x3xf32>
+  %block = vector.load %m[%one, %one] : memref<3x4xf32>, vector<3xf32>
+  vector.print %block : vector<3xf32>
   %rest = arith.constant dense<-1.0> : vector<4xf32>
   %mask = vector.create_mask %three : vector<4xi1>
   %some = vector.maskedload %m[%one, %one], %mask, %rest

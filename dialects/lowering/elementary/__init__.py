@@ -1,0 +1,69 @@
+"""`math-polynomial-approximation`: elementary functions as inline code without branches."""
+
+from __future__ import annotations
+
+from dialects.lowering.marks import LOOP_HINTS, PURE
+from ir.core import Op
+from ir.interfaces import LoopLike
+from ir.passes.manager import register_pass
+from ir.types import FloatType, VectorType, bf16, element_type, f16, f32, f64
+
+#: The ops that have an inline form. Those that are `CIRCULAR` branch to libm for huge arguments.
+CIRCULAR = frozenset({"math.sin", "math.cos", "math.tan"})
+APPROXIMATED = CIRCULAR | {
+    f"math.{name}"
+    for name in (
+        *("exp", "exp2", "expm1", "sinh", "cosh", "tanh", "erf"),
+        *("log", "log2", "log10", "log1p", "powf", "asin", "acos", "atan", "atan2"),
+    )
+}
+
+
+@register_pass("math-polynomial-approximation")
+def approximate(module: Op, *, scalars: bool = False) -> None:
+    """Expand the elementary functions of vectors. This pays only where FMA is an instruction.
+
+    A scalar op is expanded too if its function has the same op on vectors, so that a loop and its
+    remainder agree; and with `scalars`, if LLVM could then vectorise the loop around it.
+    """
+    chosen = [op for top in module.children() for op in _choose(top, scalars)]
+    if chosen:
+        from dialects.lowering.elementary.routines import Routines
+
+        routines = Routines(module)
+        for op in chosen:
+            routines.replace(op)
+
+
+def _choose(function: Op, scalars: bool) -> list[Op]:
+    if PURE in function.attributes:
+        return []
+    found = [op for op in function.walk() if op.name in APPROXIMATED and _has_form(op)]
+    on_vectors = {_kind(op) for op in found if isinstance(op.result.type, VectorType)}
+    loops = {op.parent_op for op in found} if scalars else set()
+    simple = {loop for loop in loops if loop is not None and _could_be_vectorised(loop)}
+    return [op for op in found if _kind(op) in on_vectors or op.parent_op in simple]
+
+
+def _kind(op: Op) -> object:
+    return op.name, element_type(op.result.type)
+
+
+def _has_form(op: Op) -> bool:
+    type = op.result.type
+    if isinstance(type, VectorType) and not any(type.scalable):
+        type = type.element
+    return type in (f16, bf16, f32, f64)
+
+
+def _could_be_vectorised(loop: Op) -> bool:
+    """A counted innermost loop that carries no float, and that nothing leaves or calls out of."""
+    counted = LoopLike.of(loop)
+    if counted is None or not counted.inductions() or LOOP_HINTS in loop.attributes:
+        return False
+    if any(isinstance(value.type, FloatType) for value in loop.results):
+        return False
+    return not any(
+        op.regions or op.name in CIRCULAR or op.dialect in ("cf", "func", "vector")
+        for op in loop.children()
+    )

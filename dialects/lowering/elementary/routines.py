@@ -1,0 +1,116 @@
+"""One private function for each elementary function and type, which LLVM inlines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from dialects import arith, cf, func, math
+from dialects.lowering.elementary import exponentials, logarithms, trigonometry
+from dialects.lowering.elementary.floats import float_type
+from dialects.lowering.formula import Term, where
+from dialects.lowering.marks import PURE
+from ir import builder
+from ir.attributes import UNIT
+from ir.core import Op, Value
+from ir.symbols import nearest_table, symbols_of
+from ir.types import FunctionType, Type, VectorType, f32, i1
+
+FORMULAS: dict[type[Op], Callable[..., Term]] = {
+    math.Exp: exponentials.exp,
+    math.Exp2: exponentials.exp2,
+    math.ExpM1: exponentials.expm1,
+    math.Sinh: exponentials.sinh,
+    math.Cosh: exponentials.cosh,
+    math.Tanh: exponentials.tanh,
+    math.Erf: exponentials.erf,
+    math.Log: logarithms.log,
+    math.Log2: logarithms.log2,
+    math.Log10: logarithms.log10,
+    math.Log1p: logarithms.log1p,
+    math.PowF: logarithms.power,
+    math.Sin: trigonometry.sin,
+    math.Cos: trigonometry.cos,
+    math.Tan: trigonometry.tan,
+    math.Asin: trigonometry.asin,
+    math.Acos: trigonometry.acos,
+    math.Atan: trigonometry.atan,
+    math.Atan2: trigonometry.atan2,
+}
+_ALMOST_NEVER = (1, 2000)
+
+
+class Routines:
+    def __init__(self, module: Op) -> None:
+        self.module = module
+        self.taken = set(symbols_of(module))
+        self.names: dict[tuple[type[Op], Type], str] = {}
+
+    def replace(self, op: Op) -> None:
+        if nearest_table(op) is not self.module:
+            return
+        with builder.before(op):
+            operands = [Term(value) for value in op.operands]
+            narrow = operands[0].element
+            if narrow.width >= 32:
+                op.replace([self.compute(op, operands).value])
+                return
+            wide = self.compute(op, [each.cast(arith.ExtF, f32) for each in operands])
+            op.replace([wide.cast(arith.TruncF, narrow).value])
+
+    def compute(self, op: Op, operands: Sequence[Term]) -> Term:
+        exponent = arith.constant_value(op.rhs) if isinstance(op, math.PowF) else None
+        if exponent in logarithms.SIMPLE_POWERS:
+            return logarithms.SIMPLE_POWERS[exponent](operands[0])
+        key = type(op), operands[0].type
+        if key not in self.names:
+            self.names[key] = self.define(*key, len(operands))
+        return _call(self.names[key], operands)
+
+    def declare(self, cls: type[Op], type: Type, arity: int, suffix: str = "") -> func.Func:
+        name = f"{cls.name}.{type}{suffix}".replace("<", ".").replace(">", "")
+        while name in self.taken:
+            name += "_"
+        self.taken.add(name)
+        with builder.at_end(self.module.regions[0].entry):
+            function = func.Func(name, FunctionType([type] * arity, [type]), "private")
+        function.set_attribute(PURE, UNIT)
+        return function
+
+    def define(self, cls: type[Op], type: Type, arity: int) -> str:
+        function = self.declare(cls, type, arity)
+        with function.body:
+            arguments = [Term(value) for value in function.arguments]
+            value = FORMULAS[cls](*arguments)
+            if cls in (math.Sin, math.Cos, math.Tan):
+                self.return_or_fall_back(function, cls, arguments[0], value)
+            else:
+                func.Return([value.value])
+        return function.sym_name
+
+    def return_or_fall_back(self, function: func.Func, cls: type[Op], x: Term, value: Term) -> None:
+        """Only the lanes with huge angles take libm's answer, so none depends on its neighbours."""
+        slow = self.declare(cls, x.type, 1, ".huge")
+        slow.no_inline = True
+        with slow.body:
+            func.Return([Term(slow.arguments[0]).apply(cls).value])
+        is_huge = abs(x) > trigonometry.LARGEST_ANGLE[float_type(x)]
+        rare, usual = function.body.add_block(), function.body.add_block()
+        cf.CondBranch(_any_lane(is_huge.value), rare, usual, branch_weights=_ALMOST_NEVER)
+        with rare:
+            func.Return([where(is_huge, _call(slow.sym_name, [x]), value).value])
+        with usual:
+            func.Return([value.value])
+
+
+def _call(name: str, arguments: Sequence[Term]) -> Term:
+    return Term(func.Call(name, [each.value for each in arguments], [arguments[0].type]))
+
+
+def _any_lane(mask: Value) -> Value:
+    if not isinstance(mask.type, VectorType):
+        return mask
+    from dialects import vector
+
+    if mask.type.rank != 1:
+        mask = vector.ShapeCast(mask, VectorType((mask.type.size or 1,), i1)).result
+    return vector.Reduction("or", mask).result
