@@ -312,26 +312,26 @@ class Extremum(_Idempotent):
 class MaxSI(Extremum, name="arith.maxsi"):
     """The greater of two signed integers."""
 
-    compute = max
+    compute = staticmethod(max)
 
 
 class MinSI(Extremum, name="arith.minsi"):
     """The lesser of two signed integers."""
 
-    compute = min
+    compute = staticmethod(min)
 
 
 class MaxUI(Extremum, name="arith.maxui"):
     """The greater of two unsigned integers."""
 
-    compute = max
+    compute = staticmethod(max)
     signed = False
 
 
 class MinUI(Extremum, name="arith.minui"):
     """The lesser of two unsigned integers."""
 
-    compute = min
+    compute = staticmethod(min)
     signed = False
 
 
