@@ -110,13 +110,17 @@ def _declare(name: str, family: type[Named], detail: str, **members: object) -> 
 
 def _declare_all() -> None:
     twins = {f"{name}_q": CONVOLUTIONS[name] for name in WITH_QUANTIZED_TWIN}
-    for family, table in ((Product, PRODUCTS), (Convolution, CONVOLUTIONS)):
+    tables: dict[type[Named], dict[str, str]] = {
+        Product: PRODUCTS,
+        Convolution: CONVOLUTIONS,
+        QuantizedProduct: QUANTIZED_PRODUCTS,
+        QuantizedConvolution: twins,
+    }
+    for family, table in tables.items():
+        # The two zero points are scalar inputs, which have no indices.
+        arrow = ", , ->" if issubclass(family, QuantizedProduct) else " ->"
         for name, text in table.items():
-            _declare(name, family, text, signature=Signature(text))
-    for family, table in ((QuantizedProduct, QUANTIZED_PRODUCTS), (QuantizedConvolution, twins)):
-        for name, text in table.items():
-            with_zero_points = text.replace(" ->", ", , ->")
-            _declare(name, family, text, signature=Signature(with_zero_points))
+            _declare(name, family, text, signature=Signature(text.replace(" ->", arrow)))
     for layout, (text, ways) in POOLINGS.items():
         for way in ways.split():
             members = {"signature": Signature(text), "function": FUNCTIONS.get(way, way)}

@@ -12,7 +12,7 @@ from dialects.linalg.ops import generic
 from dialects.linalg.relayout import Pack, Relayout, Unpack
 from dialects.linalg.structured import PARALLEL, REDUCTION, BodyFunction, Structured
 from dialects.shaped.mixed import as_value
-from dialects.shaped.shapes import ranked
+from dialects.shaped.shapes import ranked, verify_same_element
 from ir.affine import AffineMap
 from ir.conversion import Converter, Rules, Target, convert
 from ir.core import Op, Value
@@ -36,24 +36,25 @@ def _written(op: Structured) -> Value:
 @RULES.add
 def softmax(op: Softmax, _: Converter) -> Sequence[Value] | None:
     """Subtracting the greatest element first keeps the exponentials from overflowing."""
-    source, type = op.input, ranked(op.input)
-    in_place = isinstance(type, MemRefType)
-    if not isinstance(type.element, FloatType) or in_place == bool(op.results):
+    source, array_type = op.input, ranked(op.input)
+    element, rank = array_type.element, array_type.rank
+    in_place = isinstance(array_type, MemRefType)
+    if not isinstance(element, FloatType) or in_place == bool(op.results):
         return None
-    kept = [axis for axis in range(type.rank) if axis != op.dimension]
-    whole, rows = AffineMap.identity(type.rank), AffineMap.projection(type.rank, kept)
+    kept = [axis for axis in range(rank) if axis != op.dimension]
+    whole, rows = AffineMap.identity(rank), AffineMap.projection(rank, kept)
     extent, create = (memref.extent, memref.alloc) if in_place else (tensor.extent, tensor.empty)
-    scratch = create([extent(source, axis) for axis in kept], type.element)
+    scratch = create([extent(source, axis) for axis in kept], element)
 
     def fold_rows(array: Value, start: float, combine: type[arith.FloatBinary]) -> Value:
-        filled = _written(fill(arith.constant(start, type.element), scratch))
-        loops = [PARALLEL if n in kept else REDUCTION for n in range(type.rank)]
+        filled = _written(fill(arith.constant(start, element), scratch))
+        loops = [PARALLEL if n in kept else REDUCTION for n in range(rank)]
         return _written(
             generic([array], [filled], [whole, rows], loops, lambda x, y: combine(x, y).result)
         )
 
     def along_rows(array: Value, row_values: Value, body: BodyFunction) -> Value:
-        loops = [PARALLEL] * type.rank
+        loops = [PARALLEL] * rank
         maps = [whole, rows, whole]
         return _written(generic([array, row_values], [op.output], maps, loops, body))
 
@@ -69,6 +70,7 @@ def softmax(op: Softmax, _: Converter) -> Sequence[Value] | None:
 
 def _tiles(op: Relayout) -> dict[int, Value]:
     """The size of the tiles along each axis that has them."""
+    verify_same_element(op, op.source.type, op.dest.type)  # Upstream's verifier lets this pass.
     return dict(zip(op.inner_dims_pos, map(as_value, op.tiles), strict=True))
 
 

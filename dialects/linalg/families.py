@@ -136,8 +136,9 @@ class _StepsKind(kinds.Kind):
     """`dense<[2, 1]> : tensor<2xi64>`, as a tuple."""
 
     def accepts(self, attr: Attribute) -> bool:
-        is_dense = isinstance(attr, DenseElementsAttr)
-        return is_dense and attr.type.element is i64 and attr.type.rank == 1
+        if not isinstance(attr, DenseElementsAttr):
+            return False
+        return attr.type.element is i64 and attr.type.rank == 1
 
     def from_python(self, value: Iterable[int]) -> Attribute:
         steps = list(value)
@@ -162,10 +163,9 @@ class Windowed(Indexed):
 
     def verify_structure(self) -> None:
         count = self.signature.window_count
-        if any(
-            steps is not None and len(steps) != count for steps in (self.strides, self.dilations)
-        ):
-            raise self.error(f"needs {count} strides and {count} dilations")
+        for steps in (self.strides, self.dilations):
+            if steps is not None and (len(steps) != count or 0 in steps):
+                raise self.error(f"needs {count} strides and {count} dilations, none of them 0")
 
 
 class Convolution(Windowed, Product):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from dialects.linalg import scalars, syntax
@@ -31,13 +31,15 @@ if TYPE_CHECKING:
 
 TYPE_FN = kinds.enum("linalg.type_fn", "cast_signed cast_unsigned")
 
+_usual_bodies: dict[Hashable, list[Hashable]] = {}
+
 
 class Named(Structured):
     """A structured op of one output that builds its own body."""
 
     inputs: Sequence[Value] = operands(AnyType)
     outputs: Sequence[Value] = operands(AnyShaped)
-    payload: Region = region(kw_only=True)
+    payload: Region = region(default=None, kw_only=True)
     result_tensors: Sequence[Value] = results(RankedTensor)
     leading_names: ClassVar[tuple[str, ...]] = ()
 
@@ -69,6 +71,17 @@ class Named(Structured):
                 f"takes {self.input_count} inputs and 1 output, "
                 f"not {len(self.inputs)} and {len(self.outputs)}"
             )
+
+    def has_custom_syntax(self) -> bool:
+        """The custom form leaves out the body, so it suits only the usual one."""
+        key = (type(self), *self.properties.items(), *map(element_of, self.operands))
+        if key not in _usual_bodies:
+            try:
+                with detached(self.location):
+                    _usual_bodies[key] = syntax.outline(build_body(self.operands, self.compute))
+            except IRError:
+                return False
+        return super().has_custom_syntax() and syntax.outline(self.payload) == _usual_bodies[key]
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -192,7 +205,7 @@ class Remappable(Named):
     maps: Sequence[AffineMap] | None = prop(
         INDEXING_MAPS, default=None, name="indexing_maps", kw_only=True
     )
-    leading_names = ("indexing_maps",)
+    leading_names: ClassVar[tuple[str, ...]] = ("indexing_maps",)
 
     def usual_maps(self) -> Sequence[AffineMap]:
         raise NotImplementedError

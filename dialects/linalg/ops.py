@@ -11,6 +11,7 @@ from dialects.linalg.structured import (
     REDUCTION,
     BodyFunction,
     Structured,
+    Yield,
     build_body,
     shape_of,
 )
@@ -38,7 +39,7 @@ class Generic(Structured, name="linalg.generic"):
     outputs: Sequence[Value] = operands(AnyShaped)
     indexing_maps: Sequence[AffineMap] = prop(INDEXING_MAPS)
     iterator_types: Sequence[str] = prop(kinds.array_of(ITERATOR_TYPE))
-    payload: Region = region()
+    payload: Region = region(default=None)
     doc: str | None = prop(kinds.STRING, default=None)
     library_call: str | None = prop(kinds.STRING, default=None)
     result_tensors: Sequence[Value] = results(RankedTensor)
@@ -80,7 +81,7 @@ class Map(Structured, name="linalg.map"):
 
     inputs: Sequence[Value] = operands(TensorOrMemRef)
     init: Value = operand(TensorOrMemRef)
-    payload: Region = region()
+    payload: Region = region(default=None)
     mapped: Sequence[Value] = results(RankedTensor)
     result_name = "mapped"
 
@@ -130,7 +131,7 @@ class Reduce(Structured, name="linalg.reduce"):
 
     values: Sequence[Value] = operands(TensorOrMemRef)
     dimensions: Sequence[int] = prop(kinds.I64_ARRAY)
-    payload: Region = region()
+    payload: Region = region(default=None)
     reduced: Sequence[Value] = results(RankedTensor)
     result_name = "reduced"
 
@@ -245,6 +246,11 @@ class _Rearrangement(Structured):
         if shape_of(self.input) != tuple(output_shape[axis] for axis in self.source_axes()):
             raise self.error(f"cannot make {self.init.type} from {self.input.type}")
 
+    def has_custom_syntax(self) -> bool:
+        """The custom form leaves out the body, so it suits only the usual one."""
+        usual: list[object] = [(Yield.name, frozenset(), 0)]
+        return super().has_custom_syntax() and syntax.outline(self.regions[0]) == usual
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         parsed = syntax.parse_operands(parser)
@@ -264,7 +270,7 @@ class Transpose(_Rearrangement, name="linalg.transpose"):
     """Copy, so that axis `i` of the output is axis `permutation[i]` of the input."""
 
     permutation: Sequence[int] = prop(kinds.I64_ARRAY)
-    payload: Region = region()
+    payload: Region = region(default=None)
     transposed: Sequence[Value] = results(RankedTensor)
     result_name = "transposed"
     axes_name = "permutation"
@@ -285,7 +291,7 @@ class Broadcast(_Rearrangement, name="linalg.broadcast"):
     """Repeat the input along the `dimensions` of the output that it lacks."""
 
     dimensions: Sequence[int] = prop(kinds.I64_ARRAY)
-    payload: Region = region()
+    payload: Region = region(default=None)
     broadcasted: Sequence[Value] = results(RankedTensor)
     result_name = "broadcasted"
     axes_name = "dimensions"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dialects.shaped import mixed
 from dialects.shaped.extents import Axis, KnownExtents
 from dialects.shaped.mixed import Index
-from dialects.shaped.shapes import may_be_equal, ranked, verify_same_element
+from dialects.shaped.shapes import may_be_equal, ranked
 from ir import kinds
 from ir.attributes import Attribute
 from ir.constraints import AnyType, RankedTensor, Same
@@ -71,7 +71,6 @@ class Relayout(Op, KnownExtents, traits=NO_EFFECTS):
 
     def verify(self) -> None:
         unpacked, packed = ranked(self.unpacked), ranked(self.packed)
-        verify_same_element(self, unpacked, packed)
         mixed.verify_list(self, "tile sizes", self.static_inner_tiles, self.inner_tiles)
         tiled, axes = self.inner_dims_pos, set(range(unpacked.rank))
         if any(size is not None and size <= 0 for size in map(mixed.known, self.tiles)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from dialects import arith
@@ -11,6 +11,7 @@ from ir import kinds, registry
 from ir.attributes import ArrayAttr, Attribute
 from ir.core import Block, Op, Region, UnregisteredOp, Value
 from ir.definition import Properties
+from ir.traits import CONSTANT
 from ir.types import TensorType, Type
 
 if TYPE_CHECKING:
@@ -80,6 +81,23 @@ def parse_axes(parser: Parser, name: str) -> dict[str, Attribute]:
 def print_axes(printer: Printer, op: Op, name: str) -> None:
     printer.write(f" {name} = [", kinds.I64_ARRAY.unwrap(op.properties[name]), "] ")
     printer.attr_dict(op, [name])
+
+
+def outline(body: Region) -> list[Hashable]:
+    """What two bodies share if they compute alike, wherever their constants are defined."""
+    numbers: dict[Value, int] = {}
+    rows: list[Hashable] = []
+    for block in body.blocks:
+        numbers.update((argument, argument.index) for argument in block.arguments)
+        for op in block:
+            if op.has(CONSTANT):
+                continue
+            operands = [numbers.get(value, value.constant or value) for value in op.operands]
+            details = frozenset({**op.properties, **op.attributes}.items())
+            rows.append((op.name, details, *operands, *[value.type for value in op.results]))
+            for value in op.results:
+                numbers[value] = len(numbers)
+    return rows
 
 
 class ShortBody(NamedTuple):

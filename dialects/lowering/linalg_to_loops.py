@@ -163,4 +163,6 @@ def _are_restricted(first: Value, second: Value) -> bool:
     if function is None or not function.has(ISOLATED) or block is not function.regions[0].entry:
         return False
     marks = getattr(function, "arg_attrs", None)
-    return bool(marks) and any("llvm.noalias" in marks[value.index] for value in (first, second))
+    return marks is not None and any(
+        "llvm.noalias" in marks[value.index] for value in (first, second)
+    )

@@ -190,7 +190,7 @@ class OuterProduct(Op, Maskable, name="vector.outerproduct", traits=PURE | CONTE
 
     def print(self, printer: Printer) -> None:
         printer.write(" ", self.operands)
-        if self.acc is not None:
+        if self.acc is not None or self.attributes or self.kind != "add":
             printer.write(" ", printer.dictionary({**self.properties, **self.attributes}))
         printer.write(" : ", [self.lhs.type, self.rhs.type])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects import arith, ub
-from dialects.arith.constants import scalar_of
+from dialects.arith.constants import materialize, scalar_of
 from dialects.shaped import mixed
 from dialects.shaped.shapes import ranked
 from dialects.vector.common import POISON_INDEX, rank_of, type_of
@@ -36,7 +36,7 @@ from ir.attributes import FloatAttr, IntegerAttr
 from ir.core import Op, Value
 from ir.elements import DenseElementsAttr
 from ir.rewrite import canonical
-from ir.types import FloatType, Type, VectorType, row_major_strides
+from ir.types import Type, VectorType, row_major_strides
 
 
 def _repeated_scalar(value: Value) -> Value | None:
@@ -54,16 +54,14 @@ def _repeat(scalar: Value, type: Type) -> Value:
 @canonical
 def rearrange_uniform(
     op: Broadcast | Extract | ExtractStridedSlice | ShapeCast | Transpose,
-) -> Value | None:
+) -> Value | Op | None:
     """Moving equal elements about changes nothing but the shape."""
     source, type = op.source, op.result.type
     if source.constant is ub.POISON:
-        return ub.Poison(type).result
+        return ub.Poison(type)
     if (number := scalar_of(source.constant)) is not None:
-        if not _is_signless(number.type):
-            return None
-        is_vector = isinstance(type, VectorType)
-        return arith.Constant(DenseElementsAttr.splat(type, number) if is_vector else number).result
+        repeated = DenseElementsAttr.splat(type, number) if isinstance(type, VectorType) else number
+        return materialize(repeated, type)
     scalar = _repeated_scalar(source)
     return None if scalar is None else _repeat(scalar, type)
 
@@ -149,13 +147,9 @@ def extract_known(op: Extract) -> Value | Op | None:
     flat = sum(n * (stride or 0) for n, stride in zip(op.static_position, strides, strict=True))
     if isinstance(source.owner, FromElements):
         return source.owner.elements[flat]
-    if isinstance(source.constant, DenseElementsAttr) and _is_signless(op.out.type):
-        return arith.Constant(source.constant.item(flat))
+    if isinstance(source.constant, DenseElementsAttr):
+        return materialize(source.constant.item(flat), op.out.type)
     return None
-
-
-def _is_signless(type: Type) -> bool:
-    return isinstance(type, FloatType) or getattr(type, "signedness", None) == "signless"
 
 
 def _extract_inserted(op: Extract, insert: Insert) -> Value | Op | None:

@@ -83,7 +83,7 @@ class Mask(Op, name="vector.mask", traits=SINGLE_BLOCK | RECURSIVE_EFFECTS | NO_
     mask: Value = operand(MaskWithAxes)
     types: Sequence[Type] = result_types(AnyType)
     passthru: Value | None = optional_operand(AnyType, default=None)
-    body: Region = region()
+    body: Region = region(default=None)
 
     @property
     def masked(self) -> Op | None:

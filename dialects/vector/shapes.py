@@ -122,14 +122,17 @@ class Transpose(Op, name="vector.transpose", traits=PURE):
     out: Value = result(AnyVector)
     format = "$source `,` $permutation attr-dict `:` type($source) `to` type($out)"
 
-    def infer_types(self) -> Sequence[Type]:
+    def infer_types(self) -> Sequence[VectorType]:
         type = type_of(self.source)
         if sorted(self.permutation) != list(range(type.rank)):
             raise self.error(f"needs a permutation of {type.rank} axes")
         return [with_axes(type, self.permutation)]
 
     def verify(self) -> None:
-        verify_result(self)
+        # As upstream, this overlooks which axes are scalable.
+        [wanted], given = self.infer_types(), type_of(self.out)
+        if (wanted.shape, wanted.element) != (given.shape, given.element):
+            verify_result(self)
 
 
 class ShapeCast(Op, name="vector.shape_cast", traits=PURE):

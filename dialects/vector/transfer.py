@@ -29,8 +29,6 @@ IN_BOUNDS = kinds.array_of(kinds.BOOL)
 
 def usual_map(array: ShapedType, vector: VectorType) -> AffineMap:
     """The map that lays a vector along the last axes of an array."""
-    if array.rank == 0 and vector.shape == (1,):
-        return AffineMap.constant(0)
     rank = vector.rank - rank_of(array.element)
     if not 0 <= rank <= array.rank:
         raise IRError(f"a transfer between {array} and {vector} needs a permutation_map")
