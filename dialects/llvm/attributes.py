@@ -60,7 +60,7 @@ class BitSet(kinds.NumberKind):
 
 
 class _Predicate(kinds.IntegerEnum):
-    def print(self, printer: Printer, attr: IntegerAttr) -> None:
+    def print(self, printer: Printer, attr: Any) -> None:
         printer.write(f'"{self.unwrap(attr)}"')
 
 

@@ -313,7 +313,7 @@ class Call(AnyCall, interfaces.SymbolUser, name="llvm.call"):
 class CallIntrinsic(AnyCall, name="llvm.call_intrinsic"):
     """Call any intrinsic by its name in LLVM, such as `llvm.sqrt`."""
 
-    intrinsic: str = prop(kinds.STRING, name="intrin")
+    intrinsic: str = prop(kinds.STRING, name="intrin", kw_only=True)
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

@@ -188,7 +188,14 @@ _IN_LIBM: dict[type[Op], str] = {
     complex.Tan: "ctan",
     complex.Tanh: "ctanh",
 }
-EXPANDED = (*_FORMULAS, *_IN_LIBM, complex.Rsqrt, complex.Pow, complex.Powi, complex.Atan2)
+EXPANDED: tuple[type[Op], ...] = (
+    *_FORMULAS,
+    *_IN_LIBM,
+    complex.Rsqrt,
+    complex.Pow,
+    complex.Powi,
+    complex.Atan2,
+)
 
 
 def expand(op: Op, call: CallC) -> Value:

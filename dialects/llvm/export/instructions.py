@@ -22,7 +22,7 @@ from ir.rewrite import annotated_roots
 #: The ops that become no instruction, since their value is written wherever it is used.
 LITERALS = (arithmetic.Constant, arithmetic.Placeholder, symbols.AddressOf)
 
-_PLACEHOLDERS = {
+_PLACEHOLDERS: dict[type[Op], str] = {
     arithmetic.Undef: "undef",
     arithmetic.Poison: "poison",
     arithmetic.Zero: "zeroinitializer",

@@ -12,25 +12,27 @@ from dialects.lowering.elementary.floats import (
     exact_sum,
     fma,
     format_of,
+    from_bits,
     from_exponent,
     lookup,
     nearest_integer,
     polynomial,
     shift_down,
+    to_bits,
 )
 from dialects.lowering.formula import Term, where
 
 LN_2 = log(2)
 
 
-def exponent_range(x: Term) -> tuple[int, int]:
+def _exponent_range(x: Term) -> tuple[int, int]:
     """Powers of two that round to zero and to infinity."""
     format = format_of(x)
     return -format.bias - format.precision - 1, format.bias + 2
 
 
 def _clamped(x: Term, unit: float) -> Term:
-    least, greatest = exponent_range(x)
+    least, greatest = _exponent_range(x)
     return at_most(at_least(x, least * unit), greatest * unit)
 
 
@@ -64,13 +66,25 @@ def exp(x: Term) -> Term:
     return _scaled(_exp_near_zero(k, rough), bits)
 
 
-def exp_of_sum(high: Term, low: Term) -> Term:
+def _exp_of_sum(high: Term, low: Term, offset: int) -> tuple[Term, Term]:
     """Less than half an ulp is lost before the last rounding, so exact results come out exact."""
-    clamped = _clamped(high, LN_2)
-    k, rough, bits = _reduced(clamped, 2 * format_of(high).bias)
-    rest = _beyond_linear(k, rough, where(clamped.equals(high), low, 0))
+    k, rough, bits = _reduced(high, offset)
     leading, lost = exact_sum(high.like(1), rough)
-    return _scaled(leading + (lost + rest), bits)
+    return leading + (lost + _beyond_linear(k, rough, low)), bits
+
+
+def exp_of_sum(high: Term, low: Term) -> Term:
+    clamped = _clamped(high, LN_2)
+    low = where(clamped.equals(high), low, 0)
+    return _scaled(*_exp_of_sum(clamped, low, 2 * format_of(high).bias))
+
+
+def normal_exp_of_sum(high: Term, low: Term) -> tuple[Term, Term]:
+    """A shorter way to the same bits, and whether the result is so far from 1 that it fails."""
+    value, bits = _exp_of_sum(high, low, 0)
+    format = format_of(high)
+    is_extreme = abs(high).compare("uge", (format.bias - 3) * LN_2)
+    return from_bits(to_bits(value) + (bits << format.fraction_bits)), is_extreme
 
 
 def exp2(x: Term) -> Term:

@@ -7,7 +7,7 @@ from math import inf, nan, sqrt
 
 from dialects import math
 from dialects.lowering.elementary import coefficients
-from dialects.lowering.elementary.exponentials import exp_of_sum
+from dialects.lowering.elementary.exponentials import exp_of_sum, normal_exp_of_sum
 from dialects.lowering.elementary.floats import (
     copysign,
     exact_product,
@@ -97,9 +97,8 @@ def log10(x: Term) -> Term:
     return _in_base(x, lookup(coefficients.LOG10_2, x), lookup(coefficients.LOG10_E, x))
 
 
-def _fine_log(x: Term) -> tuple[Term, Term]:
+def _fine_log(e: Term, f: Term) -> tuple[Term, Term]:
     """The logarithm as a sum of two floats, from `log(1 + f) = 2 atanh(f / (2 + f))`."""
-    e, f = _split(x)
     divisor, divisor_low = exact_sum(f.like(2), f)
     inverse = 1 / divisor
     s = f * inverse
@@ -107,13 +106,13 @@ def _fine_log(x: Term) -> tuple[Term, Term]:
 
     square, square_low = exact_product(s, s)
     cube, cube_low = exact_product(square, s)
-    two_thirds, two_thirds_low = lookup(coefficients.TWO_THIRDS, x)
+    two_thirds, two_thirds_low = lookup(coefficients.TWO_THIRDS, f)
     cubic, low = exact_product(cube, two_thirds)
     low = fma(fma(square_low, s, cube_low), two_thirds, low)
     low = fma(s_low, fma(fma(square, square, square), 2, 2), low)
     low = fma(cube, fma(polynomial(square, coefficients.ATANH_FINE), square, two_thirds_low), low)
 
-    ln2, ln2_low = lookup(coefficients.LN_2, x)
+    ln2, ln2_low = lookup(coefficients.LN_2, f)
     series, first_loss = exact_sum(s + s, cubic)
     high, second_loss = exact_sum(e * ln2, series)
     return exact_sum(high, fma(e, ln2_low, first_loss + second_loss + low))
@@ -121,7 +120,7 @@ def _fine_log(x: Term) -> tuple[Term, Term]:
 
 def power(x: Term, y: Term) -> Term:
     size = abs(x)
-    high, low = _fine_log(size)
+    high, low = _fine_log(*_split(size))
     high = where(size.equals(0), -inf, where(size < inf, high, size))
     product, lost = exact_product(y, high)
     value = exp_of_sum(product, fma(y, low, lost))
@@ -132,6 +131,16 @@ def power(x: Term, y: Term) -> Term:
     value = where(is_odd, copysign(value, x), value)
     value = where((x < 0) & (x > -inf) & ~is_whole, nan, value)
     return where(y.equals(0) | x.equals(1) | (size.equals(1) & abs(y).equals(inf)), 1, value)
+
+
+def usual_power(x: Term, y: Term) -> tuple[Term, Term]:
+    """`power` where the base and the result are positive and normal, and where they are not."""
+    high, low = _fine_log(*_split_normal(x)[:2])
+    product, lost = exact_product(y, high)
+    value, is_extreme = normal_exp_of_sum(product, fma(y, low, lost))
+    least = 1 << format_of(x).fraction_bits
+    is_special = (to_bits(x) - least).compare("uge", format_of(x).encode(inf) - least)
+    return value, is_special | is_extreme
 
 
 def _for_roots(x: Term) -> Term:

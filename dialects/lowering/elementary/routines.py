@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 
 from dialects import arith, cf, func, math
 from dialects.lowering.elementary import exponentials, logarithms, trigonometry
-from dialects.lowering.elementary.floats import float_type
 from dialects.lowering.formula import Term, where
 from dialects.lowering.marks import PURE
 from ir import builder
@@ -78,26 +77,36 @@ class Routines:
 
     def define(self, cls: type[Op], type: Type, arity: int) -> str:
         function = self.declare(cls, type, arity)
+        formula = FORMULAS[cls]
         with function.body:
             arguments = [Term(value) for value in function.arguments]
-            value = FORMULAS[cls](*arguments)
             if cls in (math.Sin, math.Cos, math.Tan):
-                self.return_or_fall_back(function, cls, arguments[0], value)
+                usual = formula(*arguments), trigonometry.is_huge(*arguments)
+                self.return_mostly(function, cls, *usual, lambda x: x.apply(cls))
+            elif cls is math.PowF and isinstance(type, VectorType):
+                self.return_mostly(function, cls, *logarithms.usual_power(*arguments), formula)
             else:
-                func.Return([value.value])
+                func.Return([formula(*arguments).value])
         return function.sym_name
 
-    def return_or_fall_back(self, function: func.Func, cls: type[Op], x: Term, value: Term) -> None:
-        """Only the lanes with huge angles take libm's answer, so none depends on its neighbours."""
-        slow = self.declare(cls, x.type, 1, ".huge")
+    def return_mostly(
+        self,
+        function: func.Func,
+        cls: type[Op],
+        value: Term,
+        is_rare: Term,
+        general: Callable[..., Term],
+    ) -> None:
+        """Return `value`, but in the rare lanes what `general` gives, which is kept out of line."""
+        slow = self.declare(cls, value.type, len(function.arguments), ".rare")
         slow.no_inline = True
         with slow.body:
-            func.Return([Term(slow.arguments[0]).apply(cls).value])
-        is_huge = abs(x) > trigonometry.LARGEST_ANGLE[float_type(x)]
+            func.Return([general(*map(Term, slow.arguments)).value])
         rare, usual = function.body.add_block(), function.body.add_block()
-        cf.CondBranch(_any_lane(is_huge.value), rare, usual, branch_weights=_ALMOST_NEVER)
+        cf.CondBranch(_any_lane(is_rare.value), rare, usual, branch_weights=_ALMOST_NEVER)
         with rare:
-            func.Return([where(is_huge, _call(slow.sym_name, [x]), value).value])
+            answer = _call(slow.sym_name, [Term(each) for each in function.arguments])
+            func.Return([where(is_rare, answer, value).value])
         with usual:
             func.Return([value.value])
 

@@ -10,6 +10,7 @@ from dialects.lowering.elementary.floats import (
     copysign,
     exact_product,
     exact_sum,
+    float_type,
     fma,
     from_bits,
     lookup,
@@ -21,7 +22,11 @@ from dialects.lowering.formula import Term, where
 from ir.types import f32, f64
 
 #: Up to this magnitude, three parts of pi/2 leave `r` accurate. Beyond it, libm must answer.
-LARGEST_ANGLE = {f32: 2.0**17, f64: 2.0**36}
+_LARGEST_ANGLE = {f32: 2.0**17, f64: 2.0**36}
+
+
+def is_huge(x: Term) -> Term:
+    return abs(x) > _LARGEST_ANGLE[float_type(x)]
 
 
 def _sign_from(bits: Term, position: int) -> Term:

@@ -180,7 +180,9 @@ def integer_power(op: math.IPowI, to: Lowering) -> Value:
             square_and_multiply,
         )[0]
         # Under a negative exponent, which the loop took as unsigned, only 1 and -1 survive.
-        is_unit = llvm.Or(*[llvm.ICmp("eq", base, unit).result for unit in (one, minus_one)])
+        is_unit = llvm.Or(
+            llvm.ICmp("eq", base, one).result, llvm.ICmp("eq", base, minus_one).result
+        )
         is_whole = llvm.Or(is_unit.result, llvm.ICmp("sge", exponent, zero).result)
         return llvm.Select(is_whole.result, product, zero).result
 

@@ -132,7 +132,7 @@ class Lowering(Conventions):
         """Build what an op becomes, and bind its results."""
         outcome = (RULES.get(type(op)) or find_rule(op))(op, self)
         if outcome is not None:
-            self.bind(op.results, outcome if isinstance(outcome, list | tuple) else (outcome,))  # type: ignore[arg-type]
+            self.bind(op.results, outcome if isinstance(outcome, list | tuple) else (outcome,))
 
     def expand(self, build: Callable[[], Value]) -> Lowered:
         """Lower the source ops that `build` makes, and give what its value becomes."""

@@ -57,5 +57,5 @@ func.func @sine(%v: vector<2x2xf64>) -> vector<2x2xf64> {
 // CHECK:       func.func private @math.sin.vector.2x2xf64(
 // CHECK:         vector.reduction <or>
 // CHECK-NEXT:    cf.cond_br {{.*}} weights([1, 2000])
-// CHECK:       func.func private @math.sin.vector.2x2xf64.huge({{.*}} no_inline
+// CHECK:       func.func private @math.sin.vector.2x2xf64.rare({{.*}} no_inline
 // CHECK-NEXT:    math.sin
