@@ -31,6 +31,15 @@ out of bounds. On a subview or extract_slice it lists the axes whose offset is s
 Negative indices are already wrapped."""
 PARALLEL = "pydsl.parallel"
 """On an `scf.for`: it is a `prange`, whose carried values must be reductions."""
+COLD = "pydsl.cold"
+"""On a loop: it is a fallback that seldom runs, so it is not worth optimising."""
+
+MAX_EXTENT = 2**62
+"""No array is longer on any axis, so a little arithmetic on extents cannot overflow."""
+IN_ORDER = "pydsl.in_order"
+"""On what was a parallel loop: why it runs in order after all."""
+BRIEF = "pydsl.brief"
+"""On an `scf.for`: it has at most a few hundred iterations, so it needs no poll of its own."""
 
 TAG = "pydsl.call"
 """On a call to a stand-in: which of the following it is."""
@@ -104,9 +113,7 @@ def mark_checked(op: Op, axes: Attribute = UNIT) -> None:
 def tagged_call(tag: str, operands: Sequence[Value], variant: str = "", **details: Attribute) -> Op:
     """Call a stand-in. `declare_stand_ins` adds the function itself."""
     spelled = ["".join(filter(str.isalnum, str(v.type).replace("?", "n"))) for v in operands]
-    name = ".".join(
-        filter(None, ["pydsl", tag, variant, *(spelled if tag in _VARIADIC else ())])
-    )
+    name = ".".join(filter(None, ["pydsl", tag, variant, *(spelled if tag in _VARIADIC else ())]))
     call = func.Call(name, operands, ())
     call.attributes = {TAG: StringAttr(tag), **{f"pydsl.{k}": v for k, v in details.items()}}
     return call

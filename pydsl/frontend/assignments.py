@@ -6,6 +6,8 @@ import ast
 import operator
 from typing import Any
 
+import numpy as np
+
 from pydsl.errors import CompileError
 from pydsl.frontend import variables
 from pydsl.frontend.context import call
@@ -102,6 +104,8 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
         return
     key = evaluate(frame, target.slice)
     old = call(operator.getitem, owner, key)
+    if isinstance(old, ArrayValue) and old.is_tensor:
+        old = call(np.copy, old)
     new = update(old)
     updated_a_view = new is old and isinstance(old, ArrayValue) and isinstance(owner, ArrayValue)
     if not (updated_a_view and not owner.is_tensor and _is_basic_index(key)):

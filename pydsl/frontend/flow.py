@@ -89,23 +89,30 @@ class Crossing:
         outcome = {}
         for exit, types in self.types.items():
             taken = self.flags[exit] if exit in self.flags else next(leaves)
+            if exit not in self.flags and isinstance(taken, Value):
+                name_value(taken, exit)
             outcome[exit] = Path(self.kept[exit] | rebuild(types, leaves), taken)
         return outcome
 
 
 def rebuild(types: dict[Hashable, Type], leaves: Iterator[Value]) -> Variables:
-    variables = {key: lattice.unflatten(type, leaves) for key, type in types.items()}
-    for key, value in variables.items():
-        name_value(value, key)
+    variables = {}
+    for key, type in types.items():
+        own = [next(leaves) for _ in lattice.leaf_types(type)]
+        for leaf in own:
+            name_value(leaf, key)
+        if isinstance(type, lattice.MaybeType):
+            own[0].name = f"{own[0].name}_is_set"
+        variables[key] = lattice.unflatten(type, iter(own))
     return variables
 
 
-def name_value(value: Any, key: Hashable) -> None:
-    """Let the IR show the variable's name."""
-    name = key.name if isinstance(key, Cell) else key
-    held = getattr(value, "value", None) if isinstance(value, lattice.Symbolic) else None
-    if isinstance(name, str) and isinstance(held, Value) and held.name is None:
-        held.name = name if held.constant is None else None
+def name_value(value: Value, key: Hashable) -> None:
+    """Let the IR show the variable's name. The compiler's own keys are tuples that start with one."""
+    if value.name is None and value.constant is None:
+        value.name = (
+            key.name if isinstance(key, Cell) else str(key[0] if isinstance(key, tuple) else key)
+        )
 
 
 def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -> Outcome:

@@ -324,5 +324,6 @@ class _GlobalArrays:
             arguments = [self.body.add_argument(leaf) for leaf in lattice.leaf_types(type)]
             with builder.at_start(self.body):
                 self.values[index] = lattice.unflatten(type, iter(arguments))
-            name_value(self.values[index], self.captures.entries[index].key)
+            if isinstance(name := self.captures.entries[index].key, str):
+                name_value(arguments[0], name)
         return self.values[index]

@@ -221,7 +221,7 @@ def _repeated(frame: Frame, loop: Loop, step: Code) -> Outcome:
 
 
 def _counted_with_jumps(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
-    key = ("counter", loop.site)
+    key = (loop.name or "counter", loop.site)
     frame.variables[key] = facts.as_int(items.start)
     stop = facts.recast(facts.index_value(items.stop))
     least, greatest = facts.bounds(items.start)

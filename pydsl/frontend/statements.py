@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,13 +48,16 @@ def run_function(frame: Frame) -> Any:
 
 
 @deep
-def run_block(frame: Frame, statements: Statements, live: Names) -> Outcome:
-    """`live` holds the variables that are live after the block."""
+def run_block(frame: Frame, statements: Statements, live: Names, is_tail: bool = False) -> Outcome:
+    """`live` is what is live after the block; `is_tail` says that a loop's body ends with it."""
     for position, statement in enumerate(statements):
-        if isinstance(statement, ast.If) and _ends_in_jump(statement.body):
+        if is_tail and isinstance(statement, ast.Continue):
+            break
+        is_last = position == len(statements) - 1
+        if isinstance(statement, ast.If) and (is_last or _ends_in_jump(statement.body)):
             # What follows is really the `else`, and as such needs no flag to guard it.
-            rest = [*statement.orelse, *statements[position + 1 :]]
-            return flow.attempt(lambda: STATEMENTS.visit(frame, statement, rest, live))  # noqa: B023
+            orelse = [*statement.orelse, *statements[position + 1 :]]
+            return flow.attempt(partial(STATEMENTS.visit, frame, statement, orelse, live, is_tail))
         try:
             outcome = STATEMENTS.visit(frame, statement)
         except DeadEnd as end:
@@ -62,8 +66,8 @@ def run_block(frame: Frame, statements: Statements, live: Names) -> Outcome:
         if outcome is None:
             continue
         if list(outcome) != [NEXT]:
-            rest = list(statements[position + 1 :])
-            return flow.proceed(frame, outcome, lambda: run_block(frame, rest, live))  # noqa: B023
+            rest = partial(run_block, frame, statements[position + 1 :], live, is_tail)
+            return flow.proceed(frame, outcome, rest)
         frame.variables = outcome[NEXT].variables
     return {NEXT: Path(frame.surviving(live))}
 
@@ -93,14 +97,18 @@ def _definition(frame: Frame, node: ast.FunctionDef) -> None:
 
 @on(ast.If)
 def _if(
-    frame: Frame, node: ast.If, orelse: Statements | None = None, live: Names | None = None
+    frame: Frame,
+    node: ast.If,
+    orelse: Statements | None = None,
+    live: Names | None = None,
+    is_tail: bool = False,
 ) -> Outcome:
     after = frame.scope.live_after[node] if live is None else live
     return flow.branch(
         frame,
         condition(frame, node.test),
-        lambda: run_block(frame, node.body, after),
-        lambda: run_block(frame, node.orelse if orelse is None else orelse, after),
+        lambda: run_block(frame, node.body, after, is_tail),
+        lambda: run_block(frame, node.orelse if orelse is None else orelse, after, is_tail),
     )
 
 
@@ -168,7 +176,9 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
         try:
             if isinstance(node, ast.For):
                 assign(frame, node.target, item)
-            return flow.land(frame, run_block(frame, node.body, head), (ast.Continue, node))
+            return flow.land(
+                frame, run_block(frame, node.body, head, is_tail=True), ("continue", node)
+            )
         finally:
             frame.loops.pop()
 
@@ -180,7 +190,7 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
     after = frame.scope.live_after[node]
     if node.orelse or facts.may_break:
         outcome = flow.proceed(frame, outcome, lambda: run_block(frame, node.orelse, after))
-    return flow.land(frame, outcome, (ast.Break, node))
+    return flow.land(frame, outcome, ("break", node))
 
 
 def _carried(frame: Frame, assigned: Names, live: Names) -> list[Hashable]:
@@ -206,8 +216,9 @@ def _check_generator(frame: Frame, node: ast.For, iterable: Any, assigned: Names
 @on(ast.Break, ast.Continue)
 def _jump(frame: Frame, node: ast.Break | ast.Continue) -> Outcome:
     loop = frame.loops[-1]
-    live = frame.scope.live_after if isinstance(node, ast.Break) else frame.scope.live_at_head
-    return {(type(node), loop): Path(frame.surviving(live[loop]))}
+    if isinstance(node, ast.Break):
+        return {("break", loop): Path(frame.surviving(frame.scope.live_after[loop]))}
+    return {("continue", loop): Path(frame.surviving(frame.scope.live_at_head[loop]))}
 
 
 @on(ast.Return)

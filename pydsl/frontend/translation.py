@@ -22,6 +22,7 @@ from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
 from pydsl.frontend.functions import Functions, Version
 from pydsl.frontend.scopes import parameters
+from pydsl.frontend.tensors import settle_writes
 from pydsl.program import Options, Program
 from pydsl.types import Constant, EnumType, Type, leaves
 
@@ -54,6 +55,8 @@ def _translate(python: FunctionType, types: tuple[Type, ...], options: Options) 
     for op in created:
         if op not in kept:
             op.set_operands(())
+    if on_tensors:
+        settle_writes(module)
     return Program(
         module,
         entry.symbol,

@@ -15,7 +15,7 @@ from pydsl.frontend.iterables import OneShot
 from pydsl.frontend.lattice import UNBOUND, Conflict, Maybe
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.text import Text
-from pydsl.frontend.values import ArrayValue, describe, parts
+from pydsl.frontend.values import ArrayValue, EnumValue, Number, describe, parts
 from pydsl.types import ArrayType, Constant, Scalar, Type
 
 
@@ -50,7 +50,8 @@ def store(frame: Frame, name: str, value: Any) -> None:
     if not frame.is_ours:
         _check_storable(name, value)
         current().bindings[location(), name] = describe(value)
-        name_value(value, key)
+        if isinstance(value, Number | ArrayValue | EnumValue):
+            name_value(value.value, key)
     frame.assignments.setdefault(key, []).append((location(), value))
     frame.variables[key] = value
 

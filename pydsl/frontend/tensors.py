@@ -1,0 +1,159 @@
+"""Writes to tensors, which are values and cannot change.
+
+A write makes a new tensor, which takes over the old one's name. That is what Python does only if
+nothing can see the old one afterwards, under another name or through a view. Each write is marked
+as it is emitted, and `settle_writes` refuses those for which this does not hold.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterator
+
+from dialects import func, linalg, scf, tensor
+from ir import builder
+from ir.attributes import UNIT
+from ir.builtin import Module
+from ir.core import Block, Op, Value
+from ir.interfaces import RegionBranch
+from ir.types import TensorType
+from pydsl.errors import CompileError
+from pydsl.frontend.values import ArrayValue
+
+_WRITE = "pydsl.write"
+"""On a `linalg.copy`: its input is the next state of its output."""
+_VIEW = "pydsl.view"
+"""On a linalg op: in Python, its result is a view of its first operand."""
+_VIEWS = (tensor.ExtractSlice, tensor.ExpandShape, tensor.Reshape, tensor.Cast, linalg.Transpose)
+_NEW_ARRAY = "make a new array instead, as in `x = x + y`"
+
+
+def overwrite(old: ArrayValue, new: ArrayValue) -> ArrayValue:
+    """The array to go on with after a write. A memref has changed in place."""
+    if new.value is old.value:
+        return old
+    op = linalg.copy(new.value, old.value)
+    op.set_attribute(_WRITE, UNIT)
+    return dataclasses.replace(old, value=op.result)
+
+
+def mark_view(view: Value) -> None:
+    assert isinstance(view.owner, Op)
+    view.owner.set_attribute(_VIEW, UNIT)
+
+
+def read_only_error(write: Op | None = None) -> CompileError:
+    return CompileError(
+        "cannot write to a `Tensor` argument, which is a read-only value",
+        None if write is None else write.location,
+        help=f"{_NEW_ARRAY}, or annotate the parameter as `Array[...]`",
+    )
+
+
+def settle_writes(module: Module) -> None:
+    """Check each write, then remove the marks, and the copies, which values do not need."""
+    copies = [op for op in module.find(linalg.Copy) if op.results]
+    if writes := [op for op in copies if _WRITE in op.attributes]:
+        owners = _Owners(module)
+        for write in writes:
+            owners.give_up(write.outputs[0], write, write)
+    for op in copies:
+        with builder.before(op, op.location):
+            op.replace([tensor.cast(op.inputs[0], op.result.type)])
+    for generic in module.find(linalg.Generic):
+        generic.set_attribute(_VIEW, None)
+
+
+class _Owners:
+    """How tensors pass from one SSA value to another while staying the same Python object."""
+
+    def __init__(self, module: Module) -> None:
+        self.sources: dict[Value, list[tuple[Value, Op]]] = defaultdict(list)
+        self.targets: dict[tuple[Value, Op], list[Value]] = defaultdict(list)
+        self.given_up: set[tuple[Value, Op]] = set()
+        functions = {function.sym_name: function for function in module.find(func.Func)}
+        for op in module.walk():
+            if isinstance(op, RegionBranch):
+                self._add_flows(op)
+            elif isinstance(op, func.Call) and any(map(_is_tensor, op.results)):
+                self._add_call(op, functions[op.callee])
+
+    def _add_flows(self, op: RegionBranch) -> None:
+        for flow in op.flows():
+            passer = op if flow.source is None else flow.source.entry.last
+            assert isinstance(passer, Op)
+            for value, target in zip(flow.values, flow.into, strict=True):
+                self.sources[target].append((value, passer))
+                self.targets[value, passer].append(target)
+
+    def _add_call(self, call: func.Call, callee: func.Func) -> None:
+        for end in callee.find(func.Return):
+            for value, result in zip(end.values, call.results, strict=True):
+                self.sources[result].append((value, end))
+        for operand in call.operands:
+            self.targets[operand, call] += filter(_is_tensor, call.results)
+
+    def give_up(self, value: Value, taker: Op, write: Op) -> None:
+        """Check that after `taker`, nothing sees the memory of `value` but through `taker`."""
+        while _is_view(value.owner):
+            value = value.owner.operands[0]  # type: ignore[union-attr]
+        if (value, taker) in self.given_up or value.constant is not None:
+            return
+        self.given_up.add((value, taker))
+        if isinstance(value.owner, Block) and isinstance(value.owner.parent_op, func.Func):
+            raise read_only_error(write)
+        witness = self._witness(value, taker)
+        if witness is not None:
+            raise CompileError(
+                "cannot write to this tensor, because another name or a view sees it afterwards",
+                write.location,
+                label="written here",
+                others=[] if witness is write else [(witness.location, "seen here")],
+                help=f"{_NEW_ARRAY}, or write to a `.copy()`",
+            )
+        for source, passer in self.sources[value]:
+            self.give_up(source, passer, write)
+
+    def _witness(self, value: Value, taker: Op) -> Op | None:
+        """An op that can see the value after `taker` has run."""
+        for loop in taker.ancestors():
+            if isinstance(loop, scf.For | scf.While) and not loop.contains(value):
+                return loop
+        pending, aliases = [value], {value}
+        while pending:
+            alias = pending.pop()
+            for user in alias.users:
+                order = _order(user, taker)
+                if order > 0 and not isinstance(user, tensor.Dim):
+                    return user
+                if order < 0:
+                    found = set(self._aliases(alias, user)) - aliases
+                    aliases |= found
+                    pending += found
+        return taker if sum(operand in aliases for operand in taker.operands) > 1 else None
+
+    def _aliases(self, value: Value, user: Op) -> Iterator[Value]:
+        if _is_view(user) and user.operands[0] is value:
+            yield user.result
+        yield from self.targets[value, user]
+
+
+def _is_tensor(value: Value) -> bool:
+    return isinstance(value.type, TensorType)
+
+
+def _is_view(owner: Op | Block) -> bool:
+    return isinstance(owner, _VIEWS) or (isinstance(owner, Op) and _VIEW in owner.attributes)
+
+
+def _order(user: Op, taker: Op) -> int:
+    """-1 if `user` runs first, 1 if it runs later, 0 if it is `taker` or in another branch."""
+    around = {op.parent: op for op in (taker, *taker.ancestors())}
+    own = next(op for op in (user, *user.ancestors()) if op.parent in around)
+    other = around[own.parent]
+    if own is not other:
+        return -1 if own.is_before(other) else 1
+    if user is taker or isinstance(own, scf.If):
+        return 0
+    return -1 if user is own else 1
