@@ -104,7 +104,7 @@ def _evaluate(function: Any, name: str, annotation: object) -> object:
                 return None
             raise CompileError(
                 f"cannot evaluate `{text}`, the annotation of `{name}`: {error}",
-                help="a postponed annotation sees only globals and the variables that the body uses",
+                help="a postponed annotation sees only globals and variables that the body uses",
             ) from None
     return annotation
 

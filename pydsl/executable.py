@@ -40,7 +40,7 @@ def jit(module: Module | str, /, *, threads: int | None = None) -> Executable:
 
 
 class Executable:
-    """A compiled module. A function whose name is no identifier can be had by `executable[name]`."""
+    """A compiled module. `executable[name]` gives a function whose name is no identifier."""
 
     def __init__(self, module: Module, threads: int | None = None) -> None:
         threads = None if threads is None else pool.checked_count(threads)
@@ -105,7 +105,7 @@ def _symbol(function: func.Func) -> str:
     return SYMBOL_PREFIX + function.sym_name + ENTRY_SUFFIX
 
 
-def _types(
+def python_types(
     types: Sequence[mlir.Type], attributes: Sequence[dict[str, Attribute]] | None
 ) -> list[Scalar | ArrayType]:
     """How values of these types look from Python. Raises `TypeError` if they cannot cross."""
@@ -130,7 +130,7 @@ def _types(
 
 def _can_call(function: func.Func) -> bool:
     try:
-        _types([*function.function_type.inputs, *function.function_type.results], None)
+        python_types([*function.function_type.inputs, *function.function_type.results], None)
     except TypeError:
         return False
     return "llvm.readnone" not in function.attributes
@@ -154,8 +154,8 @@ class Function:
     def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         function, program = self._function, self._program
         try:
-            takes = _types(function.function_type.inputs, function.arg_attrs)
-            gives = _types(function.function_type.results, function.res_attrs)
+            takes = python_types(function.function_type.inputs, function.arg_attrs)
+            gives = python_types(function.function_type.results, function.res_attrs)
         except TypeError as error:
             raise TypeError(f"{self.__name__}() cannot be called from Python: {error}") from None
         declared = {f"arg{position}": type for position, type in enumerate(takes)}

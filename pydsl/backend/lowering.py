@@ -34,6 +34,8 @@ from pydsl.conventions import tag_of
 from pydsl.runtime.abi import ALIGNMENT
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
 
+_CALL_WORK = 32
+
 _OVERFLOWS = {
     "check_add": ("sadd.with.overflow", "addition"),
     "check_sub": ("ssub.with.overflow", "subtraction"),
@@ -143,11 +145,14 @@ class NativeLowering(Calling):
         limit = llvm.Load(self.context_field("stack_limit"), i64).result
         with self.when(llvm.ICmp("ult", here, limit).result, unlikely=True):
             self.give_up_if(self.report(self.site(op, "stack")))
+        self._spend(op, self.index(_CALL_WORK))
 
     def _poll(self, op: func.Call) -> None:
-        fuel = self.active.fuel
-        assert fuel is not None
-        left = llvm.Sub(llvm.Load(fuel, i64).result, self.value(op.operands[0])).result
+        self._spend(op, self.value(op.operands[0]))
+
+    def _spend(self, op: Op, work: Value) -> None:
+        fuel = self.active.fuel or self.context_field("fuel")
+        left = llvm.Sub(llvm.Load(fuel, i64).result, work).result
         llvm.Store(left, fuel)
         with self.when(llvm.ICmp("slt", left, self.index(0)).result, unlikely=True):
             status = self.library("pydsl_poll", self.active.context, self.site(op, "poll"))

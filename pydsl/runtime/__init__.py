@@ -1,1 +1,1 @@
-"""What runs compiled code: dispatch, loading, caching, errors and threads. It never imports `ir`."""
+"""What runs compiled code: dispatch, loading, caching, errors and threads. It needs no `ir`."""

@@ -119,9 +119,14 @@ def names(key: str) -> list[str]:
 
 
 def read(key: str, name: str) -> Entry | None:
-    if not is_enabled():
-        return None
-    path = os.path.join(_folder(key), name + SUFFIX)
+    entry = read_file(path := os.path.join(_folder(key), name + SUFFIX)) if is_enabled() else None
+    if entry is not None:
+        with contextlib.suppress(OSError):
+            os.utime(path)
+    return entry
+
+
+def read_file(path: str) -> Entry | None:
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
             status = os.fstat(file.fileno())
@@ -132,8 +137,6 @@ def read(key: str, name: str) -> Entry | None:
         return None
     if not data or data[:_DIGEST_SIZE] != _seal(path, data[_DIGEST_SIZE:]):
         return None
-    with contextlib.suppress(OSError):
-        os.utime(path)
     record, _, image = data[_DIGEST_SIZE:].partition(b"\n")
     return Entry(json.loads(record), image)
 

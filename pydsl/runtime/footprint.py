@@ -132,7 +132,9 @@ class Recorder:
 
 def _implied_reads(value: Any) -> Iterator[tuple[Any, Any]]:
     """The parts of an object that the front end may look at without saying so."""
-    if isinstance(value, types.FunctionType):
+    if isinstance(value, property | staticmethod | classmethod):
+        yield "attribute", "fget" if isinstance(value, property) else "__func__"
+    elif isinstance(value, types.FunctionType):
         yield from (("attribute", name) for name in _FUNCTION_MEMBERS[1:] if getattr(value, name))
     elif isinstance(value, types.MethodType):
         yield from [("attribute", "__func__"), ("attribute", "__self__")]
@@ -236,6 +238,8 @@ def _describe(value: Any) -> object:
             return "unsupported array"
     if isinstance(value, types.FunctionType) and not _is_ours(value):
         return ["function", value.__qualname__, _describe_code(value.__code__), _declared(value)]
+    if isinstance(value, types.CodeType):
+        return _describe_code(value)
     if isinstance(value, type):
         return _describe_class(value)
     if isinstance(value, enum.Enum):
@@ -247,14 +251,12 @@ def _describe(value: Any) -> object:
         return [type(value).__name__, keys if isinstance(value, dict) else sorted(keys)]
     if _is_kernel(value):
         return ["kernel", repr(value._options)]
-    if isinstance(value, Scalar | ArrayType):
+    if isinstance(value, Scalar | ArrayType | np.finfo | np.iinfo):
         return repr(value)
     if next(_implied_reads(value), None) and not isinstance(value, dict | types.FunctionType):
         return ["instance", type(value).__qualname__]
-    if isinstance(value, types.ModuleType) or callable(value):
-        if name := _importable_name(value):
-            return ["named", *name]
-    return [_LOCAL, id(value)]
+    name = _importable_name(value) if callable(value) or type(value) is types.ModuleType else None
+    return ["named", *name] if name else [_LOCAL, id(value)]
 
 
 def _declared(function: Any) -> str:
@@ -283,10 +285,7 @@ def _describe_class(cls: type) -> object:
 
 
 def _describe_code(code: types.CodeType) -> object:
-    constants = [
-        _describe_code(constant) if isinstance(constant, types.CodeType) else _describe(constant)
-        for constant in code.co_consts
-    ]
+    constants = list(map(_describe, code.co_consts))
     names = [code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars]
     counts = [code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags]
     tables = [table.hex() for table in (code.co_code, code.co_linetable, code.co_exceptiontable)]

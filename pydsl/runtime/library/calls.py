@@ -42,7 +42,7 @@ from pydsl.runtime.library.system import (
     Tuple,
     memcpy,
 )
-from pydsl.runtime.steps import Kind, Plan, Step
+from pydsl.runtime.steps import Kind, Plan
 from pydsl.runtime.words import WORD, Words, invoke, stack, symbol
 
 DECLINED = 1

@@ -1,0 +1,45 @@
+"""Print the MLIR of a Python function, as `kernel.mlir()` gives it or at any stage.
+
+examples:
+  pydsl emit model.py:softmax --args 'f32[?,?]' -o softmax.mlir
+  pydsl emit model.py:softmax --args 'f32[?,?]' --stage assembly
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from pydsl import pipeline
+from pydsl.cli import targets
+from pydsl.specialization import syntax_tree
+
+_MLIR_STAGES = [pipeline.FRONTEND, *(stage.name for stage in pipeline.STAGES)]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    targets.add_target_arguments(parser)
+    stages = ["ast", *_MLIR_STAGES, "llvm-ir", "assembly"]
+    parser.add_argument("--stage", choices=stages, metavar="NAME", help=", ".join(stages))
+    parser.add_argument("-o", default="-", dest="output", metavar="OUT", help="default: stdout")
+
+
+@targets.reporting_errors
+def run(args: argparse.Namespace) -> int:
+    targets.write_output(_text(args), args.output)
+    return 0
+
+
+def _text(args: argparse.Namespace) -> str:
+    if args.stage == "ast":
+        return syntax_tree(targets.load_kernel(args.function).py_func)
+    source = targets.load_source(args)
+    if args.stage is None:
+        return str(source.tidied())
+    if args.stage == "llvm-ir":
+        return source.lower().optimized()
+    if args.stage == "assembly":
+        return source.lower().assembly()
+    # A stage with nothing to do leaves the text of the one before it.
+    texts = source.stages()
+    reached = _MLIR_STAGES[: _MLIR_STAGES.index(args.stage) + 1]
+    return next(texts[name] for name in reversed(reached) if name in texts)

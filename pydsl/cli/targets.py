@@ -1,0 +1,151 @@
+"""What the commands share: finding `FILE.py:FUNCTION`, reading `--args`, and reporting errors."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import functools
+import importlib.machinery
+import importlib.util
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pydsl
+from ir import IRError
+from pydsl.errors import CompileError, InternalError
+from pydsl.kernel import Kernel
+from pydsl.source import Source
+from pydsl.types import DTYPES, SCALAR_NAMES, ArrayType, Scalar
+
+Command = Callable[[argparse.Namespace], int]
+
+_SCALARS = {**{name: Scalar(dtype) for name, dtype in DTYPES.items()}, **SCALAR_NAMES}
+_ANY_EXTENT = re.compile(r"(?<=[\[,])\s*[?:]\s*(?=[\],])")
+
+
+class UsageError(Exception):
+    """Something wrong with what a command was given."""
+
+
+def reporting_errors(command: Command) -> Command:
+    """Have a command print the errors that a user can cause, without a traceback."""
+
+    @functools.wraps(command)
+    def run(args: argparse.Namespace) -> int:
+        try:
+            return command(args)
+        except (CompileError, IRError) as error:
+            print(error, file=sys.stderr)
+        except (UsageError, InternalError) as error:
+            print(f"error: {error}", file=sys.stderr)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            print(f"error: cannot open '{error.filename}': {error.strerror}", file=sys.stderr)
+        return 1
+
+    return run
+
+
+def add_target_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("function", metavar="FILE.py:FUNCTION", help="decorated or not")
+    parser.add_argument(
+        "--args",
+        default="",
+        metavar="TYPES",
+        help="such as 'f32[?,?], int, (f64, bool), None'; annotated parameters need none",
+    )
+
+
+def load_source(args: argparse.Namespace) -> Source:
+    """The function that `add_target_arguments` asked for, translated for its `--args`."""
+    kernel = load_kernel(args.function)
+    try:
+        types = kernel._bind(*parse_arguments(args.args), examples=True).types
+    except (TypeError, ValueError, OverflowError) as error:
+        raise UsageError(f"{error} (--args gives the types)") from None
+    return Source(kernel._versions.function, types, kernel._settings)
+
+
+def load_kernel(target: str) -> Kernel[..., Any]:
+    file, _, name = target.rpartition(":")
+    if not file or not name:
+        raise UsageError(f"expected FILE.py:FUNCTION, not '{target}'")
+    found = module = _import_file(Path(file))
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if isinstance(found, Kernel):
+        return found
+    try:
+        return pydsl.compile(found)
+    except TypeError:
+        kernels = [key for key, value in vars(module).items() if isinstance(value, Kernel)]
+        hint = f" (its kernels: {', '.join(kernels)})" if kernels else ""
+        raise UsageError(f"{file} has no function `{name}`{hint}") from None
+
+
+def _import_file(path: Path) -> Any:
+    """Import a file as a script's neighbour would, so its `__main__` block does not run."""
+    path.open("rb").close()
+    name = path.stem if path.stem not in sys.modules else f"_pydsl_{path.stem}"
+    loader = importlib.machinery.SourceFileLoader(name, str(path.resolve()))
+    spec = importlib.util.spec_from_loader(name, loader)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        loader.exec_module(module)
+    except CompileError:
+        raise
+    except Exception as error:
+        raise UsageError(f"importing {path} raised {type(error).__name__}: {error}") from None
+    return module
+
+
+def parse_arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
+    """The types and literal values in a list such as `f32[?,3], int, axis=0`."""
+    try:
+        call = ast.parse(f"f({_ANY_EXTENT.sub('None', text)})", mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        call = None
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        raise UsageError(f"cannot read --args '{text}'; write, for one, 'f32[?,?], int'")
+    keywords = {keyword.arg or "": _argument(keyword.value) for keyword in call.keywords}
+    return [_argument(node) for node in call.args], keywords
+
+
+def _argument(node: ast.expr) -> Any:
+    match node:
+        case ast.Tuple(items):
+            return tuple(map(_argument, items))
+        case ast.Name(name) if name in _SCALARS:
+            return _SCALARS[name]
+        case ast.Subscript(ast.Name(name), extents) if name in _SCALARS:
+            items = extents.elts if isinstance(extents, ast.Tuple) else [extents]
+            return ArrayType(_SCALARS[name].dtype, tuple(map(_extent, items)))
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError):
+        known = ", ".join(["int", "float", "complex", *DTYPES])
+        raise UsageError(f"`{ast.unparse(node)}` is no type or literal (types: {known})") from None
+
+
+def _extent(node: ast.expr) -> int | str | None:
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Constant(int() | str() | None as extent) if not isinstance(extent, bool):
+            return extent
+    raise UsageError(f"an extent is a whole number, a name or `?`, not `{ast.unparse(node)}`")
+
+
+def write_output(text: str, destination: str) -> None:
+    """Write to a file, or for `-` to standard output."""
+    text = text if text.endswith("\n") else f"{text}\n"
+    if destination == "-":
+        sys.stdout.write(text)
+    else:
+        Path(destination).write_text(text, encoding="utf-8", errors="surrogateescape")

@@ -1,0 +1,252 @@
+"""`pydsl-insert-polls`: let long-running code release the GIL, be interrupted, and not overflow.
+
+Code spends *fuel*, roughly one unit for each op, and calls the run-time library when that runs
+out. An innermost counted loop pays for all its iterations beforehand, so nothing is added inside
+it. If the size of memory does not bound its length, it runs in strips that pay one by one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dialects import arith, func, memref, scf
+from dialects.lowering.marks import PURE
+from dialects.shaped import mixed
+from ir import builder
+from ir.builtin import Module
+from ir.core import Block, Op, Value
+from ir.dominance import reverse_post_order
+from ir.interfaces import ViewLike
+from ir.passes.manager import register_pass
+from ir.types import MemRefType, index
+from pydsl.analysis.calls import CallGraph
+from pydsl.conventions import (
+    BRIEF,
+    CHECK_STACK,
+    POLL,
+    PRINT,
+    declare_stand_ins,
+    tag_of,
+    tagged_call,
+)
+from pydsl.runtime.abi import FUEL
+
+SLOW_OP = 32
+"""The work of a call, an allocation or a transcendental function."""
+TRIFLE = FUEL // 16
+"""Work that is not worth a poll of its own."""
+BRIEF_TRIPS = 64
+"""How long a loop that is marked brief is taken to be."""
+
+_QUICK_MATH = ("math.abs", "math.fma", "math.copysign", "math.sqrt", "math.floor", "math.is")
+
+
+class _Cost(NamedTuple):
+    work: int
+    """What no poll inside has paid for."""
+    may_poll: bool = False
+    must_poll: bool = False
+
+
+class _Bill(NamedTuple):
+    """Work to pay for before an op: `rate` for each of the product of some differences."""
+
+    op: Op
+    rate: int
+    ranges: Sequence[tuple[Value | None, Value]]
+
+
+@register_pass("pydsl-insert-polls")
+def insert_polls(module: Module) -> None:
+    """Add a poll to each loop that may take long, and a check of the stack to each recursion."""
+    graph = CallGraph(module)
+    for name, function in graph.functions.items():
+        if PURE in function.attributes:
+            continue
+        _Poller(function).run()
+        if name in graph.cycle_heads:
+            with builder.at_start(function.body.entry, function.location):
+                tagged_call(CHECK_STACK, [])
+    declare_stand_ins(module)
+
+
+def _poll(work: int | Value) -> None:
+    tagged_call(POLL, [mixed.as_value(work)])
+
+
+class _Poller:
+    def __init__(self, function: func.Func) -> None:
+        self.function = function
+        self.costs: dict[Op, _Cost] = {}
+        self.bills: dict[Op, _Bill] = {}
+
+    def run(self) -> None:
+        for op in list(self.function.walk_post()):
+            if op.regions:
+                self.visit(op)
+
+    def visit(self, op: Op) -> None:
+        costs = [self.settle(block) for region in op.regions for block in region.blocks]
+        work = sum(cost.work for cost in costs)
+        may_poll = any(cost.may_poll for cost in costs)
+        if isinstance(op, scf.For):
+            self.counted(op, costs[0])
+        elif isinstance(op, scf.While):
+            self.repeated(op, _Cost(work, may_poll, any(cost.must_poll for cost in costs)))
+        else:
+            self.costs[op] = _Cost(work, may_poll)
+            for region in op.regions:
+                if len(region.blocks) > 1:
+                    _poll_back_edges(reverse_post_order(region), work)
+
+    def repeated(self, loop: Op, body: _Cost) -> None:
+        if not body.must_poll or body.work > TRIFLE:
+            with builder.at_start(loop.regions[0].entry, loop.location):
+                _poll(body.work)
+        self.costs[loop] = _Cost(1, may_poll=True)
+
+    def counted(self, loop: scf.For, body: _Cost) -> None:
+        trips = BRIEF_TRIPS if BRIEF in loop.attributes else loop.trip_count
+        step = arith.constant_int(loop.step)
+        if trips is not None and trips * body.work <= TRIFLE:
+            self.costs[loop] = _Cost(trips * body.work, body.may_poll, trips > 0 and body.must_poll)
+        elif body.may_poll or loop.variable.type is not index or loop.unsigned or body.work > FUEL:
+            self.repeated(loop, body)
+        elif _is_remainder(loop):
+            self.costs[loop] = _Cost(body.work)
+        elif _is_bounded_by_memory(loop, body.work):
+            rate = max(body.work // max(step or 1, 1), 1)
+            self.bills[loop] = _Bill(loop, rate, [(loop.lower, loop.upper)])
+        elif step is None or step > FUEL:
+            self.repeated(loop, body)
+        else:
+            self.costs[_in_strips(loop, body.work, step)] = _Cost(1, may_poll=True)
+
+    def settle(self, block: Block) -> _Cost:
+        """Pay the bills of a block's ops, several at once where their amounts are known in time."""
+        work, may_poll, must_poll = 1, False, False
+        groups: list[list[_Bill]] = []
+        for op in block:
+            bill = self.bills.pop(op, None) or _bill_for_copy(op)
+            if bill is None:
+                cost = self.costs.pop(op, None) or _Cost(_work_of(op))
+                work += cost.work
+                may_poll, must_poll = may_poll or cost.may_poll, must_poll or cost.must_poll
+            elif groups and _is_known_at(bill, groups[-1][0].op):
+                groups[-1].append(bill)
+            else:
+                groups.append([bill])
+        for group in groups:
+            _pay(group, work)
+        return _Cost(1, True, True) if groups else _Cost(work, may_poll, must_poll)
+
+
+def _work_of(op: Op) -> int:
+    if tag_of(op) == PRINT or op.name == "vector.print":
+        return TRIFLE
+    is_call = isinstance(op, func.Call | func.CallIndirect) and (op.results or not tag_of(op))
+    is_slow_math = op.dialect in ("math", "complex") and not op.name.startswith(_QUICK_MATH)
+    return SLOW_OP if is_call or is_slow_math or op.name in ("memref.alloc", "arith.remf") else 1
+
+
+def _bill_for_copy(op: Op) -> _Bill | None:
+    type = op.target.type if isinstance(op, memref.Copy) else None
+    if not isinstance(type, MemRefType) or (type.size is not None and type.size <= BRIEF_TRIPS):
+        return None
+    with builder.before(op):
+        extents = mixed.as_values(memref.extents(op.operands[1]))
+    return _Bill(op, 1, [(None, extent) for extent in extents])
+
+
+def _is_known_at(bill: _Bill, op: Op) -> bool:
+    owners = [value.owner for pair in bill.ranges for value in pair if value is not None]
+    return all(
+        not isinstance(owner, Op) or owner.parent is not op.parent or owner.is_before(op)
+        for owner in owners
+    )
+
+
+def _pay(bills: Sequence[_Bill], besides: int) -> None:
+    rates: dict[tuple[tuple[Value | None, Value], ...], int] = {}
+    for bill in bills:
+        rates[tuple(bill.ranges)] = rates.get(tuple(bill.ranges), 0) + bill.rate
+    with builder.before(bills[0].op):
+        total = mixed.as_value(besides)
+        for ranges, rate in rates.items():
+            amount = mixed.as_value(rate)
+            for lower, upper in ranges:
+                length = upper
+                if lower is not None:
+                    length = arith.SubI(arith.MaxSI(upper, lower).result, lower).result
+                amount = arith.MulI(amount, length).result
+            total = arith.AddI(total, amount).result
+        _poll(total)
+
+
+def _poll_back_edges(order: Sequence[Block], work: int) -> None:
+    places = {block: place for place, block in enumerate(order)}
+    for block in order:
+        if block.last and any(places[target] <= places[block] for target in block.successors):
+            with builder.before(block.last):
+                _poll(work)
+
+
+def _is_remainder(loop: scf.For) -> bool:
+    """Whether the loop does what a vector loop just before it left over."""
+    return any(
+        isinstance(user, scf.For)
+        and user.upper is loop.lower
+        and user.parent is loop.parent
+        and (arith.constant_int(user.step) or 0) > (arith.constant_int(loop.step) or FUEL)
+        for user in (loop.lower.users if loop.lower.constant is None else ())
+    )
+
+
+def _is_bounded_by_memory(loop: scf.For, work: int) -> bool:
+    """Whether each iteration moves on through an array, soon enough to finish within a second."""
+    is_nested = any(isinstance(outer, scf.For | scf.While) for outer in loop.ancestors())
+    if work > 2 * SLOW_OP and not is_nested:
+        return False
+    pending, seen = [loop.variable], set()
+    while pending:
+        value = pending.pop()
+        seen.add(value)
+        for user in value.users:
+            if user.name.endswith(("load", "store")) or ViewLike.of(user):
+                if user.parent is loop.body.entry and (is_nested or _is_dense(user)):
+                    return True
+            elif isinstance(user, arith.AddI | arith.SubI | arith.MulI | arith.IndexCast):
+                pending += {user.result} - seen
+    return False
+
+
+def _is_dense(access: Op) -> bool:
+    """A stride of 0 lets an array be far larger than memory."""
+    types = [value.type for value in access.operands if isinstance(value.type, MemRefType)]
+    return all(type.is_strided and 1 in type.strides_and_offset()[0] for type in types)
+
+
+def _in_strips(loop: scf.For, work: int, step: int) -> Op:
+    """Wrap a loop in another, which runs it for a tankful of iterations at a time."""
+    upper = loop.upper
+
+    def strip(start: Value, *carried: Value) -> list[Value]:
+        longest = mixed.as_value(FUEL // work * step)
+        length = arith.MinUI(arith.SubI(upper, start).result, longest).result
+        _poll(arith.MulI(length, mixed.as_value(max(work // step, 1))).result)
+        stop = arith.AddI(start, length).result
+        inner = scf.For(start, stop, loop.step, carried, body=loop.body.take())
+        inner.attributes = loop.attributes
+        return [stop, *inner.results]
+
+    with builder.before(loop):
+        results = scf.while_loop(
+            [loop.lower, *loop.inits],
+            lambda start, *_: arith.CmpI("slt", start, upper).result,
+            strip,
+        )
+    loop.replace(results[1:])
+    owner = results[0].owner
+    assert isinstance(owner, Op)
+    return owner
