@@ -124,7 +124,7 @@ class _Owners:
         while pending:
             alias = pending.pop()
             for user in alias.users:
-                order = _order(user, taker)
+                order = _order(alias, user, taker)
                 if order > 0 and not isinstance(user, tensor.Dim):
                     return user
                 if order < 0:
@@ -147,13 +147,25 @@ def _is_view(owner: Op | Block) -> bool:
     return isinstance(owner, _VIEWS) or (isinstance(owner, Op) and _VIEW in owner.attributes)
 
 
-def _order(user: Op, taker: Op) -> int:
+def _order(value: Value, user: Op, taker: Op) -> int:
     """-1 if `user` runs first, 1 if it runs later, 0 if it is `taker` or in another branch."""
     around = {op.parent: op for op in (taker, *taker.ancestors())}
     own = next(op for op in (user, *user.ancestors()) if op.parent in around)
     other = around[own.parent]
+    if _is_for_exit_only(value, user, other) and other.regions[0].entry in around:
+        return 0
     if own is not other:
         return -1 if own.is_before(other) else 1
     if user is taker or isinstance(own, scf.If):
         return 0
     return -1 if user is own else 1
+
+
+def _is_for_exit_only(value: Value, user: Op, branch: Op) -> bool:
+    """Whether a loop passes a value on only when it ends, and so when `branch` is not taken."""
+    if not (isinstance(user, scf.Condition) and isinstance(branch, scf.If)):
+        return False
+    assert isinstance(loop := user.parent_op, scf.While)
+    passed = zip(user.values, loop.after.entry.arguments, strict=True)
+    goes_round = any(each is value and argument.is_used for each, argument in passed)
+    return user.condition is branch.condition and not goes_round

@@ -13,8 +13,7 @@ import numpy as np
 from dialects import func, memref
 from ir.core import Block, Op, Value
 from ir.interfaces import ViewLike
-from pydsl.errors import CompileError
-from pydsl.frontend import facts
+from pydsl.frontend import facts, tensors
 from pydsl.frontend.context import current
 from pydsl.frontend.numbers import DType, cast
 from pydsl.frontend.raising import fail, require
@@ -27,11 +26,8 @@ from pydsl.library.scalars import stored
 
 
 def require_writable(array: ArrayValue, noun: str = "assignment destination") -> None:
-    if array.is_tensor:
-        raise CompileError(
-            "cannot write to a `Tensor`, which is a read-only value",
-            help="make a new array, as in `x = x + y`, or annotate the parameter as `Array[...]`",
-        )
+    if array.is_tensor and array.writable is False:
+        raise tensors.read_only_error()
     if array.writable is False:
         fail(ValueError, f"{noun} is read-only")
     require(array.writable, ValueError, f"{noun} is read-only")
@@ -80,7 +76,7 @@ def fitted(value: Any, shape: Shape, dtype: DType) -> ArrayValue:
 def assign(target: ArrayValue, value: Any) -> ArrayValue:
     """`target[...] = value`, for a target that is known to be writable."""
     if is_number(value):
-        return storage.fill(target, stored(value, target.dtype))
+        return storage.fill(storage.destination(target), stored(value, target.dtype))
     source = fitted(value, target.shape, target.dtype)
     if source.value is target.value:
         return target
@@ -91,7 +87,9 @@ def assign(target: ArrayValue, value: Any) -> ArrayValue:
     )
     if is_alike and source.dtype == target.dtype:
         return storage.copy_into(target, source)
-    return map_into([target], [source], lambda x: cast(x.value, source.dtype, target.dtype))[0]
+    return map_into(
+        [storage.destination(target)], [source], lambda x: cast(x.value, source.dtype, target.dtype)
+    )[0]
 
 
 def output_array(out: Any) -> ArrayValue:
@@ -118,4 +116,4 @@ def deliver(result: Any, out: Any, casting: str = "unsafe") -> Any:
     require_cast(result.dtype, out.dtype, casting)
     message = f"the output has shape {template(out.shape)}, not {template(result.shape)}"
     require_equal(result.shape, out.shape, ValueError, message, *out.shape, *result.shape)
-    return assign(out, converted(result, out.dtype))
+    return tensors.overwrite(out, assign(out, converted(result, out.dtype)))

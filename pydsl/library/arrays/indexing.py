@@ -12,6 +12,7 @@ from pydsl.frontend.context import call
 from pydsl.frontend.iterables import Counted
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import method, primitive, rule
+from pydsl.frontend.tensors import overwrite
 from pydsl.frontend.values import ArrayValue, is_number
 from pydsl.library.arrays import picking, storage, windows
 from pydsl.library.arrays.arguments import as_array, is_array, is_array_like, known
@@ -35,16 +36,20 @@ def getitem(array: ArrayValue, subscript: Any) -> Any:
 
 
 @rule(operator.setitem, when=is_array)
-def setitem(array: ArrayValue, subscript: Any, value: Any) -> None:
+def setitem(array: ArrayValue, subscript: Any, value: Any) -> ArrayValue | None:
+    """Of a tensor, gives the one that takes its place."""
     require_writable(array)
     key = read_key(array, subscript)
     if key.is_element:
         place = [span.offset for span in key.spans]
-        storage.store(array, place, _element(value, array), check=_is_unchecked(key))
-    elif key.pickers:
-        picking.scatter(key.view(array), key, value)
+        updated = storage.store(array, place, _element(value, array), check=_is_unchecked(key))
     else:
-        assign(key.view(array), value)
+        view = key.view(array)
+        updated = picking.scatter(view, key, value) if key.pickers else assign(view, value)
+        if array.is_tensor and view is not array:
+            updated = windows.drop_axes(updated, key.new_axes)
+            updated = windows.insert_window(array, key.spans, updated)
+    return overwrite(array, updated) if array.is_tensor else None
 
 
 def _element(value: Any, array: ArrayValue) -> Value:
@@ -74,7 +79,7 @@ def contains(array: ArrayValue, item: Any) -> Any:
 @primitive
 def fill(array: ArrayValue, value: Any) -> None:
     require_writable(array)
-    storage.fill(array, _element(value, array))
+    overwrite(array, storage.fill(array, _element(value, array)))
 
 
 @rule(np.copyto)
@@ -84,7 +89,7 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     require_writable(dst)
     source = src if is_number(src) else as_array(src)
     require_cast(call(np.result_type, source, dst), dst.dtype, known(casting, "casting"))
-    assign(dst, source if where is True else call(np.where, where, source, dst))
+    overwrite(dst, assign(dst, source if where is True else call(np.where, where, source, dst)))
 
 
 method(ArrayValue, "fill", fill)

@@ -17,6 +17,7 @@ from pydsl.frontend.context import call, pure
 from pydsl.frontend.numbers import DType, cast, convert, literal, negate
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
+from pydsl.frontend.tensors import overwrite
 from pydsl.frontend.values import ArrayValue, Extent, Number, is_number
 from pydsl.library import ufuncs
 from pydsl.library.arrays import extents, picking, storage, windows
@@ -203,7 +204,7 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> None:
     def new(target: ArrayValue, place: Sequence[Extent], value: Number) -> Value:
         return convert(ufuncs.apply(ufunc, [storage.load(target, place), value])[0], a.dtype)
 
-    picking.update_each(view, key, values, new)
+    overwrite(view, picking.update_each(view, key, values, new))
 
 
 def _first_extreme(ufunc: np.ufunc, array: ArrayValue, axes: Axes) -> ArrayValue:

@@ -90,7 +90,8 @@ def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
 
 @reduction(np.ptp)
 def ptp(a, axis=None, out=None, keepdims=False):
-    return np.subtract(np.max(a, axis, None, keepdims), np.min(a, axis, None, keepdims), out=out)
+    spread = np.max(a, axis, None, keepdims) - np.min(a, axis, None, keepdims)
+    return _result(spread, a.dtype, out)
 
 
 @reduction(np.count_nonzero)

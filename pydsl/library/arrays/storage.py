@@ -15,6 +15,7 @@ from dialects import linalg, memref, tensor
 from ir.affine import AffineConstant, AffineDim, AffineMap
 from ir.attributes import UNIT, Attribute
 from ir.core import Block, Op, Region, Value
+from ir.types import MemRefType, TensorType
 from pydsl.conventions import element_type, mark_checked
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
@@ -48,8 +49,8 @@ def owner_of(value: Value) -> Op:
 
 
 def shared(view: Value) -> Value:
-    """A view just built, or an equal one from earlier."""
-    return pure(owner_of(view))
+    """A view just built, or an equal one from earlier. Folding could hide what a tensor's sees."""
+    return view if isinstance(view.type, TensorType) else pure(owner_of(view))
 
 
 def view_of(array: ArrayValue, value: Value, shape: Sequence[Extent]) -> ArrayValue:
@@ -69,6 +70,11 @@ def allocate_exactly(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
     """For the ops that need extents to be static in their output just where an input's are."""
     make = tensor.empty if current().on_tensors else memref.alloc
     return ArrayValue(make(shape, element_type(dtype)), dtype, tuple(shape))
+
+
+def destination(array: ArrayValue) -> ArrayValue:
+    """Where an op that replaces all of an array's elements writes."""
+    return allocate_exactly(array.shape, array.dtype) if array.is_tensor else array
 
 
 def load(array: ArrayValue, indices: Sequence[Extent] = (), *, check: bool = False) -> Number:
@@ -102,8 +108,7 @@ def written(op: Op, array: ArrayValue, number: int = 0) -> ArrayValue:
 
 
 def _refuse_mixture(op: Op) -> None:
-    kinds = {type(value.type).__name__ for value in op.operands}
-    if {"TensorType", "MemRefType"} <= kinds:
+    if {TensorType, MemRefType} <= {type(value.type) for value in op.operands}:
         raise CompileError(
             "whole-array operations cannot mix a `Tensor` with an array that is not one",
             help="annotate every array parameter as `Tensor[...]`, or none",

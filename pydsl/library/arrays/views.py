@@ -20,6 +20,7 @@ from pydsl.frontend.numbers import as_index, part_dtype
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attribute, method, primitive, rule
+from pydsl.frontend.tensors import mark_view
 from pydsl.frontend.values import ArrayValue, is_number
 from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import as_array, as_shape, integers_of, methods
@@ -32,6 +33,12 @@ from pydsl.library.arrays.broadcasting import (
 )
 from pydsl.library.arrays.extents import add, maximum, multiply, subtract
 from pydsl.stretch import stretch
+
+
+def _as_view(source: ArrayValue, computed: ArrayValue) -> ArrayValue:
+    """A tensor that a linalg op computes, where NumPy has a view."""
+    mark_view(computed.value)
+    return dataclasses.replace(computed, writable=source.writable)
 
 
 def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
@@ -143,9 +150,7 @@ def broadcast_to(array: Any, shape: Any) -> ArrayValue:
     require_broadcast(source.shape, shape, "cannot broadcast shape {} to {}")
     if source.is_tensor:
         result = map_into([storage.allocate(shape, source.dtype)], [source], lambda x: x.value)[0]
-        return dataclasses.replace(
-            storage.view_of(source, result.value, result.shape), writable=False
-        )
+        return dataclasses.replace(_as_view(source, result), writable=False)
     source = windows.insert_axes(source, range(len(shape) - source.ndim))
     pairs = list(zip(source.shape, shape, strict=True))
     sizes = [None if facts.same_extent(own, new) else new for own, new in pairs]
@@ -172,7 +177,7 @@ def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> 
         ]
         square = storage.along(windows.window(array, spans), loops)
         (result,) = storage.generic([square], [storage.allocate(shape, array.dtype)], _first)
-        return storage.view_of(array, result.value, result.shape)
+        return _as_view(array, result)
     _, start, _, strides = memref.metadata(array.value)
     start = add(start, add(multiply(top, strides[first]), multiply(left, strides[second])))
     strides = [*without(strides, (first, second)), add(strides[first], strides[second])]
@@ -197,9 +202,7 @@ def _component(array: ArrayValue, is_imaginary: bool) -> ArrayValue:
     dtype = part_dtype(array.dtype)
     if array.is_tensor:
         op = complex_.Im if is_imaginary else complex_.Re
-        result = elementwise([array], dtype, lambda z: pure(op(z.value)))
-        view = storage.view_of(array, result.value, result.shape)
-        return dataclasses.replace(view, dtype=dtype)
+        return _as_view(array, elementwise([array], dtype, lambda z: pure(op(z.value))))
     base, offset, _, strides = memref.metadata(array.value)
     floats = UnrealizedCast([base], [MemRefType((), element_type(dtype))]).result
     offset = add(multiply(offset, 2), int(is_imaginary))

@@ -10,7 +10,7 @@ from ir.attributes import ArrayAttr, IntegerAttr
 from ir.core import Op
 from ir.types import i64
 from pydsl.frontend import facts
-from pydsl.frontend.context import current, pure
+from pydsl.frontend.context import current
 from pydsl.frontend.numbers import as_index
 from pydsl.frontend.values import ArrayValue, Extent
 from pydsl.library.arrays import extents, storage
@@ -124,7 +124,9 @@ def window(array: ArrayValue, spans: Sequence[Span]) -> ArrayValue:
     offsets, sizes, steps = _lists(array, spans)
     op = storage.owner_of(make(array.value, offsets, sizes, steps, dropped))
     _mark_unchecked(op, spans)
-    view = storage.view_of(array, pure(op), [span.size for span in spans if not span.dropped])
+    view = storage.view_of(
+        array, storage.shared(op.result), [span.size for span in spans if not span.dropped]
+    )
     is_one_run = all(span.size == 1 for span in spans[: partial[-1]])
     if is_one_run and spans[partial[-1]].step == 1 and is_known_contiguous(array):
         note_contiguous(view)

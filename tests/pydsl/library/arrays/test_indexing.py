@@ -1,0 +1,119 @@
+"""Loads, stores and augmented assignments through every kind of subscript."""
+
+import numpy as np
+import pytest
+from numpy_oracle import array, check, function_of, integer, scalar
+
+import pydsl
+
+INDEX = integer(-7, 7)
+POSITIONS = {"kinds": "iiu", "low": -2, "high": 2}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a[i, j], a[-1, 0], a[i][j]",
+        "a[i], a[:, j], a[..., -1], a[None, i, ..., None], a[()], a[...]",
+        "a[1:], a[:-1, 2:-1], a[::-1], a[-2::-1, :0:-2], a[2:5, -3:], a[7:], a[1::3], a[3:1]",
+        "a[1:][:-1] + a[:-2], a[10**30 :], a[:: -(10**30)], a[:: 2**40]",
+        "a[i:j], a[:i, j:], a[i:j:-1], a[j::-2]",
+        "a[i:j:k], a[:, ::k]",
+        "a[np.int8(i), np.array(j)], a[np.array(j)], a[np.uint8(1) :]",
+        "a[i, j, 0]",
+        "a[..., ...]",
+        "a[i / 2]",
+        "a.flat[i], a.item(j), a.item(0, -1), a.flat[1:]",
+        "sum(row[0] * 1.0 for row in a), sum(x * 1.0 for x in a.flat), len(a), i in a",
+    ],
+)
+def test_basic_loads(code):
+    check(code, a=array("nm"), i=INDEX, j=INDEX, k=integer(-3, 3))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a[i, j] = x; a.flat[j] = x; None",
+        "a[i:j] = x; a[None, 0] = (x,); a.T[0].fill(1); None",
+        "a[i] = v; a[:, ::-1] = v[None, None]; None",
+        "a[:, i:j] = v[j:]; None",
+        "a[1:] = a[:-1]; a[:] = a[::-1, ::-1]; a[0], a[-1] = a[-1], a[0]; None",
+        "a[1:] += a[:-1]; a[i, j] *= x; a[:, 0] -= x; None",
+        "a.T[:1, :1][()] = v[:1]; None",
+        "np.copyto(a, v); np.copyto(a, x, where=v > 0); None",
+    ],
+)
+def test_basic_stores(code):
+    check(code, a=array("nm"), v=array("M", low=0), x=scalar(low=0), i=INDEX, j=INDEX, examples=2)
+
+
+@pytest.mark.parametrize(
+    "subscript",
+    [
+        "p",
+        ":, p, ::-1",
+        "p, q[:, None], 0",
+        "p, :, p",
+        "0, :, p",
+        "None, 1:, p, -1",
+        ":, p, ..., p",
+        "[0, -1], [[0], [0]]",
+        "[], ",
+        "m",
+        "m[:, :, 0]",
+        ":, m[0], None",
+        "m[:, 0, 0], :, p[:1]",
+    ],
+)
+def test_advanced(subscript):
+    code = f"""
+        picked = a[{subscript}]
+        a[{subscript}] = 1
+        b = a.copy()
+        a[{subscript}] = picked[::-1]
+        a[{subscript}] *= x
+        picked, b
+    """
+    positions = {"p": array("r", **POSITIONS), "q": array("s", **POSITIONS)}
+    check(code, a=array("nmk"), m=array("nmk", "b"), x=scalar("bi", 0), **positions)
+
+
+def test_masks_and_values_must_fit():
+    check("a[m] = v; a[m]", a=array("n", "f"), m=array("N", "b"), v=array("k", "if"), examples=3)
+
+
+def test_an_array_may_index_itself():
+    check("a[a] = a[::-1]; a[a > 1] = a[0]; None", a=array("n", "i", -2, 2))
+
+
+def test_nonzero():
+    check("np.nonzero(a), np.where(a[0]), a.T.nonzero()", a=array("nm", low=0, high=1), examples=2)
+
+
+def test_ufunc_at_counts_repeats():
+    code = "np.add.at(a, p, v); np.maximum.at(a, (p, 0), 2); np.add.at(a, 0, 1); None"
+    check(code, a=array("nm", "if"), p=array("r", **POSITIONS), v=array("rM", "i"), examples=2)
+
+
+def test_no_axes():
+    code = "a[()] += 1; a[...] *= 2; a[None], a[...], a * 2, -a, float(a), int(a), bool(a), a.T"
+    check(code, a=array("", "if"), examples=2)
+
+
+@pytest.mark.parametrize(
+    "write", ["a[0] = 1", "a[1:][...] = 1", "a += 1", "a[a > 0] = 0", "np.negative(a, a)"]
+)
+def test_read_only_arrays_raise_on_a_write(write):
+    check(f"{write}; a", a=array("3", "f", writable=False))
+
+
+def test_a_bool_index_is_refused():
+    with pytest.raises(pydsl.CompileError, match="a single bool as an index"):
+        pydsl.compile(function_of("a[a[0] > 0]", ("a",)))(np.ones(3))
+
+
+def test_trimmed_slices_share_one_extent():
+    stencil = function_of("a[1:-1] = a[2:] + a[:-1][:-1]; None", ("a",))
+    text = pydsl.compile(stencil).mlir(np.ones(5))
+    assert "stretch" not in text and "ValueError" not in text

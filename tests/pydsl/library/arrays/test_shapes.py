@@ -1,0 +1,75 @@
+"""Attributes, views, reshaping and new arrays."""
+
+import numpy as np
+import pytest
+from numpy_oracle import array, check, extent, function_of, integer, scalar
+
+import pydsl
+
+AXIS = integer(-4, 3)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a.shape, a.ndim, a.size, a.itemsize, a.nbytes, np.shape(a), np.ndim(i), np.size(a, -1)",
+        "a.T, a.mT, a.transpose(1, 2, 0), a.transpose((0, -1, 1)), np.permute_dims(a, (2, 1, 0))",
+        "np.matrix_transpose(a), a.swapaxes(0, -1), np.moveaxis(a, (0, 1), (-1, 0))",
+        "np.swapaxes(a, i, 0), np.moveaxis(a, 0, i)",
+        "np.flip(a), np.flip(a, (0, 2)), np.flip(a, i)",
+        "np.expand_dims(a, (0, -1)), np.expand_dims(a, i), a.squeeze(), np.squeeze(a[None], 0)",
+        "a[:, :i].squeeze(1)",
+        "a.transpose(0, 0, 1)",
+        "a.diagonal(), np.diagonal(a, i, 2, 0)",
+        "np.broadcast_to(a[:, :i], (2, *a.shape)), np.broadcast_to(i, (2, 3))",
+        "a.ravel(), a[1:].ravel(), a[:, :1].ravel(), a.ravel('F'), a.flatten(), a.flatten('F')",
+        "np.ascontiguousarray(a), np.asfortranarray(a), np.ascontiguousarray(a[0], complex)",
+        "a.reshape(-1), a.reshape(len(a), -1), np.reshape(a, (-1, a.shape[2], 1))",
+        "a.reshape(a.shape[::-1]), a.reshape((2, -1), order='F')",
+        "a.reshape(i, -1), a[..., ::2].reshape(-1, i, 2)",
+        "a[0].reshape(i, 2 - i), a[0, 0, :1].reshape(())",
+        "a.copy(), np.copy(a), np.array(a), np.asarray(a), np.asanyarray(a, 'c16')",
+    ],
+)
+def test_views_and_copies(code):
+    check(code, a=array("nmk", [np.float32, np.uint8]), i=AXIS, examples=2)
+
+
+def test_strides():
+    check("a.strides, a[::2, 1].strides", a=array("34"), examples=2)
+
+
+def test_a_shape_whose_size_wraps_around_is_not_accepted():
+    check("a.reshape(2**62 + 1 + i, 4)", a=array("4"), i=integer(0, 0))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "np.zeros(i), np.ones((n, i), a.dtype), np.full([2, n], x), np.full(n, x, dtype=bool)",
+        "np.zeros_like(a), np.ones_like(a, int), np.full_like(a, x), np.zeros_like(a, shape=n)",
+        "np.empty((n, 2)).shape, np.empty_like(a).shape, np.ndarray((n,), np.int8).itemsize",
+        "np.zeros(()), np.full((2, n), a), np.zeros(np.array([2, 3])), np.zeros_like(x)",
+        "np.array([[x, 1], [i, 2]]), np.array(x), np.array([]), np.array((a, a), ndmin=3)",
+        "np.array([x, i], np.uint8), np.asarray(range(3)), np.array([a, a[:i]])",
+        "np.arange(n), np.arange(i, n), np.arange(n, i, -2), np.arange(1, n, i, dtype=a.dtype)",
+        "np.arange(x), np.arange(0.5, n, 0.3), np.arange(x, -1, -0.75, np.float32)",
+    ],
+)
+def test_creation(code):
+    arguments = {"a": array("n", "iuf"), "n": extent("n"), "x": scalar("iuf", low=0)}
+    check(code, **arguments, i=integer(-1, 5), examples=2)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("np.zeros(3, dtype=object)", "dtype object cannot be compiled"),
+        ("np.array(['a'])", "cannot make an array from str"),
+        ("a[1:].squeeze()", "cannot tell at compile time which axes"),
+        ("a.ravel('K')", "`order='K'` is not supported"),
+    ],
+)
+def test_refusals(code, message):
+    with pytest.raises(pydsl.CompileError, match=message):
+        pydsl.compile(function_of(code, ("a",)))(np.ones(3))
