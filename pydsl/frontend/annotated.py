@@ -8,10 +8,11 @@ from typing import Any
 
 from dialects import arith
 from pydsl.annotations import CONST, declared_types
+from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.values import ArrayValue, Extent, describe, is_number
+from pydsl.frontend.values import ArrayValue, Extent, Number, describe, is_number, parts
 from pydsl.types import ArrayType, Scalar
 
 
@@ -27,6 +28,13 @@ def convert_arguments(kernel: FunctionType, arguments: dict[str, Any]) -> dict[s
         value = arguments.get(name)
         if value is None:
             continue
+        if declared is CONST and any(
+            isinstance(part, Number | ArrayValue) for part in parts(value)
+        ):
+            raise CompileError(
+                f"`{name}` of `{kernel.__name__}` is `Const`, but this is a run-time value",
+                help="pass a literal, a global or another `Const` parameter",
+            )
         subject = f"{kernel.__name__}() argument '{name}' must be {declared}"
         if isinstance(declared, Scalar):
             if not is_number(value):

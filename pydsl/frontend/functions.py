@@ -134,11 +134,6 @@ class Functions:
             type = lattice.type_of(value)
             if key not in constants:
                 type = lattice.widen(type)
-            elif any(isinstance(part, Symbolic) for part in parts(value)):
-                raise CompileError(
-                    f"`{key}` of `{function.name}` is `Const`, but this is a run-time value",
-                    help="pass a literal, a global or another `Const` parameter",
-                )
             signature[key] = lattice.map_extents(type, lambda e: _name(e, extents, is_recursive))
         version = self.version(function, signature, options or current().options, location())
         operands = [
@@ -272,7 +267,11 @@ def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> 
     name = version.function.name
     for part in parts(result):
         if isinstance(part, Symbolic) and not lattice.leaf_types(lattice.type_of(part)):
-            raise CompileError(f"`{name}` cannot return this {describe(part)}", location())
+            raise CompileError(
+                f"`{name}` cannot return this {describe(part)}",
+                location(),
+                help="return numbers, arrays, enums, constants or tuples of them",
+            )
     type = lattice.map_extents(lattice.type_of(result), exported)
     if version.is_entry:
         type = lattice.widen(type)
@@ -320,7 +319,10 @@ class _GlobalArrays:
     def __call__(self, array: np.ndarray[Any, Any]) -> ArrayValue:
         index = self.captures.index(array)
         if index not in self.values:
-            type = self.version.global_arrays.setdefault(index, typeof.array_type_of(array))
+            type = typeof.array_type_of(array)
+            if current().on_tensors:
+                type = ArrayType(type.dtype, array.shape, writable=False, tensor=True)
+            type = self.version.global_arrays.setdefault(index, type)
             arguments = [self.body.add_argument(leaf) for leaf in lattice.leaf_types(type)]
             with builder.at_start(self.body):
                 self.values[index] = lattice.unflatten(type, iter(arguments))

@@ -12,7 +12,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, constant, pure
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.values import Extent, Number, Symbolic, describe
+from pydsl.frontend.values import Extent, Number, Symbolic
 from pydsl.types import INT
 
 MAX_UNROLL = 4096
@@ -89,7 +89,7 @@ def unrolled(iterable: Any) -> tuple[Any, ...]:
     count = items.length()
     if not isinstance(count, int):
         raise CompileError(
-            f"the length of this {describe(iterable)} is not known at compile time",
+            "the number of these items is not known at compile time",
             help="tuples and lists have a fixed length here: fill an array in a loop instead",
         )
     if count > MAX_UNROLL:

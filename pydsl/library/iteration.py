@@ -225,6 +225,8 @@ def _extreme(op: type[arith.MinSI | arith.MaxSI], first: Extent, second: Extent)
 
 @implements(map)
 def _map(function: Any, *iterables: Any) -> Any:
+    if len(iterables) == 1:
+        return (function(item) for item in iterables[0])
     return (function(*items) for items in zip(*iterables, strict=False))
 
 

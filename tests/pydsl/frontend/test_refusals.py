@@ -1,0 +1,120 @@
+import ast
+import sys
+import traceback
+
+import numpy as np
+import pytest
+from python_oracle import load_module, refusal
+
+from pydsl.frontend import syntax, walking
+
+COMPILED_WITH_THEIR_PARENT = (
+    *(ast.mod, ast.expr_context, ast.boolop, ast.excepthandler, ast.type_ignore),
+    *(ast.arguments, ast.arg, ast.keyword, ast.alias, ast.withitem, ast.match_case),
+    *(ast.comprehension, getattr(ast, "type_param", ast.mod)),
+)
+
+
+def node_classes():
+    """The classes that the parser makes: each one's docstring is its line of the grammar."""
+    classes = [c for c in vars(ast).values() if isinstance(c, type) and issubclass(c, ast.AST)]
+    concrete = [c for c in classes if (c.__doc__ or "").partition("(")[0] == c.__name__]
+    return [c for c in concrete if not issubclass(c, COMPILED_WITH_THEIR_PARENT)]
+
+
+def test_every_node_class_is_compiled_or_refused_by_name():
+    walkers = walking.EXPRESSIONS, walking.PATTERNS, walking.STATEMENTS
+    compiled = {cls for walker in walkers for cls in walker.handlers} | set(syntax.OPERATORS)
+    assert len(node_classes()) > 80
+    for cls in node_classes():
+        assert (cls in compiled) != (cls.__name__ in syntax.REFUSED), cls
+
+
+REFUSED = {
+    "async def g(): pass": "`async def`",
+    "yield x": "`yield`",
+    "if False: yield from x": "`yield from`",
+    "try: pass\n    finally: pass": "`try`",
+    "try: pass\n    except* Exception: pass": "`try`",
+    "class C: pass": "a `class` statement",
+    "import os": "`import`",
+    "from os import path": "`import`",
+    "return {1, 2}": "a set",
+    "return {v for v in x}": "a set comprehension",
+    "return {v: v for v in x}": "a dict comprehension",
+    "match x:\n        case {}: pass": "a mapping pattern",
+    "match x:\n        case int(): pass": "a class pattern",
+    "match x:\n        case [*_]: pass": "`*` in a pattern",
+    "with open('f'): pass": "`with`",
+    "global G; G = 1": "cannot assign the global",
+    "raise": "a bare `raise`",
+    "raise ValueError from KeyError": "`raise ... from`",
+    "del x[0]": "`del`",
+    "y = [1]; y.append(2)": "`.append` of list",
+    "y = [1]; y[0] = 2": "assigning an item",
+    "y = [1]; y += [2]": "`+=`",
+    "return [v for v in x]": "not known at compile time",
+    "pairs = zip(x, x)": "would hold an iterator",
+    "return sum((y := v) for v in x)": "`:=` in a comprehension",
+    "k = 1\n    for v in (k for _ in x): k += 1": "which its generator expression reads",
+    "return (1, x)[len(x)]": "no common type",
+    "return x if len(x) else 0": "either float64[:] or int",
+    "return undefined_name": "`undefined_name` is not defined",
+    "return np.fft.fft(x)": "`np.fft",
+    "return x.sum(colour=1)": "keyword `colour`",
+    "return open('f')": "`open` is not supported",
+    "return lambda: x": "cannot return",
+    "return x()": "not a function",
+    "return len(x) is len(x)": "`is`",
+    "if len(x): return 1": "returns None on one path but int on another",
+}
+if sys.version_info >= (3, 12):
+    REFUSED["type T = int"] = "a `type` statement"
+
+
+@pytest.mark.parametrize("body", REFUSED)
+def test_a_refusal_names_the_construct_and_its_place(body, tmp_path):
+    module = load_module(tmp_path, f"import numpy as np\ndef f(x):\n    {body}\n".encode())
+    error = refusal(module.f, np.ones(3))
+    assert REFUSED[body] in error.message
+    assert error.location.file == module.__file__
+    assert error.location.line >= 2
+    assert "^" in str(error)
+    assert error.help or "not a function" in error.message
+
+
+def test_an_error_shows_both_places_and_the_chain_of_calls(tmp_path, monkeypatch):
+    module = load_module(
+        tmp_path,
+        """\
+        import numpy as np
+        def peak(table):
+            best = 0.0
+            for row in table:
+                best = np.maximum(best, row)
+            return best
+        def outer(table):
+            return peak(table)
+        """,
+    )
+    monkeypatch.chdir(tmp_path)
+    error = refusal(module.outer, np.ones((2, 3)))
+    file = f"{module.__name__}.py"
+    assert str(error).splitlines()[:7] == [
+        f"{file}:5:9: error: `best` is a scalar before the loop but an array inside it",
+        "3 |     best = 0.0",
+        "  |     ---- float here",
+        "5 |         best = np.maximum(best, row)",
+        "  |         ^^^^ float64[:] here",
+        "help: start from an array: `best = np.zeros(...)`, or use two variables",
+        f"note: compiling peak(table: float64[:, :]), called at {file}:8",
+    ]
+    assert "note: compiling outer(table: float64[:, :])" in str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    assert not [frame for frame in frames if "pydsl/frontend" in frame.filename]
+
+
+def test_the_caret_counts_characters_and_not_bytes(tmp_path):
+    module = load_module(tmp_path, "def f(größe):\n\treturn größe + {1}\n")
+    lines = str(refusal(module.f, 1)).splitlines()
+    assert lines[1].index("{1}") == lines[2].index("^^^")

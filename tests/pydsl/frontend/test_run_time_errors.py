@@ -1,0 +1,70 @@
+import traceback
+
+import numpy as np
+import pytest
+from python_oracle import outcome
+
+import pydsl
+
+
+class TooLarge(ValueError):
+    def __init__(self, message, limit=0):
+        super().__init__(message)
+        self.limit = limit
+
+
+def complain(kind, x, n):
+    if kind == 0:
+        raise TooLarge(f"{x[0]:>8.{n}f} is over {n!r} in {x.shape} {{sic}}", n)
+    if kind == 1:
+        raise KeyError(n) from None
+    if kind == 2:
+        raise StopIteration
+    if kind == 3:
+        raise ValueError("got " + str(n) + " and {0}, {y:.1f}".format(x, y=x[1]))
+    if kind == 4:
+        return x[n]
+    if kind == 5:
+        return x[-n]
+    assert kind == 6, f"{kind=}"
+    assert n < 0
+    return x[0]
+
+
+@pytest.mark.parametrize("kind", range(8))
+def test_exceptions_are_pythons_own(kind, kernel=pydsl.compile(complain)):  # noqa: B008
+    args = (kind, np.array([0.5, 1.25], "f4"), 3)
+    got, want = outcome(kernel, args), outcome(complain, args)
+    assert type(got) is type(want)
+    assert vars(got) == vars(want)
+    # pytest adds to the message of a failed assert.
+    assert got.args == want.args or (kind >= 6 and str(want).startswith(str(got)))
+    ours, theirs = (traceback.extract_tb(error.__traceback__)[-1] for error in (got, want))
+    assert (ours.filename, ours.lineno) == (theirs.filename, theirs.lineno)
+
+
+def test_print(capsys):
+    def report(x, n):
+        print()
+        for i in range(n):
+            print("step", i, x[i], (i, x[i] > 0), None, sep=", ", end="!\n")
+        print(f"{n:04d} 100% {{", x, 1j * n, repr(x[0]))
+
+    args = np.array([0.1, -2], "f4"), 2
+    report(*args)
+    want = capsys.readouterr().out
+    pydsl.compile(report)(*args)
+    assert capsys.readouterr().out == want
+
+
+def test_without_checks_a_raise_stays():
+    @pydsl.compile(checks=False)
+    def get(x, i):
+        if i > 10:
+            raise ValueError("too far")
+        return x[i]
+
+    assert get(np.arange(3), -1) == 2
+    assert "check_index" not in get.specialize(np.arange(3), 0).stages["checks"]
+    with pytest.raises(ValueError, match="too far"):
+        get(np.arange(3), 11)
