@@ -23,8 +23,11 @@ VectorWithAxes = Constraint(
 FixedVector = Constraint(
     "a vector of fixed length", lambda type: isinstance(type, VectorType) and not any(type.scalable)
 )
-AnyMask = container(AnyVector, i1)
-MaskWithAxes = container(VectorWithAxes, i1)
+# A bare `i1` would be spelled for the description, and so load the printer.
+_Bit = Constraint("i1", lambda type: type is i1)
+AnyMask = container(AnyVector, _Bit)
+FixedMask = container(FixedVector, _Bit)
+MaskWithAxes = container(VectorWithAxes, _Bit)
 
 
 class Maskable(Interface):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dialects.memref.storage import ALIGNMENT
 from dialects.shaped.shapes import ranked, verify_indices
 from dialects.vector.common import (
-    FixedVector,
+    FixedMask,
     Maskable,
     MaskWithAxes,
     VectorWithAxes,
@@ -166,13 +166,13 @@ class MaskedStore(_StoreWithMask, name="vector.maskedstore"):
 class ExpandLoad(_LoadWithMask, name="vector.expandload"):
     """Read consecutive elements into the lanes that `mask` selects."""
 
-    mask: Value = operand(container(FixedVector, i1))
+    mask: Value = operand(FixedMask)
 
 
 class CompressStore(_StoreWithMask, name="vector.compressstore"):
     """Write the lanes that `mask` selects as consecutive elements."""
 
-    mask: Value = operand(container(FixedVector, i1))
+    mask: Value = operand(FixedMask)
 
 
 class Gather(Op, MemoryEffects, Maskable, name="vector.gather", traits=CONTEXTUAL):

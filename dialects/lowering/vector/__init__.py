@@ -6,6 +6,7 @@ Transfers become loads and stores of rows, and products and reductions become el
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import get_args
 
 from dialects import vector
 from dialects.lowering.vector import products, transfers
@@ -16,15 +17,15 @@ from ir.passes.manager import register_pass
 from ir.rewrite import Replacement
 from ir.types import VectorType
 
-_HIGH_LEVEL = (
-    vector.TransferRead,
-    vector.TransferWrite,
-    vector.Contract,
-    vector.OuterProduct,
-    vector.MultiReduction,
-    vector.Scan,
-    vector.Mask,
+HighLevel = (
+    vector.TransferRead
+    | vector.TransferWrite
+    | vector.Contract
+    | vector.OuterProduct
+    | vector.MultiReduction
+    | vector.Scan
 )
+LowLevelAtRankOne = vector.MaskedLoad | vector.MaskedStore | vector.Reduction
 RULES = Rules()
 
 
@@ -32,14 +33,14 @@ RULES = Rules()
 def lower_vector(root: Op) -> None:
     """Lower transfers, contractions, reductions along axes, scans and masks. Needs memrefs."""
     target = Target(
-        illegal=_HIGH_LEVEL,
-        dynamic={
-            vector.MaskedLoad: lambda op: rank_of(op.mask.type) == 1,
-            vector.MaskedStore: lambda op: rank_of(op.mask.type) == 1,
-            vector.Reduction: lambda op: rank_of(op.source.type) == 1,
-        },
+        illegal=[vector.Mask, *get_args(HighLevel)],
+        dynamic=dict.fromkeys(get_args(LowLevelAtRankOne), _has_rank_one),
     )
     convert(root, RULES, target)
+
+
+def _has_rank_one(op: LowLevelAtRankOne) -> bool:
+    return rank_of((op.source if isinstance(op, vector.Reduction) else op.mask).type) == 1
 
 
 def _lower(op: Op, mask: Value | None = None, passthru: Value | None = None) -> Replacement:
@@ -82,5 +83,5 @@ def lower_masked(op: vector.Mask, _: Converter) -> Replacement:
 
 
 @RULES.add
-def lower_unmasked(op: Op, _: Converter) -> Replacement:
-    return _lower(op) if op.dialect == "vector" and not isinstance(op, vector.Mask) else None
+def lower_unmasked(op: HighLevel | LowLevelAtRankOne, _: Converter) -> Replacement:
+    return _lower(op)

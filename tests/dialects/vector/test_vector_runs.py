@@ -157,6 +157,19 @@ def test_masked_load_of_several_rows(batch):
     batch.check()
 
 
+def test_gathers(batch):
+    array, at, rest = numbers(8), np.array([6, 0, 3, 3], np.int32), numbers(4) + 0.5
+    own, mask = np.array([1, 1, 0, 1], bool), np.array([1, 0, 1, 1], bool)
+    op = (
+        "vector.gather %array_buffer[%zero] [%at], %own, %rest"
+        " : $array, $at, $own, $rest into $rest"
+    )
+    arrays = {"array": array, "at": at, "own": own, "rest": rest, "mask": mask}
+    batch.add(f"%result = {op}", np.where(own, array[at], rest), **arrays)
+    batch.add(masked(op), np.where(own & mask, array[at], rest), **arrays)
+    batch.check()
+
+
 def contraction(subscripts):
     operands = subscripts.replace("->", ",").split(",")
     loops = sorted(set("".join(operands)))
