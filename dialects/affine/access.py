@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from dialects.affine.scope import Scope, verify_count, verify_inputs
 from dialects.affine.syntax import SUBSCRIPTS
@@ -24,9 +24,11 @@ from ir.core import Op, Value
 from ir.fields import operand, operands, prop, result, result_type
 from ir.interfaces import Access, Effect, MemoryEffects
 from ir.text.directives import parse_affine_operands, print_affine_operands
-from ir.text.parser import Parser
-from ir.text.printer import Printer
 from ir.types import VectorType, element_type, index
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 Buffer = Same(RankedMemRef)
 Element = Derived(Buffer, element_type)
@@ -45,41 +47,56 @@ def _verify_loosely(op: Op, place: Place, map: AffineMap) -> None:
         raise op.error("index must be a valid dimension or symbol identifier")
 
 
-class _Stored(Op):
-    value: Value = operand(Element)
-
-
 class Subscripted(Op, MemoryEffects):
     """The base of loads and stores. `indices` are the operands of `map`, not its results."""
 
-    memref: Value = operand(Buffer)
-    map: AffineMap = prop(kinds.AFFINE_MAP)
-    indices: Sequence[Value] = operands(index)
-    access: ClassVar[Access] = Access.READ
+    if TYPE_CHECKING:
+
+        @property
+        def memref(self) -> Value: ...
+        @property
+        def map(self) -> AffineMap: ...
+        @property
+        def indices(self) -> Sequence[Value]: ...
 
     def verify(self) -> None:
         _verify_rank(self, self.memref, self.map)
         verify_inputs(self, self.map, self.indices)
 
+
+class Reading(Subscripted):
+    memref: Value = operand(Buffer)
+    map: AffineMap = prop(kinds.AFFINE_MAP)
+    indices: Sequence[Value] = operands(index)
+
     def effects(self) -> Iterable[Effect]:
-        return (Effect(self.access, self.memref),)
+        return (Effect(Access.READ, self.memref),)
 
 
-class Load(Subscripted, name="affine.load"):
+class Writing(Subscripted):
+    value: Value = operand(Element)
+    memref: Value = operand(Buffer)
+    map: AffineMap = prop(kinds.AFFINE_MAP)
+    indices: Sequence[Value] = operands(index)
+
+    def effects(self) -> Iterable[Effect]:
+        return (Effect(Access.WRITE, self.memref),)
+
+
+class Load(Reading, name="affine.load"):
     """Read one element."""
 
     out: Value = result(Element)
     format = f"{SUBSCRIPTS} attr-dict `:` type($memref)"
 
 
-class Store(_Stored, Subscripted, name="affine.store"):
+class Store(Writing, name="affine.store"):
     """Write one element."""
 
-    access = Access.WRITE
     format = f"$value `,` {SUBSCRIPTS} attr-dict `:` type($memref)"
 
 
-class VectorLoad(Subscripted, name="affine.vector_load"):
+class VectorLoad(Reading, name="affine.vector_load"):
     """Read a vector of the elements that start at one."""
 
     type: VectorType = result_type(Lanes)
@@ -90,11 +107,10 @@ class VectorLoad(Subscripted, name="affine.vector_load"):
         verify_same_element(self, self.memref.type, self.type)
 
 
-class VectorStore(_Stored, Subscripted, name="affine.vector_store"):
+class VectorStore(Writing, name="affine.vector_store"):
     """Write a vector to the elements that start at one."""
 
     value: Value = operand(Lanes)
-    access = Access.WRITE
     format = f"$value `,` {SUBSCRIPTS} attr-dict `:` type($memref) `,` type($value)"
 
     def verify(self) -> None:
@@ -138,6 +154,9 @@ class Dma(Op):
     def verify(self) -> None:
         for place, map in zip(self.split()[0], self.maps, strict=True):
             _verify_loosely(self, place, map)
+
+    def has_custom_syntax(self) -> bool:
+        return len(self.attributes) == len(self.map_names)
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:

@@ -54,10 +54,11 @@ def for_loop(
 
 def linearize(indices: Sequence[Value], basis: Sequence[Index], disjoint: bool = False) -> Value:
     """The row-major position of an element in an array of extents `basis`."""
-    return LinearizeIndex(indices, dynamic_part(basis), static_part(basis), disjoint).result
+    static, dynamic = static_part(basis), dynamic_part(basis)
+    return LinearizeIndex(indices, disjoint, basis=dynamic, static_basis=static).result
 
 
 def delinearize(position: Value, basis: Sequence[Index]) -> Sequence[Value]:
     """The indices of the element at a row-major position in an array of extents `basis`."""
-    types = [index] * len(basis)
-    return DelinearizeIndex(position, dynamic_part(basis), static_part(basis), types).results
+    static, dynamic, types = static_part(basis), dynamic_part(basis), [index] * len(basis)
+    return DelinearizeIndex(position, types, basis=dynamic, static_basis=static).results

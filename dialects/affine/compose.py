@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from dialects.affine.indexing import Apply
@@ -12,8 +13,8 @@ from dialects.shaped import mixed
 from ir.affine import AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
 from ir.core import Value
 
-# Each merge can double the size of an expression, so deep ones are left apart.
-_MAX_MERGED_DEPTH = 12
+# Each merge can double the size of an expression, so large ones are left apart.
+_MAX_MERGED_SIZE = 48
 
 
 class Applied(NamedTuple):
@@ -40,7 +41,7 @@ class Composer:
 
     def _merged(self, value: Value, as_symbol: bool) -> AffineExpr:
         inner = value.owner
-        if not isinstance(inner, Apply) or inner.map.results[0].depth > _MAX_MERGED_DEPTH:
+        if not isinstance(inner, Apply) or _is_large(inner.map):
             return self._variable(value, as_symbol)
         if as_symbol and not all(map(self.scope.is_symbol, inner.inputs)):
             return self._variable(value, as_symbol)
@@ -68,11 +69,15 @@ class Composer:
 def compose(scope: Scope, map: AffineMap, inputs: Sequence[Value]) -> Applied | None:
     """A simpler way to compute a map's results, if its operands allow one."""
     composer = Composer(scope)
-    composed = composer.finish(composer.add(map, inputs))
+    composed = composer.finish(composer.add(map, inputs, merge=not _is_large(map)))
     if composed.inputs != tuple(inputs) or composed.map.dim_count != map.dim_count:
         return composed
     # With the same operands, insist on progress, so that rewriting ends.
     return composed if _size(composed.map) < _size(map) else None
+
+
+def _is_large(map: AffineMap) -> bool:
+    return any(any(islice(expr.walk(), _MAX_MERGED_SIZE, None)) for expr in map.results)
 
 
 def _size(map: AffineMap) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from dialects.affine import syntax
 from dialects.affine.scope import AFFINE_LOOP, verify_inputs
@@ -15,9 +16,11 @@ from ir.core import Op, Region, Value
 from ir.elements import DenseElementsAttr
 from ir.fields import operands, prop, region, result_types, results
 from ir.interfaces import Flow, Induction, LoopLike, RegionBranch
-from ir.text.parser import Parser
-from ir.text.printer import Printer
 from ir.types import FloatType, IntegerType, TensorType, Type, i32, index
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 STRUCTURED = traits.SINGLE_BLOCK | traits.RECURSIVE_EFFECTS
 LOOP = STRUCTURED | traits.ALLOCATION_SCOPE | AFFINE_LOOP
@@ -87,8 +90,8 @@ class For(Op, LoopLike, RegionBranch, name="affine.for", traits=LOOP):
             self.body.add_block([index, *_types(self.inits)])
 
     def verify(self) -> None:
-        if self.step <= 0:
-            raise self.error("expected a positive step")
+        if self.step < 0:
+            raise self.error("cannot have a negative step")
         if not (self.lower_map.results and self.upper_map.results):
             raise self.error("expected each bound's map to have at least one result")
         if _types(self.inits) != _types(self.results):
@@ -120,11 +123,8 @@ class For(Op, LoopLike, RegionBranch, name="affine.for", traits=LOOP):
         parser.expect("to")
         upper_map, upper_inputs = syntax.parse_bound(parser, "min")
         step = parser.integer() if parser.accept("step") else 1
-        names, uses, types = [], [], []
-        if parser.accept("iter_args"):
-            names, uses = parser.assignments()
-            parser.expect("->")
-            types = parser.result_types()
+        names, uses = parser.assignments() if parser.accept("iter_args") else ([], [])
+        types = parser.arrow_types()
         inits = parser.resolve_all(uses, types)
         body = parser.region([(variable, index), *zip(names, types, strict=True)], Yield)
         return parser.build(

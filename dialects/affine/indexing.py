@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from dialects.affine.scope import KEEPS_DIMS, Scope, verify_count
 from dialects.affine.syntax import APPLICATION
@@ -11,10 +12,14 @@ from dialects.shaped import mixed
 from dialects.shaped.mixed import DYNAMIC, Index, as_folded
 from ir import kinds, traits
 from ir.affine import AffineDim, AffineMap, AffineSymbol
-from ir.attributes import Attribute
+from ir.attributes import FALSE, TRUE, UNIT, Attribute
 from ir.core import Folded, Op, Value
-from ir.fields import flag, operand, operands, prop, result, result_types
+from ir.fields import operand, operands, prop, result, result_types
 from ir.types import Type, index
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser
+    from ir.text.printer import Printer
 
 
 def numbers(items: Sequence[Index]) -> list[int] | None:
@@ -92,8 +97,8 @@ class _Multi(Op):
 class MixedRadix(Op, traits=traits.PURE | KEEPS_DIMS):
     """The base of the ops that have a basis: the extent of each index, or of all but the first."""
 
-    basis: Sequence[Value] = operands(index)
-    static_basis: Sequence[int] = prop(kinds.I64_ARRAY)
+    basis: Sequence[Value] = operands(index, kw_only=True)
+    static_basis: Sequence[int] = prop(kinds.I64_ARRAY, kw_only=True)
 
     @property
     def mixed_basis(self) -> list[Index]:
@@ -139,12 +144,35 @@ class DelinearizeIndex(_Linear, MixedRadix, name="affine.delinearize_index"):
         return [as_folded(digit) for digit in (rest, *reversed(digits))]
 
 
+class _Disjoint(kinds.Kind):
+    """A keyword, which upstream's generic form holds as `unit` or else as `false`."""
+
+    def accepts(self, attr: Attribute) -> bool:
+        return attr in (UNIT, TRUE, FALSE)
+
+    def from_python(self, value: bool) -> Attribute:
+        return UNIT if value else FALSE
+
+    def unwrap(self, attr: Attribute) -> bool:
+        return attr is not FALSE
+
+    def is_next(self, parser: Parser) -> bool:
+        return parser.at("disjoint")
+
+    def parse(self, parser: Parser) -> Attribute:
+        parser.expect("disjoint")
+        return UNIT
+
+    def print(self, printer: Printer, attr: Attribute) -> None:
+        printer.write("disjoint")
+
+
 class LinearizeIndex(_Multi, MixedRadix, name="affine.linearize_index"):
     """The position of an element in row-major order. `disjoint` promises indices within bounds."""
 
-    disjoint: bool = flag(default=False)
+    disjoint: bool = prop(_Disjoint("unit or bool attribute"), default=False)
     out: Value = result(index)
-    format = f"(`disjoint` $disjoint^)? ` ` `[` $indices `]` `by` {_BASIS} attr-dict `:` type($out)"
+    format = f"($disjoint^)? ` ` `[` $indices `]` `by` {_BASIS} attr-dict `:` type($out)"
 
     def verify(self) -> None:
         self.verify_basis(len(self.indices))

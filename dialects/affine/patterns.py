@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dialects.affine.access import Prefetch, Subscripted
+from dialects.affine.access import Prefetch, Reading, Writing
 from dialects.affine.compose import Composer, compose
 from dialects.affine.control import For, If, Parallel, Yield, yielded
 from dialects.affine.indexing import Application, Apply, Max, Min, MixedRadix
@@ -26,7 +26,7 @@ def compose_application(op: Application) -> Op | None:
 
 
 @canonical
-def compose_subscripts(op: Subscripted | Prefetch) -> Op | None:
+def compose_subscripts(op: Reading | Writing | Prefetch) -> Op | None:
     if (composed := compose(Scope(op), op.map, op.indices)) is None:
         return None
     op.map, op.indices = composed
@@ -34,7 +34,7 @@ def compose_subscripts(op: Subscripted | Prefetch) -> Op | None:
 
 
 @canonical
-def access_before_cast(op: Subscripted | Prefetch) -> Op | None:
+def access_before_cast(op: Reading | Writing | Prefetch) -> Op | None:
     if (buffer := without_cast(op.memref)) is op.memref:
         return None
     op.memref = buffer

@@ -87,7 +87,7 @@ def _is_counter(value: Value) -> bool:
 
 def _extent_inputs(dim: DimOp) -> Sequence[Value] | None:
     source = dim.source
-    holder = source.block and source.block.parent_op
+    holder = source.block.parent_op if source.block else None
     if holder is not None and holder.has(traits.AFFINE_SCOPE):
         return ()
     while isinstance(source.owner, memref.Cast):

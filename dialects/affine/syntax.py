@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ir.affine import AffineConstant, AffineExpr, AffineMap, AffineSymbol, dims, symbols
 from ir.attributes import AffineMapAttr, IntegerSetAttr
 from ir.core import Op, Value
 from ir.text.directives import parse_affine_operands, print_affine_operands, register_directive
-from ir.text.parser import Parser, Use
-from ir.text.printer import Printer
 from ir.types import index
+
+if TYPE_CHECKING:
+    from ir.text.parser import Parser, Use
+    from ir.text.printer import Printer
 
 IDENTITY_SYMBOL = AffineMap(0, 1, [AffineSymbol(0)])
 

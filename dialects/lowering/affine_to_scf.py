@@ -54,6 +54,12 @@ def _like(old: Op, new: Op) -> Op:
     return new
 
 
+def _steps(op: Op, steps: Sequence[int]) -> list[Value]:
+    if min(steps) <= 0:
+        raise op.error("cannot be lowered: a step is not positive")
+    return as_values(steps)
+
+
 def _with_scf_yield(region: Region) -> Region:
     if region.blocks and (end := region.entry.last) is not None:
         with builder.before(end):
@@ -126,7 +132,7 @@ def dma(op: Dma) -> Op:
 @_PATTERNS.add
 def for_loop(op: affine.For) -> Op:
     lower, upper = _greatest(op.lower_map, op.lower_inputs), _least(op.upper_map, op.upper_inputs)
-    step = as_value(op.step)
+    (step,) = _steps(op, [op.step])
     return _like(op, scf.For(lower, upper, step, op.inits, body=_with_scf_yield(op.body)))
 
 
@@ -160,6 +166,6 @@ def parallel(op: affine.Parallel) -> Op:
         end.erase()
         for region, (operation, _) in zip(combine.reductions, reductions, strict=True):
             with region as block:
-                scf.ReduceReturn(operation(*block.arguments).result)
-    steps = as_values(op.steps or [1])
+                scf.ReduceReturn(operation(block.arguments[0], block.arguments[1]).result)
+    steps = _steps(op, op.steps or [1])
     return _like(op, scf.Parallel(lowers, uppers, steps, inits, op.body.take()))

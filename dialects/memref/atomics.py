@@ -71,7 +71,6 @@ class GenericAtomicRMW(
             self.body.add_block([self.out.type])
 
     def verify_regions(self) -> None:
-        verify_indices(self, self.memref, self.indices)
         type = self.out.type
         if not self.body.blocks or [value.type for value in self.body.entry.arguments] != [type]:
             raise self.error(f"expects its region to take one argument of type {type}")

@@ -86,7 +86,8 @@ def write_never_read(op: Store | Copy | Dealloc) -> Replacement:
     buffer = op.target if isinstance(op, Copy) else op.memref
     if not isinstance(buffer.owner, Allocation):
         return None
-    return () if all(_only_writes(user, buffer) for user in buffer.users) else None
+    # A reader tends to come last.
+    return () if all(_only_writes(user, buffer) for user in reversed(buffer.users)) else None
 
 
 @canonical

@@ -63,6 +63,10 @@ class Prefetch(Prefetching, name="memref.prefetch"):
         verify_indices(self, self.memref, self.indices)
         self.verify_hints()
 
+    def has_custom_syntax(self) -> bool:
+        # Upstream cannot read attributes back in the custom form.
+        return not self.attributes
+
 
 class Place(NamedTuple):
     """An element of a buffer."""
@@ -120,6 +124,9 @@ class DmaStart(Op, name="memref.dma_start"):
     def verify(self) -> None:
         _ = self.transfer
 
+    def has_custom_syntax(self) -> bool:
+        return not self.attributes
+
     @classmethod
     def parse(cls, parser: Parser) -> Op:
         def indexed() -> list[Any]:
@@ -134,19 +141,17 @@ class DmaStart(Op, name="memref.dma_start"):
         tag = indexed()
         while parser.accept(","):
             tag.append(parser.operand())
-        attributes = parser.attr_dict()
         parser.expect(":")
         memrefs = parser.resolve_all([source[0], target[0], tag[0]], parser.types())
         arguments: list[Value] = []
         for memref, uses in zip(memrefs, (source, target, tag), strict=True):
             arguments += [memref, *parser.resolve_all(uses[1:], index)]
-        return parser.build(cls, attributes, arguments=arguments)
+        return parser.build(cls, arguments=arguments)
 
     def print(self, printer: Printer) -> None:
         source, target, length, tag, stride = self.transfer
         places = [f"{printer.show(m)}[{printer.show(i)}]" for m, i in (source, target, tag)]
         printer.write(" ", [*places[:2], length, places[2], *stride])
-        printer.attr_dict(self)
         printer.write(" : ", [place.memref.type for place in (source, target, tag)])
 
 

@@ -198,6 +198,9 @@ class ExpandShape(_View, Expand, name="memref.expand_shape"):
 
     def verify(self) -> None:
         super().verify()
+        for axis, size in enumerate(self.type.shape):
+            if size not in (None, self.static_output_shape[axis]):
+                raise self.error(f"output shape and result type differ along dimension {axis}")
         expected = layouts.expanded_type(type_of(self.source), self.reassociation, self.type.shape)
         if expected is not self.type:
             raise self.mismatch(expected)

@@ -77,7 +77,9 @@ class Expand(Regrouping):
 
     @property
     def mixed_sizes(self) -> list[Index]:
-        return mixed.join(self.static_output_shape, self.output_shape)
+        """The extents. Where the result's type has one, it overrides the output shape."""
+        given = mixed.join(self.static_output_shape, self.output_shape)
+        return [a if b is None else b for a, b in zip(given, self.type.shape, strict=True)]
 
     def verify(self) -> None:
         self.verify_groups(self.type, ranked(self.source))
@@ -85,9 +87,6 @@ class Expand(Regrouping):
         if len(given) != self.type.rank:
             raise self.error(f"expected an output shape of rank {self.type.rank}")
         mixed.verify_list(self, "output sizes", given, self.output_shape)
-        for axis, size in enumerate(self.type.shape):
-            if size is not None and given[axis] != size:
-                raise self.error(f"output shape and result type differ along dimension {axis}")
 
     def known_extent(self, result: OpResult, axis: int) -> Index:
         return self.mixed_sizes[axis]

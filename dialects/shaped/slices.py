@@ -57,8 +57,8 @@ class Window(NamedTuple):
         for axis, (extent, offset, size, stride) in enumerate(zip(shape, *self, strict=True)):
             if extent is None or isinstance(offset, Value):
                 continue
-            is_static = isinstance(size, int) and isinstance(stride, int)
-            if offset >= extent or (is_static and offset + (size - 1) * stride >= extent):
+            reach = (size - 1) * stride if isinstance(size, int) and isinstance(stride, int) else 0
+            if offset + max(reach, 0) >= extent:
                 return axis
         return None
 

@@ -207,10 +207,9 @@ def _verify_pieces(
         raise op.error(f"requires one or more increasing dimensions below {len(shape)}")
     if rows[-1:] != (len(dims),):
         raise op.error(f"requires indices whose last extent is {len(dims)}")
-    verify_same_element(op, whole.type, pieces.type)
     full: Shape = (*rows[:-1], *(1 if axis in dims else size for axis, size in enumerate(shape)))
-    if ranked(pieces).shape not in (full, (*rows[:-1], *without(shape, dims))):
-        expected = ranked(whole).with_shape(full)
+    expected = ranked(whole).with_shape(full)
+    if pieces.type not in (expected, expected.with_shape((*rows[:-1], *without(shape, dims)))):
         raise op.error(f"expected {expected}, or that without the indexed axes, not {pieces.type}")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from dialects.shaped import mixed
 from dialects.shaped.extents import Axis, KnownExtents
@@ -23,8 +24,12 @@ Element = Derived(Made, element_type)
 class _Sized(Op, KnownExtents):
     """`sizes` holds the dynamic extents only."""
 
-    type: TensorType = result_type(Made)
-    sizes: Sequence[Value] = operands(index, default=())
+    if TYPE_CHECKING:
+
+        @property
+        def type(self) -> TensorType: ...
+        @property
+        def sizes(self) -> Sequence[Value]: ...
 
     @property
     def mixed_sizes(self) -> list[Index]:
@@ -37,19 +42,20 @@ class _Sized(Op, KnownExtents):
         return self.mixed_sizes[axis]
 
 
-class _OfScalar(Op):
-    value: Value = operand(Element)
-
-
 class Empty(_Sized, name="tensor.empty", traits=traits.PURE):
     """A tensor of unspecified contents."""
 
+    type: TensorType = result_type(Made)
+    sizes: Sequence[Value] = operands(index, default=())
     format = "`(` $sizes `)` attr-dict `:` type($type)"
 
 
-class Splat(_OfScalar, _Sized, name="tensor.splat", traits=traits.PURE):
+class Splat(_Sized, name="tensor.splat", traits=traits.PURE):
     """A tensor whose elements all equal one value."""
 
+    value: Value = operand(Element)
+    type: TensorType = result_type(Made)
+    sizes: Sequence[Value] = operands(index, default=())
     format = "$value (`[` $sizes^ `]`)? attr-dict `:` type($type)"
     result_name = "splat"
 
@@ -112,6 +118,8 @@ class ElementRegion(Op, traits=traits.SINGLE_BLOCK | traits.RECURSIVE_EFFECTS):
 class Generate(_Sized, ElementRegion, name="tensor.generate"):
     """A tensor of which a region computes each element."""
 
+    type: TensorType = result_type(Made)
+    sizes: Sequence[Value] = operands(index, default=())
     body: Region = region(default=None)
     format = "$sizes $body attr-dict `:` type($type)"
     result_name = "generated"

@@ -20,7 +20,7 @@ from ir.core import Op, Value, clone_ops
 from ir.elements import DenseElementsAttr, Number
 from ir.passes.blocks import simplify_blocks
 from ir.passes.manager import lookup_pass
-from ir.rewrite import PatternSet, apply_patterns, build_folded
+from ir.rewrite import PatternSet, apply_patterns, build_folded, materialize
 from ir.types import TensorType, element_type, i1, index
 
 _PATTERNS = PatternSet()
@@ -121,7 +121,8 @@ def splat_constant(op: arith.Constant) -> Op | None:
         return None
     if not table.is_splat or not isinstance(type.element, Number):
         return None
-    return tensor.Splat(arith.Constant(table.item()).result, type)
+    element = materialize(op.dialect, table.item(), type.element)
+    return None if element is None else tensor.Splat(element, type)
 
 
 @_PATTERNS.add
@@ -141,7 +142,8 @@ def generate(op: tensor.Generate) -> Value:
 @_PATTERNS.add
 def concat(op: tensor.Concat) -> Value:
     shapes = [tensor.extents(value) for value in op.inputs]
-    starts = list(itertools.accumulate([shape[op.dim] for shape in shapes], _add, initial=0))
+    lengths: list[Index] = [0, *(shape[op.dim] for shape in shapes)]
+    starts = list(itertools.accumulate(lengths, _add))
     joined = _empty(op.result, [*shapes[0][: op.dim], starts[-1], *shapes[0][op.dim + 1 :]])
     for value, start in zip(op.inputs, starts, strict=False):
         offsets = [start if axis == op.dim else 0 for axis in range(op.type.rank)]

@@ -16,6 +16,7 @@ from dialects.lowering.bufferize.signatures import contiguous
 from dialects.lowering.bufferize.tensors import is_tensor
 from dialects.memref import layouts
 from dialects.shaped.extents import declared_extents
+from dialects.shaped.mixed import dynamic_part, static_part
 from dialects.shaped.shapes import says_as_much, static_facts
 from dialects.tensor.access import SliceInsertion, Slicing
 from ir import builder, traits
@@ -245,7 +246,7 @@ def _reshaped(op: Op) -> Value:
     match op:
         case tensor.ExpandShape():
             type = layouts.expanded_type(memref.type_of(source), op.reassociation, op.type.shape)
-            sizes = op.output_shape, op.static_output_shape
+            sizes = dynamic_part(op.mixed_sizes), static_part(op.mixed_sizes)
             return memref.ExpandShape(source, type, op.reassociation, *sizes).result
         case tensor.CollapseShape():
             old = memref.type_of(source)
