@@ -1,4 +1,4 @@
-"""Generator expressions, which become the loops of whatever consumes them, and list comprehensions."""
+"""List comprehensions, and generator expressions, which become their consumers' loops."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class Generator(Generated):
                 if not isinstance(passes, bool):
                     raise CompileError(
                         "the `if` of this comprehension is not known at compile time",
-                        help="tuples and lists have a fixed length here: select with a mask instead",
+                        help="a list has a fixed length here: select with a mask instead",
                     )
                 if passes:
                     yield from nest(inner, depth + 1)

@@ -108,7 +108,7 @@ def rebuild(types: dict[Hashable, Type], leaves: Iterator[Value]) -> Variables:
 
 
 def name_value(value: Value, key: Hashable) -> None:
-    """Let the IR show the variable's name. The compiler's own keys are tuples that start with one."""
+    """Let the IR show the variable's name. The compiler's own keys start with theirs."""
     if value.name is None and value.constant is None:
         value.name = (
             key.name if isinstance(key, Cell) else str(key[0] if isinstance(key, tuple) else key)

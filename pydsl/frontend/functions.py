@@ -84,7 +84,7 @@ class Functions:
             return self.inline(function, arguments)
         cells = innermost.get().shared() if sees_cells else {}
         try:
-            return self._outline(function, {**cells, **arguments}, options, is_recursive)
+            return self._outline(function, dict([*cells.items(), *arguments.items()]), options, is_recursive)
         except CompileError:
             # Perhaps it needs one of these numbers at compile time, as an axis for instance.
             known = any(is_number(part) and not isinstance(part, Symbolic) for part in held)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import GeneratorType
 from typing import Any
 
 from dialects import arith
@@ -64,7 +65,7 @@ class Listed(OneShot):
 class Generated(OneShot):
     """Items that only running a loop can give, as a generator expression's are."""
 
-    cls = type(item for item in ())
+    cls = GeneratorType
 
     def run(self, frame: Any, loop: Any, body: Callable[[Any], Any]) -> Any:
         raise NotImplementedError

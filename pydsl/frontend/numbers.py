@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -186,6 +187,20 @@ def either(first: Condition, second: Condition) -> Condition:
         known, other = (first, second) if isinstance(first, bool) else (second, first)
         return True if known else other
     return pure(arith.OrI(first, second))
+
+
+def every(conditions: Iterable[Condition]) -> Condition:
+    holds: Condition = True
+    for condition in conditions:
+        holds = both(holds, condition)
+    return holds
+
+
+def some(conditions: Iterable[Condition]) -> Condition:
+    holds: Condition = False
+    for condition in conditions:
+        holds = either(holds, condition)
+    return holds
 
 
 def opposite(condition: Condition) -> Condition:

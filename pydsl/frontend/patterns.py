@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import functools
 import operator
 from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Frame
-from pydsl.frontend.numbers import Condition, both, either, truth
+from pydsl.frontend.numbers import Condition, every, some, truth
 from pydsl.frontend.syntax import refuse
 from pydsl.frontend.values import Record
 from pydsl.frontend.walking import PATTERNS, evaluate
@@ -43,7 +42,7 @@ def _alternatives(frame: Frame, node: ast.MatchOr, subject: Any, bindings: Bindi
     tests = [matches(frame, pattern, subject, own) for pattern in node.patterns]
     if own:
         raise CompileError("a `|` pattern cannot bind names", help="write one `case` for each")
-    return functools.reduce(either, tests)
+    return some(tests)
 
 
 @PATTERNS.on(ast.MatchSequence)
@@ -57,4 +56,4 @@ def _sequence(frame: Frame, node: ast.MatchSequence, subject: Any, bindings: Bin
         return False
     pairs = zip(node.patterns, subject, strict=True)
     tests = [matches(frame, pattern, item, bindings) for pattern, item in pairs]
-    return functools.reduce(both, tests, True)
+    return every(tests)

@@ -73,7 +73,7 @@ def attribute(cls: type, *names: str) -> Callable[[F], F]:
 
 
 def method(cls: type, name: str, function: Any) -> None:
-    """Make `value.name(...)` a call of `function(value, ...)`, which has rules or is a primitive."""
+    """Make `value.name(...)` a call of `function(value, ...)`, which has rules."""
     attributes[cls, name] = lambda receiver: Bound(function, receiver)
 
 

@@ -123,7 +123,7 @@ def write(text: str | Text) -> None:
     """Emit a write to `sys.stdout`."""
     fields: list[Number | ArrayValue] = []
     details = conventions.report_details([_template(text, fields)], field_types(fields))
-    conventions.tagged_call(conventions.PRINT, [field.value for field in fields], **details)
+    conventions.tagged_call(conventions.PRINT, [field.value for field in fields], "", **details)
 
 
 def throw_unless(ok: Value, exception: Thrown) -> None:

@@ -13,7 +13,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call, pure
 from pydsl.frontend.iterables import MAX_UNROLL, unrolled
-from pydsl.frontend.numbers import Condition, as_bool, as_index, both, either, opposite, truth
+from pydsl.frontend.numbers import Condition, as_bool, as_index, every, some, opposite, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import attributes, foldable, primitive, rule
@@ -125,7 +125,7 @@ def _equal(first: Any, second: Any) -> Condition:
 def _all_equal(first: Items, second: Items) -> Any:
     if len(first) != len(second):
         return False
-    return as_bool(functools.reduce(both, map(_equal, first, second), True))
+    return as_bool(every(map(_equal, first, second)))
 
 
 @rule(operator.ne, when=_are_alike)
@@ -151,7 +151,7 @@ for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
 def _contains(items: Any, wanted: Any) -> Any:
     if isinstance(items, set):
         raise CompileError("a set could change unnoticed", help="use a frozenset or a tuple")
-    return as_bool(functools.reduce(either, [_equal(item, wanted) for item in items], False))
+    return as_bool(some(_equal(item, wanted) for item in items))
 
 
 def tuple_count(items: Any, wanted: Any) -> int:

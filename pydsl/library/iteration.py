@@ -265,7 +265,7 @@ def _best(iterable: Any, is_better: Any, key: Any, default: Any, name: str) -> A
     is_empty = True
     for item in iterable:
         rank = item if key is None else key(item)
-        if is_empty or is_better(rank, best_rank):  # type: ignore[has-type,used-before-def]  # noqa: F821
+        if is_empty or is_better(rank, best_rank):  # type: ignore[has-type]  # noqa: F821
             best, best_rank = item, rank  # noqa: F841
         is_empty = False
     if is_empty:

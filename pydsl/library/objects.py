@@ -140,7 +140,7 @@ def _is_numeric(cls: type) -> bool:
     return issubclass(cls, enum.Enum) and issubclass(cls, int | float)
 
 
-def _through_value(function: Callable[..., Any]) -> Callable[..., Any]:
+def _through_value(function: Any) -> Callable[..., Any]:
     """An `IntEnum` takes part in arithmetic as its value."""
 
     def unwrapped(*args: Any) -> Any:
