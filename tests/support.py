@@ -71,6 +71,20 @@ def upstream_llvm_ir(text):
     return upstream("mlir-translate", mlir_opt(text, *UPSTREAM_LOWERING), "--mlir-to-llvmir")
 
 
+def runner_library():
+    runner = Path(require_tool("mlir-runner-22", "mlir-22-tools")).resolve()
+    found = sorted(runner.parent.parent.glob("lib/libmlir_c_runner_utils.so*"))
+    if not found:
+        pytest.skip("needs libmlir_c_runner_utils: install Debian's libmlir-22")
+    return str(found[0])
+
+
+def run_upstream(lowered):
+    """What `main` of a module in the llvm dialect prints under `mlir-runner`."""
+    flags = "-e", "main", "--entry-point-result=void", f"--shared-libs={runner_library()}"
+    return upstream("mlir-runner", lowered, *flags)
+
+
 def run_in_process(main, arguments, stdin=""):
     """The exit status, output and error output of a command's `main`."""
     out, err = io.StringIO(), io.StringIO()

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import ir
 import pydsl
+from support import UPSTREAM_LOWERING, mlir_opt, run_upstream
 
 rng = np.random.default_rng(0)
 ELEMENTS = {"float64": "f64", "int32": "i32", "int8": "i8", "bool": "i1"}
@@ -277,6 +279,16 @@ def test_chains_of_rearrangements_keep_their_meaning(batch):
             name, value = new_name, new
         batch.add("\n".join(lines), value.copy(), start=start)
     batch.check()
+
+
+def test_program_prints_as_under_upstreams_passes():
+    source = (Path(__file__).parent / "program.mlir").read_text()
+    first = "--lower-vector-multi-reduction", "--lower-vector-mask", "--convert-vector-to-scf"
+    expected = run_upstream(mlir_opt(source, *first, *UPSTREAM_LOWERING))
+    module = ir.parse(source)
+    ir.run_passes(module, "convert-linalg-to-loops,lower-vector,convert-scf-to-cf,convert-to-llvm")
+    assert len(expected.splitlines()) == 7
+    assert run_upstream(str(module)) == expected
 
 
 def test_scalable_vectors_are_refused_by_name():

@@ -10,23 +10,10 @@ import pytest
 import dialects  # noqa: F401
 import ir
 from dialects.llvm.export import to_llvm_ir
-from support import UPSTREAM_LOWERING, mlir_opt, require_tool, upstream
+from support import UPSTREAM_LOWERING, mlir_opt, run_upstream, runner_library
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.mlir"))
 ON_BUFFERS = [flag for flag in UPSTREAM_LOWERING if "bufferize" not in flag]
-
-
-def runner_library():
-    runner = Path(require_tool("mlir-runner-22", "mlir-22-tools")).resolve()
-    found = sorted(runner.parent.parent.glob("lib/libmlir_c_runner_utils.so*"))
-    if not found:
-        pytest.skip("needs libmlir_c_runner_utils: install Debian's libmlir-22")
-    return str(found[0])
-
-
-def run_upstream(lowered):
-    flags = "-e", "main", "--entry-point-result=void", f"--shared-libs={runner_library()}"
-    return upstream("mlir-runner", lowered, *flags)
 
 
 def run_llvm_ir(text):
