@@ -154,10 +154,22 @@ CASES = {
 }
 
 
+def function(name):
+    body, type, _ = CASES[name]
+    return f"func.func @f(%t: {T}) -> {type} {{{PRELUDE}{body}\nreturn %r : {type}}}"
+
+
+@pytest.mark.parametrize("name", ["generate", "constant pad", "concat", "transpose onto itself"])
+def test_op_agrees_with_upstreams_bufferization(name):
+    flags = "--convert-elementwise-to-linalg", "--one-shot-bufferize=bufferize-function-boundaries"
+    theirs = pydsl.jit(mlir_opt(function(name), *flags, "--lower-affine"))
+    array = np.arange(12).reshape(3, 4)
+    np.testing.assert_array_equal(pydsl.jit(function(name)).f(array), theirs.f(array.copy()))
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_op_agrees_with_numpy(name):
-    body, type, expected = CASES[name]
-    module = ir.parse(f"func.func @f(%t: {T}) -> {type} {{{PRELUDE}{body}\nreturn %r : {type}}}")
+    module, expected = ir.parse(function(name)), CASES[name][-1]
     ir.run_passes(module, "one-shot-bufferize")
     assert "tensor" not in str(module)
     whole = np.arange(48).reshape(6, 8)
