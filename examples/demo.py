@@ -13,8 +13,9 @@ def softmax(x):
     return e / e.sum(axis=-1, keepdims=True)
 
 
-def arguments():
-    return (np.random.default_rng(0).normal(size=(512, 1024)).astype(np.float32),)
+def calls():
+    """Each kernel, with arguments for it."""
+    return [(softmax, (np.random.default_rng(0).normal(size=(512, 1024)).astype(np.float32),))]
 
 
 def best_time(function, *args):
@@ -22,7 +23,7 @@ def best_time(function, *args):
 
 
 if __name__ == "__main__":
-    (x,) = arguments()
+    [(_, (x,))] = calls()
     print(softmax.mlir(x))
     np.testing.assert_allclose(softmax(x), softmax.py_func(x), rtol=1e-5)
     print("The result matches NumPy's.")
