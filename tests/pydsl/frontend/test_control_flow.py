@@ -2,9 +2,9 @@ import enum
 
 import numpy as np
 import pytest
-from python_oracle import on
 
 import pydsl
+from python_oracle import on
 
 BIG = 2**63 - 1
 

@@ -3,9 +3,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from python_oracle import on, refusal
 
 import pydsl
+from python_oracle import on, refusal
 
 
 class Point(NamedTuple):

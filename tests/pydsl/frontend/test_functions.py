@@ -3,9 +3,9 @@ import math
 
 import numpy as np
 import pytest
-from python_oracle import assert_same_as_python, load_module, on, refusal
 
 import pydsl
+from python_oracle import assert_same_as_python, load_module, on, refusal
 
 
 def is_even(n):

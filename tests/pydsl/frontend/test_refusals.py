@@ -4,9 +4,9 @@ import traceback
 
 import numpy as np
 import pytest
-from python_oracle import load_module, refusal
 
 from pydsl.frontend import syntax, walking
+from python_oracle import load_module, refusal
 
 COMPILED_WITH_THEIR_PARENT = (
     *(ast.mod, ast.expr_context, ast.boolop, ast.excepthandler, ast.type_ignore),

@@ -2,9 +2,9 @@ import traceback
 
 import numpy as np
 import pytest
-from python_oracle import outcome
 
 import pydsl
+from python_oracle import outcome
 
 
 class TooLarge(ValueError):

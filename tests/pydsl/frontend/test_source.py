@@ -3,9 +3,9 @@ import linecache
 import sys
 
 import pytest
-from python_oracle import load_module, refusal
 
 import pydsl
+from python_oracle import load_module, refusal
 
 PLAIN = "def f(x):\n    y = x + 1\n    return y * 2\n"
 SPELLINGS = {
