@@ -95,7 +95,8 @@ foldable(cmath.isclose)
 def log_to_base(number: Any, base: Any, /) -> Number:
     divisor = term(call(cmath.log, base))
     check_domain(divisor == 0)
-    return inexact.complex_divide(term(call(cmath.log, number)), divisor).number(python=True)
+    dividend = emit(complex_.Log, _complex(number))
+    return inexact.complex_divide(dividend, divisor).number(python=True)
 
 
 @rule(cmath.isclose, when=are_numbers)

@@ -8,14 +8,14 @@ import operator
 from typing import Any
 
 from dialects import math as math_
-from pydsl.frontend.facts import INT_MAX
 from pydsl.frontend.registry import foldable, implements, rule
 from pydsl.frontend.values import Number
 from pydsl.library.scalars import ints
 from pydsl.library.scalars.conversions import integer
 from pydsl.library.scalars.operators import are_numbers
 from pydsl.library.ufuncs import integers
-from pydsl.library.ufuncs.terms import F64, I64, U64, Term, check, emit, maximum, select
+from pydsl.library.ufuncs.loops import term, type_of
+from pydsl.library.ufuncs.terms import F64, I64, U64, Term, check, emit, maximum, minimum, select
 
 foldable(math.gcd, math.lcm, math.isqrt, math.factorial, math.perm, math.comb)
 
@@ -40,13 +40,13 @@ def lcm(*numbers: Any) -> Number:
 
 @rule(math.isqrt, when=are_numbers)
 def isqrt(number: Any, /) -> Number:
-    n = integer(number)
+    n = term(number) if type_of(number).dtype == U64 else integer(number)
     check(n >= 0, ValueError, "isqrt() argument must be nonnegative")
-    n = maximum(n, 0)
+    n = maximum(n, 0).to(U64)
     # Converting a large int may round it up to the next square, but never down past one.
-    guess = emit(math_.Sqrt, n.to(F64)).to(I64).within(0, math.isqrt(INT_MAX) + 1)
-    is_over = guess.to(U64) * guess.to(U64) > n.to(U64)
-    return maximum(select(is_over, guess - 1, guess), 0).number(python=True)
+    guess = minimum(emit(math_.Sqrt, n.to(F64)).to(I64).to(U64), 2**32 - 1)
+    root = select(guess * guess > n, guess - 1, guess)
+    return root.to(I64).within(0, 2**32 - 1).number(python=True)
 
 
 @implements(math.factorial, when=are_numbers)

@@ -25,6 +25,12 @@ from pydsl.types import COMPLEX, Scalar
 
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _EQUALITIES = (operator.eq, operator.ne)
+_REFLECTED = {
+    operator.lt: operator.gt,
+    operator.le: operator.ge,
+    operator.gt: operator.lt,
+    operator.ge: operator.le,
+}
 
 
 def _like_numpy(ufunc: np.ufunc, of_ints: Callable[..., Term]) -> Ufunc:
@@ -70,6 +76,8 @@ def check_types(function: Callable[..., Any], *numbers: Any) -> None:
         function(*map(example, numbers))
     except TypeError as error:
         fail(TypeError, str(error))
+    except ValueError:
+        pass  # The example lies outside the function's domain.
 
 
 def _one_or_all(results: tuple[Number, ...]) -> Any:
@@ -85,12 +93,20 @@ def _operate(function: Any, *numbers: Any) -> Any:
     if is_complex_first or all(type.python for type in types):
         check_types(function, *numbers)
         return _one_or_all(tuple(x.number(python=True) for x in _in_python(function, numbers)))
-    if function is operator.pow and type(numbers[1]) is not Number and numbers[1] == 0.5:
-        dtype = promote(*types).dtype
-        if dtype.kind == "f":
-            # Only the ufunc takes this for a square root, which differs at -0.0 and -inf.
-            return floats.in_single(floats.pow, *[term(x, dtype) for x in numbers]).number()
-    return _one_or_all(ufuncs.apply(ufuncs.OPERATORS[function], numbers))
+    return _one_or_all(_in_numpy(function, numbers))
+
+
+def _in_numpy(function: Any, numbers: tuple[Any, ...]) -> tuple[Number, ...]:
+    """The operator's ufunc, but for the corners in which NumPy's scalars go their own way."""
+    common = promote(*map(type_of, numbers))
+    needs_promotion = common not in map(type_of, numbers) or type_of(numbers[0]) == Scalar(BOOL)
+    if common.kind == "f" and function is operator.pow and not needs_promotion:
+        return (floats.in_single(floats.pow, *[term(x, common.dtype) for x in numbers]).number(),)
+    if common.kind == "c" and function in _REFLECTED and not needs_promotion:
+        z, w = (term(x, common.dtype) for x in numbers)
+        by_imaginary, by_real = function(z.imag, w.imag), function(z.real, w.real)
+        return (select(z.real == w.real, by_imaginary, by_real).number(),)
+    return ufuncs.apply(ufuncs.OPERATORS[function], numbers)
 
 
 def _in_python(function: Any, numbers: tuple[Any, ...]) -> tuple[Term, ...]:
@@ -104,14 +120,6 @@ def _in_python(function: Any, numbers: tuple[Any, ...]) -> tuple[Term, ...]:
     if dtype == I64 and any(map(ints.is_big, numbers)):
         return (ints.with_big_constant(function, *numbers),)
     return _PYTHON[function](*[term(number, dtype) for number in numbers])
-
-
-_REFLECTED = {
-    operator.lt: operator.gt,
-    operator.le: operator.ge,
-    operator.gt: operator.lt,
-    operator.ge: operator.le,
-}
 
 
 def _compare(compare: Any, left: Any, right: Any) -> Term:
