@@ -27,6 +27,8 @@ HighLevel = (
 )
 LowLevelAtRankOne = vector.MaskedLoad | vector.MaskedStore | vector.Reduction
 RULES = Rules()
+# The rules unroll, so a far larger vector would take hours rather than fail.
+MAX_ELEMENTS = 1 << 16
 
 
 @register_pass("lower-vector")
@@ -43,11 +45,19 @@ def _has_rank_one(op: LowLevelAtRankOne) -> bool:
     return rank_of((op.source if isinstance(op, vector.Reduction) else op.mask).type) == 1
 
 
+def _check_unrollable(op: Op) -> None:
+    for value in (*op.operands, *op.results):
+        if not isinstance(type := value.type, VectorType):
+            continue
+        if any(type.scalable):
+            raise op.error(f"cannot be lowered: {type} is scalable")
+        if (type.size or 0) > MAX_ELEMENTS:
+            raise op.error(f"cannot be lowered: {type} has more than {MAX_ELEMENTS} elements")
+
+
 def _lower(op: Op, mask: Value | None = None, passthru: Value | None = None) -> Replacement:
     """Build what an op does to the lanes that `mask` selects, or to all."""
-    types = [value.type for value in (*op.operands, *op.results)]
-    if any(isinstance(type, VectorType) and any(type.scalable) for type in types):
-        raise op.error("cannot be lowered: its vectors are scalable")
+    _check_unrollable(op)
     match op:
         case vector.TransferRead():
             return transfers.read(op, mask, passthru)

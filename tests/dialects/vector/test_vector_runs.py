@@ -291,11 +291,12 @@ def test_program_prints_as_under_upstreams_passes():
     assert run_upstream(str(module)) == expected
 
 
-def test_scalable_vectors_are_refused_by_name():
-    module = ir.parse("""
-    func.func @f(%a: memref<?xf32>, %v: vector<[4]xf32>, %i: index) {
-      vector.transfer_write %v, %a[%i] : vector<[4]xf32>, memref<?xf32>
+@pytest.mark.parametrize(("shape", "reason"), [("2x[4]", "scalable"), ("512x512", "more than")])
+def test_vectors_that_cannot_be_unrolled_are_refused(shape, reason):
+    module = ir.parse(f"""
+    func.func @f(%a: memref<?x?xf32>, %v: vector<{shape}xf32>, %i: index) {{
+      vector.transfer_write %v, %a[%i, %i] : vector<{shape}xf32>, memref<?x?xf32>
       return
-    }""")
-    with pytest.raises(ir.IRError, match=r"3:7: .*transfer_write.*scalable"):
+    }}""")
+    with pytest.raises(ir.IRError, match=f"3:7: .*transfer_write.*{reason}"):
         ir.run_passes(module, "lower-vector")
