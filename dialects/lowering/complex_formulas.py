@@ -12,14 +12,16 @@ from ir.attributes import FloatAttr
 from ir.core import Op, Value
 from ir.types import bf16, f16, f32, f64, i32
 
-CallC = Callable[[str, Sequence[Value]], Sequence[Value]]
-"""Calls a function of libm on complex doubles, each passed and returned as two `f64`.
+CallC = Callable[[str, Sequence[Value], int], Sequence[Value]]
+"""Calls a function of libm that takes `f64`s and returns the given number of them.
 
-On x86-64 and on AArch64 that is what the C calling convention does with them.
+On x86-64 and on AArch64, C passes and returns a complex double just as it does two doubles.
 """
 
 #: NumPy multiplies out whole powers below this one.
 _WHOLE_POWERS = 100
+#: Up to this one it starts from the base, and beyond it from 1, which shows in zeros and NaNs.
+_DIRECT_POWERS = 3
 
 
 class Parts(NamedTuple):
@@ -104,13 +106,15 @@ def expm1(z: Parts) -> Parts:
     return Parts(real, z.real.apply(math.Exp) * z.imag.apply(math.Sin))
 
 
-def log1p(z: Parts) -> Parts:
-    shifted = Parts(z.real + 1, z.imag)
-    return Parts(magnitude(shifted).apply(math.Log), z.imag.apply(math.Atan2, shifted.real))
+def _log1p(call: CallC, z: Parts) -> Parts:
+    """With libm's own `hypot`, since near 1 the logarithm magnifies its last bit."""
+    real = z.real + 1
+    (length,) = call("hypot", [_widened(real).value, _widened(z.imag).value], 1)
+    return Parts(_narrowed(Term(length), real).apply(math.Log), z.imag.apply(math.Atan2, real))
 
 
 def _through_c(call: CallC, name: str, *operands: Parts) -> Parts:
-    real, imag = call(name, [_widened(part).value for z in operands for part in z])
+    real, imag = call(name, [_widened(part).value for z in operands for part in z], 2)
     model = operands[0].real
     return Parts(_narrowed(Term(real), model), _narrowed(Term(imag), model))
 
@@ -121,7 +125,7 @@ def power(call: CallC, base: Parts, exponent: Parts, known: float | None) -> Par
     if known == 0:
         return one
     if known is not None and abs(known) < _WHOLE_POWERS and known == int(known):
-        result = _known_whole_power(base, abs(int(known)))
+        result = _known_whole_power(base, int(known))
         result = divide(one, result) if known < 0 else result
     else:
         result = _through_c(call, "cpow", base, exponent)
@@ -135,8 +139,9 @@ def power(call: CallC, base: Parts, exponent: Parts, known: float | None) -> Par
     return _choose(_is_zero(exponent), one, _choose(_is_zero(base), of_zero, result))
 
 
-def _known_whole_power(base: Parts, count: int) -> Parts:
-    product = None
+def _known_whole_power(base: Parts, n: int) -> Parts:
+    count = abs(n)
+    product = None if 0 < n <= _DIRECT_POWERS else _constant(base, 1)
     while count:
         if count & 1:
             product = base if product is None else multiply(product, base)
@@ -149,9 +154,10 @@ def _known_whole_power(base: Parts, count: int) -> Parts:
 def _whole_power(base: Parts, n: Term) -> Parts:
     one = product = _constant(base, 1)
     count = where(abs(n) < _WHOLE_POWERS, abs(n), 0).cast(arith.FPToSI, i32)
+    is_direct = (n > 0) & (n <= _DIRECT_POWERS)
     for bit in range(_WHOLE_POWERS.bit_length()):
         base = multiply(base, base) if bit else base
-        is_first = (count & (1 << bit) - 1).equals(0)
+        is_first = is_direct & (count & (1 << bit) - 1).equals(0)
         grown = _choose(is_first, base, multiply(product, base))
         product = _choose((count & 1 << bit).equals(0), product, grown)
     return _choose(n < 0, divide(one, product), product)
@@ -175,7 +181,6 @@ _FORMULAS: dict[type[Op], Callable[..., Parts | Term]] = {
     complex.Angle: lambda z: z.imag.apply(math.Atan2, z.real),
     complex.Sign: sign,
     complex.Expm1: expm1,
-    complex.Log1p: log1p,
     complex.Equal: lambda a, b: a.real.equals(b.real) & a.imag.equals(b.imag),
     complex.NotEqual: lambda a, b: a.real.compare("une", b.real) | a.imag.compare("une", b.imag),
 }
@@ -194,6 +199,7 @@ EXPANDED: tuple[type[Op], ...] = (
     complex.Rsqrt,
     complex.Pow,
     complex.Powi,
+    complex.Log1p,
     complex.Atan2,
 )
 
@@ -225,6 +231,8 @@ def _compute(op: Op, call: CallC) -> Parts | Term:
             return power(call, z, others[0], _real_constant(op.rhs))
         case complex.Rsqrt():
             return divide(_constant(z, 1), _through_c(call, "csqrt", z))
+        case complex.Log1p():
+            return _log1p(call, z)
         case complex.Atan2():
             return _atan2(call, z, others[0])
     if type(op) in _IN_LIBM:

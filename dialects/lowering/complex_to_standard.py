@@ -20,8 +20,8 @@ def convert_complex_to_standard(root: Op) -> None:
     """Leave only the ops that make complex numbers and take them apart."""
     tables: dict[Op, dict[str, Op]] = {}
 
-    def call(name: str, arguments: Sequence[Value]) -> Sequence[Value]:
-        type = FunctionType([f64] * len(arguments), [f64, f64])
+    def call(name: str, arguments: Sequence[Value], results: int) -> Sequence[Value]:
+        type = FunctionType([f64] * len(arguments), [f64] * results)
         table = nearest_table(op)
         if table is None:
             raise op.error(f"needs a module in which to declare '{name}'")

@@ -12,7 +12,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dialects import arith, cf, func, scf
+from dialects import arith, cf, func, llvm, scf
+from dialects.lowering.marks import LOOP_HINTS
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value
@@ -181,6 +182,7 @@ def _keep_checked_copy(loop: scf.For, is_safe: Value, order: dict[Value, int]) -
     checked = loop.clone()
     for inner in checked.find(scf.For):
         inner.set_attribute(conventions.COLD, UNIT)
+        inner.set_attribute(LOOP_HINTS, llvm.loop_hints(vectorize=False, unroll=False))
     choice = scf.If(is_safe, [result.type for result in loop.results])
     for old, new in zip(loop.results, choice.results, strict=True):
         old.replace_uses(new)

@@ -17,6 +17,7 @@ from dialects.llvm.export.literals import (
 from dialects.llvm.types import void
 from ir.attributes import Attribute, IntegerAttr, TypeAttr
 from ir.core import Block, Op, Value
+from ir.kinds import FlagsAttr
 from ir.rewrite import annotated_roots
 
 #: The ops that become no instruction, since their value is written wherever it is used.
@@ -122,8 +123,10 @@ def _untranslatable(op: Op, names: Names) -> str:
 def _flags(op: Op) -> str:
     text = ""
     for key, attribute in op.properties.items():
-        if key == "fastmathFlags":
-            text += "".join([f"{word} " for word in sorted(attribute.value)])  # type: ignore[attr-defined]
+        if key not in op.definition.props:
+            continue
+        if isinstance(attribute, FlagsAttr):
+            text += "".join([f"{word} " for word in sorted(attribute.value)])
         elif key == "overflowFlags" and isinstance(attribute, IntegerAttr):
             text += _OVERFLOW_FLAGS[attribute.value & 3]
         else:

@@ -23,8 +23,8 @@ APPROXIMATED = CIRCULAR | {
 def approximate(module: Op, *, scalars: bool = False) -> None:
     """Expand the elementary functions of vectors. This pays only where FMA is an instruction.
 
-    A scalar op is expanded too if its function has the same op on vectors, so that a loop and its
-    remainder agree; and with `scalars`, if LLVM could then vectorise the loop around it.
+    With `scalars`, also those in loops that LLVM could then vectorise. In any one function, all
+    ops of a kind are expanded or none is, so that a loop and its remainder give the same bits.
     """
     chosen = [op for top in module.children() for op in _choose(top, scalars)]
     if chosen:
@@ -39,10 +39,14 @@ def _choose(function: Op, scalars: bool) -> list[Op]:
     if PURE in function.attributes:
         return []
     found = [op for op in function.walk() if op.name in APPROXIMATED and _has_form(op)]
-    on_vectors = {_kind(op) for op in found if isinstance(op.result.type, VectorType)}
     loops = {op.parent_op for op in found} if scalars else set()
     simple = {loop for loop in loops if loop is not None and _could_be_vectorised(loop)}
-    return [op for op in found if _kind(op) in on_vectors or op.parent_op in simple]
+    wanted = {
+        _kind(op)
+        for op in found
+        if isinstance(op.result.type, VectorType) or op.parent_op in simple
+    }
+    return [op for op in found if _kind(op) in wanted]
 
 
 def _kind(op: Op) -> object:

@@ -41,7 +41,9 @@ def bitcast(op: complex.Bitcast, to: Lowering) -> Lowered:
 
 
 def formula(op: Op, to: Lowering) -> Lowered:
-    def call(name: str, arguments: Sequence[Value]) -> Sequence[Value]:
+    def call(name: str, arguments: Sequence[Value], results: int) -> Sequence[Value]:
+        if results == 1:
+            return [to.call_pure(name, arguments, f64)]
         pair = to.call_pure(name, arguments, convert_type(ComplexType(f64)))
         return [llvm.ExtractValue(pair, (position,)).result for position in (0, 1)]
 

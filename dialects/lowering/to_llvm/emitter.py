@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dialects import llvm
+from dialects.llvm.attributes import NO_FLAGS
 from dialects.lowering.to_llvm.values import Index
 from ir import builder
 from ir.attributes import Attribute, FloatAttr, IntegerAttr, StringAttr
@@ -29,6 +30,12 @@ class Frame:
     prologue: Block = field(default_factory=Block)
     blocks: list[Block] = field(default_factory=list)
     constants: dict[tuple[Attribute | None, Type], Value] = field(default_factory=dict)
+    computed: dict[tuple[object, ...], Value] = field(default_factory=dict)
+    """The index arithmetic and the addresses that each block already has."""
+
+
+def _address(pointer: Value, count: Value, type: Type, inbounds: bool) -> Op:
+    return llvm.GetElementPtr.of(pointer, [count], type, inbounds=inbounds)
 
 
 class Emitter:
@@ -128,7 +135,7 @@ class Emitter:
             return a + b
         if a == 0 or b == 0:
             return b if a == 0 else a
-        return llvm.Add(self.index(a), self.index(b)).result
+        return self._once(llvm.Add, self.index(a), self.index(b))
 
     def multiply(self, a: Index, b: Index, *, fits: bool = False) -> Index:
         """`fits` promises that the product does not overflow."""
@@ -138,9 +145,7 @@ class Emitter:
             return 0
         if a == 1 or b == 1:
             return b if a == 1 else a
-        if fits:
-            return llvm.Mul(self.index(a), self.index(b), _NO_WRAP).result
-        return llvm.Mul(self.index(a), self.index(b)).result
+        return self._once(llvm.Mul, self.index(a), self.index(b), _NO_WRAP if fits else NO_FLAGS)
 
     def product(self, factors: Sequence[Index]) -> Index:
         total: Index = 1
@@ -152,7 +157,15 @@ class Emitter:
         """The address `count` values of an LLVM type past `pointer`."""
         if count == 0:
             return pointer
-        return llvm.GetElementPtr.of(pointer, [self.index(count)], type, inbounds=inbounds).result
+        return self._once(_address, pointer, self.index(count), type, inbounds)
+
+    def _once(self, build: Callable[..., Op], *arguments: object) -> Value:
+        """Neighbouring accesses share most of their addresses, and each op costs compile time."""
+        key = (self.point.block, build, *arguments)
+        found = self.frame.computed.get(key)
+        if found is None:
+            found = self.frame.computed[key] = build(*arguments).results[0]
+        return found
 
     def stack_slot(self, type: Type, count: int = 1, alignment: int | None = None) -> Value:
         """Room on the stack that is set aside once, when the function starts."""

@@ -50,14 +50,27 @@ def constant_vector(to: Lowering, numbers: Sequence[int], element: Type) -> Valu
     return to.literal(DenseElementsAttr.of(type, numbers), type)
 
 
-def replace_lanes(to: Lowering, whole: Value, lanes: Sequence[int], part: Value) -> Value:
+def _replace_lanes(to: Lowering, whole: Value, lanes: Sequence[int], part: Value) -> Value:
     """`whole` with the lanes of `part` at the places that `lanes` lists."""
     count = lane_count(whole)
-    widened = to.shuffle(part, [i if i < len(lanes) else POISON for i in range(count)])
     mask = list(range(count))
     for source, lane in enumerate(lanes):
         mask[lane] = count + source
-    return llvm.ShuffleVector(whole, widened, mask).result
+    return llvm.ShuffleVector(whole, _widened(to, part, count), mask).result
+
+
+def _widened(to: Lowering, value: Value, count: int) -> Value:
+    return to.shuffle(value, [i if i < lane_count(value) else POISON for i in range(count)])
+
+
+def concatenate(to: Lowering, pieces: Sequence[Value]) -> Value:
+    """Vectors of one length, end to end."""
+    if len(pieces) == 1:
+        return pieces[0]
+    middle = (len(pieces) + 1) // 2
+    first, second = concatenate(to, pieces[:middle]), concatenate(to, pieces[middle:])
+    lanes = range(lane_count(first) + lane_count(second))
+    return llvm.ShuffleVector(first, _widened(to, second, lane_count(first)), list(lanes)).result
 
 
 @rule
@@ -101,7 +114,7 @@ def insert(op: vector.Insert, to: Lowering) -> Value:
         return whole
     is_vector = isinstance(part.type, VectorType)
     if is_vector and isinstance(first, int):
-        return replace_lanes(to, whole, range(first, first + count), part)
+        return _replace_lanes(to, whole, range(first, first + count), part)
     for i in range(count):
         value = to.lane(part, i) if is_vector else part
         whole = llvm.InsertElement(whole, value, to.index(to.add(first, i))).result
@@ -132,17 +145,14 @@ def extract_slice(op: vector.ExtractStridedSlice, to: Lowering) -> Value:
 @rule
 def insert_slice(op: vector.InsertStridedSlice, to: Lowering) -> Value:
     lanes = _slice_lanes(op.dest, op.offsets, shape_of(op.value))
-    return replace_lanes(to, to.value(op.dest), lanes, to.value(op.value))
+    return _replace_lanes(to, to.value(op.dest), lanes, to.value(op.value))
 
 
 @rule
 def shuffle(op: vector.Shuffle, to: Lowering) -> Value:
     counts = [lane_count(value) for value in op.operands]
     width, row = max(counts), math.prod(shape_of(op.v1)[1:])
-    first, second = (
-        to.shuffle(value, [i if i < count else POISON for i in range(width)])
-        for value, count in zip(to.values(op.operands), counts, strict=True)
-    )
+    first, second = (_widened(to, value, width) for value in to.values(op.operands))
     lanes = [POISON if pick < 0 else pick * row + i for pick in op.mask for i in range(row)]
     mask = [lane if lane < counts[0] else lane - counts[0] + width for lane in lanes]
     return llvm.ShuffleVector(first, second, mask).result

@@ -18,6 +18,7 @@ from ir import builder
 from ir.attributes import IntegerAttr
 from ir.builtin import Module
 from ir.core import Block, Op, Region, Value
+from ir.deep import deep
 from ir.dominance import reverse_post_order
 from ir.errors import IRError
 from ir.symbols import symbol_name
@@ -39,6 +40,7 @@ class Lowering(Conventions):
         self.scope_starts: list[Op] = []
         """The `stacksave` of each `memref.alloca_scope` that is being lowered."""
 
+    @deep
     def run(self) -> None:
         if not isinstance(self.module, Module):
             raise self.module.error("cannot be lowered to LLVM alone; lower its module")
@@ -82,6 +84,10 @@ class Lowering(Conventions):
             return op.recreate((), (), [Region()])
         if op.dialect == "llvm":
             return op.clone()
+        if isinstance(op, Module):
+            nested = op.clone()
+            type(self)(nested).run()
+            return nested
         made = self.point.block = Block()
         self.lower(op)
         self.point.block = None

@@ -33,6 +33,8 @@ Index = int | Value
 
 _LLVM_FLOATS = ("f16", "bf16", "f32", "f64", "f80", "f128")
 _WORD = 8
+#: LLVM's code generator fails on longer vectors.
+_MOST_LANES = 1 << 15
 
 
 @dataclass(slots=True)
@@ -87,6 +89,10 @@ def convert_type(type: Type) -> Type:
             return IntegerType(width)
         case FloatType(name) if name in _LLVM_FLOATS:
             return type
+        case VectorType() if math.prod(type.shape) > _MOST_LANES:
+            raise IRError(
+                f"'{type}' cannot be lowered to LLVM: the limit is {_MOST_LANES} elements"
+            )
         case VectorType() if not any(type.scalable):
             return VectorType((math.prod(type.shape),), convert_type(type.element))
         case ComplexType(element):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from dialects import llvm, vector
 from dialects.lowering.to_llvm.arithmetic import resize
-from dialects.lowering.to_llvm.lanes import lane_count, positions, replace_lanes, shape_of
+from dialects.lowering.to_llvm.lanes import concatenate, lane_count, positions, shape_of
 from dialects.lowering.to_llvm.rules import rule
 from dialects.lowering.to_llvm.values import (
     Index,
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 def _row_type(op: Op, base: Value, value: Value) -> Type:
     """The part of a vector that lies in one piece in memory."""
+    convert_type(value.type)
     element = element_type(base.type)
     if isinstance(element, VectorType):
         return element
@@ -54,15 +55,6 @@ def _rows(
         yield range(number * length, (number + 1) * length), address
 
 
-def _joined(to: Lowering, type: Type, rows: Sequence[tuple[range, Value]]) -> Value:
-    if len(rows) == 1:
-        return rows[0][1]
-    whole: Value = llvm.Poison(convert_type(type)).result
-    for lanes, row in rows:
-        whole = replace_lanes(to, whole, lanes, row)
-    return whole
-
-
 def _alignment(given: int | None, lanes: range, row: Type) -> int:
     """An op's own alignment speaks only of its first element."""
     return given if given and lanes.start == 0 else alignment_of(row)
@@ -74,8 +66,8 @@ def load(op: vector.Load, to: Lowering) -> Value:
     for lanes, address in _rows(to, op.base, op.indices, op.result, row):
         value = to.load(address, row, _alignment(op.alignment, lanes, row), op.nontemporal)
         assert isinstance(value, Value)
-        rows.append((lanes, value))
-    return _joined(to, op.type, rows)
+        rows.append(value)
+    return concatenate(to, rows)
 
 
 @rule
@@ -104,8 +96,8 @@ def masked_load(op: vector.MaskedLoad | vector.ExpandLoad, to: Lowering) -> Valu
         else:
             alignment = _alignment(op.alignment, lanes, row)
             read = llvm.MaskedLoad(address, mask, rest, rest.type, alignment=alignment)
-        rows.append((lanes, to.from_stored(read.result, row)))
-    return _joined(to, op.out.type, rows)
+        rows.append(to.from_stored(read.result, row))
+    return concatenate(to, rows)
 
 
 @rule
@@ -151,8 +143,10 @@ def scatter(op: vector.Scatter, to: Lowering) -> None:
 @rule
 def type_cast(op: vector.TypeCast, to: Lowering) -> MemRef:
     source, element = to.memref(op.source), op.type.element
-    scalar = element_type(element_type(op.source.type))
-    if op.type.rank and size_of(element) != size_of(scalar) * (getattr(element, "size", 0) or 0):
-        raise op.error(f"has no lowering to LLVM, which pads each {element} in memory")
+    for part in (element_type(op.source.type), *[element] * op.type.rank):
+        if isinstance(part, VectorType) and size_of(part) != size_of(part.element) * (
+            part.size or 0
+        ):
+            raise op.error(f"has no lowering to LLVM, which pads each {part} in memory")
     start = to.address(source, (), element_type(op.source.type))
     return MemRef.of(source.allocated, start, [n or 0 for n in static_numbers(op.type)])

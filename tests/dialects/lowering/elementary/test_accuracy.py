@@ -147,6 +147,7 @@ def test_constant_exponents(exponent):
     x = samples(np.float64, np.random.default_rng(0))
     exact = np.power(x.astype(np.longdouble), np.full(len(x), exponent, np.longdouble))
     error, position = worst_error(compiled("powf", "f64", exponent)(x), exact)
+    print(f"x ** {exponent}: {error:.2f} ulp")
     assert error <= 2.6, f"at {x[position]}"
 
 

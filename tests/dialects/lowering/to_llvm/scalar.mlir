@@ -62,3 +62,9 @@ func.func @loop_hints() {
 func.func private @pure(%x: f32) -> f32 attributes {llvm.readnone} {
   return %x : f32
 }
+
+// CHECK-LABEL: module @inner
+// CHECK-NEXT:    llvm.func @flags()
+module @inner {
+  func.func private @flags()
+}

@@ -16,6 +16,7 @@ UNARY = {
     "exp": np.exp,
     "expm1": np.expm1,
     "log": np.log,
+    "log1p": np.log1p,
     "sin": np.sin,
     "cos": np.cos,
     "tan": np.tan,
@@ -49,7 +50,7 @@ def complex_numbers(dtype):
     parts = [0.0, -0.0, 1.0, -2.5, np.inf, -np.inf, np.nan]
     special = [complex(real, imag) for real, imag in itertools.product(parts, repeat=2)]
     ordinary = np.random.default_rng(0).normal(size=(30, 2)) @ [1, 1j]
-    return np.array([*special, *ordinary], dtype)
+    return np.array([*special, *ordinary[:9] * 1e-5, *ordinary], dtype)
 
 
 def assert_close(found, expected, ulps=4):
@@ -86,8 +87,8 @@ def test_complex_arithmetic(name, type):
 
 
 def test_complex_power():
-    exponents = np.array([0, 1, 2, 3, 7, -2, 99, 100, 0.5, -0.5, 1 + 1j, np.nan])
-    bases = np.append(complex_numbers(np.complex128)[-30:], 0)
+    exponents = np.array([0, 1, 2, 3, 4, 7, -1, -2, 99, 100, 0.5, -0.5, 1 + 1j, np.nan])
+    bases = np.append(complex_numbers(np.complex128)[-30:], [0, np.inf])
     a, b = (grid.ravel() for grid in np.meshgrid(bases, exponents))
     body = "%z = complex.pow %x, %y : complex<f64>"
     assert_close(elementwise(body, ["complex<f64>"] * 3, a, b, np.empty_like(a)), np.power(a, b))
