@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import importlib
 import os
-import shlex
-import tempfile
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 import ir
 from ir.builtin import Module
 from ir.types import TensorType, UnrankedTensorType
-from pydsl.conventions import CHECKED, DISJOINT, PARALLEL
+from pydsl.conventions import CHECKED, COLD, DISJOINT, PARALLEL
 from pydsl.errors import InternalError
 from pydsl.runtime.target import Target, host
 
@@ -21,6 +19,7 @@ for _package in ("dialects", "pydsl.passes"):
 
 FRONTEND = "frontend"
 _OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
+_FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-reuse-temporaries,canonicalize,cse"
 _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
@@ -46,12 +45,14 @@ STAGES = [
     Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
+    Stage("fuse", _FUSE, needs="linalg", optional=True),
     Stage(
         "hoist-checks",
         "loop-invariant-code-motion,cse,pydsl-hoist-checks,canonicalize",
         needs="scf.for",
         optional=True,
     ),
+    Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
     Stage("loops", "convert-linalg-to-loops", needs="linalg"),
@@ -72,6 +73,7 @@ STAGES = [
 
 TIDYING = [
     Stage("canonicalize", "canonicalize,cse,symbol-dce"),
+    Stage("fuse", "pydsl-fuse,canonicalize,cse", needs="linalg"),
 ]
 """What makes the side copy that `kernel.mlir()` shows."""
 
@@ -111,16 +113,16 @@ class Pipeline:
 
 
 def tidy(make: Callable[[], Module]) -> Module:
-    """The front end's module as a reader wants it: without our marks, and canonicalised."""
+    """The front end's module as a reader wants it: canonicalised, fused and without our marks."""
+    module = _run(lambda: _without({CHECKED, PARALLEL}, make()), TIDYING, None)
+    return _without({COLD, DISJOINT}, module)
 
-    def unmarked() -> Module:
-        module = make()
-        for op in module.walk():
-            for mark in {CHECKED, DISJOINT, PARALLEL}.intersection(op.attributes):
-                op.set_attribute(mark, None)
-        return module
 
-    return _run(unmarked, TIDYING, None)
+def _without(marks: set[str], module: Module) -> Module:
+    for op in module.walk():
+        for mark in marks.intersection(op.attributes):
+            op.set_attribute(mark, None)
+    return module
 
 
 def _contents(module: Module) -> set[str]:
@@ -182,6 +184,9 @@ def _raise_for(error: Exception, module: Module, stages: list[Stage]) -> None:
 
 
 def _internal_error(stage: Stage, text: str, fault: Exception) -> InternalError:
+    import shlex
+    import tempfile
+
     message = f"stage '{stage.name}' failed: {type(fault).__name__}: {fault}"
     try:
         handle, path = tempfile.mkstemp(".mlir", f"pydsl-{stage.name}-")

@@ -5,7 +5,10 @@ from ir.passes.manager import declare_passes
 PASSES: dict[str, str] = {
     # A pass's name, and the module below this package that registers it.
     "pydsl-insert-checks": "insert_checks",
+    "pydsl-fuse": "fusion",
+    "pydsl-reuse-temporaries": "fusion",
     "pydsl-hoist-checks": "hoist_checks",
+    "pydsl-split-functions": "split_functions",
     "pydsl-mark-noalias": "mark_noalias",
     "pydsl-outline-parallel": "outline_parallel",
     "pydsl-insert-polls": "insert_polls",

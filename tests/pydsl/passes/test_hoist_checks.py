@@ -1,0 +1,64 @@
+"""Random index arithmetic must raise, and leave its writes, exactly where Python does."""
+
+import os
+import random
+
+import numpy as np
+import pytest
+
+import pydsl
+from python_oracle import assert_same_as_python, load_module
+
+
+def expression(rng, names, depth=2):
+    if depth == 0 or rng.random() < 0.3:
+        return rng.choice([*names, *names, str(rng.randint(-2, 3))])
+    a, b = (expression(rng, names, depth - 1) for _ in range(2))
+    forms = [f"({a} + {b})", f"({a} - {b})"] * 3 + [f"({a} * {b})", f"({a} & {b})", f"({a} // 2)"]
+    return rng.choice([*forms, f"min({a}, {b})", f"max({a}, {b})", f"({a} % 4)", f"({a} % n)"])
+
+
+def program(rng):
+    lines, names = ["def f(a, n, k):", " count = 0"], ["n", "k", "len(a)"]
+    for level, variable in enumerate("ij"[: rng.randint(1, 2)], 1):
+        start, stop = (expression(rng, names, 1) for _ in range(2))
+        bounds = rng.choice([stop, f"{start}, {stop}", f"{start}, {stop}, {rng.choice([-1, 2])}"])
+        lines.append(f"{' ' * level}for {variable} in range({bounds}):")
+        names += [variable] * 2
+    indent = " " * (level + 1)
+    for _ in range(rng.randint(1, 2)):
+        index = expression(rng, names)
+        tests = [
+            f"0 <= {index} < len(a)",
+            f"{index} < n or {variable} == 2",
+            f"{variable} > k",
+            "1",
+        ]
+        lines += [f"{indent}if {rng.choice(tests)}:", f"{indent} a[{index}] += 1"]
+        lines += [f"{indent} count += {variable}"]
+    return "\n".join([*lines, " return count"])
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PYDSL_TEST_PROGRAMS", 25))))
+def test_random_loops(seed, tmp_path):
+    rng = random.Random(seed)
+    function = load_module(tmp_path, program(rng)).f
+    arguments = [
+        (np.zeros(rng.choice([0, 2, 5, 12]), int), rng.randint(-2, 7), rng.randint(-3, 4))
+        for _ in range(150)
+    ]
+    assert_same_as_python(function, *arguments)
+
+
+def test_an_overflow_is_still_raised():
+    @pydsl.compile
+    def total(start, step, n):
+        for i in range(n):
+            start += step * i
+        return start
+
+    assert total(2**63 - 7, 1, 4) == 2**63 - 1
+    assert total(0, 2**40, 100) == 4950 * 2**40
+    for args in [(2**63 - 7, 1, 5), (0, 2**40, 5000), (0, -(2**62), 4)]:
+        with pytest.raises(OverflowError):
+            total(*args)
