@@ -25,7 +25,7 @@ func.func @proved_outright(%a: memref<?xf64>, %x: f64) {
 // CHECK:         } else {
 // CHECK:             arith.select
 // CHECK-NEXT:        check_index
-// CHECK:           {pydsl.cold}
+// CHECK:           pydsl.cold
 func.func @wrap_and_check_hoisted(%a: memref<?xf64>, %x: f64, %count: index, %shift: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
