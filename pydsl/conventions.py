@@ -31,6 +31,8 @@ out of bounds. On a subview or extract_slice it lists the axes whose offset is s
 Negative indices are already wrapped."""
 PARALLEL = "pydsl.parallel"
 """On an `scf.for`: it is a `prange`, whose carried values must be reductions."""
+ROWS = "pydsl.rows"
+"""On an `scf.for` from 0 in steps of 1: each iteration works on rows of its own, in any order."""
 COLD = "pydsl.cold"
 """On a loop: it is a fallback that seldom runs, so it is not worth optimising."""
 
@@ -112,8 +114,9 @@ def mark_checked(op: Op, axes: Attribute = UNIT) -> None:
 
 def tagged_call(tag: str, operands: Sequence[Value], variant: str = "", **details: Attribute) -> Op:
     """Call a stand-in. `declare_stand_ins` adds the function itself."""
-    spelled = ["".join(filter(str.isalnum, str(v.type).replace("?", "n"))) for v in operands]
-    name = ".".join(filter(None, ["pydsl", tag, variant, *(spelled if tag in _VARIADIC else ())]))
+    types = [str(value.type) for value in operands] if tag in _VARIADIC else []
+    spelled = ["".join(filter(str.isalnum, type.replace("?", "n"))) for type in types]
+    name = ".".join(filter(None, ["pydsl", tag, variant, *spelled]))
     call = func.Call(name, operands, ())
     call.attributes = {TAG: StringAttr(tag), **{f"pydsl.{k}": v for k, v in details.items()}}
     return call

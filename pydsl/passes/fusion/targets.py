@@ -1,0 +1,134 @@
+"""Choosing where a result is written, so that it need not be copied."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from dialects import arith, linalg, memref, scf
+from dialects.shaped.extents import declared_extents
+from dialects.shaped.shapes import shapes_agree
+from ir import builder
+from ir.attributes import UNIT
+from ir.core import Block, Op, Value
+from pydsl.analysis.views import accessors, keeps_no_reference, origin
+from pydsl.conventions import COLD
+from pydsl.passes.fusion.motion import Motion, follows, footprint_of, precedes
+from pydsl.passes.fusion.nests import Loops, Nest
+from pydsl.remarks import remark
+
+
+def guard_target(op: linalg.Structured, sources: Sequence[Value], motion: Motion) -> None:
+    """Have an op write to a temporary first, if its target turns out to overlap a source."""
+    (target,) = op.outputs
+    type = memref.type_of(target)
+    with builder.before(op):
+        tests = [motion.build_test(target, source) for source in dict.fromkeys(sources)]
+        is_apart = functools.reduce(lambda a, b: arith.AndI(a, b).result, tests)
+        common = memref.common_type(type, type.replace(layout=None))
+        (chosen,) = scf.if_else(
+            is_apart,
+            lambda: memref.cast(target, common),
+            lambda: memref.cast(_allocate_like(target), common),
+        )
+    op.set_operand(len(op.inputs), chosen)
+    with builder.after(op):
+        scf.if_else(
+            is_apart, lambda: None, lambda: linalg.copy(chosen, target).set_attribute(COLD, UNIT)
+        )
+    remark(op.location, "fusion", "written in place unless a test finds that the arrays overlap")
+
+
+def _allocate_like(buffer: Value) -> Value:
+    return memref.alloc(declared_extents(memref.Dim, buffer), memref.type_of(buffer).element)
+
+
+def forward_copies(block: Block, motion: Motion) -> None:
+    """Have the ops that make a temporary write where it is then copied to."""
+    for op in block:
+        if isinstance(op, linalg.Copy) and not op.on_tensors and not op.attributes:
+            _forward(op, motion)
+
+
+def _forward(copy: linalg.Copy, motion: Motion) -> None:
+    temporary, target = copy.operands
+    if not isinstance(temporary.owner, memref.Allocation) or temporary.block is not copy.parent:
+        return
+    ours, theirs = temporary.owner.type, memref.type_of(target)
+    if ours.element is not theirs.element or not shapes_agree(ours, theirs):
+        return
+    makers = _makers(temporary, copy)
+    if makers is None or motion.aliases.may_overlap_itself(target):
+        return
+    work = footprint_of(makers)
+    others = [buffer for buffer in (*work.reads, *work.writes) if buffer is not temporary]
+    if work.events or work.is_unknown or motion.any_overlap([target], others):
+        return
+    if not all(motion.can_delay(motion.footprint(op), op, copy, makers) for op in makers):
+        return
+    with builder.before(copy):
+        view = memref.cast(target, theirs.with_shape(ours.shape))
+    for op in makers:
+        # A new op, since the footprint of this one is remembered.
+        with builder.before(copy, op.location):
+            builder.insert(op.clone({temporary: view}))
+        op.erase()
+    remark(makers[-1].location, "fusion", "written straight into its target")
+    copy.erase()
+
+
+def _makers(temporary: Value, copy: Op) -> list[Op] | None:
+    """The other ops that use a temporary, in order, if they all come first and write all of it."""
+    found = [op for op in dict.fromkeys(accessors(temporary)) if op is not copy]
+    for op in found:
+        if not isinstance(op, linalg.Structured) or op.parent is not copy.parent:
+            return None
+        views = {value for value in op.operands if origin(value) is temporary}
+        if copy.is_before(op) or views != {temporary} or temporary not in op.outputs:
+            return None
+    return in_order(found) or None
+
+
+def in_order(ops: Sequence[Op]) -> list[Op]:
+    """Sort the ops of one block."""
+    return sorted(ops, key=functools.cmp_to_key(lambda a, b: -1 if a.is_before(b) else 1))
+
+
+def overwrite_dying(block: Block) -> None:
+    """Have an elementwise op write over a temporary that it is the last to read."""
+    for op in block:
+        nest = Nest.of(op)
+        if nest is None or not nest.is_parallel:
+            continue
+        taken = {origin(output) for output in nest.op.outputs}
+        for write in nest.writes:
+            fresh = write.operand.buffer
+            if write.old.is_used or not nest.spans(write.operand) or not _is_new_at(fresh, op):
+                continue
+            for buffer, loops in (read.operand for read in nest.loads):
+                is_alike = buffer.type is fresh.type and loops == write.operand.loops
+                if is_alike and buffer not in taken and _dies_in(buffer, nest, loops):
+                    fresh.replace_uses(buffer)
+                    taken.add(buffer)
+                    remark(
+                        op.location, "buffers", "written over a temporary that is no longer needed"
+                    )
+                    break
+
+
+def _is_new_at(buffer: Value, op: Op) -> bool:
+    """Whether nothing comes between a buffer's allocation and this op that uses it at all."""
+    if not isinstance(buffer.owner, memref.Alloc) or buffer.block is not op.parent:
+        return False
+    return all(user is op or follows(user, op) for user in buffer.users)
+
+
+def _dies_in(buffer: Value, nest: Nest, loops: Loops) -> bool:
+    """Whether the op is a temporary's last use, and reads each element at one point only."""
+    op = nest.op
+    if not isinstance(buffer.owner, memref.Alloc) or buffer.block is not op.parent:
+        return False
+    for user in accessors(buffer):
+        if user is not op and not (keeps_no_reference(user) and precedes(user, op)):
+            return False
+    return all(o == (buffer, loops) for o in nest.operands if origin(o.buffer) is buffer)
