@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ir
 from dialects import func
@@ -24,6 +24,7 @@ from pydsl.runtime.locking import compiling
 from pydsl.runtime.plans import Callee, PlanTable, PlanWriter, dispatcher
 from pydsl.runtime.runner_utils import dtype_name
 from pydsl.runtime.sites import Host
+from pydsl.runtime.vectorcall import Forwarder, with_vectorcall
 from pydsl.types import SCALAR_NAMES, ArrayType, Bundle, Constant, Scalar, Type
 
 
@@ -136,17 +137,20 @@ def _can_call(function: func.Func) -> bool:
     return "llvm.readnone" not in function.attributes
 
 
-class Function:
+@with_vectorcall
+class Function(Forwarder):
     """One function of an `Executable`. A memref argument is used in place, never copied."""
 
-    __slots__ = ("__call__", "__dict__")
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: Any) -> Any: ...
 
     def __init__(self, program: _Program, function: func.Func) -> None:
         self.__name__ = function.sym_name
         self._program = program
         self._function = function
         self._plans = PlanTable(self._call_slowly)
-        setattr(self, "__call__", self._plans.function)  # noqa: B010
+        self._forward_to_dispatcher(self._plans.function)
 
     def __repr__(self) -> str:
         return f"<function @{self.__name__}: {self._function.function_type}>"

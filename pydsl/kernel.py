@@ -17,6 +17,7 @@ from pydsl.runtime import pool
 from pydsl.runtime.binding import Binder, Bound
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.plans import PlanTable, dispatcher
+from pydsl.runtime.vectorcall import Forwarder, with_vectorcall
 from pydsl.settings import Settings
 from pydsl.specialization import Specialization
 from pydsl.version import Versions
@@ -26,11 +27,9 @@ Q = ParamSpec("Q")
 R = TypeVar("R")
 
 
-class Kernel(Generic[P, R]):
+@with_vectorcall
+class Kernel(Forwarder, Generic[P, R]):
     """A function that compiles itself, once for each combination of argument types."""
-
-    # Holding `__call__` in a slot lets a call reach native code with no Python frame between.
-    __slots__ = ("__call__", "__dict__", "__weakref__")
 
     __name__: str
     __qualname__: str
@@ -48,7 +47,7 @@ class Kernel(Generic[P, R]):
         self._options = settings.options
         self._versions = Versions(function, settings)
         self._plans: PlanTable | None = None
-        self._route(function if os.environ.get("PYDSL_DISABLE") == "1" else self._call_slowly)
+        self._forward_to(function if os.environ.get("PYDSL_DISABLE") == "1" else self._call_slowly)
 
     def __repr__(self) -> str:
         return f"<kernel {self.__module__}.{self.__qualname__}>"
@@ -77,9 +76,6 @@ class Kernel(Generic[P, R]):
         """Compile the version for arguments like those of `mlir`, and give it."""
         with self._as_caller_sees_it():
             return Specialization(self, self._bind(args, kwargs, examples=True).types)
-
-    def _route(self, target: Callable[..., Any]) -> None:
-        setattr(self, "__call__", target)  # noqa: B010 (type checkers take it for a method)
 
     def _bind(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
@@ -119,7 +115,7 @@ class Kernel(Generic[P, R]):
             version, values = self._versions.find(bound.types)
             if self._plans is None:
                 self._plans = PlanTable(self._call_slowly)
-                self._route(self._plans.function)
+                self._forward_to_dispatcher(self._plans.function)
             self._plans.add(bound.form(), version.plan(bound, values, guarded=True))
         return dispatcher([version.plan(bound, values, guarded=False)])
 

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from pydsl import loading
-from pydsl.runtime import cache, footprint, records
+from pydsl.runtime import cache, footprint, linker, records
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.binding import Bound
 from pydsl.runtime.engine import Loaded
@@ -124,7 +124,8 @@ class Request:
         return None
 
     def from_source(self) -> tuple[Version, list[Any]]:
-        source = self.translate()
+        with linker.core_meanwhile():
+            source = self.translate()
         name = f"{self.function.__qualname__}({', '.join(map(str, self.types))})"
         record, values, shared = records.make_record(
             name, source.program, self.roots, source.written()

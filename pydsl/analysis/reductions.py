@@ -9,6 +9,7 @@ from dialects import arith, complex, scf
 from ir import builder
 from ir.core import Op, Value, clone_ops
 from ir.interfaces import RegionBranch
+from ir.traits import TERMINATOR
 from ir.types import ComplexType, FloatType, IndexType, IntegerType
 from pydsl.conventions import CHECK_OVERFLOW, tag_of, tagged_call
 
@@ -119,7 +120,7 @@ class _Chain:
             if op.condition is not value:
                 self.inside += op.operands[1:]
                 return [op.result]
-        elif holder := RegionBranch.of(op.parent_op if op is _end_of(op) else op):
+        elif holder := RegionBranch.of(op.parent_op if op.traits & TERMINATOR else op):
             return self._flow(holder, op, value)
         update = _update_by(op, value)
         if update is None:
@@ -137,10 +138,6 @@ class _Chain:
         targets = [target for source, target in edges if source is value]
         self.inside += [source for source, target in edges if target in targets]
         return targets
-
-
-def _end_of(op: Op) -> Op | None:
-    return op.parent and op.parent.terminator
 
 
 def _comparison_of(op: Op) -> arith.CmpF | arith.CmpI | None:

@@ -78,7 +78,11 @@ class NativeLowering(Calling):
         return values
 
     def lower(self, op: Op) -> None:
-        if not isinstance(op, func.Call):
+        if isinstance(op, memref.Global) and op.initial_value is None:
+            if op.sym_name in {user.symbol for user in self.module.find(memref.GetGlobal)}:
+                raise op.error("has no initial value, and nothing outside the module defines it")
+            super().lower(op)
+        elif not isinstance(op, func.Call):
             super().lower(op)
         elif (tag := tag_of(op)) is not None:
             lower: Callable[[func.Call], None] = getattr(
@@ -171,7 +175,7 @@ class NativeLowering(Calling):
         numbers = [self.index(number) for number in (unit, len(extents), *extents)]
         words = self.spill(numbers, [i64] * len(numbers))
         site = self.site(op, "allocate")
-        data = self.library("pydsl_allocate", self.active.context, site, words).result
+        data: Value = self.library("pydsl_allocate", self.active.context, site, words).result
         with self.when(self.is_nonzero(data), unless=True, unlikely=True):
             self.give_up()
         header = self.advance(data, -ALIGNMENT, i8, inbounds=False)
@@ -193,8 +197,11 @@ class NativeLowering(Calling):
     # Functions that the module only declares
 
     def _libm(self, op: func.Call) -> None:
-        result = self.call_pure(op.callee, self.values(op.operands), op.result.type)
-        self.bind(op.results, [result])
+        result = self.call_pure(op.callee, self._c_arguments(op), convert_type(op.result.type))
+        self.bind(op.results, self.unpack(result, [op.result.type]))
+
+    def _c_arguments(self, op: Op) -> list[Value]:
+        return self.to_arguments([self.get(v) for v in op.operands], [v.type for v in op.operands])
 
     def _foreign(self, op: func.Call) -> None:
         name = op.callee.removeprefix("_mlir_ciface_")
@@ -205,9 +212,8 @@ class NativeLowering(Calling):
         in_memory = any(isinstance(v.type, ContainerType) for v in (*op.operands, *op.results))
         if in_memory or len(op.results) > 1 or not hasattr(_process(), name):
             raise op.error(f"calls @{op.callee}, which has no body and is no function of C")
-        arguments = self.to_arguments([self.get(value) for value in op.operands], types)
         result = convert_type(op.result.type) if op.results else None
-        call = self.call_external(name, arguments, result)
+        call = self.call_external(name, self._c_arguments(op), result)
         self.bind(op.results, self.unpack(call.result, [op.result.type]) if result else [])
 
     def helper(self, op: Op, name: str, values: Sequence[Lowered], types: Sequence[Type]) -> None:

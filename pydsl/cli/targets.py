@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import pydsl
@@ -79,12 +80,11 @@ def load_kernel(target: str) -> Kernel[..., Any]:
         found = getattr(found, part, None)
     if isinstance(found, Kernel):
         return found
-    try:
+    if isinstance(found, FunctionType):
         return pydsl.compile(found)
-    except TypeError:
-        kernels = [key for key, value in vars(module).items() if isinstance(value, Kernel)]
-        hint = f" (its kernels: {', '.join(kernels)})" if kernels else ""
-        raise UsageError(f"{file} has no function `{name}`{hint}") from None
+    kernels = [key for key, value in vars(module).items() if isinstance(value, Kernel)]
+    hint = f" (its kernels: {', '.join(kernels)})" if kernels else ""
+    raise UsageError(f"{file} has no function `{name}`{hint}")
 
 
 def _import_file(path: Path) -> Any:

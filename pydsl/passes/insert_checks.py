@@ -32,7 +32,8 @@ def insert_checks(module: Module) -> None:
 
 
 def _check_indices(op: Op) -> None:
-    array = next(value for value in op.operands if isinstance(value.type, ShapedType))
+    # Of an insert_slice's two tensors, the destination is the later.
+    array = next(value for value in reversed(op.operands) if isinstance(value.type, ShapedType))
     for axis, index in _checked_indices(op):
         extent = _extent(array, axis)
         position, size = mixed.known(index), mixed.known(extent)

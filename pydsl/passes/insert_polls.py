@@ -24,6 +24,7 @@ from pydsl.analysis.calls import CallGraph
 from pydsl.conventions import (
     BRIEF,
     CHECK_STACK,
+    COLD,
     POLL,
     PRINT,
     declare_stand_ins,
@@ -118,7 +119,7 @@ class _Poller:
         elif _is_bounded_by_memory(loop, body.work):
             rate = max(body.work // max(step or 1, 1), 1)
             self.bills[loop] = _Bill(loop, rate, [(loop.lower, loop.upper)])
-        elif step is None or step > FUEL:
+        elif step is None or step > FUEL or COLD in loop.attributes:
             self.repeated(loop, body)
         else:
             self.costs[_in_strips(loop, body.work, step)] = _Cost(1, may_poll=True)

@@ -42,7 +42,7 @@ class Bound(NamedTuple):
         return self.types, self.positional, self.keywords, classes
 
 
-def _classes(value: Any, described: Type) -> Hashable:
+def _classes(value: Any, described: Type) -> object:
     if isinstance(described, Bundle):
         return tuple(map(_classes, typeof.items_of(value), described.items))
     flags = value.flags.num if isinstance(described, ArrayType) and hasattr(value, "flags") else 0

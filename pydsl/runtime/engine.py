@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from pydsl.errors import InternalError
 from pydsl.runtime.target import host, llvm
 
 _numbers = itertools.count()
@@ -32,5 +33,8 @@ def link(image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Lo
         builder.import_symbol(name, address)
     for name in names:
         builder.export_symbol(name)
-    tracker = builder.link(_jit(), f"pydsl.{next(_numbers)}")
+    try:
+        tracker = builder.link(_jit(), f"pydsl.{next(_numbers)}")
+    except RuntimeError as error:
+        raise InternalError(f"the generated code does not link: {error}") from None
     return Loaded({name: tracker[name] for name in names}, tracker)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import functools
 import importlib
 import os
-from collections.abc import Iterable, Mapping
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +42,7 @@ PARTS = {
     "core": Part(
         "host memory arrays calls",
         "pydsl_allocate pydsl_retain pydsl_release pydsl_sweep pydsl_report pydsl_trace pydsl_poll "
-        f"pydsl_begin pydsl_unlock pydsl_dispatch {_ALLOCATOR}",
+        f"pydsl_begin pydsl_unlock pydsl_dispatch pydsl_call {_ALLOCATOR}",
     ),
     "threads": Part("threads", "pydsl_parallel pydsl_serve"),
     "half": Part("half", "__extendhfsf2 __truncsfhf2 __truncdfhf2 __truncsfbf2 __truncdfbf2"),
@@ -55,6 +60,7 @@ _NUMPY_API = {
 """Places in the table of NumPy's C API, which are fixed for all of NumPy 2."""
 
 _HANDLER_NAME_SIZE = 128
+_HELPER_NAME = rb"__(?:powi[sd]f2|[a-z]*t[if][a-z]*\d?)(?=\0)"
 
 _parts: dict[str, Loaded] = {}
 
@@ -62,7 +68,8 @@ _parts: dict[str, Loaded] = {}
 def load(image: bytes, exports: Iterable[str], imports: Mapping[str, int] | None = None) -> Loaded:
     """Load generated code."""
     with compiling:
-        return engine.link(image, exports, {**_library_imports(image), **(imports or {})})
+        known = {**_library_imports(image), **_compiler_helpers(image), **(imports or {})}
+        return engine.link(image, exports, known)
 
 
 def address_of(name: str) -> int:
@@ -92,10 +99,46 @@ def _library_imports(image: bytes, but: str = "") -> dict[str, int]:
     return {name: address_of(name) for name in used}
 
 
-def _load_part(key: str) -> Loaded:
-    image = cache.remember(
+def _compiler_helpers(image: bytes) -> dict[str, int]:
+    """The arithmetic that LLVM leaves to libgcc, which the process has not loaded globally."""
+    names = {name.decode() for name in re.findall(_HELPER_NAME, image)}
+    if not names or sys.platform != "linux":
+        return {}
+    libgcc = ctypes.CDLL("libgcc_s.so.1")
+    found = {name: getattr(libgcc, name, None) for name in names}
+    return {name: ctypes.cast(f, ctypes.c_void_p).value or 0 for name, f in found.items() if f}
+
+
+@functools.cache
+def _image(key: str) -> bytes:
+    return cache.remember(
         f"library {key}", lambda: host().object_code(part_ir(key, host().triple), "tidy")
     )
+
+
+@contextlib.contextmanager
+def core_meanwhile() -> Iterator[None]:
+    """Prepare the core on another thread, since LLVM works without the GIL."""
+
+    def prepare() -> None:
+        # If this fails, so will the attempt that needs it, where the user can see why.
+        with contextlib.suppress(Exception):
+            _image("core")
+
+    thread = threading.Thread(target=prepare, name="pydsl-library")
+    with compiling:
+        if "core" not in _parts:
+            with contextlib.suppress(RuntimeError):
+                thread.start()
+        try:
+            yield
+        finally:
+            if thread.ident is not None:
+                thread.join()
+
+
+def _load_part(key: str) -> Loaded:
+    image = _image(key)
     imports = _library_imports(image, but=key)
     exports = PARTS[key].exports.split()
     if key == "threads":
@@ -120,6 +163,13 @@ def leak(thing: object) -> None:
     python_function("Py_IncRef", None, ctypes.py_object)(thing)
 
 
+def c_string(text: str) -> int:
+    """The address of a copy of some text, which lasts for ever."""
+    copy = ctypes.create_string_buffer(text.encode())
+    leak(copy)
+    return ctypes.addressof(copy)
+
+
 def python_function(name: str, returns: type | None, *takes: type) -> ctypes._CFunctionType:
     """A function of CPython, with a prototype that no other user of ctypes shares."""
     return ctypes.PYFUNCTYPE(returns, *takes)((name, ctypes.pythonapi))
@@ -137,10 +187,7 @@ def _new_allocator() -> tuple[Words, object]:
     """The blank functions of a NumPy `PyDataMem_Handler`, and the capsule that holds it."""
     name = b"pydsl".ljust(_HANDLER_NAME_SIZE - 1, b"\0") + b"\1"
     handler = ctypes.create_string_buffer(name, _HANDLER_NAME_SIZE + 5 * WORD)
-    label = b"mem_handler"
-    new_capsule = python_function(
-        "PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
-    )
-    capsule = new_capsule(ctypes.addressof(handler), label, None)
-    leak((handler, label, capsule))
+    new_capsule = python_function("PyCapsule_New", ctypes.py_object, *[ctypes.c_void_p] * 3)
+    capsule = new_capsule(ctypes.addressof(handler), c_string("mem_handler"), None)
+    leak((handler, capsule))
     return Words(ctypes.addressof(handler) + _HANDLER_NAME_SIZE), capsule

@@ -6,6 +6,7 @@ import array
 import ctypes
 import functools
 import operator
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from types import CellType, FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ _METH_FASTCALL_WITH_KEYWORDS = 0x82
 _PYTHON_KINDS = {"b": Kind.BOOL, "i": Kind.INT, "f": Kind.FLOAT, "c": Kind.COMPLEX}
 _STEP_FIELDS = tuple(Step.__annotations__)[1:]
 _COMPARED_BY_VALUE = (int, str, range, MethodType)
+_DICTS_HAVE_VERSIONS = sys.version_info < (3, 14)
 
 Ready = tuple[int, object]
 """A finished plan: its address, and all that must stay alive for it."""
@@ -186,7 +188,8 @@ class PlanWriter:
         """Expect a dict to hold the same object under a key as now, or still to hold none."""
         if self._is_new(id(mapping), key):
             found = self._keep(mapping[key]) if key in mapping else 0
-            self._step(Kind.ITEM, holder=self._keep(mapping), key=self._keep(key), subject=found)
+            place = {"holder": self._keep(mapping), "key": self._keep(key)}
+            self._step(Kind.ITEM, **place, subject=found, count=-1, mask=_DICTS_HAVE_VERSIONS)
 
     def guard_member(self, holder: FunctionType | CellType, name: str) -> None:
         """Expect one of the `member_offsets` of an object to stay as it is."""
@@ -292,11 +295,9 @@ def member_offsets() -> dict[str, int]:
 @functools.cache
 def _definition() -> int:
     """The `PyMethodDef` of the dispatcher."""
-    name = b"kernel"
-    text = ctypes.cast(name, ctypes.c_void_p).value or 0
-    code = linker.address_of("pydsl_dispatch")
-    definition = array.array("q", [text, code, _METH_FASTCALL_WITH_KEYWORDS, 0])
-    linker.leak((name, definition))
+    name, code = linker.c_string("kernel"), linker.address_of("pydsl_dispatch")
+    definition = array.array("q", [name, code, _METH_FASTCALL_WITH_KEYWORDS, 0])
+    linker.leak(definition)
     return definition.buffer_info()[0]
 
 

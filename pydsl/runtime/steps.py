@@ -12,7 +12,10 @@ class Kind(enum.IntEnum):
 
     # Guards: what the kernel read from outside is still `subject`.
     ITEM = enum.auto()
-    """In dict `holder`, under `key`; a null subject means that there is no such item."""
+    """In dict `holder`, under `key`; a null subject means that there is no such item.
+
+    With a `mask`, dicts have version numbers, and `count` is the last with which the guard held.
+    """
     MEMBER = enum.auto()
     """At address `key`, in a cell or a function."""
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from pydsl.runtime.abi import Context
 from pydsl.runtime.library.arrays import (
     Argument,
@@ -19,6 +21,7 @@ from pydsl.runtime.library.system import (
     TUPLE_ITEMS,
     Array,
     Boxed,
+    Dict,
     List,
     Py_DecRef,
     Py_IncRef,
@@ -40,9 +43,10 @@ from pydsl.runtime.library.system import (
     PyObject_Vectorcall,
     PyTuple_New,
     Tuple,
+    Type,
     memcpy,
 )
-from pydsl.runtime.steps import Kind, Plan
+from pydsl.runtime.steps import Kind, Plan, Step
 from pydsl.runtime.words import WORD, Words, invoke, stack, symbol
 
 DECLINED = 1
@@ -101,6 +105,16 @@ def _unbox(frame: Frame, subject: Boxed) -> bool:
     return True
 
 
+def _holds(step: Step) -> bool:
+    version = Dict(step.holder).version
+    if step.mask and version == step.count:
+        return True
+    if PyDict_GetItemWithError(step.holder, step.key) != step.subject:
+        return False
+    step.count = version
+    return True
+
+
 def _accepts(plan: Plan, frame: Frame, arguments: Words) -> bool:
     start = frame.words
     step = plan.arguments
@@ -110,7 +124,7 @@ def _accepts(plan: Plan, frame: Frame, arguments: Words) -> bool:
         if kind == Kind.ARGUMENT:
             passes = _unbox(frame, Boxed(arguments[step.count]))
         elif kind == Kind.ITEM:
-            passes = PyDict_GetItemWithError(step.holder, step.key) == step.subject
+            passes = _holds(step)
         elif kind == Kind.MEMBER:
             passes = step.key[0] == step.subject
         elif kind == Kind.GIVEN:
@@ -251,3 +265,9 @@ def pydsl_dispatch(table: Tuple, arguments: Words, positional: int, names: Tuple
             if answer != DECLINED:
                 return answer
     return Words(PyObject_Vectorcall(_items(table)[1], arguments, positional, names))
+
+
+def pydsl_call(kernel: Boxed, arguments: Words, count_and_flag: int, names: Tuple) -> int:
+    """The `vectorcall` function of an object whose last word is its table."""
+    table = Words(kernel + Type(kernel.type).instance_size - WORD)[0]
+    return pydsl_dispatch(Tuple(table), arguments, count_and_flag & sys.maxsize, names)

@@ -61,6 +61,17 @@ class Boxed(Object):
     content: Words = inline(2)
 
 
+class Type(Object):
+    length: int
+    name: int
+    instance_size: int
+
+
+class Dict(Object):
+    length: int
+    version: int
+
+
 class List(Object):
     length: int
     items: Words

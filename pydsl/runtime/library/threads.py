@@ -130,7 +130,7 @@ def pydsl_parallel(context: Context, site: Words, task: Words, arguments: Words,
             return 1
     team = min(team, pool.started + 1)
     if team <= 1 or context != root or pool.busy or exchange(pool.busy, 1):
-        return invoke(task, context, 0, count, arguments) != 0
+        return Words(invoke(task, context, 0, count, arguments))
     pydsl_unlock(context)
     pool.task = task
     pool.arguments = arguments

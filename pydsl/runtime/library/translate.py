@@ -49,7 +49,8 @@ class Word(NamedTuple):
 class Place(NamedTuple):
     pointer: str
     type: Any = int
-    field: Field = Field()
+    field: Any = Field()
+    """A `Field`, which type checkers would take for a descriptor here."""
 
 
 def translate(modules: Iterable[ModuleType], triple: str) -> str:

@@ -88,6 +88,17 @@ def test_every_layout_is_read_in_place():
         assert same(view) is view
 
 
+def test_an_array_may_have_more_than_2_to_the_31_elements():
+    @compile
+    def ends(n):
+        a = np.empty(n, np.uint8)
+        a[-1] = 7
+        return a[n - 1], a
+
+    last, a = ends(2**31 + 5)
+    assert last == a[-1] == 7 and same(a[::-1])[0] == 7 and len(a) == 2**31 + 5
+
+
 def test_a_returned_view_keeps_its_base_alive():
     tail = compile(lambda a: a[1:])
     a = np.arange(4.0)
@@ -161,9 +172,10 @@ def test_buffer_and_dlpack_objects_are_not_copied():
         a[0] += 1
 
     numbers, values = array.array("d", [0.0, 0.0]), np.zeros(2)
-    for holder in (numbers, memoryview(numbers), Exported(values)):
+    for holder in (numbers, memoryview(numbers)):
         twice(bump, holder)
-    assert (numbers[0], values[0]) == (4, 2)
+    assert numbers[0] == 4
+    assert all(np.shares_memory(result, values) for result in twice(same, Exported(values)))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,62 @@
+// RUN: pydsl opt %s --pydsl-insert-polls | mlir-opt | filecheck %s
+
+// CHECK-LABEL: @pays_beforehand
+// CHECK:         call @pydsl.poll
+// CHECK-NEXT:    scf.for
+// CHECK-NOT:     poll
+// CHECK:         return
+func.func @pays_beforehand(%a: memref<?xf32>, %x: f32, %start: index, %n: index) {
+  %one = arith.constant 1 : index
+  scf.for %i = %start to %n step %one {
+    memref.store %x, %a[%i] : memref<?xf32>
+  }
+  scf.for %i = %one to %n step %one {
+    memref.store %x, %a[%i] : memref<?xf32>
+  }
+  return
+}
+
+// CHECK-LABEL: @runs_in_strips
+// CHECK:         scf.while
+// CHECK:           call @pydsl.poll
+// CHECK:           scf.for
+// CHECK-NEXT:        arith.mulf
+// CHECK-NEXT:        scf.yield
+func.func @runs_in_strips(%x: f32, %n: index) -> f32 {
+  %one = arith.constant 1 : index
+  %power = scf.for %i = %one to %n step %one iter_args(%p = %x) -> f32 {
+    %next = arith.mulf %p, %x : f32
+    scf.yield %next : f32
+  }
+  return %power : f32
+}
+
+// CHECK-LABEL: @brief
+// CHECK-NOT:     poll
+// CHECK:         return
+func.func @brief(%n: index) {
+  %one = arith.constant 1 : index
+  %ten = arith.constant 10 : index
+  scf.for %i = %one to %ten step %one {
+    scf.for %j = %one to %n step %one {
+    } {pydsl.brief}
+  }
+  return
+}
+
+// CHECK-LABEL: @branches_back
+// CHECK:       ^bb1:
+// CHECK:         call @pydsl.poll
+// CHECK-NEXT:    cf.br ^bb1
+func.func @branches_back() {
+  cf.br ^again
+^again:
+  cf.br ^again
+}
+
+// CHECK-LABEL: func.func @recursive
+// CHECK-NEXT:    call @pydsl.check_stack
+func.func @recursive() {
+  call @recursive() : () -> ()
+  return
+}
