@@ -175,6 +175,9 @@ def _is_near(actual, expected, expression):
         return actual == expected
     info = np.finfo(type(expected))
     is_rounded_complex = isinstance(expected, complex | np.complexfloating) and expression.ulps
+    if is_rounded_complex and (cmath.isnan(actual) or cmath.isnan(expected)):
+        # Which part is NaN depends on the C library, and on whether NumPy has FMA.
+        return not cmath.isfinite(actual) and not cmath.isfinite(expected)
     has_signed_zeros = expression.signed_zeros and not is_rounded_complex
     actual, expected = complex(actual), complex(expected)
     size = max((abs(x) for x in (expected.real, expected.imag) if math.isfinite(x)), default=0)

@@ -12,6 +12,7 @@ import numpy as np
 from pydsl.frontend import registry
 from pydsl.frontend.raising import fail
 from pydsl.frontend.text import is_plain
+from pydsl.frontend.values import is_number
 
 # Far past any number that could meet a uint64 or a float, yet instant to compute.
 MAX_BITS = 1 << 16
@@ -35,7 +36,7 @@ def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 def _is_pure(function: Any) -> bool:
     receiver = getattr(function, "__self__", None)
-    if isinstance(receiver, str | np.dtype):
+    if isinstance(receiver, str | np.dtype) or is_number(receiver):
         return True
     try:
         return function in registry.foldables

@@ -14,12 +14,15 @@ from pydsl.frontend.context import call
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attribute, foldable, primitive, rule
 from pydsl.frontend.values import ArrayValue, Bound, Number, is_known
-from pydsl.library import ufuncs
-from pydsl.library.scalars.operators import example
 from pydsl.library.ufuncs import integers
 from pydsl.library.ufuncs.loops import term
 from pydsl.library.ufuncs.terms import I64, Term, emit, isfinite
 from pydsl.types import BOOL, DTYPES
+
+
+def _example(number: Number) -> Any:
+    """A number of the same class, on which CPython can show what it does for that class."""
+    return number.type.cls(1)
 
 
 def _getter(*names: str) -> Callable[[Callable[[Number], Any]], Callable[[Number], Any]]:
@@ -32,7 +35,7 @@ def _getter(*names: str) -> Callable[[Callable[[Number], Any]], Callable[[Number
 
     def get(name: str, getter: Callable[[Number], Any], number: Number) -> Any:
         try:
-            getattr(example(number), name)
+            getattr(_example(number), name)
         except AttributeError as error:
             fail(AttributeError, str(error))
         return getter(number)
@@ -49,7 +52,7 @@ def _method(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 
 def _ask_example(name: str, number: Number) -> Any:
-    return getattr(example(number), name)
+    return getattr(_example(number), name)
 
 
 for _name in ("dtype", "ndim", "shape", "size", "itemsize", "nbytes", "denominator"):
@@ -72,7 +75,7 @@ def imag(number: Number) -> Number:
 
 
 @_getter("T")
-@_method("copy", "min", "max")
+@_method("copy")
 def itself(number: Number) -> Number:
     return number
 
@@ -85,7 +88,7 @@ def conjugate(number: Number) -> Number:
 
 @_method("item", "tolist")
 def item(number: Number) -> Any:
-    return call(type(example(number).item()), number)
+    return call(type(_example(number).item()), number)
 
 
 @_method("astype")
@@ -105,14 +108,8 @@ def view(number: Number, dtype: Any) -> Any:
     return term(number).bitcast(target).number()
 
 
-@_method("round")
-def round_(number: Number, decimals: Any = 0) -> Number:
-    return ufuncs.around(number, decimals)
-
-
-@_method("any", "all")
-def is_true(number: Number) -> Any:
-    return call(np.bool_, number)
+for _name in ("all", "any", "clip", "max", "mean", "min", "prod", "round", "sum"):
+    _getter(_name)(functools.partial(Bound, getattr(np, _name)))
 
 
 @_method("bit_length")
@@ -136,7 +133,7 @@ def _about_types(function: Callable[..., Any], *arguments: Any, **keywords: Any)
     examples = [
         np.ones((1,) * each.ndim, each.dtype)
         if isinstance(each, ArrayValue)
-        else example(each)
+        else _example(each)
         if isinstance(each, Number)
         else each
         for each in arguments

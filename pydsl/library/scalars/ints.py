@@ -8,6 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from dialects import arith
+from dialects import math as math_
+from ir.core import Op
 from ir.types import IntegerType, i64
 from pydsl import conventions
 from pydsl.errors import CompileError
@@ -58,9 +60,15 @@ def _checked(function: Callable[[Any, Any], Any], x: Term, y: Term) -> Term:
     op = _OPS[function](x.value, y.value)
     if current().options.checks:
         conventions.mark_checked(op)
-    return Term(pure(op), I64).within(
-        *(min(max(end, INT_MIN), INT_MAX) for end in (least, greatest))
-    )
+    return _assuming_no_overflow(op, least, greatest)
+
+
+def _assuming_no_overflow(op: Op, least: int, greatest: int) -> Term:
+    result = Term(pure(op), I64)
+    if result.value.owner is not op:
+        # An earlier op of NumPy's, which may wrap, can serve for this one.
+        return result
+    return result.within(*(min(max(end, INT_MIN), INT_MAX) for end in (least, greatest)))
 
 
 add = functools.partial(_checked, operator.add)
@@ -73,8 +81,10 @@ def negative(x: Term) -> Term:
 
 
 def absolute(x: Term) -> Term:
+    if x.bounds[0] > INT_MIN:
+        return abs(x)
     check_fits(x != INT_MIN)
-    return abs(x).within(0, INT_MAX) if current().options.checks else abs(x)
+    return _assuming_no_overflow(math_.AbsI(x.value), 0, INT_MAX)
 
 
 def _cannot_trap(divisor: Term, message: str) -> bool:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import operator
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from pydsl.errors import CompileError
 from pydsl.frontend.numbers import promote
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import foldable, rule
@@ -65,19 +68,21 @@ def are_numbers(*arguments: Any) -> bool:
     return all(map(is_number, arguments))
 
 
-def example(number: Any) -> Any:
-    """A number of the same class, on which CPython can show what it does for that class."""
-    return type_of(number).cls(1)
-
-
 def check_types(function: Callable[..., Any], *numbers: Any) -> None:
     """Raise the `TypeError` that Python has for numbers of these classes, if it has one."""
+    if message := _type_error(function, *[type_of(number).cls for number in numbers]):
+        fail(TypeError, message)
+
+
+@functools.cache
+def _type_error(function: Callable[..., Any], *classes: type) -> str | None:
     try:
-        function(*map(example, numbers))
+        # A ValueError says only that 1 lies outside the function's domain.
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(ValueError):
+            function(*[cls(1) for cls in classes])
     except TypeError as error:
-        fail(TypeError, str(error))
-    except ValueError:
-        pass  # The example lies outside the function's domain.
+        return str(error)
+    return None
 
 
 def _one_or_all(results: tuple[Number, ...]) -> Any:
@@ -160,8 +165,10 @@ def _compare_with_float(compare: Callable[[Any, Any], Any], integer: Any, x: Ter
 
 
 def _call_ufunc(ufunc: np.ufunc, *numbers: Any, dtype: Any = None, **others: Any) -> Any:
-    if others:
+    if others.pop("out", None) is not None:
         return NotImplemented
+    if others:
+        raise CompileError(f"`{min(others)}=` is not supported for a ufunc of scalars")
     if len(numbers) != ufunc.nin:
         fail(TypeError, f"{ufunc.__name__}() takes {ufunc.nin} numbers, not {len(numbers)}")
     return _one_or_all(ufuncs.apply(ufunc, numbers, None if dtype is None else np.dtype(dtype)))

@@ -126,5 +126,9 @@ def test_modular_power():
     compare(["pow(a, b, c)", "pow(a, 2, mod=c)", "pow(a, 1.5, c)"], (int, int, int), examples=100)
 
 
+def test_methods_of_constants_fold():
+    compare(["(2**70).bit_length() + a", "np.float32(1.5).astype(np.int8) + a"], (np.int8,))
+
+
 def test_limits_of_types_fold():
     compare(["np.finfo(a.dtype).eps", "np.finfo(a).max", "np.iinfo(np.int8).min"], (np.float32,))

@@ -33,7 +33,9 @@ def reciprocal(evaluate, a):
 
 def power(evaluate, a, b):
     """NumPy takes a root if it sees that the exponent is 0.5, which matters at -0.0 and -inf."""
-    is_open = (b == 0.5 and a in (0, -np.inf)) or is_ill_conditioned_power(evaluate, a, b)
+    is_open = (b == 0.5 and np.add(a, 0 * b) in (0, -np.inf)) or is_ill_conditioned_power(
+        evaluate, a, b
+    )
     return UNSPECIFIED if is_open else evaluate(a, b)
 
 
