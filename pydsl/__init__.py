@@ -10,9 +10,13 @@ if TYPE_CHECKING:
     from pydsl.errors import CompileError
     from pydsl.executable import jit
     from pydsl.extensions import implements
+    from pydsl.generated import from_source
+    from pydsl.intrinsics import intrinsic
     from pydsl.kernel import Kernel, compile
     from pydsl.parallel import prange, set_num_threads
+    from pydsl.ranges import affine_range, static_range
     from pydsl.types import c64, c128, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+    from pydsl.vectors import Vector
 
 __all__ = [
     "Array",
@@ -20,20 +24,25 @@ __all__ = [
     "Const",
     "Kernel",
     "Tensor",
+    "Vector",
+    "affine_range",
     "c64",
     "c128",
     "compile",
     "f16",
     "f32",
     "f64",
+    "from_source",
     "i8",
     "i16",
     "i32",
     "i64",
     "implements",
+    "intrinsic",
     "jit",
     "prange",
     "set_num_threads",
+    "static_range",
     "u8",
     "u16",
     "u32",
@@ -46,8 +55,12 @@ _MODULES = {
     "errors": "CompileError",
     "executable": "jit",
     "extensions": "implements",
+    "intrinsics": "intrinsic",
+    "generated": "from_source",
     "kernel": "Kernel compile",
     "parallel": "prange set_num_threads",
+    "ranges": "affine_range static_range",
+    "vectors": "Vector",
     "types": "c64 c128 f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64",
 }
 

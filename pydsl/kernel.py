@@ -11,6 +11,7 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from pydsl.annotations import declared_types
+from pydsl.classes import as_module
 from pydsl.errors import CompileError
 from pydsl.program import Options
 from pydsl.runtime import pool
@@ -158,11 +159,13 @@ def compile(
 def _decorate(settings: Settings, function: Any) -> Any:
     if isinstance(function, Kernel):
         function = function.py_func
+    if isinstance(function, type):
+        return as_module(function, functools.partial(_decorate, settings))
     if isinstance(function, staticmethod | classmethod):
         return type(function)(_decorate(settings, function.__func__))
     if isinstance(function, MethodType):
         return MethodType(_decorate(settings, function.__func__), function.__self__)
     if not isinstance(function, FunctionType):
-        hint = "; for MLIR, use `pydsl.jit`" if isinstance(function, str) else ""
+        hint = "; see `pydsl.from_source` and `pydsl.jit`" if isinstance(function, str) else ""
         raise TypeError(f"@compile takes a Python function, not {type(function).__name__}{hint}")
     return Kernel(function, settings)

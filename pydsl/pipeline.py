@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import ir
 from ir.builtin import Module
 from ir.types import TensorType, UnrankedTensorType
-from pydsl.conventions import CHECKED, COLD, DISJOINT, PARALLEL
+from pydsl.conventions import CHECKED, COLD, DISJOINT, MASKED, PARALLEL
 from pydsl.errors import InternalError
 from pydsl.runtime.target import Target, host
 
@@ -20,6 +20,7 @@ for _package in ("dialects", "pydsl.passes"):
 FRONTEND = "frontend"
 _OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
 _FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-reuse-temporaries,canonicalize,cse"
+_COUNT = "loop-invariant-code-motion,pydsl-count-loops,canonicalize"
 _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
@@ -29,7 +30,7 @@ class Stage:
     passes: str
     """A pipeline, as `pydsl opt` reads it."""
     needs: str = ""
-    """Ops, dialects and marks, of which the module must hold one for the stage to run. Empty: always."""
+    """If given: ops, dialects and marks, of which the module must hold one for the stage to run."""
     optional: bool = False
     """Whether the stage changes only the speed."""
     threaded: bool = False
@@ -39,12 +40,13 @@ class Stage:
 
 
 STAGES = [
-    Stage("checks", "pydsl-insert-checks"),
     Stage("affine", "lower-affine", needs="affine"),
+    Stage("checks", "pydsl-insert-checks"),
     Stage("decompose", "linalg-decompose", needs="linalg.softmax linalg.pack linalg.unpack"),
     Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
+    Stage("count", _COUNT, needs="scf.while", optional=True),
     Stage("fuse", _FUSE, needs="linalg", optional=True),
     Stage(
         "hoist-checks",
@@ -115,7 +117,7 @@ class Pipeline:
 def tidy(make: Callable[[], Module]) -> Module:
     """The front end's module as a reader wants it: canonicalised, fused and without our marks."""
     module = _run(lambda: _without({CHECKED, PARALLEL}, make()), TIDYING, None)
-    return _without({COLD, DISJOINT}, module)
+    return _without({COLD, DISJOINT, MASKED}, module)
 
 
 def _without(marks: set[str], module: Module) -> Module:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,8 @@ from pydsl.analysis.calls import CallGraph
 from pydsl.conventions import DISJOINT
 from pydsl.errors import CompileError
 from pydsl.frontend import translate
-from pydsl.program import Program
+from pydsl.frontend.translation import Entry, translate_all
+from pydsl.program import Options, Program
 from pydsl.runtime.locking import compiling
 from pydsl.types import Type
 
@@ -38,6 +39,12 @@ def written_arrays(module: Module, function: func.Func) -> list[bool]:
 
 def definition_of(function: Any) -> FileLocation:
     return FileLocation(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
+
+
+def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:
+    """The module of several public functions, as `mlir()` shows it."""
+    with compiling:
+        return pipeline.tidy(translate_all([Entry(*entry) for entry in entries]).module.clone)
 
 
 class Source:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from support import ROOT, mlir_opt
-from upstream_runner import run_upstream
+from upstream_runner import call_upstream
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 WITH_CALLS = [path for path in EXAMPLES if "def calls(" in path.read_text(encoding="utf-8")]
@@ -51,7 +51,7 @@ def test_agrees_with_python_and_with_upstreams_passes(path):
         ours = observed(kernel, args)
         assert_close(ours, observed(kernel.py_func, args))
         text, name = kernel.mlir(*args), kernel.__name__
-        assert_close(observed(lambda *given: run_upstream(text, name, *given), args), ours)  # noqa: B023
+        assert_close(observed(lambda *given: call_upstream(text, name, *given), args), ours)  # noqa: B023
 
 
 @pytest.mark.parametrize("path", WITH_CALLS, ids=lambda path: path.stem)

@@ -41,7 +41,7 @@ def _copy_out(descriptor, dtype):
     return np.lib.stride_tricks.as_strided(first, descriptor["sizes"], strides).copy()
 
 
-def run_upstream(text, name, *args):
+def call_upstream(text, name, *args):
     """The results of a function, as a list. A failed assertion aborts the process."""
     text = mlir_opt(text, UPSTREAM_LOWERING[0], "--llvm-request-c-wrappers")
     function = symbols_of(ir.parse(text))[name]

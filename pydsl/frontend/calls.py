@@ -117,6 +117,10 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     if isinstance(callee, MethodType):
         function, receiver = (capture("attribute", callee, n) for n in ("__func__", "__self__"))
         return compile_call(functions, function, (receiver, *args), kwargs)
+    if type(callee).__module__ == "pydsl.intrinsics":
+        from pydsl.frontend.intrinsics import call_intrinsic
+
+        return call_intrinsic(callee._emit, args, kwargs)
     if isinstance(callee, functools.partial):
         function, leading = (capture("attribute", callee, name) for name in ("func", "args"))
         given = capture("attribute", callee, "keywords")

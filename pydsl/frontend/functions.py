@@ -29,10 +29,10 @@ from pydsl.frontend.raising import DeadEnd
 from pydsl.frontend.scopes import parameters, scope_of
 from pydsl.frontend.source import is_ours
 from pydsl.frontend.statements import run_function
-from pydsl.frontend.values import ArrayValue, Extent, Symbolic, describe, is_number, parts
+from pydsl.frontend.values import ArrayValue, Extent, Foreign, Symbolic, describe, is_number, parts
 from pydsl.frontend.variables import store
 from pydsl.program import Captures, Options
-from pydsl.types import ArrayType, Type, leaves
+from pydsl.types import ArrayType, Type
 
 MAX_CALL_DEPTH = 256
 Signature = dict[Hashable, Type]
@@ -84,7 +84,9 @@ class Functions:
             return self.inline(function, arguments)
         cells = innermost.get().shared() if sees_cells else {}
         try:
-            return self._outline(function, dict([*cells.items(), *arguments.items()]), options, is_recursive)
+            return self._outline(
+                function, dict([*cells.items(), *arguments.items()]), options, is_recursive
+            )
         except CompileError:
             # Perhaps it needs one of these numbers at compile time, as an axis for instance.
             known = any(is_number(part) and not isinstance(part, Symbolic) for part in held)
@@ -135,7 +137,9 @@ class Functions:
             if key not in constants:
                 type = lattice.widen(type)
             signature[key] = lattice.map_extents(type, lambda e: _name(e, extents, is_recursive))
-        version = self.version(function, signature, options or current().options, location())
+        version = self.compiled(
+            self.declare(function, signature, options or current().options), location()
+        )
         operands = [
             leaf for k, type in signature.items() for leaf in lattice.flatten(values[k], type)
         ]
@@ -149,21 +153,19 @@ class Functions:
             raise DeadEnd
         return lattice.unflatten(result, iter(op.results), extents)
 
-    def version(
-        self, function: Function, signature: Signature, options: Options, called_at: Location | None
+    def declare(
+        self, function: Function, signature: Signature, options: Options, is_entry: bool = False
     ) -> Version:
-        """The version for these types, compiled unless it is under way. The first is the entry."""
-        is_entry = not self.versions
-        # The entry may assume that its arrays do not overlap, so it cannot serve a recursive call.
-        has_arrays = any(
-            isinstance(t, ArrayType) for type in signature.values() for t in leaves(type)
-        )
+        """The version for these types, which need not be compiled yet."""
         identity = function if function.is_nested else function.outermost
-        key = (identity, tuple(signature.items()), options, is_entry and has_arrays)
+        key = (identity, tuple(signature.items()), options)
         if key not in self.versions:
             symbol = self._new_symbol(function.name)
             self.versions[key] = Version(function, signature, options, symbol, is_entry)
-        version = self.versions[key]
+        return self.versions[key]
+
+    def compiled(self, version: Version, called_at: Location | None = None) -> Version:
+        """Compile a version, unless that is done or under way."""
         if version.error is not None:
             raise version.error
         if version in self.building:
@@ -266,7 +268,10 @@ def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> 
 
     name = version.function.name
     for part in parts(result):
-        if isinstance(part, Symbolic) and not lattice.leaf_types(lattice.type_of(part)):
+        has_leaves = lattice.leaf_types(lattice.type_of(part))
+        if (isinstance(part, Symbolic) and not has_leaves) or (
+            version.is_entry and isinstance(part, Foreign)
+        ):
             raise CompileError(
                 f"`{name}` cannot return this {describe(part)}",
                 location(),

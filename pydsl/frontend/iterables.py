@@ -32,7 +32,8 @@ class Counted(OneShot):
     start: Extent
     stop: Extent
     item: Callable[[Value], Any]
-    parallel: bool = False
+    mark: str | None = None
+    """The attribute, if any, that says how the loop is to be compiled."""
 
     def length(self) -> Extent:
         if isinstance(self.start, int) and isinstance(self.stop, int):

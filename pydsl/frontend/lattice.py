@@ -29,6 +29,7 @@ from pydsl.frontend.values import (
     Bound,
     EnumValue,
     Extent,
+    Foreign,
     Number,
     Record,
     Symbolic,
@@ -61,6 +62,16 @@ class MaybeType(Type):
 
 
 @dataclass(frozen=True)
+class ForeignType(Type):
+    inner: mlir.Type
+    cls: type
+    detail: Any
+
+    def __str__(self) -> str:
+        return str(self.detail or self.inner)
+
+
+@dataclass(frozen=True)
 class Conflict(Type):
     """Types that cannot meet. It is also the variable's value, and an error once that is read."""
 
@@ -85,6 +96,8 @@ def type_of(value: Any) -> Type:
         return Bundle((type_of(value.function), type_of(value.receiver)), Bound)
     if isinstance(value, EnumValue):
         return EnumType(value.cls)
+    if isinstance(value, Foreign):
+        return ForeignType(value.value.type, value.cls, value.detail)
     if isinstance(value, Maybe):
         return MaybeType(type_of(value.value))
     return value if isinstance(value, Conflict) else Constant(value)
@@ -165,7 +178,7 @@ def leaving(type: Type) -> Type:
 def stays_valid(value: Any) -> bool:
     """Whether a value is made only of what is visible at the insertion point."""
     for part in parts(value):
-        if isinstance(part, Number | EnumValue):
+        if isinstance(part, Number | EnumValue | Foreign):
             if not is_visible(part.value):
                 return False
         elif isinstance(part, ArrayValue):
@@ -250,6 +263,8 @@ def leaf_types(type: Type) -> list[mlir.Type]:
         return [leaf for item in type.items for leaf in leaf_types(item)]
     if isinstance(type, MaybeType):
         return [mlir.i1, *leaf_types(type.inner)]
+    if isinstance(type, ForeignType):
+        return [type.inner]
     return [mlir.i64] if isinstance(type, EnumType) else []
 
 
@@ -273,7 +288,7 @@ def flatten(value: Any, type: Type, when: bool | Value = True) -> list[Value]:
         is_member = isinstance(value, enum.Enum)
         return [constant(list(type.cls).index(value), mlir.i64) if is_member else value.value]
     if not isinstance(type, MaybeType):
-        return []
+        return [value.value] if isinstance(type, ForeignType) else []
     if value is UNBOUND:
         return [as_flag(False), *undefined(type.inner)]
     if not isinstance(value, Maybe):
@@ -319,6 +334,8 @@ def unflatten(type: Type, leaves: Iterator[Value], named: dict[str, Extent] | No
         return _assemble(type, [unflatten(item, leaves, named) for item in type.items])
     if isinstance(type, EnumType):
         return EnumValue(next(leaves), type.cls)
+    if isinstance(type, ForeignType):
+        return Foreign(next(leaves), type.cls, type.detail)
     if isinstance(type, MaybeType):
         bound = next(leaves)
         return Maybe(unflatten(type.inner, leaves, named), bound)

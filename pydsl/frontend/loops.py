@@ -18,7 +18,7 @@ from ir.deep import deep
 from ir.types import i64, index
 from pydsl import conventions
 from pydsl.errors import CompileError
-from pydsl.frontend import facts, flow, lattice
+from pydsl.frontend import facts, flow, lattice, tensors
 from pydsl.frontend.context import constant, inside, pure
 from pydsl.frontend.flow import NEXT, Code, Outcome, Path
 from pydsl.frontend.frames import Frame
@@ -59,9 +59,10 @@ def for_each(frame: Frame, loop: Loop, iterable: Any, body: Body) -> Outcome:
         return _unroll(frame, items, 0, body)
     if not loop.may_jump_out:
         return _settle(frame, lambda: _counted(frame, loop, items, body))
-    if items.parallel:
+    if items.mark is not None:
+        name = "a `prange`" if items.mark == conventions.PARALLEL else "an `affine_range`"
         raise CompileError(
-            "a `prange` loop cannot be left by `break` or `return`", help="use `range` here"
+            f"{name} loop cannot be left by `break` or `return`", help="use `range` here"
         )
     return _counted_with_jumps(frame, loop, items, body)
 
@@ -193,8 +194,9 @@ def _counted(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
         scf.Yield(carried.repeat(outcome.get(NEXT)))
     limits = map(facts.index_value, (items.start, items.stop, 1))
     op = scf.For(*limits, carried.initial, body=Region([block]))  # type: ignore[misc, arg-type, call-arg]
-    if items.parallel:
-        op.set_attribute(conventions.PARALLEL, UNIT)
+    if items.mark is not None:
+        op.set_attribute(items.mark, UNIT)
+    tensors.mark_steady(op, carried.types.values())
     carried.enter(op.results)
     return carried.corrected(flow.fall_through(frame))
 

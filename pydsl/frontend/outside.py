@@ -17,7 +17,7 @@ from pydsl.frontend.iterables import MAX_UNROLL
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import is_ours
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import Bound, Record, Symbolic, class_of, describe, is_number
+from pydsl.frontend.values import Bound, Foreign, Record, Symbolic, class_of, describe, is_number
 from pydsl.program import MISSING, CaptureKind, read
 
 # Nobody rebinds what is in these, so calls need not check it.
@@ -58,6 +58,9 @@ def load_global(function: FunctionType, name: str) -> Any:
     value = read(*place) if is_ours(function) else capture(*place)
     if value is MISSING:
         known = [*function.__globals__, *function.__code__.co_varnames, *free]
+        owner = function.__qualname__.rpartition(".")[0]
+        if hasattr(function.__globals__.get(owner), name):
+            raise CompileError(f"`{name}` is not defined", help=f"did you mean `{owner}.{name}`?")
         advice = _suggestion(name, known) or "define it before the kernel's first call"
         raise CompileError(f"`{name}` is not defined", help=advice)
     return value
@@ -73,7 +76,7 @@ def load_attribute(value: Any, name: str) -> Any:
         return value.fields[name]
     if isinstance(value, tuple) and name in getattr(value, "_fields", ()):
         return getattr(value, name)
-    for cls in (value.cls if isinstance(value, Record) else type(value)).__mro__:
+    for cls in (value.cls if isinstance(value, Record | Foreign) else type(value)).__mro__:
         if (getter := registry.attributes.get((cls, name))) is not None:
             return getter(value)
     if is_number(value) and not isinstance(value, Symbolic):
@@ -124,7 +127,7 @@ def _through_class(value: Any, name: str) -> Any:
         return MISSING
     if not isinstance(value, Symbolic | tuple):
         capture("attribute", value, "__class__")
-    if isinstance(member, FunctionType):
+    if isinstance(member, FunctionType) or hasattr(member, "py_func"):
         return Bound(capture("attribute", cls, name), value)
     if isinstance(member, property):
         return call(capture("attribute", capture("attribute", cls, name), "fget"), value)

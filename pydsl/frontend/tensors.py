@@ -9,23 +9,33 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dialects import func, linalg, scf, tensor
 from ir import builder
-from ir.attributes import UNIT
-from ir.builtin import Module
-from ir.core import Block, Op, Value
+from ir.attributes import UNIT, ArrayAttr, IntegerAttr
+from ir.builtin import Module, UnrealizedCast
+from ir.core import Block, Op, OpResult, Value
 from ir.interfaces import RegionBranch
-from ir.types import TensorType
+from ir.types import TensorType, i64
 from pydsl.errors import CompileError
+from pydsl.frontend.lattice import leaf_types
 from pydsl.frontend.values import ArrayValue
+from pydsl.types import ArrayType, Type
 
 _WRITE = "pydsl.write"
 """On a `linalg.copy`: its input is the next state of its output."""
-_VIEW = "pydsl.view"
-"""On a linalg op: in Python, its result is a view of its first operand."""
-_VIEWS = (tensor.ExtractSlice, tensor.ExpandShape, tensor.Reshape, tensor.Cast, linalg.Transpose)
+_STEADY = "pydsl.steady"
+"""On an `scf.for`: which of the values that it carries are tensors that keep their shape."""
+_VIEWS = (
+    tensor.ExtractSlice,
+    tensor.ExpandShape,
+    tensor.CollapseShape,
+    tensor.Cast,
+    linalg.Transpose,
+    UnrealizedCast,
+)
+"""Ops whose result is, in Python, a view of their first operand."""
 _NEW_ARRAY = "make a new array instead, as in `x = x + y`"
 
 
@@ -38,9 +48,21 @@ def overwrite(old: ArrayValue, new: ArrayValue) -> ArrayValue:
     return dataclasses.replace(old, value=op.result)
 
 
-def mark_view(view: Value) -> None:
-    assert isinstance(view.owner, Op)
-    view.owner.set_attribute(_VIEW, UNIT)
+def as_view(source: ArrayValue, computed: ArrayValue) -> ArrayValue:
+    """A tensor that is computed from another, where NumPy has a view of it."""
+    mark = UnrealizedCast([source.value, computed.value], [computed.value.type])
+    return dataclasses.replace(computed, value=mark.result, writable=source.writable)
+
+
+def mark_steady(loop: Op, carried: Iterable[Type]) -> None:
+    steady, number = [], 0
+    for type in carried:
+        shape = type.shape if isinstance(type, ArrayType) and type.tensor else [None]
+        if all(isinstance(extent, int | Value) for extent in shape):
+            steady.append(IntegerAttr(number, i64))
+        number += len(leaf_types(type))
+    if steady:
+        loop.set_attribute(_STEADY, ArrayAttr(tuple(steady)))
 
 
 def read_only_error(write: Op | None = None) -> CompileError:
@@ -61,8 +83,41 @@ def settle_writes(module: Module) -> None:
     for op in copies:
         with builder.before(op, op.location):
             op.replace([tensor.cast(op.inputs[0], op.result.type)])
-    for generic in module.find(linalg.Generic):
-        generic.set_attribute(_VIEW, None)
+    for mark in module.find(UnrealizedCast):
+        if _is_tensor(mark.result):
+            mark.replace([mark.inputs[1]])
+    for loop in module.find(scf.For):
+        _update_in_place(loop)
+
+
+def _update_in_place(loop: scf.For) -> None:
+    """Have a loop yield tensors in the place of those it was given, as upstream needs to."""
+    steady, end = loop.attributes.get(_STEADY), loop.body.entry.last
+    if not isinstance(steady, ArrayAttr) or end is None:
+        return
+    loop.set_attribute(_STEADY, None)
+    for number, old in enumerate(loop.carried):
+        new = end.operands[number]
+        if IntegerAttr(number, i64) in steady.items and _destination(new) is not old:
+            with builder.before(end, loop.location):
+                end.set_operand(number, linalg.copy(new, old).result)
+
+
+def _destination(value: Value) -> Value:
+    """The tensor whose place a value takes, through the ops that update one."""
+    while isinstance(value, OpResult):
+        match value.owner:
+            case tensor.Insert(dest=earlier) | tensor.InsertSlice(dest=earlier):
+                value = earlier
+            case scf.For(inits=inits) | linalg.Structured(outputs=inits):
+                value = inits[value.index]
+            case scf.If(regions=regions):
+                ends = [region.entry.last for region in regions]
+                found = {_destination(end.operands[value.index]) for end in ends if end}
+                return found.pop() if len(found) == 1 else value
+            case _:
+                break
+    return value
 
 
 class _Owners:
@@ -96,8 +151,8 @@ class _Owners:
 
     def give_up(self, value: Value, taker: Op, write: Op) -> None:
         """Check that after `taker`, nothing sees the memory of `value` but through `taker`."""
-        while _is_view(value.owner):
-            value = value.owner.operands[0]  # type: ignore[union-attr]
+        while isinstance(value.owner, _VIEWS):
+            value = value.owner.operands[0]
         if (value, taker) in self.given_up or value.constant is not None:
             return
         self.given_up.add((value, taker))
@@ -134,17 +189,13 @@ class _Owners:
         return taker if sum(operand in aliases for operand in taker.operands) > 1 else None
 
     def _aliases(self, value: Value, user: Op) -> Iterator[Value]:
-        if _is_view(user) and user.operands[0] is value:
+        if isinstance(user, _VIEWS) and user.operands[0] is value:
             yield user.result
         yield from self.targets[value, user]
 
 
 def _is_tensor(value: Value) -> bool:
     return isinstance(value.type, TensorType)
-
-
-def _is_view(owner: Op | Block) -> bool:
-    return isinstance(owner, _VIEWS) or (isinstance(owner, Op) and _VIEW in owner.attributes)
 
 
 def _order(value: Value, user: Op, taker: Op) -> int:
@@ -165,7 +216,8 @@ def _is_for_exit_only(value: Value, user: Op, branch: Op) -> bool:
     """Whether a loop passes a value on only when it ends, and so when `branch` is not taken."""
     if not (isinstance(user, scf.Condition) and isinstance(branch, scf.If)):
         return False
-    assert isinstance(loop := user.parent_op, scf.While)
+    loop = user.parent_op
+    assert isinstance(loop, scf.While)
     passed = zip(user.values, loop.after.entry.arguments, strict=True)
     goes_round = any(each is value and argument.is_used for each, argument in passed)
     return user.condition is branch.condition and not goes_round

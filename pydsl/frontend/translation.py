@@ -6,6 +6,7 @@ import contextvars
 import importlib
 from collections.abc import Sequence
 from types import FunctionType
+from typing import NamedTuple
 
 from dialects import func
 from ir import builder
@@ -14,42 +15,55 @@ from ir.attributes import UNIT, Attribute
 from ir.builtin import Module
 from ir.core import Op, Region
 from ir.deep import TooDeepError
-from ir.location import FileLocation
+from ir.location import UNKNOWN, FileLocation
 from pydsl import conventions
 from pydsl.errors import CompileError
 from pydsl.frontend import assignments, comprehensions, context, lattice  # noqa: F401
 from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
-from pydsl.frontend.functions import Functions, Version
+from pydsl.frontend.functions import Functions, Signature, Version
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.tensors import settle_writes
 from pydsl.program import Options, Program
 from pydsl.types import Constant, EnumType, Type, leaves
 
 
+class Entry(NamedTuple):
+    """A public function of the module, with one type for each of its parameters."""
+
+    function: FunctionType
+    types: tuple[Type, ...]
+    options: Options
+
+
 def translate(function: FunctionType, types: Sequence[Type], options: Options) -> Program:
     """Compile a function for one type for each of its parameters."""
+    return translate_all([Entry(function, tuple(types), options)])
+
+
+def translate_all(entries: Sequence[Entry]) -> Program:
+    """Compile functions into one module. The rest of the program describes the first."""
     # The library builds on the front end, so it cannot be imported above.
-    importlib.import_module("pydsl.library")
+    importlib.import_module("pydsl.library").load_extras()
     try:
-        return contextvars.Context().run(_translate, function, tuple(types), options)
+        return contextvars.Context().run(_translate, entries)
     except TooDeepError as error:
-        place = FileLocation(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
+        code = entries[0].function.__code__
+        place = FileLocation(code.co_filename, code.co_firstlineno, 1)
         raise CompileError(str(error), place, help="split the function") from None
 
 
-def _translate(python: FunctionType, types: tuple[Type, ...], options: Options) -> Program:
-    on_tensors = any(getattr(leaf, "tensor", False) for type in types for leaf in leaves(type))
+def _translate(entries: Sequence[Entry]) -> Program:
+    given = [leaf for entry in entries for type in entry.types for leaf in leaves(type)]
+    on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
     functions = Functions(compile_call, on_tensors)
-    functions.captures.index(python)
-    context.active.set(context.Context(options, functions.captures, on_tensors))
-    function = python_function(python, with_defaults=False)
-    names = [parameter.arg for parameter in parameters(function.node)]
+    functions.captures.index(entries[0].function)
+    context.active.set(context.Context(entries[0].options, functions.captures, on_tensors))
     created: list[Op] = []
-    with builder.detached(function.source.location(function.node)) as point:
+    with builder.detached(UNKNOWN) as point:
         point.created = created
-        entry = functions.version(function, dict(zip(names, types, strict=True)), options, None)
-        module = _assemble(functions, entry)
+        versions = [_declare(functions, entry) for entry in entries]
+        module = _assemble(functions, [*map(functions.compiled, versions)])
     # Drafts that were thrown away may still count as users of values that were kept.
     kept = set(module.walk())
     for op in created:
@@ -57,22 +71,43 @@ def _translate(python: FunctionType, types: tuple[Type, ...], options: Options) 
             op.set_operands(())
     if on_tensors:
         settle_writes(module)
+    if any(conventions.AFFINE in op.attributes for op in kept):
+        from pydsl.frontend.affine_loops import raise_to_affine
+
+        raise_to_affine(module)
+    first = versions[0]
     return Program(
         module,
-        entry.symbol,
-        types,
-        entry.result or Constant(None),
+        first.symbol,
+        entries[0].types,
+        first.result or Constant(None),
         functions.captures,
-        list(entry.global_arrays.items()),
+        list(first.global_arrays.items()),
         functions.bindings,
     )
 
 
-def _assemble(functions: Functions, entry: Version) -> Module:
-    """A module of the entry function and of those that it reaches."""
-    module = Module()
+def _declare(functions: Functions, entry: Entry) -> Version:
+    """Extents are named as in a call's signature, so that a call can find this version."""
+    names: dict[object, str] = {}
+
+    def rename(extent: int | str | None) -> int | str:
+        if isinstance(extent, int):
+            return extent
+        return names.setdefault(extent or object(), f"n{len(names)}")
+
+    function = python_function(entry.function, with_defaults=False)
+    pairs = zip(parameters(function.node), entry.types, strict=True)
+    signature: Signature = {p.arg: lattice.map_extents(type, rename) for p, type in pairs}
+    return functions.declare(function, signature, entry.options, is_entry=True)
+
+
+def _assemble(functions: Functions, entries: list[Version]) -> Module:
+    """A module of the entry functions and of those that they reach."""
+    with builder.located(entries[0].function.source.location(entries[0].function.node)):
+        module = Module()
     by_symbol = {version.symbol: version for version in functions.finished}
-    order = [by_symbol.pop(entry.symbol)]
+    order = [by_symbol.pop(entry.symbol) for entry in dict.fromkeys(entries)]
     with module.body:
         for version in order:
             for call in _define(version).find(func.Call):

@@ -68,6 +68,16 @@ class EnumValue(Symbolic):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Foreign(Symbolic):
+    """A value of any other MLIR type: a vector, or whatever an intrinsic made."""
+
+    value: Value
+    cls: type = Value
+    detail: Any = None
+    """What the rules for `cls` need to know beyond the MLIR type."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Record(Symbolic):
     """A dataclass instance, which is read-only."""
 
@@ -133,6 +143,8 @@ def describe(value: Any) -> str:
         return str(scalar)
     if isinstance(value, ArrayValue):
         return f"{value.dtype.name}[{', '.join(':' * value.ndim) or '()'}]"
+    if isinstance(value, Foreign):
+        return str(value.detail or value.value.type)
     if type(value) is tuple:
         return f"({', '.join(map(describe, value))}{',' if len(value) == 1 else ''})"
     return "None" if value is None else class_of(value).__name__

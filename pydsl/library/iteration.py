@@ -9,6 +9,7 @@ from typing import Any
 from dialects import arith
 from ir.core import Value
 from ir.types import index
+from pydsl.conventions import AFFINE, PARALLEL
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, constant, pure
@@ -28,6 +29,7 @@ from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Extent, Record, class_of, is_number, scalar_type
 from pydsl.library.containers import checked_position, pick
 from pydsl.parallel import prange
+from pydsl.ranges import affine_range, static_range
 
 foldable(range, min, max, any, all)
 
@@ -52,7 +54,22 @@ def _range(*bounds: Any) -> Record:
 
 @rule(prange)
 def _parallel_range(*bounds: Any) -> Counted:
-    return dataclasses.replace(_count_range(call(range, *bounds)), parallel=True)
+    return dataclasses.replace(_count_range(call(range, *bounds)), mark=PARALLEL)
+
+
+@rule(affine_range)
+def _affine_range(*bounds: Any) -> Counted:
+    return dataclasses.replace(_count_range(call(range, *bounds)), mark=AFFINE)
+
+
+@rule(static_range)
+def _static_range(*bounds: Any) -> Listed:
+    if not is_plain(bounds):
+        raise CompileError(
+            "the bounds of a `static_range` must be known at compile time",
+            help="use literals, globals or `Const[int]` parameters",
+        )
+    return Listed(unrolled(call(range, *bounds)))
 
 
 @rule(iter, when=_is_range)
@@ -148,8 +165,10 @@ def _not_a_collection(value: Any) -> None:
 
 def _indexable(iterable: Any) -> tuple[Any, ...] | Counted:
     items = iterate(iterable)
-    if isinstance(items, Counted) and items.parallel:
-        raise CompileError("`prange` must be the loop's own iterable", help="index by its variable")
+    if isinstance(items, Counted) and items.mark is not None:
+        raise CompileError(
+            "this kind of range must be the loop's own iterable", help="index by its variable"
+        )
     return unrolled(items) if isinstance(items, Generated) else items
 
 

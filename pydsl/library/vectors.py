@@ -1,0 +1,169 @@
+"""`Vector` values, as ops of the vector dialect."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from dialects import arith, memref, vector
+from ir import types as mlir
+from ir.core import Value
+from pydsl.conventions import element_type
+from pydsl.errors import CompileError
+from pydsl.frontend import facts
+from pydsl.frontend.context import call, pure
+from pydsl.frontend.numbers import as_index, convert
+from pydsl.frontend.raising import fail, require
+from pydsl.frontend.registry import attribute, method, rule
+from pydsl.frontend.values import ArrayValue, Foreign, Number, is_number
+from pydsl.library.arrays.assignment import require_writable
+from pydsl.library.containers import checked_position
+from pydsl.types import Scalar
+from pydsl.vectors import OPERATORS, Vector, VectorType
+
+# The op of each operator for integers, and for floats.
+_OPS: dict[Callable[..., Any], tuple[Any, Any]] = {
+    operator.add: (arith.AddI, arith.AddF),
+    operator.sub: (arith.SubI, arith.SubF),
+    operator.mul: (arith.MulI, arith.MulF),
+    operator.truediv: (None, arith.DivF),
+    operator.and_: (arith.AndI, None),
+    operator.or_: (arith.OrI, None),
+    operator.xor: (arith.XOrI, None),
+}
+_REDUCTIONS = {
+    Vector.sum: {"i": "add", "u": "add", "f": "add"},
+    Vector.min: {"i": "minsi", "u": "minui", "f": "minimumf"},
+    Vector.max: {"i": "maxsi", "u": "maxui", "f": "maximumf"},
+}
+
+
+def _is_vector(value: Any, *_: Any) -> bool:
+    return isinstance(value, Foreign) and value.cls is Vector
+
+
+def _mlir_type(type: VectorType) -> mlir.VectorType:
+    return mlir.VectorType((type.lanes,), element_type(type.dtype))
+
+
+def _wrap(value: Value, type: VectorType) -> Foreign:
+    return Foreign(value, Vector, type)
+
+
+rule(operator.getitem, when=lambda cls, _: cls is Vector)(lambda cls, items: cls[items])
+attribute(VectorType, "lanes")(operator.attrgetter("lanes"))
+attribute(VectorType, "dtype")(operator.attrgetter("dtype"))
+rule(len, when=_is_vector)(lambda lanes: lanes.detail.lanes)
+for _cls, _names in ((VectorType, "splat load"), (Vector, "store fma sum min max")):
+    for _name in _names.split():
+        method(_cls, _name, getattr(_cls, _name))
+
+
+@rule(VectorType.splat)
+def _splat(type: VectorType, number: Any) -> Foreign:
+    element = convert(call(type.dtype.type, number), type.dtype)
+    return _wrap(pure(vector.Broadcast(element, _mlir_type(type))), type)
+
+
+def _operand(value: Any, type: VectorType) -> Value:
+    given = value if _is_vector(value) else _splat(type, value)
+    if given.detail != type:
+        fail(TypeError, f"cannot combine {type} with {given.detail}")
+    return given.value  # type: ignore[no-any-return]
+
+
+def _combine(function: Callable[..., Any], left: Any, right: Any) -> Foreign:
+    type = (left if _is_vector(left) else right).detail
+    if type.dtype.kind not in OPERATORS[function]:
+        fail(TypeError, f"{type} has no {function.__name__.rstrip('_')}")
+    op = _OPS[function][type.dtype.kind == "f"]
+    return _wrap(pure(op(_operand(left, type), _operand(right, type))), type)
+
+
+def _are_operands(*operands: Any) -> bool:
+    return any(map(_is_vector, operands)) and all(_is_vector(x) or is_number(x) for x in operands)
+
+
+for _function in OPERATORS:
+    rule(_function, when=_are_operands)(functools.partial(_combine, _function))
+
+
+@rule(operator.neg, when=_is_vector)
+def _negate(lanes: Foreign) -> Foreign:
+    if lanes.detail.dtype.kind != "f":
+        return _combine(operator.sub, 0, lanes)
+    return _wrap(pure(arith.NegF(lanes.value)), lanes.detail)
+
+
+@rule(Vector.fma)
+def _fma(lanes: Foreign, factor: Any, addend: Any) -> Foreign:
+    type = lanes.detail
+    if type.dtype.kind != "f":
+        return _combine(operator.add, _combine(operator.mul, lanes, factor), addend)
+    return _wrap(pure(vector.Fma(*(_operand(x, type) for x in (lanes, factor, addend)))), type)
+
+
+def _reduce(kinds: dict[str, str], lanes: Foreign) -> Number:
+    dtype = lanes.detail.dtype
+    return Number(pure(vector.Reduction(kinds[dtype.kind], lanes.value)), Scalar(dtype))
+
+
+for _reduction, _kinds in _REDUCTIONS.items():
+    rule(_reduction)(functools.partial(_reduce, _kinds))
+
+
+@rule(operator.getitem, when=_is_vector)
+def _lane(lanes: Foreign, lane: Any) -> Number:
+    count = facts.index_value(lanes.detail.lanes)
+    position = checked_position(facts.index_value(as_index(lane)), count, "no such lane")
+    # The remainder changes nothing that passed the check, and keeps a failing constant valid.
+    element = vector.extract(lanes.value, pure(arith.RemUI(position, count)))
+    return Number(element, Scalar(lanes.detail.dtype))
+
+
+def _locate(array: Any, index: tuple[Any, ...], type: VectorType) -> tuple[ArrayValue, Value]:
+    """The row that holds the lanes, and where they start in it."""
+    if not isinstance(array, ArrayValue) or (array.dtype, array.ndim or -1) != (
+        type.dtype,
+        len(index),
+    ):
+        fail(TypeError, f"{type} needs a {type.dtype} array, and one index for each of its axes")
+    if array.is_tensor:
+        raise CompileError("vectors cannot be used on a `Tensor`", help="annotate it `Array`")
+    row = call(operator.getitem, array, index[:-1]) if index[1:] else array
+    start, length = facts.index_value(as_index(index[-1])), facts.index_value(row.shape[0])
+    last_start = pure(arith.SubI(length, facts.index_value(type.lanes)))
+    message = f"{type.lanes} lanes at {{}} do not fit an axis of size {{}}"
+    for predicate, limit in (("sge", facts.index_value(0)), ("sle", last_start)):
+        require(pure(arith.CmpI(predicate, start, limit)), IndexError, message, start, length)
+    return row, start
+
+
+def _is_contiguous(row: ArrayValue) -> bool:
+    return memref.type_of(row.value).strides_and_offset()[0] == (1,)
+
+
+def _each_position(start: Value, type: VectorType) -> list[Value]:
+    return [pure(arith.AddI(start, facts.index_value(lane))) for lane in range(type.lanes)]
+
+
+@rule(VectorType.load)
+def _load(type: VectorType, array: Any, *index: Any) -> Foreign:
+    row, start = _locate(array, index, type)
+    if _is_contiguous(row):
+        return _wrap(vector.Load(row.value, [start], _mlir_type(type)).result, type)
+    elements = [memref.Load(row.value, [at]).result for at in _each_position(start, type)]
+    return _wrap(vector.FromElements(elements, _mlir_type(type)).result, type)
+
+
+@rule(Vector.store)
+def _store(lanes: Foreign, array: Any, *index: Any) -> None:
+    row, start = _locate(array, index, lanes.detail)
+    require_writable(row)
+    if _is_contiguous(row):
+        vector.Store(lanes.value, row.value, [start])
+        return
+    for lane, position in enumerate(_each_position(start, lanes.detail)):
+        memref.Store(vector.extract(lanes.value, lane), row.value, [position])

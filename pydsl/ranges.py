@@ -1,0 +1,15 @@
+"""Ranges that choose how their loop is compiled. In plain Python each is `range`."""
+
+from __future__ import annotations
+
+from typing import SupportsIndex
+
+
+def static_range(*bounds: SupportsIndex) -> range:
+    """A range that is unrolled at compile time, so that its variable is a constant."""
+    return range(*bounds)
+
+
+def affine_range(*bounds: SupportsIndex) -> range:
+    """A range whose loop is an `affine.for`, with `affine.load` and `affine.store` inside."""
+    return range(*bounds)
