@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextvars
 import importlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from types import FunctionType
-from typing import NamedTuple
 
 from dialects import func
 from ir import builder
@@ -28,7 +28,8 @@ from pydsl.program import Options, Program
 from pydsl.types import Constant, EnumType, Type, leaves
 
 
-class Entry(NamedTuple):
+@dataclass
+class Entry:
     """A public function of the module, with one type for each of its parameters."""
 
     function: FunctionType

@@ -71,7 +71,7 @@ def _operand(value: Any, type: VectorType) -> Value:
     given = value if _is_vector(value) else _splat(type, value)
     if given.detail != type:
         fail(TypeError, f"cannot combine {type} with {given.detail}")
-    return given.value  # type: ignore[no-any-return]
+    return given.value
 
 
 def _combine(function: Callable[..., Any], left: Any, right: Any) -> Foreign:
