@@ -1,0 +1,67 @@
+"""What a benchmark is, and the list of them all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+ARRAY = "array"
+"""Whole-array code whose time is not that of its matrix products."""
+STENCIL = "stencil"
+"""Whole-array code that combines shifted slices."""
+PRODUCT = "product"
+"""Whole-array code that spends its time in matrix products."""
+LOOP = "loop"
+"""Loops over elements, which are too slow to time in CPython."""
+
+SIZES = ("tiny", "small", "large")
+"""For tests; with the arguments in the second-level cache; and with them well beyond it."""
+
+
+class Data:
+    """Seeded arguments."""
+
+    def __init__(self):
+        self.random = np.random.default_rng(0)
+
+    def f64(self, *shape, low=0.0, high=1.0):
+        return self.random.uniform(low, high, shape)
+
+    def f32(self, *shape, low=-1.0, high=1.0):
+        return self.f64(*shape, low=low, high=high).astype(np.float32)
+
+    def integers(self, *shape, below, dtype=np.int64):
+        return self.random.integers(0, below, shape, dtype)
+
+    def positive_definite(self, n):
+        noise = self.f64(n, n)
+        return noise + noise.T + 2 * n * np.eye(n)
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    function: Callable
+    kind: str
+    inputs: Callable[[Data, int], tuple]
+    extents: dict[str, int]
+
+    @property
+    def name(self):
+        return self.function.__name__
+
+    def arguments(self, size):
+        return self.inputs(Data(), self.extents[size])
+
+
+BENCHMARKS: dict[str, Benchmark] = {}
+
+
+def benchmark(kind, inputs, *extents):
+    """List a function. `inputs(data, n)` gives its arguments, and there is an `n` for each size."""
+
+    def add(function):
+        by_size = dict(zip(SIZES, extents, strict=True))
+        BENCHMARKS[function.__name__] = Benchmark(function, kind, inputs, by_size)
+        return function
+
+    return add

@@ -1,0 +1,105 @@
+"""Time pydsl beside NumPy, Numba and JAX, check every result, and print the ratios.
+
+examples:
+  python benchmarks/run.py                         everything, on an idle machine
+  python benchmarks/run.py --quick softmax stencil two quick looks: a kernel, and a kind
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import platform
+import tempfile
+from importlib import metadata
+from pathlib import Path
+
+SECTIONS = ("startup", "kernels", "matmul", "call", "threads")
+"""In this order, the first leaves Numba's cache warm, and no idle worker disturbs the others."""
+ONE_THREAD = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
+    "JAX_PLATFORMS": "cpu",
+}
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("kernels", nargs="*", help="names, or the kinds array, stencil, product and loop")
+    add("--section", action="append", choices=SECTIONS, help="default: all, or just the kernels")
+    add("--size", action="append", choices=("small", "large"), help="default: both")
+    add("--peer", action="append", choices=("numpy", "numba", "jax"), help="default: all")
+    add(
+        "--quick", action="store_true", help="fewer rounds, no JAX, and CPU time for a busy machine"
+    )
+    add("--json", type=Path, metavar="FILE", help="save the results, for report.py")
+    options = parser.parse_args()
+
+    from kernels import BENCHMARKS
+
+    names = {name: {name, benchmark.kind} for name, benchmark in BENCHMARKS.items()}
+    if unknown := set(options.kernels).difference(*names.values()):
+        parser.error(f"no kernel {', '.join(sorted(unknown))}; there are {', '.join(names)}")
+    chosen = set(options.kernels or names)
+    options.benchmarks = [BENCHMARKS[name] for name in names if names[name] & chosen]
+    options.section = options.section or (["kernels"] if options.kernels else SECTIONS)
+    options.size = options.size or ["small", "large"]
+    options.peer = options.peer or (["numba"] if options.quick else ["numba", "jax"])
+    return options
+
+
+def measure(options):
+    import contest
+    import startup
+    import summary
+    import throughput
+
+    method = contest.QUICK if options.quick else contest.FULL
+    sections = {
+        "startup": startup.process_times(options.benchmarks, method),
+        "kernels": throughput.kernel_times(options.benchmarks, options.size, options.peer, method),
+        "matmul": throughput.matmul_times(method),
+        "call": startup.call_times(method),
+        "threads": throughput.thread_times(method),
+    }
+    results = {"machine": machine()}
+    for section in filter(options.section.__contains__, SECTIONS):
+        print(f"\n{section}: pydsl's time, and how many times faster that is than each peer's")
+        results[section] = []
+        for row in sections[section]:
+            print(summary.row_text(row), flush=True)
+            results[section].append(row)
+    print(f"\n{summary.target_table(results)}")
+    return results
+
+
+def machine():
+    from pydsl.runtime.target import host
+
+    found = {"cpu": host().cpu, "cores": os.cpu_count(), "Python": platform.python_version()}
+    for package in ("NumPy", "Numba", "JAX", "llvmlite"):
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+def main():
+    os.environ.update(ONE_THREAD)  # before NumPy is imported, which is why imports are local
+    options = parse_options()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["PYDSL_CACHE_DIR"] = folder
+        if "startup" in options.section:
+            os.environ["NUMBA_CACHE_DIR"] = folder
+        results = measure(options)
+    if options.json:
+        options.json.write_text(json.dumps(results, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

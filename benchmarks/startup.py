@@ -1,0 +1,86 @@
+"""What it costs to get into a kernel: a first call, a restart with a warm cache, and any call.
+
+As a script, `startup.py PACKAGE KERNEL` is the new process, and prints the time of its first call.
+"""
+
+import compileall
+import importlib
+import os
+import subprocess
+import sys
+import time
+import timeit
+
+import numpy as np
+
+from kernels import BENCHMARKS
+
+PACKAGES = ("numba", "pydsl")
+
+
+def decorate(package, function):
+    module = importlib.import_module(package)
+    return module.njit(function, cache=True) if package == "numba" else module.compile(function)
+
+
+def first_call(package, name, clock):
+    """The time from after the import to the first result, or None if Numba refuses the kernel."""
+    benchmark = BENCHMARKS[name]
+    arguments = benchmark.arguments("tiny")
+    refusal = getattr(importlib.import_module(package), "TypingError", ())
+    start = clock()
+    try:
+        decorate(package, benchmark.function)(*arguments)
+    except refusal:
+        return None
+    return clock() - start
+
+
+def new_process(package, name, clock):
+    """The time of a new process's first call, and the time from its launch to that result."""
+    command = [sys.executable, __file__, package, name, clock.__name__]
+    launch = clock() if clock is time.perf_counter else 0
+    call, end = subprocess.check_output(command, text=True).split()
+    return None if call == "None" else (float(call), float(end) - launch)
+
+
+def process_times(benchmarks, method):
+    """The caches must be empty at first. They are left warm."""
+    for package in ("ir", "dialects", "pydsl"):  # Write their bytecode, as pip does.
+        compileall.compile_dir(os.path.dirname(importlib.import_module(package).__file__), quiet=2)
+    empty = os.path.join(os.environ["PYDSL_CACHE_DIR"], "empty")
+    for benchmark in benchmarks:
+        name = benchmark.name
+        if not (theirs := new_process("numba", name, method.clock)):
+            continue
+        # A folder for each kernel, or the first would compile the shared routines for all.
+        os.environ["PYDSL_CACHE_DIR"] = f"{empty}-{name}"
+        ours = new_process("pydsl", name, method.clock)
+        yield {"name": name, "case": "first call", "times": {"numba": theirs[0], "pydsl": ours[0]}}
+        warm = {package: new_process(package, name, method.clock)[1] for package in PACKAGES}
+        yield {"name": name, "case": "warm start", "times": warm}
+
+
+def add(a, b, out):
+    for i in range(len(out)):
+        out[i] = a[i] + b[i]
+
+
+def call_times(method, calls=2000):
+    arrays = {name: np.ones(4) for name in ("a", "b", "out")}
+    timers = {
+        package: timeit.Timer(
+            "kernel(a, b, out)", timer=method.clock, globals={"kernel": kernel, **arrays}
+        )
+        for package in PACKAGES
+        for kernel in [decorate(package, add)]
+    }
+    rounds = [{name: timer.timeit(calls) for name, timer in timers.items()} for _ in range(200)]
+    times = {name: min(each[name] for each in rounds) / calls for name in timers}
+    yield {"name": "three arrays", "case": "call", "times": times}
+
+
+if __name__ == "__main__":
+    package, name, clock_name = sys.argv[1:]
+    clock = getattr(time, clock_name)
+    print(first_call(package, name, clock), clock())

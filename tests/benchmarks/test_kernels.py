@@ -1,0 +1,24 @@
+"""Every benchmark kernel compiles, and gives what CPython and NumPy give."""
+
+import numpy as np
+import pytest
+
+import pydsl
+from contest import Entrant, check
+from kernels import BENCHMARKS
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_kernel_agrees_with_numpy(name):
+    function, arguments = BENCHMARKS[name].function, BENCHMARKS[name].arguments("tiny")
+    wanted = Entrant(function, arguments).outcome
+    found = Entrant(pydsl.compile(function, cache=False), arguments).outcome
+    assert wanted
+    assert [part.dtype for part in found] == [part.dtype for part in wanted]
+    check(name, found, wanted)
+
+
+@pytest.mark.parametrize("wrong", [[1.0, 2.001], [1.0, np.nan], [[1.0, 2.0]]])
+def test_a_wrong_result_is_noticed(wrong):
+    with pytest.raises(AssertionError, match="wrong result"):
+        check("kernel", [np.array(wrong)], [np.array([1.0, 2.0])])
