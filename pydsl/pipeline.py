@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import ir
 from ir.builtin import Module
@@ -19,7 +19,7 @@ for _package in ("dialects", "pydsl.passes"):
 
 FRONTEND = "frontend"
 _OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
-_FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-reuse-temporaries,canonicalize,cse"
+_FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-fuse-rows,pydsl-reuse-temporaries,canonicalize,cse"
 _COUNT = "loop-invariant-code-motion,pydsl-count-loops,canonicalize"
 _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
@@ -37,6 +37,8 @@ class Stage:
     """Whether it is left out for `threads=1`."""
     needs_fma: bool = False
     """Whether it is left out for a processor without fused multiply-add."""
+    tuned: bool = False
+    """Whether its last pass takes the options `isa` and `threads`, which the pipeline fills in."""
 
 
 STAGES = [
@@ -57,6 +59,8 @@ STAGES = [
     Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
+    Stage("vectorize", "pydsl-vectorize", needs="linalg", optional=True, tuned=True),
+    Stage("sums", "pydsl-block-sums", needs="linalg"),
     Stage("loops", "convert-linalg-to-loops", needs="linalg"),
     Stage("lower-vector", "lower-vector", needs="vector"),
     Stage(
@@ -67,6 +71,7 @@ STAGES = [
         needs_fma=True,
     ),
     Stage("tasks", _OUTLINE, needs="scf.parallel scf.forall", optional=True),
+    Stage("buffers", "pydsl-place-buffers", needs="memref.alloc", optional=True),
     Stage("polls", "pydsl-insert-polls"),
     Stage("cf", "convert-scf-to-cf", needs="scf"),
     Stage("ownership", "pydsl-free-buffers"),
@@ -93,11 +98,13 @@ class Pipeline:
     """The processor to compile for, if not this one."""
 
     def stages(self) -> Iterator[Stage]:
+        target = self.target or host()
+        options = f"{{isa={target.isa} threads={str(self.threaded).lower()}}}"
         for stage in STAGES:
-            if stage.needs_fma and not (self.target or host()).has_fma:
+            if stage.needs_fma and not target.has_fma:
                 continue
             if (self.threaded or not stage.threaded) and stage.name not in self.without:
-                yield stage
+                yield replace(stage, passes=stage.passes + options) if stage.tuned else stage
 
     def run(self, make: Callable[[], Module], observer: Observer | None = None) -> Module:
         """Lower the module that `make` gives. After an internal error it is asked for another."""

@@ -78,6 +78,8 @@ class Writer:
             return self.view(self.name())
         x = self.expression(depth - 1)
         y = self.valid(lambda: self.expression(self.random.randrange(depth)), self.meets(x))
+        if not isinstance(self.value(x), np.ndarray):
+            return f"({x} + {y})"
         reduction, keep = self.pick(REDUCTIONS), self.pick([True, True, False])
         forms = [f"({x} {operator} {y})" for operator in "++--**^"]
         forms += [f"({x} * 3)", f"({x} // 2)", f"np.maximum({x}, {y})", f"{x}.copy()"]
@@ -106,7 +108,13 @@ class Writer:
         shape = np.shape(self.value(target))
         source = self.array(lambda value: np.broadcast_shapes(value.shape, shape) == shape)
         forms = [f"{target}[...] = {source}", f"{target}[...] {self.pick('+-*')}= {source}"] * 4
-        return self.pick([*forms, f"{target}[{target} > {source}] = j"])
+        other = self.array(lambda value: value.shape == shape)
+        mask = f"[{target} > {self.pick([other, 0])}]"
+        forms += [
+            f"{target}{mask} {each}"
+            for each in ("= j", f"= {other}{mask}", f"+= {other}{mask} * 2")
+        ] * (other != "1")
+        return self.pick(forms)
 
     def definition(self):
         name, text = f"t{len(self.arrays)}", self.array()
@@ -147,7 +155,7 @@ def check_program(seed):
     kernel = pydsl.compile(function, cache=False)
     special = "shared" if seed % 3 == 0 else "plain"
     calls = [(5, "plain", 1, 2), (2, "plain", 1, 1), (3, "plain", 0, -1), (4, "stray", 2, 2)]
-    calls += [(4, "uneven", 1, 3), (37, "plain", 3, 1), (5, special, 1, 2), (3, special, 2, 2)]
+    calls += [(4, "uneven", 1, 3), (41, "plain", 3, 1), (5, special, 1, 2), (3, special, 2, 2)]
     for call in calls:
         try:
             assert_same_call(

@@ -61,6 +61,16 @@ class CallGraph:
         """All the functions, each before those that it calls, recursion aside."""
         return self._search[0]
 
+    @functools.cached_property
+    def below_recursion(self) -> set[str]:
+        """The functions that may be called with any number of calls on the stack."""
+        found, pending = set(self.cycle_heads), list(self.cycle_heads)
+        while pending:
+            new = self.callees[pending.pop()] - found
+            found |= new
+            pending += new
+        return found
+
     @property
     def cycle_heads(self) -> set[str]:
         """Functions such that every recursion passes through one of them."""

@@ -29,11 +29,15 @@ class _Order(dict[Value, int]):
 
 
 class Overlaps:
-    """Answers for one module. New ops do no harm, but after rewiring memrefs make another."""
+    """Answers for one module. New ops do no harm, but after rewiring memrefs, `forget`."""
 
     def __init__(self, module: Op) -> None:
-        self.aliases = Aliases(module)
+        self._module = module
         self._prover = Prover(Intervals(), _Order(module))
+        self.forget()
+
+    def forget(self) -> None:
+        self.aliases = Aliases(self._module)
         self.places = Places(self._prover.form)
         self._answers: dict[tuple[Value, Value], bool] = {}
 

@@ -117,7 +117,10 @@ class Places:
                     return self._renumbered(source, kept)
             case memref.ReinterpretCast() if stretched := stretch_of(view):
                 base, runs = self.of(stretched.source)
-                axes = [axis for axis, size in enumerate(stretched.sizes) if size is not None]
+                sizes = enumerate(stretched.sizes)
+                axes = [
+                    k for k, n in sizes if n is not None and not _is_extent(n, stretched.source, k)
+                ]
                 runs = tuple(r._replace(is_stretched=True) if r.axis in axes else r for r in runs)
                 return Place(base, runs)
         return None

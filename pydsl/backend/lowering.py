@@ -186,13 +186,17 @@ class NativeLowering(Calling):
 
     def free(self, op: Op, allocated: Value) -> None:
         if isinstance(op, memref.Dealloc):
-            self.library("pydsl_release", self.active.context, allocated)
+            # Tested here, so that a buffer on the stack costs no call.
+            with self.when(self.is_nonzero(allocated)):
+                self.library("pydsl_release", self.active.context, allocated)
 
     def unowned(self, pointer: Value) -> Value:
         return self.zero(llvm.ptr)
 
     def _retain(self, op: func.Call) -> None:
-        self.library("pydsl_retain", descriptors.pointers(self, self.get(op.operands[0]))[0])
+        allocated = descriptors.pointers(self, self.get(op.operands[0]))[0]
+        with self.when(self.is_nonzero(allocated)):
+            self.library("pydsl_retain", allocated)
 
     # Functions that the module only declares
 

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from dialects import arith
+from ir.attributes import StringAttr
 from ir.core import Value
+from pydsl.conventions import MASKED, PACK, UNPACK
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.values import ArrayValue, Extent
-from pydsl.library.arrays import storage
-from pydsl.library.arrays.arguments import as_array, methods
+from pydsl.library.arrays import extents, storage
+from pydsl.library.arrays.arguments import as_array, converted, methods
+from pydsl.library.arrays.assignment import fitted, may_overlap
 from pydsl.library.arrays.control import State, loop_nest, when
 from pydsl.library.arrays.storage import BOOLEAN, INTP
 
@@ -24,7 +27,7 @@ def count_true(mask: ArrayValue) -> Extent:
     return facts.new_extent(facts.recast(call(np.sum, mask).value))
 
 
-def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State]) -> State:
+def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State], role: str = "") -> State:
     """Update arrays by `step(indices, rank, *arrays)`, where `rank` counts the true places."""
 
     def visit(indices: Sequence[Value], rank: Value, *state: Any) -> State:
@@ -34,7 +37,10 @@ def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State]) -> St
 
         return when(storage.load(mask, indices).value, [rank, *state], take)
 
-    return loop_nest(mask.shape, [facts.index_value(0), *arrays], visit)[1:]
+    count, *updated = loop_nest(mask.shape, [facts.index_value(0), *arrays], visit)
+    if role:
+        storage.owner_of(count).set_attribute(MASKED, StringAttr(role))
+    return updated
 
 
 def compress(array: ArrayValue, mask: ArrayValue) -> ArrayValue:
@@ -43,8 +49,23 @@ def compress(array: ArrayValue, mask: ArrayValue) -> ArrayValue:
     def keep(indices: Sequence[Value], rank: Value, kept: ArrayValue) -> State:
         return [storage.store(kept, [rank], storage.load(array, indices).value)]
 
-    kept: ArrayValue = each_true(mask, [storage.allocate([count_true(mask)], array.dtype)], keep)[0]
+    room = storage.allocate([count_true(mask)], array.dtype)
+    kept: ArrayValue = each_true(mask, [room], keep, PACK)[0]
     return kept
+
+
+def expand(array: ArrayValue, mask: ArrayValue, values: ArrayValue) -> ArrayValue:
+    """`array[mask] = values`, for a mask of the array's shape and values along one axis."""
+    values = converted(fitted(values, (count_true(mask),), array.dtype), array.dtype)
+    mask, values = (storage.copy(x) if may_overlap(x, array) else x for x in (mask, values))
+    is_repeated = extents.equal(values.shape[0], 1)
+
+    def put(indices: Sequence[Value], rank: Value, target: ArrayValue) -> State:
+        element = storage.load(values, [extents.select(is_repeated, 0, rank)])
+        return [storage.store(target, indices, element.value)]
+
+    updated: ArrayValue = each_true(mask, [array], put, UNPACK)[0]
+    return updated
 
 
 @rule(np.nonzero)

@@ -13,6 +13,7 @@ from pydsl import conventions
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, pure
 from pydsl.frontend.numbers import cast, convert
+from pydsl.frontend.raising import fail
 from pydsl.frontend.values import ArrayValue, Extent, Number, is_number
 from pydsl.library.arrays import extents, masks, storage
 from pydsl.library.arrays.assignment import fitted, may_overlap
@@ -103,10 +104,16 @@ def gather(view: ArrayValue, key: Key) -> ArrayValue:
 
 def scatter(view: ArrayValue, key: Key, value: Any) -> ArrayValue:
     """`view[key] = value`. Where an index repeats, the last value stays."""
+    sole = _sole_mask(key)
+    if sole and sole[1].ndim == view.ndim and isinstance(value, ArrayValue):
+        if value.ndim == 1:
+            return masks.expand(view, sole[1], value)
+        if value.ndim > 1 and key.is_bare:
+            fail(TypeError, "boolean array indexing assignment requires a 0 or 1-dimensional input")
     if not is_number(value):
         return update_each(view, key, value, lambda _, __, x: convert(x, view.dtype))
     element = stored(value, view.dtype)
-    if sole := _sole_mask(key):
+    if sole:
         return _fill_masked(view, *sole, element)
     return update_each(view, key, None, lambda *_: element)
 

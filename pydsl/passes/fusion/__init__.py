@@ -3,27 +3,51 @@
 from __future__ import annotations
 
 from ir.core import Op
-from ir.passes.manager import register_pass
+from ir.passes.manager import register_pass, run_passes
+from pydsl.passes.fusion.masks import fuse_masks
 from pydsl.passes.fusion.merging import drop_unread, merge_dependents, merge_siblings
 from pydsl.passes.fusion.motion import Motion
 from pydsl.passes.fusion.nests import blocks_of
 from pydsl.passes.fusion.producers import fuse_expressions, fuse_producers
+from pydsl.passes.fusion.rows import fuse_rows
+from pydsl.passes.fusion.sharing import adopt_copied, drop_copies, drop_passed_checks, share_results
 from pydsl.passes.fusion.targets import forward_copies, overwrite_dying
 
 
 @register_pass("pydsl-fuse")
 def fuse(module: Op) -> None:
     """Fuse elementwise ops into their consumers, and merge ops that run over the same points."""
+    blocks = blocks_of(module)
+    for block in blocks:
+        adopt_copied(block)
     motion = Motion(module)
-    for block in blocks_of(module):
+    for block in blocks:
         drop_unread(block)
         fuse_expressions(block, motion)
+        drop_copies(block, motion)
+    for simplify in (share_results, fuse_masks):
+        # These make checks and counts needless, which would stand in the way of what follows.
+        if sum(simplify(block, motion) for block in blocks):
+            run_passes(module, "cse,canonicalize", verify=False)
+            drop_passed_checks(module)
+            run_passes(module, "canonicalize", verify=False)
+            motion, blocks = Motion(module), blocks_of(module)
+    for block in blocks:
+        drop_unread(block)
         fuse_producers(block, motion)
         if merge_dependents(block, motion):
             fuse_producers(block, motion)
         forward_copies(block, motion)
         merge_siblings(block, motion)
         drop_unread(block)
+
+
+@register_pass("pydsl-fuse-rows")
+def fuse_by_rows(module: Op) -> None:
+    """Put chains of ops around a reduction of rows into one loop over tiles of rows."""
+    motion = Motion(module)
+    for block in blocks_of(module):
+        fuse_rows(block, motion)
 
 
 @register_pass("pydsl-reuse-temporaries")

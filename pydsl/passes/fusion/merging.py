@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 
-from dialects import linalg, memref
+from dialects import arith, linalg, memref
 from ir import traits
 from ir.core import Block, Op, Value
 from pydsl.analysis.views import accessors, origin
@@ -154,11 +154,15 @@ def _is_worthwhile(first: Nest, second: Nest, loops: list[int]) -> bool:
 
 def _is_plain(write: Write) -> bool:
     """Whether an output is either replaced, or combined by one op whose order does not matter."""
-    combiner = write.old.only_user
-    if combiner is None:
-        return not write.old.is_used
-    is_last = write.new.owner is combiner and write.new.only_user is write.old.owner.last
-    return is_last and (combiner.has(traits.COMMUTATIVE) or combiner.name == "complex.add")
+    if not write.old.is_used:
+        return True
+    last = combiner = write.new.owner
+    if isinstance(last, arith.Select) and last.false_value is write.old:
+        combiner = last.true_value.owner
+    if not isinstance(combiner, Op) or set(write.old.users) != {last, combiner}:
+        return False
+    is_only_yielded = write.new.only_user is write.old.owner.last
+    return is_only_yielded and (combiner.has(traits.COMMUTATIVE) or combiner.name == "complex.add")
 
 
 def _may_interleave(first: Nest, second: Nest, motion: Motion) -> bool:

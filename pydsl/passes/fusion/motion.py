@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
@@ -53,19 +54,28 @@ def footprint_of(ops: Iterable[Op]) -> Footprint:
     return found
 
 
+def in_order(ops: Iterable[Op]) -> list[Op]:
+    """Sort the ops of one block."""
+    return sorted(ops, key=functools.cmp_to_key(lambda a, b: -1 if a.is_before(b) else 1))
+
+
 def precedes(first: Op, second: Op) -> bool:
     """Whether one op, or one around it, comes before the other in the other's block."""
-    peer = _peer(first, second.parent)
+    peer = peer_of(first, second.parent)
     return peer is not None and peer.is_before(second)
 
 
 def follows(first: Op, second: Op) -> bool:
-    peer = _peer(first, second.parent)
+    peer = peer_of(first, second.parent)
     return peer is not None and second.is_before(peer)
 
 
-def _peer(op: Op, block: Block | None) -> Op | None:
-    return next((each for each in (op, *op.ancestors()) if each.parent is block), None)
+def peer_of(op: Op, block: Block | None) -> Op | None:
+    """The op of that block which is, or holds, this one."""
+    found: Op | None = op
+    while found is not None and found.parent is not block:
+        found = found.parent_op
+    return found
 
 
 def may_interleave(first: set[object], second: set[object]) -> bool:
@@ -76,8 +86,8 @@ def may_interleave(first: set[object], second: set[object]) -> bool:
 class Motion(Overlaps):
     """An op's footprint is remembered, so the ops inside it must be final by then."""
 
-    def __init__(self, module: Op) -> None:
-        super().__init__(module)
+    def forget(self) -> None:
+        super().forget()
         self._footprints: dict[Op, Footprint] = {}
 
     def footprint(self, op: Op) -> Footprint:

@@ -13,7 +13,7 @@ from ir.attributes import UNIT
 from ir.core import Block, Op, Value
 from pydsl.analysis.views import accessors, keeps_no_reference, origin
 from pydsl.conventions import COLD
-from pydsl.passes.fusion.motion import Motion, follows, footprint_of, precedes
+from pydsl.passes.fusion.motion import Motion, follows, footprint_of, in_order, precedes
 from pydsl.passes.fusion.nests import Loops, Nest
 from pydsl.remarks import remark
 
@@ -29,7 +29,7 @@ def guard_target(op: linalg.Structured, sources: Sequence[Value], motion: Motion
         (chosen,) = scf.if_else(
             is_apart,
             lambda: memref.cast(target, common),
-            lambda: memref.cast(_allocate_like(target), common),
+            lambda: memref.cast(allocate_like(target), common),
         )
     op.set_operand(len(op.inputs), chosen)
     with builder.after(op):
@@ -39,7 +39,7 @@ def guard_target(op: linalg.Structured, sources: Sequence[Value], motion: Motion
     remark(op.location, "fusion", "written in place unless a test finds that the arrays overlap")
 
 
-def _allocate_like(buffer: Value) -> Value:
+def allocate_like(buffer: Value) -> Value:
     return memref.alloc(declared_extents(memref.Dim, buffer), memref.type_of(buffer).element)
 
 
@@ -87,11 +87,6 @@ def _makers(temporary: Value, copy: Op) -> list[Op] | None:
         if copy.is_before(op) or views != {temporary} or temporary not in op.outputs:
             return None
     return in_order(found) or None
-
-
-def in_order(ops: Sequence[Op]) -> list[Op]:
-    """Sort the ops of one block."""
-    return sorted(ops, key=functools.cmp_to_key(lambda a, b: -1 if a.is_before(b) else 1))
 
 
 def overwrite_dying(block: Block) -> None:
