@@ -101,7 +101,7 @@ def test_min_and_max_join_types():
 def test_round_to_digits(cls):
     def bounded(evaluate, a, b):
         """NumPy scales by an inexact power of ten, and casts floats back to its integers."""
-        if isinstance(a, np.generic) and (abs(b) > 22 or a == 2**64 - 1):
+        if isinstance(a, np.generic) and (abs(b) > 22 or abs(a) > 2.0**62):
             return UNSPECIFIED
         return evaluate(a, max(min(b, 1000), -1000))
 
