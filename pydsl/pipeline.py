@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import ir
 from ir.builtin import Module
 from ir.types import TensorType, UnrankedTensorType
-from pydsl.conventions import CHECKED, COLD, DISJOINT, MASKED, PARALLEL
+from pydsl.conventions import CHECKED, COLD, DISJOINT, MASKED, OPTIMIZED, PARALLEL
 from pydsl.errors import InternalError
 from pydsl.runtime.target import Target, host
 
@@ -48,6 +48,9 @@ STAGES = [
     Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
+    Stage(
+        "forward", "pydsl-forward-copies", needs="linalg.matmul linalg.batch_matmul", optional=True
+    ),
     Stage("count", _COUNT, needs="scf.while", optional=True),
     Stage("fuse", _FUSE, needs="linalg", optional=True),
     Stage(
@@ -153,6 +156,8 @@ def _run(make: Callable[[], Module], stages: list[Stage], observer: Observer | N
     contents = None
     verifies = os.environ.get("PYDSL_VERIFY") == "1"
     for stage in stages:
+        if stage.optional and OPTIMIZED in module.attributes:
+            continue
         if stage.needs:
             contents = contents or _contents(module)
             if contents.isdisjoint(stage.needs.split()):

@@ -5,6 +5,8 @@ from ir.passes.manager import declare_passes
 PASSES: dict[str, str] = {
     # A pass's name, and the module below this package that registers it.
     "pydsl-insert-checks": "insert_checks",
+    "pydsl-forward-copies": "fusion",
+    "pydsl-call-products": "products",
     "pydsl-fuse": "fusion",
     "pydsl-fuse-rows": "fusion",
     "pydsl-place-buffers": "place_buffers",

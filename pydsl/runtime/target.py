@@ -32,6 +32,18 @@ class Target:
         """Whether a multiplication and an addition with one rounding is an instruction."""
         return self.triple.startswith(("aarch64", "arm64")) or "+fma" in self.features.split(",")
 
+    @property
+    def isa(self) -> str:
+        """The widest vector instructions that the processor has, as the passes name them."""
+        features = set(self.features.split(","))
+        if self.triple.startswith(("aarch64", "arm64")):
+            return "neon"
+        if features >= {"+avx512f", "+avx512bw", "+avx512dq", "+avx512vl"}:
+            return "avx512"
+        if "+avx2" in features:
+            return "avx2"
+        return "sse" if self.triple.startswith("x86_64") else "scalar"
+
     @functools.cached_property
     def machine(self) -> Any:
         return (

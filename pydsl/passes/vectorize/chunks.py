@@ -1,0 +1,55 @@
+"""Cutting a loop into chunks that are worth a thread's while."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dialects import scf
+from dialects.shaped.mixed import Index, as_value
+from ir.core import Value
+from pydsl.passes.vectorize.indices import (
+    Span,
+    add,
+    divide,
+    loop,
+    maximum,
+    minimum,
+    multiply,
+    round_down,
+)
+
+GRAIN = 2**18
+"""The least work in a chunk, in plain instructions on scalars: some microseconds on vectors."""
+MAX_CHUNKS = 128
+
+
+class Chunks(NamedTuple):
+    """These depend on the extents alone, so the number of threads never changes a result."""
+
+    whole: Span
+    count: Index
+    length: Index
+
+    @staticmethod
+    def of(extent: Index, work: Index, multiple: int = 1) -> Chunks:
+        """Chunks for a loop of so much work in all. Their length is a multiple of a power of 2."""
+        wanted = minimum(divide(work, GRAIN), divide(extent, multiple))
+        count = maximum(minimum(wanted, MAX_CHUNKS), 1)
+        share = divide(add(extent, add(count, -1)), count)
+        return Chunks(Span(0, extent), count, round_down(add(share, multiple - 1), multiple))
+
+    def each(self, body: Callable[[Value, Span], object], *, on_threads: bool) -> None:
+        """Build `body(number, span)` for every chunk. The last few may be empty."""
+
+        def chunk(number: Value, _: object = None) -> None:
+            start = minimum(multiply(number, self.length), self.whole.stop)
+            body(number, self.whole.part(start, self.length))
+
+        if not on_threads:
+            loop(Span(0, self.count), 1, (), chunk)
+            return
+        parallel = scf.Parallel([as_value(0)], [as_value(self.count)], [as_value(1)])
+        with parallel.body:
+            chunk(parallel.variables[0])
+            scf.Reduce()

@@ -1,0 +1,251 @@
+"""The loops for a nest, in one of three forms, by what its inner loop does."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from dialects import arith, memref, vector
+from dialects.shaped.mixed import Index, as_value
+from ir.core import Value
+from ir.types import VectorType
+from pydsl.passes.vectorize import indices
+from pydsl.passes.vectorize.access import layout_of
+from pydsl.passes.vectorize.body import Body
+from pydsl.passes.vectorize.chunks import GRAIN, MAX_CHUNKS, Chunks
+from pydsl.passes.vectorize.indices import Span, Values, loop, loops
+from pydsl.passes.vectorize.nest import Nest
+from pydsl.passes.vectorize.plan import Plan, cost_of
+from pydsl.passes.vectorize.sweep import Known, Sweep
+from pydsl.passes.vectorize.totals import Totals
+
+BLOCK = 16
+"""How many elements an accumulator adds up before its sum joins a compensated total."""
+ROW_BLOCK = 8
+"""How many rows go into registers at once, where the lanes are different totals."""
+COLUMN_TILE = 2048
+"""How many such totals are under way together."""
+CROSSING_TILE = 32
+"""The width of the strips in which a transposed operand is read."""
+SCALAR_SLOWDOWN = 4
+
+Pass = tuple[Sweep, Span]
+"""A way to run the inner loop, and its share of the iterations."""
+
+
+class Emitter:
+    def __init__(self, nest: Nest, body: Body, totals: Totals, plan: Plan) -> None:
+        self.nest, self.body, self.totals, self.plan = nest, body, totals, plan
+        self.extents = [loop.extent() for loop in nest.loops]
+        self.whole = [Span(0, extent) for extent in self.extents]
+        self.reductions = [n for n, loop in enumerate(nest.loops) if loop.is_reduction]
+
+    def build(self, *, may_split: bool, on_threads: bool) -> bool:
+        """Build the loops, and say whether threads may share them."""
+        parallel = [n for n in range(len(self.whole)) if n not in self.reductions]
+        # Even on one thread, a sum is cut in the same way, so that it has the same bits.
+        in_pieces = not parallel and self.totals.can_split and bool(on_threads or self.totals.sums)
+        chunks = None
+        if may_split and (in_pieces or (parallel and on_threads)):
+            axis = parallel[0] if parallel else 0
+            chunks = self._chunks(axis)
+        if chunks is None:
+            self._run(self.whole)
+        elif in_pieces:
+            self._reduce_in_pieces(chunks, on_threads)
+        else:
+            chunks.each(lambda _, span: self._run(self._within(axis, span)), on_threads=True)
+        return chunks is not None and on_threads
+
+    def _chunks(self, axis: int) -> Chunks | None:
+        cost = len(self.nest.streams) + sum(map(cost_of, self.body.block))
+        rate: Index = cost * (SCALAR_SLOWDOWN if self.plan.lanes == 1 else 1)
+        work = functools.reduce(indices.multiply, self.extents, rate)
+        if isinstance(work, int) and work < 2 * GRAIN:
+            return None
+        # Threads should not share a cache line, nor read rows in short pieces.
+        multiple = 1 if axis < len(self.whole) - 1 else 256 if axis else 64
+        return Chunks.of(self.extents[axis], work, multiple)
+
+    def _within(self, axis: int, span: Span) -> list[Span]:
+        return [span if n == axis else whole for n, whole in enumerate(self.whole)]
+
+    def _sweeps(self) -> tuple[list[Sweep], Value | None]:
+        """A vector sweep, a scalar one or both, and the condition on which the first may run."""
+        nest, plan = self.nest, self.plan
+        layouts = {stream: layout_of(stream, nest.loops) for stream in nest.streams}
+        presumed = {(layouts[s].strides[-1], layouts[s].parts): None for s in plan.presumed}
+        guard = indices.all_of([indices.equals(*pair) for pair in presumed]) if presumed else None
+        extent = self.extents[-1]
+        is_exact = plan.is_masked or (isinstance(extent, int) and extent % plan.lanes == 0)
+        plans = [plan] if plan.lanes == 1 or (is_exact and not presumed) else [plan, Plan()]
+        return [Sweep(nest, self.body, each, layouts, self.extents) for each in plans], guard
+
+    def _share(self, sweeps: Sequence[Sweep], guard: Value | None, span: Span) -> list[Pass]:
+        if len(sweeps) == 1:
+            return [(sweeps[0], span)]
+        # Every span starts at a multiple of the lanes, unless it is empty.
+        middle = span.stop
+        if not self.plan.is_masked:
+            middle = indices.maximum(indices.round_down(middle, self.plan.lanes), span.start)
+        if guard is not None:
+            middle = indices.choose(guard, middle, span.start)
+        return [(sweeps[0], Span(span.start, middle)), (sweeps[1], Span(middle, span.stop))]
+
+    def _run(self, spans: Sequence[Span]) -> None:
+        sweeps, guard = self._sweeps()
+        if self.nest.inner.is_reduction:
+            self._reduce_along(spans, self._share(sweeps, guard, spans[-1]))
+            return
+        if self.reductions:
+            form, width = self._reduce_across, COLUMN_TILE
+        elif self.nest.crossing() is not None:
+            form, width = self._map, max(CROSSING_TILE, self.plan.lanes)
+        else:
+            self._map(spans, self._share(sweeps, guard, spans[-1]))
+            return
+
+        def tile(start: Value, _: Values) -> None:
+            columns = spans[-1].part(start, width)
+            form([*spans[:-1], columns], self._share(sweeps, guard, columns))
+
+        loop(spans[-1], width, (), tile)
+
+    # Without a reduction
+
+    def _map(self, spans: Sequence[Span], passes: Sequence[Pass]) -> None:
+        def stretch(sweep: Sweep, span: Span, outer: Values, prepared: Known) -> None:
+            sweep.along(span, (), lambda i, mask, _: sweep.step(prepared, [*outer, i], mask, ()))
+
+        def row(outer: Values, _: Values) -> None:
+            prepared = passes[0][0].prepare(outer)
+            for sweep, span in passes:
+                stretch(sweep, span, outer, prepared)
+
+        loops(spans[:-1], (), row)
+
+    # The inner loop is a reduction
+
+    def _reduce_along(self, spans: Sequence[Span], passes: Sequence[Pass]) -> None:
+        sweep = passes[0][0]
+
+        def one_total(outer: Values, _: Values) -> None:
+            initial = sweep.load_totals(outer)
+            found = self._reduce(spans, passes, outer, initial)
+            sweep.store_totals(self.totals.merge(initial, found), outer)
+
+        loops(spans[: self.reductions[0]], (), one_total)
+
+    def _reduce(
+        self, spans: Sequence[Span], passes: Sequence[Pass], outer: Values, initial: Values
+    ) -> Values:
+        rows = spans[len(outer) : -1]
+        parts = [self._reduce_with(sweep, span, rows, outer, initial) for sweep, span in passes]
+        return functools.reduce(self.totals.merge, parts)
+
+    def _reduce_with(
+        self, sweep: Sweep, span: Span, rows: Sequence[Span], outer: Values, initial: Values
+    ) -> Values:
+        totals, count = self.totals, len(initial)
+
+        def row(counters: Values, carried: Values) -> Values:
+            prepared = sweep.prepare(counters)
+
+            def step(i: Value, mask: Value | None, slots: Values) -> Values:
+                following = sweep.step(prepared, [*counters, i], mask, slots)
+                if mask is None:
+                    return following
+                return [
+                    arith.Select(mask, *pair).result for pair in zip(following, slots, strict=True)
+                ]
+
+            def block(start: Value, carried: Values) -> Values:
+                before, errors = carried[:count], carried[count:]
+                starts = totals.with_sums(before, totals.zeros(sweep.lanes))
+                after = sweep.along(span.part(start, length), starts, step, is_brief=True)
+                slots, errors = totals.add_blocks(before, errors, after)
+                return [*slots, *errors]
+
+            length = BLOCK * sweep.lanes
+            return (
+                loop(span, length, carried, block)
+                if totals.sums
+                else sweep.along(span, carried, step)
+            )
+
+        zeros = totals.zeros(sweep.plan.register_lanes)
+        starts = totals.with_sums(totals.start(initial, sweep.lanes), zeros)
+        return totals.across(loops(rows, [*starts, *zeros], row, outer)[:count])
+
+    def _reduce_in_pieces(self, chunks: Chunks, on_threads: bool) -> None:
+        totals = self.totals
+        layouts = {stream: layout_of(stream, self.nest.loops) for stream in self.nest.totals}
+        outputs = Sweep(self.nest, self.body, Plan(), layouts, self.extents)
+        initial = outputs.load_totals(())
+        pieces = [memref.alloca([MAX_CHUNKS], value.type) for value in initial]
+
+        def reduce_piece(number: Value, span: Span) -> None:
+            spans = self._within(0, span)
+            found = self._reduce(spans, self._share(*self._sweeps(), spans[-1]), (), initial)
+            for value, buffer in zip(found, pieces, strict=True):
+                memref.Store(value, buffer, [number])
+
+        def join(number: Value, carried: Values) -> Values:
+            before, errors = carried[: len(pieces)], carried[len(pieces) :]
+            found = [memref.Load(buffer, [number]).result for buffer in pieces]
+            after = totals.with_sums(totals.merge(before, found), [found[n] for n in totals.sums])
+            slots, errors = totals.add_blocks(before, errors, after)
+            return [*slots, *errors]
+
+        chunks.each(reduce_piece, on_threads=on_threads)
+        results = loop(Span(0, chunks.count), 1, [*initial, *totals.zeros(1)], join, is_brief=True)
+        outputs.store_totals(results[: len(pieces)], ())
+
+    # The inner loop runs across different totals
+
+    def _reduce_across(self, spans: Sequence[Span], passes: Sequence[Pass]) -> None:
+        """A few rows at a time go into registers, and from there into the outputs."""
+        totals, first, rows = self.totals, self.reductions[0], spans[-2]
+        errors = [memref.alloca([COLUMN_TILE], totals.arguments[n].type) for n in totals.sums]
+
+        def block(outer: Values, start: Value) -> None:
+            some_rows = rows.part(start, ROW_BLOCK)
+            is_first = indices.all_of([indices.equals(n, 0) for n in (*outer[first:], start)])
+            for sweep, span in passes:
+                update = functools.partial(columns, sweep, [*outer, start], some_rows, is_first)
+                sweep.along(span, (), update)
+
+        def columns(
+            sweep: Sweep,
+            outer: Values,
+            some_rows: Span,
+            is_first: Value,
+            column: Value,
+            mask: Value | None,
+            _: Values,
+        ) -> None:
+            def step(row: Value, slots: Values) -> Values:
+                counters = [*outer[:-1], row]
+                return sweep.step(sweep.prepare(counters), [*counters, column], mask, slots)
+
+            before, zeros = sweep.load_totals([*outer, column], mask), totals.zeros(sweep.lanes)
+            after = loop(some_rows, 1, totals.with_sums(before, zeros), step, is_brief=True)
+            place = [as_value(indices.subtract(column, spans[-1].start))]
+            old = [
+                arith.Select(is_first, zero, _load(buffer, place, zero)).result
+                for buffer, zero in zip(errors, zeros, strict=True)
+            ]
+            after, new = totals.add_blocks(before, old, after)
+            for error, buffer in zip(new, errors, strict=True):
+                (memref.Store if sweep.lanes == 1 else vector.Store)(error, buffer, place)
+            sweep.store_totals(after, [*outer, column], mask)
+
+        loops(
+            spans[:-2], (), lambda outer, _: loop(rows, ROW_BLOCK, (), lambda i, _: block(outer, i))
+        )
+
+
+def _load(buffer: Value, place: Values, model: Value) -> Value:
+    if isinstance(model.type, VectorType):
+        return vector.Load(buffer, place, model.type).result
+    return memref.Load(buffer, place).result

@@ -1,0 +1,35 @@
+"""What the vector units of each instruction set can do."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ir.errors import IRError
+from pydsl.runtime.target import host
+
+
+class Machine(NamedTuple):
+    bits: int = 0
+    """The width of a vector register."""
+    registers: int = 16
+    masked_bits: int | None = None
+    """The narrowest element that has masked loads, masked stores and gathers, if any does."""
+    has_mask_registers: bool = False
+    """Whether a mask costs so little that every iteration of a loop may have one."""
+
+
+MACHINES = {
+    "avx512": Machine(512, 32, masked_bits=8, has_mask_registers=True),
+    "avx2": Machine(256, 16, masked_bits=32),
+    "sse": Machine(128, 16),
+    "neon": Machine(128, 32),
+    "scalar": Machine(),
+}
+
+
+def machine_named(isa: str) -> Machine:
+    """The machine for a pass's `isa` option, which may be `host`."""
+    name = host().isa if isa == "host" else isa
+    if name not in MACHINES:
+        raise IRError(f"'{isa}' is no instruction set; choose host, {', '.join(MACHINES)}")
+    return MACHINES[name]

@@ -1,0 +1,134 @@
+"""Whether to run the inner loop of a nest on vectors, and on which."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from dialects import arith, memref
+from dialects.lowering.elementary import APPROXIMATED
+from ir.core import Op, Value
+from ir.types import FloatType
+from pydsl.passes.vectorize.access import Pace
+from pydsl.passes.vectorize.body import Body
+from pydsl.passes.vectorize.lanes import (
+    LANE_TYPES,
+    has_instruction,
+    has_vector_form,
+    is_check,
+    width_of,
+)
+from pydsl.passes.vectorize.machine import Machine
+from pydsl.passes.vectorize.nest import Nest, Stream
+from pydsl.passes.vectorize.totals import Totals
+
+# Costs, in units of one plain instruction on a scalar.
+DIVISION = 4
+FUNCTION = 24
+"""An elementary function, or a call."""
+MOVING_A_LANE = 4
+"""Fetching one lane from memory, or taking it through a scalar op."""
+HEAVY = 24
+"""Beside a body of this cost, masks and tests of strides do not matter, but a second copy does."""
+
+MAX_LANES = 64
+MAX_SCALARISED_LANES = 16
+
+
+@dataclass
+class Plan:
+    lanes: int = 1
+    register_lanes: int = 1
+    """A vector may take several registers, to have as many accumulators."""
+    is_masked: bool = False
+    """Whether the vector loop does the last, partial vector too."""
+    paces: dict[Stream, Pace] = field(default_factory=dict)
+    presumed: Sequence[Stream] = ()
+    """The vector loop runs only if these turn out to be dense."""
+    obstacle: str = ""
+    """Why there is one lane."""
+
+
+def cost_of(op: Op) -> int:
+    if op.regions:
+        return sum(map(cost_of, op.children()))
+    if op.name in APPROXIMATED or not (has_instruction(op) or is_check(op)):
+        return 1 if op.dialect in ("memref", "complex") or not op.operands else FUNCTION
+    return DIVISION if isinstance(op, arith.DivF) or op.name == "math.sqrt" else 1
+
+
+def moving_values(nest: Nest, body: Body) -> list[Value]:
+    """The arguments of the body that differ from one step of the inner loop to the next."""
+    streams = [s for s in nest.streams if s.is_output or nest.inner.static_stride(s) != 0]
+    parts = [part for stream in streams for part in body.arguments[stream.position]]
+    return parts + [body.counters[dim] for dim in nest.inner.dims if dim in body.counters]
+
+
+def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
+    if not machine.bits:
+        return Plan(obstacle="the target has no vectors")
+    if nest.inner.is_reduction and not totals.can_split:
+        return Plan(obstacle="its result depends on the order of the elements")
+    ops = body.reached_from(moving_values(nest, body))[1]
+    if (unsupported := next((op for op in ops if not has_vector_form(op)), None)) is not None:
+        return Plan(obstacle=f"'{unsupported.name}' has no vector form here")
+    moving = [s for s in nest.streams if s.is_output or nest.inner.static_stride(s) != 0]
+    types = [body.arguments[stream.position][0].type for stream in moving]
+    if not LANE_TYPES.issuperset(types):
+        return Plan(obstacle="vectors cannot hold its elements")
+
+    work = sum(cost_of(op) for op in ops if has_instruction(op))
+    narrowest = min(map(width_of, types))
+    has_masks = machine.masked_bits is not None and narrowest >= machine.masked_bits
+    is_heavy = work >= HEAVY
+    paces = {stream: _pace(nest, stream) for stream in nest.streams}
+    presumed = []
+    if not (is_heavy and has_masks):
+        presumed = [stream for stream, pace in paces.items() if pace is Pace.EITHER]
+        paces.update(dict.fromkeys(presumed, Pace.DENSE))
+
+    strided = sum(pace is Pace.STRIDED for pace in paces.values())
+    piecemeal = [op for op in ops if not has_instruction(op) and not is_check(op)]
+    saved = work + len(moving) - strided
+    loads = sum(isinstance(op, memref.Load) for op in piecemeal)
+    calls = len(piecemeal) - loads
+    if saved <= MOVING_A_LANE * (strided + loads + 2 * calls):
+        if calls:
+            slow = next(op for op in piecemeal if not isinstance(op, memref.Load))
+            return Plan(
+                obstacle=f"'{getattr(slow, 'callee', slow.name)}' takes one element at a time"
+            )
+        if strided or loads:
+            return Plan(obstacle="its elements are not next to each other in memory")
+
+    floats = [r.type for op in ops for r in op.results if isinstance(r.type, FloatType)]
+    carried = [value.type for value in totals.arguments]
+    register_lanes = machine.bits // max(map(width_of, types + floats + carried))
+    lanes = register_lanes
+    if piecemeal or strided:
+        lanes = register_lanes = min(lanes, MAX_SCALARISED_LANES)
+    elif carried and not is_heavy:
+        lanes = min(lanes * _accumulators(len(carried), work, machine), MAX_LANES)
+    while lanes >= 2 * nest.inner.likely_extent and lanes > 1:
+        lanes //= 2
+    is_masked = has_masks and (is_heavy or machine.has_mask_registers)
+    if lanes > nest.inner.likely_extent and not is_masked:
+        lanes //= 2
+    if lanes < 2:
+        return Plan(obstacle="its inner loop is too short")
+    return Plan(lanes, min(register_lanes, lanes), is_masked, paces, presumed)
+
+
+def _pace(nest: Nest, stream: Stream) -> Pace:
+    stride = nest.inner.static_stride(stream)
+    if stride is None:
+        return Pace.EITHER if nest.inner.likely_stride(stream) == 1 else Pace.STRIDED
+    return {0: Pace.SINGLE, 1: Pace.DENSE, -1: Pace.REVERSED}.get(stride, Pace.STRIDED)
+
+
+def _accumulators(slots: int, work: int, machine: Machine) -> int:
+    """Enough to hide the latency of each step, while leaving half of the registers free."""
+    count = 4 if work <= 6 else 2
+    while count > 1 and count * slots > machine.registers // 2:
+        count //= 2
+    return count
