@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -72,7 +73,7 @@ def reduction_of(loop: scf.For, position: int) -> Reduction | None:
 
 def _identity(number: float, like: Value) -> Value:
     if isinstance(like.type, ComplexType):
-        return complex.constant(type(0j)(number, -0.0), like.type)
+        return complex.constant(builtins.complex(number, -0.0), like.type)
     return arith.constant(number, like.type)
 
 

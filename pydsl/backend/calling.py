@@ -15,7 +15,7 @@ from ir.location import CallSiteLocation, Location
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, i32, i64
 from pydsl.conventions import FORK, ROUTINE
 from pydsl.runtime import sites
-from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX, Context
+from pydsl.runtime.abi import CONVENTIONS, ENTRY_SUFFIX, SYMBOL_PREFIX, Context
 from pydsl.runtime.words import WORD
 
 _COLD: dict[str, Any] = {"passthrough": ["cold"]}
@@ -76,7 +76,11 @@ class Calling(Lowering):
 
     def library(self, name: str, *arguments: Value) -> Op:
         result, properties = LIBRARY[name]
-        return self.call_external(name, arguments, result, **properties)
+        convention = CONVENTIONS.get(name, "ccc")
+        call = self.call_external(name, arguments, result, convention=convention, **properties)
+        assert isinstance(call, llvm.Call)
+        call.convention = convention
+        return call
 
     def site(self, op: Op, kind: str, **details: object) -> Value:
         return self.string(sites.encode(kind, frames_of(op.location), **details))

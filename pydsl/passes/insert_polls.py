@@ -1,8 +1,8 @@
 """`pydsl-insert-polls`: let long-running code release the GIL, be interrupted, and not overflow.
 
 Code spends *fuel*, roughly one unit for each op, and calls the run-time library when that runs
-out. An innermost counted loop pays for all its iterations beforehand, so nothing is added inside
-it. If the size of memory does not bound its length, it runs in strips that pay one by one.
+out. A nest of counted loops that sweeps an array pays for all its iterations beforehand, so nothing
+is added inside it. Any other innermost counted loop runs in strips, which pay one by one.
 """
 
 from __future__ import annotations
@@ -17,9 +17,9 @@ from ir import builder
 from ir.builtin import Module
 from ir.core import Block, Op, Value
 from ir.dominance import reverse_post_order
-from ir.interfaces import ViewLike
 from ir.passes.manager import register_pass
 from ir.types import MemRefType, index
+from pydsl.analysis.aliasing import buffers
 from pydsl.analysis.calls import CallGraph
 from pydsl.conventions import (
     BRIEF,
@@ -41,6 +41,7 @@ BRIEF_TRIPS = 64
 """How long a loop that is marked brief is taken to be."""
 
 _QUICK_MATH = ("math.abs", "math.fma", "math.copysign", "math.sqrt", "math.floor", "math.is")
+_STEADY = (arith.AddI, arith.SubI, arith.MulI, arith.IndexCast, memref.SubView, memref.Cast)
 
 
 class _Cost(NamedTuple):
@@ -56,6 +57,14 @@ class _Bill(NamedTuple):
     op: Op
     rate: int
     ranges: Sequence[tuple[Value | None, Value]]
+    sweeps: Sequence[_Sweep] = ()
+    """The accesses that reach another element at each point of the ranges."""
+
+
+class _Sweep(NamedTuple):
+    access: Op
+    through: frozenset[Value]
+    """The operands that vary."""
 
 
 @register_pass("pydsl-insert-polls")
@@ -80,26 +89,26 @@ class _Poller:
     def __init__(self, function: func.Func) -> None:
         self.function = function
         self.costs: dict[Op, _Cost] = {}
-        self.bills: dict[Op, _Bill] = {}
+        self.bills: dict[Op, list[_Bill]] = {}
 
     def run(self) -> None:
         for op in list(self.function.walk_post()):
-            if op.regions:
+            if isinstance(op, scf.For):
+                self.counted(op)
+            elif op.regions:
                 self.visit(op)
 
     def visit(self, op: Op) -> None:
-        costs = [self.settle(block) for region in op.regions for block in region.blocks]
+        costs = [_settle(*self.tally(block)) for region in op.regions for block in region.blocks]
         work = sum(cost.work for cost in costs)
         may_poll = any(cost.may_poll for cost in costs)
-        if isinstance(op, scf.For):
-            self.counted(op, costs[0])
-        elif isinstance(op, scf.While):
+        if isinstance(op, scf.While):
             self.repeated(op, _Cost(work, may_poll, any(cost.must_poll for cost in costs)))
-        else:
-            self.costs[op] = _Cost(work, may_poll)
-            for region in op.regions:
-                if len(region.blocks) > 1:
-                    _poll_back_edges(reverse_post_order(region), work)
+            return
+        self.costs[op] = _Cost(work, may_poll)
+        for region in op.regions:
+            if len(region.blocks) > 1:
+                _poll_back_edges(reverse_post_order(region), work)
 
     def repeated(self, loop: Op, body: _Cost) -> None:
         if not body.must_poll or body.work > TRIFLE:
@@ -107,40 +116,47 @@ class _Poller:
                 _poll(body.work)
         self.costs[loop] = _Cost(1, may_poll=True)
 
-    def counted(self, loop: scf.For, body: _Cost) -> None:
+    def counted(self, loop: scf.For) -> None:
+        body, bills = self.tally(loop.body.entry)
         trips = BRIEF_TRIPS if BRIEF in loop.attributes else loop.trip_count
-        step = arith.constant_int(loop.step)
-        if trips is not None and trips * body.work <= TRIFLE:
+        if not bills and trips is not None and trips * body.work <= TRIFLE:
             self.costs[loop] = _Cost(trips * body.work, body.may_poll, trips > 0 and body.must_poll)
-        elif body.may_poll or loop.variable.type is not index or loop.unsigned or body.work > FUEL:
-            self.repeated(loop, body)
-        elif _is_remainder(loop):
+            return
+        is_plain = not body.may_poll and loop.variable.type is index and not loop.unsigned
+        step = arith.constant_int(loop.step)
+        if is_plain and not bills and _is_remainder(loop):
             self.costs[loop] = _Cost(body.work)
-        elif _is_bounded_by_memory(loop, body.work):
-            rate = max(body.work // max(step or 1, 1), 1)
-            self.bills[loop] = _Bill(loop, rate, [(loop.lower, loop.upper)])
-        elif step is None or step > FUEL or COLD in loop.attributes:
-            self.repeated(loop, body)
+        elif is_plain and (raised := _bills_for_sweep(loop, body.work, bills)):
+            self.bills[loop] = raised
+        elif (
+            not is_plain or bills or COLD in loop.attributes or max(step or FUEL, body.work) >= FUEL
+        ):
+            self.repeated(loop, _settle(body, bills))
         else:
-            self.costs[_in_strips(loop, body.work, step)] = _Cost(1, may_poll=True)
+            self.costs[_in_strips(loop, body.work, step or 1)] = _Cost(1, may_poll=True)
 
-    def settle(self, block: Block) -> _Cost:
-        """Pay the bills of a block's ops, several at once where their amounts are known in time."""
+    def tally(self, block: Block) -> tuple[_Cost, list[_Bill]]:
         work, may_poll, must_poll = 1, False, False
-        groups: list[list[_Bill]] = []
+        bills: list[_Bill] = []
         for op in block:
-            bill = self.bills.pop(op, None) or _bill_for_copy(op)
-            if bill is None:
-                cost = self.costs.pop(op, None) or _Cost(_work_of(op))
-                work += cost.work
-                may_poll, must_poll = may_poll or cost.may_poll, must_poll or cost.must_poll
-            elif groups and _is_known_at(bill, groups[-1][0].op):
-                groups[-1].append(bill)
-            else:
-                groups.append([bill])
-        for group in groups:
-            _pay(group, work)
-        return _Cost(1, True, True) if groups else _Cost(work, may_poll, must_poll)
+            bills += self.bills.pop(op, []) or _bills_for_copy(op)
+            cost = self.costs.pop(op, None) or _Cost(_work_of(op))
+            work += cost.work
+            may_poll, must_poll = may_poll or cost.may_poll, must_poll or cost.must_poll
+        return _Cost(work, may_poll, must_poll), bills
+
+
+def _settle(cost: _Cost, bills: Sequence[_Bill]) -> _Cost:
+    """Pay the bills of a block, several at once where their amounts are known in time."""
+    groups: list[list[_Bill]] = []
+    for bill in bills:
+        if groups and _is_known_at(bill, groups[-1][0].op):
+            groups[-1].append(bill)
+        else:
+            groups.append([bill])
+    for group in groups:
+        _pay(group, cost.work)
+    return _Cost(1, True, True) if groups else cost
 
 
 def _work_of(op: Op) -> int:
@@ -151,13 +167,13 @@ def _work_of(op: Op) -> int:
     return SLOW_OP if is_call or is_slow_math or op.name in ("memref.alloc", "arith.remf") else 1
 
 
-def _bill_for_copy(op: Op) -> _Bill | None:
+def _bills_for_copy(op: Op) -> list[_Bill]:
     type = op.target.type if isinstance(op, memref.Copy) else None
     if not isinstance(type, MemRefType) or (type.size is not None and type.size <= BRIEF_TRIPS):
-        return None
+        return []
     with builder.before(op):
         extents = mixed.as_values(memref.extents(op.operands[1]))
-    return _Bill(op, 1, [(None, extent) for extent in extents])
+    return [_Bill(op, 1, [(None, extent) for extent in extents])]
 
 
 def _is_known_at(bill: _Bill, op: Op) -> bool:
@@ -204,28 +220,59 @@ def _is_remainder(loop: scf.For) -> bool:
     )
 
 
-def _is_bounded_by_memory(loop: scf.For, work: int) -> bool:
-    """Whether each iteration moves on through an array, soon enough to finish within a second."""
+def _bills_for_sweep(loop: scf.For, work: int, inner: Sequence[_Bill]) -> list[_Bill]:
+    """The bills for a whole loop, if the size of an array bounds its time to about a second."""
     is_nested = any(isinstance(outer, scf.For | scf.While) for outer in loop.ancestors())
-    if work > 2 * SLOW_OP and not is_nested:
-        return False
+    is_innermost = is_nested and not inner
+    if not is_innermost and max([work, *(bill.rate for bill in inner)]) > 2 * SLOW_OP:
+        return []
+    varying = _varying(loop)
+    if not is_innermost:
+        varying = {op: operands for op, operands in varying.items() if _is_dense(op)}
+    own = (loop.lower, loop.upper)
+    step = max(arith.constant_int(loop.step) or 1, 1)
+    direct = [_Sweep(*item) for item in varying.items() if item[0].parent is loop.body.entry]
+    bills = [_Bill(loop, max(work // step, 1), [own], direct)]
+    for bill in inner:
+        sweeps = [
+            _Sweep(access, through | varying[access])
+            for access, through in bill.sweeps
+            if access in varying and through.isdisjoint(varying[access])
+        ]
+        bounds = [value for pair in bill.ranges for value in pair if value is not None]
+        if not sweeps or any(loop.contains(value) for value in bounds):
+            return []
+        bills.append(_Bill(loop, max(bill.rate // step, 1), [own, *bill.ranges], sweeps))
+    if inner:
+        return [bill._replace(sweeps=bill.sweeps or bills[-1].sweeps) for bill in bills]
+    return bills if direct else []
+
+
+def _varying(loop: scf.For) -> dict[Op, frozenset[Value]]:
+    """The accesses in a loop that move on with its variable, and through which operands."""
+    found: dict[Op, frozenset[Value]] = {}
     pending, seen = [loop.variable], set()
     while pending:
         value = pending.pop()
         seen.add(value)
         for user in value.users:
-            if user.name.endswith(("load", "store")) or ViewLike.of(user):
-                if user.parent is loop.body.entry and (is_nested or _is_dense(user)):
-                    return True
-            elif isinstance(user, arith.AddI | arith.SubI | arith.MulI | arith.IndexCast):
+            if user.name.endswith(("load", "store")) and buffers(user.operands):
+                if not user.name.endswith("store") or value is not user.operands[0]:
+                    found[user] = found.get(user, frozenset()) | {value}
+            elif isinstance(user, _STEADY):
                 pending += {user.result} - seen
-    return False
+    return found
 
 
 def _is_dense(access: Op) -> bool:
     """A stride of 0 lets an array be far larger than memory."""
-    types = [value.type for value in access.operands if isinstance(value.type, MemRefType)]
-    return all(type.is_strided and 1 in type.strides_and_offset()[0] for type in types)
+    buffer = buffers(access.operands)[-1]
+    while isinstance(view := buffer.owner, memref.SubView | memref.Cast | memref.Transpose):
+        buffer = view.source
+    type = buffer.type
+    if not isinstance(type, MemRefType) or not type.is_strided:
+        return False
+    return type.layout is None or type.strides_and_offset()[0] == (1,)
 
 
 def _in_strips(loop: scf.For, work: int, step: int) -> Op:

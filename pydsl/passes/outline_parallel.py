@@ -29,7 +29,7 @@ MAX_PIECES = 128
 
 @register_pass("pydsl-outline-parallel")
 def outline_parallel(module: Module) -> None:
-    """Outline the outermost `scf.parallel`, `scf.forall` and `prange` loops, by their first axis."""
+    """Outline each outermost `scf.parallel`, `scf.forall` and `prange`, by its first axis."""
     names = set(symbols_of(module))
     for function in module.find(func.Func):
         for op in function.walk():

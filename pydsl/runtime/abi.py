@@ -28,6 +28,9 @@ ENTRY_SUFFIX = ".words"
 SYMBOL_PREFIX = "mlir."
 """Keeps a function that is called `exp` or `free` from replacing that of C."""
 
+CONVENTIONS = {"pydsl_poll": "preserve_mostcc"}
+"""A poll saves the registers itself, so that the loops around it need not spill them."""
+
 
 class Buffer(Struct):
     """What a memref's allocated pointer leads to."""

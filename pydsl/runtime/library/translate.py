@@ -84,6 +84,10 @@ def _spelled(cls: Any) -> str:
     return "ptr" if issubclass(cls, Struct) else "i64"
 
 
+def _callee(name: str, returns: str) -> str:
+    return f"{abi.CONVENTIONS.get(name, '')} {returns} @{name}"
+
+
 class _Function:
     def __init__(self, part: ModuleType, declarations: dict[str, str], triple: str) -> None:
         self.part = part
@@ -108,7 +112,8 @@ class _Function:
         self.run(node.body)
         self.lines.append("ret void" if returns is None else "unreachable")
         linkage = "internal " if node.name.startswith("_") else ""
-        head = f"define {linkage}{self.returns} @{node.name}({', '.join(parameters)}) nounwind {{"
+        callee = _callee(node.name, self.returns)
+        head = f"define {linkage}{callee}({', '.join(parameters)}) nounwind {{"
         return "\n".join([head, *self.slots, *self.lines, "}"])
 
     # Instructions
@@ -322,9 +327,9 @@ class _Function:
         return Word(self.call(name, words, types, _spelled(returns)), returns)
 
     def call(self, name: str, words: list[str], takes: list[str], returns: str) -> str:
-        self.declarations[name] = f"declare {returns} @{name}({', '.join(takes)}) nounwind"
+        self.declarations[name] = f"declare {_callee(name, returns)}({', '.join(takes)}) nounwind"
         operands = [self.from_word(word, type) for word, type in zip(words, takes, strict=True)]
-        instruction = f"call {returns} @{name}({', '.join(operands)})"
+        instruction = f"call {_callee(name, returns)}({', '.join(operands)})"
         if returns == "void":
             self.lines.append(instruction)
             return "0"

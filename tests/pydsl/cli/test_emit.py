@@ -48,7 +48,12 @@ def test_upstream_accepts_every_stage(emit):
 
 @pytest.mark.parametrize(
     ("stage", "mark"),
-    [("ast", "FunctionDef"), ("affine", "check_index"), ("llvm-ir", "define"), ("assembly", "ret")],
+    [
+        ("ast", "FunctionDef"),
+        ("decompose", "check_index"),
+        ("llvm-ir", "define"),
+        ("assembly", "ret"),
+    ],
 )
 def test_other_stages(emit, stage, mark):
     assert mark in emit("first", "--stage", stage)[1]

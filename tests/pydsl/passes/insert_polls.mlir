@@ -60,3 +60,32 @@ func.func @recursive() {
   call @recursive() : () -> ()
   return
 }
+
+// CHECK-LABEL: @one_sweep_pays_once
+// CHECK:         call @pydsl.poll
+// CHECK-NEXT:    scf.for
+// CHECK-NEXT:      scf.for
+func.func @one_sweep_pays_once(%a: memref<?x?xf32>, %x: f32, %n: index) {
+  %one = arith.constant 1 : index
+  scf.for %i = %one to %n step %one {
+    scf.for %j = %one to %n step %one {
+      memref.store %x, %a[%i, %j] : memref<?x?xf32>
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: @many_sweeps_pay_each
+// CHECK:         scf.for
+// CHECK:           call @pydsl.poll
+// CHECK-NEXT:      scf.for
+func.func @many_sweeps_pay_each(%a: memref<?xf32>, %x: f32, %n: index) {
+  %one = arith.constant 1 : index
+  scf.for %i = %one to %n step %one {
+    scf.for %j = %one to %n step %one {
+      %k = arith.addi %i, %j : index
+      memref.store %x, %a[%k] : memref<?xf32>
+    }
+  }
+  return
+}
