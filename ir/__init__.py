@@ -5,7 +5,22 @@ The text layer is imported on first use, so that programs which only build IR do
 
 from __future__ import annotations
 
-from ir import core, interning
+from ir import (
+    affine,
+    attributes,
+    builder,
+    constraints,
+    conversion,
+    core,
+    elements,
+    fields,
+    interfaces,
+    interning,
+    kinds,
+    rewrite,
+    traits,
+    types,
+)
 from ir.builtin import Module
 from ir.core import Block, Op, Region, Value
 from ir.equivalence import equivalent
@@ -20,10 +35,22 @@ __all__ = [
     "Op",
     "Region",
     "Value",
+    "affine",
+    "attributes",
+    "builder",
+    "constraints",
+    "conversion",
+    "elements",
     "equivalent",
+    "fields",
+    "interfaces",
+    "kinds",
     "parse",
+    "rewrite",
     "run_passes",
     "to_text",
+    "traits",
+    "types",
     "verify",
 ]
 

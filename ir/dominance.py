@@ -76,6 +76,7 @@ def _immediate_dominators(order: list[Block], before: dict[Block, list[Block]]) 
         changed = False
         for i, block in enumerate(order[1:], 1):
             known = [number[p] for p in before[block] if p in number and parents[number[p]] >= 0]
+            known.sort(reverse=True)  # from the deepest, so that no path is climbed twice
             parent = known[0]
             for other in known[1:]:
                 parent = meet(parent, other)

@@ -21,8 +21,7 @@ ANYTHING = tuple(Effect(access) for access in Access)
 def effects_of(root: Op) -> Iterator[Effect]:
     """The effects of an op and of those that it runs. An unknown op may do `ANYTHING`."""
     pending = [root]
-    while pending:
-        op = pending.pop()
+    for op in pending:  # the shallowest first, since callers often stop at the first effect
         if op.traits & MAY_NOT_END:
             yield Effect(Access.WRITE)
         if op.traits & NO_EFFECTS:

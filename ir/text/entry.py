@@ -42,7 +42,8 @@ def decode(source: str | bytes, file: str) -> str:
             f"{file} is MLIR bytecode, which is not supported; `mlir-opt` turns it into text"
         )
     encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    return raw.decode(encoding, "replace" if encoding == "utf-16" else "surrogateescape")
+    text = raw.decode(encoding, "replace" if encoding == "utf-16" else "surrogateescape")
+    return text if "\n" in text else text.replace("\r", "\n")
 
 
 @collector_paused()

@@ -70,7 +70,7 @@ class Names(dict[Value | Block, str]):
         hints = () if self._generic else op.result_names()
         if len(op.results) != 1:
             self._name_groups(op, hints)
-        elif hint := (result := op.results[0]).name or (hints and hints[0]):
+        elif hint := (result := op.results[0]).name or (hints[0] if hints else ""):
             self[result] = self._fresh(hint)
         else:  # by far the commonest case
             self[result] = f"%{self._next_value}"

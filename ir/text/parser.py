@@ -398,6 +398,9 @@ class Parser(AttributeParser):
         # An older spelling puts properties among the attributes.
         if misplaced := attributes.keys() & cls.definition.property_names - properties.keys():
             properties = {**properties, **{key: attributes.pop(key) for key in sorted(misplaced)}}
+        for groups in cls.definition.segmented:
+            if groups[0].segments not in properties:  # upstream then takes each size to be zero
+                properties = {**properties, groups[0].segments: I32_ARRAY.wrap((0,) * len(groups))}
         return cls.create(operands, signature.results, properties, attributes, regions, successors)
 
     def _some(self, opener: str, item: Callable[[], T], closer: str) -> list[T]:

@@ -20,7 +20,7 @@ _SHALLOW = 8
 #: The most digits in a decimal integer; converting one takes quadratic time.
 MAX_DIGITS = 3000
 
-SPACE = r"[ \t\r\n]*+(?://[^\n]*+[ \t\r\n]*+)*"
+SPACE = r"[ \t\r\n]*+(?://[^\r\n]*+[ \t\r\n]*+)*"
 BARE_ID = r"[a-zA-Z_][a-zA-Z0-9_$.]*+"
 SUFFIX_ID = r"(?:[0-9]++|[a-zA-Z_$.\-][a-zA-Z0-9_$.\-]*+)"
 STRING_BODY = r'[^"\\\n\v\f]*+(?:\\.[^"\\\n\v\f]*+)*'

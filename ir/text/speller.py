@@ -70,6 +70,7 @@ class Speller(ABC):
         self._alias_counts: Counter[str] = Counter()
         self._distinct_numbers: dict[Attribute, int] = {}
         self._resource_names: dict[Resource, str] = {}
+        self._resources: dict[str, Resource] = {}
 
     @abstractmethod
     def _own_syntax(self, item: Parametric) -> str:
@@ -302,12 +303,11 @@ class Speller(ABC):
 
     def _resource_name(self, resource: Resource) -> str:
         if resource not in self._resource_names:
-            taken = set(self._resource_names.values())
             name, suffix = bare_or_quoted(resource.name), 0
-            while name in taken:
+            while name in self._resources:
                 suffix += 1
                 name = bare_or_quoted(f"{resource.name}_{suffix}")
-            self._resource_names[resource] = name
+            self._resource_names[resource], self._resources[name] = name, resource
         return self._resource_names[resource]
 
     def _alias_definitions(self) -> str:

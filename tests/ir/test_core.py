@@ -4,9 +4,9 @@ import copy
 import pickle
 import random
 
-import demo_dialect as demo
 import pytest
 
+import demo_dialect as demo
 import ir
 from ir import builder
 from ir.attributes import IntegerAttr

@@ -4,9 +4,9 @@ import copy
 import pickle
 import re
 
-import demo_dialect as demo
 import pytest
 
+import demo_dialect as demo
 import dialects  # noqa: F401 (registers them)
 import ir
 from ir import registry
@@ -170,3 +170,14 @@ def test_an_interface_can_be_attached_from_outside():
 
     assert Sized.of(i8).size() == 1
     assert Sized.of(f32) is None
+
+
+def test_a_verifier_that_trips_still_gives_a_located_error(monkeypatch):
+    monkeypatch.setattr(demo.Add, "verify", lambda op: op.operands[2])
+    with pytest.raises(ir.IRError, match=r":2:1: error: 'demo\.add' op is malformed \(IndexError"):
+        ir.parse(PRELUDE + "demo.add %0#0, %0#0 : i8", allow_unregistered=True)
+
+
+def test_missing_segment_sizes_are_zero():
+    text = '%1 = "memref.alloc"() : () -> memref<f32>'
+    assert last_line(text) == "%alloc = memref.alloc() : memref<f32>"

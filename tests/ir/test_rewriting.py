@@ -1,8 +1,8 @@
 """The greedy driver, conversion, `cse` and pipelines, on a dialect that they know nothing of."""
 
-import demo_dialect as demo
 import pytest
 
+import demo_dialect as demo
 import ir
 from ir.attributes import IntegerAttr
 from ir.conversion import Converter, Rules, Target, convert

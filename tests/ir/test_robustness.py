@@ -3,14 +3,14 @@
 import random
 from unittest import mock
 
-import demo_dialect  # noqa: F401 (registers it)
 import pytest
-from fuzz import fuzz_parser
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import demo_dialect  # noqa: F401 (registers it)
 import dialects  # noqa: F401 (registers them)
 import ir
+from fuzz import fuzz_parser
 from ir import attributes as attrs
 from ir import types
 from ir.elements import DenseElementsAttr

@@ -41,9 +41,10 @@ def test_prints_what_upstream_prints(flags):
     assert (status, output.strip(), errors) == (0, mlir_opt(SOURCE, *flags).strip(), "")
 
 
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_files_as_windows_saves_them(tmp_path, encoding):
-    (tmp_path / "in.mlir").write_text(SOURCE, encoding, newline="\r\n")
+def test_files_as_other_systems_save_them(tmp_path, encoding, newline):
+    (tmp_path / "in.mlir").write_text(f"// é\n{SOURCE}", encoding, newline=newline)
     assert opt("--cse", tmp_path / "in.mlir", "-o", tmp_path / "out.mlir") == (0, "", "")
     assert (tmp_path / "out.mlir").read_text() == opt("--cse")[1]
 
@@ -74,7 +75,7 @@ def test_parts_are_independent_and_keep_their_line_numbers():
         ("// expected-error @+1 {{unknown}}\nfoo", ""),
         ("foo\n// expected-error-re@above {{op '{{[a-z]+}}' is}}", ""),
         (
-            "module @a {} // expected-note {{existing}}\n// expected-error@below {{redef}}\nmodule @a {}",
+            "module @a {} // expected-note {{see}}\n// expected-error@below {{'a'}}\nmodule @a {}",
             "",
         ),
         ("foo", "unexpected error: custom op 'foo' is unknown"),
