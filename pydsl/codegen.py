@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from dialects.llvm.export import to_llvm_ir
 from ir.builtin import Module
 from pydsl.backend import routines
+from pydsl.conventions import OPTIMIZED
 from pydsl.errors import InternalError
 from pydsl.pipeline import Pipeline, Stage
 from pydsl.runtime.linker import Code
 from pydsl.runtime.target import Effort, Target, host
-
-OPTIMIZED = "pydsl.optimized"
-"""On a module: its loops are already as they should run, so LLVM need only tidy them."""
 
 
 @dataclass

@@ -40,6 +40,8 @@ MASKED = "pydsl.masked"
 PACK, UNPACK = "pack", "unpack"
 COLD = "pydsl.cold"
 """On a loop: it is a fallback that seldom runs, so it is not worth optimising."""
+OPTIMIZED = "pydsl.optimized"
+"""On a module: its loops are already as they should run, so they need only be lowered."""
 
 MAX_EXTENT = 2**62
 """No array is longer on any axis, so a little arithmetic on extents cannot overflow."""

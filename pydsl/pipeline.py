@@ -41,17 +41,21 @@ class Stage:
     """Whether its last pass takes the options `isa` and `threads`, which the pipeline fills in."""
 
 
+_SCHEDULE = Stage("schedule", "pydsl-schedule", optional=True)
+
 STAGES = [
     Stage("affine", "lower-affine", needs="affine"),
     Stage("checks", "pydsl-insert-checks"),
     Stage("decompose", "linalg-decompose", needs="linalg.softmax linalg.pack linalg.unpack"),
     Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
+    _SCHEDULE,
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
     Stage(
         "forward", "pydsl-forward-copies", needs="linalg.matmul linalg.batch_matmul", optional=True
     ),
     Stage("count", _COUNT, needs="scf.while", optional=True),
+    Stage("products", "pydsl-call-products", needs="linalg", optional=True, tuned=True),
     Stage("fuse", _FUSE, needs="linalg", optional=True),
     Stage(
         "hoist-checks",
@@ -99,11 +103,16 @@ class Pipeline:
     """The names of optional stages to leave out."""
     target: Target | None = None
     """The processor to compile for, if not this one."""
+    schedule: str = ""
 
     def stages(self) -> Iterator[Stage]:
         target = self.target or host()
         options = f"{{isa={target.isa} threads={str(self.threaded).lower()}}}"
         for stage in STAGES:
+            if stage is _SCHEDULE:
+                if not self.schedule:
+                    continue
+                stage = replace(stage, passes=f"{stage.passes}{{steps={self.schedule}}}")
             if stage.needs_fma and not target.has_fma:
                 continue
             if (self.threaded or not stage.threaded) and stage.name not in self.without:

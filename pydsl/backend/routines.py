@@ -21,7 +21,7 @@ from ir.types import FunctionType
 from pydsl.analysis.aliasing import READ_ONLY
 from pydsl.conventions import ROUTINE
 
-BUILDERS: dict[str, str] = {}
+BUILDERS: dict[str, str] = {"matmul": "pydsl.passes.products.routine"}
 """For each family of routines, the module whose `build_routine(name) -> Module` defines them.
 
 The name must say all that the code depends on, apart from the processor. The module that is built
