@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from pydsl.kernel import Kernel, compile
     from pydsl.parallel import prange, set_num_threads
     from pydsl.ranges import affine_range, static_range
+    from pydsl.schedule import Schedule
+    from pydsl.tuning import autotune
     from pydsl.types import c64, c128, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
     from pydsl.vectors import Vector
 
@@ -23,9 +25,11 @@ __all__ = [
     "CompileError",
     "Const",
     "Kernel",
+    "Schedule",
     "Tensor",
     "Vector",
     "affine_range",
+    "autotune",
     "c64",
     "c128",
     "compile",
@@ -61,6 +65,8 @@ _MODULES = {
     "parallel": "prange set_num_threads",
     "ranges": "affine_range static_range",
     "vectors": "Vector",
+    "schedule": "Schedule",
+    "tuning": "autotune",
     "types": "c64 c128 f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64",
 }
 

@@ -19,6 +19,7 @@ from pydsl.runtime.binding import Binder, Bound
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.plans import PlanTable, dispatcher
 from pydsl.runtime.vectorcall import Forwarder, with_vectorcall
+from pydsl.schedule import Schedule, steps_of
 from pydsl.settings import Settings
 from pydsl.specialization import Specialization
 from pydsl.version import Versions
@@ -130,7 +131,7 @@ def compile(
     fastmath: bool = False,
     threads: int | None = None,
     cache: bool = True,
-    schedule: Callable[..., Any] | None = None,
+    schedule: Callable[[Schedule], object] | None = None,
 ) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
 def compile(
     function: Any = None,
@@ -140,15 +141,16 @@ def compile(
     fastmath: bool = False,
     threads: int | None = None,
     cache: bool = True,
-    schedule: Callable[..., Any] | None = None,
+    schedule: Callable[[Schedule], object] | None = None,
 ) -> Any:
     """Make a function run as native code, which is compiled when it is first called.
 
     `checks=False` drops the run-time checks, and `fastmath=True` lets floating-point arithmetic be
     reordered. `threads` fixes how many threads it uses, and `cache=False` keeps it off the disk.
+    `schedule` is a function that is given a `Schedule`, and calls its steps.
     """
     count = None if threads is None else pool.checked_count(threads)
-    settings = Settings(Options(bool(checks), bool(fastmath)), count, bool(cache), schedule)
+    settings = Settings(Options(bool(checks), bool(fastmath)), count, bool(cache), steps_of(schedule))
     return (
         functools.partial(_decorate, settings)
         if function is None

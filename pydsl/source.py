@@ -54,7 +54,9 @@ class Source:
         self.function = function
         self.types = types
         self.settings = settings
-        self.pipeline = pipeline.Pipeline(settings.threads != 1, settings.without)
+        self.pipeline = pipeline.Pipeline(
+            settings.threads != 1, settings.without, schedule=settings.schedule
+        )
         self.program = self._translate()
         self._is_spent = False
 
@@ -100,6 +102,8 @@ class Source:
                 yield
         except IRError as error:
             location = error.location if error.location.line else definition_of(self.function)
-            raise CompileError(error.message, location) from None
+            raise CompileError(
+                error.message, location, others=[(at, note) for note, at in error.notes if at]
+            ) from None
         except TooDeepError as error:
             raise CompileError(str(error), definition_of(self.function)) from None

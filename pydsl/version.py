@@ -99,7 +99,7 @@ class Request:
         digest, portable = footprint.fingerprint(self.roots)
         self.key: str | None = None
         """Where in the disk cache its versions are, if they may be there."""
-        if portable and settings.cache and settings.schedule is None and cache.is_enabled():
+        if portable and settings.cache and cache.is_enabled():
             self.key = cache.digest(digest, list(map(records.encode, types)), settings.key())
 
     def translate(self) -> Source:

@@ -132,21 +132,30 @@ NO_MEMORY = OpaqueAttr(
     "llvm", f"memory_effects<{', '.join(f'{memory} = none' for memory in _MEMORIES)}>"
 )
 
-#: For each hint that can be turned off, the metadata that tells LLVM so.
-LOOP_HINTS = {
-    "vectorize": '!{!"llvm.loop.vectorize.enable", i1 false}',
-    "unroll": '!{!"llvm.loop.unroll.disable"}',
+#: For each hint: the metadata that turns it off, and the name of the number that it can ask for.
+_LOOP_HINTS = {
+    "vectorize": ('!{!"llvm.loop.vectorize.enable", i1 false}', "width"),
+    "unroll": ('!{!"llvm.loop.unroll.disable"}', "count"),
 }
 
 
-def loop_hints(*, vectorize: bool = True, unroll: bool = True) -> Attribute:
-    """A `#llvm.loop_annotation` that keeps LLVM from vectorising or unrolling a loop."""
-    allowed = {"vectorize": vectorize, "unroll": unroll}
-    hints = ", ".join(f"{hint} = <disable = true>" for hint in LOOP_HINTS if not allowed[hint])
-    return OpaqueAttr("llvm", f"loop_annotation<{hints}>")
+def loop_hints(*, vectorize: bool | int = True, unroll: bool | int = True) -> Attribute:
+    """A `#llvm.loop_annotation`. False forbids, and a number asks for that factor."""
+    hints = [
+        f"{hint} = <{f'{_LOOP_HINTS[hint][1]} = {wish} : i32' if wish else 'disable = true'}>"
+        for hint, wish in (("vectorize", vectorize), ("unroll", unroll))
+        if wish is not True
+    ]
+    return OpaqueAttr("llvm", f"loop_annotation<{', '.join(hints)}>")
 
 
-def disabled_hints(annotation: Attribute) -> list[str]:
-    """The hints that a `#llvm.loop_annotation` turns off."""
+def hint_metadata(annotation: Attribute) -> list[str]:
+    """What tells LLVM of the hints in a `#llvm.loop_annotation`."""
     body = annotation.body if isinstance(annotation, OpaqueAttr) else ""
-    return [hint for hint in LOOP_HINTS if re.search(rf"{hint}[ =]*<disable = true", body)]
+    nodes = []
+    for hint, (disabled, number) in _LOOP_HINTS.items():
+        if re.search(rf"{hint}[ =]*<disable = true", body):
+            nodes.append(disabled)
+        elif asked := re.search(rf"{hint}[ =]*<{number} = (\d+)", body):
+            nodes.append(f'!{{!"llvm.loop.{hint}.{number}", i32 {asked[1]}}}')
+    return nodes

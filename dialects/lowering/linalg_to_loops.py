@@ -28,10 +28,10 @@ def convert_linalg_to_loops(root: Op) -> None:
             lower_to_loops(op)
 
 
-def lower_to_loops(op: linalg.Structured) -> None:
-    """Replace one structured op on memrefs by its loops."""
+def lower_to_loops(op: linalg.Structured, may_carry: bool = True) -> None:
+    """Replace one structured op on memrefs by its loops, which may carry a reduction's total."""
     with before(op):
-        _Nest(op).build()
+        _Nest(op).build(_accumulating_loops(op) if may_carry else 0)
     op.erase()
 
 
@@ -43,8 +43,8 @@ class _Nest:
         self.extents = op.extents()
         self.zero, self.one = arith.constant(0, index), arith.constant(1, index)
 
-    def build(self) -> None:
-        self.loops([], self.op.loop_count - _accumulating_loops(self.op), (), self.update)
+    def build(self, accumulating: int) -> None:
+        self.loops([], self.op.loop_count - accumulating, (), self.update)
 
     def loops(
         self,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dialects.llvm.attributes import LOOP_HINTS, disabled_hints
+from dialects.llvm.attributes import hint_metadata
 from dialects.llvm.export.literals import quoted
 from dialects.llvm.symbols import Func
 from ir.attributes import Attribute
@@ -29,7 +29,7 @@ class Metadata:
 
     def loop(self, annotation: Attribute) -> str:
         """A loop's identity, which is a node that starts with itself."""
-        hints = [LOOP_HINTS[hint] for hint in disabled_hints(annotation)]
+        hints = hint_metadata(annotation)
         return self._add(f"distinct !{{{', '.join([f'!{len(self._nodes)}', *hints])}}}")
 
     def _file(self, location: Location) -> str:
