@@ -69,6 +69,8 @@ class Target:
             passes.add_always_inliner_pass()
             passes.add_sroa_pass()
             passes.add_simplify_cfg_pass()
+            # With its test at the top, a loop that carries many values copies them all each time.
+            passes.add_loop_rotate_pass()
         passes.run(module, builder)
         return module
 

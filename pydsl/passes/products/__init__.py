@@ -17,8 +17,6 @@ from ir.builtin import Module
 from ir.core import Op, Value
 from ir.passes.manager import register_pass
 from ir.types import Type, i1
-from pydsl.analysis.aliasing import buffers
-from pydsl.analysis.views import origin
 from pydsl.backend import routines
 from pydsl.passes.products.contractions import Contraction, contraction_of
 from pydsl.passes.products.design import FAMILY, Design
@@ -107,15 +105,12 @@ def _converted(buffer: Value, element: Type) -> Value:
 
 def _zero_fill_before(product: linalg.Structured) -> Op | None:
     """The op that clears a product's result, if nothing can see the zeros but the product."""
-    result = product.outputs[0]
-    if not isinstance(origin(result).owner, memref.Allocation):
-        return None
     op = product.prev
-    while op is not None and not isinstance(op, linalg.Fill):
-        if op.regions or (buffers(op.operands) and not op.has(traits.NO_EFFECTS)):
-            return None
+    while op is not None and (op.has(traits.NO_EFFECTS) or isinstance(op, memref.Allocation)):
         op = op.prev
-    return op if op is not None and op.outputs[0] is result and _is_zero(op.inputs[0]) else None
+    if isinstance(op, linalg.Fill) and op.outputs[0] is product.outputs[0]:
+        return op if _is_zero(op.inputs[0]) else None
+    return None
 
 
 def _is_zero(value: Value) -> bool:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from dialects import arith, memref, scf, vector
 from dialects.shaped.mixed import Index, as_value
+from ir import builder
 from ir.attributes import UNIT
-from ir.core import Value
+from ir.core import Region, Value
 from ir.types import VectorType, i1
-from pydsl.conventions import BRIEF
+from pydsl.conventions import BRIEF, MAX_EXTENT
 from pydsl.passes.vectorize import indices
 
 
@@ -80,6 +82,27 @@ def steps(
         scf.Yield(())
 
 
+def accumulate(
+    count: Size, totals: Sequence[Value], update: Callable[[Size, Sequence[Value]], Sequence[Value]]
+) -> Sequence[Value]:
+    """A brief loop from 0 to `count` that carries values."""
+    loop = scf.For(as_value(0), count.value, as_value(1), totals)
+    loop.set_attribute(BRIEF, UNIT)
+    with loop.body as block:
+        scf.Yield(update(Size(block.arguments[0]), block.arguments[1:]))
+    return loop.results
+
+
+@contextlib.contextmanager
+def when(condition: Value) -> Iterator[None]:
+    """Build the body of an `scf.if`."""
+    regions = Region(), Region()
+    with builder.at_end(regions[0].add_block()):
+        yield
+        scf.Yield(())
+    scf.If(condition, (), *regions)
+
+
 class Matrix(NamedTuple):
     """Elements in a buffer of scalars. The offset and the strides count scalars too."""
 
@@ -87,14 +110,6 @@ class Matrix(NamedTuple):
     offset: Size
     row_stride: Size
     column_stride: Size
-
-    @classmethod
-    def of(cls, values: Sequence[Value]) -> Matrix:
-        return cls(values[0], *map(Size, values[1:]))
-
-    @property
-    def values(self) -> list[Value]:
-        return [self.scalars, self.offset.value, self.row_stride.value, self.column_stride.value]
 
     @property
     def transposed(self) -> Matrix:
@@ -105,6 +120,15 @@ class Matrix(NamedTuple):
 
     def starting_at(self, row: Size | int, column: Size | int = 0) -> Matrix:
         return self._replace(offset=self.position(row, column))
+
+    def line(self, row: Size) -> Value:
+        """The scalars from the start of a row."""
+        return onwards(self.scalars, self.position(row))
+
+
+def onwards(buffer: Value, position: Size) -> Value:
+    """A buffer's memory from some position. With negative strides, indices into it are too."""
+    return memref.reinterpret(buffer, position.index, [as_value(MAX_EXTENT)], [1])
 
 
 def load(scalars: Value, position: Size, lanes: int, mask: Value | None = None) -> Value:

@@ -7,21 +7,19 @@ The terms of a sum are grouped by its length alone, so no sharing of tasks chang
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from functools import partial
 
-from dialects import arith, func, memref, scf
-from ir import builder
+from dialects import arith, memref
 from ir.attributes import UNIT
 from ir.builtin import Module, UnrealizedCast
 from ir.core import Value
-from ir.location import UNKNOWN
-from ir.types import FunctionType, MemRefType, Type, index
-from pydsl.conventions import FORK, MAX_EXTENT, OPTIMIZED
+from ir.types import MemRefType
+from pydsl.conventions import FORK, OPTIMIZED, POLL, declare_stand_ins, tagged_call
 from pydsl.passes.products.design import DEPTH, TILE_ROWS, Design
-from pydsl.passes.products.matrices import Matrix, Size, choose, steps
+from pydsl.passes.products.functions import Functions, either
+from pydsl.passes.products.matrices import Matrix, Size, choose, onwards, steps, when
 from pydsl.passes.products.packing import MAX_SQUARE, Panels, pack
-from pydsl.passes.products.tiles import Blocks
+from pydsl.passes.products.tiles import Blocks, row_of_tiles, stretches
 
 SLAB = 8 * TILE_ROWS
 THREADED_WORK = 1 << 18
@@ -32,74 +30,59 @@ CACHE_LINE = 64
 
 
 def build_routine(name: str) -> Module:
-    return _Routine(Design.named(name)).module
+    module = Module()
+    module.set_attribute(OPTIMIZED, UNIT)
+    design, functions = Design.named(name), Functions(module)
+    with functions.define(name, design.signature.inputs) as arguments:
+        _Routine(design, functions).share_tasks(*arguments)
+    declare_stand_ins(module)
+    return module
 
 
 class _Shape:
     """The extents of a batch of products, and how they are cut. Columns count scalars."""
 
     def __init__(self, design: Design, left: Value, result: Value) -> None:
-        batches, self.rows, columns = map(Size, memref.extents(result))
+        self.batches, self.rows, columns = map(Size, memref.extents(result))
         self.columns = columns * design.parts
         self.depth = Size(memref.extent(left, 2))
         self.column_blocks = self.columns.pieces(design.block_columns)
         self.slabs = self.rows.pieces(SLAB)
-        self.tasks = batches * self.column_blocks * self.slabs
-        self.work = batches * self.rows * self.columns.pieces(design.lanes) * self.depth
 
 
 class _Routine:
-    def __init__(self, design: Design) -> None:
-        self.design = design
-        self.module = Module()
-        self.module.set_attribute(OPTIMIZED, UNIT)
-        self.scalars = MemRefType((None,), design.scalar)
-        inputs = design.signature.inputs
-        matrix = [self.scalars, index, index, index]
-        with self._function("pack", [*matrix, index, index, *matrix]) as values:
-            panels = Panels(values[6], *map(Size, values[7:]))
-            pack(design, Matrix.of(values[:4]), Size(values[4]), Size(values[5]), panels)
-        with self._function("tasks", [index, index, *inputs]) as (first, last, *arguments):
-            self._run_tasks(Size(first), Size(last), *arguments)
-        with self._function(design.name, inputs) as arguments:
-            self._share_tasks(arguments)
+    def __init__(self, design: Design, functions: Functions) -> None:
+        self.design, self.call = design, functions.call
+        line = CACHE_LINE // design.scalar_bytes
+        self.slab_stride = (-(-SLAB * design.parts // line) | 1) * line
+        """The scalars in a column of a packed slab: an odd number of lines, to use every set."""
 
-    @contextlib.contextmanager
-    def _function(self, name: str, inputs: Sequence[Type]) -> Iterator[Sequence[Value]]:
-        visibility = None if name == self.design.name else "private"
-        with builder.at_end(self.module.body.entry, UNKNOWN):
-            function = func.Func(name, FunctionType(inputs, ()), visibility, no_inline=True)
-            with function.body as block:
-                yield block.arguments
-                func.Return(())
-
-    def _share_tasks(self, arguments: Sequence[Value]) -> None:
-        shape = _Shape(self.design, arguments[0], arguments[2])
-        operands = [Size(0).value, shape.tasks.value, *arguments]
-
-        def run_here() -> None:
-            func.Call("tasks", operands)
-
-        def fork() -> None:
-            func.Call("tasks", operands).set_attribute(FORK, UNIT)
-
-        def run() -> None:
-            if self.design.is_threaded:
-                scf.if_else(shape.work.test("sge", THREADED_WORK), fork, run_here)
-            else:
-                run_here()
-
-        scf.if_else(shape.tasks.test("sgt", 0), run)
+    def share_tasks(self, a: Value, b: Value, c: Value, adds: Value) -> None:
+        shape = _Shape(self.design, a, c)
+        count = shape.batches * shape.column_blocks * shape.slabs
+        run = partial(self.call, "tasks", self._run_tasks, Size(0), count, a, b, c, adds)
+        with when(count.test("sgt", 0)):
+            if not self.design.is_threaded:
+                run()
+                return
+            work = (
+                shape.batches * shape.rows * shape.depth * shape.columns.pieces(self.design.lanes)
+            )
+            with when(work.test("slt", THREADED_WORK)):
+                run()
+            with when(work.test("sge", THREADED_WORK)):
+                run().set_attribute(FORK, UNIT)
 
     def _run_tasks(
         self, first: Size, last: Size, a: Value, b: Value, c: Value, adds: Value
     ) -> None:
         design, shape = self.design, _Shape(self.design, a, c)
-        width = _even_length(shape.columns, shape.column_blocks, design.panel)
+        width = shape.columns.pieces(shape.column_blocks).rounded_up(design.panel)
         # With no terms at all, one block still has to write the zeros.
         terms = shape.depth.at_least(1)
-        depth = _even_length(terms, terms.pieces(DEPTH), MAX_SQUARE)
-        room = memref.alloc([(depth * (width + self._slab_stride)).value], design.scalar)
+        depth = terms.pieces(terms.pieces(DEPTH)).rounded_up(MAX_SQUARE)
+        room = memref.alloc([(depth * (width + self.slab_stride)).value], design.scalar)
+        room = onwards(room, Size(0))
 
         for group in steps(first // shape.slabs, last.pieces(shape.slabs)):
             batch = group // shape.column_blocks
@@ -115,67 +98,61 @@ class _Routine:
                 panels = self._right_block(right.starting_at(term), rows, count, columns, room)
                 accumulates = arith.OrI(adds, term.test("sgt", 0)).result
                 part = left.starting_at(0, term)
-                blocks = Blocks(design, part, panels, result, rows, columns, count, accumulates)
-                self._multiply(blocks, room, depth * width)
+                blocks = Blocks(part, panels, result, rows, columns, count, accumulates)
+                self.call("blocks", self._multiply, blocks, room, depth * width)
 
     def _matrix(self, batches: Value, number: Size) -> Matrix:
-        """One matrix of a batch. With a negative stride, positions may be negative."""
         base, offset, _, strides = memref.metadata(batches)
         batch, row, column = map(Size, strides)
-        parts = self.design.parts
+        scalar, parts = self.design.scalar, self.design.parts
         if parts > 1:
-            base = UnrealizedCast([base], [MemRefType((), self.design.scalar)]).result
-        scalars = memref.reinterpret(base, 0, [Size(MAX_EXTENT).value], [1])
+            base = UnrealizedCast([base], [MemRefType((), scalar)]).result
         start = (batch * number + Size(offset)) * parts
-        return Matrix(memref.cast(scalars, self.scalars), start, row * parts, column * parts)
+        return Matrix(onwards(base, Size(0)), start, row * parts, column * parts)
+
+    def _pack(self, source: Matrix, rows: Size, columns: Size, target: Panels) -> Panels:
+        self.call("pack", partial(pack, self.design), source, rows, columns, target)
+        return target
 
     def _right_block(
         self, block: Matrix, rows: Size, depth: Size, columns: Size, room: Value
     ) -> Panels:
         """The block, packed unless its rows are dense and it is small or will be read but twice."""
-        design = self.design
-        span = Size(arith.MaxSI(block.row_stride.value, (Size(0) - block.row_stride).value).result)
-        is_small = (span * depth).test("sle", SMALL_BYTES // design.scalar_bytes)
-        is_brief = arith.OrI(is_small, rows.test("sle", 2 * TILE_ROWS)).result
-        stays = arith.AndI(block.column_stride.test("eq", design.parts), is_brief).result
-        as_it_is = Matrix(block.scalars, block.offset, block.row_stride, Size(design.panel))
-
-        def packed() -> list[Value]:
-            target = Matrix(room, Size(0), Size(design.panel), depth * design.panel).values
-            func.Call(
-                "pack", [*block.values, depth.value, (columns // design.parts).value, *target]
-            )
-            return target
-
-        return Panels(*Matrix.of(scf.if_else(stays, lambda: as_it_is.values, packed)))
-
-    @property
-    def _slab_stride(self) -> int:
-        """The scalars in a column of a packed slab: an odd number of lines, to use every set."""
-        line = CACHE_LINE // self.design.scalar_bytes
-        return (-(-SLAB * self.design.parts // line) | 1) * line
+        design, panel = self.design, Size(self.design.panel)
+        span = block.row_stride.at_least(Size(0) - block.row_stride) * depth
+        is_small = span.test("sle", SMALL_BYTES // design.scalar_bytes)
+        is_cheap = arith.OrI(is_small, rows.test("sle", 2 * TILE_ROWS)).result
+        return either(
+            arith.AndI(block.column_stride.test("eq", design.parts), is_cheap).result,
+            Panels(block.scalars, block.offset, block.row_stride, panel),
+            lambda: self._pack(
+                block, depth, columns // design.parts, Panels(room, Size(0), panel, depth * panel)
+            ),
+        )
 
     def _multiply(self, blocks: Blocks, room: Value, free: Size) -> None:
         """Left blocks with dense rows are read in place. Others are packed slab by slab."""
-        design, left, result, rows = self.design, blocks.left, blocks.result, blocks.rows
-        has_dense_rows = left.column_stride.test("eq", design.parts)
-        for top in steps(0, rows, height := choose(has_dense_rows, rows, SLAB)):
-            slab, blocks.rows = left.starting_at(top), (rows - top).at_most(height)
+        has_dense_rows = blocks.left.column_stride.test("eq", self.design.parts)
+        height = choose(has_dense_rows, blocks.rows, SLAB)
+        for top in steps(0, blocks.rows, height):
+            slab = blocks.part(top, height)
+            left = either(has_dense_rows, slab.left, partial(self._packed_slab, slab, room, free))
+            self._sweep(slab._replace(left=left))
 
-            def packed(slab: Matrix = slab) -> list[Value]:
-                stride = Size(self._slab_stride)
-                target = Matrix(room, free, stride, Size(design.panel)).values
-                extents = blocks.depth.value, blocks.rows.value
-                func.Call("pack", [*slab.transposed.values, *extents, *target])
-                return Matrix(room, free, Size(design.parts), stride).values
+    def _packed_slab(self, slab: Blocks, room: Value, free: Size) -> Matrix:
+        stride = Size(self.slab_stride)
+        target = Panels(room, free, stride, Size(self.design.panel))
+        self._pack(slab.left.transposed, slab.depth, slab.rows, target)
+        return Matrix(room, free, Size(self.design.parts), stride)
 
-            blocks.left = Matrix.of(
-                scf.if_else(has_dense_rows, lambda slab=slab: slab.values, packed)
-            )
-            blocks.result = result.starting_at(top)
-            blocks.multiply()
-
-
-def _even_length(total: Size, count: Size, unit: int) -> Size:
-    """The length, in whole units, of each of `count` pieces that are as equal as they can be."""
-    return total.pieces(count).rounded_up(unit)
+    def _sweep(self, blocks: Blocks) -> None:
+        """Go across the right block, which stays in cache, for each few rows of the left."""
+        kinds = stretches(self.design, blocks.columns)
+        work = blocks.depth * blocks.columns.pieces(self.design.lanes) * TILE_ROWS
+        for top in steps(0, blocks.rows, TILE_ROWS):
+            tagged_call(POLL, [work.value])
+            strip = blocks.part(top, TILE_ROWS)
+            for width, start, stop in kinds:
+                with when(start.test("slt", stop)):
+                    body = partial(row_of_tiles, self.design, width)
+                    self.call(f"tiles{width}", body, strip, start, stop)

@@ -1,24 +1,21 @@
-"""The product of two blocks, one tile of the result at a time, with its sums in registers."""
+"""The product of a few rows and a block, one tile of the result at a time, summed in registers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from dialects import arith, memref, vector
 from ir.core import Value
 from ir.types import IntegerType, MemRefType, VectorType
 from pydsl.passes.products.design import TILE_ROWS, Design
-from pydsl.passes.products.matrices import Matrix, Size, first_lanes, load, steps, store
+from pydsl.passes.products.matrices import Matrix, Size, accumulate, first_lanes, load, steps, store
 from pydsl.passes.products.packing import Panels
-from pydsl.passes.vectorize import indices
 
 
-@dataclass
-class Blocks:
+class Blocks(NamedTuple):
     """`result = left @ right`, or `+=` if `accumulates`. Columns count scalars."""
 
-    design: Design
     left: Matrix
     right: Panels
     result: Matrix
@@ -27,100 +24,97 @@ class Blocks:
     depth: Size
     accumulates: Value
 
-    def multiply(self) -> None:
-        """Sweep across the right block, which stays in cache, for each few rows of the left."""
-        design = self.design
-        type = MemRefType((TILE_ROWS * design.panel,), design.scalar)
-        spill = memref.Alloca(type, (), alignment=design.machine.bits // 8).result
-        stretches = self._stretches()
-        for row in steps(0, self.rows, TILE_ROWS):
-            # Past the last row, a tile works on that row again, and drops the sums.
-            last = self.rows - 1
-            starts = [self.left.position((row + n).at_most(last)) for n in range(TILE_ROWS)]
-            for width, start, stop in stretches:
-                for column in steps(start, stop, width * design.lanes, is_brief=True):
-                    _Tile(self, row, column, width).build(starts, spill)
+    def part(self, top: Size, height: Size | int) -> Blocks:
+        """At most `height` of the rows, from `top`."""
+        left, result = self.left.starting_at(top), self.result.starting_at(top)
+        return self._replace(left=left, result=result, rows=(self.rows - top).at_most(height))
 
-    def is_masked(self, width: int) -> bool:
-        """Whether the last vector of a tile of that width may reach past the last column."""
-        return self.design.machine.has_mask_registers or width == 1
 
-    def _stretches(self) -> list[tuple[int, Size, Size]]:
-        """Tiles of halving widths, in vectors, and the columns that each kind covers."""
-        lanes, width = self.design.lanes, self.design.tile_vectors
-        found, start = [], Size(0)
-        while width:
-            reach = self.columns.rounded_up(lanes) if self.is_masked(width) else self.columns
-            stop = reach.rounded_down(width * lanes)
-            found.append((width, start, stop))
-            start, width = stop, width // 2
-        return found
+def stretches(design: Design, columns: Size) -> list[tuple[int, Size, Size]]:
+    """Tiles of halving widths, in vectors, and the columns that each kind covers."""
+    found, start, width = [], Size(0), design.tile_vectors
+    while width:
+        reach = columns.rounded_up(design.lanes) if _is_masked(design, width) else columns
+        stop = reach.rounded_down(width * design.lanes)
+        found.append((width, start, stop))
+        start, width = stop, width // 2
+    return found
+
+
+def _is_masked(design: Design, width: int) -> bool:
+    """Whether the last vector of a tile of that width may reach past the last column."""
+    return design.isa == "avx512" or width == 1
+
+
+def row_of_tiles(design: Design, width: int, blocks: Blocks, start: Size, stop: Size) -> None:
+    """Multiply from column `start` to `stop`. The blocks have no more rows than a tile."""
+    type = MemRefType((TILE_ROWS * width * design.lanes,), design.scalar)
+    spill = memref.Alloca(type, (), alignment=design.machine.bits // 8).result
+    # Past the last row, a tile works on that row again, and drops the sums.
+    last = blocks.rows - 1
+    lines = [blocks.left.line(last.at_most(row)) for row in range(TILE_ROWS)]
+    for column in steps(start, stop, width * design.lanes, is_brief=True):
+        tile = _Tile(design, width, blocks, column)
+        tile.prefetch_result()
+        tile.deliver(tile.sums(lines), spill)
 
 
 class _Tile:
-    def __init__(self, blocks: Blocks, row: Size, column: Size, width: int) -> None:
-        self.blocks, self.design = blocks, blocks.design
-        self.column, self.width = column, width
-        self.height = (blocks.rows - row).at_most(TILE_ROWS)
-        self.corner = blocks.result.position(row) + column
-        self.type = VectorType((self.design.lanes,), self.design.scalar)
-        self.shifts = range(0, width * self.design.lanes, self.design.lanes)
+    def __init__(self, design: Design, width: int, blocks: Blocks, column: Size) -> None:
+        self.design, self.blocks, self.column = design, blocks, column
+        self.type = VectorType((design.lanes,), design.scalar)
+        self.shifts = range(0, width * design.lanes, design.lanes)
         self.masks: list[Value | None] = [None] * width
-        if blocks.is_masked(width):
-            left = blocks.columns - column - self.shifts[-1]
-            self.masks[-1] = first_lanes(left, self.design.lanes)
+        if _is_masked(design, width):
+            self.masks[-1] = first_lanes(blocks.columns - column - self.shifts[-1], design.lanes)
 
-    def build(self, starts: Sequence[Size], spill: Value) -> None:
-        """The sums go through `spill`, so that a short loop can deliver as many rows as exist."""
-        self._prefetch_result()
-        for number, total in enumerate(self._sums(starts)):
-            store(total, spill, Size(number * self.design.lanes))
-        blocks, zero = self.blocks, arith.constant(0, self.type)
-        for row in steps(0, self.height, is_brief=True):
-            source, target = row * self.shifts.stop, self.corner + blocks.result.row_stride * row
-            for shift, mask in zip(self.shifts, self.masks, strict=True):
-                place = target + shift
-                old = load(blocks.result.scalars, place, self.design.lanes, mask)
-                kept = arith.Select(blocks.accumulates, old, zero).result
-                new = load(spill, source + shift, self.design.lanes)
-                store(vector.combine("add", kept, new), blocks.result.scalars, place, mask)
-
-    def _prefetch_result(self) -> None:
+    def prefetch_result(self) -> None:
         result = self.blocks.result
-        for row in steps(0, self.height, is_brief=True):
-            start = self.corner + result.row_stride * row
+        for row in steps(0, self.blocks.rows, is_brief=True):
+            start = result.position(row) + self.column
             for shift in self.shifts:
                 place = [(start + shift).value]
                 memref.Prefetch(result.scalars, place, is_write=False, locality=3, is_data=True)
 
-    def _sums(self, starts: Sequence[Size]) -> Sequence[Value]:
+    def sums(self, lines: Sequence[Value]) -> Sequence[Value]:
         left, right, lanes = self.blocks.left, self.blocks.right, self.design.lanes
         top = right.position(self.design, 0, self.column)
 
-        def add_terms(step: Value, sums: Sequence[Value]) -> Sequence[Value]:
-            along, down = left.column_stride * Size(step), top + right.row_stride * Size(step)
+        def add_terms(step: Size, sums: Sequence[Value]) -> Sequence[Value]:
+            along, down = left.column_stride * step, top + right.row_stride * step
             pairs = zip(self.shifts, self.masks, strict=True)
-            line = [load(right.scalars, down + shift, lanes, mask) for shift, mask in pairs]
-            places = [start + along for start in starts]
-            sums = self._add_products(sums, places, line)
+            row = [load(right.scalars, down + shift, lanes, mask) for shift, mask in pairs]
+            sums = self._add_products(sums, lines, along, row)
             if self.design.parts == 2:
-                imaginary = [place + 1 for place in places]
-                sums = self._add_products(sums, imaginary, [_times_i(z, lanes) for z in line])
+                sums = self._add_products(sums, lines, along + 1, [_times_i(z, lanes) for z in row])
             return sums
 
-        zeros = [arith.constant(0, self.type)] * (TILE_ROWS * self.width)
-        span = indices.Span(0, self.blocks.depth.index)
-        return indices.loop(span, 1, zeros, add_terms, is_brief=True)
+        zeros = [arith.constant(0, self.type)] * (TILE_ROWS * len(self.shifts))
+        return accumulate(self.blocks.depth, zeros, add_terms)
+
+    def deliver(self, sums: Sequence[Value], spill: Value) -> None:
+        """The sums go through `spill`, so that a short loop can write as many rows as exist."""
+        result, lanes = self.blocks.result, self.design.lanes
+        for number, total in enumerate(sums):
+            store(total, spill, Size(number * lanes))
+        zero = arith.constant(0, self.type)
+        for row in steps(0, self.blocks.rows, is_brief=True):
+            source, target = row * self.shifts.stop, result.position(row) + self.column
+            for shift, mask in zip(self.shifts, self.masks, strict=True):
+                place = target + shift
+                old = load(result.scalars, place, lanes, mask)
+                kept = arith.Select(self.blocks.accumulates, old, zero).result
+                new = load(spill, source + shift, lanes)
+                store(vector.combine("add", kept, new), result.scalars, place, mask)
 
     def _add_products(
-        self, sums: Sequence[Value], places: Sequence[Size], line: Sequence[Value]
+        self, sums: Sequence[Value], lines: Sequence[Value], along: Size, row: Sequence[Value]
     ) -> list[Value]:
         """Add the outer product of a column of the left block and a row of the right."""
         updated: list[Value] = []
-        for place in places:
-            scalar = memref.Load(self.blocks.left.scalars, [place.value]).result
-            factor = vector.Broadcast(scalar, self.type).result
-            for other in line:
+        for line in lines:
+            factor = vector.Broadcast(memref.Load(line, [along.value]).result, self.type).result
+            for other in row:
                 updated.append(self._multiply_add(factor, other, sums[len(updated)]))
         return updated
 
