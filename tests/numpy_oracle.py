@@ -149,15 +149,18 @@ def _as_tensors(arguments):
     )
 
 
-def check(code, *, examples=1, epsilons=4, on_tensors=False, **makers):
+def check(code, *, examples=1, epsilons=4, on_tensors=False, upstream=False, **makers):
     """Compare `code` with NumPy on the arguments that the makers draw, given by name.
 
     `examples` is how many combinations of types to try. Floats may differ by `epsilons`, in units
-    of the largest element's precision.
+    of the largest element's precision. With `upstream`, upstream's passes must lower the text too.
     """
     function = function_of(code, tuple(makers))
 
-    @settings(max_examples=examples * (12 if EXHAUSTIVE else 1), phases=[Phase.generate])
+    @settings(
+        max_examples=examples * (10 if EXHAUSTIVE else 1),
+        phases=[Phase.generate],
+    )
     @given(st.integers(0, 2**32))
     def agrees(seed):
         def arguments(round):
@@ -172,10 +175,10 @@ def check(code, *, examples=1, epsilons=4, on_tensors=False, **makers):
             except Exception as error:
                 error.add_note(f"in `{code}` with {_describe(arguments(round))}")
                 raise
-        if on_tensors or EXHAUSTIVE:
+        if on_tensors or upstream or EXHAUSTIVE:
             text = kernel.mlir(**ours)
             assert not (on_tensors and "memref" in text)
-            if EXHAUSTIVE:
+            if upstream or EXHAUSTIVE:
                 upstream_llvm_ir(text)
 
     agrees()

@@ -15,7 +15,7 @@ from dialects import func, linalg, scf, tensor
 from ir import builder
 from ir.attributes import UNIT, ArrayAttr, IntegerAttr
 from ir.builtin import Module, UnrealizedCast
-from ir.core import Block, Op, OpResult, Value
+from ir.core import Block, Op, Value
 from ir.interfaces import RegionBranch
 from ir.types import TensorType, i64
 from pydsl.errors import CompileError
@@ -91,33 +91,18 @@ def settle_writes(module: Module) -> None:
 
 
 def _update_in_place(loop: scf.For) -> None:
-    """Have a loop yield tensors in the place of those it was given, as upstream needs to."""
-    steady, end = loop.attributes.get(_STEADY), loop.body.entry.last
-    if not isinstance(steady, ArrayAttr) or end is None:
+    """Compute a loop's next tensors in the place of the last ones, which upstream insists on."""
+    steady = loop.attributes.get(_STEADY)
+    if not isinstance(steady, ArrayAttr):
         return
     loop.set_attribute(_STEADY, None)
-    for number, old in enumerate(loop.carried):
-        new = end.operands[number]
-        if IntegerAttr(number, i64) in steady.items and _destination(new) is not old:
-            with builder.before(end, loop.location):
-                end.set_operand(number, linalg.copy(new, old).result)
-
-
-def _destination(value: Value) -> Value:
-    """The tensor whose place a value takes, through the ops that update one."""
-    while isinstance(value, OpResult):
-        match value.owner:
-            case tensor.Insert(dest=earlier) | tensor.InsertSlice(dest=earlier):
-                value = earlier
-            case scf.For(inits=inits) | linalg.Structured(outputs=inits):
-                value = inits[value.index]
-            case scf.If(regions=regions):
-                ends = [region.entry.last for region in regions]
-                found = {_destination(end.operands[value.index]) for end in ends if end}
-                return found.pop() if len(found) == 1 else value
-            case _:
-                break
-    return value
+    for number, (old, new) in enumerate(zip(loop.carried, loop.yielded, strict=True)):
+        op = new.owner
+        if IntegerAttr(number, i64) not in steady.items or not isinstance(op, linalg.Generic):
+            continue
+        last = len(op.operands) - 1
+        if op.parent is old.block and list(op.results) == [new] and not op.reads(last):
+            op.set_operand(last, old)
 
 
 class _Owners:

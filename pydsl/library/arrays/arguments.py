@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dialects import tensor
+from pydsl.conventions import MAX_EXTENT
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current
 from pydsl.frontend.numbers import DType, as_index, cast
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import method
+from pydsl.frontend.registry import method, primitive
 from pydsl.frontend.values import ArrayValue, Extent, describe, is_known, is_number, scalar_type
 from pydsl.library.arrays import storage, windows
 from pydsl.library.arrays.axes import as_sequence
@@ -24,7 +25,9 @@ from pydsl.library.arrays.extents import Shape, less, maximum
 from pydsl.library.scalars import stored
 from pydsl.types import DTYPES
 
-_NESTED = tuple | list | range
+F = TypeVar("F", bound=Callable[..., Any])
+
+_NESTED = (tuple, list, range)
 _RAGGED = "setting an array element with a sequence: the array would have an inhomogeneous shape"
 
 
@@ -34,7 +37,7 @@ def is_array(*arguments: Any) -> bool:
 
 
 def is_array_like(value: Any) -> bool:
-    return isinstance(value, ArrayValue | _NESTED)
+    return isinstance(value, (ArrayValue, *_NESTED))
 
 
 def any_array_like(*arguments: Any) -> bool:
@@ -45,6 +48,17 @@ def methods(*functions: Callable[..., Any]) -> None:
     """Make each function a method of arrays too, under its own name."""
     for function in functions:
         method(ArrayValue, function.__name__, function)
+
+
+def method_only(name: str) -> Callable[[F], F]:
+    """Make a rule that is a method of arrays, and that NumPy has no such function for."""
+
+    def register(function: F) -> F:
+        function.__qualname__ = f"ndarray.{name}"
+        method(ArrayValue, name, primitive(function))
+        return function
+
+    return register
 
 
 def known(value: Any, name: str) -> Any:
@@ -98,7 +112,7 @@ def integers_of(value: Any) -> Sequence[Any]:
 
 def as_shape(value: Any) -> Shape:
     shape = tuple(map(as_extent, integers_of(value)))
-    if math.prod(n for n in shape if isinstance(n, int) and n) >= facts.MAX_EXTENT // 16:
+    if math.prod(n for n in shape if isinstance(n, int) and n) >= MAX_EXTENT // 16:
         fail(ValueError, "array is too big")
     return shape
 
@@ -121,7 +135,7 @@ def as_array(value: Any, dtype: DType | None = None) -> ArrayValue:
         return value if dtype is None else converted(value, dtype)
     leaves = list(_leaves(value, ()))
     if dtype is None:
-        dtypes = {_dtype_of(leaf) for _, leaf in leaves}
+        dtypes = {dtype_of(leaf) for _, leaf in leaves}
         dtype = as_dtype(np.result_type(*dtypes) if dtypes else None)
     shape = _shape_of(value)
     if current().on_tensors and leaves and not any(is_array(leaf) for _, leaf in leaves):
@@ -157,7 +171,8 @@ def _leaves(value: Any, place: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...
         )
 
 
-def _dtype_of(leaf: Any) -> DType:
+def dtype_of(leaf: Any) -> DType:
+    """The dtype of `np.asarray(leaf)`, for a number or an array."""
     if isinstance(leaf, int):
         return np.asarray(leaf).dtype
     dtype: DType = (scalar_type(leaf) or leaf).dtype

@@ -16,10 +16,10 @@ from pydsl.frontend import facts
 from pydsl.frontend.context import call
 from pydsl.frontend.numbers import as_index
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import attribute, method, primitive, rule
+from pydsl.frontend.registry import attribute, rule
 from pydsl.frontend.values import ArrayValue, Number, is_number
 from pydsl.library.arrays import extents, storage
-from pydsl.library.arrays.arguments import as_array, is_array
+from pydsl.library.arrays.arguments import as_array, is_array, method_only
 from pydsl.library.arrays.axes import checked_axis
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.extents import size_of
@@ -130,7 +130,7 @@ for _class in SCALARS.keys() - {bool}:
     rule(_class, when=is_array)(_conversion(_class))
 
 
-@primitive
+@method_only("item")
 def item(array: ArrayValue, *indices: Any) -> Any:
     if len(indices) == 1 and isinstance(indices[0], tuple):
         indices = indices[0]
@@ -153,6 +153,3 @@ def flat_place(array: ArrayValue, position: Any) -> list[Any]:
     ok = extents.all_of([extents.less(-1, position), extents.less(position, count)])
     insist(ok, IndexError, "index {} is out of bounds for size {}", given, count)
     return extents.unravel(extents.maximum(position, 0), array.shape)
-
-
-method(ArrayValue, "item", item)

@@ -9,6 +9,7 @@ from typing import Any
 from dialects import scf
 from ir.builder import at_end
 from ir.core import Value
+from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts, flow, frames
 from pydsl.frontend.context import inside
 from pydsl.frontend.values import ArrayValue, Extent
@@ -45,7 +46,7 @@ def loop_nest(
     lower, upper, one = map(facts.index_value, (0, shape[len(outer)], 1))
     loop = scf.For(lower, upper, one, _carried(state))
     with inside(loop.body.entry):
-        index = facts.set_bounds(loop.variable, 0, facts.MAX_EXTENT)
+        index = facts.set_bounds(loop.variable, 0, MAX_EXTENT)
         scf.Yield(_carried(loop_nest(shape, _rebuilt(state, loop.carried), step, [*outer, index])))
     return _rebuilt(state, loop.results)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ir.core import Value
+from pydsl.conventions import MAX_EXTENT
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
@@ -22,7 +23,9 @@ from pydsl.library.arrays.arguments import (
     any_order,
     as_array,
     as_dtype,
+    as_operand,
     as_shape,
+    dtype_of,
     fresh,
     is_array,
     known,
@@ -30,8 +33,10 @@ from pydsl.library.arrays.arguments import (
 )
 from pydsl.library.arrays.assignment import assign, require_cast
 from pydsl.library.arrays.broadcasting import insist
-from pydsl.library.arrays.extents import Shape, less, select
+from pydsl.library.arrays.control import choose
+from pydsl.library.arrays.extents import Condition, Shape, less, select
 from pydsl.library.arrays.storage import INTP
+from pydsl.library.scalars import stored
 from pydsl.types import INT, Scalar
 
 
@@ -72,15 +77,11 @@ def ndarray(shape: Any, dtype: Any = None, *, order: Any = None) -> Any:
     return call(np.empty, shape, dtype, order)
 
 
-def _fill_value(value: Any) -> Any:
-    return value if is_number(value) else as_array(value)
-
-
 @rule(np.full)
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> ArrayValue:
     any_order(order)
-    value = _fill_value(fill_value)
-    return filled(as_shape(shape), as_dtype(dtype, (scalar_type(value) or value).dtype), value)
+    value = as_operand(fill_value)
+    return filled(as_shape(shape), as_dtype(dtype, dtype_of(value)), value)
 
 
 @rule(np.full_like)
@@ -88,7 +89,7 @@ def full_like(
     a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None
 ) -> ArrayValue:
     any_order(order)
-    return filled(*_like(a, dtype, shape), _fill_value(fill_value))
+    return filled(*_like(a, dtype, shape), as_operand(fill_value))
 
 
 @rule(np.array)
@@ -136,6 +137,9 @@ def arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Any = N
         raise CompileError("np.arange cannot make bools here", help="convert with `.astype(bool)`")
     insist(truth(step), ZeroDivisionError, "division by zero")
     count = (_whole_steps if natural.kind == "i" else _fractional_steps)(start, stop, step)
+    if dtype.kind in "iu" and dtype != natural:
+        for place, number in enumerate([start, call(np.add, start, step)]):
+            _require_fit(call(int, number), less(place, count), dtype)
     return storage.generate([count], dtype, _progression(start, step, dtype))
 
 
@@ -159,10 +163,17 @@ def _whole_steps(start: Any, stop: Any, step: Any) -> Extent:
 def _fractional_steps(start: Any, stop: Any, step: Any) -> Extent:
     ratio = call(np.float64, call(np.divide, call(operator.sub, stop, start), step))
     count = call(np.maximum, call(np.ceil, ratio), 0)
-    is_sane = truth(call(operator.lt, call(abs, ratio), float(facts.MAX_EXTENT)))
+    is_sane = truth(call(operator.lt, call(abs, ratio), float(MAX_EXTENT)))
     insist(is_sane, ValueError, "arange: cannot compute length")
     whole = Number(convert(count, INTP), INT)
     return extents.maximum(as_index(whole), 0)
+
+
+def _require_fit(number: Any, is_needed: Condition, dtype: DType) -> None:
+    def store() -> None:
+        stored(number, dtype)
+
+    choose(is_needed, store, lambda: None)
 
 
 def _progression(start: Any, step: Any, dtype: DType) -> Callable[[Value], Value]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dialects import arith
 from ir.core import Value
 from ir.types import i1
+from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts
 from pydsl.frontend.context import constant, current, pure
 from pydsl.frontend.facts import bounds, canonical, index_value
@@ -35,8 +36,8 @@ def add(a: Extent, b: Extent) -> Extent:
 
 
 def subtract(a: Extent, b: Extent) -> Extent:
-    if b == 0 or (isinstance(a, int) and isinstance(b, int)):
-        return add(a, -b)  # type: ignore[operator]
+    if isinstance(b, int) and (b == 0 or isinstance(a, int)):
+        return add(a, -b)
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
     return _build(arith.SubI, a, b, a_low - b_high, a_high - b_low)
 
@@ -78,7 +79,7 @@ def size_of(shape: Iterable[Extent]) -> Extent:
     extents = [canonical(extent) for extent in shape]
     if 0 in extents:
         return 0
-    size: Extent = functools.reduce(multiply, extents, 1)
+    size = functools.reduce(multiply, extents) if extents else 1
     if isinstance(size, int):
         return size
     return facts.new_extent(size, all(map(facts.may_be_one, extents)))
@@ -90,7 +91,7 @@ def shortened(extent: Extent, amount: int) -> Extent:
         return extent
     context = current()
     whole, taken = context.known.get(("shortened", extent), (extent, 0))
-    whole, taken = canonical(whole), min(taken + amount, facts.MAX_EXTENT)
+    whole, taken = canonical(whole), min(taken + amount, MAX_EXTENT)
     rest = maximum(subtract(whole, taken), 0)
     if isinstance(rest, Value):
         context.learn(("shortened", rest), (whole, taken))
@@ -175,6 +176,14 @@ def wrapped(position: Extent, extent: Extent) -> Extent:
 
 def contiguous_strides(shape: Sequence[Extent]) -> list[Extent]:
     return [size_of(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
+def ravel(indices: Sequence[Extent], shape: Sequence[Extent]) -> Extent:
+    """The place in row-major order of the element at these indices."""
+    position: Extent = 0
+    for index, extent in zip(indices, shape, strict=True):
+        position = add(multiply(position, extent) if position != 0 else 0, index)
+    return position
 
 
 def unravel(position: Extent, shape: Sequence[Extent]) -> list[Extent]:

@@ -11,11 +11,11 @@ from ir.core import Value
 from pydsl.frontend.context import call
 from pydsl.frontend.iterables import Counted
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import method, primitive, rule
+from pydsl.frontend.registry import rule
 from pydsl.frontend.tensors import overwrite
 from pydsl.frontend.values import ArrayValue, is_number
 from pydsl.library.arrays import picking, storage, windows
-from pydsl.library.arrays.arguments import as_array, is_array, is_array_like, known
+from pydsl.library.arrays.arguments import as_array, is_array, is_array_like, known, method_only
 from pydsl.library.arrays.assignment import assign, require_cast, require_writable
 from pydsl.library.arrays.attributes import sole_element
 from pydsl.library.arrays.keys import Key, read_key
@@ -62,6 +62,11 @@ def _element(value: Any, array: ArrayValue) -> Value:
     return stored(sole_element(as_array(value), ValueError, message), array.dtype)
 
 
+@rule(operator.getitem, when=lambda owner, _: owner is np.s_)
+def _spelled_key(_: Any, subscript: Any) -> Any:
+    return subscript
+
+
 @rule(iter, when=is_array)
 def iterate(array: ArrayValue) -> Counted:
     if array.ndim == 0:
@@ -76,7 +81,7 @@ def contains(array: ArrayValue, item: Any) -> Any:
     return call(bool, call(np.any, call(np.equal, array, item)))
 
 
-@primitive
+@method_only("fill")
 def fill(array: ArrayValue, value: Any) -> None:
     require_writable(array)
     overwrite(array, storage.fill(array, _element(value, array)))
@@ -90,6 +95,3 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     source = src if is_number(src) else as_array(src)
     require_cast(call(np.result_type, source, dst), dst.dtype, known(casting, "casting"))
     overwrite(dst, assign(dst, source if where is True else call(np.where, where, source, dst)))
-
-
-method(ArrayValue, "fill", fill)

@@ -33,6 +33,8 @@ class Key:
     place: int = 0
     """Where the pickers' axes go among the result's."""
     is_element: bool = False
+    is_bare: bool = False
+    """Whether the subscript is a single item."""
 
     def view(self, array: ArrayValue) -> ArrayValue:
         return windows.insert_axes(windows.window(array, self.spans), self.new_axes)
@@ -56,7 +58,7 @@ def read_key(array: ArrayValue, subscript: Any) -> Key:
         positions = [storage.load(e) if isinstance(e, ArrayValue) else e for e in entries]
         spans = list(map(windows.position_span, positions, array.shape, range(used)))
         return Key(spans, is_element=True)
-    key = Key()
+    key = Key(is_bare=len(entries) == 1)
     advanced: dict[int, int] = {}
     for number, entry in enumerate(entries):
         if isinstance(entry, ArrayValue) or _is_position(entry):

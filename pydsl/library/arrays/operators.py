@@ -14,7 +14,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend.context import call, pure
 from pydsl.frontend.numbers import DType, cast, convert, materialize, promote
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import method, rule
+from pydsl.frontend.registry import rule
 from pydsl.frontend.values import ArrayValue, Number, is_number, scalar_type
 from pydsl.library import ufuncs
 from pydsl.library.arrays import storage
@@ -25,6 +25,7 @@ from pydsl.library.arrays.arguments import (
     as_operand,
     is_array,
     is_array_like,
+    method_only,
     methods,
     one_of,
 )
@@ -240,10 +241,10 @@ def around(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     return _compute([operand], dtype, lambda x: ufuncs.around(x, decimals).value, out)
 
 
+@method_only("conj")
+@method_only("conjugate")
 def _conjugate(array: ArrayValue) -> Any:
     return apply_ufunc(np.conjugate, [array]) if array.dtype.kind == "c" else array
 
 
 methods(np.clip, np.round)
-for _name in ("conj", "conjugate"):
-    method(ArrayValue, _name, rule(_conjugate)(_conjugate))

@@ -218,9 +218,7 @@ def _first_extreme(ufunc: np.ufunc, array: ArrayValue, axes: Axes) -> ArrayValue
         if array.dtype.kind in "fc":
             is_nan, was_nan = (ufuncs.apply(np.isnan, [x])[0].value for x in (element, best))
             is_better = pure(arith.OrI(is_better, pure(arith.AndI(is_nan, negate(was_nan)))))
-        here: Extent = 0
-        for axis in axes:
-            here = extents.add(extents.multiply(here, array.shape[axis]), storage.counter(axis))
+        here = extents.ravel([storage.counter(n) for n in axes], [array.shape[n] for n in axes])
         pairs = (element.value, best.value), (facts.recast(facts.index_value(here)), place.value)
         return [pure(arith.Select(is_better, *pair)) for pair in pairs]
 

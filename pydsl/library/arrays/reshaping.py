@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import operator
+import itertools
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,22 @@ import numpy as np
 from dialects import memref, tensor
 from dialects.shaped.mixed import shape_of
 from dialects.shaped.slices import Window
-from ir.types import TensorType, index
+from ir.core import Value
+from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call
-from pydsl.frontend.iterables import Counted
-from pydsl.frontend.numbers import as_index
-from pydsl.frontend.registry import attribute, method, primitive, rule
-from pydsl.frontend.values import ArrayValue, Extent, Symbolic, is_number
+from pydsl.frontend.numbers import as_bool, as_index
+from pydsl.frontend.registry import attribute, rule
+from pydsl.frontend.tensors import as_view
+from pydsl.frontend.values import ArrayValue, Extent, Record
 from pydsl.library.arrays import extents, storage, windows
-from pydsl.library.arrays.arguments import as_array, as_dtype, integers_of, methods, one_of
-from pydsl.library.arrays.attributes import flat_place
+from pydsl.library.arrays.arguments import (
+    as_array,
+    as_dtype,
+    integers_of,
+    method_only,
+    methods,
+    one_of,
+)
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.control import choose
 from pydsl.library.arrays.extents import (
@@ -59,13 +65,16 @@ def _new_shape(array: ArrayValue, given: Any) -> Shape:
 
 def _cancelled(first: Sequence[Extent], second: Sequence[Extent]) -> list[list[Extent]]:
     """Two lists of factors, without those that they share."""
-    own, others = [facts.canonical(n) for n in first if n != 1], []
-    for factor in map(facts.canonical, second):
+    sides = [[facts.canonical(extent) for extent in side] for side in (first, second)]
+    numbers = [math.prod(n for n in side if isinstance(n, int)) for side in sides]
+    own, others = ([n for n in side if not isinstance(n, int)] for side in sides)
+    for factor in list(others):
         if factor in own:
             own.remove(factor)
-        elif factor != 1:
-            others.append(factor)
-    return [own, others]
+            others.remove(factor)
+    common = math.gcd(*numbers) or 1
+    rests = zip((own, others), (number // common for number in numbers), strict=True)
+    return [[*values] if number == 1 else [*values, number] for values, number in rests]
 
 
 def _quotient(shape: Shape, factors: Sequence[Extent]) -> Extent:
@@ -75,8 +84,8 @@ def _quotient(shape: Shape, factors: Sequence[Extent]) -> Extent:
 
 def _same_size(first: Shape, second: Shape) -> Condition:
     own, others = _cancelled(first, second)
-    if not others or others == [size_of(own)]:
-        return (not own or bool(others)) or equal(size_of(first), size_of(second))
+    if size_of(own) == size_of(others[:1]) and len(others) < 2:
+        return True
     # A product that wraps around must not pass for the right size.
     product: Extent = 1
     checks = []
@@ -99,23 +108,56 @@ def relaid(array: ArrayValue, shape: Shape) -> ArrayValue:
         bare = windows.drop_axes(array, [n for n, extent in enumerate(array.shape) if extent == 1])
         return windows.insert_axes(bare, [n for n, extent in enumerate(shape) if extent == 1])
     if array.is_tensor:
-        sizes = tensor.FromElements(
-            [facts.index_value(extent) for extent in shape], TensorType((len(shape),), index)
-        )
-        type = tensor.type_of(array.value).with_shape(shape_of(shape))
-        return storage.view_of(array, tensor.Reshape(array.value, sizes.result, type).result, shape)
+        return _regrouped(array, shape)
     source = memref.type_of(array.value)
     strides = contiguous_strides(shape)
+    value: Value
     if source.layout is None:
-        window = Window([0], shape, strides).fields()
-        value = memref.ReinterpretCast(
-            array.value, source.with_shape(shape_of(shape)), **window
-        ).result
+        type, window = source.with_shape(shape_of(shape)), Window([0], shape, strides)
+        value = memref.ReinterpretCast(array.value, type, **window.fields()).result
     else:
-        value = memref.reinterpret(array.value, memref.metadata(array.value).offset, shape, strides)
+        value = _strided(array, shape, strides).value
     view = storage.view_of(array, storage.shared(value), shape)
     windows.note_contiguous(view)
     return view
+
+
+def _regrouped(array: ArrayValue, shape: Shape) -> ArrayValue:
+    """A tensor with the axes that change merged into one, and then split."""
+    room = min(array.ndim, len(shape)) - 1
+    first = _common_length(array.shape[:room], shape)
+    after = _common_length(array.shape[::-1][: room - first], shape[::-1])
+
+    def groups(rank: int) -> list[list[int]]:
+        single = [[axis] for axis in range(rank)]
+        return [*single[:first], list(range(first, rank - after)), *single[rank - after :]]
+
+    middle = shape[first : len(shape) - after]
+    # Upstream cannot lower a split into several dynamic extents.
+    if room < 0 or shape_of(middle).count(None) > 1:
+        return _gathered(array, shape)
+    merged = array.value
+    if array.ndim > first + after + 1:
+        merged = tensor.collapse(merged, groups(array.ndim))
+    type = tensor.type_of(merged)
+    sizes = [*shape[:first], size_of(middle), *shape[len(shape) - after :]]
+    static = list(shape_of(sizes))
+    static[first] = None if None in shape_of(middle) else static[first]
+    merged = tensor.cast(merged, type.with_shape(static))
+    value = tensor.expand(merged, groups(len(shape)), shape) if len(middle) > 1 else merged
+    return storage.view_of(array, value, shape)
+
+
+def _common_length(first: Shape, second: Shape) -> int:
+    return len(list(itertools.takewhile(bool, map(facts.same_extent, first, second))))
+
+
+def _gathered(array: ArrayValue, shape: Shape) -> ArrayValue:
+    def element(*indices: Extent) -> Value:
+        place = extents.unravel(extents.ravel(indices, shape), array.shape)
+        return storage.load(array, place).value
+
+    return as_view(array, storage.generate(shape, array.dtype, element))
 
 
 def _restrided(array: ArrayValue, shape: Shape) -> tuple[Condition, list[Extent]]:
@@ -143,19 +185,28 @@ def _restrided(array: ArrayValue, shape: Shape) -> tuple[Condition, list[Extent]
     return any_of([all_of(conditions), equal(size_of(array.shape), 0)]), strides
 
 
+def _strided(array: ArrayValue, shape: Shape, strides: Sequence[Extent]) -> ArrayValue:
+    offset = memref.metadata(array.value).offset
+    return storage.view_of(array, memref.reinterpret(array.value, offset, shape, strides), shape)
+
+
+def _view_or_copy(
+    has_view: Condition, array: ArrayValue, shape: Shape, strides: Sequence[Extent]
+) -> ArrayValue:
+    result: ArrayValue = choose(
+        has_view,
+        lambda: _strided(array, shape, strides),
+        lambda: relaid(storage.copy(array), shape),
+    )
+    return result
+
+
 def reshaped(array: ArrayValue, shape: Shape) -> ArrayValue:
     if windows.is_known_contiguous(array) or _adds_only_unit_axes(array.shape, shape):
         return relaid(array, shape)
     has_view, strides = _restrided(array, shape)
 
-    def view() -> ArrayValue:
-        offset = memref.metadata(array.value).offset
-        return storage.view_of(
-            array, memref.reinterpret(array.value, offset, shape, strides), shape
-        )
-
-    result: ArrayValue = choose(has_view, view, lambda: relaid(storage.copy(array), shape))
-    return result
+    return _view_or_copy(has_view, array, shape, strides)
 
 
 @rule(np.reshape)
@@ -167,7 +218,7 @@ def reshape(a: Any, shape: Any, order: Any = "C") -> Any:
     return reshaped(array, new_shape)
 
 
-@primitive
+@method_only("reshape")
 def _reshape_method(array: ArrayValue, *shape: Any, order: Any = "C") -> Any:
     return reshape(array, shape[0] if len(shape) == 1 else shape, order)
 
@@ -184,15 +235,7 @@ def _contiguous(array: ArrayValue, shape: Shape) -> ArrayValue:
     if windows.is_known_contiguous(array):
         return relaid(array, shape)
 
-    def view() -> ArrayValue:
-        offset, strides = memref.metadata(array.value).offset, contiguous_strides(shape)
-        return storage.view_of(
-            array, memref.reinterpret(array.value, offset, shape, strides), shape
-        )
-
-    result: ArrayValue = choose(
-        _is_contiguous(array), view, lambda: relaid(storage.copy(array), shape)
-    )
+    result = _view_or_copy(_is_contiguous(array), array, shape, contiguous_strides(shape))
     windows.note_contiguous(result)
     return result
 
@@ -208,7 +251,7 @@ def ravel(a: Any, order: Any = "C") -> ArrayValue:
     return _contiguous(array, (size_of(array.shape),))
 
 
-@primitive
+@method_only("flatten")
 def flatten(array: ArrayValue, order: Any = "C") -> ArrayValue:
     return ravel(storage.copy(_in_order(array, order)))
 
@@ -224,42 +267,13 @@ def asfortranarray(a: Any, dtype: Any = None) -> Any:
     return transpose(ascontiguousarray(transpose(a), dtype))
 
 
-@dataclass(frozen=True, eq=False)
-class Flat(Symbolic):
-    """`array.flat`: the elements in row-major order, whatever the strides."""
-
-    array: ArrayValue
-    cls: type = np.flatiter
-
-
-def _is_flat(*arguments: Any) -> bool:
-    return bool(arguments) and isinstance(arguments[0], Flat)
+@attribute(ArrayValue, "flags")
+def flags(array: ArrayValue) -> Record:
+    if array.is_tensor:
+        raise CompileError("a `Tensor` has no flags", help="annotate it as `Array[...]`")
+    by_rows, by_columns = map(_is_contiguous, (array, transpose(array)))
+    found = {"c_contiguous": by_rows, "f_contiguous": by_columns, "writeable": array.writable}
+    return Record(type(np.empty(0).flags), {name: as_bool(flag) for name, flag in found.items()})
 
 
-@rule(iter, when=_is_flat)
-def _iterate_flat(flat: Flat) -> Counted:
-    array = flat.array
-    if windows.is_known_contiguous(array):
-        array = ravel(array)
-    return Counted(
-        0, size_of(array.shape), lambda k: storage.load(array, extents.unravel(k, array.shape))
-    )
-
-
-@rule(operator.getitem, when=_is_flat)
-def _get_flat(flat: Flat, key: Any) -> Any:
-    if is_number(key):
-        return storage.load(flat.array, flat_place(flat.array, key))
-    return call(operator.getitem, flatten(flat.array), key)
-
-
-@rule(operator.setitem, when=lambda flat, key, _: _is_flat(flat) and is_number(key))
-def _set_flat(flat: Flat, key: Any, value: Any) -> None:
-    place = tuple(map(facts.as_int, flat_place(flat.array, key)))
-    call(operator.setitem, flat.array, place, value)
-
-
-attribute(ArrayValue, "flat")(Flat)
-method(ArrayValue, "reshape", _reshape_method)
-method(ArrayValue, "flatten", flatten)
 methods(np.ravel)

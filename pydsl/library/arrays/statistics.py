@@ -40,12 +40,15 @@ def reduction(*targets: Any) -> Callable[[Function], Function]:
 
 
 @primitive
-def _count(a: ArrayValue, axes: tuple[int, ...]) -> Any:
+def _count(a: ArrayValue, axes: tuple[int, ...], where: Any, keepdims: Any) -> Any:
+    if where is not True:
+        mask = call(np.broadcast_to, where, call(np.shape, a))
+        return call(np.sum, mask, axes, keepdims=keepdims)
     return facts.as_int(size_of(a.shape[axis] for axis in axes))
 
 
 @primitive
-def _mean_dtype(a: ArrayValue, dtype: Any) -> DType:
+def _mean_dtype(a: Any, dtype: Any) -> DType:
     return as_dtype(dtype, a.dtype if a.dtype.kind in "fc" else np.float64)
 
 
@@ -62,10 +65,16 @@ def _result(value: Any, dtype: DType, out: Any = None) -> Any:
 
 
 @reduction(np.mean)
-def mean(a, axis=None, dtype=None, out=None, keepdims=False):
+def mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True):
     dtype = _mean_dtype(a, dtype)
-    total = np.sum(a, axis, _wide(dtype), keepdims=keepdims)
-    return _result(total / _count(a, axis), dtype, out)
+    total = np.sum(a, axis, _wide(dtype), keepdims=keepdims, where=where)
+    return _result(total / _count(a, axis, where, keepdims), dtype, out)
+
+
+def _at_least_zero(x):
+    if np.ndim(x) == 0:
+        return max(x, 0)
+    return np.maximum(x, 0)
 
 
 def _squared_magnitude(x):
@@ -75,16 +84,18 @@ def _squared_magnitude(x):
 
 
 @reduction(np.var)
-def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
-    squares = _squared_magnitude(a - np.mean(a, axis, dtype, keepdims=len(axis) < a.ndim))
+def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True):
+    centre = np.mean(a, axis, dtype, keepdims=len(axis) < a.ndim, where=where)
+    squares = _squared_magnitude(a - centre)
     dtype = _mean_dtype(np.asarray(squares), dtype)
-    total = np.sum(squares, axis, _wide(dtype), keepdims=keepdims)
-    return _result(total / max(_count(a, axis) - ddof, 0), dtype, out)
+    total = np.sum(squares, axis, _wide(dtype), keepdims=keepdims, where=where)
+    freedom = _count(a, axis, where, keepdims) - ddof
+    return _result(total / _at_least_zero(freedom), dtype, out)
 
 
 @reduction(np.std)
-def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
-    variance = np.var(a, axis, dtype, None, ddof, keepdims)
+def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True):
+    variance = np.var(a, axis, dtype, None, ddof, keepdims, where=where)
     return _result(np.sqrt(variance), variance.dtype, out)
 
 

@@ -16,7 +16,7 @@ from ir.affine import AffineConstant, AffineDim, AffineMap
 from ir.attributes import UNIT, Attribute
 from ir.core import Block, Op, Region, Value
 from ir.types import MemRefType, TensorType
-from pydsl.conventions import element_type, mark_checked
+from pydsl.conventions import MAX_EXTENT, element_type, mark_checked
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, inside, pure
@@ -166,7 +166,7 @@ def _indexing_map(count: int, loops: Sequence[int | None]) -> AffineMap:
 
 def counter(loop: int) -> Value:
     """The index of a loop of the linalg op whose body is being built."""
-    return facts.set_bounds(linalg.Index(loop).result, 0, facts.MAX_EXTENT)
+    return facts.set_bounds(linalg.Index(loop).result, 0, MAX_EXTENT)
 
 
 def generate(shape: Sequence[Extent], dtype: DType, element: Callable[..., Value]) -> ArrayValue:

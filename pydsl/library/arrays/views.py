@@ -16,14 +16,21 @@ from pydsl.conventions import element_type
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
-from pydsl.frontend.numbers import as_index, part_dtype
+from pydsl.frontend.numbers import DType, as_index, part_dtype
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import attribute, method, primitive, rule
-from pydsl.frontend.tensors import mark_view
-from pydsl.frontend.values import ArrayValue, is_number
+from pydsl.frontend.registry import attribute, rule
+from pydsl.frontend.tensors import as_view
+from pydsl.frontend.values import ArrayValue, describe, is_number
 from pydsl.library.arrays import extents, storage, windows
-from pydsl.library.arrays.arguments import as_array, as_shape, integers_of, methods
+from pydsl.library.arrays.arguments import (
+    as_array,
+    as_dtype,
+    as_shape,
+    integers_of,
+    method_only,
+    methods,
+)
 from pydsl.library.arrays.axes import as_sequence, with_axes, with_axis, without
 from pydsl.library.arrays.broadcasting import (
     elementwise,
@@ -33,12 +40,6 @@ from pydsl.library.arrays.broadcasting import (
 )
 from pydsl.library.arrays.extents import add, maximum, multiply, subtract
 from pydsl.stretch import stretch
-
-
-def _as_view(source: ArrayValue, computed: ArrayValue) -> ArrayValue:
-    """A tensor that a linalg op computes, where NumPy has a view."""
-    mark_view(computed.value)
-    return dataclasses.replace(computed, writable=source.writable)
 
 
 def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
@@ -63,7 +64,7 @@ def transpose(a: Any, axes: Any = None) -> Any:
     return with_axes(axes, array.ndim, lambda order: permuted(array, order))
 
 
-@primitive
+@method_only("transpose")
 def _transpose_method(array: ArrayValue, *axes: Any) -> Any:
     return transpose(array, axes[0] if len(axes) == 1 else axes or None)
 
@@ -150,7 +151,7 @@ def broadcast_to(array: Any, shape: Any) -> ArrayValue:
     require_broadcast(source.shape, shape, "cannot broadcast shape {} to {}")
     if source.is_tensor:
         result = map_into([storage.allocate(shape, source.dtype)], [source], lambda x: x.value)[0]
-        return dataclasses.replace(_as_view(source, result), writable=False)
+        return dataclasses.replace(as_view(source, result), writable=False)
     source = windows.insert_axes(source, range(len(shape) - source.ndim))
     pairs = list(zip(source.shape, shape, strict=True))
     sizes = [None if facts.same_extent(own, new) else new for own, new in pairs]
@@ -177,7 +178,7 @@ def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> 
         ]
         square = storage.along(windows.window(array, spans), loops)
         (result,) = storage.generic([square], [storage.allocate(shape, array.dtype)], _first)
-        return _as_view(array, result)
+        return as_view(array, result)
     _, start, _, strides = memref.metadata(array.value)
     start = add(start, add(multiply(top, strides[first]), multiply(left, strides[second])))
     strides = [*without(strides, (first, second)), add(strides[first], strides[second])]
@@ -193,8 +194,8 @@ def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
     array = as_array(a)
     if array.ndim < 2:
         fail(ValueError, "diag requires an array of at least two dimensions")
-    view = with_axes((axis1, axis2), array.ndim, lambda axes: diagonal_of(array, *axes, offset))
-    return dataclasses.replace(view, writable=False)
+    result = with_axes((axis1, axis2), array.ndim, lambda n: diagonal_of(array, n[0], n[1], offset))
+    return dataclasses.replace(result, writable=False)
 
 
 def _component(array: ArrayValue, is_imaginary: bool) -> ArrayValue:
@@ -202,12 +203,33 @@ def _component(array: ArrayValue, is_imaginary: bool) -> ArrayValue:
     dtype = part_dtype(array.dtype)
     if array.is_tensor:
         op = complex_.Im if is_imaginary else complex_.Re
-        return _as_view(array, elementwise([array], dtype, lambda z: pure(op(z.value))))
+        return as_view(array, elementwise([array], dtype, lambda z: pure(op(z.value))))
+    return _retyped(array, dtype, int(is_imaginary))
+
+
+def _retyped(array: ArrayValue, dtype: DType, part: int = 0) -> ArrayValue:
+    """The view of one of the numbers of `dtype` that lie in each element's bytes."""
+    ratio = array.dtype.itemsize // dtype.itemsize
     base, offset, _, strides = memref.metadata(array.value)
-    floats = UnrealizedCast([base], [MemRefType((), element_type(dtype))]).result
-    offset = add(multiply(offset, 2), int(is_imaginary))
-    value = memref.reinterpret(floats, offset, array.shape, [multiply(n, 2) for n in strides])
+    if element_type(dtype) is not element_type(array.dtype):
+        base = UnrealizedCast([base], [MemRefType((), element_type(dtype))]).result
+    offset, strides = add(multiply(offset, ratio), part), [multiply(n, ratio) for n in strides]
+    value = memref.reinterpret(base, offset, array.shape, strides)
     return ArrayValue(value, dtype, array.shape, array.writable)
+
+
+@method_only("view")
+def view(array: ArrayValue, dtype: Any = None) -> ArrayValue:
+    dtype = as_dtype(dtype, array.dtype)
+    if dtype == array.dtype:
+        return array
+    is_real = not {dtype.kind, array.dtype.kind} & set("bc")
+    if array.is_tensor or dtype.itemsize != array.dtype.itemsize or not is_real:
+        raise CompileError(
+            f"cannot view {describe(array)} as {dtype}",
+            help="an `Array` of integers or floats can be viewed as another of the same item size",
+        )
+    return _retyped(array, dtype)
 
 
 @attribute(ArrayValue, "real")
@@ -232,5 +254,4 @@ def imag(val: Any) -> Any:
 
 attribute(ArrayValue, "T")(transpose)
 attribute(ArrayValue, "mT")(matrix_transpose)
-method(ArrayValue, "transpose", _transpose_method)
 methods(np.swapaxes, np.squeeze, np.diagonal)

@@ -9,6 +9,7 @@ from dialects import memref, tensor
 from ir.attributes import ArrayAttr, IntegerAttr
 from ir.core import Op
 from ir.types import i64
+from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts
 from pydsl.frontend.context import current
 from pydsl.frontend.numbers import as_index
@@ -43,6 +44,8 @@ def position_span(index: Any, extent: Extent, axis: int) -> Span:
         message = "index {} is out of bounds for axis {} with size {}"
         insist(-known <= index < known, IndexError, message, index, axis, known)
         return Span(index % known, 1, dropped=True)
+    if not isinstance(index, int) and not current().options.wraps:
+        return Span(index, 1, dropped=True)
     return Span(extents.wrapped(index, extent), 1, dropped=True, unchecked=True)
 
 
@@ -72,12 +75,12 @@ def slice_span(key: slice, extent: Extent) -> Span:
         length = maximum(subtract(select(backward, first, last), select(backward, last, first)), 0)
     magnitude = step if backward is False else select(backward, subtract(0, step), step)
     size = extents.divide(length, magnitude, round_up=True)
-    return Span(0 if size == 0 else first, size, step)
+    return Span(0, 0) if size == 0 else Span(first, size, step)
 
 
 def _slice_index(value: Any) -> Extent | None:
     if isinstance(value, int):
-        return max(-facts.MAX_EXTENT, min(int(value), facts.MAX_EXTENT))
+        return max(-MAX_EXTENT, min(int(value), MAX_EXTENT))
     return None if value is None else as_index(value)
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy_oracle import EXHAUSTIVE, array, check, function_of, integer, scalar
 
 import pydsl
+from numpy_oracle import EXHAUSTIVE, array, check, function_of, integer, scalar
 from pydsl.library.ufuncs import UFUNCS
 
 
@@ -58,12 +58,12 @@ def test_every_ufunc(kinds, batch):
 )
 def test_broadcasting_and_promotion(code):
     arrays = {"a": array("nm", low=0), "b": array("NM", low=0)}
-    check(code, **arrays, x=scalar("biuf", low=0), i=integer(-2, 2), j=integer(-2, 2), examples=2)
+    check(code, **arrays, x=scalar("biuf", low=0), i=integer(-2, 2), j=integer(-2, 2))
 
 
 def test_integer_operators():
     code = "a &= b; a <<= 1; a // b, a % x, a | b, a ^ x, ~a, a >> b, divmod(a, b), a**b"
-    check(code, a=array("n", "iu"), b=array("n", [np.int8, np.uint8]), x=integer(0, 3), examples=2)
+    check(code, a=array("n", "iu"), b=array("n", [np.int8, np.uint8]), x=integer(0, 3))
 
 
 def test_python_ints_that_do_not_fit():
@@ -74,7 +74,7 @@ def test_python_ints_that_do_not_fit():
 
 
 def test_parts_of_complex_arrays_are_views():
-    check("a.real *= 2; a.imag[1:] = 7; a[::-1].imag", a=array("nm", "c"), examples=2)
+    check("a.real *= 2; a.imag[1:] = 7; a[::-1].imag", a=array("nm", "c"))
 
 
 def test_truth_and_conversion():

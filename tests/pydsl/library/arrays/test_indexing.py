@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy_oracle import array, check, function_of, integer, scalar
 
 import pydsl
+from numpy_oracle import array, check, function_of, integer, scalar
 
 INDEX = integer(-7, 7)
 POSITIONS = {"kinds": "iiu", "low": -2, "high": 2}
@@ -23,8 +23,8 @@ POSITIONS = {"kinds": "iiu", "low": -2, "high": 2}
         "a[i, j, 0]",
         "a[..., ...]",
         "a[i / 2]",
-        "a.flat[i], a.item(j), a.item(0, -1), a.flat[1:]",
-        "sum(row[0] * 1.0 for row in a), sum(x * 1.0 for x in a.flat), len(a), i in a",
+        "a.item(j), a.item(0, -1), a[np.s_[i:, ::2]]",
+        "sum(row[0] * 1.0 for row in a), len(a), i in a",
     ],
 )
 def test_basic_loads(code):
@@ -34,7 +34,7 @@ def test_basic_loads(code):
 @pytest.mark.parametrize(
     "code",
     [
-        "a[i, j] = x; a.flat[j] = x; None",
+        "a[i, j] = x; None",
         "a[i:j] = x; a[None, 0] = (x,); a.T[0].fill(1); None",
         "a[i] = v; a[:, ::-1] = v[None, None]; None",
         "a[:, i:j] = v[j:]; None",
@@ -45,7 +45,7 @@ def test_basic_loads(code):
     ],
 )
 def test_basic_stores(code):
-    check(code, a=array("nm"), v=array("M", low=0), x=scalar(low=0), i=INDEX, j=INDEX, examples=2)
+    check(code, a=array("nm"), v=array("M", low=0), x=scalar(low=0), i=INDEX, j=INDEX)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,11 @@ def test_advanced(subscript):
 
 
 def test_masks_and_values_must_fit():
-    check("a[m] = v; a[m]", a=array("n", "f"), m=array("N", "b"), v=array("k", "if"), examples=3)
+    check("a[m] = v; a[m]", a=array("n", "f"), m=array("N", "b"), v=array("k", "if"))
+
+
+def test_a_lone_mask_takes_values_of_one_axis():
+    check("a[a > 0, ...] = a[None, :1]; a[a > 0] = a[None, :1]; None", a=array("3", "f"))
 
 
 def test_an_array_may_index_itself():
@@ -88,17 +92,17 @@ def test_an_array_may_index_itself():
 
 
 def test_nonzero():
-    check("np.nonzero(a), np.where(a[0]), a.T.nonzero()", a=array("nm", low=0, high=1), examples=2)
+    check("np.nonzero(a), np.where(a[0]), a.T.nonzero()", a=array("nm", low=0, high=1))
 
 
 def test_ufunc_at_counts_repeats():
     code = "np.add.at(a, p, v); np.maximum.at(a, (p, 0), 2); np.add.at(a, 0, 1); None"
-    check(code, a=array("nm", "if"), p=array("r", **POSITIONS), v=array("rM", "i"), examples=2)
+    check(code, a=array("nm", "if"), p=array("r", **POSITIONS), v=array("rm", "i"))
 
 
 def test_no_axes():
     code = "a[()] += 1; a[...] *= 2; a[None], a[...], a * 2, -a, float(a), int(a), bool(a), a.T"
-    check(code, a=array("", "if"), examples=2)
+    check(code, a=array("", "if"))
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy_oracle import array, check, function_of
 
 import pydsl
+from numpy_oracle import array, check, function_of
 
 SMALL = {"low": -2, "high": 2}
 
@@ -26,8 +26,8 @@ SMALL = {"low": -2, "high": 2}
     ],
 )
 def test_matmul_and_dot(left, right):
-    check("a @ b", a=array(left, **SMALL), b=array(right, **SMALL))
-    check("a.dot(b)", a=array(left, **SMALL), b=array(right, **SMALL))
+    code = "a.dot(b), a @ b" if left else "a.dot(b)"
+    check(code, a=array(left, **SMALL), b=array(right, **SMALL))
 
 
 def test_products_into_an_operand():

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy_oracle import array, check, function_of, integer
 
 import pydsl
+from numpy_oracle import array, check, function_of, integer
 
 METHODS = ["sum", "prod", "min", "max", "mean", "var", "std", "any", "all", "argmin", "argmax"]
 SKIPPING_NAN = [f"nan{name}" for name in METHODS if name not in ("any", "all")]
@@ -36,6 +36,7 @@ def test_running_totals(name):
         "a.sum(axis=()), a.max(axis=()), a.mean(keepdims=True), a.argmax(keepdims=True)",
         "a.sum(dtype=np.int8), a.prod(0, float), a.mean(dtype=np.float32), a.std(0, np.float64)",
         "a.sum(initial=i), a.max(0, initial=2), a.sum(where=a > 0), a.all(1, where=a[0] < 1)",
+        "a.mean(where=a > 0), a.var(0, where=a[0] < 2), np.std(a, 1, ddof=1, where=a != 1)",
         "a.sum(0, out=out), a.mean(0, out=out), np.cumsum(a[0], out=out)",
         "np.add.reduce(a), np.subtract.reduce(a, 1), np.bitwise_and.reduce(a > 0, None)",
         "np.maximum.accumulate(a), np.subtract.accumulate(a, axis=1), np.logical_xor.reduce(a)",

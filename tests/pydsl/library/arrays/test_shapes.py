@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy_oracle import array, check, extent, function_of, integer, scalar
 
 import pydsl
+from numpy_oracle import array, check, extent, function_of, integer, scalar
 
 AXIS = integer(-4, 3)
 
@@ -32,11 +32,21 @@ AXIS = integer(-4, 3)
     ],
 )
 def test_views_and_copies(code):
-    check(code, a=array("nmk", [np.float32, np.uint8]), i=AXIS, examples=2)
+    check(code, a=array("nmk", [np.float32, np.uint8]), i=AXIS)
 
 
-def test_strides():
-    check("a.strides, a[::2, 1].strides", a=array("34"), examples=2)
+def test_strides_and_flags():
+    flags = "a.flags.c_contiguous, a[:1].flags.f_contiguous, a.flags.writeable"
+    check(f"a.strides, a[::2, 1].strides, {flags}", a=array("34"))
+
+
+def test_views_of_another_dtype():
+    code = "b = a * 2; b.view(np.int32)[...] ^= 1 << 22; b, a.view('u4').view('i4'), a.view()"
+    check(code, a=array("nm", [np.float32]))
+
+
+def test_extreme_fill_values():
+    check("np.full(2, 2**63), np.arange(i, 260, dtype=np.uint8)", i=integer(250, 262))
 
 
 def test_a_shape_whose_size_wraps_around_is_not_accepted():
@@ -57,8 +67,8 @@ def test_a_shape_whose_size_wraps_around_is_not_accepted():
     ],
 )
 def test_creation(code):
-    arguments = {"a": array("n", "iuf"), "n": extent("n"), "x": scalar("iuf", low=0)}
-    check(code, **arguments, i=integer(-1, 5), examples=2)
+    arguments = {"a": array("n", "iuf"), "n": extent("n"), "x": scalar("if", low=0)}
+    check(code, **arguments, i=integer(-1, 5))
 
 
 @pytest.mark.parametrize(
@@ -67,6 +77,8 @@ def test_creation(code):
         ("np.zeros(3, dtype=object)", "dtype object cannot be compiled"),
         ("np.array(['a'])", "cannot make an array from str"),
         ("a[1:].squeeze()", "cannot tell at compile time which axes"),
+        ("a.view(np.uint8)", "cannot view float64"),
+        ("a.reshape(3, copy=True)", "`ndarray.reshape` does not support the keyword `copy`"),
         ("a.ravel('K')", "`order='K'` is not supported"),
     ],
 )

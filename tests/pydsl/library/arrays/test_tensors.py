@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 import pytest
-from numpy_oracle import array, check, function_of, integer
 
 import pydsl
+from numpy_oracle import array, check, function_of, integer
 from pydsl import Tensor, f32
+from support import upstream_llvm_ir
 
 
 def operations(text):
@@ -59,6 +60,7 @@ def test_a_global_array_is_a_tensor_too():
         "a.sum(), a.mean(-1, keepdims=True), a.argmax(0), a.cumsum(1), a.var(i)",
         "a @ v, a @ a.T, np.einsum('ij,kj,j->ik', a, a, v), a[None, None] @ a.T",
         "a.reshape(-1, 1), a.T.ravel(), a.diagonal(i), np.broadcast_to(v, a.shape), a.copy()",
+        "a.reshape(a.shape[::-1]), a[..., None].reshape(len(a), -1, 2), a[:1, :1].reshape(())",
         "a[a != 0], a[[0, -1]], np.nonzero(v), np.array([v, v]), np.array([i, 2]), np.arange(i)",
         "b = a.copy(); b[i] = v; b[1:, ::2] *= b[:-1, ::2]; b[0, 0] = 1; b[b == 0] = 2; b",
         "b = a * 1; b[None, [0, 0]] = v; b[:, v != 0] = 0; b += a; b[...] = b[::-1]; b",
@@ -67,9 +69,8 @@ def test_a_global_array_is_a_tensor_too():
         for k in range(len(a)):
             if k != i:
                 b[k] += a[k]
-        while i < 0:
-            b *= b
-            i += 1
+        for _ in range(i):
+            b = b * b
         b
         """,
     ],
@@ -77,6 +78,21 @@ def test_a_global_array_is_a_tensor_too():
 def test_results_agree_with_numpy(code):
     arrays = {"a": array("nm", "iffc", -1, 1), "v": array("m", [np.int8])}
     check(code, **arrays, i=integer(-2, 2), on_tensors=True, epsilons=16)
+
+
+def test_upstream_lowers_a_loop_that_rebinds_a_tensor():
+    upstream_llvm_ir(compile_on_tensors("for _ in range(n):\n    a = np.tanh(a - a.mean())\na"))
+
+
+def test_a_write_in_a_while_loop():
+    @pydsl.compile
+    def square(a: Tensor[f32, None]):
+        b = a + 1
+        while b[0] < 100:
+            b *= b
+        return b
+
+    assert square(np.array([1, 0], f32)).tolist() == [256, 1]
 
 
 def compile_on_tensors(code):
