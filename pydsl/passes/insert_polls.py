@@ -25,6 +25,7 @@ from pydsl.conventions import (
     BRIEF,
     CHECK_STACK,
     COLD,
+    PAID,
     POLL,
     PRINT,
     declare_stand_ins,
@@ -117,6 +118,8 @@ class _Poller:
         self.costs[loop] = _Cost(1, may_poll=True)
 
     def counted(self, loop: scf.For) -> None:
+        if PAID in loop.attributes:
+            return
         body, bills = self.tally(loop.body.entry)
         trips = BRIEF_TRIPS if BRIEF in loop.attributes else loop.trip_count
         if not bills and trips is not None and trips * body.work <= TRIFLE:
@@ -140,7 +143,7 @@ class _Poller:
         bills: list[_Bill] = []
         for op in block:
             bills += self.bills.pop(op, []) or _bills_for_copy(op)
-            cost = self.costs.pop(op, None) or _Cost(_work_of(op))
+            cost = self.costs.pop(op, None) or _Cost(_work_of(op), *[tag_of(op) == POLL] * 2)
             work += cost.work
             may_poll, must_poll = may_poll or cost.may_poll, must_poll or cost.must_poll
         return _Cost(work, may_poll, must_poll), bills

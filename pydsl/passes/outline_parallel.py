@@ -57,7 +57,10 @@ def _as_for(op: scf.Parallel | scf.Forall) -> scf.For | None:
     following, has_axes = op.next, bool(op.inductions())
     serialize(op)
     loop = following and following.prev
-    return loop if has_axes and isinstance(loop, scf.For) else None
+    if not has_axes or not isinstance(loop, scf.For):
+        return None
+    loop.attributes = op.attributes
+    return loop
 
 
 def _fresh(stem: str, names: set[str]) -> str:

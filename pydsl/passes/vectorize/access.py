@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from dialects import arith, memref, scf, vector
@@ -12,9 +13,12 @@ from ir.builtin import UnrealizedCast
 from ir.core import Value
 from ir.types import MemRefType, VectorType, i1, i8
 from pydsl.passes.vectorize.body import part_types
-from pydsl.passes.vectorize.indices import Values, add, equals, multiply, subtract
+from pydsl.passes.vectorize.indices import Values, add, all_of, equals, multiply, subtract
 from pydsl.passes.vectorize.lanes import spread, steps, widened
 from pydsl.passes.vectorize.nest import Loop, Stream
+
+_Way = Callable[[Value | None], Values | None]
+"""Builds an access, given its mask."""
 
 
 class Pace(enum.Enum):
@@ -27,6 +31,16 @@ class Pace(enum.Enum):
     STRIDED = enum.auto()
     EITHER = enum.auto()
     """Dense or strided, by a test at each access."""
+
+
+class Mask(NamedTuple):
+    lanes: Value | None = None
+    """Those that are in range, unless all are."""
+    is_full: Value | None = None
+    """If given, a test of whether all are after all."""
+
+
+ALL = Mask()
 
 
 class Layout(NamedTuple):
@@ -75,37 +89,36 @@ class Access:
         self.element = memref.type_of(self.view).element
         if pace in (Pace.STRIDED, Pace.EITHER):
             self.distances = arith.MulI(steps(lanes), spread(as_value(self.stride), lanes)).result
-        if pace is Pace.EITHER:
-            self.is_dense = equals(self.stride, parts)
+        self.is_dense = equals(self.stride, parts) if pace is Pace.EITHER else None
 
-    def load(self, counters: Values, mask: Value | None = None) -> Values:
+    def load(self, counters: Values, mask: Mask) -> Values:
         place = [counters[n] for n in self.loops]
         if self.pace is Pace.SINGLE:
             parts: Values = [memref.Load(self.view, at).result for at in self._each_part(place)]
-        elif self.pace is Pace.EITHER:
-            dense, strided = (lambda: self._read(place, mask)), (lambda: self._gather(place, mask))
-            parts = scf.if_else(self.is_dense, dense, strided)
         else:
-            parts = (self._gather if self.pace is Pace.STRIDED else self._read)(place, mask)
+            parts = self._either(partial(self._read, place), partial(self._gather, place), mask)
         if self.layout.is_bool:
             return [arith.CmpI("ne", parts[0], arith.constant(0, parts[0].type)).result]
         return parts
 
-    def store(self, parts: Values, counters: Values, mask: Value | None = None) -> None:
+    def store(self, parts: Values, counters: Values, mask: Mask) -> None:
         place = [counters[n] for n in self.loops]
         if self.layout.is_bool:
             parts = [arith.ExtUI(parts[0], widened(i8, self.lanes)).result]
         if self.pace is Pace.SINGLE:
             for part, at in zip(parts, self._each_part(place), strict=True):
                 memref.Store(part, self.view, at)
-        elif self.pace is Pace.EITHER:
-            scf.if_else(
-                self.is_dense,
-                lambda: self._write(parts, place, mask),
-                lambda: self._scatter(parts, place, mask),
-            )
         else:
-            (self._scatter if self.pace is Pace.STRIDED else self._write)(parts, place, mask)
+            dense, strided = (partial(way, parts, place) for way in (self._write, self._scatter))
+            self._either(dense, strided, mask)
+
+    def _either(self, dense: _Way, strided: _Way, mask: Mask) -> Values:
+        """Build a plain dense access where that is right, and the general one otherwise."""
+        general = dense if self.pace in (Pace.DENSE, Pace.REVERSED) else strided
+        tests = [test for test in (mask.is_full, self.is_dense) if test is not None]
+        if self.pace is Pace.STRIDED or not tests:
+            return general(mask.lanes) or ()
+        return scf.if_else(all_of(tests), lambda: dense(None), lambda: general(mask.lanes))
 
     def _each_part(self, place: Values) -> list[Values]:
         if self.layout.parts == 1:

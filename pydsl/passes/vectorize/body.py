@@ -33,9 +33,8 @@ class Body:
         """The parts of each output's new element, by the position of the operand."""
         with builder.at_end(self.block, op.location):
             self._copy(op)
-        self._results = {part for parts in self.yielded.values() for part in parts}
         for inner in reversed(list(self.block)):
-            if self._results.isdisjoint(inner.results) and is_dead(inner):
+            if not any(map(self.is_needed, inner.results)) and is_dead(inner):
                 inner.erase()
         if isinstance(op, linalg.Dot | linalg.Matvec | linalg.Vecmat):
             for inner in self.block:
@@ -43,7 +42,7 @@ class Body:
                     inner.fastmath |= {"contract"}
 
     def is_needed(self, value: Value) -> bool:
-        return value.is_used or value in self._results
+        return value.is_used or any(value in parts for parts in self.yielded.values())
 
     def reads(self, position: int) -> bool:
         return any(map(self.is_needed, self.arguments[position]))
@@ -56,6 +55,12 @@ class Body:
                 values.update(op.results)
                 ops.append(op)
         return values, ops
+
+    def replace(self, op: Op, value: Value) -> None:
+        old = op.result
+        op.replace([value])
+        for position, parts in self.yielded.items():
+            self.yielded[position] = [value if part is old else part for part in parts]
 
     def discard(self) -> None:
         for op in list(self.block):
@@ -80,7 +85,7 @@ class Body:
                 if (real := _in_real_terms(copy)) is not None:
                     mapping[inner.result] = real
         for position, value in enumerate(op.yielded, len(op.inputs)):
-            self.yielded[position] = _parts(mapping.get(value, value))
+            self.yielded[position] = parts_of(mapping.get(value, value))
 
 
 def _joined(parts: Sequence[Value]) -> Value:
@@ -91,7 +96,7 @@ def _joined(parts: Sequence[Value]) -> Value:
     return complex.Create(*parts).result
 
 
-def _parts(value: Value) -> Sequence[Value]:
+def parts_of(value: Value) -> Sequence[Value]:
     if not isinstance(value.type, ComplexType):
         return [value]
     from dialects import complex
@@ -112,7 +117,7 @@ def _refuse_call(*_: object) -> NoReturn:
 def _in_real_terms(op: Op) -> Value | None:
     """Build the result of an op on complex numbers from their parts, if that takes no call."""
     if isinstance(op, arith.Select) and isinstance(op.result.type, ComplexType):
-        pairs = zip(_parts(op.true_value), _parts(op.false_value), strict=True)
+        pairs = zip(parts_of(op.true_value), parts_of(op.false_value), strict=True)
         return _joined([arith.Select(op.condition, *pair).result for pair in pairs])
     if op.dialect != "complex":
         return None
@@ -120,7 +125,7 @@ def _in_real_terms(op: Op) -> Value | None:
     from dialects.lowering import complex_formulas
 
     if isinstance(op, complex.Re | complex.Im):
-        return _parts(op.operands[0])[isinstance(op, complex.Im)]
+        return parts_of(op.operands[0])[isinstance(op, complex.Im)]
     if not isinstance(op, complex_formulas.EXPANDED):
         return None
     try:

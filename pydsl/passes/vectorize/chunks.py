@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dialects import scf
+from dialects import memref, scf
+from dialects.linalg import Structured
 from dialects.shaped.mixed import Index, as_value
-from ir.core import Value
+from ir import builder
+from ir.core import Value, used_from_above
+from ir.types import MemRefType
 from pydsl.passes.vectorize.indices import (
+    AS_WRITTEN,
     Span,
     add,
     divide,
@@ -18,6 +23,8 @@ from pydsl.passes.vectorize.indices import (
     multiply,
     round_down,
 )
+from pydsl.passes.vectorize.plan import cost_of
+from pydsl.remarks import remark
 
 GRAIN = 2**18
 """The least work in a chunk, in plain instructions on scalars: some microseconds on vectors."""
@@ -50,6 +57,24 @@ class Chunks(NamedTuple):
             loop(Span(0, self.count), 1, (), chunk)
             return
         parallel = scf.Parallel([as_value(0)], [as_value(self.count)], [as_value(1)])
+        parallel.attributes = AS_WRITTEN
         with parallel.body:
             chunk(parallel.variables[0])
             scf.Reduce()
+
+
+def share_rows(rows: scf.For) -> None:
+    """Let threads share a loop over tiles of rows, whose work goes by its largest array."""
+    arrays = [value for value in used_from_above(rows) if isinstance(value.type, MemRefType)]
+    cost = sum(len(op.operands) + sum(map(cost_of, op.body)) for op in rows.find(Structured))
+
+    def run(_: Value, span: Span) -> None:
+        part = builder.insert(rows.detach())
+        part.set_operands([as_value(span.start), as_value(span.stop), rows.step])
+
+    with builder.after(rows):
+        largest: Index = 0
+        for array in arrays:
+            largest = maximum(largest, functools.reduce(multiply, memref.extents(array), 1))
+        Chunks.of(rows.upper, multiply(largest, cost)).each(run, on_threads=True)
+    remark(rows.location, "threads", "runs on threads when it is large")

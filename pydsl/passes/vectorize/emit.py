@@ -4,30 +4,33 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
-from dialects import arith, memref, vector
+from dialects import arith, memref, scf, vector
 from dialects.shaped.mixed import Index, as_value
 from ir.core import Value
 from ir.types import VectorType
+from pydsl.conventions import POLL, tagged_call
 from pydsl.passes.vectorize import indices
-from pydsl.passes.vectorize.access import layout_of
+from pydsl.passes.vectorize.access import Mask, layout_of
 from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.chunks import GRAIN, MAX_CHUNKS, Chunks
 from pydsl.passes.vectorize.indices import Span, Values, loop, loops
 from pydsl.passes.vectorize.nest import Nest
-from pydsl.passes.vectorize.plan import Plan, cost_of
+from pydsl.passes.vectorize.plan import Plan, Tail, cost_of
 from pydsl.passes.vectorize.sweep import Known, Sweep
 from pydsl.passes.vectorize.totals import Totals
 
 BLOCK = 16
 """How many elements an accumulator adds up before its sum joins a compensated total."""
-ROW_BLOCK = 8
+ROW_BLOCK = 16
 """How many rows go into registers at once, where the lanes are different totals."""
 COLUMN_TILE = 2048
 """How many such totals are under way together."""
 CROSSING_TILE = 32
 """The width of the strips in which a transposed operand is read."""
 SCALAR_SLOWDOWN = 4
+WORK_PER_FUEL = 8
 
 Pass = tuple[Sweep, Span]
 """A way to run the inner loop, and its share of the iterations."""
@@ -42,30 +45,36 @@ class Emitter:
 
     def build(self, *, may_split: bool, on_threads: bool) -> bool:
         """Build the loops, and say whether threads may share them."""
-        parallel = [n for n in range(len(self.whole)) if n not in self.reductions]
-        # Even on one thread, a sum is cut in the same way, so that it has the same bits.
-        in_pieces = not parallel and self.totals.can_split and bool(on_threads or self.totals.sums)
-        chunks = None
-        if may_split and (in_pieces or (parallel and on_threads)):
-            axis = parallel[0] if parallel else 0
-            chunks = self._chunks(axis)
-        if chunks is None:
-            self._run(self.whole)
-        elif in_pieces:
-            self._reduce_in_pieces(chunks, on_threads)
-        else:
-            chunks.each(lambda _, span: self._run(self._within(axis, span)), on_threads=True)
-        return chunks is not None and on_threads
-
-    def _chunks(self, axis: int) -> Chunks | None:
         cost = len(self.nest.streams) + sum(map(cost_of, self.body.block))
         rate: Index = cost * (SCALAR_SLOWDOWN if self.plan.lanes == 1 else 1)
         work = functools.reduce(indices.multiply, self.extents, rate)
         if isinstance(work, int) and work < 2 * GRAIN:
-            return None
-        # Threads should not share a cache line, nor read rows in short pieces.
-        multiple = 1 if axis < len(self.whole) - 1 else 256 if axis else 64
-        return Chunks.of(self.extents[axis], work, multiple)
+            may_split = False
+        else:
+            tagged_call(POLL, [as_value(indices.divide(work, WORK_PER_FUEL))])
+        parallel = [n for n in range(len(self.whole)) if n not in self.reductions]
+        # Even on one thread, a sum is cut in the same way, so that it has the same bits.
+        in_pieces = not parallel and self.totals.can_split and bool(on_threads or self.totals.sums)
+        is_split = may_split and (in_pieces or bool(parallel and on_threads))
+        axis = parallel[0] if parallel else 0
+
+        def run() -> None:
+            if not is_split:
+                self._run(self.whole)
+                return
+            # Threads should not share a cache line, nor read rows in short pieces.
+            multiple = 1 if axis < len(self.whole) - 1 else 256 if axis else 64
+            chunks = Chunks.of(self.extents[axis], work, multiple)
+            if in_pieces:
+                self._reduce_in_pieces(chunks, on_threads)
+            else:
+                chunks.each(lambda _, span: self._run(self._within(axis, span)), on_threads=True)
+
+        if self.nest.may_read_nothing:
+            scf.if_else(indices.less(0, work), run)
+        else:
+            run()
+        return is_split and on_threads
 
     def _within(self, axis: int, span: Span) -> list[Span]:
         return [span if n == axis else whole for n, whole in enumerate(self.whole)]
@@ -77,17 +86,17 @@ class Emitter:
         presumed = {(layouts[s].strides[-1], layouts[s].parts): None for s in plan.presumed}
         guard = indices.all_of([indices.equals(*pair) for pair in presumed]) if presumed else None
         extent = self.extents[-1]
-        is_exact = plan.is_masked or (isinstance(extent, int) and extent % plan.lanes == 0)
-        plans = [plan] if plan.lanes == 1 or (is_exact and not presumed) else [plan, Plan()]
+        if isinstance(extent, int) and extent % plan.lanes == 0 and not presumed:
+            plans = [replace(plan, tail=Tail.SCALARS)]
+        else:
+            plans = [plan, Plan()] if plan.lanes > 1 and plan.tail is Tail.SCALARS else [plan]
         return [Sweep(nest, self.body, each, layouts, self.extents) for each in plans], guard
 
     def _share(self, sweeps: Sequence[Sweep], guard: Value | None, span: Span) -> list[Pass]:
         if len(sweeps) == 1:
             return [(sweeps[0], span)]
         # Every span starts at a multiple of the lanes, unless it is empty.
-        middle = span.stop
-        if not self.plan.is_masked:
-            middle = indices.maximum(indices.round_down(middle, self.plan.lanes), span.start)
+        middle = indices.maximum(indices.round_down(span.stop, self.plan.lanes), span.start)
         if guard is not None:
             middle = indices.choose(guard, middle, span.start)
         return [(sweeps[0], Span(span.start, middle)), (sweeps[1], Span(middle, span.stop))]
@@ -151,18 +160,19 @@ class Emitter:
         def row(counters: Values, carried: Values) -> Values:
             prepared = sweep.prepare(counters)
 
-            def step(i: Value, mask: Value | None, slots: Values) -> Values:
+            def step(i: Value, mask: Mask, slots: Values) -> Values:
                 following = sweep.step(prepared, [*counters, i], mask, slots)
-                if mask is None:
+                if mask.lanes is None:
                     return following
                 return [
-                    arith.Select(mask, *pair).result for pair in zip(following, slots, strict=True)
+                    arith.Select(mask.lanes, *pair).result
+                    for pair in zip(following, slots, strict=True)
                 ]
 
             def block(start: Value, carried: Values) -> Values:
                 before, errors = carried[:count], carried[count:]
                 starts = totals.with_sums(before, totals.zeros(sweep.lanes))
-                after = sweep.along(span.part(start, length), starts, step, is_brief=True)
+                after = sweep.along(span.part(start, length), starts, step)
                 slots, errors = totals.add_blocks(before, errors, after)
                 return [*slots, *errors]
 
@@ -198,7 +208,7 @@ class Emitter:
             return [*slots, *errors]
 
         chunks.each(reduce_piece, on_threads=on_threads)
-        results = loop(Span(0, chunks.count), 1, [*initial, *totals.zeros(1)], join, is_brief=True)
+        results = loop(Span(0, chunks.count), 1, [*initial, *totals.zeros(1)], join)
         outputs.store_totals(results[: len(pieces)], ())
 
     # The inner loop runs across different totals
@@ -221,15 +231,16 @@ class Emitter:
             some_rows: Span,
             is_first: Value,
             column: Value,
-            mask: Value | None,
+            mask: Mask,
             _: Values,
         ) -> None:
             def step(row: Value, slots: Values) -> Values:
                 counters = [*outer[:-1], row]
                 return sweep.step(sweep.prepare(counters), [*counters, column], mask, slots)
 
-            before, zeros = sweep.load_totals([*outer, column], mask), totals.zeros(sweep.lanes)
-            after = loop(some_rows, 1, totals.with_sums(before, zeros), step, is_brief=True)
+            before = sweep.load_totals([*outer, column], mask, is_first)
+            zeros = totals.zeros(sweep.lanes)
+            after = loop(some_rows, 1, totals.with_sums(before, zeros), step)
             place = [as_value(indices.subtract(column, spans[-1].start))]
             old = [
                 arith.Select(is_first, zero, _load(buffer, place, zero)).result
@@ -240,9 +251,9 @@ class Emitter:
                 (memref.Store if sweep.lanes == 1 else vector.Store)(error, buffer, place)
             sweep.store_totals(after, [*outer, column], mask)
 
-        loops(
-            spans[:-2], (), lambda outer, _: loop(rows, ROW_BLOCK, (), lambda i, _: block(outer, i))
-        )
+        # Even with no rows, an output that was not filled beforehand needs its first value.
+        blocks = Span(0, indices.maximum(rows.stop, 1)) if self.nest.is_filling else rows
+        loops(spans[:-2], (), lambda at, _: loop(blocks, ROW_BLOCK, (), lambda i, _: block(at, i)))
 
 
 def _load(buffer: Value, place: Values, model: Value) -> Value:

@@ -10,11 +10,11 @@ from dialects.lowering.marks import LOOP_HINTS
 from dialects.shaped.mixed import Index, as_value
 from ir.attributes import UNIT
 from ir.core import Op, Value
-from pydsl.conventions import BRIEF
+from pydsl.conventions import PAID
 
 Values = Sequence[Value]
 
-_AS_WRITTEN = llvm.loop_hints(vectorize=False, unroll=False)
+AS_WRITTEN = {LOOP_HINTS: llvm.loop_hints(vectorize=False, unroll=False), PAID: UNIT}
 
 
 def _build(op: Callable[[Value, Value], Op], a: Index, b: Index) -> Value:
@@ -64,6 +64,10 @@ def equals(a: Index, b: Index) -> Value:
     return arith.CmpI("eq", as_value(a), as_value(b)).result
 
 
+def less(a: Index, b: Index) -> Value:
+    return arith.CmpI("slt", as_value(a), as_value(b)).result
+
+
 def all_of(conditions: Values) -> Value:
     result = conditions[0]
     for condition in conditions[1:]:
@@ -85,18 +89,11 @@ class Span(NamedTuple):
 
 
 def loop(
-    span: Span,
-    step: int,
-    carried: Values,
-    body: Callable[[Value, Values], Values | None],
-    *,
-    is_brief: bool = False,
+    span: Span, step: int, carried: Values, body: Callable[[Value, Values], Values | None]
 ) -> Values:
     """An `scf.for` that LLVM is to leave as it is. `body` takes the counter and what it carries."""
     op = scf.For(as_value(span.start), as_value(span.stop), as_value(step), carried)
-    op.set_attribute(LOOP_HINTS, _AS_WRITTEN)
-    if is_brief:
-        op.set_attribute(BRIEF, UNIT)
+    op.attributes = AS_WRITTEN
     with op.body as block:
         scf.Yield(body(block.arguments[0], block.arguments[1:]) or ())
     return op.results

@@ -14,15 +14,15 @@ class Machine(NamedTuple):
     registers: int = 16
     masked_bits: int | None = None
     """The narrowest element that has masked loads, masked stores and gathers, if any does."""
-    has_mask_registers: bool = False
-    """Whether a mask costs so little that every iteration of a loop may have one."""
+    has_ieee_extrema: bool = False
+    """Whether a maximum that keeps NaNs and orders zeros is one instruction."""
 
 
 MACHINES = {
-    "avx512": Machine(512, 32, masked_bits=8, has_mask_registers=True),
+    "avx512": Machine(512, 32, masked_bits=8),
     "avx2": Machine(256, 16, masked_bits=32),
     "sse": Machine(128, 16),
-    "neon": Machine(128, 32),
+    "neon": Machine(128, 32, has_ieee_extrema=True),
     "scalar": Machine(),
 }
 

@@ -28,6 +28,13 @@ class Stream:
     """A guess at the stride of each axis."""
     axis_loops: Sequence[int | None]
     """For each axis, the op's loop that runs along all of it, if one does."""
+    filling: Value | None = None
+    """For a total: what it is to start from, whatever its buffer holds."""
+
+    def axes_without_loop(self) -> list[int | None]:
+        """The extents of the axes that no loop runs along."""
+        shape = memref.type_of(self.buffer).shape
+        return [size for size, loop in zip(shape, self.axis_loops, strict=True) if loop is None]
 
 
 @dataclass(eq=False)
@@ -80,6 +87,16 @@ class Nest:
     @property
     def inner(self) -> Loop:
         return self.loops[-1]
+
+    @property
+    def is_filling(self) -> bool:
+        return any(stream.filling is not None for stream in self.totals)
+
+    @property
+    def may_read_nothing(self) -> bool:
+        """Whether an element that is read ahead of the inner loop might not exist, if it is empty."""
+        still = (stream for stream in self.streams if stream not in self.inner.steps)
+        return any(None in stream.axes_without_loop() for stream in still)
 
     def arrange(self, body: Body, may_reorder: bool) -> None:
         """Order the loops by stride, and merge those that run through memory as one."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -20,7 +21,7 @@ from pydsl.passes.vectorize.lanes import (
 )
 from pydsl.passes.vectorize.machine import Machine
 from pydsl.passes.vectorize.nest import Nest, Stream
-from pydsl.passes.vectorize.totals import Totals
+from pydsl.passes.vectorize.totals import Extreme, Totals
 
 # Costs, in units of one plain instruction on a scalar.
 DIVISION = 4
@@ -35,13 +36,26 @@ MAX_LANES = 64
 MAX_SCALARISED_LANES = 16
 
 
+class Tail(enum.Enum):
+    """What does the iterations that are too few to fill a vector.
+
+    Never a mask on every access: processors do not prefetch as well for masked loads.
+    """
+
+    SCALARS = enum.auto()
+    """The scalar loop."""
+    MASKED_COPY = enum.auto()
+    """A second copy of the vector body."""
+    SAME_BODY = enum.auto()
+    """The vector loop, which chooses between plain and masked accesses as it goes."""
+
+
 @dataclass
 class Plan:
     lanes: int = 1
     register_lanes: int = 1
     """A vector may take several registers, to have as many accumulators."""
-    is_masked: bool = False
-    """Whether the vector loop does the last, partial vector too."""
+    tail: Tail = Tail.SCALARS
     paces: dict[Stream, Pace] = field(default_factory=dict)
     presumed: Sequence[Stream] = ()
     """The vector loop runs only if these turn out to be dense."""
@@ -108,15 +122,17 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
     if piecemeal or strided:
         lanes = register_lanes = min(lanes, MAX_SCALARISED_LANES)
     elif carried and not is_heavy:
-        lanes = min(lanes * _accumulators(len(carried), work, machine), MAX_LANES)
+        lanes = min(lanes * _accumulators(totals, work, machine), MAX_LANES)
     while lanes >= 2 * nest.inner.likely_extent and lanes > 1:
         lanes //= 2
-    is_masked = has_masks and (is_heavy or machine.has_mask_registers)
-    if lanes > nest.inner.likely_extent and not is_masked:
+    tail = Tail.SCALARS
+    if has_masks and not presumed:
+        tail = Tail.SAME_BODY if is_heavy else Tail.MASKED_COPY
+    elif lanes > nest.inner.likely_extent:
         lanes //= 2
     if lanes < 2:
         return Plan(obstacle="its inner loop is too short")
-    return Plan(lanes, min(register_lanes, lanes), is_masked, paces, presumed)
+    return Plan(lanes, min(register_lanes, lanes), tail, paces, presumed)
 
 
 def _pace(nest: Nest, stream: Stream) -> Pace:
@@ -126,9 +142,11 @@ def _pace(nest: Nest, stream: Stream) -> Pace:
     return {0: Pace.SINGLE, 1: Pace.DENSE, -1: Pace.REVERSED}.get(stride, Pace.STRIDED)
 
 
-def _accumulators(slots: int, work: int, machine: Machine) -> int:
+def _accumulators(totals: Totals, work: int, machine: Machine) -> int:
     """Enough to hide the latency of each step, while leaving half of the registers free."""
     count = 4 if work <= 6 else 2
-    while count > 1 and count * slots > machine.registers // 2:
+    if any(isinstance(group, Extreme) for group in totals.groups):
+        count = 8  # Each step waits for two comparisons.
+    while count > 1 and count * len(totals.arguments) > machine.registers // 2:
         count //= 2
     return count

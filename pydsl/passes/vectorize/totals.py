@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from dialects import arith, vector
 from dialects.lowering.formula import Term, where
+from ir import builder
 from ir.core import Op, Value
 from ir.types import FloatType, VectorType, element_type, f32, f64
 from pydsl.passes.vectorize.body import Body
@@ -96,8 +97,9 @@ class Extreme(InOrder):
     nan_wins: bool
 
     def beats(self, a: Term, b: Term) -> Term:
-        better = a.compare(self.predicate, b)
-        return better | (a.is_nan() & b.equals(b)) if self.nan_wins else better
+        if not self.nan_wins:
+            return a.compare(self.predicate, b)
+        return a.compare(self.predicate.replace("o", "u"), b) & b.equals(b)
 
     def across(self, values: Values) -> Values:
         bests, places = map(Term, values)
@@ -146,6 +148,21 @@ class Totals:
     def may_reorder(self) -> bool:
         """Whether the reduction loops may change places."""
         return all(isinstance(group, Fold) for group in self.groups)
+
+    def simplify_extrema(self, *, has_instruction: bool) -> None:
+        """Rewrite the steps of running maxima and minima, to shorten the wait for each."""
+        for group in self.groups:
+            values, ops = self._body.reached_from(_pick(self.arguments, group))
+            if isinstance(group, Extreme):
+                best, keep = self.arguments[group.slots[0]], self.yielded[group.slots[0]].owner
+                assert isinstance(keep, arith.Select) and isinstance(keep.condition.owner, Op)
+                with builder.before(test := keep.condition.owner):
+                    self._body.replace(test, group.beats(Term(keep.true_value), Term(best)).value)
+            elif isinstance(group, Fold) and not has_instruction:
+                for op in (op for op in ops if isinstance(op, arith.MaximumF | arith.MinimumF)):
+                    result = _either_extremum(op, *sorted(op.operands, key=lambda x: x not in values))
+                    values.add(result)
+                    self._body.replace(op, result)
 
     def start(self, initial: Values, lanes: int) -> list[Value]:
         return self._collect([g.start(_pick(initial, g), lanes) for g in self.groups])
@@ -247,6 +264,14 @@ class Totals:
             case arith.MulI(lhs=row, rhs=extent) if extent.block is not self._body.block:
                 return self._digits(row)
         return [next((dim for dim, x in self._body.counters.items() if x is place), None)]
+
+
+def _either_extremum(op: Op, so_far: Value, element: Value) -> Value:
+    """What a `maximumf` or a `minimumf` gives, except that either of two zeros may win."""
+    best, new = Term(so_far), Term(element)
+    with builder.before(op):
+        is_kept = best > new if isinstance(op, arith.MaximumF) else best < new
+        return where(best.is_nan(), best, where(is_kept, best, new)).value
 
 
 def _pick(values: Values, group: InOrder) -> Values:
