@@ -32,6 +32,8 @@ class Context:
         """Gives the function's hidden argument for an array from outside."""
         self.bindings: dict[tuple[Location, str], str]
         self.bounds: dict[Value, tuple[int, int]] = {}
+        self.payloads: set[Block] = set()
+        """The bodies of linalg ops, whose values differ from one element to the next."""
         self.not_one: set[Value] = set()
         self.known: dict[Hashable, Any] = {}
         """What holds from here to the end of the open blocks."""

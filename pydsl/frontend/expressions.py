@@ -143,8 +143,12 @@ def _boolean(frame: Frame, node: ast.BoolOp, start: int = 0) -> Any:
 def _comparison(frame: Frame, node: ast.Compare, start: int = 0, left: Any = None) -> Any:
     if start == 0:
         left = evaluate(frame, node.left)
-    right = evaluate(frame, node.comparators[start])
-    op = node.ops[start]
+    op, operand = node.ops[start], node.comparators[start]
+    is_lookup = isinstance(op, ast.In | ast.NotIn) and start == len(node.ops) - 1
+    if is_lookup and isinstance(operand, ast.Set):
+        right: Any = tuple(_spread(frame, operand.elts))
+    else:
+        right = evaluate(frame, operand)
     if isinstance(op, ast.In | ast.NotIn):
         found = truth(call(operator.contains, right, left))
         answer: Any = as_bool(found if isinstance(op, ast.In) else opposite(found))
@@ -170,7 +174,17 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Any:
 @on(ast.Call)
 def _call(frame: Frame, node: ast.Call) -> Any:
     function = evaluate(frame, node.func)
-    arguments = _spread(frame, node.args)
+    match node.args:
+        case [ast.ListComp() as listed] if any(function is f for f in (sum, min, max)):
+            # These take every item in turn, so the list need not exist.
+            arguments = [
+                evaluate(
+                    frame,
+                    ast.copy_location(ast.GeneratorExp(listed.elt, listed.generators), listed),
+                )
+            ]
+        case _:
+            arguments = _spread(frame, node.args)
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
         value = evaluate(frame, keyword.value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ from pydsl.frontend.frames import Cell, Frame
 from pydsl.frontend.iterables import Generated
 from pydsl.frontend.lattice import Conflict, as_flag
 from pydsl.frontend.numbers import as_bool, truth
+from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.patterns import matches
 from pydsl.frontend.raising import DeadEnd, fail
 from pydsl.frontend.scopes import NOTHING, Names, reads
@@ -93,6 +95,28 @@ def _definition(frame: Frame, node: ast.FunctionDef) -> None:
     for decorator in reversed(decorators):
         function = call(decorator, function)
     variables.store(frame, node.name, function)
+
+
+@on(ast.Import, ast.ImportFrom)
+def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
+    """It happens while compiling, so it is accepted only for modules that are loaded already."""
+    for alias in node.names:
+        is_from = isinstance(node, ast.ImportFrom)
+        path = (
+            "." * node.level + (node.module or "")
+            if isinstance(node, ast.ImportFrom)
+            else alias.name
+        )
+        if path not in sys.modules:
+            raise CompileError(
+                f"a kernel cannot be the first to import `{path}`",
+                help="import it at the top of the file",
+            )
+        top = alias.name.partition(".")[0]
+        module = sys.modules[path if is_from or alias.asname else top]
+        variables.store(
+            frame, alias.asname or top, load_attribute(module, top) if is_from else module
+        )
 
 
 @on(ast.If)

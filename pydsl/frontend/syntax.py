@@ -76,8 +76,6 @@ REFUSED: dict[str, tuple[str, str]] = {
     "Try": ("`try`", _NO_TRY),
     "TryStar": ("`try`", _NO_TRY),
     "ClassDef": ("a `class` statement", "define the class outside the kernel"),
-    "Import": ("`import`", "import at the top of the file"),
-    "ImportFrom": ("`import`", "import at the top of the file"),
     "TypeAlias": ("a `type` statement", "define the alias outside the kernel"),
     "Set": ("a set", "use a tuple, or an array of flags"),
     "SetComp": ("a set comprehension", "use an array of flags"),

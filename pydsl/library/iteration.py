@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import itertools
 import operator
 from typing import Any
 
@@ -254,6 +256,39 @@ def _filter(function: Any, iterable: Any) -> Any:
     return (item for item in iterable if (item if function is None else function(item)))
 
 
+@implements(
+    itertools.product, when=lambda *sources: len(sources) in (2, 3) and all(map(_is_fixed, sources))
+)
+def _product(first: Any, second: Any, third: Any = None, /) -> Any:
+    if third is None:
+        return ((a, b) for a in first for b in second)
+    return ((a, b, c) for a in first for b in second for c in third)
+
+
+def _is_fixed(source: Any) -> bool:
+    """Whether iterating again gives the same items, whatever a loop's body does."""
+    return _is_range(source) or isinstance(source, tuple | list)
+
+
+_NO_DEFAULT = object()
+
+
+@implements(next, when=lambda iterator, *_: isinstance(iterator, OneShot))
+def _next(iterator: Any, default: Any = _NO_DEFAULT, /) -> Any:
+    for item in iterator:
+        return item
+    if default is _NO_DEFAULT:
+        raise StopIteration
+    return default
+
+
+@implements(functools.reduce)
+def _reduce(function: Any, iterable: Any, initial: Any, /) -> Any:
+    for item in iterable:
+        initial = function(initial, item)
+    return initial
+
+
 @implements(sum)
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
     for item in iterable:
@@ -275,9 +310,6 @@ def _all(iterable: Any, /) -> bool:
         if not item:
             return False
     return True
-
-
-_NO_DEFAULT = object()
 
 
 def _best(iterable: Any, is_better: Any, key: Any, default: Any, name: str) -> Any:

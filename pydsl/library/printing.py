@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import functools
 import operator
+import re
 import string
 from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend import text
+from pydsl.frontend.context import call
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attributes, foldable, primitive, rule
 from pydsl.frontend.text import Text, concatenate, formatted
 from pydsl.frontend.values import Bound
 
 foldable(ord, chr)
+
+_PERCENT = re.compile(r"%([%sr]|\+?\d*[di]|\+?\d*(?:\.\d+)?[efg])")
+"""The conversions that `format` spells alike."""
 
 
 @rule(print)
@@ -33,6 +38,25 @@ rule(format)(lambda value, spec="": formatted(value, "", spec))
 @rule(operator.add, when=lambda a, b: isinstance(a, str | Text) and isinstance(b, str | Text))
 def _concatenate(first: str | Text, second: str | Text) -> str | Text:
     return concatenate([first, second])
+
+
+@rule(operator.mod, when=lambda template, _: isinstance(template, str))
+def _percent_format(template: str, values: Any) -> str | Text:
+    literals, specs = _PERCENT.split(template)[::2], _PERCENT.split(template)[1::2]
+    remaining = list(values if isinstance(values, tuple) else [values])
+    if "%" in "".join(literals) or len(remaining) != len(specs) - specs.count("%"):
+        raise CompileError("this `%` format cannot be compiled", help="use an f-string")
+    pieces: list[str | Text] = [literals[0]]
+    for spec, literal in zip(specs, literals[1:], strict=True):
+        if spec == "%":
+            pieces.append("%")
+        elif spec in ("s", "r"):
+            pieces.append(formatted(remaining.pop(0), spec))
+        else:
+            number = call(int if spec[-1] in "di" else float, remaining.pop(0))
+            pieces.append(formatted(number, "", spec.replace("i", "d")))
+        pieces.append(literal)
+    return concatenate(pieces)
 
 
 @primitive

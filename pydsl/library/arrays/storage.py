@@ -131,6 +131,7 @@ def copy(array: ArrayValue) -> ArrayValue:
 def payload(dtypes: Sequence[DType], body: Body) -> Region:
     """The body of a linalg op whose operands have these dtypes."""
     block = Block(map(element_type, dtypes))
+    current().payloads.add(block)
     with inside(block):
         elements = map(Number, block.arguments, map(Scalar, dtypes))
         results = body(*elements)

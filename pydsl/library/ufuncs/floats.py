@@ -11,6 +11,7 @@ import numpy as np
 
 from dialects import arith
 from dialects import math as math_
+from pydsl.frontend.context import current
 from pydsl.library.ufuncs.terms import (
     F16,
     F32,
@@ -118,7 +119,14 @@ def pow(x: Term, exponent: Term) -> Term:
 
 
 def power(x: Term, exponent: Term) -> Term:
-    return sqrt(x) if exponent.known == 0.5 else pow(x, exponent)
+    """For a scalar exponent of 0.5 NumPy takes a square root, which differs at -0.0 and -inf."""
+    if exponent.known == 0.5:
+        return sqrt(x)
+    if exponent.known is not None or exponent.value.block in current().payloads:
+        return pow(x, exponent)
+    raised = pow(x, exponent)
+    root = select(x == 0.0, x, select(x == -math.inf, math.nan, raised))
+    return select(exponent == 0.5, root, raised)
 
 
 def hypot(*sides: Term) -> Term:

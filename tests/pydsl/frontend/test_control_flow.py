@@ -1,4 +1,6 @@
 import enum
+import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -182,6 +184,21 @@ def test_break_leaves_all_of_a_generators_loops(n, limit):
     else:
         total = -total
     return total
+
+
+@on((4,), (0,))
+def test_more_consumers(n):
+    import math
+    from operator import mul as times
+
+    pairs = sum([i * j for i, j in itertools.product(range(n), (1, 2)) if i in {1, 3}])
+    first = next((i for i in range(n) if i > 1), -1)
+    return pairs, first, functools.reduce(times, range(1, n), math.pi), next(i for i in range(n))
+
+
+@on(*[(np.array([-0.0, -np.inf, 4]), p) for p in (0.5, 2.0)])
+def test_a_run_time_power_of_a_half(x, p):
+    return 1 / x**p, 1 / x ** np.full(3, p), x[1] ** p, np.power(x[1], p)
 
 
 @on((3,))

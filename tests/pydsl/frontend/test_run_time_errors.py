@@ -48,6 +48,7 @@ def test_print(capsys):
         print()
         for i in range(n):
             print("step", i, x[i], (i, x[i] > 0), None, sep=", ", end="!\n")
+        print("%d%% of %s, %+8.3f, %r %03i" % (x[1], x, x[0], x[0], n))  # noqa: UP031
         print(f"{n:04d} 100% {{", x, 1j * n, repr(x[0]))
 
     args = np.array([0.1, -2], "f4"), 2
