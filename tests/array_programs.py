@@ -162,6 +162,9 @@ def check_program(seed):
                 function, kernel, arguments(seed, *call), arguments(seed, *call), has_views=False
             )
         except Exception as error:
+            # NumPy lets an empty mask index an axis of any length, which we take for a mistake.
+            if str(error).endswith("boolean axis is 0"):
+                continue
             error.add_note(f"seed {seed}, arguments {call}, in:\n{code}")
             raise
 

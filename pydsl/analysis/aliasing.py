@@ -78,6 +78,27 @@ class Aliases:
         """The positions of the arguments that a function, or one that it calls, may write."""
         return self._written[function.sym_name]
 
+    def sees_all_of(self, call: func.Call) -> bool:
+        """Whether a call reaches no memory of the caller's except through its operands."""
+        callee = self.functions.get(call.callee)
+        if callee is None or not callee.body.blocks:
+            return callee is not None and ROUTINE in callee.attributes
+        return not self._shares_memory
+
+    @functools.cached_property
+    def _shares_memory(self) -> bool:
+        """Whether some function gets hold of a memref other than by making it or being given it."""
+        ops = (op for function in self.functions.values() for op in function.walk())
+        sources = (
+            op for op in ops if isinstance(op, memref.GetGlobal | memref.Load | UnrealizedCast)
+        )
+        return any(
+            isinstance(root, str | None)
+            for op in sources
+            for value in buffers(op.results)
+            for root in self.roots(value)
+        )
+
     def _sources(self, value: Value, found: set[Root]) -> Iterable[Value]:
         """The values whose memory this one may share. A root goes into `found` instead."""
         op = value.owner

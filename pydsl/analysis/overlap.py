@@ -50,6 +50,9 @@ class Overlaps:
             )
         return self._answers[pair]
 
+    def is_at_most(self, value: Value, limit: int) -> bool:
+        return self._prover.prove(-self.places.form(value) + limit) == ()
+
     def is_likely_to_overlap(self, first: Value, second: Value) -> bool:
         """Whether the two are slices that only a constant shift, or a reversal, sets apart."""
         axes = self._common_axes(first, second)

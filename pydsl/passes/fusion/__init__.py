@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ir.core import Op
 from ir.passes.manager import register_pass, run_passes
+from pydsl.passes.fusion.broadcasts import settle_broadcasts
 from pydsl.passes.fusion.masks import fuse_masks
 from pydsl.passes.fusion.merging import drop_unread, merge_dependents, merge_siblings
 from pydsl.passes.fusion.motion import Motion
@@ -23,6 +24,7 @@ def fuse(module: Op) -> None:
     motion = Motion(module)
     for block in blocks:
         drop_unread(block)
+        settle_broadcasts(block, motion)
         fuse_expressions(block, motion)
         drop_copies(block, motion)
     for simplify in (share_results, fuse_masks):
@@ -40,6 +42,14 @@ def fuse(module: Op) -> None:
         forward_copies(block, motion)
         merge_siblings(block, motion)
         drop_unread(block)
+
+
+@register_pass("pydsl-forward-copies")
+def forward(module: Op) -> None:
+    """Have products and reductions write straight into their targets. `pydsl-fuse` does so too."""
+    motion = Motion(module)
+    for block in blocks_of(module):
+        forward_copies(block, motion)
 
 
 @register_pass("pydsl-fuse-rows")

@@ -6,13 +6,13 @@ import functools
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
-from dialects import cf, memref
+from dialects import cf, func, memref
 from ir import traits
 from ir.core import Block, Op, Value, used_from_above
 from ir.interfaces import Access, MemoryEffects
-from pydsl.analysis.aliasing import buffers
+from pydsl.analysis.aliasing import Aliases, buffers
 from pydsl.analysis.overlap import Overlaps
-from pydsl.conventions import CHECK_INDEX, LIBM, tag_of
+from pydsl.conventions import CHECK_INDEX, LIBM, ROUTINE, tag_of
 
 MAX_DISTANCE = 100
 """How many ops that touch memory another may move past. This keeps the passes linear."""
@@ -27,7 +27,8 @@ class Footprint:
     is_unknown: bool = False
 
 
-def footprint_of(ops: Iterable[Op]) -> Footprint:
+def footprint_of(ops: Iterable[Op], aliases: Aliases | None = None) -> Footprint:
+    """Without `aliases`, a call of a function may do anything."""
     found = Footprint()
     pending = list(ops)
     while pending:
@@ -39,6 +40,11 @@ def footprint_of(ops: Iterable[Op]) -> Footprint:
         if tag is not None or isinstance(op, cf.Assert):
             found.events.add(IndexError if tag == CHECK_INDEX else op)
             found.reads += buffers(op.operands)
+            continue
+        if isinstance(op, func.Call) and aliases is not None and aliases.sees_all_of(op):
+            found.events.update([] if ROUTINE in aliases.functions[op.callee].attributes else [op])
+            found.reads += buffers(op.operands)
+            found.writes += aliases.written_operands(op)
             continue
         declared = MemoryEffects.of(op)
         for access, buffer in declared.effects() if declared else ():
@@ -92,7 +98,7 @@ class Motion(Overlaps):
 
     def footprint(self, op: Op) -> Footprint:
         if op not in self._footprints:
-            self._footprints[op] = footprint_of([op])
+            self._footprints[op] = footprint_of([op], self.aliases)
         return self._footprints[op]
 
     def are_local(self, written: Iterable[Value]) -> bool:

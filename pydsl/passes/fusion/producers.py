@@ -54,11 +54,12 @@ def fuse_producers(block: Block, motion: Motion) -> None:
 
 
 def _sweep(block: Block, motion: Motion, is_thorough: bool) -> None:
+    stored: set[Value] = set()
     op = block.last
     while op is not None:
         nest = Nest.of(op) if isinstance(op, OPEN) and any(map(_is_allocated, op.inputs)) else None
         if nest is not None and (is_thorough or not _is_assignment(nest)):
-            op = _Consumer(nest, motion, is_thorough).run()
+            op = _Consumer(nest, motion, is_thorough, stored).run()
         op = op.prev
 
 
@@ -97,9 +98,13 @@ class Course(NamedTuple):
 
 
 class _Consumer:
-    def __init__(self, nest: Nest, motion: Motion, is_thorough: bool) -> None:
+    def __init__(self, nest: Nest, motion: Motion, is_thorough: bool, stored: set[Value]) -> None:
         self.nest, self.motion, self.is_thorough = nest, motion, is_thorough
         self.size = len(nest.statements())
+        self.stored = stored
+        """The temporaries that some later op has chosen to load."""
+        self.shared_cost = 0
+        """Of the work taken in that other ops do too."""
         self.is_changed = False
         self.writers: dict[Value, Op | None] = {}
         """For each buffer read, the producer that is still to be tried."""
@@ -159,6 +164,7 @@ class _Consumer:
                 sources = [[_seen_along(r.operand, c) for r in producer.loads] for c in courses]
             objection = self.overlap_objection(producer, [s for row in sources for s in row])
         if objection is not None:
+            self.stored.add(temporary)
             if self.is_thorough:
                 remark(producer.op.location, "fusion", f"stored in a temporary, since {objection}")
             return
@@ -175,14 +181,16 @@ class _Consumer:
         nest.inside.events |= producer.inside.events
         line = nest.op.location.line
         remark(producer.op.location, "fusion", f"fused into the loop of line {line}")
-        if not others:
+        if others:
+            self.shared_cost += cost_of(producer.statements())
+        else:
             producer.op.erase()
 
     def cost_objection(self, producer: Nest, seen: list[Operand], others: list[Op]) -> str | None:
         nest, statements, loads = self.nest, producer.statements(), producer.loads
         places = [self.motion.places.of(operand.buffer) for operand in seen]
         if any(base is not producer.op.outputs[0] for base, _ in places):
-            return "it is reshaped"
+            return "it is reshaped, or sliced after being broadcast"
         operand_count = len(nest.operands) + len(seen) * (len(loads) - 1)
         if operand_count > MAX_OPERANDS or self.size + len(seen) * len(statements) > MAX_BODY:
             return "the loop that uses it is large enough"
@@ -201,7 +209,9 @@ class _Consumer:
         if others:
             streams = sum(producer.spans(read.operand) for read in loads)
             can_share = all(isinstance(op, OPEN) and op.parent is nest.op.parent for op in others)
-            if not (self.is_thorough and can_share and cost <= CHEAP and streams <= 1):
+            is_cheap = cost <= CHEAP and self.shared_cost + cost <= 2 * CHEAP and streams <= 1
+            is_stored = producer.op.outputs[0] in self.stored and not is_free
+            if is_stored or not (self.is_thorough and can_share and is_cheap):
                 return "it is used more than once"
         if (len(seen) - 1) * (cost + len(loads)) > MAX_REPEATED * self.is_thorough:
             return "each element is used several times"

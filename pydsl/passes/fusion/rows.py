@@ -31,6 +31,7 @@ TILE_BYTES = 1 << 13
 """Of each array, so that a few of them fit in the first cache."""
 MAX_GAP = 12
 """How many unrelated ops may lie between two of a chain."""
+MAX_CHAIN = 24
 
 
 def fuse_rows(block: Block, motion: Motion) -> None:
@@ -72,12 +73,13 @@ class _Chain:
         self.seed, self.depth, self.motion = seed, depth, motion
         self.members = {seed.op: seed}
         self.last: Op = seed.op
+        self.rows_of = functools.cache(self._rows_of)
 
     def extend_forwards(self, later: Sequence[Nest]) -> int:
         """Take in what it can of the ops that follow, and say how far that reaches."""
         reach = 0
         for count, nest in enumerate(later, 1):
-            if count - reach > MAX_GAP:
+            if count - reach > MAX_GAP or len(self.members) >= MAX_CHAIN:
                 break
             if not self.fits(nest):
                 continue
@@ -88,7 +90,7 @@ class _Chain:
 
     def extend_backwards(self, earlier: Sequence[Nest]) -> None:
         misses = 0
-        for nest in reversed(earlier):
+        for nest in reversed(earlier[-3 * MAX_CHAIN :]):
             work = self.motion.footprint(nest.op)
             if nest.op in self.members or (
                 self.fits(nest) and self.motion.can_delay(work, nest.op, self.last, self.members)
@@ -97,7 +99,7 @@ class _Chain:
             elif (misses := misses + 1) > MAX_GAP:
                 return
 
-    def rows_of(self, operand: Operand) -> Hashable:
+    def _rows_of(self, operand: Operand) -> Hashable:
         """Equal for operands that have the same rows; None unless each row is there once."""
         if sorted(loop for loop in operand.moving() if loop < self.depth) != [*range(self.depth)]:
             return None
