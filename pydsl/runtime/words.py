@@ -109,6 +109,8 @@ address = Primitive()
 """`address(record.field)` or `address(function)`."""
 symbol = Primitive()
 """`symbol("name")`: the address of data that the linker supplies."""
+static = Primitive()
+"""`static("name", size)`: the address of that many bytes, zero at first, that last for ever."""
 fetch_add = Primitive()
 """`fetch_add(record.field, n)`: add atomically, giving the old value."""
 exchange = Primitive()

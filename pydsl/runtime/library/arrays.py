@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pydsl.runtime.abi import ALIGNMENT, Buffer
-from pydsl.runtime.library.memory import pydsl_obtain, pydsl_unlist
+from pydsl.runtime.library.memory import pydsl_dispose, pydsl_obtain, pydsl_unlist
 from pydsl.runtime.library.system import (
     Array,
     DType,
@@ -12,7 +12,6 @@ from pydsl.runtime.library.system import (
     PyArray_NewCopy,
     PyArray_NewFromDescr,
     PyArray_SetBaseObject,
-    free,
     memcpy,
     memset,
 )
@@ -252,4 +251,4 @@ def pydsl_array_realloc(_state: int, old: int, size: int) -> int:
 
 def pydsl_array_free(_state: int, data: int, _size: int) -> None:
     if data:
-        free(Buffer(data - ALIGNMENT).block)
+        pydsl_dispose(Buffer(data - ALIGNMENT))

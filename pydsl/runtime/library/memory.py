@@ -11,7 +11,16 @@ import sys
 from pydsl.runtime.abi import ALIGNMENT, Buffer, Context
 from pydsl.runtime.library.host import pydsl_report
 from pydsl.runtime.library.system import free, madvise, malloc
-from pydsl.runtime.words import Words, address, fetch_add, overflows
+from pydsl.runtime.words import (
+    Struct,
+    Words,
+    address,
+    exchange,
+    fetch_add,
+    overflows,
+    shared,
+    static,
+)
 
 LARGE = 1 << 16
 """From this size on `malloc` may hand memory back to the system, and fault it in again."""
@@ -19,13 +28,71 @@ HUGE = 1 << 22
 PAGE = 1 << 12
 MAX_SIZE = 1 << 62
 MADV_HUGEPAGE = 14 if sys.platform == "linux" else 0
+RESERVE_BYTES = 1 << 27
+RESERVE_COUNT = 16
 
 
-def pydsl_obtain(size: int) -> Buffer:
-    """A buffer that is in no list, or null."""
-    if size < 0 or size > MAX_SIZE:
-        return Buffer(0)
-    block = malloc(size + 2 * ALIGNMENT)
+class Reserve(Struct):
+    """Large dead buffers that outlast their call, so that the next need not fault its pages in."""
+
+    is_busy: int = shared()
+    """Whoever finds this set goes to `malloc` or `free` instead of waiting."""
+    latest: Buffer
+
+
+RESERVE_SIZE = Reserve.SIZE
+
+
+def _capacity(size: int) -> int:
+    """A large size rounded up by at most an eighth, so that similar sizes can share a buffer."""
+    if size < LARGE:
+        return size
+    unit = LARGE >> 3
+    while unit << 4 <= size:
+        unit <<= 1
+    return (size + unit - 1) & -unit
+
+
+def _take_dead(link: Words, size: int) -> Buffer:
+    """Remove from a list of dead buffers the first that suits a size, if there is one."""
+    capacity = _capacity(size)
+    while link[0]:
+        buffer = Buffer(link[0])
+        if _capacity(buffer.size) == capacity:
+            link[0] = buffer.next
+            buffer.size = size
+            return buffer
+        link = Words(address(buffer.next))
+    return Buffer(0)
+
+
+def _hold_reserve() -> Reserve:
+    """The reserve, or null if another thread has it. Clearing `is_busy` gives it back."""
+    reserve = Reserve(static("pydsl_reserve", RESERVE_SIZE))
+    if exchange(reserve.is_busy, 1):
+        return Reserve(0)
+    return reserve
+
+
+def _trim(reserve: Reserve, room: int) -> None:
+    """Free the oldest buffers, to leave at most that many bytes."""
+    link = Words(address(reserve.latest))
+    for _ in range(RESERVE_COUNT):
+        buffer = Buffer(link[0])
+        if not buffer or buffer.size > room:
+            break
+        room -= buffer.size
+        link = Words(address(buffer.next))
+    buffer = Buffer(link[0])
+    link[0] = 0
+    while buffer:
+        following = buffer.next
+        free(buffer.block)
+        buffer = following
+
+
+def _from_system(size: int) -> Buffer:
+    block = malloc(_capacity(size) + 2 * ALIGNMENT)
     if not block:
         return Buffer(0)
     buffer = Buffer((block + ALIGNMENT - 1) & -ALIGNMENT)
@@ -36,25 +103,52 @@ def pydsl_obtain(size: int) -> Buffer:
     return buffer
 
 
-def _free_all(buffer: Buffer) -> None:
+def pydsl_obtain(size: int) -> Buffer:
+    """A buffer that is in no list, or null."""
+    if size < 0 or size > MAX_SIZE:
+        return Buffer(0)
+    reserve = Reserve(0)
+    if size >= LARGE:
+        reserve = _hold_reserve()
+    if not reserve:
+        return _from_system(size)
+    buffer = _take_dead(Words(address(reserve.latest)), size)
+    if not buffer:
+        # What is kept counts against what is asked for, so it adds little to the peak.
+        _trim(reserve, RESERVE_BYTES - size)
+        buffer = _from_system(size)
+    reserve.is_busy = 0
+    return buffer
+
+
+def pydsl_dispose(buffer: Buffer) -> None:
+    """Give up a dead buffer that is in no list."""
+    reserve = Reserve(0)
+    if buffer.size >= LARGE and buffer.size <= RESERVE_BYTES:
+        reserve = _hold_reserve()
+    if not reserve:
+        free(buffer.block)
+        return
+    buffer.next = reserve.latest
+    reserve.latest = buffer
+    _trim(reserve, RESERVE_BYTES)
+    reserve.is_busy = 0
+
+
+def _dispose_all(buffer: Buffer) -> None:
     while buffer:
         following = buffer.next
-        free(buffer.block)
+        pydsl_dispose(buffer)
         buffer = following
 
 
 def _take_spare(context: Context, size: int) -> Buffer:
-    """A dead buffer of that size. Failing that, all are freed, so they never raise the peak."""
-    link = Words(address(context.spare))
-    while link[0]:
-        buffer = Buffer(link[0])
-        if buffer.size == size:
-            link[0] = buffer.next
-            return buffer
-        link = Words(address(buffer.next))
-    _free_all(context.spare)
-    context.spare = Buffer(0)
-    return Buffer(0)
+    """A dead buffer of this call. Failing that, all are given up, so they do not pile up."""
+    buffer = _take_dead(Words(address(context.spare)), size)
+    if not buffer:
+        _dispose_all(context.spare)
+        context.spare = Buffer(0)
+    return buffer
 
 
 def _size(words: Words) -> int:
@@ -116,6 +210,6 @@ def pydsl_release(context: Context, buffer: Buffer) -> None:
 
 def pydsl_sweep(context: Context) -> None:
     """Free all that a call has left behind."""
-    _free_all(context.live)
-    _free_all(context.spare)
+    _dispose_all(context.live)
+    _dispose_all(context.spare)
     context.live = context.spare = Buffer(0)

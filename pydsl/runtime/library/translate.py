@@ -56,12 +56,13 @@ class Place(NamedTuple):
 def translate(modules: Iterable[ModuleType], triple: str) -> str:
     """The LLVM IR of the modules' functions. Those whose names start with `_` are internal."""
     declarations: dict[str, str] = {}
-    definitions = {
-        node.name: _Function(module, declarations, triple).define(node)
-        for module in modules
-        for node in ast.parse(inspect.getsource(module)).body
-        if isinstance(node, ast.FunctionDef)
-    }
+    definitions: dict[str, str] = {}
+    for module in modules:
+        for node in ast.parse(inspect.getsource(module)).body:
+            if isinstance(node, ast.FunctionDef):
+                if node.name in definitions:
+                    raise NameError(f"{module.__name__}: another module defines {node.name}")
+                definitions[node.name] = _Function(module, declarations, triple).define(node)
     return "\n".join((declarations | definitions).values())
 
 
@@ -351,6 +352,13 @@ class _Function:
     def primitive_symbol(self, name: ast.expr) -> Word:
         spelled = self.constant(name)
         self.declarations[spelled] = f"@{spelled} = external global i8"
+        return Word(self.to_word(f"@{spelled}", "ptr"))
+
+    def primitive_static(self, name: ast.expr, size: ast.expr) -> Word:
+        spelled, type = self.constant(name), f"[{self.value(size).text} x i8]"
+        self.declarations[spelled] = (
+            f"@{spelled} = internal global {type} zeroinitializer, align 64"
+        )
         return Word(self.to_word(f"@{spelled}", "ptr"))
 
     def primitive_fetch_add(self, field: ast.expr, amount: ast.expr, how: str = "add") -> Word:
