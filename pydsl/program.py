@@ -80,6 +80,8 @@ class Options:
 
     checks: bool = True
     fastmath: bool = False
+    wraps: bool = True
+    """Whether a run-time index may be negative. Only the library's own routines rule it out."""
 
 
 @dataclass

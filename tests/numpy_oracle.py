@@ -23,6 +23,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import pydsl
+from pydsl.settings import Settings
 from pydsl.types import DTYPES
 from support import upstream_llvm_ir
 
@@ -135,10 +136,12 @@ def function_of(code, parameters):
 
 
 @functools.cache
-def _kernel(function, annotations=()):
+def _kernel(function, annotations, is_optimised):
     clone = types.FunctionType(function.__code__, function.__globals__, function.__name__)
     clone.__annotations__ = {name: pydsl.Tensor[parts] for name, parts in annotations}
-    return pydsl.compile(clone, cache=False)
+    if is_optimised:
+        return pydsl.compile(clone, cache=False)
+    return pydsl.Kernel(clone, Settings(threads=1, cache=False, without=("products", "vectorize")))
 
 
 def _as_tensors(arguments):
@@ -155,7 +158,9 @@ def check(code, *, examples=1, epsilons=4, on_tensors=False, upstream=False, **m
     `examples` is how many combinations of types to try. Floats may differ by `epsilons`, in units
     of the largest element's precision. With `upstream`, upstream's passes must lower the text too.
     """
-    function = function_of(code, tuple(makers))
+    function, salt = function_of(code, tuple(makers)), zlib.crc32(code.encode())
+    # Vector code takes most of LLVM's time, so a default run makes it for one case in four.
+    is_optimised = EXHAUSTIVE or salt % 4 == 0
 
     @settings(
         max_examples=examples * (10 if EXHAUSTIVE else 1),
@@ -164,12 +169,12 @@ def check(code, *, examples=1, epsilons=4, on_tensors=False, upstream=False, **m
     @given(st.integers(0, 2**32))
     def agrees(seed):
         def arguments(round):
-            draw = Draw([seed, zlib.crc32(code.encode())], round)
+            draw = Draw([seed, salt], round)
             return {name: make(draw) for name, make in makers.items()}
 
         for round in range(ROUNDS):
             theirs, ours = arguments(round), arguments(round)
-            kernel = _kernel(function, _as_tensors(ours) if on_tensors else ())
+            kernel = _kernel(function, _as_tensors(ours) if on_tensors else (), is_optimised)
             try:
                 assert_same_call(function, kernel, theirs, ours, epsilons, not on_tensors)
             except Exception as error:

@@ -19,7 +19,7 @@ from ir.core import Block, Value
 from ir.location import Location
 from pydsl import typeof
 from pydsl.errors import CompileError, short_path
-from pydsl.frontend import context, facts, lattice
+from pydsl.frontend import context, facts, lattice, registry
 from pydsl.frontend.annotated import constant_parameters, convert_arguments
 from pydsl.frontend.context import Context, current, inside, location
 from pydsl.frontend.flow import name_value
@@ -35,6 +35,7 @@ from pydsl.program import Captures, Options
 from pydsl.types import ArrayType, Type
 
 MAX_CALL_DEPTH = 256
+_TRUSTING = Options(checks=False, wraps=False)
 Signature = dict[Hashable, Type]
 """The types of a function's parameters, and of the cells that it is handed besides."""
 
@@ -74,6 +75,8 @@ class Functions:
         """Call a user's function. With `options` it is a kernel, whose annotations take effect."""
         if options is not None:
             arguments = convert_arguments(function.outermost, arguments)
+        if function.outermost in registry.routines and not function.is_nested:
+            return self._outline(function, dict(arguments.items()), _TRUSTING, is_recursive=False)
         held = list(parts(tuple(arguments.values())))
         sees_cells = function.is_nested or any(isinstance(part, Function) for part in held)
         is_recursive = any(other.node is function.node for other in self.stack)
@@ -130,13 +133,20 @@ class Functions:
         self, function: Function, values: Variables, options: Options | None, is_recursive: bool
     ) -> Any:
         extents: dict[str, Extent] = {}
+
+        def name(extent: Extent) -> Any:
+            is_routine = function.outermost in registry.routines
+            return (
+                _new_name(extent, extents) if is_routine else _name(extent, extents, is_recursive)
+            )
+
         constants = () if function.is_nested else constant_parameters(function.outermost)
         signature: Signature = {}
         for key, value in values.items():
             type = lattice.type_of(value)
             if key not in constants:
                 type = lattice.widen(type)
-            signature[key] = lattice.map_extents(type, lambda e: _name(e, extents, is_recursive))
+            signature[key] = lattice.map_extents(type, name)
         version = self.compiled(
             self.declare(function, signature, options or current().options), location()
         )
@@ -254,7 +264,11 @@ def _name(extent: Extent, names: dict[str, Extent], is_recursive: bool) -> Any:
     for name, other in names.items():
         if facts.same_extent(extent, other):
             return name
-    name = f"{ANY if facts.may_be_one(extent) else 'n'}{len(names)}"
+    return _new_name(extent, names, facts.may_be_one(extent))
+
+
+def _new_name(extent: Extent, names: dict[str, Extent], may_be_one: bool = True) -> str:
+    name = f"{ANY if may_be_one else 'n'}{len(names)}"
     names[name] = extent
     return name
 

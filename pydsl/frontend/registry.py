@@ -26,6 +26,7 @@ class Rule:
 
 rules: dict[Any, list[Rule]] = {}
 foldables: set[Any] = set()
+routines: set[Any] = set()
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 
 
@@ -55,6 +56,16 @@ def implements(*targets: Any, when: Callable[..., bool] | None = None) -> Callab
 def primitive(function: F) -> F:
     """Make a rule that functions written in the DSL can call directly."""
     return rule(function)(function)
+
+
+def routine(function: F) -> F:
+    """Compile a function of the library once for each signature, instead of at every call.
+
+    It runs without checks, so it must raise nothing, and its run-time indices must be in bounds
+    and not negative.
+    """
+    routines.add(function)
+    return function
 
 
 def foldable(*functions: Any) -> None:

@@ -2,7 +2,21 @@
 
 import importlib
 
-MODULES = ("grids", "joining", "matrices", "products")
+MODULES = (
+    "averages",
+    "calculus",
+    "grids",
+    "joining",
+    "linalg",
+    "matrices",
+    "padding",
+    "pointwise",
+    "products",
+    "rearranging",
+    "searching",
+    "selecting",
+    "sorting",
+)
 
 for _name in MODULES:
     importlib.import_module(f"{__name__}.{_name}")

@@ -6,10 +6,14 @@ from __future__ import annotations
 
 import math
 import operator
+from typing import Any
 
 import numpy as np
 
-from pydsl.frontend.registry import implements
+from pydsl.frontend import facts
+from pydsl.frontend.registry import implements, rule
+from pydsl.library.arrays import broadcasting
+from pydsl.library.arrays.arguments import as_shape
 from pydsl.library.routines.tools import (
     as_dtype,
     axis_shaped,
@@ -17,21 +21,17 @@ from pydsl.library.routines.tools import (
     integers_of,
     known,
     one_of,
+    operand,
     tabulate,
 )
-
-
-def _operand(value):
-    """A number as it is, since Python's are weakly typed, and anything else as an array."""
-    return value if np.isscalar(value) else np.asarray(value)
 
 
 @implements(np.linspace)
 def linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis=0):
     num = operator.index(num)
     check(num >= 0, ValueError, "Number of samples, {}, must be non-negative.", num)
-    working = np.result_type(_operand(start), _operand(stop), 1.0)
-    first, last = working.type(_operand(start)), working.type(_operand(stop))
+    working = np.result_type(operand(start), operand(stop), 1.0)
+    first, last = working.type(operand(start)), working.type(operand(stop))
     distance = last - first
     intervals = num - 1 if endpoint else num
     step = distance / max(intervals, 1)
@@ -65,6 +65,11 @@ def meshgrid(*xi, copy=True, sparse=False, indexing="xy"):
         one_of(copy, "copy", True)
         grids = [np.broadcast_to(grid, [len(vectors[axis]) for axis in axes]) for grid in grids]
     return tuple([grid.copy() if known(copy, "copy") else grid for grid in grids])
+
+
+@rule(np.broadcast_shapes)
+def broadcast_shapes(*shapes: Any) -> tuple[Any, ...]:
+    return tuple(map(facts.as_int, broadcasting.broadcast_shapes([*map(as_shape, shapes)])))
 
 
 def _open_grid(vectors):

@@ -12,36 +12,20 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
-from pydsl.frontend.numbers import as_index, truth
+from pydsl.frontend.numbers import as_index, convert, truth
 from pydsl.frontend.registry import primitive
-from pydsl.frontend.values import ArrayValue
-from pydsl.library.arrays import arguments, windows
+from pydsl.frontend.values import ArrayValue, is_known
+from pydsl.library.arrays import arguments, assignment, broadcasting, creation, windows
 from pydsl.library.arrays.axes import with_axes, with_axis
 from pydsl.library.arrays.broadcasting import insist, require_equal
-from pydsl.library.arrays.creation import tabulate
-
-__all__ = [
-    "along",
-    "as_dtype",
-    "axis_shaped",
-    "check",
-    "check_equal",
-    "inexact",
-    "integers_of",
-    "known",
-    "on_axes",
-    "on_axis",
-    "one_of",
-    "part",
-    "refuse",
-    "replaced",
-    "tabulate",
-]
 
 as_dtype = primitive(arguments.as_dtype)
 integers_of = primitive(arguments.integers_of)
 known = primitive(arguments.known)
 one_of = primitive(arguments.one_of)
+is_constant = primitive(is_known)
+into = primitive(assignment.deliver)
+tabulate = creation.tabulate
 
 
 @primitive
@@ -85,6 +69,24 @@ def part(a: ArrayValue, start: Any, length: Any, axis: int = 0) -> ArrayValue:
     return windows.window(a, spans)
 
 
+@primitive
+def placed(a: ArrayValue, starts: Sequence[Any], piece: ArrayValue) -> ArrayValue:
+    """An array with a piece written into it, which fits there and shares no memory with it."""
+    spans = [windows.Span(as_index(start), n) for start, n in zip(starts, piece.shape, strict=True)]
+    return windows.insert_window(a, spans, piece)
+
+
+@primitive
+def elementwise(function: Any, a: ArrayValue, dtype: Any) -> ArrayValue:
+    """A new array of what a function gives for each element."""
+    dtype = arguments.as_dtype(dtype)
+    return broadcasting.elementwise([a], dtype, lambda x: convert(call(function, x), dtype))
+
+
+def corner(axis, start, ndim):
+    return replaced((0,) * ndim, axis, start)
+
+
 def along(axis, key):
     """The index that applies a key to one axis."""
     return (slice(None),) * axis + (key,)
@@ -103,3 +105,19 @@ def inexact(a):
     """An array of floats or complex numbers as it is, and any other as float64."""
     a = np.asarray(a)
     return a if a.dtype.kind in "fc" else a.astype(np.float64)
+
+
+def operand(value):
+    """A number as it is, since Python's are weakly typed, and anything else as an array."""
+    return value if np.isscalar(value) else np.asarray(value)
+
+
+def unwrapped(a):
+    """An array of no axes as a scalar, and any other as it is."""
+    return a if a.ndim else a[()]
+
+
+def index_array(indices):
+    indices = np.asarray(indices)
+    check(indices.dtype.kind in "biu", TypeError, "Cannot cast array data to integers safely")
+    return np.asarray(indices, np.intp)

@@ -1,0 +1,95 @@
+"""Taking elements by index or by condition."""
+
+# mypy: allow-untyped-defs, allow-untyped-calls
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from pydsl.frontend.registry import implements
+from pydsl.library.arrays.arguments import methods
+from pydsl.library.routines.tools import (
+    along,
+    axis_shaped,
+    check,
+    index_array,
+    integers_of,
+    into,
+    on_axis,
+    one_of,
+    operand,
+)
+
+
+def _taken(a, indices, axis, mode):
+    length = a.shape[axis]
+    if mode == "wrap":
+        indices = indices % max(length, 1)
+    elif mode == "clip":
+        indices = np.clip(indices, 0, max(length - 1, 0))
+    return a[along(axis, np.asarray(indices))]
+
+
+@implements(np.take)
+def take(a, indices, axis=None, out=None, mode="raise"):
+    one_of(mode, "mode", "raise", "wrap", "clip")
+    a, indices = np.reshape(a, -1) if axis is None else np.atleast_1d(a), index_array(indices)
+    taken = on_axis(0 if axis is None else axis, a.ndim, lambda n: _taken(a, indices, n, mode))
+    return into(taken, out, "same_kind")
+
+
+@implements(np.take_along_axis)
+def take_along_axis(arr, indices, axis=-1):
+    a = arr.reshape(-1) if axis is None else arr
+    check(indices.dtype.kind in "iu", IndexError, "`indices` must be an integer array")
+    message = "`indices` and `arr` must have the same number of dimensions"
+    check(indices.ndim == a.ndim, ValueError, message)
+
+    def take_along(axis):
+        others = [axis_shaped(np.arange(n), k, a.ndim) for k, n in enumerate(a.shape)]
+        return a[(*others[:axis], indices, *others[axis + 1 :])]
+
+    return on_axis(0 if axis is None else axis, a.ndim, take_along)
+
+
+@implements(np.flatnonzero)
+def flatnonzero(a):
+    return np.nonzero(np.reshape(a, -1))[0]
+
+
+@implements(np.argwhere)
+def argwhere(a):
+    if np.ndim(a) == 0:
+        return np.empty((int(bool(a)), 0), np.intp)
+    return np.stack(np.nonzero(a), 1)
+
+
+@implements(np.unravel_index)
+def unravel_index(indices, shape):
+    rest, lengths = index_array(indices), integers_of(shape)
+    is_inside = np.all((rest >= 0) & (rest < math.prod(lengths)))
+    check(is_inside, ValueError, "index is out of bounds for an array of this shape")
+    coordinates = ()
+    for length in lengths[::-1]:
+        rest, coordinate = np.divmod(rest, length)
+        coordinates = (coordinate, *coordinates)
+    return coordinates
+
+
+@implements(np.select)
+def select(condlist, choicelist, default=0):
+    message = "list of cases must be same length as list of conditions"
+    check(len(condlist) == len(choicelist), ValueError, message)
+    check(len(condlist) > 0, ValueError, "select with an empty condition list is not possible")
+    dtype = np.result_type(operand(default), *[operand(choice) for choice in choicelist])
+    result = np.asarray(default).astype(dtype)
+    for condition, choice in list(zip(condlist, choicelist, strict=True))[::-1]:
+        is_mask = np.asarray(condition).dtype == np.bool
+        check(is_mask, TypeError, "invalid entry in condlist: should be boolean ndarray")
+        result = np.where(condition, np.asarray(choice).astype(dtype), result)
+    return result
+
+
+methods(np.take)

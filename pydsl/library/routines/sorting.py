@@ -1,0 +1,141 @@
+"""Sorting, and what follows from it."""
+
+# mypy: allow-untyped-defs, allow-untyped-calls
+
+from __future__ import annotations
+
+import operator
+
+import numpy as np
+
+from pydsl.frontend.registry import implements, method
+from pydsl.frontend.values import ArrayValue
+from pydsl.library.arrays.arguments import methods
+from pydsl.library.routines.radix import key_of, number_of, rank_of, sort_rows
+from pydsl.library.routines.tools import (
+    check,
+    check_equal,
+    elementwise,
+    known,
+    on_axis,
+    one_of,
+    tabulate,
+)
+
+
+def _mapped(function, a, dtype):
+    """A new vector of what a function gives for each element, in row-major order."""
+    return elementwise(function, a, dtype).reshape(-1)
+
+
+def _criteria(a):
+    """Real arrays that together order the elements, the least significant first."""
+    if a.dtype.kind == "c":
+        return [a.imag, a.real, np.isnan(a.imag), np.isnan(a.real)]
+    return [a]
+
+
+def _order(criteria, first, last):
+    """The indices that sort the last axis."""
+    shape = criteria[0].shape
+    order = tabulate(shape, np.intp, lambda *indices: indices[-1])
+    for number, criterion in enumerate(criteria):
+        arranged = np.take_along_axis(criterion, order, -1) if number else criterion
+        ranks = (first, last) if len(criteria) == 1 else (0, shape[-1])
+        sort_rows(_mapped(rank_of, arranged, np.uint64), order.reshape(-1), shape[-1], *ranks)
+    return order
+
+
+def ranked(a, first, last):
+    """A copy with each row's places from `first` to `last` as they would be if it were sorted."""
+    if a.dtype.kind == "c":
+        return np.take_along_axis(a, _order(_criteria(a), first, last), -1)
+    keys = _mapped(key_of, a, np.uint64)
+    sort_rows(keys, None, a.shape[-1], first, last)
+    return elementwise(lambda key: number_of(key, a.dtype), keys.reshape(a.shape), a.dtype)
+
+
+def _on_rows(function, a, axis):
+    """Apply a function of the last axis to another, or with None, to all the elements."""
+    if axis is None:
+        return function(np.reshape(a, -1))
+    return on_axis(axis, np.ndim(a), lambda n: np.swapaxes(function(np.swapaxes(a, n, -1)), n, -1))
+
+
+def _wants_stable(kind, stable):
+    one_of(kind, "kind", None, "quicksort", "mergesort", "heapsort", "stable")
+    check(kind is None or stable is None, ValueError, "`kind` and `stable` cannot both be given")
+    return known(stable, "stable") or kind in ("mergesort", "stable")
+
+
+@implements(np.sort)
+def sort(a, axis=-1, kind=None, *, stable=None):
+    # Only zeros of the two signs can show whether a sort of real numbers was stable.
+    if _wants_stable(kind, stable) and np.asarray(a).dtype.kind == "f":
+        return _on_rows(lambda rows: np.take_along_axis(rows, np.argsort(rows), -1), a, axis)
+    return _on_rows(lambda rows: ranked(rows, 0, rows.shape[-1]), a, axis)
+
+
+def sort_in_place(a, axis=-1, kind=None, *, stable=None):
+    a[...] = np.sort(a, operator.index(axis), kind, stable=stable)
+
+
+@implements(np.argsort)
+def argsort(a, axis=-1, kind=None, *, stable=None):
+    _wants_stable(kind, stable)
+    return _on_rows(lambda rows: _order(_criteria(rows), 0, rows.shape[-1]), np.atleast_1d(a), axis)
+
+
+@implements(np.lexsort)
+def lexsort(keys):
+    arrays = [np.asarray(key) for key in keys]
+    check(len(arrays) > 0, TypeError, "need sequence of keys with len > 0 in lexsort")
+    for a in arrays:
+        check_equal(a.shape, arrays[0].shape, "all keys need to be the same shape")
+    return _order([each for a in arrays for each in _criteria(a)], 0, arrays[0].shape[-1])
+
+
+def _places(kth, rows):
+    """The first and last of some places in a row."""
+    places, length = np.asarray(kth), rows.shape[-1]
+    check(places.dtype.kind in "iu", TypeError, "Partition index must be integer")
+    is_inside = np.all((places >= -length) & (places < length))
+    check(is_inside or rows.size == 0, ValueError, "kth is out of bounds for length {}", length)
+    places = places.astype(np.intp) % max(length, 1)
+    return int(np.min(places, initial=length)), int(np.max(places, initial=0))
+
+
+@implements(np.partition)
+def partition(a, kth, axis=-1):
+    return _on_rows(lambda rows: ranked(rows, *_places(kth, rows)), a, axis)
+
+
+@implements(np.argpartition)
+def argpartition(a, kth, axis=-1):
+    return _on_rows(lambda rows: _order(_criteria(rows), *_places(kth, rows)), a, axis)
+
+
+@implements(np.unique)
+def unique(ar, return_index=False, return_inverse=False, return_counts=False, *, equal_nan=True):
+    flat = np.reshape(ar, -1)
+    needs_order = known(return_index, "return_index") | known(return_inverse, "return_inverse")
+    order = np.argsort(flat) if needs_order else None
+    items = flat[order] if needs_order else np.sort(flat)
+    is_new = np.ones(len(items), bool)
+    are_nan = np.isnan(items[1:]) & np.isnan(items[:-1]) & bool(equal_nan)
+    is_new[1:] = (items[1:] != items[:-1]) & ~are_nan
+    starts = np.flatnonzero(is_new)
+    results = (items[starts],)
+    if return_index:
+        results += (order[starts],)
+    if return_inverse:
+        inverse = np.empty(len(items), np.intp)
+        inverse[order] = np.cumsum(is_new) - 1
+        results += (inverse.reshape(np.shape(ar)),)
+    if known(return_counts, "return_counts"):
+        results += (np.diff(starts, append=len(items)),)
+    return results if len(results) > 1 else results[0]
+
+
+methods(np.argsort, np.argpartition)
+method(ArrayValue, "sort", sort_in_place)
