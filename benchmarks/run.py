@@ -24,6 +24,8 @@ ONE_THREAD = {
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false",
     "JAX_PLATFORMS": "cpu",
 }
+OPENBLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+"""These can hold OpenBLAS to an older processor's code, which would flatter us."""
 
 
 def parse_options():
@@ -69,6 +71,7 @@ def measure(options):
         "threads": throughput.thread_times(method),
     }
     results = {"machine": machine()}
+    print(", ".join(f"{name} {value}" for name, value in results["machine"].items()))
     for section in filter(options.section.__contains__, SECTIONS):
         print(f"\n{section}: pydsl's time, and how many times faster that is than each peer's")
         results[section] = []
@@ -80,17 +83,25 @@ def measure(options):
 
 
 def machine():
+    import threadpoolctl
+
     from pydsl.runtime.target import host
 
     found = {"cpu": host().cpu, "cores": os.cpu_count(), "Python": platform.python_version()}
     for package in ("NumPy", "Numba", "JAX", "llvmlite"):
         with contextlib.suppress(metadata.PackageNotFoundError):
             found[package] = metadata.version(package)
+    for library in threadpoolctl.threadpool_info():
+        if library["internal_api"] == "openblas":
+            found.setdefault("OpenBLAS", f"{library['version']} ({library['architecture']})")
     return found
 
 
 def main():
-    os.environ.update(ONE_THREAD)  # before NumPy is imported, which is why imports are local
+    # These must be settled before NumPy is imported, which is why imports are local.
+    os.environ.update(ONE_THREAD)
+    for name in OPENBLAS_OVERRIDES:
+        os.environ.pop(name, None)
     options = parse_options()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PYDSL_CACHE_DIR"] = folder

@@ -21,8 +21,6 @@ _SCALARS = {
 """For each dtype, the type and the width of the numbers that it is made of."""
 
 TILE_ROWS = 6
-DEPTH = 256
-"""The most terms of a sum that are added in registers. A tile's rows then fit the first cache."""
 
 
 @dataclass(frozen=True)
@@ -102,9 +100,14 @@ class Design:
         return f"{TILE_ROWS} by {self.panel // self.parts}"
 
     @property
+    def depth(self) -> int:
+        """The most terms that are summed in registers. A tile's rows then fit the first cache."""
+        return max(self.machine.bits, 256)
+
+    @property
     def block_columns(self) -> int:
         """The scalars across a block of the right factor, which takes half the second cache.
 
         Processors with wider vectors have larger caches: 1 MiB or more comes with 512 bits.
         """
-        return 1024 * self.machine.bits // (DEPTH * self.scalar_bytes)
+        return 1024 * self.machine.bits // (self.depth * self.scalar_bytes)

@@ -3,6 +3,7 @@
 A *task* is a slab of rows of one block of columns of one result. Tasks with consecutive numbers
 share the block of the right factor, which is packed once for each run of them that a thread takes.
 The terms of a sum are grouped by its length alone, so no sharing of tasks changes a result.
+Of `a.T @ a`, the blocks below the diagonal are not computed but mirrored from those above.
 """
 
 from __future__ import annotations
@@ -13,19 +14,18 @@ from dialects import arith, memref
 from ir.attributes import UNIT
 from ir.builtin import Module, UnrealizedCast
 from ir.core import Value
-from ir.types import MemRefType
+from ir.types import MemRefType, i1
 from pydsl.conventions import FORK, OPTIMIZED, POLL, declare_stand_ins, tagged_call
-from pydsl.passes.products.design import DEPTH, TILE_ROWS, Design
+from pydsl.passes.products.design import TILE_ROWS, Design
 from pydsl.passes.products.functions import Functions, either
 from pydsl.passes.products.matrices import Matrix, Size, choose, onwards, steps, when
 from pydsl.passes.products.packing import MAX_SQUARE, Panels, pack
 from pydsl.passes.products.tiles import Blocks, row_of_tiles, stretches
+from pydsl.passes.vectorize import indices
 
 SLAB = 8 * TILE_ROWS
 THREADED_WORK = 1 << 18
 """The multiplications of vectors from which a product is worth sharing among threads."""
-SMALL_BYTES = 1 << 15
-"""A right block that spans no more is in the first cache already."""
 CACHE_LINE = 64
 
 
@@ -80,26 +80,38 @@ class _Routine:
         width = shape.columns.pieces(shape.column_blocks).rounded_up(design.panel)
         # With no terms at all, one block still has to write the zeros.
         terms = shape.depth.at_least(1)
-        depth = terms.pieces(terms.pieces(DEPTH)).rounded_up(MAX_SQUARE)
+        depth = terms.pieces(terms.pieces(design.depth)).rounded_up(MAX_SQUARE)
         room = memref.alloc([(depth * (width + self.slab_stride)).value], design.scalar)
         room = onwards(room, Size(0))
+        is_square = shape.columns.test("eq", shape.rows * design.parts)
+        overwrites = arith.XOrI(adds, arith.constant(True, i1)).result
 
         for group in steps(first // shape.slabs, last.pieces(shape.slabs)):
             batch = group // shape.column_blocks
-            column = (group - batch * shape.column_blocks) * width
-            columns = (shape.columns - column).at_most(width)
+            start = (group - batch * shape.column_blocks) * width
+            columns = (shape.columns - start).at_most(width)
+            column, across = start // design.parts, columns // design.parts
+            left, right, result = (self._matrix(batches, batch) for batches in (a, b, c))
+            is_symmetric = indices.all_of([is_square, overwrites, *_transposes(left, right)])
             top = (first - group * shape.slabs).at_least(0) * SLAB
-            rows = ((last - group * shape.slabs) * SLAB).at_most(shape.rows) - top
-            left = self._matrix(a, batch).starting_at(top)
-            right = self._matrix(b, batch).starting_at(0, column // design.parts)
-            result = self._matrix(c, batch).starting_at(top, column // design.parts)
-            for term in steps(0, terms, depth):
+            bottom = choose(is_symmetric, column + across, shape.rows)
+            rows = ((last - group * shape.slabs) * SLAB).at_most(bottom) - top
+            corner = result.starting_at(top, column)
+
+            for term in steps(0, choose(rows.test("sgt", 0), terms, 0), depth):
                 count = (shape.depth - term).at_most(depth)
-                panels = self._right_block(right.starting_at(term), rows, count, columns, room)
+                block = right.starting_at(term, column)
+                panels = self._right_block(block, rows, count, columns, room)
                 accumulates = arith.OrI(adds, term.test("sgt", 0)).result
-                part = left.starting_at(0, term)
-                blocks = Blocks(part, panels, result, rows, columns, count, accumulates)
+                part = left.starting_at(top, term)
+                blocks = Blocks(part, panels, corner, rows, columns, count, accumulates)
                 self.call("blocks", self._multiply, blocks, room, depth * width)
+
+            above_diagonal = rows.at_most(column - top)
+            with when(indices.all_of([is_symmetric, above_diagonal.test("sgt", 0)])):
+                place, panel = result.position(column, top), Size(design.panel)
+                mirror = Panels(result.scalars, place, result.row_stride, panel)
+                self._pack(corner.transposed, across, above_diagonal, mirror)
 
     def _matrix(self, batches: Value, number: Size) -> Matrix:
         base, offset, _, strides = memref.metadata(batches)
@@ -120,7 +132,7 @@ class _Routine:
         """The block, packed unless its rows are dense and it is small or will be read but twice."""
         design, panel = self.design, Size(self.design.panel)
         span = block.row_stride.at_least(Size(0) - block.row_stride) * depth
-        is_small = span.test("sle", SMALL_BYTES // design.scalar_bytes)
+        is_small = span.test("sle", design.depth * design.block_columns // 4)
         is_cheap = arith.OrI(is_small, rows.test("sle", 2 * TILE_ROWS)).result
         return either(
             arith.AndI(block.column_stride.test("eq", design.parts), is_cheap).result,
@@ -156,3 +168,12 @@ class _Routine:
                 with when(start.test("slt", stop)):
                     body = partial(row_of_tiles, self.design, width)
                     self.call(f"tiles{width}", body, strip, start, stop)
+
+
+def _transposes(left: Matrix, right: Matrix) -> list[Value]:
+    """The conditions for each of two matrices, of fitting extents, to be the other transposed."""
+    here, there = (
+        Size(memref.ExtractAlignedPointerAsIndex(matrix.scalars).result) for matrix in (left, right)
+    )
+    pairs = zip((here, *left[1:]), (there, *right.transposed[1:]), strict=True)
+    return [first.test("eq", second) for first, second in pairs]

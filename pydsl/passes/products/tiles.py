@@ -9,7 +9,16 @@ from dialects import arith, memref, vector
 from ir.core import Value
 from ir.types import IntegerType, MemRefType, VectorType
 from pydsl.passes.products.design import TILE_ROWS, Design
-from pydsl.passes.products.matrices import Matrix, Size, accumulate, first_lanes, load, steps, store
+from pydsl.passes.products.matrices import (
+    Matrix,
+    Size,
+    accumulate,
+    choose,
+    first_lanes,
+    load,
+    steps,
+    store,
+)
 from pydsl.passes.products.packing import Panels
 
 
@@ -69,8 +78,10 @@ class _Tile:
             self.masks[-1] = first_lanes(blocks.columns - column - self.shifts[-1], design.lanes)
 
     def prefetch_result(self) -> None:
+        """A product that is too small to pack is in cache already."""
         result = self.blocks.result
-        for row in steps(0, self.blocks.rows, is_brief=True):
+        is_packed = self.blocks.right.panel_stride.test("ne", self.design.panel)
+        for row in steps(0, choose(is_packed, self.blocks.rows, 0), is_brief=True):
             start = result.position(row) + self.column
             for shift in self.shifts:
                 place = [(start + shift).value]

@@ -121,6 +121,14 @@ def test_contractions(subscripts, shapes):
     assert "call @pydsl.matmul.f64" in kernel.specialize(a, b).stages["products"]
 
 
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_a_matrix_times_its_own_transpose(dtype):
+    kernel, a = pydsl.compile(matmul), numbers(np.random.default_rng(6), dtype, 301, 150)
+    pairs = [(a, a.T), (a.T, a), (a[1:], a[:-1].T), (a, a[:-1].T), (a[::-1], a[::-1].T)]
+    for left, right in pairs:
+        np.testing.assert_array_equal(kernel(left, right), left @ right)
+
+
 def test_narrow_factors_and_a_strided_result():
     a, c = "memref<?x?xi8>", "memref<?x?xi32, strided<[?, ?], offset: ?>>"
     add = pydsl.jit(f"""
