@@ -10,9 +10,12 @@ from ir.builtin import Module
 from pydsl.backend import routines
 from pydsl.conventions import OPTIMIZED
 from pydsl.errors import InternalError
-from pydsl.pipeline import Pipeline, Stage
+from pydsl.pipeline import Observer, Pipeline, Stage
 from pydsl.runtime.linker import Code
 from pydsl.runtime.target import Effort, Target, host
+
+LLVM_OPTIMIZER = "llvm-O2"
+"""What `Pipeline.without` calls LLVM's own optimisations, as if they were a last stage."""
 
 
 @dataclass
@@ -36,15 +39,23 @@ class Unit:
             raise InternalError(f"LLVM refused the generated code: {error}") from None
 
 
-def lower(make: Callable[[], Module], pipeline: Pipeline, debug: bool = False) -> Unit:
+def lower(
+    make: Callable[[], Module],
+    pipeline: Pipeline,
+    debug: bool = False,
+    observer: Observer | None = None,
+) -> Unit:
     """With `debug`, the IR says which line of the source each instruction comes from."""
     needed: dict[str, str] = {}
 
     def note_routines(stage: Stage, module: Module) -> None:
         needed.update(routines.needed_by(module))
+        if observer is not None:
+            observer(stage, module)
 
     module = pipeline.run(make, note_routines)
-    effort: Effort = "tidy" if OPTIMIZED in module.attributes else "full"
+    is_final = OPTIMIZED in module.attributes or LLVM_OPTIMIZER in pipeline.without
+    effort: Effort = "tidy" if is_final else "full"
     return Unit(to_llvm_ir(module, debug=debug), effort, needed)
 
 

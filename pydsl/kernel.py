@@ -79,6 +79,16 @@ class Kernel(Forwarder, Generic[P, R]):
         with self._as_caller_sees_it():
             return Specialization(self, self._bind(args, kwargs, examples=True).types)
 
+    def check(self, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        """Raise `AssertionError` if the kernel and the plain function differ on these arguments.
+
+        Each runs on its own copy. The error names the first optional stage that changes the answer.
+        """
+        from pydsl.checking import check
+
+        with self._as_caller_sees_it():
+            check(self, args, kwargs)
+
     def _bind(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
     ) -> Bound:

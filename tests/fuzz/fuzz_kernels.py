@@ -1,0 +1,77 @@
+"""Generate kernels, and compare each with plain Python, with and without optimisations.
+
+    python tests/fuzz/fuzz_kernels.py --seeds 0:20000 --seconds 600 --jobs 4
+
+Each failure is shown as a shrunk program, and makes the exit status 1.
+"""
+
+import argparse
+import dataclasses
+import random
+import sys
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parent.parent))
+
+from array_kernels import ArrayWriter
+from judge import Judge
+from scalar_kernels import ScalarWriter
+from shrink import shrink
+
+WRITERS = [ArrayWriter, ScalarWriter, ScalarWriter]
+"""Taken in turn. Array code costs several times as much to compile."""
+
+
+def generate(seed, upstream_every=0):
+    program = WRITERS[seed % len(WRITERS)](random.Random(seed)).program()
+    is_sampled = bool(upstream_every) and seed % upstream_every == 0
+    return dataclasses.replace(program, upstream=is_sampled)
+
+
+def parse_options(arguments):
+    def seeds(text):
+        return range(*map(int, text.split(":")))
+
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add = parser.add_argument
+    add("--seeds", type=seeds, default=range(2**62), metavar="FIRST:STOP[:STEP]")
+    add("--seconds", type=float, default=60, help="start no program after this long (60)")
+    add("--jobs", type=int, default=1)
+    add("--upstream", type=int, default=100, metavar="N", help="also run 1 in N by mlir-opt (100)")
+    add("--shrink", type=float, default=60, metavar="SECONDS", help="for each failure (60)")
+    add("--first", action="store_true", help="stop at the first failure")
+    return parser.parse_args(arguments)
+
+
+def main(arguments=None):
+    options = parse_options(arguments)
+    deadline = time.monotonic() + options.seconds
+    seeds, done, failed = iter(options.seeds), [], []
+
+    def work(job):
+        with Judge() as judge:
+            while time.monotonic() < deadline and not (options.first and failed):
+                if (seed := next(seeds, None)) is None:
+                    break
+                program = generate(seed, options.upstream)
+                if failure := judge(program):
+                    failed.append(seed)
+                    program = shrink(program, failure, judge, options.shrink)
+                    kind, detail, _ = judge(program, blame=options.shrink > 0) or failure
+                    print(f"# seed {seed}: {kind}: {detail}\n{program}\n", flush=True)
+                done.append(seed)
+
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(options.jobs) as pool:
+        try:
+            list(pool.map(work, range(options.jobs)))
+        finally:
+            deadline = 0
+    print(f"{len(done)} programs, up to seed {max(done, default=None)}: {len(failed)} failed")
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

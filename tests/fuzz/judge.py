@@ -1,0 +1,127 @@
+"""Runs a program every way, in a process whose crash or hang is only one more kind of failure."""
+
+import contextlib
+import gc
+import linecache
+import multiprocessing
+import signal
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from program import arguments
+from reference import SCOPE, Unspecified, reference
+
+import pydsl
+from guard_pages import GUARDED
+from pydsl.checking import OPTIONAL, first_stage_to_blame, without
+from pydsl.comparison import Copies, Exactly, Outcome
+
+CPU_SECONDS = 30
+WAITING_SECONDS = 300
+
+
+class Failure(NamedTuple):
+    kind: str
+    detail: str
+    call: str | None = None
+
+
+def _expectations(program):
+    plain = reference(program.source)
+    for call in program.calls:
+        values = arguments(call)
+        with contextlib.suppress(Unspecified):
+            yield call, values, Outcome.of(plain, Copies(values))
+
+
+def _mismatch(kernel, expectations, allocators=GUARDED):
+    code = kernel.py_func.__code__
+    names = code.co_varnames[: code.co_argcount]
+    for call, values, wanted in expectations:
+        for allocate in allocators:
+            got = Outcome.of(kernel, Copies(values, allocate))
+            for difference in Exactly().differences(got, wanted, names):
+                return difference, call
+    return None
+
+
+def _upstream_mismatch(kernel, expectations):
+    """Upstream aborts on a failed check, and `mlir()` is for arguments that do not overlap."""
+    from upstream_runner import call_upstream
+
+    for call, values, wanted in expectations:
+        if wanted.error is None and "shared=True" not in call:
+            ours = Copies(values).values
+            results = call_upstream(kernel.mlir(*values), "kernel", *ours)
+            expected = wanted.result if isinstance(wanted.result, tuple) else [wanted.result]
+            pairs = zip([*results, *ours], [*expected, *wanted.arguments.values], strict=True)
+            for got, want in pairs:
+                for difference in Exactly().between("a value", np.asarray(got), np.asarray(want)):
+                    return difference, call
+            break
+    return None
+
+
+def judge(program, blame=False):
+    """The program's `Failure`, or None. With `blame`, it names the stage that is at fault."""
+    try:
+        kernel = pydsl.from_source(program.source, SCOPE, cache=False)
+        expectations = list(_expectations(program))
+        if found := _mismatch(without(kernel, OPTIONAL), expectations, GUARDED[1:]):
+            return Failure("wrong without optimisations", *found)
+        if found := _mismatch(kernel, expectations):
+            detail, call = found
+            if blame:
+                stage = first_stage_to_blame(kernel, lambda each: _mismatch(each, expectations))
+                detail += f", from stage '{stage}' on"
+            return Failure("wrong when optimised", detail, call)
+        if program.upstream and (found := _upstream_mismatch(kernel, expectations)):
+            return Failure("wrong through upstream", *found)
+    except pydsl.CompileError as error:
+        return Failure(f"refused: {error.message[:30]}", str(error))
+    except Exception as error:
+        return Failure(type(error).__name__, str(error))
+    return None
+
+
+def _serve(connection):
+    warnings.simplefilter("ignore")
+    gc.freeze()
+    with contextlib.suppress(EOFError):
+        while True:
+            request = connection.recv()
+            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)  # whose signal ends the process
+            connection.send(judge(*request))
+            linecache.clearcache()
+
+
+class Judge(contextlib.AbstractContextManager):
+    """Calls `judge` in a child process, and starts another when that one dies."""
+
+    child = None
+
+    def __call__(self, program, blame=False):
+        if self.child is None:
+            context = multiprocessing.get_context("spawn")
+            self.connection, theirs = context.Pipe()
+            self.child = context.Process(target=_serve, args=[theirs], daemon=True)
+            self.child.start()
+            theirs.close()
+        self.connection.send((program, blame))
+        with contextlib.suppress(EOFError, ConnectionError):
+            if self.connection.poll(WAITING_SECONDS):
+                return self.connection.recv()
+        self.child.join(5)
+        status = self.child.exitcode
+        self.__exit__()
+        if status in (None, -signal.SIGPROF):
+            return Failure("hang", "it does not finish")
+        return Failure("crash", f"the process ends with status {status}")
+
+    def __exit__(self, *error):
+        if self.child is not None:
+            self.child.kill()
+            self.child.join()
+            self.connection.close()
+            self.child = None

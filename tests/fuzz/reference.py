@@ -1,0 +1,96 @@
+"""Runs a generated program under CPython and NumPy, watching that it stays inside the promise."""
+
+import ast
+import math
+
+import numpy as np
+
+SCOPE = {"np": np, "math": math}
+
+
+class Unspecified(BaseException):
+    """The promise allows several answers for this call."""
+
+
+def _in_64_bits(value):
+    if type(value) is int and not -(2**63) <= value < 2**63:
+        raise OverflowError("a kernel's int has 64 bits")
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "c":
+        _summable(value * value)  # so that the next product is exact
+    return value
+
+
+def _summable(terms, dtype=None):
+    """Floats whose sum is exact in any order: multiples of 1/4 with a small enough total."""
+    dtype = dtype or terms.dtype
+    if dtype.kind in "fc":
+        wide = np.asarray(terms, complex if dtype.kind == "c" else float)
+        quarters = 4 * wide[~np.isnan(wide)]
+        if (quarters != quarters.round()).any() or abs(quarters).sum() * np.finfo(dtype).eps > 1:
+            raise Unspecified
+    return terms
+
+
+def _averageable(terms):
+    _summable(terms, terms.dtype if terms.dtype.kind in "fc" else np.dtype(float))
+    return terms
+
+
+def _product(left, right):
+    result = left @ right
+    if result.dtype.kind in "fc":
+        left, right = (np.nan_to_num(abs(_averageable(x) * 1.0)) for x in (left, right))
+        if 16 * np.max(left @ right, initial=0) * np.finfo(result.dtype).eps > 1:
+            raise Unspecified
+    return result
+
+
+def _detached(value):
+    """NumPy means to copy a source that overlaps its target, but misses some of one dimension."""
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+_WATCHERS = {f.__name__: f for f in (_in_64_bits, _summable, _averageable, _product, _detached)}
+_REDUCTIONS = {"sum": _summable, "mean": _averageable}
+
+
+def _through(function, *operands):
+    return ast.Call(ast.Name(function.__name__, ast.Load()), list(operands), [])
+
+
+class _Watch(ast.NodeTransformer):
+    def visit_BinOp(self, node):
+        self.generic_visit(node)
+        if isinstance(node.op, ast.MatMult):
+            node = _through(_product, node.left, node.right)
+        return _through(_in_64_bits, node)
+
+    def visit_UnaryOp(self, node):
+        return _through(_in_64_bits, self.generic_visit(node))
+
+    def visit_Call(self, node):
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Attribute) and node.func.attr in _REDUCTIONS:
+            node.func.value = _through(_REDUCTIONS[node.func.attr], node.func.value)
+        return _through(_in_64_bits, node)
+
+    def visit_AugAssign(self, node):
+        check = ast.parse(f"_in_64_bits({ast.unparse(node.target)})").body
+        return [self.generic_visit(node), *check * isinstance(node.target, ast.Name)]
+
+    def visit_Assign(self, node):
+        self.generic_visit(node)
+        if isinstance(node.targets[0], ast.Subscript):
+            node.value = _through(_detached, node.value)
+        return node
+
+    def visit_MatchValue(self, node):
+        return node
+
+
+def reference(source):
+    """The plain function, but for raising `OverflowError` at 64 bits, and `Unspecified`."""
+    tree = ast.fix_missing_locations(_Watch().visit(ast.parse(source)))
+    scope = SCOPE | _WATCHERS
+    exec(compile(tree, "<reference>", "exec"), scope)
+    return scope["kernel"]
