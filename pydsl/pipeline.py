@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import ir
 from ir.builtin import Module
 from ir.types import TensorType, UnrankedTensorType
-from pydsl.conventions import CHECKED, COLD, DISJOINT, MASKED, OPTIMIZED, PARALLEL
+from pydsl.conventions import CHECKED, COLD, DISJOINT, MASKED, OPTIMIZED, PAID, PARALLEL
 from pydsl.errors import InternalError
 from pydsl.runtime.target import Target, host
 
@@ -79,6 +79,7 @@ STAGES = [
     ),
     Stage("tasks", _OUTLINE, needs="scf.parallel scf.forall", optional=True),
     Stage("buffers", "pydsl-place-buffers", needs="memref.alloc", optional=True),
+    Stage("effort", "pydsl-mark-optimized", needs=PAID, optional=True),
     Stage("polls", "pydsl-insert-polls"),
     Stage("cf", "convert-scf-to-cf", needs="scf"),
     Stage("ownership", "pydsl-free-buffers"),

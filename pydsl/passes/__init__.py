@@ -17,6 +17,7 @@ PASSES: dict[str, str] = {
     "pydsl-count-loops": "count_loops",
     "pydsl-mark-noalias": "mark_noalias",
     "pydsl-vectorize": "vectorize",
+    "pydsl-mark-optimized": "vectorize",
     "pydsl-block-sums": "vectorize",
     "pydsl-outline-parallel": "outline_parallel",
     "pydsl-insert-polls": "insert_polls",

@@ -9,13 +9,15 @@ from collections.abc import Iterator
 
 from dialects import arith, func, linalg, memref, scf
 from ir import builder
+from ir.attributes import UNIT
 from ir.builtin import Module
 from ir.core import Op, Value
 from ir.effects import only_reads
 from ir.passes.manager import register_pass
 from ir.types import element_type
 from pydsl.analysis.aliasing import Aliases, buffers
-from pydsl.conventions import COLD, FORK, LIBM, ROWS, declare_stand_ins, tag_of
+from pydsl.analysis.calls import CallGraph
+from pydsl.conventions import COLD, FORK, LIBM, OPTIMIZED, PAID, ROWS, declare_stand_ins, tag_of
 from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.chunks import share_rows
 from pydsl.passes.vectorize.emit import Emitter
@@ -51,6 +53,19 @@ def block_sums(module: Module) -> None:
         if not op.is_parallel and any(_is_addition(inner) for inner in op.body):
             lowering.lower(op)
     declare_stand_ins(module)
+
+
+@register_pass("pydsl-mark-optimized")
+def mark_optimized(module: Module) -> None:
+    """Spare LLVM's optimiser a module whose every innermost loop is one that was built here."""
+    loops = [op for op in module.walk() if isinstance(op, scf.For | scf.While)]
+    built = [op for op in loops if PAID in op.attributes]
+    forks = [call for call in module.find(func.Call) if FORK in call.attributes]
+    outer = {holder for op in (*built, *forks) for holder in op.ancestors()}
+    others = [op for op in loops if op not in outer and {PAID, COLD}.isdisjoint(op.attributes)]
+    is_brief = all(isinstance(op, scf.For) and (op.trip_count or TINY + 1) <= TINY for op in others)
+    if built and is_brief and not CallGraph(module).cycle_heads:
+        module.set_attribute(OPTIMIZED, UNIT)
 
 
 def _is_addition(op: Op) -> bool:

@@ -14,8 +14,11 @@ from ir.core import Value
 from ir.types import MemRefType, VectorType, i1, i8
 from pydsl.passes.vectorize.body import part_types
 from pydsl.passes.vectorize.indices import Values, add, all_of, equals, multiply, subtract
-from pydsl.passes.vectorize.lanes import spread, steps, widened
+from pydsl.passes.vectorize.lanes import spread, steps, widened, width_of
 from pydsl.passes.vectorize.nest import Loop, Stream
+
+CACHE_LINE = 64
+PREFETCH_BYTES = 2048
 
 _Way = Callable[[Value | None], Values | None]
 """Builds an access, given its mask."""
@@ -100,6 +103,14 @@ class Access:
         if self.layout.is_bool:
             return [arith.CmpI("ne", parts[0], arith.constant(0, parts[0].type)).result]
         return parts
+
+    def prefetch(self, counters: Values) -> None:
+        """Ask for the cache lines that a dense access will reach a little later."""
+        *row, first = self._start([counters[n] for n in self.loops])
+        size = width_of(self.element) // 8
+        for ahead in range(PREFETCH_BYTES, PREFETCH_BYTES + self.lanes * size, CACHE_LINE):
+            place = [*row, as_value(add(first, ahead // size))]
+            memref.Prefetch(self.view, place, is_write=False, locality=3, is_data=True)
 
     def store(self, parts: Values, counters: Values, mask: Mask) -> None:
         place = [counters[n] for n in self.loops]

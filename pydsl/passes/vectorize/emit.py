@@ -9,17 +9,18 @@ from dataclasses import replace
 from dialects import arith, memref, scf, vector
 from dialects.shaped.mixed import Index, as_value
 from ir.core import Value
-from ir.types import VectorType
+from ir.types import VectorType, i1
 from pydsl.conventions import POLL, tagged_call
 from pydsl.passes.vectorize import indices
-from pydsl.passes.vectorize.access import Mask, layout_of
+from pydsl.passes.vectorize.access import Layout, Mask, layout_of
 from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.chunks import GRAIN, MAX_CHUNKS, Chunks
 from pydsl.passes.vectorize.indices import Span, Values, loop, loops
-from pydsl.passes.vectorize.nest import Nest
+from pydsl.passes.vectorize.nest import Nest, Stream
 from pydsl.passes.vectorize.plan import Plan, Tail, cost_of
 from pydsl.passes.vectorize.sweep import Known, Sweep
 from pydsl.passes.vectorize.totals import Totals
+from pydsl.passes.vectorize.transposes import TILE_COLUMNS, TILE_ROWS, Staging
 
 BLOCK = 16
 """How many elements an accumulator adds up before its sum joins a compensated total."""
@@ -27,11 +28,10 @@ ROW_BLOCK = 16
 """How many rows go into registers at once, where the lanes are different totals."""
 COLUMN_TILE = 2048
 """How many such totals are under way together."""
-CROSSING_TILE = 32
-"""The width of the strips in which a transposed operand is read."""
 SCALAR_SLOWDOWN = 4
 WORK_PER_FUEL = 8
 
+Layouts = dict[Stream, Layout]
 Pass = tuple[Sweep, Span]
 """A way to run the inner loop, and its share of the iterations."""
 
@@ -64,6 +64,8 @@ class Emitter:
                 return
             # Threads should not share a cache line, nor read rows in short pieces.
             multiple = 1 if axis < len(self.whole) - 1 else 256 if axis else 64
+            if self.plan.staged and len(self.whole) == 2:
+                multiple = TILE_ROWS
             chunks = Chunks.of(self.extents[axis], work, multiple)
             if in_pieces:
                 self._reduce_in_pieces(chunks, on_threads)
@@ -79,50 +81,83 @@ class Emitter:
     def _within(self, axis: int, span: Span) -> list[Span]:
         return [span if n == axis else whole for n, whole in enumerate(self.whole)]
 
-    def _sweeps(self) -> tuple[list[Sweep], Value | None]:
-        """A vector sweep, a scalar one or both, and the condition on which the first may run."""
-        nest, plan = self.nest, self.plan
-        layouts = {stream: layout_of(stream, nest.loops) for stream in nest.streams}
-        presumed = {(layouts[s].strides[-1], layouts[s].parts): None for s in plan.presumed}
-        guard = indices.all_of([indices.equals(*pair) for pair in presumed]) if presumed else None
-        extent = self.extents[-1]
-        if isinstance(extent, int) and extent % plan.lanes == 0 and not presumed:
-            plans = [replace(plan, tail=Tail.SCALARS)]
-        else:
-            plans = [plan, Plan()] if plan.lanes > 1 and plan.tail is Tail.SCALARS else [plan]
-        return [Sweep(nest, self.body, each, layouts, self.extents) for each in plans], guard
+    def _layouts(self) -> Layouts:
+        return {stream: layout_of(stream, self.nest.loops) for stream in self.nest.streams}
 
-    def _share(self, sweeps: Sequence[Sweep], guard: Value | None, span: Span) -> list[Pass]:
-        if len(sweeps) == 1:
-            return [(sweeps[0], span)]
-        # Every span starts at a multiple of the lanes, unless it is empty.
-        middle = indices.maximum(indices.round_down(span.stop, self.plan.lanes), span.start)
-        if guard is not None:
-            middle = indices.choose(guard, middle, span.start)
-        return [(sweeps[0], Span(span.start, middle)), (sweeps[1], Span(middle, span.stop))]
+    def _guard(self, layouts: Layouts) -> Value | None:
+        """The condition on which the vector loop may run, if there is one."""
+        plan = self.plan
+        dense = {(layouts[s].strides[-1], layouts[s].parts): None for s in plan.presumed}
+        dense |= {(layouts[s].strides[-2], 1): None for s in plan.staged}
+        tests = [indices.equals(stride, unit) for stride, unit in dense if stride != unit]
+        if plan.staged:
+            tests.append(indices.less(max(plan.staged.values()) - 1, self.extents[-2]))
+        return indices.all_of(tests) if tests else None
+
+    def _passes(
+        self, layouts: Layouts, guard: Value | None, span: Span, tiles: Layouts | None = None
+    ) -> list[Pass]:
+        """A vector sweep, a scalar one or both. The first reads `tiles` in place of `layouts`."""
+        plan, extent, middle = self.plan, self.extents[-1], span.stop
+        if isinstance(extent, int) and extent % plan.lanes == 0:
+            plan = replace(plan, tail=Tail.SCALARS)
+        elif plan.lanes > 1 and plan.tail is Tail.SCALARS:
+            # A span starts at a multiple of the lanes, unless it is empty.
+            middle = indices.maximum(indices.round_down(middle, plan.lanes), span.start)
+            guard = guard or arith.constant(1, i1)
+        first = Sweep(self.nest, self.body, plan, layouts | (tiles or {}), self.extents)
+        if guard is None:
+            return [(first, span)]
+        middle = indices.choose(guard, middle, span.start)
+        scalars = Sweep(self.nest, self.body, Plan(), layouts, self.extents)
+        return [(first, Span(span.start, middle)), (scalars, Span(middle, span.stop))]
 
     def _run(self, spans: Sequence[Span]) -> None:
-        sweeps, guard = self._sweeps()
+        layouts = self._layouts()
+        guard = self._guard(layouts)
+
+        def some_columns(start: Value, _: Values) -> None:
+            columns = spans[-1].part(start, COLUMN_TILE)
+            self._reduce_across([*spans[:-1], columns], self._passes(layouts, guard, columns))
+
         if self.nest.inner.is_reduction:
-            self._reduce_along(spans, self._share(sweeps, guard, spans[-1]))
-            return
-        if self.reductions:
-            form, width = self._reduce_across, COLUMN_TILE
-        elif self.nest.crossing() is not None:
-            form, width = self._map, max(CROSSING_TILE, self.plan.lanes)
+            self._reduce_along(spans, self._passes(layouts, guard, spans[-1]))
+        elif self.reductions:
+            loop(spans[-1], COLUMN_TILE, (), some_columns)
+        elif len(spans) > 1 and self.nest.crossing(self.nest.loops[-2]):
+            self._map_in_tiles(spans, layouts, guard)
         else:
-            self._map(spans, self._share(sweeps, guard, spans[-1]))
-            return
-
-        def tile(start: Value, _: Values) -> None:
-            columns = spans[-1].part(start, width)
-            form([*spans[:-1], columns], self._share(sweeps, guard, columns))
-
-        loop(spans[-1], width, (), tile)
+            self._map(spans, self._passes(layouts, guard, spans[-1]))
 
     # Without a reduction
 
-    def _map(self, spans: Sequence[Span], passes: Sequence[Pass]) -> None:
+    def _map_in_tiles(self, spans: Sequence[Span], layouts: Layouts, guard: Value | None) -> None:
+        stagings = {s: Staging(layouts[s], self.extents, n) for s, n in self.plan.staged.items()}
+
+        def tile(outer: Values, rows: Span, columns: Span) -> None:
+            def fill() -> None:
+                for staging in stagings.values():
+                    staging.fill(outer, rows, columns)
+
+            if stagings and guard is not None:
+                scf.if_else(guard, fill)
+            tiles = {stream: staging.tile(rows, columns) for stream, staging in stagings.items()}
+            self._map([rows, columns], self._passes(layouts, guard, columns, tiles), outer)
+
+        def band(outer: Values, row: Value) -> None:
+            rows, across = spans[-2].part(row, TILE_ROWS), spans[-1]
+            loop(
+                across,
+                TILE_COLUMNS,
+                (),
+                lambda n, _: tile(outer, rows, across.part(n, TILE_COLUMNS)),
+            )
+
+        loops(
+            spans[:-2], (), lambda at, _: loop(spans[-2], TILE_ROWS, (), lambda i, _: band(at, i))
+        )
+
+    def _map(self, spans: Sequence[Span], passes: Sequence[Pass], fixed: Values = ()) -> None:
         def stretch(sweep: Sweep, span: Span, outer: Values, prepared: Known) -> None:
             sweep.along(span, (), lambda i, mask, _: sweep.step(prepared, [*outer, i], mask, ()))
 
@@ -131,7 +166,7 @@ class Emitter:
             for sweep, span in passes:
                 stretch(sweep, span, outer, prepared)
 
-        loops(spans[:-1], (), row)
+        loops(spans[:-1], (), row, fixed)
 
     # The inner loop is a reduction
 
@@ -195,8 +230,9 @@ class Emitter:
         pieces = [memref.alloca([MAX_CHUNKS], value.type) for value in initial]
 
         def reduce_piece(number: Value, span: Span) -> None:
-            spans = self._within(0, span)
-            found = self._reduce(spans, self._share(*self._sweeps(), spans[-1]), (), initial)
+            spans, layouts = self._within(0, span), self._layouts()
+            passes = self._passes(layouts, self._guard(layouts), spans[-1])
+            found = self._reduce(spans, passes, (), initial)
             for value, buffer in zip(found, pieces, strict=True):
                 memref.Store(value, buffer, [number])
 

@@ -76,6 +76,8 @@ def all_of(conditions: Values) -> Value:
 
 
 def choose(condition: Value, a: Index, b: Index) -> Value:
+    if arith.constant_int(condition):
+        return as_value(a)
     return arith.Select(condition, as_value(a), as_value(b)).result
 
 

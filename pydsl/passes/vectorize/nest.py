@@ -14,6 +14,9 @@ from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.indices import add, multiply
 from pydsl.passes.vectorize.strides import LONG, likely_strides
 
+_SCATTERING = 8
+"""How much worse it is to store in strides than to load so, since loads can be staged."""
+
 
 @dataclass(eq=False)
 class Stream:
@@ -94,7 +97,7 @@ class Nest:
 
     @property
     def may_read_nothing(self) -> bool:
-        """Whether an element that is read ahead of the inner loop might not exist, if it is empty."""
+        """Whether an element that is read ahead of an empty inner loop might not exist."""
         still = (stream for stream in self.streams if stream not in self.inner.steps)
         return any(None in stream.axes_without_loop() for stream in still)
 
@@ -116,15 +119,14 @@ class Nest:
                 partner.extents[:0] = loop.extents
             else:
                 self.loops.insert(0, loop)
+        if not reductions:
+            self.loops[:-1] = sorted(self.loops[:-1], key=lambda loop: len(self.crossing(loop)))
 
-    def crossing(self) -> Loop | None:
-        """A loop along which an operand is dense, although the inner loop takes it in strides."""
-        for stream in self.streams:
-            if abs(self.inner.likely_stride(stream)) > 1:
-                for loop in self.loops[:-1]:
-                    if loop.likely_stride(stream) == 1:
-                        return loop
-        return None
+    def crossing(self, loop: Loop) -> list[Stream]:
+        """The inputs that are dense along a loop, while the inner loop takes them in strides."""
+        inputs = (stream for stream in self.streams if not stream.is_output)
+        strided = (stream for stream in inputs if abs(self.inner.likely_stride(stream)) > 1)
+        return [stream for stream in strided if loop.likely_stride(stream) == 1]
 
     def _cost_as_inner(self, loop: Loop) -> tuple[float, int]:
         cost, dense = 0.0, 0
@@ -132,7 +134,8 @@ class Nest:
             stride = abs(loop.likely_stride(stream))
             dense += stride == 1
             if stride > 1:
-                cost += min(stride, 8) / 8 * (1.5 if stream.is_output else 1)
+                is_stored = stream.is_output and stream not in self.totals
+                cost += min(stride, 8) / 8 * (_SCATTERING if is_stored else 1)
         # Starting a loop costs about as much as a few strided accesses.
         return cost + 4 / max(loop.likely_extent, 1), -dense
 

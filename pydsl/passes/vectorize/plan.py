@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dialects import arith, memref
@@ -33,6 +33,8 @@ HEAVY = 24
 """Beside a body of this cost, masks and tests of strides do not matter, but a second copy does."""
 
 MAX_LANES = 64
+MAX_SQUARE = 8
+SHORT_TAIL = 8
 MAX_SCALARISED_LANES = 16
 
 
@@ -59,6 +61,9 @@ class Plan:
     paces: dict[Stream, Pace] = field(default_factory=dict)
     presumed: Sequence[Stream] = ()
     """The vector loop runs only if these turn out to be dense."""
+    staged: Mapping[Stream, int] = field(default_factory=dict)
+    """Inputs to transpose a tile at a time, with the side of the squares that registers turn."""
+    prefetches: bool = False
     obstacle: str = ""
     """Why there is one lane."""
 
@@ -96,6 +101,8 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
     has_masks = machine.masked_bits is not None and narrowest >= machine.masked_bits
     is_heavy = work >= HEAVY
     paces = {stream: _pace(nest, stream) for stream in nest.streams}
+    staged = _staged(nest, body, machine)
+    paces.update(dict.fromkeys(staged, Pace.DENSE))
     presumed = []
     if not (is_heavy and has_masks):
         presumed = [stream for stream, pace in paces.items() if pace is Pace.EITHER]
@@ -126,13 +133,27 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
     while lanes >= 2 * nest.inner.likely_extent and lanes > 1:
         lanes //= 2
     tail = Tail.SCALARS
-    if has_masks and not presumed:
+    # Where there is a scalar loop anyway, it may as well do a short tail.
+    if has_masks and not (presumed and lanes <= SHORT_TAIL):
         tail = Tail.SAME_BODY if is_heavy else Tail.MASKED_COPY
     elif lanes > nest.inner.likely_extent:
         lanes //= 2
     if lanes < 2:
         return Plan(obstacle="its inner loop is too short")
-    return Plan(lanes, min(register_lanes, lanes), tail, paces, presumed)
+    # Waiting for a comparison keeps the processor from running far enough ahead by itself.
+    prefetches = lanes > register_lanes and nest.inner.is_reduction and not totals.sums
+    return Plan(lanes, min(register_lanes, lanes), tail, paces, presumed, staged, prefetches)
+
+
+def _staged(nest: Nest, body: Body, machine: Machine) -> dict[Stream, int]:
+    if nest.totals or len(nest.loops) < 2 or nest.loops[-2].likely_extent < MAX_SQUARE:
+        return {}
+    parts = {stream: body.arguments[stream.position] for stream in nest.crossing(nest.loops[-2])}
+    return {
+        stream: min(machine.bits // width_of(own[0].type), MAX_SQUARE)
+        for stream, own in parts.items()
+        if len(own) == 1
+    }
 
 
 def _pace(nest: Nest, stream: Stream) -> Pace:

@@ -96,6 +96,10 @@ class Sweep:
             if self.lanes > 1:
                 known[place] = arith.AddI(known[place], steps(self.lanes)).result
         self._load(self.moving, known, counters, mask)
+        if self.plan.prefetches and mask is ALL:
+            for stream in self.moving:
+                if self.plan.paces[stream] is Pace.DENSE:
+                    self.accesses[stream].prefetch(counters)
         lanes = Lanes(self.lanes, known, mask.lanes)
         lanes.run(self.late_ops)
         following = []

@@ -160,7 +160,9 @@ class Totals:
                     self._body.replace(test, group.beats(Term(keep.true_value), Term(best)).value)
             elif isinstance(group, Fold) and not has_instruction:
                 for op in (op for op in ops if isinstance(op, arith.MaximumF | arith.MinimumF)):
-                    result = _either_extremum(op, *sorted(op.operands, key=lambda x: x not in values))
+                    result = _either_extremum(
+                        op, *sorted(op.operands, key=lambda x: x not in values)
+                    )
                     values.add(result)
                     self._body.replace(op, result)
 
