@@ -11,6 +11,7 @@ from pydsl.types import ArrayType, Type
 if TYPE_CHECKING:
     from ir.builtin import Module
     from ir.location import Location
+    from pydsl.frontend.source import Source
 
 CaptureKind = Literal["root", "global", "cell", "attribute", "item", "length"]
 
@@ -93,5 +94,8 @@ class Program:
     captures: Captures
     global_arrays: list[tuple[int, ArrayType]]
     """The entry function's trailing arguments: the capture that finds each, and its type."""
-    bindings: dict[tuple[Location, str], str] = field(default_factory=dict)
-    """The type that each assignment and parameter gave its variable, in words."""
+    bindings: dict[tuple[Location, str], list[str]] = field(default_factory=dict)
+    """The type that each assignment and parameter gave its variable, in words: several, if the
+    function was compiled for several sets of types."""
+    sources: list[Source] = field(default_factory=list)
+    """Of the user's functions that were read, starting with the entry function."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -90,10 +91,15 @@ class Source:
             return self.pipeline.texts(self.module, locations)
 
     def lower(
-        self, overlapping: bool = False, last: bool = False, debug: bool = False
+        self,
+        overlapping: bool = False,
+        last: bool = False,
+        debug: bool = False,
+        observer: pipeline.Observer | None = None,
     ) -> codegen.Unit:
         with self._compiling():
-            return codegen.lower(lambda: self.module(overlapping, last), self.pipeline, debug)
+            make = functools.partial(self.module, overlapping, last)
+            return codegen.lower(make, self.pipeline, debug, observer)
 
     @contextlib.contextmanager
     def _compiling(self) -> Iterator[None]:

@@ -46,7 +46,8 @@ class Specialization:
     @functools.cached_property
     def stages(self) -> Mapping[str, str]:
         """The text after each stage, in order: `ast`, `frontend`, and then the pipeline's."""
-        return MappingProxyType({"ast": syntax_tree(self._kernel.py_func), **self._source.stages()})
+        tree = self._source.program.sources[0].syntax_tree()
+        return MappingProxyType({"ast": tree, **self._source.stages()})
 
     def llvm_ir(self) -> str:
         """The LLVM IR, after LLVM has optimised it."""
@@ -56,13 +57,22 @@ class Specialization:
         """The assembly, for this processor."""
         return self._source.lower().assembly()
 
+    def explain(self) -> str:
+        """The source, with each line's types, optimisations, checks and allocations."""
+        from pydsl.explorer.text import explain
 
-def syntax_tree(function: Any) -> str:
-    import astor
+        return explain(self._source)
 
-    from pydsl.frontend.source import source_of
+    def html(self) -> str:
+        """One self-contained web page, with the source beside the IR at every stage."""
+        from pydsl.explorer.page import page
 
-    return f"{astor.dump_tree(source_of(function).node)}\n"
+        return page(self._source)
+
+    def _repr_html_(self) -> str:
+        from pydsl.explorer.page import framed
+
+        return framed(self.html(), self._kernel.__qualname__)
 
 
 def _fits(found: Type, wanted: Type) -> bool:

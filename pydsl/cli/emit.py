@@ -11,7 +11,7 @@ import argparse
 
 from pydsl import pipeline
 from pydsl.cli import targets
-from pydsl.specialization import syntax_tree
+from pydsl.frontend.source import source_of
 
 _MLIR_STAGES = [pipeline.FRONTEND, *(stage.name for stage in pipeline.STAGES)]
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _text(args: argparse.Namespace) -> str:
     if args.stage == "ast":
-        return syntax_tree(targets.load_kernel(args.function).py_func)
+        return source_of(targets.load_kernel(args.function)._versions.function).syntax_tree()
     source = targets.load_source(args)
     if args.stage is None:
         return str(source.tidied())

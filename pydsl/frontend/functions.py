@@ -27,7 +27,7 @@ from pydsl.frontend.frames import Cell, Frame, Function, Variables, innermost
 from pydsl.frontend.lattice import ANY, Conflict
 from pydsl.frontend.raising import DeadEnd
 from pydsl.frontend.scopes import parameters, scope_of
-from pydsl.frontend.source import is_ours
+from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.statements import run_function
 from pydsl.frontend.values import ArrayValue, Extent, Foreign, Symbolic, describe, is_number, parts
 from pydsl.frontend.variables import store
@@ -51,6 +51,7 @@ class Version:
     """None if it never returns."""
     global_arrays: dict[int, ArrayType] = field(default_factory=dict)
     body: Block | None = None
+    bindings: dict[tuple[Location, str], str] = field(default_factory=dict)
     was_assumed: bool = False
     error: CompileError | None = None
 
@@ -62,7 +63,7 @@ class Functions:
         self.caller = caller
         self.on_tensors = on_tensors
         self.captures = Captures()
-        self.bindings: dict[tuple[Location, str], str] = {}
+        self.sources: dict[Definition, Source] = {}
         self.versions: dict[Hashable, Version] = {}
         self.finished: list[Version] = []
         self.building: list[Version] = []
@@ -116,6 +117,8 @@ class Functions:
                 help="a recursive call needs arguments of the types that an earlier call had",
             )
         self.stack.append(function)
+        if not frame.is_ours:
+            self.sources.setdefault(function.node, function.source)
         try:
             for parameter in parameters(function.node):
                 with builder.located(frame.location(parameter)):
@@ -228,7 +231,7 @@ class Functions:
         body = Block(t for type in version.signature.values() for t in lattice.leaf_types(type))
         own = Context(version.options, self.captures, self.on_tensors)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
-        own.bindings = self.bindings
+        own.bindings = version.bindings = {}
         own.global_array = hidden = _GlobalArrays(version, body, self.captures)
         context.active.set(own)
         frame = Frame.start(function, scope_of(function.node))

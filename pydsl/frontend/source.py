@@ -34,6 +34,11 @@ class Source:
             self._column(node.end_lineno, node.end_col_offset),
         )
 
+    def syntax_tree(self) -> str:
+        import astor
+
+        return f"{astor.dump_tree(self.node)}\n"
+
     def _column(self, line: int, offset: int) -> int:
         """The tree counts bytes of UTF-8 from 0, and people count characters from 1."""
         text = self.lines[line - 1]

@@ -15,7 +15,8 @@ from ir.attributes import UNIT, Attribute
 from ir.builtin import Module
 from ir.core import Op, Region
 from ir.deep import TooDeepError
-from ir.location import UNKNOWN, FileLocation
+from ir.location import UNKNOWN, FileLocation, Location
+from ir.symbols import symbols_of
 from pydsl import conventions
 from pydsl.errors import CompileError
 from pydsl.frontend import assignments, comprehensions, context, lattice  # noqa: F401
@@ -84,8 +85,20 @@ def _translate(entries: Sequence[Entry]) -> Program:
         first.result or Constant(None),
         functions.captures,
         list(first.global_arrays.items()),
-        functions.bindings,
+        _bindings(functions, module),
+        list(functions.sources.values()),
     )
+
+
+def _bindings(functions: Functions, module: Module) -> dict[tuple[Location, str], list[str]]:
+    """Those of the versions that are used, since some were made for types that did not last."""
+    used = symbols_of(module)
+    merged: dict[tuple[Location, str], list[str]] = {}
+    for version in functions.finished:
+        for variable, type in version.bindings.items() if version.symbol in used else ():
+            if type not in merged.setdefault(variable, []):
+                merged[variable].append(type)
+    return merged
 
 
 def _declare(functions: Functions, entry: Entry) -> Version:

@@ -23,6 +23,7 @@ from pydsl.analysis.aliasing import Aliases
 from pydsl.analysis.races import race_in
 from pydsl.analysis.reductions import Reduction, reduction_of
 from pydsl.conventions import FORK, IN_ORDER, PARALLEL, declare_stand_ins
+from pydsl.remarks import remark
 
 MAX_PIECES = 128
 
@@ -75,7 +76,9 @@ def _number(value: int) -> Value:
 
 def _outline(loop: scf.For, reductions: Sequence[Reduction], home: func.Func, name: str) -> None:
     for inner in loop.find(scf.For):
-        inner.set_attribute(PARALLEL, None)
+        if PARALLEL in inner.attributes:
+            remark(inner.location, "threads", "part of a loop that is already on threads")
+            inner.set_attribute(PARALLEL, None)
     lower, step, inits = loop.lower, loop.step, loop.inits
     with builder.before(loop):
         span = arith.MaxSI(arith.SubI(loop.upper, lower).result, _number(0)).result

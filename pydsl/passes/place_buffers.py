@@ -54,7 +54,8 @@ def _place(function: func.Func, room: int) -> None:
             room -= size
             with builder.before(op):
                 op.replace([_stack_buffer(op, op.mixed_sizes)])
-            remark(op.location, "buffers", "kept on the stack")
+            if op.type.shape:
+                remark(op.location, "buffers", "kept on the stack")
         elif loops := _loops_around(op):
             if (anchor := _hoisting_point(op, size, loops)) is not None:
                 _hoist(op, anchor, hoisted)

@@ -6,6 +6,7 @@ from ir.core import Op
 from ir.errors import IRError
 from ir.passes.manager import register_pass
 from pydsl.passes.schedule.steps import Scheduler
+from pydsl.remarks import remark
 
 
 @register_pass("pydsl-schedule")
@@ -17,11 +18,12 @@ def schedule(module: Op, *, steps: str = "") -> None:
         arguments = [int(word) if word.isdigit() else word for word in words]
         if action not in Scheduler.STEPS:
             raise IRError(f"there is no step `{action}`")
+        spelled = f"{action}({', '.join(map(repr, arguments))})"
         try:
             getattr(scheduler, action)(*arguments)
             scheduler.recheck()
         except IRError as error:
-            spelled = f"{action}({', '.join(map(repr, arguments))})"
             raise IRError(
                 f"cannot {spelled}: {error.message}", error.location, error.notes
             ) from None
+        remark(scheduler.names[words[0]].location, "schedule", f"`{spelled}`")

@@ -1,0 +1,131 @@
+"""One more compilation of a function, watched from its source to its assembly."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from ir.builtin import Module
+from ir.location import Location
+from pydsl import remarks
+from pydsl.explorer import checks, listings, resources
+from pydsl.explorer.notes import Excerpt, Note, Tone, excerpts_of
+from pydsl.explorer.scalar_loops import notes_on_scalar_loops
+from pydsl.explorer.sites import Place, Sites
+from pydsl.pipeline import FRONTEND, Stage
+from pydsl.runtime.target import host
+from pydsl.source import Source
+
+_ALL_CHECKS_IN = "checks"
+_LAST_STRUCTURED = "polls"
+_MISSED = re.compile(r"not vectorised|stored in a temporary|runs in order")
+
+Language = Literal["ast", "mlir", "llvm", "assembly"]
+
+
+class Listing(NamedTuple):
+    name: str
+    language: Language
+    caption: str
+    lines: list[tuple[str, tuple[Place, ...]]]
+    """Each with the source lines that it came from, the innermost first."""
+
+
+class Trace:
+    """With `listed`, it also keeps the text of every stage."""
+
+    def __init__(self, source: Source, listed: bool = False) -> None:
+        self._source = source
+        self._is_listed = listed
+        self._sites = Sites()
+        self._inserted: list[checks.Check] = []
+        self._derived: list[Note] = []
+        self._stages: list[Listing] = []
+        with remarks.collecting() as self._remarks:
+            self._unit = source.lower(debug=True, observer=self._observe)
+
+    @property
+    def name(self) -> str:
+        return self._source.function.__qualname__
+
+    @property
+    def signature(self) -> str:
+        types = ", ".join(map(str, self._source.types))
+        return f"({types}) -> {self._source.program.result}"
+
+    def _observe(self, stage: Stage, module: Module) -> None:
+        if self._is_listed:
+            lines = listings.mlir_lines(module)
+            self._stages.append(self._listing(stage.name, "mlir", stage.passes, lines))
+        if stage.name == _ALL_CHECKS_IN:
+            self._inserted = [check for check, _ in checks.checks_in(module)]
+        elif stage.name == _LAST_STRUCTURED:
+            self._derived = [
+                *checks.notes_on_checks(self._inserted, module),
+                *resources.notes_on_allocations(module, self._source.program.entry),
+                *resources.notes_on_threads(module, self._source.pipeline.threaded),
+            ]
+            self._sites.number(module)
+
+    @functools.cached_property
+    def _optimized(self) -> list[tuple[str, int]]:
+        return listings.llvm_lines(self._unit.optimized())
+
+    def excerpts(self) -> list[Excerpt]:
+        """The source of the function and of those that it calls, with all the notes."""
+        program = self._source.program
+        types = [
+            Note(location, "types", f"`{name}: {' | '.join(spellings)}`")
+            for (location, name), spellings in program.bindings.items()
+        ]
+        said = [Note(*remark, _tone(remark.sentence)) for remark in self._remarks]
+        by_llvm = notes_on_scalar_loops(self._sites, self._unit.text, self._optimized)
+        return excerpts_of(program.sources, types + _reconciled(said, [*self._derived, *by_llvm]))
+
+    def listings(self) -> Iterator[Listing]:
+        source, unit = self._source, self._unit
+        tree = listings.syntax_lines(source.program.sources[0])
+        yield self._listing("ast", "ast", "Python's syntax tree", tree)
+        first = listings.mlir_lines(source.module())
+        yield self._listing(FRONTEND, "mlir", "as the front end wrote it", first)
+        yield from self._stages
+        target = host()
+        translated = listings.llvm_lines(unit.text)
+        assembly = listings.assembly_lines(unit.assembly())
+        yield self._native("translated", "llvm", "LLVM IR, before LLVM's passes", translated)
+        yield self._native("llvm-ir", "llvm", "LLVM IR, after LLVM's passes", self._optimized)
+        yield self._native("assembly", "assembly", f"{target.triple}, {target.cpu}", assembly)
+
+    def _native(
+        self, name: str, language: Language, caption: str, lines: Iterable[tuple[str, int]]
+    ) -> Listing:
+        located = [(text, self._sites[number].location) for text, number in lines]
+        return self._listing(name, language, caption, located)
+
+    def _listing(
+        self, name: str, language: Language, caption: str, lines: Iterable[tuple[str, Location]]
+    ) -> Listing:
+        placed = [(text, tuple(self._sites.places(location))) for text, location in lines]
+        return Listing(name, language, caption, placed)
+
+
+def _tone(sentence: str) -> Tone:
+    return "cost" if _MISSED.match(sentence) else "gain"
+
+
+def _reconciled(said: list[Note], found: list[Note]) -> list[Note]:
+    """What the passes said and what was found afterwards, where they speak of the same thing.
+
+    A pass knows more, as that a loop is threaded only when it is large. But LLVM may yet vectorise
+    a loop that a pass gave up on.
+    """
+
+    def subject(note: Note) -> tuple[Location | None, str]:
+        return note.location.find_file(), note.topic
+
+    achieved = {subject(note) for note in found if note.topic == "vector" and note.tone == "gain"}
+    said = [note for note in said if note.tone == "gain" or subject(note) not in achieved]
+    covered = {subject(note) for note in said if note.topic in ("vector", "threads")}
+    return said + [note for note in found if subject(note) not in covered]
