@@ -50,8 +50,16 @@ class Overlaps:
             )
         return self._answers[pair]
 
+    def may_overlap_itself(self, view: Value) -> bool:
+        """Whether two indices of a ranked memref that is written may name the same element."""
+        if not self.aliases.may_overlap_itself(view):
+            return False
+        base, runs = self.places.of(view)
+        is_slice = all(run.step.constant and not run.is_stretched for run in runs)
+        return not is_slice or self.aliases.may_overlap_itself(base)
+
     def is_at_most(self, value: Value, limit: int) -> bool:
-        return self._prover.prove(-self.places.form(value) + limit) == ()
+        return self._prover.intervals.of(value).high <= limit
 
     def is_likely_to_overlap(self, first: Value, second: Value) -> bool:
         """Whether the two are slices that only a constant shift, or a reversal, sets apart."""

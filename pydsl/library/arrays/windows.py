@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dialects import memref, tensor
+from dialects import arith, memref, tensor
 from ir.attributes import ArrayAttr, IntegerAttr
-from ir.core import Op
+from ir.core import Op, Value
 from ir.types import i64
 from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts
@@ -73,9 +73,20 @@ def slice_span(key: slice, extent: Extent) -> Span:
     else:
         first, last = clamped(start, backward), clamped(stop, extents.opposite(backward))
         length = maximum(subtract(select(backward, first, last), select(backward, last, first)), 0)
+        if backward is False and _is_successor(stop, start):
+            length = minimum(length, 1)  # Which shows that `x[k : k + 1]` broadcasts.
     magnitude = step if backward is False else select(backward, subtract(0, step), step)
     size = extents.divide(length, magnitude, round_up=True)
     return Span(0, 0) if size == 0 else Span(first, size, step)
+
+
+def _is_successor(value: Extent | None, other: Extent | None) -> bool:
+    if not isinstance(value, Value) or not isinstance(other, Value):
+        return isinstance(other, int) and value == other + 1
+    match facts.recast(value).owner:
+        case arith.AddI(lhs=left, rhs=right):
+            return left is facts.recast(other) and arith.constant_value(right) == 1
+    return False
 
 
 def _slice_index(value: Any) -> Extent | None:

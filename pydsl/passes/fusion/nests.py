@@ -247,7 +247,7 @@ def extents_agree(operands: Iterable[Operand]) -> bool:
 
 def is_in_step(motion: Motion, nest: Nest, written: Operand, other: Operand) -> bool:
     """Whether two operands give the same element at each point, and at no other point."""
-    if not nest.spans(written) or motion.aliases.may_overlap_itself(written.buffer):
+    if not nest.spans(written) or motion.may_overlap_itself(written.buffer):
         return False
     ours, theirs = motion.places.of(written.buffer), motion.places.of(other.buffer)
     if ours.base is not theirs.base:

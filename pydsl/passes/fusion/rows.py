@@ -128,7 +128,7 @@ class _Chain:
         motion = self.motion
         for target, _, _ in writer.writes:
             rows = self.rows_of(target)
-            if rows is None or motion.aliases.may_overlap_itself(target.buffer):
+            if rows is None or motion.may_overlap_itself(target.buffer):
                 return False
             if motion.any_overlap([target.buffer], other.inside.reads):
                 return False

@@ -58,7 +58,7 @@ def _forward(copy: linalg.Copy, motion: Motion) -> None:
     if ours.element is not theirs.element or not shapes_agree(ours, theirs):
         return
     makers = _makers(temporary, copy)
-    if makers is None or motion.aliases.may_overlap_itself(target):
+    if makers is None or motion.may_overlap_itself(target):
         return
     work = footprint_of(makers)
     others = [buffer for buffer in (*work.reads, *work.writes) if buffer is not temporary]
