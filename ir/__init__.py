@@ -73,9 +73,9 @@ def to_text(op: Op, generic: bool = False, locations: bool = False) -> str:
 
 
 def _spell(item: interning.Interned) -> str:
-    from ir.text.entry import spell
+    from ir.text.printer import Printer
 
-    return spell(item)
+    return Printer().spell(item)
 
 
 def _format_of(cls: type[Op]) -> object:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
@@ -138,7 +137,7 @@ class OpMeta(type):
             traits |= getattr(base, "traits", 0)
             if isinstance(base, OpMeta):
                 for key, field in base.definition.fields.items():  # type: ignore[attr-defined]
-                    declared.setdefault(key, copy.copy(field))
+                    declared.setdefault(key, field.copy())
         for key, field in namespace.items():
             if isinstance(field, Field):
                 if key in RESERVED:

@@ -7,7 +7,7 @@ The constructor takes the fields in the order declared, except those made by `re
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ir import kinds
 from ir.constraints import AnyType, Constraint, Same, as_constraint
@@ -32,6 +32,12 @@ class Field:
     default: Any = REQUIRED
     kw_only = False
     init = True
+
+    def copy(self) -> Self:
+        """Far quicker than `copy.copy`, which counts when hundreds of ops are declared."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
 
 
 class Group(Field):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from dialects.llvm.export import to_llvm_ir
 from ir.builtin import Module
+from ir.collector import collector_paused
 from pydsl.backend import routines
 from pydsl.conventions import OPTIMIZED
 from pydsl.errors import InternalError
@@ -39,6 +40,7 @@ class Unit:
             raise InternalError(f"LLVM refused the generated code: {error}") from None
 
 
+@collector_paused()
 def lower(
     make: Callable[[], Module],
     pipeline: Pipeline,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -60,8 +61,9 @@ class Version:
         key, name = self.request.key, _entry_name(self.record, overlapping)
         if self.is_shared and key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"])
-        source, self.source = self.source or self.request.translate(), None
-        code = source.lower(overlapping, last=True).code()
+        with _compiler_at_work("core" if self.request.settings.threads == 1 else "threads"):
+            source, self.source = self.source or self.request.translate(), None
+            code = source.lower(overlapping, last=True).code()
         if self.is_shared and key:
             fields = {"name": self.record.name, "record": self.record._asdict()}
             cache.write(key, name, cache.Entry({**fields, "routines": code.routines}, code.image))
@@ -82,6 +84,16 @@ class Version:
         result = records.decode(record.result, values)
         callee = Callee(self.address, result, record.written, host, self.request.settings.threads)
         return plan.finish(bound.positional, bound.keywords, callee)
+
+
+@contextlib.contextmanager
+def _compiler_at_work(part: str) -> Iterator[None]:
+    """Prepare a part of the run-time library meanwhile, and collect garbage only afterwards."""
+    with linker.meanwhile(part):
+        from ir.collector import collector_paused
+
+        with collector_paused():
+            yield
 
 
 def _entry_name(record: Record, overlapping: bool) -> str:
@@ -124,7 +136,7 @@ class Request:
         return None
 
     def from_source(self) -> tuple[Version, list[Any]]:
-        with linker.core_meanwhile():
+        with _compiler_at_work("core"):
             source = self.translate()
         name = f"{self.function.__qualname__}({', '.join(map(str, self.types))})"
         record, values, shared = records.make_record(

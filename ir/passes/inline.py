@@ -50,7 +50,7 @@ class _Inlining:
                 for call, callee in reversed(calls[function].items()):
                     if self.is_worthwhile(callee) and _is_legal(call, callee, self.bodies[callee]):
                         self.expand(call, callee)
-            if len(cycle) == 1 and cycle[0] not in graph[cycle[0]]:
+            if len(cycle) == 1 and cycle[0] not in graph[cycle[0]] and self.use_counts[cycle[0]]:
                 self.costs[cycle[0]] = sum(map(_cost, self.bodies[cycle[0]].walk()))
 
     def calls_in(self, function: Op) -> Iterator[tuple[Op, Op]]:

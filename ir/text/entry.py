@@ -7,7 +7,6 @@ from ir.collector import collector_paused
 from ir.core import Op
 from ir.deep import TooDeepError
 from ir.errors import IRError
-from ir.interning import Interned
 from ir.text.parser import Parser
 from ir.text.printer import Printer
 from ir.verifier import verify
@@ -65,7 +64,3 @@ def _is_valid(op: Op) -> bool:
     except IRError:
         return False
     return True
-
-
-def spell(item: Interned) -> str:
-    return Printer().spell(item)

@@ -117,17 +117,17 @@ def _image(key: str) -> bytes:
 
 
 @contextlib.contextmanager
-def core_meanwhile() -> Iterator[None]:
-    """Prepare the core on another thread, since LLVM works without the GIL."""
+def meanwhile(key: str) -> Iterator[None]:
+    """Prepare a part of the library on another thread, since LLVM works without the GIL."""
 
     def prepare() -> None:
         # If this fails, so will the attempt that needs it, where the user can see why.
         with contextlib.suppress(Exception):
-            _image("core")
+            _image(key)
 
     thread = threading.Thread(target=prepare, name="pydsl-library")
     with compiling:
-        if "core" not in _parts:
+        if key not in _parts:
             with contextlib.suppress(RuntimeError):
                 thread.start()
         try:
