@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects import arith, memref, scf, vector
+from dialects import arith, memref, vector
 from dialects.shaped.mixed import Index, as_value, as_values
 from ir.builtin import UnrealizedCast
 from ir.core import Value
 from ir.types import MemRefType, VectorType, i1, i8
 from pydsl.passes.vectorize.body import part_types
-from pydsl.passes.vectorize.indices import Values, add, all_of, equals, multiply, subtract
+from pydsl.passes.vectorize.indices import Values, add, multiply, subtract
 from pydsl.passes.vectorize.lanes import spread, steps, widened, width_of
 from pydsl.passes.vectorize.nest import Loop, Stream
 
 CACHE_LINE = 64
-PREFETCH_BYTES = 2048
-
-_Way = Callable[[Value | None], Values | None]
-"""Builds an access, given its mask."""
 
 
 class Pace(enum.Enum):
@@ -33,14 +28,14 @@ class Pace(enum.Enum):
     REVERSED = enum.auto()
     STRIDED = enum.auto()
     EITHER = enum.auto()
-    """Dense or strided, by a test at each access."""
+    """Dense or not, at run time. An access without a mask must be known to be dense."""
 
 
 class Mask(NamedTuple):
     lanes: Value | None = None
     """Those that are in range, unless all are."""
-    is_full: Value | None = None
-    """If given, a test of whether all are after all."""
+    is_plain: Value | None = None
+    """If given, a test of whether all are after all, and of whether `EITHER` means dense."""
 
 
 ALL = Mask()
@@ -92,27 +87,26 @@ class Access:
         self.element = memref.type_of(self.view).element
         if pace in (Pace.STRIDED, Pace.EITHER):
             self.distances = arith.MulI(steps(lanes), spread(as_value(self.stride), lanes)).result
-        self.is_dense = equals(self.stride, parts) if pace is Pace.EITHER else None
 
-    def load(self, counters: Values, mask: Mask) -> Values:
+    def load(self, counters: Values, mask: Value | None) -> Values:
         place = [counters[n] for n in self.loops]
         if self.pace is Pace.SINGLE:
             parts: Values = [memref.Load(self.view, at).result for at in self._each_part(place)]
         else:
-            parts = self._either(partial(self._read, place), partial(self._gather, place), mask)
+            parts = (self._gather if self._is_strided(mask) else self._read)(place, mask)
         if self.layout.is_bool:
             return [arith.CmpI("ne", parts[0], arith.constant(0, parts[0].type)).result]
         return parts
 
-    def prefetch(self, counters: Values) -> None:
-        """Ask for the cache lines that a dense access will reach a little later."""
+    def prefetch(self, counters: Values, distance: int) -> None:
+        """Ask for the cache lines that a dense access will reach so many bytes later."""
         *row, first = self._start([counters[n] for n in self.loops])
         size = width_of(self.element) // 8
-        for ahead in range(PREFETCH_BYTES, PREFETCH_BYTES + self.lanes * size, CACHE_LINE):
+        for ahead in range(distance, distance + self.lanes * size, CACHE_LINE):
             place = [*row, as_value(add(first, ahead // size))]
             memref.Prefetch(self.view, place, is_write=False, locality=3, is_data=True)
 
-    def store(self, parts: Values, counters: Values, mask: Mask) -> None:
+    def store(self, parts: Values, counters: Values, mask: Value | None) -> None:
         place = [counters[n] for n in self.loops]
         if self.layout.is_bool:
             parts = [arith.ExtUI(parts[0], widened(i8, self.lanes)).result]
@@ -120,16 +114,10 @@ class Access:
             for part, at in zip(parts, self._each_part(place), strict=True):
                 memref.Store(part, self.view, at)
         else:
-            dense, strided = (partial(way, parts, place) for way in (self._write, self._scatter))
-            self._either(dense, strided, mask)
+            (self._scatter if self._is_strided(mask) else self._write)(parts, place, mask)
 
-    def _either(self, dense: _Way, strided: _Way, mask: Mask) -> Values:
-        """Build a plain dense access where that is right, and the general one otherwise."""
-        general = dense if self.pace in (Pace.DENSE, Pace.REVERSED) else strided
-        tests = [test for test in (mask.is_full, self.is_dense) if test is not None]
-        if self.pace is Pace.STRIDED or not tests:
-            return general(mask.lanes) or ()
-        return scf.if_else(all_of(tests), lambda: dense(None), lambda: general(mask.lanes))
+    def _is_strided(self, mask: Value | None) -> bool:
+        return self.pace is Pace.STRIDED or (self.pace is Pace.EITHER and mask is not None)
 
     def _each_part(self, place: Values) -> list[Values]:
         if self.layout.parts == 1:

@@ -12,7 +12,7 @@ from ir.core import Value
 from ir.types import VectorType, i1
 from pydsl.conventions import POLL, tagged_call
 from pydsl.passes.vectorize import indices
-from pydsl.passes.vectorize.access import Layout, Mask, layout_of
+from pydsl.passes.vectorize.access import Layout, Mask, Pace, layout_of
 from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.chunks import GRAIN, MAX_CHUNKS, Chunks
 from pydsl.passes.vectorize.indices import Span, Values, loop, loops
@@ -42,16 +42,16 @@ class Emitter:
         self.extents = [loop.extent() for loop in nest.loops]
         self.whole = [Span(0, extent) for extent in self.extents]
         self.reductions = [n for n, loop in enumerate(nest.loops) if loop.is_reduction]
+        cost = len(nest.streams) + sum(map(cost_of, body.block))
+        self.rate: Index = cost * (SCALAR_SLOWDOWN if plan.lanes == 1 else 1)
 
     def build(self, *, may_split: bool, on_threads: bool) -> bool:
         """Build the loops, and say whether threads may share them."""
-        cost = len(self.nest.streams) + sum(map(cost_of, self.body.block))
-        rate: Index = cost * (SCALAR_SLOWDOWN if self.plan.lanes == 1 else 1)
-        work = functools.reduce(indices.multiply, self.extents, rate)
+        work = functools.reduce(indices.multiply, self.extents, self.rate)
         if isinstance(work, int) and work < 2 * GRAIN:
             may_split = False
-        else:
-            tagged_call(POLL, [as_value(indices.divide(work, WORK_PER_FUEL))])
+        elif self.nest.is_bounded:
+            _poll(work)
         parallel = [n for n in range(len(self.whole)) if n not in self.reductions]
         # Even on one thread, a sum is cut in the same way, so that it has the same bits.
         in_pieces = not parallel and self.totals.can_split and bool(on_threads or self.totals.sums)
@@ -100,7 +100,8 @@ class Emitter:
         """A vector sweep, a scalar one or both. The first reads `tiles` in place of `layouts`."""
         plan, extent, middle = self.plan, self.extents[-1], span.stop
         if isinstance(extent, int) and extent % plan.lanes == 0:
-            plan = replace(plan, tail=Tail.SCALARS)
+            if Pace.EITHER not in plan.paces.values():
+                plan = replace(plan, tail=Tail.SCALARS)
         elif plan.lanes > 1 and plan.tail is Tail.SCALARS:
             # A span starts at a multiple of the lanes, unless it is empty.
             middle = indices.maximum(indices.round_down(middle, plan.lanes), span.start)
@@ -205,6 +206,8 @@ class Emitter:
                 ]
 
             def block(start: Value, carried: Values) -> Values:
+                if not self.nest.is_bounded:
+                    _poll(indices.multiply(self.rate, length))
                 before, errors = carried[:count], carried[count:]
                 starts = totals.with_sums(before, totals.zeros(sweep.lanes))
                 after = sweep.along(span.part(start, length), starts, step)
@@ -212,11 +215,9 @@ class Emitter:
                 return [*slots, *errors]
 
             length = BLOCK * sweep.lanes
-            return (
-                loop(span, length, carried, block)
-                if totals.sums
-                else sweep.along(span, carried, step)
-            )
+            if totals.sums or not self.nest.is_bounded:
+                return loop(span, length, carried, block)
+            return sweep.along(span, carried, step)
 
         zeros = totals.zeros(sweep.plan.register_lanes)
         starts = totals.with_sums(totals.start(initial, sweep.lanes), zeros)
@@ -252,9 +253,12 @@ class Emitter:
     def _reduce_across(self, spans: Sequence[Span], passes: Sequence[Pass]) -> None:
         """A few rows at a time go into registers, and from there into the outputs."""
         totals, first, rows = self.totals, self.reductions[0], spans[-2]
+        width = indices.subtract(spans[-1].stop, spans[-1].start)
         errors = [memref.alloca([COLUMN_TILE], totals.arguments[n].type) for n in totals.sums]
 
         def block(outer: Values, start: Value) -> None:
+            if not self.nest.is_bounded:
+                _poll(indices.multiply(self.rate, indices.multiply(width, ROW_BLOCK)))
             some_rows = rows.part(start, ROW_BLOCK)
             is_first = indices.all_of([indices.equals(n, 0) for n in (*outer[first:], start)])
             for sweep, span in passes:
@@ -290,6 +294,10 @@ class Emitter:
         # Even with no rows, an output that was not filled beforehand needs its first value.
         blocks = Span(0, indices.maximum(rows.stop, 1)) if self.nest.is_filling else rows
         loops(spans[:-2], (), lambda at, _: loop(blocks, ROW_BLOCK, (), lambda i, _: block(at, i)))
+
+
+def _poll(work: Index) -> None:
+    tagged_call(POLL, [as_value(indices.divide(work, WORK_PER_FUEL))])
 
 
 def _load(buffer: Value, place: Values, model: Value) -> Value:

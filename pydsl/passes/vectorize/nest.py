@@ -12,7 +12,7 @@ from ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr
 from ir.core import Value
 from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.indices import add, multiply
-from pydsl.passes.vectorize.strides import LONG, likely_strides
+from pydsl.passes.vectorize.strides import LONG, has_no_repeats, likely_strides
 
 _SCATTERING = 8
 """How much worse it is to store in strides than to load so, since loads can be staged."""
@@ -101,6 +101,15 @@ class Nest:
         still = (stream for stream in self.streams if stream not in self.inner.steps)
         return any(None in stream.axes_without_loop() for stream in still)
 
+    @property
+    def is_bounded(self) -> bool:
+        """Whether there are no more iterations than some array has elements in memory."""
+        whole = (stream for stream in self.streams if self.moves_throughout(stream))
+        return not self.totals or any(map(_has_an_element_each, whole))
+
+    def moves_throughout(self, stream: Stream) -> bool:
+        return all(stream in loop.steps for loop in self.loops)
+
     def arrange(self, body: Body, may_reorder: bool) -> None:
         """Order the loops by stride, and merge those that run through memory as one."""
         reductions = [loop for loop in self.loops if loop.is_reduction]
@@ -146,6 +155,10 @@ class Nest:
         if any(dim in body.counters for dim in outer.dims + inner.dims):
             return False
         return all(_continues(stream, outer, inner) for stream in self.streams)
+
+
+def _has_an_element_each(stream: Stream) -> bool:
+    return set(stream.axes_without_loop()) <= {1} and has_no_repeats(stream.buffer)
 
 
 def _continues(stream: Stream, outer: Loop, inner: Loop) -> bool:

@@ -35,6 +35,9 @@ HEAVY = 24
 MAX_LANES = 64
 MAX_SQUARE = 8
 SHORT_TAIL = 8
+PREFETCH_ALONG = 4096
+PREFETCH_ACROSS = 512
+"""Less, since several rows are under way at once."""
 MAX_SCALARISED_LANES = 16
 
 
@@ -63,7 +66,8 @@ class Plan:
     """The vector loop runs only if these turn out to be dense."""
     staged: Mapping[Stream, int] = field(default_factory=dict)
     """Inputs to transpose a tile at a time, with the side of the squares that registers turn."""
-    prefetches: bool = False
+    prefetch: int = 0
+    """A light reduction does little but wait for memory, so it asks for these bytes ahead."""
     obstacle: str = ""
     """Why there is one lane."""
 
@@ -99,7 +103,7 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
     work = sum(cost_of(op) for op in ops if has_instruction(op))
     narrowest = min(map(width_of, types))
     has_masks = machine.masked_bits is not None and narrowest >= machine.masked_bits
-    is_heavy = work >= HEAVY
+    is_heavy = work >= max(HEAVY, MOVING_A_LANE * len(moving))
     paces = {stream: _pace(nest, stream) for stream in nest.streams}
     staged = _staged(nest, body, machine)
     paces.update(dict.fromkeys(staged, Pace.DENSE))
@@ -140,9 +144,9 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
         lanes //= 2
     if lanes < 2:
         return Plan(obstacle="its inner loop is too short")
-    # Waiting for a comparison keeps the processor from running far enough ahead by itself.
-    prefetches = lanes > register_lanes and nest.inner.is_reduction and not totals.sums
-    return Plan(lanes, min(register_lanes, lanes), tail, paces, presumed, staged, prefetches)
+    distance = PREFETCH_ALONG if nest.inner.is_reduction else PREFETCH_ACROSS
+    prefetch = distance if lanes > register_lanes else 0
+    return Plan(lanes, min(register_lanes, lanes), tail, paces, presumed, staged, prefetch)
 
 
 def _staged(nest: Nest, body: Body, machine: Machine) -> dict[Stream, int]:

@@ -1,10 +1,11 @@
-"""Guesses at the strides that a memref's type leaves open. Only speed depends on them."""
+"""What the making of a memref tells of the strides that its type leaves open."""
 
 from __future__ import annotations
 
 from dialects import memref
 from dialects.shaped.mixed import known
 from ir.core import Value
+from ir.types import MemRefType
 from pydsl.stretch import stretch_of
 
 LONG = 1000
@@ -12,11 +13,19 @@ LONG = 1000
 
 
 def likely_strides(buffer: Value) -> list[int]:
+    """A guess, on which only speed may depend."""
     static = memref.type_of(buffer).strides_and_offset()[0]
     if None not in static:
         return [stride or 0 for stride in static]
     guesses = _from_source(buffer) or _from_type(buffer)
     return [guess if given is None else given for given, guess in zip(static, guesses, strict=True)]
+
+
+def has_no_repeats(buffer: Value) -> bool:
+    """Whether a memref is surely a part of a contiguous one, so that no stride is 0."""
+    while isinstance(view := buffer.owner, memref.SubView | memref.Cast | memref.Transpose):
+        buffer = view.source
+    return isinstance(buffer.type, MemRefType) and buffer.type.layout is None
 
 
 def _from_source(view: Value) -> list[int] | None:

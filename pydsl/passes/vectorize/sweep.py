@@ -12,7 +12,18 @@ from ir.effects import is_speculatable
 from ir.types import VectorType, i1
 from pydsl.passes.vectorize.access import ALL, Access, Layout, Mask, Pace
 from pydsl.passes.vectorize.body import Body, inputs_of, parts_of
-from pydsl.passes.vectorize.indices import Span, Values, less, loop, maximum, round_down, subtract
+from pydsl.passes.vectorize.indices import (
+    Span,
+    Values,
+    all_of,
+    choose,
+    equals,
+    less,
+    loop,
+    maximum,
+    round_down,
+    subtract,
+)
 from pydsl.passes.vectorize.lanes import Lanes, spread, steps
 from pydsl.passes.vectorize.nest import Nest, Stream
 from pydsl.passes.vectorize.plan import Plan, Tail, moving_values
@@ -35,6 +46,9 @@ class Sweep:
             stream: Access(layout, extents, plan.paces.get(stream, Pace.SINGLE), plan.lanes)
             for stream, layout in layouts.items()
         }
+        unsure = [layouts[s] for s in layouts if plan.paces.get(s) is Pace.EITHER]
+        tests = {(layout.strides[-1], layout.parts): None for layout in unsure}
+        self.is_dense = all_of([equals(*pair) for pair in tests]) if tests else None
         late = set(moving_values(nest, body))
         read = [s for s in nest.streams if s not in nest.totals and body.reads(s.position)]
         self.moving = [stream for stream in read if body.arguments[stream.position][0] in late]
@@ -63,8 +77,9 @@ class Sweep:
         if self.plan.tail is Tail.SAME_BODY:
 
             def step(counter: Value, values: Values) -> Values | None:
-                return body(counter, Mask(lanes_from(counter), less(counter, middle)), values)
+                return body(counter, Mask(lanes_from(counter), less(counter, plain)), values)
 
+            plain = middle if self.is_dense is None else choose(self.is_dense, middle, span.start)
             return loop(span, self.lanes, carried, step)
         middle = maximum(middle, span.start)
         full = Span(span.start, middle)
@@ -89,53 +104,67 @@ class Sweep:
         """Build the body for one step of the inner loop, and give the slots' next values."""
         body, totals = self.body, self.nest.totals
         known = dict(prepared)
-        arguments = [part for stream in totals for part in body.arguments[stream.position]]
-        known.update(zip(arguments, slots, strict=True))
+        known.update(zip(self._arguments(totals), slots, strict=True))
         if (place := body.counters.get(self.nest.inner.dims[0])) is not None:
             known[place] = spread(counters[-1], self.lanes)
             if self.lanes > 1:
                 known[place] = arith.AddI(known[place], steps(self.lanes)).result
         self._load(self.moving, known, counters, mask)
-        if self.plan.prefetches and mask is ALL:
+        if self.plan.prefetch and mask is ALL:
             for stream in self.moving:
-                if self.plan.paces[stream] is Pace.DENSE:
-                    self.accesses[stream].prefetch(counters)
+                if self.plan.paces[stream] is Pace.DENSE and self.nest.moves_throughout(stream):
+                    self.accesses[stream].prefetch(counters, self.plan.prefetch)
         lanes = Lanes(self.lanes, known, mask.lanes)
         lanes.run(self.late_ops)
-        following = []
-        for stream, access in self.accesses.items():
-            if stream.is_output:
-                parts = [lanes.wide(part) for part in body.yielded[stream.position]]
-                if stream in totals:
-                    following += parts
-                else:
-                    access.store(parts, counters, mask)
-        return following
+        outputs = [stream for stream in self.nest.streams if stream.is_output]
+        stored = [stream for stream in outputs if stream not in totals]
+        self._store(stored, self._parts(lanes, stored), counters, mask)
+        return self._parts(lanes, totals)
 
     def load_totals(
         self, counters: Values, mask: Mask = ALL, is_first: Value | None = None
     ) -> Values:
         """What the slots hold. Without `is_first`, nothing has been stored in them yet."""
-        slots: list[Value] = []
+        known: Known = {}
+        held = [s for s in self.nest.totals if s.filling is None or is_first is not None]
+        self._load(held, known, counters, mask)
         for stream in self.nest.totals:
-            access = self.accesses[stream]
-            if stream.filling is None:
-                slots += access.load(counters, mask)
-                continue
-            filling = [spread(part, access.lanes) for part in parts_of(stream.filling)]
-            if is_first is not None:
-                pairs = zip(filling, access.load(counters, mask), strict=True)
-                filling = [arith.Select(is_first, *pair).result for pair in pairs]
-            slots += filling
-        return slots
+            fillings = parts_of(stream.filling) if stream.filling is not None else ()
+            for slot, part in zip(self.body.arguments[stream.position], fillings, strict=False):
+                start = spread(part, self.accesses[stream].lanes)
+                if is_first is not None:
+                    start = arith.Select(is_first, start, known[slot]).result
+                known[slot] = start
+        return [known[slot] for slot in self._arguments(self.nest.totals)]
 
     def store_totals(self, slots: Values, counters: Values, mask: Mask = ALL) -> None:
-        for stream in self.nest.totals:
-            count = self.accesses[stream].layout.parts
-            self.accesses[stream].store(slots[:count], counters, mask)
-            slots = slots[count:]
+        self._store(self.nest.totals, slots, counters, mask)
+
+    def _arguments(self, streams: Sequence[Stream]) -> Values:
+        return [part for stream in streams for part in self.body.arguments[stream.position]]
+
+    def _parts(self, lanes: Lanes, outputs: Sequence[Stream]) -> Values:
+        return [lanes.wide(part) for s in outputs for part in self.body.yielded[s.position]]
 
     def _load(self, streams: Sequence[Stream], known: Known, counters: Values, mask: Mask) -> None:
-        for stream in streams:
-            parts = self.accesses[stream].load(counters, mask)
-            known.update(zip(self.body.arguments[stream.position], parts, strict=True))
+        def load(lanes: Value | None) -> Values:
+            return [part for s in streams for part in self.accesses[s].load(counters, lanes)]
+
+        if streams:
+            known.update(zip(self._arguments(streams), _either_way(load, mask), strict=True))
+
+    def _store(self, streams: Sequence[Stream], parts: Values, at: Values, mask: Mask) -> None:
+        def store(lanes: Value | None) -> Values:
+            pending = iter(parts)
+            for access in (self.accesses[stream] for stream in streams):
+                access.store([next(pending) for _ in range(access.layout.parts)], at, lanes)
+            return ()
+
+        if streams:
+            _either_way(store, mask)
+
+
+def _either_way(access: Callable[[Value | None], Values], mask: Mask) -> Values:
+    if mask.is_plain is None:
+        return access(mask.lanes)
+    return scf.if_else(mask.is_plain, lambda: access(None), lambda: access(mask.lanes))
