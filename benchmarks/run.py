@@ -41,7 +41,10 @@ def parse_options():
         "--quick", action="store_true", help="fewer rounds, no JAX, and CPU time for a busy machine"
     )
     add("--json", type=Path, metavar="FILE", help="save the results, for report.py")
+    add("--docs", action="store_true", help="rewrite the tables and chart of docs/performance.md")
     options = parser.parse_args()
+    if options.docs and (options.kernels or options.section or options.size or options.peer):
+        parser.error("--docs needs a whole run")
 
     from kernels import BENCHMARKS
 
@@ -110,6 +113,10 @@ def main():
         results = measure(options)
     if options.json:
         options.json.write_text(json.dumps(results, indent=1) + "\n")
+    if options.docs:
+        import report
+
+        report.write(results)
 
 
 if __name__ == "__main__":

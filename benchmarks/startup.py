@@ -24,13 +24,14 @@ def decorate(package, function):
 
 
 def first_call(package, name, clock):
-    """The time from after the import to the first result, or None if Numba refuses the kernel."""
+    """The time of the first call, or None if Numba refuses the kernel."""
     benchmark = BENCHMARKS[name]
     arguments = benchmark.arguments("tiny")
     refusal = getattr(importlib.import_module(package), "TypingError", ())
+    kernel = decorate(package, benchmark.function)
     start = clock()
     try:
-        decorate(package, benchmark.function)(*arguments)
+        kernel(*arguments)
     except refusal:
         return None
     return clock() - start
@@ -38,7 +39,7 @@ def first_call(package, name, clock):
 
 def new_process(package, name, clock):
     """The time of a new process's first call, and the time from its launch to that result."""
-    command = [sys.executable, __file__, package, name, clock.__name__]
+    command = [sys.executable, "-Wignore", __file__, package, name, clock.__name__]
     launch = clock() if clock is time.perf_counter else 0
     call, end = subprocess.check_output(command, text=True).split()
     return None if call == "None" else (float(call), float(end) - launch)
@@ -49,7 +50,7 @@ def process_times(benchmarks, method):
     for package in ("ir", "dialects", "pydsl"):  # Write their bytecode, as pip does.
         compileall.compile_dir(os.path.dirname(importlib.import_module(package).__file__), quiet=2)
     empty = os.path.join(os.environ["PYDSL_CACHE_DIR"], "empty")
-    for benchmark in benchmarks:
+    for number, benchmark in enumerate(benchmarks):
         name = benchmark.name
         if not (theirs := new_process("numba", name, method.clock)):
             continue
@@ -57,8 +58,9 @@ def process_times(benchmarks, method):
         os.environ["PYDSL_CACHE_DIR"] = f"{empty}-{name}"
         ours = new_process("pydsl", name, method.clock)
         yield {"name": name, "case": "first call", "times": {"numba": theirs[0], "pydsl": ours[0]}}
-        warm = {package: new_process(package, name, method.clock)[1] for package in PACKAGES}
-        yield {"name": name, "case": "warm start", "times": warm}
+        if number % 3 == 0:  # A warm start hardly depends on the kernel.
+            warm = {package: new_process(package, name, method.clock)[1] for package in PACKAGES}
+            yield {"name": name, "case": "warm start", "times": warm}
 
 
 def add(a, b, out):
