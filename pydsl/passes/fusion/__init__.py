@@ -10,9 +10,10 @@ from pydsl.passes.fusion.merging import drop_unread, merge_dependents, merge_sib
 from pydsl.passes.fusion.motion import Motion
 from pydsl.passes.fusion.nests import blocks_of
 from pydsl.passes.fusion.producers import fuse_expressions, fuse_producers
+from pydsl.passes.fusion.reuse import overwrite_dying
 from pydsl.passes.fusion.rows import fuse_rows
 from pydsl.passes.fusion.sharing import adopt_copied, drop_copies, drop_passed_checks, share_results
-from pydsl.passes.fusion.targets import forward_copies, overwrite_dying
+from pydsl.passes.fusion.targets import forward_copies
 
 
 @register_pass("pydsl-fuse")

@@ -16,8 +16,9 @@ from ir.attributes import StringAttr
 from ir.core import Block, Op, Value, clone_ops
 from pydsl.analysis.views import Run, accessors, keeps_no_reference, origin
 from pydsl.conventions import MASKED, PACK, UNPACK
+from pydsl.passes.fusion.costs import cost_of
 from pydsl.passes.fusion.motion import Footprint, Motion
-from pydsl.passes.fusion.nests import Nest, Operand, cost_of, extents_agree
+from pydsl.passes.fusion.nests import Nest, Operand, extents_agree
 from pydsl.passes.fusion.targets import allocate_like
 from pydsl.remarks import remark
 

@@ -174,7 +174,7 @@ def _may_interleave(first: Nest, second: Nest, motion: Motion) -> bool:
             return False
         if motion.any_overlap(one.op.outputs, other.inside.reads):
             return False
-        touched = [part.operand for part in (*other.loads, *other.writes)]
+        touched = [read.operand for read in other.loads] + [write.operand for write in other.writes]
         for (target, _, _), operand in itertools.product(one.writes, touched):
             may_meet = motion.may_overlap(target.buffer, operand.buffer)
             if may_meet and not is_in_step(motion, second, target, operand):

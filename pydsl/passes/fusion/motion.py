@@ -62,7 +62,11 @@ def footprint_of(ops: Iterable[Op], aliases: Aliases | None = None) -> Footprint
 
 def in_order(ops: Iterable[Op]) -> list[Op]:
     """Sort the ops of one block."""
-    return sorted(ops, key=functools.cmp_to_key(lambda a, b: -1 if a.is_before(b) else 1))
+    return sorted(ops, key=functools.cmp_to_key(_compare))
+
+
+def _compare(first: Op, second: Op) -> int:
+    return -1 if first.is_before(second) else 1
 
 
 def precedes(first: Op, second: Op) -> bool:

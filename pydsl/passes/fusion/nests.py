@@ -123,7 +123,7 @@ class Nest:
 
     @property
     def operands(self) -> list[Operand]:
-        return [part.operand for part in (*self.reads, *self.writes)]
+        return [read.operand for read in self.reads] + [write.operand for write in self.writes]
 
     def uses(self, read: Read) -> bool:
         return read.element.is_used or any(write.new is read.element for write in self.writes)
@@ -171,7 +171,7 @@ class Nest:
         with builder.before(old):
             self._carry_extents()
             body.last.set_operands([write.new for write in self.writes])
-            body.set_arguments([part[1] for part in (*self.reads, *self.writes)])
+            body.set_arguments([read.element for read in self.reads] + [w.old for w in self.writes])
             new = self._named() or linalg.Generic(
                 [read.operand.buffer for read in self.reads],
                 [write.operand.buffer for write in self.writes],
@@ -267,25 +267,3 @@ def blocks_of(module: Op) -> list[Block]:
     parents = dict.fromkeys(op.parent for op in module.find(linalg.Structured))
     inner_first = (b for op in module.walk_post() for r in op.regions for b in r.blocks)
     return [block for block in inner_first if block in parents] if parents else []
-
-
-_SLOW = {"arith.divf": 8, "math.sqrt": 8, "math.rsqrt": 16, "memref.load": 8, "complex.mul": 6}
-_QUICK = ("math.absf", "math.absi", "math.fma", "complex.re", "complex.im", "complex.create")
-_QUICK += ("complex.add", "complex.sub", "complex.neg", "complex.conj", "linalg.index")
-
-
-def cost_of(ops: Iterable[Op]) -> int:
-    """Roughly how many additions would take as long."""
-    total = 0
-    for op in ops:
-        if op.name in _SLOW:
-            total += _SLOW[op.name]
-        elif op.name in _QUICK or (op.dialect == "arith" and not _is_division(op)):
-            total += 1
-        else:
-            total += 100
-    return total
-
-
-def _is_division(op: Op) -> bool:
-    return "div" in op.name or "rem" in op.name

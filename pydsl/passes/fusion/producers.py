@@ -18,6 +18,7 @@ from ir.core import Block, Op, Value
 from ir.types import index
 from pydsl.analysis.polynomials import Polynomial
 from pydsl.analysis.views import Run, accessors, build_index, origin
+from pydsl.passes.fusion.costs import cost_of
 from pydsl.passes.fusion.motion import Motion, may_interleave
 from pydsl.passes.fusion.nests import (
     MAX_BODY,
@@ -26,7 +27,6 @@ from pydsl.passes.fusion.nests import (
     Nest,
     Operand,
     Read,
-    cost_of,
     counter,
     extents_agree,
     is_in_step,

@@ -71,7 +71,7 @@ class _Chain:
 
     def __init__(self, seed: Nest, depth: int, motion: Motion) -> None:
         self.seed, self.depth, self.motion = seed, depth, motion
-        self.members = {seed.op: seed}
+        self.members: dict[Op, Nest] = {seed.op: seed}
         self.last: Op = seed.op
         self.rows_of = functools.cache(self._rows_of)
 
@@ -180,7 +180,7 @@ class _Tiling:
             op.erase()
 
     def locate(
-        self, number: Value, counts: list[Value], heights: list[Value], rows: list[Value]
+        self, number: Value, counts: Sequence[Value], heights: list[Value], rows: list[Value]
     ) -> None:
         """Find where the tile with this number starts, and its size."""
         for axis in reversed(range(len(rows))):
@@ -230,7 +230,7 @@ class _Tiling:
         if not isinstance(buffer.owner, memref.Alloc) or buffer.block is not self.chain.last.parent:
             return False
         is_direct = all(isinstance(user, memref.Dim) or user in members for user in buffer.users)
-        return is_direct and any(buffer in op.outputs for op in members)
+        return is_direct and any(buffer in nest.op.outputs for nest in members.values())
 
 
 def _widest_item(nest: Nest) -> int:
@@ -243,7 +243,8 @@ def _widest_item(nest: Nest) -> int:
 def _heights(rows: list[Value], inner: list[Value], item: int) -> list[Value]:
     """How far a tile reaches along each axis that counts rows."""
     one = as_value(1)
-    room, heights = as_value(TILE_BYTES // item), []
+    room = as_value(TILE_BYTES // item)
+    heights: list[Value] = []
     for extent in [_product(inner), *rows[:0:-1]]:
         room = arith.DivUI(room, arith.MaxUI(extent, one).result).result
         heights.append(arith.MaxUI(room, one).result)

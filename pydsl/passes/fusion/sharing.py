@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Hashable
 
 from dialects import arith, linalg, memref
+from ir.affine import AffineDim
 from ir.core import Block, Op, Value
 from ir.interfaces import ViewLike
 from ir.types import i1
@@ -68,7 +69,11 @@ def _recipe(op: linalg.Structured, motion: Motion) -> Hashable:
     if not writers or inside != Footprint() or any(inner.regions for inner in op.body):
         return None
     assert isinstance(buffer.owner, memref.Alloc)
-    parts: list[Hashable] = [buffer.type, *buffer.owner.sizes, type(op), *op.properties.items()]
+    parts: list[Hashable] = [buffer.type, type(op), *op.properties.items()]
+    # The inputs fix the extents that they share with the output, however those are spelled.
+    given = {expr for each in op.input_maps for expr in each.results if isinstance(expr, AffineDim)}
+    axes = zip(op.output_maps[0].results, buffer.owner.mixed_sizes, strict=True)
+    parts += [size for expr, size in axes if expr not in given]
     if len(writers) == 2 and isinstance(fill := writers[0], linalg.Fill) and writers[1] is op:
         parts += [*fill.inputs, fill.outputs[0] is buffer or op]
     elif writers != [op] or op.reads(len(op.inputs)):

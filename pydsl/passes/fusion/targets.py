@@ -11,10 +11,9 @@ from dialects.shaped.shapes import shapes_agree
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Block, Op, Value
-from pydsl.analysis.views import accessors, keeps_no_reference, origin
+from pydsl.analysis.views import accessors, origin
 from pydsl.conventions import COLD
-from pydsl.passes.fusion.motion import Motion, follows, footprint_of, in_order, precedes
-from pydsl.passes.fusion.nests import Loops, Nest
+from pydsl.passes.fusion.motion import Motion, footprint_of, in_order
 from pydsl.remarks import remark
 
 
@@ -87,43 +86,3 @@ def _makers(temporary: Value, copy: Op) -> list[Op] | None:
         if copy.is_before(op) or views != {temporary} or temporary not in op.outputs:
             return None
     return in_order(found) or None
-
-
-def overwrite_dying(block: Block) -> None:
-    """Have an elementwise op write over a temporary that it is the last to read."""
-    for op in block:
-        nest = Nest.of(op)
-        if nest is None or not nest.is_parallel:
-            continue
-        taken = {origin(output) for output in nest.op.outputs}
-        for write in nest.writes:
-            fresh = write.operand.buffer
-            if write.old.is_used or not nest.spans(write.operand) or not _is_new_at(fresh, op):
-                continue
-            for buffer, loops in (read.operand for read in nest.loads):
-                is_alike = buffer.type is fresh.type and loops == write.operand.loops
-                if is_alike and buffer not in taken and _dies_in(buffer, nest, loops):
-                    fresh.replace_uses(buffer)
-                    taken.add(buffer)
-                    remark(
-                        op.location, "buffers", "written over a temporary that is no longer needed"
-                    )
-                    break
-
-
-def _is_new_at(buffer: Value, op: Op) -> bool:
-    """Whether nothing comes between a buffer's allocation and this op that uses it at all."""
-    if not isinstance(buffer.owner, memref.Alloc) or buffer.block is not op.parent:
-        return False
-    return all(user is op or follows(user, op) for user in buffer.users)
-
-
-def _dies_in(buffer: Value, nest: Nest, loops: Loops) -> bool:
-    """Whether the op is a temporary's last use, and reads each element at one point only."""
-    op = nest.op
-    if not isinstance(buffer.owner, memref.Alloc) or buffer.block is not op.parent:
-        return False
-    for user in accessors(buffer):
-        if user is not op and not (keeps_no_reference(user) and precedes(user, op)):
-            return False
-    return all(o == (buffer, loops) for o in nest.operands if origin(o.buffer) is buffer)
