@@ -13,9 +13,11 @@ from pydsl.frontend import flow, loops
 from pydsl.frontend.expressions import condition
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Frame
-from pydsl.frontend.iterables import MAX_UNROLL, Generated, iterate, unrolled
+from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, LazyList, iterate, unrolled
 from pydsl.frontend.scopes import stores
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
+
+_SHORT = 16
 
 
 class Generator(Generated):
@@ -65,6 +67,23 @@ class Generator(Generated):
             return loops.for_each(frame, own_loop, self._source(own, depth), each)
 
         return nest(self.frame, 0)
+
+    def listed(self) -> list[Any] | LazyList:
+        """The items as a list or, if only the run gives their number, each by its position."""
+        first, (clause, *others) = self.first, self.node.generators
+        if others or clause.ifs or not isinstance(first, Counted) or first.mark is not None:
+            return list(self.unrolled())
+        length, element = first.length(), self.node.elt
+
+        def item(position: Value) -> Any:
+            own, _ = self._bind(self.frame, 0, first.nth(position))
+            if not isinstance(element, ast.ListComp):
+                return self._element(own)
+            with own.entered():
+                return Generator(own, element).listed()
+
+        is_short = isinstance(length, int) and length <= _SHORT
+        return list(self.unrolled()) if is_short else LazyList(0, length, item)
 
     def unrolled(self) -> tuple[Any, ...]:
         def nest(own: Frame, depth: int) -> Iterator[Any]:

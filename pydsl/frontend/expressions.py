@@ -7,10 +7,13 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ir.core import Value
 from ir.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import text, variables
+from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import Frame, Function
@@ -171,18 +174,21 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Any:
     )
 
 
+def _as_generator(frame: Frame, node: ast.ListComp) -> Any:
+    return evaluate(frame, ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node))
+
+
 @on(ast.Call)
 def _call(frame: Frame, node: ast.Call) -> Any:
     function = evaluate(frame, node.func)
+    # The library's own calls keep their meaning, whatever users supply.
+    function = function if frame.is_ours else substitute(function)
     match node.args:
         case [ast.ListComp() as listed] if any(function is f for f in (sum, min, max)):
             # These take every item in turn, so the list need not exist.
-            arguments = [
-                evaluate(
-                    frame,
-                    ast.copy_location(ast.GeneratorExp(listed.elt, listed.generators), listed),
-                )
-            ]
+            arguments = [_as_generator(frame, listed)]
+        case [ast.ListComp() as listed, *others] if function is np.array or function is np.asarray:
+            arguments = [_as_generator(frame, listed).listed(), *_spread(frame, others)]
         case _:
             arguments = _spread(frame, node.args)
     keywords: dict[str, Any] = {}

@@ -56,6 +56,12 @@ class Counted(OneShot):
         return self.item(facts.set_bounds(k, least, max(least, facts.bounds(self.stop)[1] - 1)))
 
 
+class LazyList(Counted):
+    """A list comprehension of any length, which is computed as an array is made of it."""
+
+    cls = list
+
+
 @dataclass(frozen=True, eq=False)
 class Listed(OneShot):
     """Items that are all at hand."""

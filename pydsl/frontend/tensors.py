@@ -11,7 +11,8 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from dialects import func, linalg, scf, tensor
+from dialects import func, linalg, scf, tensor, ub
+from dialects.shaped.mixed import as_value
 from ir import builder
 from ir.attributes import UNIT, ArrayAttr, IntegerAttr
 from ir.builtin import Module, UnrealizedCast
@@ -88,6 +89,12 @@ def settle_writes(module: Module) -> None:
             mark.replace([mark.inputs[1]])
     for loop in module.find(scf.For):
         _update_in_place(loop)
+    for poison in module.find(ub.Poison):
+        # Upstream cannot bufferize a poison value.
+        if isinstance(type := poison.type, TensorType):
+            with builder.before(poison, poison.location):
+                sizes = [as_value(0) if extent is None else extent for extent in type.shape]
+                poison.replace([tensor.empty(sizes, type.element)])
 
 
 def _update_in_place(loop: scf.For) -> None:

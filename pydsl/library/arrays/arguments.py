@@ -28,7 +28,7 @@ from pydsl.types import DTYPES
 F = TypeVar("F", bound=Callable[..., Any])
 
 _NESTED = (tuple, list, range)
-_RAGGED = "setting an array element with a sequence: the array would have an inhomogeneous shape"
+RAGGED = "setting an array element with a sequence: the array would have an inhomogeneous shape"
 
 
 def is_array(*arguments: Any) -> bool:
@@ -184,5 +184,5 @@ def _shape_of(value: Any) -> Shape:
         return value.shape if isinstance(value, ArrayValue) else ()
     first, *others = [_shape_of(item) for item in value] or [()]
     for other in others:
-        require_equal(first, other, ValueError, _RAGGED)
+        require_equal(first, other, ValueError, RAGGED)
     return (len(value), *first)

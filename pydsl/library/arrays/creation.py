@@ -33,6 +33,7 @@ from pydsl.library.arrays.arguments import (
 )
 from pydsl.library.arrays.assignment import assign, require_cast
 from pydsl.library.arrays.broadcasting import insist
+from pydsl.library.arrays.collecting import collect
 from pydsl.library.arrays.control import choose
 from pydsl.library.arrays.extents import Condition, Shape, less, select
 from pydsl.library.arrays.storage import INTP
@@ -97,7 +98,7 @@ def array(
     object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: Any = 0
 ) -> ArrayValue:
     any_order(order)
-    result = as_array(object, None if dtype is None else as_dtype(dtype))
+    result = collect(object, None if dtype is None else as_dtype(dtype))
     if result is object and known(copy, "copy"):
         result = storage.copy(result)
     elif result is not object and known(copy, "copy") is False:

@@ -13,10 +13,11 @@ from ir.core import Value
 from pydsl.conventions import MASKED, PACK, UNPACK
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
+from pydsl.frontend.numbers import cast
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.values import ArrayValue, Extent
-from pydsl.library.arrays import extents, storage
+from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import as_array, converted, methods
 from pydsl.library.arrays.assignment import fitted, may_overlap
 from pydsl.library.arrays.control import State, loop_nest, when
@@ -27,7 +28,7 @@ def count_true(mask: ArrayValue) -> Extent:
     return facts.new_extent(facts.recast(call(np.sum, mask).value))
 
 
-def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State], role: str = "") -> State:
+def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State], role: str) -> State:
     """Update arrays by `step(indices, rank, *arrays)`, where `rank` counts the true places."""
 
     def visit(indices: Sequence[Value], rank: Value, *state: Any) -> State:
@@ -38,8 +39,7 @@ def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State], role:
         return when(storage.load(mask, indices).value, [rank, *state], take)
 
     count, *updated = loop_nest(mask.shape, [facts.index_value(0), *arrays], visit)
-    if role:
-        storage.owner_of(count).set_attribute(MASKED, StringAttr(role))
+    storage.owner_of(count).set_attribute(MASKED, StringAttr(role))
     return updated
 
 
@@ -74,12 +74,17 @@ def nonzero(a: Any) -> tuple[ArrayValue, ...]:
     if mask.ndim == 0:
         fail(ValueError, "Calling nonzero on 0d arrays is not allowed")
 
+    # Every place is noted, and a false one is then overwritten, so that no branch is mispredicted.
     def note(indices: Sequence[Value], rank: Value, *columns: ArrayValue) -> State:
         pairs = zip(columns, indices, strict=True)
-        return [storage.store(column, [rank], facts.recast(index)) for column, index in pairs]
+        noted = [storage.store(column, [rank], facts.recast(index)) for column, index in pairs]
+        is_true = cast(storage.load(mask, indices).value, BOOLEAN, INTP)
+        return [extents.add(rank, facts.recast(is_true)), *noted]
 
     count = count_true(mask)
-    return tuple(each_true(mask, [storage.allocate([count], INTP) for _ in mask.shape], note))
+    room = [storage.allocate([extents.add(count, 1)], INTP) for _ in mask.shape]
+    _, *columns = loop_nest(mask.shape, [facts.index_value(0), *room], note)
+    return tuple(windows.window(column, [windows.Span(0, count)]) for column in columns)
 
 
 methods(np.nonzero)

@@ -45,6 +45,27 @@ def test_views_of_another_dtype():
     check(code, a=array("nm", [np.float32]))
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "np.array([k / 2 for k in range(i)]), np.array(range(i + 1))",
+        "np.array([x for x in a], int)",
+        "np.array([[j * k for j in range(i + 1)] for k in range(len(a) + 1)])",
+        "np.asarray([a[: max(k, i)] for k in range(i + 1)]), np.array([k for k in range(5000)])",
+        "np.array([a[:k] for k in range(i + 1)])",
+    ],
+)
+def test_arrays_from_comprehensions(code):
+    check(code, a=array("n", "i"), i=integer(0, 4))
+
+
+def test_an_empty_comprehension_whose_type_would_differ_raises():
+    squares = pydsl.compile(function_of("np.array([k * k for k in range(n)])", ("n",)))
+    assert squares(3).tolist() == [0, 1, 4]
+    with pytest.raises(ValueError, match="another dtype or rank"):
+        squares(0)
+
+
 def test_extreme_fill_values():
     check("np.full(2, 2**63), np.arange(i, 260, dtype=np.uint8)", i=integer(250, 262))
 

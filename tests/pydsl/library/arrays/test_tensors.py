@@ -84,6 +84,10 @@ def test_upstream_lowers_a_loop_that_rebinds_a_tensor():
     upstream_llvm_ir(compile_on_tensors("for _ in range(n):\n    a = np.tanh(a - a.mean())\na"))
 
 
+def test_upstream_lowers_an_early_return_of_a_tensor():
+    upstream_llvm_ir(compile_on_tensors("if n:\n    if a[0]:\n        return a * 2\na + 1"))
+
+
 def test_a_write_in_a_while_loop():
     @pydsl.compile
     def square(a: Tensor[f32, None]):

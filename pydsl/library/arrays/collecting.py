@@ -1,0 +1,69 @@
+"""Arrays from ranges and list comprehensions whose length is known only at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ir.core import Block, Value
+from ir.types import index
+from pydsl.frontend import facts
+from pydsl.frontend.context import inside
+from pydsl.frontend.iterables import Counted, LazyList, iterate
+from pydsl.frontend.numbers import DType
+from pydsl.frontend.values import ArrayValue, Extent, Record, is_number
+from pydsl.library.arrays import extents, storage, windows
+from pydsl.library.arrays.arguments import RAGGED, as_array, dtype_of
+from pydsl.library.arrays.broadcasting import insist, require_equal
+from pydsl.library.arrays.control import State, loop_nest
+from pydsl.library.scalars import stored
+
+_EMPTY = "an array made from an empty list would have another dtype or rank than from a full one"
+
+
+def collect(value: Any, dtype: DType | None) -> ArrayValue:
+    """Like `as_array`, for these too."""
+    is_range = isinstance(value, Record) and value.cls is range
+    items = iterate(value) if is_range or isinstance(value, LazyList) else None
+    if not isinstance(items, Counted):
+        return as_array(value, dtype)
+    with inside(Block([index])) as draft:
+        sample = _item(items, draft.arguments[0], dtype)
+    own = dtype_of(sample) if dtype is None else dtype
+    if not is_number(sample) or (dtype is None and own != np.float64):
+        insist(extents.less(0, items.length()), ValueError, _EMPTY)
+    return (_numbers if is_number(sample) else _rows)(items, own)
+
+
+def _item(items: Counted, position: Extent, dtype: DType | None) -> Any:
+    item = items.nth(facts.index_value(position))
+    return item if is_number(item) else collect(item, dtype)
+
+
+def _numbers(items: Counted, dtype: DType) -> ArrayValue:
+    def step(indices: Sequence[Value], array: ArrayValue) -> State:
+        return [storage.store(array, indices, stored(items.nth(indices[0]), dtype))]
+
+    shape = [items.length()]
+    array: ArrayValue = loop_nest(shape, [storage.allocate(shape, dtype)], step)[0]
+    return array
+
+
+def _rows(items: Counted, dtype: DType) -> ArrayValue:
+    """The first item gives the shape that the others must have."""
+    count, first = items.length(), _item(items, 0, dtype)
+
+    def put(array: ArrayValue, position: Extent, row: ArrayValue) -> ArrayValue:
+        require_equal(first.shape, row.shape, ValueError, RAGGED)
+        spans = [windows.Span(position, 1, dropped=True), *windows.whole(array)[1:]]
+        return windows.insert_window(array, spans, row)
+
+    def step(indices: Sequence[Value], array: ArrayValue) -> State:
+        position = extents.add(indices[0], 1)
+        return [put(array, position, _item(items, position, dtype))]
+
+    array = put(storage.allocate([count, *first.shape], dtype), 0, first)
+    filled: ArrayValue = loop_nest([extents.shortened(count, 1)], [array], step)[0]
+    return filled
