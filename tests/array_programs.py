@@ -163,7 +163,7 @@ def check_program(seed):
             )
         except Exception as error:
             # NumPy lets an empty mask index an axis of any length, which we take for a mistake.
-            if str(error).endswith("boolean axis is 0"):
+            if "boolean axis is 0" in str(error):
                 continue
             error.add_note(f"seed {seed}, arguments {call}, in:\n{code}")
             raise

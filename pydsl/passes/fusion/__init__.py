@@ -9,7 +9,7 @@ from pydsl.passes.fusion.masks import fuse_masks
 from pydsl.passes.fusion.merging import drop_unread, merge_dependents, merge_siblings
 from pydsl.passes.fusion.motion import Motion
 from pydsl.passes.fusion.nests import blocks_of
-from pydsl.passes.fusion.producers import fuse_expressions, fuse_producers
+from pydsl.passes.fusion.producers import fuse_expressions, fuse_producers, report
 from pydsl.passes.fusion.reuse import overwrite_dying
 from pydsl.passes.fusion.rows import fuse_rows
 from pydsl.passes.fusion.sharing import adopt_copied, drop_copies, drop_passed_checks, share_results
@@ -37,12 +37,13 @@ def fuse(module: Op) -> None:
             motion, blocks = Motion(module), blocks_of(module)
     for block in blocks:
         drop_unread(block)
-        fuse_producers(block, motion)
+        objections = fuse_producers(block, motion)
         if merge_dependents(block, motion):
-            fuse_producers(block, motion)
+            objections |= fuse_producers(block, motion)
         forward_copies(block, motion)
         merge_siblings(block, motion)
         drop_unread(block)
+        report(objections)
 
 
 @register_pass("pydsl-forward-copies")

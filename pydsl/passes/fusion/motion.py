@@ -94,7 +94,7 @@ def may_interleave(first: set[object], second: set[object]) -> bool:
 
 
 class Motion(Overlaps):
-    """An op's footprint is remembered, so the ops inside it must be final by then."""
+    """Remembers each op's footprint, which no fusion inside that op enlarges."""
 
     def forget(self) -> None:
         super().forget()

@@ -32,7 +32,7 @@ from pydsl.passes.fusion.nests import (
     is_in_step,
 )
 from pydsl.passes.fusion.targets import guard_target
-from pydsl.remarks import remark
+from pydsl.remarks import Remark, remark
 from pydsl.stretch import stretch, stretch_of
 
 CHEAP = 4
@@ -43,24 +43,36 @@ TINY = 16
 """So few elements that a temporary for them costs less than a test."""
 
 
+Objections = dict[Value, Remark]
+"""Why each of some temporaries was not fused."""
+
+
 def fuse_expressions(block: Block, motion: Motion) -> None:
     """Make one op of each expression. No work is repeated, and no assignment joins in yet."""
     _sweep(block, motion, is_thorough=False)
 
 
-def fuse_producers(block: Block, motion: Motion) -> None:
+def fuse_producers(block: Block, motion: Motion) -> Objections:
     """Also fuse into assignments, and repeat work that is cheaper than its storage."""
-    _sweep(block, motion, is_thorough=True)
+    return _sweep(block, motion, is_thorough=True)
 
 
-def _sweep(block: Block, motion: Motion, is_thorough: bool) -> None:
-    stored: set[Value] = set()
+def report(objections: Objections) -> None:
+    """Explain the temporaries that no later step has removed either."""
+    for temporary, reason in objections.items():
+        if any(accessors(temporary)):
+            remark(*reason)
+
+
+def _sweep(block: Block, motion: Motion, is_thorough: bool) -> Objections:
+    stored: Objections = {}
     op = block.last
     while op is not None:
         nest = Nest.of(op) if isinstance(op, OPEN) and any(map(_is_allocated, op.inputs)) else None
         if nest is not None and (is_thorough or not _is_assignment(nest)):
             op = _Consumer(nest, motion, is_thorough, stored).run()
         op = op.prev
+    return stored
 
 
 def _is_allocated(value: Value) -> bool:
@@ -98,7 +110,7 @@ class Course(NamedTuple):
 
 
 class _Consumer:
-    def __init__(self, nest: Nest, motion: Motion, is_thorough: bool, stored: set[Value]) -> None:
+    def __init__(self, nest: Nest, motion: Motion, is_thorough: bool, stored: Objections) -> None:
         self.nest, self.motion, self.is_thorough = nest, motion, is_thorough
         self.size = len(nest.statements())
         self.stored = stored
@@ -164,9 +176,8 @@ class _Consumer:
                 sources = [[_seen_along(r.operand, c) for r in producer.loads] for c in courses]
             objection = self.overlap_objection(producer, [s for row in sources for s in row])
         if objection is not None:
-            self.stored.add(temporary)
-            if self.is_thorough:
-                remark(producer.op.location, "fusion", f"stored in a temporary, since {objection}")
+            sentence = f"stored in a temporary, since {objection}"
+            self.stored.setdefault(temporary, Remark(producer.op.location, "fusion", sentence))
             return
         if not self.is_changed:
             nest.open()
