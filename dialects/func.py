@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from dialects import cf
 from dialects.checks import require_types
@@ -15,6 +15,7 @@ from ir.fields import flag, operand, operands, prop, region, result_type, result
 from ir.rewrite import Replacement, canonical
 from ir.text.directives import parse_signature, print_signature
 from ir.types import FunctionType, Type
+from ir.verifier import verify
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
@@ -53,6 +54,12 @@ class Func(
     @property
     def arguments(self) -> Sequence[Value]:
         return self.body.entry.arguments
+
+    def __call__(self, *arguments: Value) -> Value | Sequence[Value]:
+        """Build a call, and give its one result, or else all of them."""
+        call = Call(self.sym_name, arguments, self.function_type.results)
+        call.verify_symbols(lambda _: self)
+        return call.results[0] if len(call.results) == 1 else call.results
 
     def populate(self) -> None:
         if not self.body.blocks:
@@ -250,3 +257,29 @@ def _materialize(attribute: Attribute, type: Type) -> Op | None:
 
 
 registry.dialect("func").materialize = _materialize
+
+
+def define(*inputs: Type, private: bool = False) -> Callable[[Callable[..., Any]], Func]:
+    """Decorate a Python function that builds a body, to get the verified `func.func`.
+
+    Its parameters are the arguments, of these types, and what it returns sets the results.
+    """
+
+    def build(body: Callable[..., Any]) -> Func:
+        function = Func(body.__name__, FunctionType(inputs, ()), "private" if private else None)
+        for argument, name in zip(function.arguments, body.__code__.co_varnames, strict=False):
+            argument.name = name
+        try:
+            with function.body:
+                returned = body(*function.arguments)
+                values = returned.results if isinstance(returned, Op) else returned or ()
+                values = [values] if isinstance(values, Value) else values
+                types = [value.type for value in Return(values).operands]
+            function.function_type = FunctionType(inputs, types)
+            verify(function)
+        except Exception:
+            function.discard()
+            raise
+        return function
+
+    return build

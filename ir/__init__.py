@@ -25,7 +25,8 @@ from ir.builtin import Module
 from ir.core import Block, Op, Region, Value
 from ir.equivalence import equivalent
 from ir.errors import IRError
-from ir.passes.manager import run_passes
+from ir.passes.manager import register_pass, run_passes
+from ir.registry import register_lowering
 from ir.verifier import verify
 
 __all__ = [
@@ -46,6 +47,8 @@ __all__ = [
     "interfaces",
     "kinds",
     "parse",
+    "register_lowering",
+    "register_pass",
     "rewrite",
     "run_passes",
     "to_text",

@@ -187,6 +187,7 @@ class Op(_Links, metaclass=OpMeta):
         for value in operands:
             if not isinstance(value, Value):
                 hint = "; pass its `.result`" if isinstance(value, Op) else ""
+                hint = "; use `arith.constant`" if isinstance(value, int | float) else hint
                 raise self.error(f"takes values as operands, not {type(value).__name__}{hint}")
         filled = tuple([region or Region() for region in regions]) if regions else ()
         self._link(operands, properties, filled, successors)

@@ -27,6 +27,7 @@ class Dialect:
 
 
 ops: dict[str, type[Op]] = {}
+lowerings: dict[str, str] = {}
 _dialects: dict[str, Dialect] = {}
 _modules: dict[str, str] = {}
 _entry_points_read = False
@@ -55,6 +56,11 @@ def load_dialect(name: str) -> Dialect | None:
         importlib.import_module(_modules[name])
         return dialect(name)
     return _dialects.get(name)
+
+
+def register_lowering(dialect: str, pipeline: str) -> None:
+    """Name the passes that replace a dialect's ops with others, so that they can be run."""
+    lowerings[dialect] = pipeline
 
 
 def register_op(cls: type[Op]) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import ir
 from ir.builtin import Module
+from ir.registry import lowerings
 from ir.types import TensorType, UnrankedTensorType
 from pydsl.conventions import CHECKED, COLD, DISJOINT, MASKED, OPTIMIZED, PAID, PARALLEL
 from pydsl.errors import InternalError
@@ -41,6 +42,7 @@ class Stage:
     """Whether its last pass takes the options `isa` and `threads`, which the pipeline fills in."""
 
 
+_OWN_DIALECT = "<own>"
 _SCHEDULE = Stage("schedule", "pydsl-schedule", optional=True)
 
 STAGES = [
@@ -48,6 +50,7 @@ STAGES = [
     Stage("checks", "pydsl-insert-checks"),
     Stage("decompose", "linalg-decompose", needs="linalg.softmax linalg.pack linalg.unpack"),
     Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
+    Stage("dialects", "pydsl-lower-dialects", needs=_OWN_DIALECT),
     _SCHEDULE,
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
@@ -157,7 +160,8 @@ def _contents(module: Module) -> set[str]:
         for value in (*op.results, *values):
             if isinstance(value.type, TensorType | UnrankedTensorType):
                 names.add("tensor")
-    return names | {name.partition(".")[0] for name in names}
+    names |= {name.partition(".")[0] for name in names}
+    return names if names.isdisjoint(lowerings) else names | {_OWN_DIALECT}
 
 
 def _run(make: Callable[[], Module], stages: list[Stage], observer: Observer | None) -> Module:

@@ -4,23 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from dialects import arith
 from dialects.scf.common import Yield
 from dialects.scf.conditionals import If
 from dialects.scf.loops import Condition, For, While
 from ir import builder
-from ir.core import Region, Value
+from ir.core import Op, Region, Value
+from ir.types import index
 
-Values = Sequence[Value] | Value | None
+Values = Sequence[Value] | Value | Op | None
+"""An op stands for its results, so that a body may end with a store."""
 
 
 def _listed(values: Values) -> Sequence[Value]:
+    if isinstance(values, Op):
+        return values.results
     return [values] if isinstance(values, Value) else values or ()
 
 
 def for_loop(
-    lower: Value, upper: Value, step: Value, inits: Sequence[Value], body: Callable[..., Values]
+    lower: Value | int,
+    upper: Value | int,
+    step: Value | int,
+    inits: Sequence[Value],
+    body: Callable[..., Values],
 ) -> Sequence[Value]:
     """An `scf.for`. `body(variable, *carried)` gives the next carried values."""
+    type = next((bound.type for bound in (lower, upper, step) if isinstance(bound, Value)), index)
+    lower, upper, step = (
+        arith.constant(n, type) if isinstance(n, int) else n for n in (lower, upper, step)
+    )
     loop = For(lower, upper, step, inits)
     with loop.body as block:
         Yield(_listed(body(*block.arguments)))

@@ -41,6 +41,13 @@ _GETTERS: dict[str, Any] = {
 
 extensions: list[Any] = []
 """The rules that users have added to the compiler. Any kernel may depend on them."""
+_newest: dict[str, Any] = {}
+"""The last of them, in a place that a plan can watch."""
+
+
+def add_extension(function: Any, targets: Sequence[Any]) -> None:
+    extensions.extend([function, *targets])
+    _newest["extension"] = [function]
 
 
 class Read(NamedTuple):
@@ -76,7 +83,7 @@ def replay(roots: Sequence[Any], reads: Sequence[Read]) -> list[Any]:
         if kind == "fixed":
             values.append(key)
         elif kind == "import":
-            values.append(_imported(*key))
+            values.append(imported(*key))
         else:
             try:
                 values.append(read(kind, values[holder], key))
@@ -107,7 +114,7 @@ class Recorder:
     def place(self, value: object) -> int:
         """Where among `values` an object is. One that no read leads to is added."""
         if id(value) not in self._places:
-            name = _importable_name(value)
+            name = importable_name(value)
             self._add(Read("import", -1, name) if name else Read("fixed", -1, value), value)
             self._expand()
         return self._places[id(value)]
@@ -177,20 +184,20 @@ def _is_plain(value: object, depth: int = 0) -> bool:
     return type(value) in SCALARS or type(value) in _BY_REPR or isinstance(value, np.dtype)
 
 
-def _imported(module: str, path: str) -> Any:
+def imported(module: str, path: str) -> Any:
     found = sys.modules.get(module, MISSING)
     for name in filter(None, path.split(".")):
         found = getattr(found, name, MISSING)
     return found
 
 
-def _importable_name(value: Any) -> tuple[str, str] | None:
+def importable_name(value: Any) -> tuple[str, str] | None:
     if isinstance(value, types.ModuleType):
         name = (value.__name__, "")
     else:
         module = getattr(value, "__module__", "numpy")
         name = (str(module), str(getattr(value, "__qualname__", getattr(value, "__name__", "?"))))
-    return name if _imported(*name) is value else None
+    return name if imported(*name) is value else None
 
 
 # Descriptions
@@ -249,13 +256,18 @@ def _describe(value: Any) -> object:
     if isinstance(value, dict | set | frozenset) and all(map(_is_plain, value)):
         keys = list(map(_spell, value))
         return [type(value).__name__, keys if isinstance(value, dict) else sorted(keys)]
+    if type(value).__module__ == "pydsl.intrinsics":
+        return [_LOCAL, id(value)]  # It runs any Python, whose reads are not recorded.
     if _is_kernel(value):
         return ["kernel", repr(value._options)]
+    if type(value).__module__ == "pydsl.intrinsics":
+        # It may run any Python, and use dialects that no key covers.
+        return [_LOCAL, id(value)]
     if isinstance(value, Scalar | ArrayType | np.finfo | np.iinfo):
         return repr(value)
     if next(_implied_reads(value), None) and not isinstance(value, dict | types.FunctionType):
         return ["instance", type(value).__qualname__]
-    name = _importable_name(value) if callable(value) or type(value) is types.ModuleType else None
+    name = importable_name(value) if callable(value) or type(value) is types.ModuleType else None
     return ["named", *name] if name else [_LOCAL, id(value)]
 
 
@@ -297,6 +309,7 @@ def _describe_code(code: types.CodeType) -> object:
 
 def write_guards(plan: PlanWriter, values: Sequence[Any], reads: Sequence[Read]) -> None:
     """Have a plan apply only while each read still finds what it finds now."""
+    plan.guard_item(_newest, "extension")
     for value in values:
         if isinstance(value, types.FunctionType) and not _is_ours(value):
             for name in _FUNCTION_MEMBERS:
