@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar
 
 from pydsl.frontend import registry
@@ -11,15 +11,18 @@ from pydsl.runtime import footprint
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# The library registers its rules first, so that the user's win.
-importlib.import_module("pydsl.library")
-
 
 def implements(*targets: Any) -> Callable[[F], F]:
     """Compile the decorated function wherever a kernel calls one of `targets`."""
+    if not targets or not all(map(callable, targets)):
+        raise TypeError("@implements takes the functions to stand for, as in @implements(np.i0)")
 
     def register(function: F) -> F:
-        footprint.extensions.extend([function, *targets])
-        return registry.implements(*targets)(function)
+        plain = getattr(function, "py_func", function)
+        if not isinstance(plain, FunctionType):
+            raise TypeError(f"@implements decorates a Python function, not {type(plain).__name__}")
+        footprint.add_extension(function, targets)
+        registry.supplied.update(dict.fromkeys(targets, function))
+        return function
 
     return register

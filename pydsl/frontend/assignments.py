@@ -15,6 +15,7 @@ from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import unpack, unrolled
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
+from pydsl.frontend.reshaping import assign_shape
 from pydsl.frontend.syntax import OPERATORS
 from pydsl.frontend.values import ArrayValue, describe, scalar_type
 from pydsl.frontend.walking import STATEMENTS, TARGETS, assign, evaluate
@@ -44,7 +45,11 @@ def _store_item(frame: Frame, node: ast.Subscript, owner: Any, key: Any, value: 
 
 @TARGETS.on(ast.Attribute)
 def _to_attribute(frame: Frame, node: ast.Attribute, value: Any) -> None:
-    _store_attribute(evaluate(frame, node.value), node.attr, value)
+    owner = evaluate(frame, node.value)
+    if isinstance(owner, ArrayValue) and isinstance(node.value, ast.Name) and node.attr == "shape":
+        assign_shape(frame, node.value.id, owner, value)
+    else:
+        _store_attribute(owner, node.attr, value)
 
 
 def _store_attribute(owner: Any, name: str, value: Any) -> None:

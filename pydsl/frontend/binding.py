@@ -9,8 +9,9 @@ from types import FunctionType
 from typing import Any
 
 from pydsl.errors import CompileError
+from pydsl.frontend import registry
 from pydsl.frontend.context import current
-from pydsl.frontend.frames import Function
+from pydsl.frontend.frames import Function, innermost
 from pydsl.frontend.outside import capture
 from pydsl.frontend.source import is_ours, source_of
 from pydsl.frontend.values import Record
@@ -28,6 +29,15 @@ def python_function(function: FunctionType, with_defaults: bool = True) -> Funct
             current().captures.read("attribute", function, "__kwdefaults__")
             keyword_defaults = {k: capture("item", keyword_defaults, k) for k in keyword_defaults}
     return Function(source.node, source, function, defaults, keyword_defaults)
+
+
+def substitute(callee: Any) -> Any:
+    """What a user has supplied for a function. Inside that, the function is still itself."""
+    supplied = next((new for old, new in registry.supplied.items() if old is callee), callee)
+    if supplied is callee:
+        return callee
+    is_inside = innermost.get().function.outermost is getattr(supplied, "py_func", supplied)
+    return callee if is_inside else supplied
 
 
 def _signature(function: Function) -> inspect.Signature:

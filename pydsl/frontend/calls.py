@@ -13,7 +13,7 @@ from typing import Any
 from ir.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
-from pydsl.frontend.binding import bind, bind_signature, python_function
+from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.folding import fold
 from pydsl.frontend.frames import Function
@@ -33,6 +33,8 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     if isinstance(callee, Function):
         return functions.call(callee, bind(callee, callee.name, args, kwargs))
     rules = registry.lookup(callee)
+    if not rules and (supplied := substitute(callee)) is not callee:
+        return compile_call(functions, supplied, args, kwargs)
     if (value := fold(callee, args, kwargs)) is not NotImplemented:
         return value
     for rule in rules:
@@ -85,9 +87,11 @@ def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
     if issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag) and len(args) == 1:
         return call(enum.Enum, cls, *args)
     if issubclass(cls, tuple) and "_fields" in vars(cls):
+        capture("attribute", cls, "__new__")  # which holds the defaults
         values = bind_signature(inspect.signature(cls), name, args, kwargs)
         return tuple.__new__(cls, values.values())
     if _is_simple_dataclass(cls):
+        capture("attribute", cls, "__init__")
         signature = inspect.signature(cls)
         values = bind_signature(signature, name, args, kwargs)
         given = signature.bind(*args, **kwargs).arguments
@@ -120,12 +124,12 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     if type(callee).__module__ == "pydsl.intrinsics":
         from pydsl.frontend.intrinsics import call_intrinsic
 
-        return call_intrinsic(callee._emit, args, kwargs)
+        return call_intrinsic(capture("attribute", callee, "_emit"), args, kwargs)
     if isinstance(callee, functools.partial):
         function, leading = (capture("attribute", callee, name) for name in ("func", "args"))
         given = capture("attribute", callee, "keywords")
         keywords = {key: capture("item", given, key) for key in given}
-        return compile_call(functions, function, (*leading, *args), keywords | kwargs)
+        return compile_call(functions, substitute(function), (*leading, *args), keywords | kwargs)
     if (
         not isinstance(callee, Symbolic)
         and hasattr(callee, "_options")

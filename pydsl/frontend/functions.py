@@ -19,7 +19,7 @@ from ir.core import Block, Value
 from ir.location import Location
 from pydsl import typeof
 from pydsl.errors import CompileError, short_path
-from pydsl.frontend import context, facts, lattice, registry
+from pydsl.frontend import context, facts, lattice, limits, registry
 from pydsl.frontend.annotated import constant_parameters, convert_arguments
 from pydsl.frontend.context import Context, current, inside, location
 from pydsl.frontend.flow import name_value
@@ -68,7 +68,8 @@ class Functions:
         self.finished: list[Version] = []
         self.building: list[Version] = []
         self.stack: list[Function] = []
-        self._symbols: set[str] = set()
+        self._symbols: dict[str, int] = {}
+        """Those in use, each with the last number that was put after it."""
 
     def call(
         self, function: Function, arguments: dict[str, Any], options: Options | None = None
@@ -77,7 +78,7 @@ class Functions:
         if options is not None:
             arguments = convert_arguments(function.outermost, arguments)
         if function.outermost in registry.routines and not function.is_nested:
-            return self._outline(function, dict(arguments.items()), _TRUSTING, is_recursive=False)
+            return self._call_routine(function, dict(arguments.items()))
         held = list(parts(tuple(arguments.values())))
         sees_cells = function.is_nested or any(isinstance(part, Function) for part in held)
         is_recursive = any(other.node is function.node for other in self.stack)
@@ -98,6 +99,14 @@ class Functions:
                 raise
         return self.inline(function, arguments)
 
+    def _call_routine(self, function: Function, values: Variables) -> Any:
+        if self.on_tensors:
+            raise CompileError(
+                "this function works in memory, so a kernel on tensors cannot call it",
+                help="annotate the parameters as `Array[...]` instead of `Tensor[...]`",
+            )
+        return self._outline(function, values, _TRUSTING, is_recursive=False)
+
     def inline(self, function: Function, arguments: dict[str, Any]) -> Any:
         """Compile the body in place, where it sees the caller's constants and cells."""
         frame = Frame.start(function, scope_of(function.node))
@@ -116,6 +125,8 @@ class Functions:
                 f"calls nest more than {MAX_CALL_DEPTH} deep while compiling `{function.name}`",
                 help="a recursive call needs arguments of the types that an earlier call had",
             )
+        if not frame.is_ours:
+            limits.budget.get().spend(limits.CALL_STEPS + len(self.stack))
         self.stack.append(function)
         if not frame.is_ours:
             self.sources.setdefault(function.node, function.source)
@@ -188,11 +199,11 @@ class Functions:
         return version
 
     def _new_symbol(self, name: str) -> str:
-        symbol, count = name, 0
+        symbol = name
         while symbol in self._symbols:
-            count += 1
-            symbol = f"{name}_{count}"
-        self._symbols.add(symbol)
+            self._symbols[name] += 1
+            symbol = f"{name}_{self._symbols[name]}"
+        self._symbols[symbol] = 0
         return symbol
 
     def _settle(self, version: Version, called_at: Location | None) -> None:

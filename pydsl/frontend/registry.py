@@ -27,6 +27,8 @@ class Rule:
 rules: dict[Any, list[Rule]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
+supplied: dict[Any, Callable[..., Any]] = {}
+"""What users have written to stand for other functions."""
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 
 
@@ -102,5 +104,6 @@ def name_of(function: Any) -> str:
         return type(function).__name__
     module = getattr(function, "__module__", None) or ""
     if module.startswith("numpy") or type(function).__name__ == "ufunc":
-        return ".".join(["np", *(["linalg"] if "linalg" in module else []), name])
+        package = module.partition(".")[2]
+        return f"np.{package}.{name}" if package[:1].isalpha() else f"np.{name}"
     return f"{module}.{name}" if module in ("math", "cmath", "random", "time") else name

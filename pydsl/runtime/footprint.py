@@ -283,17 +283,9 @@ def _describe_class(cls: type) -> object:
     if issubclass(cls, enum.Enum):
         return ["enum", names, [(name, repr(m.value)) for name, m in cls.__members__.items()]]
     if dataclasses.is_dataclass(cls):
-        fields = [
-            (field.name, repr(field.default)[:80].partition(" at 0x")[0])
-            for field in dataclasses.fields(cls)
-        ]
-        return ["dataclass", names, fields]
-    return [
-        "class",
-        names,
-        repr(getattr(cls, "_fields", ())),
-        repr(getattr(cls, "_field_defaults", ())),
-    ]
+        fields = [field.name for field in dataclasses.fields(cls)]
+        return ["dataclass", names, fields, hasattr(cls, "__post_init__")]
+    return ["class", names, repr(getattr(cls, "_fields", ()))]
 
 
 def _describe_code(code: types.CodeType) -> object:

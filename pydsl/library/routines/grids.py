@@ -126,3 +126,17 @@ def grid_item(grid, key):
     if isinstance(key, slice):
         return vectors[0]
     return _open_grid(vectors) if grid is np.ogrid else _dense_grid(vectors)
+
+
+def _piece(item):
+    return np.mgrid[item] if isinstance(item, slice) else operand(item)
+
+
+@implements(operator.getitem, when=lambda joiner, _: joiner is np.r_ or joiner is np.c_)
+def joined_items(joiner, key):
+    pieces = [_piece(item) for item in (key if isinstance(key, tuple) else (key,))]
+    dtype = np.result_type(*pieces)
+    arrays = [np.array(piece, dtype, copy=None, ndmin=1) for piece in pieces]
+    if joiner is np.r_:
+        return np.concatenate(arrays)
+    return np.concatenate([a[:, None] if a.ndim == 1 else a for a in arrays], -1)

@@ -38,6 +38,13 @@ def vdot(a, b, /):
     return np.dot(conjugated(np.reshape(a, -1)), np.reshape(b, -1))
 
 
+@implements(np.vecdot)
+def vecdot(x1, x2, /, *, axis=-1):
+    a, b = np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)
+    check_equal(a.shape[-1:], b.shape[-1:], "vecdot: the vectors differ in length")
+    return np.einsum("...i,...i->...", conjugated(a), b)
+
+
 @implements(np.inner)
 def inner(a, b, /):
     return np.dot(a, b if np.ndim(b) < 2 or np.ndim(a) == 0 else np.swapaxes(b, -1, -2))

@@ -20,7 +20,6 @@ from pydsl.library.routines.tools import (
     unwrapped,
 )
 
-
 _BATCH = 256
 
 

@@ -14,6 +14,7 @@ from pydsl.library.routines.tools import (
     along,
     axis_shaped,
     check,
+    check_equal,
     index_array,
     integers_of,
     into,
@@ -52,6 +53,20 @@ def take_along_axis(arr, indices, axis=-1):
         return a[(*others[:axis], indices, *others[axis + 1 :])]
 
     return on_axis(0 if axis is None else axis, a.ndim, take_along)
+
+
+def _without(a, obj, axis):
+    is_kept = np.ones(a.shape[axis], bool)
+    if not isinstance(obj, slice) and np.asarray(obj).dtype == np.bool:
+        check_equal(np.shape(obj), is_kept.shape, "a boolean `obj` must match the axis in length")
+    is_kept[obj if isinstance(obj, slice) else np.asarray(obj)] = False
+    return a[along(axis, is_kept)]
+
+
+@implements(np.delete)
+def delete(arr, obj, axis=None):
+    a = np.reshape(arr, -1) if axis is None else np.asarray(arr)
+    return on_axis(0 if axis is None else axis, a.ndim, lambda axis: _without(a, obj, axis))
 
 
 @implements(np.flatnonzero)

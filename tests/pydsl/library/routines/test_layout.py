@@ -1,8 +1,10 @@
 """Joining, splitting, rearranging and making arrays."""
 
+import numpy as np
 import pytest
 
-from numpy_oracle import array, check, extent, integer, scalar
+import pydsl
+from numpy_oracle import array, check, extent, function_of, integer, scalar
 
 
 @pytest.mark.parametrize(
@@ -18,6 +20,7 @@ from numpy_oracle import array, check, extent, integer, scalar
         "np.column_stack((a[:, 0], b)), np.atleast_1d(i, a), np.atleast_2d(a[0])",
         "np.atleast_3d(a, a[0], i), np.array_split(a, 3, 1), np.split(a, [i, 3], -1)",
         "np.split(a, 2, i)",
+        "np.r_[a, b], np.r_[0, a[0], i:3, 0:1:3j], np.c_[a, a[:, 0]], np.c_[i, 2]",
         "np.hsplit(a, (1,)), np.vsplit(a, 1), np.broadcast_shapes(a.shape, b.shape, 1)",
     ],
 )
@@ -53,6 +56,7 @@ def test_rearranging(code):
     [
         "np.take(a, k), a.take(k, 1), np.take(a, i, 0), np.take(a, i)",
         "np.take(a, k, i)",
+        "np.delete(a, i), np.delete(a, k[0], 1), np.delete(a, a[:, 0] != 0, 0)",
         "np.take(a[0], 5 * k, mode='wrap'), np.take(a, 3 * k, 0, mode='clip')",
         "np.take_along_axis(a, k, 1), np.take_along_axis(a, k[0], None)",
         "np.flatnonzero(a), np.argwhere(a), np.argwhere(i), a[np.ix_(k[0], a[0] != 0)]",
@@ -93,3 +97,32 @@ def test_grids(code):
 )
 def test_on_tensors(code):
     check(code, a=array("nm", "f"), on_tensors=True, upstream=True)
+
+
+def test_assigning_the_shape_of_a_new_array():
+    code = "b = a * 2; r, c = np.mgrid[:3, :i]; c.shape = b.shape = -1; r, c, b"
+    check(code, a=array("nm", "f", layouts="C"), i=integer(0, 3))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "a.shape = -1; a",
+        "b = a; b.shape = -1; a",
+        "b = a * 2; c = (b, 1); b.shape = -1; c",
+        "b = a * 2; c = b if a[0, 0] else -a; b.shape = -1; c",
+        "b = (a * 2).T; b.shape = -1; b",
+    ],
+)
+def test_a_shape_that_another_name_would_see_is_refused(code):
+    with pytest.raises(pydsl.CompileError, match="can be assigned only if the array is new"):
+        pydsl.compile(function_of(code, ("a",)))(np.ones((2, 2)))
+
+
+def test_sorting_a_tensor_is_refused():
+    @pydsl.compile
+    def ordered(a: pydsl.Tensor[pydsl.f32, None]):
+        return np.sort(a)
+
+    with pytest.raises(pydsl.CompileError, match=r"(?s)works in memory.*return np.sort\(a\)"):
+        ordered.mlir()

@@ -14,7 +14,7 @@ NUMBERS = "iuffc"
         "np.outer(a, b), np.inner(a, b), np.inner(a[0], b[0]), np.inner(a, 2), np.vdot(a, a[::-1])",
         "np.tensordot(a, b, (1, -1)), np.tensordot(a, b, 0), np.tensordot(a, a)",
         "np.tensordot(a[None], b.T, 1), np.tensordot(a, a.T, ([1, 0], [0, 1]))",
-        "np.kron(a, b), np.kron(a[0], b)",
+        "np.kron(a, b), np.kron(a[0], b), np.vecdot(a[:, None], b)",
     ],
 )
 def test_products(code):
@@ -76,3 +76,13 @@ def test_pointwise(code):
 
 def test_narrow_integers_are_compared_as_floats():
     check("np.isclose(a, b, atol=3)", a=array("n", [np.uint8]), b=array("n", [np.uint8]))
+
+
+def test_questions_about_types():
+    code = """
+        t = np.promote_types(np.result_type(a, x), np.dtype("i2"))
+        kinds = np.issubdtype(t, np.floating), np.isdtype(t, "integral"), np.can_cast(a.dtype, t)
+        sorts = np.iscomplexobj(a), np.isrealobj(x), np.isscalar(a), np.isscalar(x)
+        np.astype(np.ravel(a), t), kinds, sorts, np.finfo(np.float32).eps, np.iinfo(np.int8).min
+    """
+    check(code, a=array("nm"), x=scalar(), examples=3, upstream=True)

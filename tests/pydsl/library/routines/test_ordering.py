@@ -55,7 +55,7 @@ def test_bins(code):
     check(code, **arguments, x=scalar("if", low=-1), i=integer(0, 6), upstream=True)
 
 
-def test_bincount_refuses_negative_numbers():
+def test_bincount_of_negative_numbers():
     check("np.bincount(k)", k=array("n", [int], low=-1))
 
 
