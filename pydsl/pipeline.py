@@ -19,6 +19,7 @@ for _package in ("dialects", "pydsl.passes"):
     importlib.import_module(_package)  # which declares its passes
 
 FRONTEND = "frontend"
+_TASKS = "pydsl-outline-parallel,pydsl-mark-noalias"
 _OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
 _FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-fuse-rows,pydsl-reuse-temporaries,canonicalize,cse"
 _COUNT = "loop-invariant-code-motion,pydsl-count-loops,canonicalize"
@@ -80,7 +81,7 @@ STAGES = [
         optional=True,
         needs_fma=True,
     ),
-    Stage("tasks", _OUTLINE, needs="scf.parallel scf.forall", optional=True),
+    Stage("tasks", _TASKS, needs="scf.parallel scf.forall", optional=True),
     Stage("buffers", "pydsl-place-buffers", needs="memref.alloc", optional=True),
     Stage("effort", "pydsl-mark-optimized", needs=PAID, optional=True),
     Stage("polls", "pydsl-insert-polls"),

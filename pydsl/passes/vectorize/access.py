@@ -26,6 +26,8 @@ class Pace(enum.Enum):
     """There is only one, since the loop is scalar or the operand stays put."""
     DENSE = enum.auto()
     REVERSED = enum.auto()
+    SPACED = enum.auto()
+    """A few elements apart, so that two loads and a shuffle collect them."""
     STRIDED = enum.auto()
     EITHER = enum.auto()
     """Dense or not, at run time. An access without a mask must be known to be dense."""
@@ -50,6 +52,9 @@ class Layout(NamedTuple):
     """One for each loop."""
     parts: int
     is_bool: bool
+
+    def in_steps_of(self, elements: int) -> Layout:
+        return self._replace(strides=[*self.strides[:-1], elements * self.parts])
 
 
 def layout_of(stream: Stream, loops: Sequence[Loop]) -> Layout:
@@ -85,15 +90,17 @@ class Access:
             sizes, strides = [*sizes, parts], [*strides, 1]
         self.view = memref.reinterpret(layout.base, offset, sizes, strides)
         self.element = memref.type_of(self.view).element
-        if pace in (Pace.STRIDED, Pace.EITHER):
+        if pace in (Pace.SPACED, Pace.STRIDED, Pace.EITHER):
             self.distances = arith.MulI(steps(lanes), spread(as_value(self.stride), lanes)).result
 
     def load(self, counters: Values, mask: Value | None) -> Values:
         place = [counters[n] for n in self.loops]
         if self.pace is Pace.SINGLE:
             parts: Values = [memref.Load(self.view, at).result for at in self._each_part(place)]
+        elif self._is_strided(mask):
+            parts = self._gather(place, mask)
         else:
-            parts = (self._gather if self._is_strided(mask) else self._read)(place, mask)
+            parts = [self._pick(place)] if self.pace is Pace.SPACED else self._read(place, mask)
         if self.layout.is_bool:
             return [arith.CmpI("ne", parts[0], arith.constant(0, parts[0].type)).result]
         return parts
@@ -117,7 +124,9 @@ class Access:
             (self._scatter if self._is_strided(mask) else self._write)(parts, place, mask)
 
     def _is_strided(self, mask: Value | None) -> bool:
-        return self.pace is Pace.STRIDED or (self.pace is Pace.EITHER and mask is not None)
+        if self.pace in (Pace.SPACED, Pace.EITHER):
+            return mask is not None
+        return self.pace is Pace.STRIDED
 
     def _each_part(self, place: Values) -> list[Values]:
         if self.layout.parts == 1:
@@ -155,6 +164,21 @@ class Access:
         else:
             mask = self._to_memory([mask] * len(parts))
             vector.MaskedStore(self.view, self._start(place), mask, whole)
+
+    def _pick(self, place: Values) -> Value:
+        """One load starts at the first lane, and the other ends at the last."""
+        stride, half = self.stride, self.lanes // 2
+        assert isinstance(stride, int)
+        type = VectorType((1 << ((half - 1) * stride).bit_length(),), self.element)
+        skipped = (self.lanes - 1) * stride + 1 - type.shape[0]
+        *row, first = self._strided_starts(place)[0]
+        low, high = (
+            vector.Load(self.view, [*row, as_value(add(first, n))], type).result
+            for n in (0, skipped)
+        )
+        shift = type.shape[0] - skipped
+        picks = [lane * stride + (shift if lane >= half else 0) for lane in range(self.lanes)]
+        return vector.Shuffle(low, high, picks).result
 
     def _strided_starts(self, place: Values) -> list[Values]:
         first = multiply(place[-1], self.stride)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -21,6 +20,7 @@ from pydsl.passes.vectorize.indices import (
     maximum,
     minimum,
     multiply,
+    product,
     round_down,
 )
 from pydsl.passes.vectorize.plan import cost_of
@@ -35,7 +35,7 @@ class Chunks(NamedTuple):
     """These depend on the extents alone, so the number of threads never changes a result."""
 
     whole: Span
-    count: Index
+    number: Index
     length: Index
 
     @staticmethod
@@ -54,9 +54,9 @@ class Chunks(NamedTuple):
             body(number, self.whole.part(start, self.length))
 
         if not on_threads:
-            loop(Span(0, self.count), 1, (), chunk)
+            loop(Span(0, self.number), 1, (), chunk)
             return
-        parallel = scf.Parallel([as_value(0)], [as_value(self.count)], [as_value(1)])
+        parallel = scf.Parallel([as_value(0)], [as_value(self.number)], [as_value(1)])
         parallel.attributes = AS_WRITTEN
         with parallel.body:
             chunk(parallel.variables[0])
@@ -75,6 +75,6 @@ def share_rows(rows: scf.For) -> None:
     with builder.after(rows):
         largest: Index = 0
         for array in arrays:
-            largest = maximum(largest, functools.reduce(multiply, memref.extents(array), 1))
+            largest = maximum(largest, product(memref.extents(array)))
         Chunks.of(rows.upper, multiply(largest, cost)).each(run, on_threads=True)
     remark(rows.location, "threads", "runs on threads when it is large")

@@ -39,6 +39,13 @@ def multiply(a: Index, b: Index) -> Index:
     return b if a == 1 else a if b == 1 else _build(arith.MulI, a, b)
 
 
+def product(factors: Sequence[Index]) -> Index:
+    total: Index = 1
+    for factor in factors:
+        total = multiply(total, factor)
+    return total
+
+
 def minimum(a: Index, b: Index) -> Index:
     return min(a, b) if isinstance(a, int) and isinstance(b, int) else _build(arith.MinSI, a, b)
 
@@ -76,8 +83,6 @@ def all_of(conditions: Values) -> Value:
 
 
 def choose(condition: Value, a: Index, b: Index) -> Value:
-    if arith.constant_int(condition):
-        return as_value(a)
     return arith.Select(condition, as_value(a), as_value(b)).result
 
 
@@ -89,6 +94,14 @@ class Span(NamedTuple):
         """At most `length` of the indices, from `start`."""
         return Span(start, minimum(add(start, length), self.stop))
 
+    def length(self) -> Index:
+        return subtract(self.stop, self.start)
+
+    def end_of_whole(self, lanes: int) -> Index:
+        """Where the last whole vector ends. A span starts with one, unless it is empty."""
+        end = round_down(self.stop, lanes)
+        return end if self.start == 0 else maximum(end, self.start)
+
 
 def loop(
     span: Span, step: int, carried: Values, body: Callable[[Value, Values], Values | None]
@@ -99,6 +112,10 @@ def loop(
     with op.body as block:
         scf.Yield(body(block.arguments[0], block.arguments[1:]) or ())
     return op.results
+
+
+def tiles(span: Span, length: int, body: Callable[[Span], None]) -> None:
+    loop(span, length, (), lambda start, _: body(span.part(start, length)))
 
 
 def loops(

@@ -161,7 +161,7 @@ class Lanes:
             passes = self.wide(op.operands[0])
             fails = arith.XOrI(passes, arith.constant(1, passes.type)).result
         if self.mask is not None:
-            fails = arith.AndI(fails, self.mask).result
+            fails = arith.Select(self.mask, fails, arith.constant(0, fails.type)).result
 
         def report() -> None:
             beyond = arith.constant(self.count, widened(index, self.count))

@@ -53,12 +53,6 @@ class Loop:
     def likely_extent(self) -> int:
         return math.prod(n if isinstance(n, int) else LONG for n in self.extents)
 
-    def extent(self) -> Index:
-        total: Index = 1
-        for extent in self.extents:
-            total = multiply(total, extent)
-        return total
-
     def likely_stride(self, stream: Stream) -> int:
         return sum(stream.likely[axis] * n for axis, n in self.steps.get(stream, {}).items())
 

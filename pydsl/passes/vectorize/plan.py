@@ -6,7 +6,7 @@ import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dialects import arith, memref
+from dialects import arith, func, memref
 from dialects.lowering.elementary import APPROXIMATED
 from ir.core import Op, Value
 from ir.types import FloatType
@@ -33,12 +33,14 @@ HEAVY = 24
 """Beside a body of this cost, masks and tests of strides do not matter, but a second copy does."""
 
 MAX_LANES = 64
+MAX_SCALARISED_LANES = 16
 MAX_SQUARE = 8
+MAX_SPACING = 4
 SHORT_TAIL = 8
+"""Where there is a scalar loop anyway, it may as well do a tail of up to this length."""
 PREFETCH_ALONG = 4096
 PREFETCH_ACROSS = 512
 """Less, since several rows are under way at once."""
-MAX_SCALARISED_LANES = 16
 
 
 class Tail(enum.Enum):
@@ -62,14 +64,21 @@ class Plan:
     """A vector may take several registers, to have as many accumulators."""
     tail: Tail = Tail.SCALARS
     paces: dict[Stream, Pace] = field(default_factory=dict)
-    presumed: Sequence[Stream] = ()
-    """The vector loop runs only if these turn out to be dense."""
+    presumed: Mapping[Stream, int] = field(default_factory=dict)
+    """The vector loop runs only if these turn out to have these strides."""
     staged: Mapping[Stream, int] = field(default_factory=dict)
     """Inputs to transpose a tile at a time, with the side of the squares that registers turn."""
     prefetch: int = 0
     """A light reduction does little but wait for memory, so it asks for these bytes ahead."""
     obstacle: str = ""
     """Why there is one lane."""
+
+    def summary(self) -> str:
+        if self.obstacle:
+            return f"not vectorised: {self.obstacle}"
+        manner = ", transposing in tiles" if self.staged else ""
+        proviso = ", where its strides turn out as expected" if self.presumed else ""
+        return f"vectorised, {self.lanes} elements at a time{manner}{proviso}"
 
 
 def cost_of(op: Op) -> int:
@@ -80,73 +89,77 @@ def cost_of(op: Op) -> int:
     return DIVISION if isinstance(op, arith.DivF) or op.name == "math.sqrt" else 1
 
 
+def _moving_streams(nest: Nest) -> list[Stream]:
+    return [s for s in nest.streams if s.is_output or nest.inner.static_stride(s) != 0]
+
+
 def moving_values(nest: Nest, body: Body) -> list[Value]:
     """The arguments of the body that differ from one step of the inner loop to the next."""
-    streams = [s for s in nest.streams if s.is_output or nest.inner.static_stride(s) != 0]
-    parts = [part for stream in streams for part in body.arguments[stream.position]]
+    parts = [part for stream in _moving_streams(nest) for part in body.arguments[stream.position]]
     return parts + [body.counters[dim] for dim in nest.inner.dims if dim in body.counters]
 
 
 def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
+    ops = body.reached_from(moving_values(nest, body))[1]
+    types = [body.arguments[stream.position][0].type for stream in _moving_streams(nest)]
     if not machine.bits:
-        return Plan(obstacle="the target has no vectors")
+        return Plan(obstacle="vectors are not in use")
     if nest.inner.is_reduction and not totals.can_split:
         return Plan(obstacle="its result depends on the order of the elements")
-    ops = body.reached_from(moving_values(nest, body))[1]
     if (unsupported := next((op for op in ops if not has_vector_form(op)), None)) is not None:
-        return Plan(obstacle=f"'{unsupported.name}' has no vector form here")
-    moving = [s for s in nest.streams if s.is_output or nest.inner.static_stride(s) != 0]
-    types = [body.arguments[stream.position][0].type for stream in moving]
+        return Plan(obstacle=f"{_name_of(unsupported)} has no vector form here")
     if not LANE_TYPES.issuperset(types):
         return Plan(obstacle="vectors cannot hold its elements")
 
-    work = sum(cost_of(op) for op in ops if has_instruction(op))
-    narrowest = min(map(width_of, types))
-    has_masks = machine.masked_bits is not None and narrowest >= machine.masked_bits
-    is_heavy = work >= max(HEAVY, MOVING_A_LANE * len(moving))
-    paces = {stream: _pace(nest, stream) for stream in nest.streams}
     staged = _staged(nest, body, machine)
-    paces.update(dict.fromkeys(staged, Pace.DENSE))
-    presumed = []
-    if not (is_heavy and has_masks):
-        presumed = [stream for stream, pace in paces.items() if pace is Pace.EITHER]
-        paces.update(dict.fromkeys(presumed, Pace.DENSE))
-
+    paces = {s: Pace.DENSE if s in staged else _pace(nest, body, s) for s in nest.streams}
     strided = sum(pace is Pace.STRIDED for pace in paces.values())
     piecemeal = [op for op in ops if not has_instruction(op) and not is_check(op)]
-    saved = work + len(moving) - strided
-    loads = sum(isinstance(op, memref.Load) for op in piecemeal)
-    calls = len(piecemeal) - loads
-    if saved <= MOVING_A_LANE * (strided + loads + 2 * calls):
-        if calls:
-            slow = next(op for op in piecemeal if not isinstance(op, memref.Load))
-            return Plan(
-                obstacle=f"'{getattr(slow, 'callee', slow.name)}' takes one element at a time"
-            )
-        if strided or loads:
-            return Plan(obstacle="its elements are not next to each other in memory")
+    work = sum(cost_of(op) for op in ops if has_instruction(op))
+    if obstacle := _why_not_worth_it(work + len(types) - strided, strided, piecemeal):
+        return Plan(obstacle=obstacle)
 
+    is_heavy = work >= max(HEAVY, MOVING_A_LANE * len(types))
     floats = [r.type for op in ops for r in op.results if isinstance(r.type, FloatType)]
-    carried = [value.type for value in totals.arguments]
-    register_lanes = machine.bits // max(map(width_of, types + floats + carried))
-    lanes = register_lanes
+    lanes = register_lanes = machine.bits // max(map(width_of, types + floats))
     if piecemeal or strided:
-        lanes = register_lanes = min(lanes, MAX_SCALARISED_LANES)
-    elif carried and not is_heavy:
+        lanes = min(lanes, MAX_SCALARISED_LANES)
+    elif nest.totals and not is_heavy:
         lanes = min(lanes * _accumulators(totals, work, machine), MAX_LANES)
     while lanes >= 2 * nest.inner.likely_extent and lanes > 1:
         lanes //= 2
-    tail = Tail.SCALARS
-    # Where there is a scalar loop anyway, it may as well do a short tail.
-    if has_masks and not (presumed and lanes <= SHORT_TAIL):
-        tail = Tail.SAME_BODY if is_heavy else Tail.MASKED_COPY
-    elif lanes > nest.inner.likely_extent:
-        lanes //= 2
-    if lanes < 2:
-        return Plan(obstacle="its inner loop is too short")
-    distance = PREFETCH_ALONG if nest.inner.is_reduction else PREFETCH_ACROSS
-    prefetch = distance if lanes > register_lanes else 0
-    return Plan(lanes, min(register_lanes, lanes), tail, paces, presumed, staged, prefetch)
+    plan = Plan(lanes, min(register_lanes, lanes), paces=paces, staged=staged)
+    if lanes > register_lanes:
+        plan.prefetch = PREFETCH_ALONG if nest.inner.is_reduction else PREFETCH_ACROSS
+
+    has_masks = machine.masked_bits is not None and min(map(width_of, types)) >= machine.masked_bits
+    regular = [s for s in paces if paces[s] is not Pace.STRIDED and s not in staged]
+    unsure = [stream for stream in regular if nest.inner.static_stride(stream) is None]
+    if is_heavy and has_masks:
+        plan.tail = Tail.SAME_BODY
+        paces.update({s: Pace.EITHER if paces[s] is Pace.DENSE else Pace.STRIDED for s in unsure})
+    else:
+        plan.presumed = {stream: nest.inner.likely_stride(stream) for stream in unsure}
+        if has_masks and (lanes > SHORT_TAIL or not unsure):
+            plan.tail = Tail.MASKED_COPY
+        elif lanes > nest.inner.likely_extent:
+            plan.lanes = plan.register_lanes = lanes // 2
+    return plan if plan.lanes > 1 else Plan(obstacle="its inner loop is too short")
+
+
+def _name_of(op: Op) -> str:
+    return f"'{op.callee if isinstance(op, func.Call) else op.name}'"
+
+
+def _why_not_worth_it(saved: int, strided: int, piecemeal: Sequence[Op]) -> str:
+    """Vectors must save more than it costs to take them apart and to put them together."""
+    calls = [op for op in piecemeal if not isinstance(op, memref.Load)]
+    moves = strided + len(piecemeal) + len(calls)
+    if not moves or saved > MOVING_A_LANE * moves:
+        return ""
+    if calls:
+        return f"{_name_of(calls[0])} takes one element at a time"
+    return "its elements are not next to each other in memory"
 
 
 def _staged(nest: Nest, body: Body, machine: Machine) -> dict[Stream, int]:
@@ -160,11 +173,14 @@ def _staged(nest: Nest, body: Body, machine: Machine) -> dict[Stream, int]:
     }
 
 
-def _pace(nest: Nest, stream: Stream) -> Pace:
-    stride = nest.inner.static_stride(stream)
-    if stride is None:
-        return Pace.EITHER if nest.inner.likely_stride(stream) == 1 else Pace.STRIDED
-    return {0: Pace.SINGLE, 1: Pace.DENSE, -1: Pace.REVERSED}.get(stride, Pace.STRIDED)
+def _pace(nest: Nest, body: Body, stream: Stream) -> Pace:
+    """How the operand lies, if its stride is what it is likely to be."""
+    if nest.inner.static_stride(stream) == 0:
+        return Pace.SINGLE
+    stride = nest.inner.likely_stride(stream)
+    if 1 < stride <= MAX_SPACING and not stream.is_output:
+        return Pace.SPACED if len(body.arguments[stream.position]) == 1 else Pace.STRIDED
+    return {1: Pace.DENSE, -1: Pace.REVERSED}.get(stride, Pace.STRIDED)
 
 
 def _accumulators(totals: Totals, work: int, machine: Machine) -> int:

@@ -20,8 +20,6 @@ from pydsl.passes.vectorize.indices import (
     equals,
     less,
     loop,
-    maximum,
-    round_down,
     subtract,
 )
 from pydsl.passes.vectorize.lanes import Lanes, spread, steps
@@ -72,8 +70,7 @@ class Sweep:
 
         if self.plan.tail is Tail.SCALARS:
             return loop(span, self.lanes, carried, lambda i, values: body(i, ALL, values))
-        # A span starts at a multiple of the lanes, unless it is empty.
-        middle = round_down(span.stop, self.lanes)
+        middle = span.end_of_whole(self.lanes)
         if self.plan.tail is Tail.SAME_BODY:
 
             def step(counter: Value, values: Values) -> Values | None:
@@ -81,7 +78,6 @@ class Sweep:
 
             plain = middle if self.is_dense is None else choose(self.is_dense, middle, span.start)
             return loop(span, self.lanes, carried, step)
-        middle = maximum(middle, span.start)
         full = Span(span.start, middle)
         results = loop(full, self.lanes, carried, lambda i, values: body(i, ALL, values))
         return scf.if_else(

@@ -185,10 +185,10 @@ class Totals:
         replaced = dict(zip(self.sums, sums, strict=True))
         return [replaced.get(slot, value) for slot, value in enumerate(values)]
 
-    def add_blocks(self, before: Values, errors: Values, after: Values) -> tuple[Values, Values]:
-        """The slots and errors after a block, whose sums started from zero."""
+    def add_blocks(self, before: Values, errors: Values, after: Values) -> Values:
+        """The slots and then the errors, after a block whose sums started from zero."""
         pairs = [add_block(before[n], e, after[n]) for n, e in zip(self.sums, errors, strict=True)]
-        return self.with_sums(after, [total for total, _ in pairs]), [error for _, error in pairs]
+        return self.with_sums(after, [total for total, _ in pairs]) + [error for _, error in pairs]
 
     def _collect(self, parts: Sequence[Values]) -> list[Value]:
         found: dict[int, Value] = {}

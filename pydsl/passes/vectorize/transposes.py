@@ -50,7 +50,7 @@ class Staging:
         """Where `fill` leaves the elements, in terms of the loops' own counters."""
         corner = add(multiply(rows.start, TILE_COLUMNS), columns.start)
         offset = subtract(self.side * TILE_COLUMNS, corner)
-        strides: list[Index] = [0] * (len(self.layout.strides) - 2) + [TILE_COLUMNS, 1]
+        strides: list[Index] = [*[0] * (len(self.layout.strides) - 2), TILE_COLUMNS, 1]
         return self.layout._replace(base=self.buffer, offset=offset, strides=strides)
 
 

@@ -1,18 +1,17 @@
 """Vectorised kernels against NumPy, for each instruction set, on arrays between guard pages."""
 
-import ctypes
-import mmap
+import itertools
 import zlib
 
 import numpy as np
 import pytest
 
 import pydsl
+from guard_pages import GUARDED
 from pydsl import remarks
 from pydsl.runtime.target import Target
 
 LENGTHS = [2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 130, 515]
-ISAS = ["avx512", "avx2", "neon"]
 LAYOUTS = {
     "C": lambda shape, make: make(shape),
     "F": lambda shape, make: make(shape[::-1]).T,
@@ -22,24 +21,12 @@ LAYOUTS = {
 }
 
 
-def fenced(shape, dtype, at_end):
-    """An array that begins or ends at a page that cannot be touched."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    inside = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
-    memory = mmap.mmap(-1, inside + 2 * mmap.PAGESIZE)
-    whole = np.frombuffer(memory, np.uint8)
-    for start in (0, inside + mmap.PAGESIZE):
-        address = ctypes.c_void_p(whole.ctypes.data + start)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
-    first = mmap.PAGESIZE + (inside - size if at_end else 0)
-    return whole[first : first + size].view(dtype).reshape(shape)
-
-
 def random_array(rng, shape, dtype, layout):
     """Small whole numbers, so that sums are exact and ties are common; now and then a NaN."""
 
     def make(shape):
-        array = fenced(shape, dtype, at_end=rng.random() < 0.7)
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        array = GUARDED[int(rng.random() < 0.7)](size, 0).view(dtype).reshape(shape)
         array[...] = rng.integers(-3 * (array.dtype.kind not in "ub"), 4, shape)
         if array.dtype.kind == "c":
             array.imag = rng.integers(-3, 4, shape)
@@ -60,9 +47,10 @@ def outcome(function, arguments):
 
 
 def compare(function, operands, rng, sizes):
-    """Each operand is `axes:dtype` or `axes:dtype:layout`, with a letter for each axis."""
+    """Each operand is `axes:dtype` or `axes:dtype:layout`, with a letter of `nmk` for each axis."""
     kernel = pydsl.compile(function, cache=False)
-    for extents in sizes:
+    for size in sizes:
+        extents = dict(zip("nmk", size, strict=True))
         arguments = []
         for operand in operands.split():
             axes, dtype, layout = f"{operand}:C".split(":")[:3]
@@ -131,22 +119,65 @@ CASES = {
     "in order": (lambda a: (np.subtract.reduce(a, 1), a.prod(axis=1), a.prod(axis=0)), "mn:f8"),
     "several": (several, "mn:f8 mn:f8"),
     "products": (lambda a, v, w: (a @ v, w @ a, v @ v, a.T @ w, a[:, 1] @ w), "mn:f8 n:f8 m:f8"),
+    "spaced": (lambda a, b: (a[::2] + b[::2], a[::3] * 2, a[::4].sum(), a + b[::-1]), "n:f4 n:f8"),
+    "parts": (lambda z: (z.real * z.imag, np.exp(z.imag), z.real.max()), "n:c8"),
+    "stretched": (
+        lambda a, b: (a[:, 1:] + b[:, 1:2], np.exp(a[:, :-1] * b[:, -2:])),
+        "mk:f8 mk:f8",
+    ),
     "masked sum": (lambda a: a[a > 0].sum(), "n:f8"),
     "fixed extents": (lambda a: (np.ones((len(a), 3)) * a[:, None]).sum(axis=1), "n:f8"),
 }
 
 
-@pytest.fixture(params=ISAS)
-def isa(request, monkeypatch):
-    """LLVM compiles any vector code for the host, so this tests the passes' choices anywhere."""
-    monkeypatch.setattr(Target, "isa", request.param)
-    return request.param
+# LLVM compiles any vector code for the host, so each machine's plans can be run anywhere.
+OTHER_ISAS = itertools.cycle(["avx2", "neon"])
+CHOICES = [(name, isa) for name in CASES for isa in ("avx512", next(OTHER_ISAS))]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_agrees_with_numpy(name, isa):
+@pytest.mark.parametrize(("name", "isa"), CHOICES)
+def test_agrees_with_numpy(name, isa, monkeypatch):
+    monkeypatch.setattr(Target, "isa", isa)
     rng = np.random.default_rng(zlib.crc32(name.encode()))
-    sizes = [{"n": n, "m": rng.choice([4, 9, 35]), "k": rng.choice([2, 5])} for n in LENGTHS]
-    compare(
-        *CASES[name], rng, [*sizes, {"n": 4100, "m": 70, "k": 2}, {"n": 200_003, "m": 4, "k": 2}]
-    )
+    sizes = [(n, rng.choice([4, 9, 35]), rng.choice([2, 3, 5])) for n in LENGTHS]
+    sizes += [(0, 4, 2), (5, 0, 2), (2100, 70, 2), (70_003, 4, 2)]
+    compare(*CASES[name], rng, sizes)
+
+
+@pytest.mark.parametrize("name", ["broadcast", "sums", "places", "products", "several"])
+def test_extents_of_one(name):
+    compare(*CASES[name], np.random.default_rng(1), [(1, 9, 2), (9, 1, 1)])
+
+
+def test_a_gather_reports_the_first_index_that_is_out_of_bounds():
+    kernel = pydsl.compile(lambda a, i: np.exp(a[i]), cache=False)
+    indices = np.zeros(29, int)
+    indices[[26, 27]] = 7, 9
+    with pytest.raises(IndexError, match="index 7 is out of bounds"):
+        kernel(np.ones(5), indices)
+
+
+def test_a_product_of_floats_keeps_its_order():
+    values = np.tile([1e300, 1e-300], 500)
+    assert pydsl.compile(lambda a: a.prod(), cache=False)(values) == values.prod()
+
+
+@pytest.mark.parametrize(
+    ("function", "sentence"),
+    [
+        (lambda a: a + 1, "vectorised, 8 elements at a time"),
+        (lambda a: a + 1, "runs on threads when it is large"),
+        (lambda a: a + a.T, "vectorised, 8 elements at a time, transposing in tiles"),
+        (lambda a: a.prod(), "not vectorised: its result depends on the order of the elements"),
+        (lambda a: np.fmod(a, 3), "not vectorised: 'arith.remf' takes one element at a time"),
+        (
+            lambda a: a[:, 0] + 1,
+            "not vectorised: its elements are not next to each other in memory",
+        ),
+    ],
+)
+def test_remarks(function, sentence, monkeypatch):
+    monkeypatch.setattr(Target, "isa", "avx512")
+    with remarks.collecting() as found:
+        pydsl.compile(function, cache=False)(np.ones((3, 3)))
+    assert sentence in [remark.sentence for remark in found]

@@ -1,0 +1,84 @@
+"""All that is decided about a nest, and the sweeps that follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dialects.shaped.mixed import Index, as_value
+from ir.core import Value
+from pydsl.conventions import POLL, tagged_call
+from pydsl.passes.vectorize import indices
+from pydsl.passes.vectorize.access import Layout, Pace, layout_of
+from pydsl.passes.vectorize.body import Body
+from pydsl.passes.vectorize.indices import Span
+from pydsl.passes.vectorize.nest import Nest, Stream
+from pydsl.passes.vectorize.plan import Plan, Tail, cost_of
+from pydsl.passes.vectorize.sweep import Sweep
+from pydsl.passes.vectorize.totals import Totals
+
+SCALAR_SLOWDOWN = 4
+WORK_PER_FUEL = 8
+
+Layouts = dict[Stream, Layout]
+Share = tuple[Sweep, Span]
+"""A way to run the inner loop, and the iterations that it does."""
+
+
+class Operands(NamedTuple):
+    layouts: Layouts
+    guard: Value | None
+    """The condition on which the vector loop may run, if there is one."""
+
+
+class Schedule:
+    def __init__(self, nest: Nest, body: Body, totals: Totals, plan: Plan) -> None:
+        self.nest, self.body, self.totals, self.plan = nest, body, totals, plan
+        self.extents = [indices.product(loop.extents) for loop in nest.loops]
+        self.reductions = [n for n, loop in enumerate(nest.loops) if loop.is_reduction]
+        cost = len(nest.streams) + sum(map(cost_of, body.block))
+        self.rate = cost * (SCALAR_SLOWDOWN if plan.lanes == 1 else 1)
+        """The work of one iteration."""
+
+    def spans(self, axis: int = 0, part: Span | None = None) -> list[Span]:
+        """The whole of each loop, except for a part of one."""
+        whole = [Span(0, extent) for extent in self.extents]
+        return whole if part is None else [*whole[:axis], part, *whole[axis + 1 :]]
+
+    def poll(self, iterations: Index) -> None:
+        work = indices.multiply(iterations, self.rate)
+        tagged_call(POLL, [as_value(indices.divide(work, WORK_PER_FUEL))])
+
+    def layouts(self, streams: Sequence[Stream]) -> Layouts:
+        return {stream: layout_of(stream, self.nest.loops) for stream in streams}
+
+    def operands(self) -> Operands:
+        plan, layouts = self.plan, self.layouts(self.nest.streams)
+        pairs = [(layouts[s].strides[-1], n * layouts[s].parts) for s, n in plan.presumed.items()]
+        pairs += [(layouts[stream].strides[-2], 1) for stream in plan.staged]
+        tests = [indices.equals(a, b) for a, b in dict.fromkeys(pairs) if a != b]
+        if plan.staged:
+            tests.append(indices.less(max(plan.staged.values()) - 1, self.extents[-2]))
+        return Operands(layouts, indices.all_of(tests) if tests else None)
+
+    def scalar_sweep(self, layouts: Layouts) -> Sweep:
+        return Sweep(self.nest, self.body, Plan(), layouts, self.extents)
+
+    def shares(self, operands: Operands, span: Span, tiles: Layouts | None = None) -> list[Share]:
+        """A vector sweep, a scalar one or both. The first reads `tiles` in place of operands."""
+        plan, extent, middle = self.plan, self.extents[-1], span.stop
+        has_tail = plan.lanes > 1 and not (isinstance(extent, int) and extent % plan.lanes == 0)
+        if not has_tail and Pace.EITHER not in plan.paces.values():
+            plan = replace(plan, tail=Tail.SCALARS)
+        layouts = operands.layouts | (tiles or {})
+        layouts |= {stream: layouts[stream].in_steps_of(n) for stream, n in plan.presumed.items()}
+        first = Sweep(self.nest, self.body, plan, layouts, self.extents)
+        if has_tail and plan.tail is Tail.SCALARS:
+            middle = span.end_of_whole(plan.lanes)
+        elif operands.guard is None:
+            return [(first, span)]
+        if operands.guard is not None:
+            middle = indices.choose(operands.guard, middle, span.start)
+        scalars = self.scalar_sweep(operands.layouts)
+        return [(first, Span(span.start, middle)), (scalars, Span(middle, span.stop))]
