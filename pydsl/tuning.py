@@ -141,7 +141,7 @@ def _path(kernel: Kernel[..., Any], args: Sequence[Any], candidates: list[str]) 
     threads = kernel._settings.threads or pool.shared().threads
     source = ast.unparse(source_of(kernel._versions.function).node)
     key = cache.digest(source, sizes, candidates, host().cpu, threads)
-    return Path(cache.directory(), "tuning", f"{key}.json")
+    return Path(cache.tuning_folder(), f"{key}.json")
 
 
 def _size(argument: object) -> object:

@@ -57,8 +57,11 @@ def array_type_of(array: np.ndarray[Any, Any]) -> ArrayType:
             help=f"convert it with `.astype(np.{dtype})`",
         )
     steps = [step for step, extent in zip(array.strides, array.shape, strict=True) if extent > 1]
-    if not array.flags.aligned or (array.size and any(step % dtype.itemsize for step in steps)):
-        raise CompileError("an unaligned array is not supported", help="pass a `.copy()` of it")
+    # The start may be anywhere, as it is in arrays that come off a network: processors allow that.
+    if array.size and any(step % dtype.itemsize for step in steps):
+        raise CompileError(
+            "an array with unaligned strides is not supported", help="pass a `.copy()` of it"
+        )
     shape = tuple([1 if extent == 1 else None for extent in array.shape])
     # `flags.writeable` warns about the results of `np.broadcast_arrays`.
     return ArrayType(dtype, shape, _layout(array), bool(array.flags.num & 0x400))

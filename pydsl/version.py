@@ -58,13 +58,14 @@ class Version:
             return self._loaded[overlapping].addresses[symbol]
 
     def _code(self, overlapping: bool) -> Code:
-        key, name = self.request.key, _entry_name(self.record, overlapping)
-        if self.is_shared and key and (entry := cache.read(key, name)) is not None:
+        key = self.request.key if self.is_shared else None
+        name = _entry_name(self.record, overlapping) if key else ""
+        if key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"])
         with _compiler_at_work("core" if self.request.settings.threads == 1 else "threads"):
             source, self.source = self.source or self.request.translate(), None
             code = source.lower(overlapping, last=True).code()
-        if self.is_shared and key:
+        if key:
             fields = {"name": self.record.name, "record": self.record._asdict()}
             cache.write(key, name, cache.Entry({**fields, "routines": code.routines}, code.image))
         return code

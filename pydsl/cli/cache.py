@@ -4,6 +4,7 @@ examples:
   pydsl cache
   pydsl cache list
   pydsl cache clear
+  pydsl cache clear --tuning
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from pydsl.runtime import cache
 _ACTIONS = {
     "show": "where it is and how large (the default)",
     "list": "each entry, the most recently used first",
-    "clear": "remove all entries",
+    "clear": "remove all compiled code",
 }
 
 
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     summary = "; ".join(f"{name}: {text}" for name, text in _ACTIONS.items())
     parser.add_argument("action", nargs="?", choices=_ACTIONS, default="show", help=summary)
     parser.add_argument("--clear", action="store_true", help="the same as the action of that name")
+    parser.add_argument("--tuning", action="store_true", help="clear autotune's saved results too")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,6 +34,10 @@ def run(args: argparse.Namespace) -> int:
         cache.trim(0)
         left = len(cache.contents())
         print(f"removed {len(files) - left} of {len(files)} entries from {cache.directory()}")
+        if args.tuning:
+            for path in cache.tuning_results():
+                cache.remove(path)
+            left += len(cache.tuning_results())
         return int(left > 0)
     if args.action == "list":
         for file in files:
@@ -43,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
     print(f"folder:  {cache.directory()}{state}")
     print(f"entries: {len(files)}")
     print(f"size:    {_size(sum(file.size for file in files))} of at most {_size(cache.limit())}")
+    print(f"tuning:  {len(cache.tuning_results())} saved by autotune")
     return 0
 
 

@@ -5,7 +5,9 @@ import __future__
 
 import ast
 import functools
+import io
 import linecache
+import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from pydsl.errors import CompileError
 
 Definition = ast.FunctionDef | ast.Lambda
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
+_TIMED_CELL = "<timed exec>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,11 @@ def source_of(function: FunctionType) -> Source:
         linecache.checkcache(code.co_filename)
         lines = linecache.getlines(code.co_filename, function.__globals__)
         found = _find(function, lines)
+    if found is None and code.co_filename == _TIMED_CELL:
+        for lines in _timed_cells():
+            if (found := _find(function, lines)) is not None:
+                linecache.cache[_TIMED_CELL] = (0, None, lines, _TIMED_CELL)
+                break
     if not lines:
         raise CompileError(
             f"the source of `{code.co_name}` is not available",
@@ -75,6 +83,15 @@ def source_of(function: FunctionType) -> Source:
     if isinstance(found, ast.AsyncFunctionDef):
         raise CompileError("`async def` cannot be compiled", place, help="use a plain `def`")
     return Source(found, code.co_filename, lines)
+
+
+def _timed_cells() -> Iterator[list[str]]:
+    """The lines of each `%%time` cell, newest first. IPython keeps them only in its history."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    for cell in reversed(shell.history_manager.input_hist_raw) if shell else ():
+        magic, _, body = cell.lstrip().partition("\n")
+        if magic.split()[:1] == ["%%time"]:
+            yield io.StringIO(shell.transform_cell(body), newline=None).readlines()
 
 
 def _find(function: FunctionType, lines: list[str]) -> Definition | ast.AsyncFunctionDef | None:
@@ -124,7 +141,7 @@ class _File:
             try:
                 with warnings.catch_warnings(action="ignore"):
                     module = compile(unit, "", "exec", flags, dont_inherit=True)
-                self._compiled[key] = list(_nested_codes(module))
+                self._compiled[key] = list(nested_codes(module))
             except (SyntaxError, RecursionError):
                 self._compiled[key] = []
         return self._compiled[key]
@@ -139,7 +156,7 @@ def _parse(text: str) -> _File | None:
         return None
 
 
-def _nested_codes(code: CodeType) -> Iterator[CodeType]:
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
     pending = [code]
     while pending:
         yield (code := pending.pop())
@@ -147,10 +164,10 @@ def _nested_codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def _same(fresh: CodeType, loaded: CodeType) -> bool:
-    if any("@pytest_ar" in code.co_names for code in _nested_codes(loaded)):
+    if any("@pytest_ar" in code.co_names for code in nested_codes(loaded)):
         # pytest has rewritten the function's asserts, so only its names can be compared.
         return set(fresh.co_varnames) <= set(loaded.co_varnames)
-    return list(map(_essence, _nested_codes(fresh))) == list(map(_essence, _nested_codes(loaded)))
+    return list(map(_essence, nested_codes(fresh))) == list(map(_essence, nested_codes(loaded)))
 
 
 def _essence(code: CodeType) -> tuple[Any, ...]:

@@ -156,7 +156,7 @@ def write(key: str, name: str, entry: Entry) -> None:
             file.write(seal + content)
         os.replace(draft, path)
     except OSError:
-        _remove(draft)
+        remove(draft)
         return
     # Listing a full cache is slow, so a random few of the writes do it, and all the large ones.
     if seal[0] % _WRITES_PER_TRIM == 0 or len(content) * _WRITES_PER_TRIM**2 > limit():
@@ -185,6 +185,15 @@ def contents() -> list[Stored]:
     return found
 
 
+def tuning_folder() -> str:
+    """Where `autotune` saves results. They take long to find again, so `trim` leaves them."""
+    return os.path.join(directory(), "tuning")
+
+
+def tuning_results() -> list[str]:
+    return [file.path for file in _scan(tuning_folder()) if file.name.endswith(".json")]
+
+
 def trim(size: int) -> None:
     """Remove the least recently used files until at most `size` bytes remain."""
     files = sorted(contents(), reverse=True)
@@ -192,7 +201,7 @@ def trim(size: int) -> None:
     for file in files:
         total += file.size
         if total > size or not size:
-            _remove(file.path)
+            remove(file.path)
 
 
 def _scan(path: str) -> list[os.DirEntry[str]]:
@@ -202,7 +211,8 @@ def _scan(path: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _remove(path: str) -> None:
+def remove(path: str) -> None:
+    """Remove a file, and its folder if that leaves it empty."""
     with contextlib.suppress(OSError):
         os.unlink(path)
         os.rmdir(os.path.dirname(path))

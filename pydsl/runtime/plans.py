@@ -17,7 +17,6 @@ from pydsl import typeof
 from pydsl.errors import InternalError
 from pydsl.runtime import linker
 from pydsl.runtime.steps import (
-    ALIGNED,
     ANY_EXTENT,
     C_CONTIGUOUS,
     F_CONTIGUOUS,
@@ -167,8 +166,8 @@ class PlanWriter:
             key=self._table([e if isinstance(e, int) else free for e in expected.shape]),
             count=expected.ndim,
             size=expected.dtype.itemsize,
-            mask=(C_CONTIGUOUS | F_CONTIGUOUS | ALIGNED | WRITABLE) & ~ignored,
-            flags=flags | ALIGNED | (WRITABLE if found.writable else 0),
+            mask=(C_CONTIGUOUS | F_CONTIGUOUS | WRITABLE) & ~ignored,
+            flags=flags | (WRITABLE if found.writable else 0),
             rows=found.layout == "R",
         )
         for word, extent in enumerate(expected.shape, self._words + 3):

@@ -182,7 +182,6 @@ def test_buffer_and_dlpack_objects_are_not_copied():
     ("value", "reason"),
     [
         (np.ones(2, ">f8"), "byte-swapped"),
-        (np.zeros(17, np.uint8)[1:].view(np.float64), "unaligned"),
         (np.zeros(2, "c16,f8")["f0"], "unaligned"),
         (np.ma.array([1.0, 2.0]), "masked"),
         (np.array([1, None]), "dtype object"),
@@ -300,3 +299,23 @@ def test_a_specialization_takes_only_its_types():
 def test_disabling_runs_plain_python(monkeypatch):
     monkeypatch.setenv("PYDSL_DISABLE", "1")
     assert compile(lambda items: sorted(items))([2, 1]) == [1, 2]
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c16", "i8"])
+@pytest.mark.parametrize("start", [1, 4])
+def test_an_array_may_start_at_any_address(dtype, start):
+    def shift(a, b):
+        a[:] = b + b
+        return a[1:], b.sum()
+
+    def arguments():
+        size = np.dtype(dtype).itemsize
+        memory = np.zeros(71 * size + start, np.uint8)
+        whole = memory[start:].view(dtype)
+        whole[:] = np.arange(71) % 3
+        return whole[1:], whole[:-1]
+
+    ours, theirs = arguments(), arguments()
+    (view, total), (expected_view, expected_total) = compile(shift)(*ours), shift(*theirs)
+    assert np.array_equal(view, expected_view) and total == expected_total
+    assert view.ctypes.data == ours[0][1:].ctypes.data
