@@ -61,5 +61,7 @@ def lower(
     return Unit(to_llvm_ir(module, debug=debug), effort, needed)
 
 
-def lower_routine(family: str, name: str) -> Unit:
-    return lower(lambda: routines.build(family, name), Pipeline())
+def lower_routine(
+    family: str, name: str, target: Target | None = None, observer: Observer | None = None
+) -> Unit:
+    return lower(lambda: routines.build(family, name), Pipeline(target=target), observer=observer)

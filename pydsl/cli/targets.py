@@ -19,7 +19,7 @@ from ir import IRError
 from pydsl.errors import CompileError, InternalError
 from pydsl.kernel import Kernel
 from pydsl.source import Source
-from pydsl.types import DTYPES, SCALAR_NAMES, ArrayType, Scalar
+from pydsl.types import DTYPES, SCALAR_NAMES, ArrayType, Scalar, Type
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -64,11 +64,15 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
 def load_source(args: argparse.Namespace) -> Source:
     """The function that `add_target_arguments` asked for, translated for its `--args`."""
     kernel = load_kernel(args.function)
+    return Source(kernel._versions.function, bind_types(kernel, args.args), kernel._settings)
+
+
+def bind_types(kernel: Kernel[..., Any], text: str) -> tuple[Type, ...]:
+    """The type of each parameter, by `--args`."""
     try:
-        types = kernel._bind(*parse_arguments(args.args), examples=True).types
+        return kernel._bind(*parse_arguments(text), examples=True).types
     except (TypeError, ValueError, OverflowError) as error:
         raise UsageError(f"{error} (--args gives the types)") from None
-    return Source(kernel._versions.function, types, kernel._settings)
 
 
 def load_kernel(target: str) -> Kernel[..., Any]:
@@ -146,6 +150,7 @@ def write_output(text: str, destination: str) -> None:
     """Write to a file, or for `-` to standard output."""
     text = text if text.endswith("\n") else f"{text}\n"
     if destination == "-":
-        sys.stdout.write(text)
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
     else:
         Path(destination).write_text(text, encoding="utf-8", errors="surrogateescape")

@@ -24,6 +24,11 @@ TRAIL_LENGTH = 24
 
 MAX_THREADS = 256
 
+STACK_RESERVE = 1 << 18
+"""Bytes of stack that a recursion leaves for the last function, and for Python to raise."""
+MAX_STACK = 1 << 28
+"""How much of an unlimited stack a recursion may use."""
+
 ENTRY_SUFFIX = ".words"
 SYMBOL_PREFIX = "mlir."
 """Keeps a function that is called `exp` or `free` from replacing that of C."""

@@ -21,15 +21,10 @@ from typing import Any
 import numpy as np
 
 from pydsl.runtime import linker, pool
-from pydsl.runtime.abi import Context
+from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, Context
 from pydsl.runtime.runner_utils import HELPERS, MemRefView
 from pydsl.runtime.words import WORD, Words
 from pydsl.types import SCALAR_NAMES
-
-STACK_RESERVE = 1 << 18
-"""Bytes of stack that a recursion leaves for the last function, and for Python to raise."""
-MAX_STACK = 1 << 28
-"""How much of an unlimited stack a recursion may use."""
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _stacks = threading.local()

@@ -1,0 +1,110 @@
+"""Joins a function's code and all that it needs into one object file with two public symbols."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from pydsl import codegen
+from pydsl.codegen import Unit
+from pydsl.export.entry import variant_symbol, write_entry
+from pydsl.export.failures import without_python
+from pydsl.export.header import write_header
+from pydsl.export.interface import ExportError, Interface, symbol_for, with_annotations
+from pydsl.export.processors import architecture
+from pydsl.export.variants import Variant, compile_variants
+from pydsl.runtime import linker
+from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
+from pydsl.runtime.library import memory, standalone
+from pydsl.runtime.library.translate import translate
+from pydsl.runtime.target import Target, host, llvm
+from pydsl.settings import Settings
+from pydsl.types import Type
+
+
+class Exported(NamedTuple):
+    image: bytes
+    header: str
+
+
+def export(
+    name: str, function: FunctionType, types: tuple[Type, ...], settings: Settings, target: Target
+) -> Exported:
+    symbol = symbol_for(name)
+    types = with_annotations(function, types)
+    variants = compile_variants(function, types, settings, target)
+    interface = Interface.of(symbol, function, types, variants[0].program.result)
+    doc = inspect.getdoc(function) or ""
+    header = write_header(interface, doc, variants[0].written, variants[-1].accepts, target)
+    return Exported(_object_file(interface, variants, target), header)
+
+
+def _object_file(interface: Interface, variants: Sequence[Variant], target: Target) -> bytes:
+    # Modules can be linked only within one context, and each unit is optimised in its own.
+    context = llvm().create_context()
+
+    def parse(unit: Unit) -> Any:
+        return llvm().parse_assembly(unit.optimized(target), context)
+
+    whole = parse(Unit(write_entry(interface, variants), "tidy", {}))
+    for number, variant in enumerate(variants):
+        part = parse(variant.unit)
+        entry = part.get_function(SYMBOL_PREFIX + variant.program.entry + ENTRY_SUFFIX)
+        entry.name = variant_symbol(number)
+        whole.link_in(part)
+    for unit in _routines([variant.unit for variant in variants], target):
+        whole.link_in(parse(unit))
+    whole.link_in(parse(Unit(translate([memory, standalone], target.triple), "full", {})))
+    _keep_public(whole, {interface.name, interface.free})
+    passes = llvm().create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(whole, llvm().create_pass_builder(target.machine, llvm().PipelineTuningOptions()))
+    # Calls of these arise only in code generation, so until then they would seem dead.
+    whole.link_in(parse(Unit(linker.part_ir("half", target.triple), "tidy", {})))
+    _keep_public(whole, {interface.name, interface.free})
+    whole.verify()
+    return bytes(target.machine.emit_object(whole))
+
+
+def _routines(units: list[Unit], target: Target) -> Iterator[Unit]:
+    done = set()
+    while units:
+        for name, family in units.pop().routines.items():
+            if name not in done:
+                done.add(name)
+                lower = functools.partial(codegen.lower_routine, family, name, target)
+                units.append(without_python(lower, {}))
+                yield units[-1]
+
+
+def _keep_public(module: Any, names: set[str]) -> None:
+    for symbol in (*module.functions, *module.global_variables):
+        is_public = symbol.linkage.name == "external" and not symbol.is_declaration
+        if is_public and symbol.name not in names:
+            symbol.linkage = "internal"
+
+
+def find_linker(target: Target) -> list[str] | None:
+    """The command of a C compiler that can link for a target, if one is installed."""
+    name = architecture(target.triple)
+    candidates = [f"{name}-linux-{target.triple.rpartition('-')[2]}-gcc"]
+    if name == architecture(host().triple):
+        candidates = [os.environ.get("CC", ""), "cc", "gcc", "clang"]
+    commands = filter(None, map(shlex.split, candidates))
+    return next((command for command in commands if shutil.which(command[0])), None)
+
+
+def link_shared(command: list[str], object_file: Path, library: Path) -> None:
+    files = [str(object_file.absolute()), "-o", str(library.absolute())]
+    done = subprocess.run([*command, "-shared", *files, "-lm"], capture_output=True, check=False)
+    if done.returncode:
+        problem = done.stderr.decode(errors="replace").strip()
+        raise ExportError(f"`{shlex.join(command)}` could not link {library}: {problem}")

@@ -1,0 +1,132 @@
+"""The code behind an exported function.
+
+Python would compile another version for arrays that are strided, overlap or have extents of 1. An
+object file cannot, so beside the fast variant it has one that assumes as little as will compile.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterator
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pydsl.codegen import Unit
+from pydsl.errors import CompileError
+from pydsl.export.failures import without_python
+from pydsl.export.interface import Leaf, leaves_of
+from pydsl.frontend.lattice import ANY
+from pydsl.program import Program
+from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS
+from pydsl.runtime.target import Target
+from pydsl.settings import Settings
+from pydsl.source import Source, definition_of
+from pydsl.types import ArrayType, Bundle, Constant, Type, leaves
+
+_GENERALITIES = [
+    OVERLAPPING | STRIDED | UNIT_EXTENTS,
+    OVERLAPPING | STRIDED,
+    OVERLAPPING | UNIT_EXTENTS,
+    OVERLAPPING,
+]
+"""What a second variant may accept, the best first."""
+
+
+class Variant(NamedTuple):
+    accepts: int
+    program: Program
+    written: list[bool]
+    """For each array among the arguments, and then each global array."""
+    unit: Unit
+
+    @property
+    def global_arrays(self) -> list[tuple[np.ndarray[Any, Any], ArrayType]]:
+        return _global_arrays(self.program)
+
+
+def compile_variants(
+    function: FunctionType, types: tuple[Type, ...], settings: Settings, target: Target
+) -> list[Variant]:
+    """The variants in the order in which a call tries them."""
+    serial = dataclasses.replace(settings, threads=1)
+
+    def translate(accepts: int) -> Source:
+        source = Source(function, tuple(_loosened(type, accepts) for type in types), serial)
+        source.pipeline = dataclasses.replace(source.pipeline, target=target)
+        return source
+
+    source = translate(0)
+    _check_global_arrays(source)
+    fast = _variant(source, 0)
+    arrays = [leaf for leaf in leaves(Bundle(types)) if isinstance(leaf, ArrayType)]
+    if all(array.tensor for array in arrays):
+        return [fast._replace(accepts=_GENERALITIES[0])]
+    for accepts in _GENERALITIES:
+        try:
+            source = translate(accepts)
+            if _outside(source.program) == _outside(fast.program):
+                return [fast, _variant(source, accepts)]
+        except CompileError:
+            continue
+    return [fast]
+
+
+def _variant(source: Source, accepts: int) -> Variant:
+    found = dict(enumerate(entry.value for entry in source.program.captures.entries))
+    unit = without_python(functools.partial(source.lower, bool(accepts & OVERLAPPING)), found)
+    return Variant(accepts, source.program, source.written(), unit)
+
+
+def _loosened(type: Type, accepts: int) -> Type:
+    if isinstance(type, Bundle):
+        return dataclasses.replace(type, items=tuple(_loosened(t, accepts) for t in type.items))
+    if not isinstance(type, ArrayType) or type.tensor:
+        return type
+    prefix = ANY if accepts & UNIT_EXTENTS else "n"
+    shape = [e if isinstance(e, int) else f"{prefix}{e}" if e else None for e in type.shape]
+    if accepts & UNIT_EXTENTS:
+        shape = [ANY if extent is None else extent for extent in shape]
+    is_strided = accepts & STRIDED and type.ndim
+    return dataclasses.replace(type, shape=tuple(shape), layout="A" if is_strided else "C")
+
+
+def _global_arrays(program: Program) -> list[tuple[np.ndarray[Any, Any], ArrayType]]:
+    return [(program.captures.entries[index].value, type) for index, type in program.global_arrays]
+
+
+def _outside(program: Program) -> list[object]:
+    """All that variants must agree on: the results as C sees them, and the global arrays."""
+    results = [_seen_from_c(leaf) for leaf in leaves_of("", program.result)]
+    arrays = [id(array) for array, _ in _global_arrays(program)]
+    return [results, list(_constants(program.result)), arrays]
+
+
+def _seen_from_c(leaf: Leaf) -> object:
+    type = leaf.type
+    return leaf.name, (type.dtype, type.ndim) if isinstance(type, ArrayType) else type
+
+
+def _constants(type: Type) -> Iterator[Constant]:
+    if isinstance(type, Constant):
+        yield type
+    elif isinstance(type, Bundle):
+        for item in type.items:
+            yield from _constants(item)
+
+
+def _check_global_arrays(source: Source) -> None:
+    """Each is embedded as a copy of its own, so a write through one would not reach another."""
+    arrays = [array for array, _ in _global_arrays(source.program)]
+    written = source.written()[-len(arrays) :]
+    pairs = itertools.product(enumerate(arrays), repeat=2)
+    for (place, target), (other_place, other) in pairs:
+        if written[place] and place != other_place and np.shares_memory(target, other):
+            raise CompileError(
+                "a function that writes to global arrays which overlap cannot be exported",
+                definition_of(source.function),
+                help="pass them as arguments",
+            )
