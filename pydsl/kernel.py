@@ -54,6 +54,17 @@ class Kernel(Forwarder, Generic[P, R]):
     def __repr__(self) -> str:
         return f"<kernel {self.__module__}.{self.__qualname__}>"
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from pydsl.pickling import reduce_kernel
+
+        return reduce_kernel(self)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     @overload
     def __get__(self, instance: None, owner: type | None = None) -> Self: ...
     @overload
