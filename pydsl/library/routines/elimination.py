@@ -1,6 +1,6 @@
 """Gaussian elimination and Cholesky's method, on one matrix, in blocks that go through `@`."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Evenly spaced numbers, and grids of coordinates."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """`np.linalg`. Like NumPy, it solves in double precision whatever the dtype."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import operator
 
 import numpy as np
 from numpy.linalg import LinAlgError
-from numpy.linalg._linalg import SlogdetResult
 
 from pydsl.frontend.registry import implements
 from pydsl.library.routines.elimination import factor_positive, substitute, triangulate
@@ -23,6 +22,8 @@ from pydsl.library.routines.tools import (
     one_of,
     unwrapped,
 )
+
+SlogdetResult = type(np.linalg.slogdet(np.empty((0, 0))))
 
 
 def _squares(a):

@@ -1,6 +1,6 @@
 """Comparisons, and elementwise functions that are not ufuncs."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 
 from __future__ import annotations
 

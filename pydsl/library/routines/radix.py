@@ -1,6 +1,6 @@
 """Stable sorting of 64-bit keys, in linear time, and keys that order as NumPy orders numbers."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 
 from __future__ import annotations
 

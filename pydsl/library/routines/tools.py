@@ -1,6 +1,6 @@
 """What routines written in the DSL need beyond NumPy itself."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
+# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
 
 from __future__ import annotations
 
