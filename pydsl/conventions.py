@@ -47,8 +47,6 @@ MAX_EXTENT = 2**62
 """No array is longer on any axis, so a little arithmetic on extents cannot overflow."""
 IN_ORDER = "pydsl.in_order"
 """On what was a parallel loop: why it runs in order after all."""
-BRIEF = "pydsl.brief"
-"""On an `scf.for`: it has at most a few hundred iterations, so it needs no poll of its own."""
 PAID = "pydsl.paid"
 """On an `scf.for`: a poll further out has paid for all of its work."""
 

@@ -22,7 +22,6 @@ from ir.types import MemRefType, index
 from pydsl.analysis.aliasing import buffers
 from pydsl.analysis.calls import CallGraph
 from pydsl.conventions import (
-    BRIEF,
     CHECK_STACK,
     COLD,
     PAID,
@@ -38,8 +37,8 @@ SLOW_OP = 32
 """The work of a call, an allocation or a transcendental function."""
 TRIFLE = FUEL // 16
 """Work that is not worth a poll of its own."""
-BRIEF_TRIPS = 64
-"""How long a loop that is marked brief is taken to be."""
+SMALL_COPY = 64
+"""The elements in a copy that is not worth paying for."""
 
 _QUICK_MATH = ("math.abs", "math.fma", "math.copysign", "math.sqrt", "math.floor", "math.is")
 _STEADY = (arith.AddI, arith.SubI, arith.MulI, arith.IndexCast, memref.SubView, memref.Cast)
@@ -121,7 +120,7 @@ class _Poller:
         if PAID in loop.attributes:
             return
         body, bills = self.tally(loop.body.entry)
-        trips = BRIEF_TRIPS if BRIEF in loop.attributes else loop.trip_count
+        trips = loop.trip_count
         if not bills and trips is not None and trips * body.work <= TRIFLE:
             self.costs[loop] = _Cost(trips * body.work, body.may_poll, trips > 0 and body.must_poll)
             return
@@ -172,7 +171,7 @@ def _work_of(op: Op) -> int:
 
 def _bills_for_copy(op: Op) -> list[_Bill]:
     type = op.target.type if isinstance(op, memref.Copy) else None
-    if not isinstance(type, MemRefType) or (type.size is not None and type.size <= BRIEF_TRIPS):
+    if not isinstance(type, MemRefType) or (type.size is not None and type.size <= SMALL_COPY):
         return []
     with builder.before(op):
         extents = mixed.as_values(memref.extents(op.operands[1]))

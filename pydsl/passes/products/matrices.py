@@ -13,7 +13,7 @@ from ir import builder
 from ir.attributes import UNIT
 from ir.core import Region, Value
 from ir.types import VectorType, i1
-from pydsl.conventions import BRIEF, MAX_EXTENT
+from pydsl.conventions import MAX_EXTENT, PAID
 from pydsl.passes.vectorize import indices
 
 
@@ -71,12 +71,12 @@ def choose(condition: Value, if_true: Size | int, if_false: Size | int) -> Size:
 
 
 def steps(
-    start: Size | int, stop: Size, step: Size | int = 1, *, is_brief: bool = False
+    start: Size | int, stop: Size, step: Size | int = 1, *, is_paid: bool = False
 ) -> Iterator[Size]:
     """`for i in steps(...)` builds an `scf.for`: the Python loop runs once, inside its body."""
     loop = scf.For(as_value(_index(start)), stop.value, as_value(_index(step)))
-    if is_brief:
-        loop.set_attribute(BRIEF, UNIT)
+    if is_paid:
+        loop.set_attribute(PAID, UNIT)
     with loop.body as block:
         yield Size(block.arguments[0])
         scf.Yield(())
@@ -85,9 +85,9 @@ def steps(
 def accumulate(
     count: Size, totals: Sequence[Value], update: Callable[[Size, Sequence[Value]], Sequence[Value]]
 ) -> Sequence[Value]:
-    """A brief loop from 0 to `count` that carries values."""
+    """A loop from 0 to `count` that carries values, and whose work a poll has paid for."""
     loop = scf.For(as_value(0), count.value, as_value(1), totals)
-    loop.set_attribute(BRIEF, UNIT)
+    loop.set_attribute(PAID, UNIT)
     with loop.body as block:
         scf.Yield(update(Size(block.arguments[0]), block.arguments[1:]))
     return loop.results

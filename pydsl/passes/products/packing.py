@@ -35,16 +35,16 @@ def pack(design: Design, source: Matrix, rows: Size, columns: Size, target: Pane
     has_dense_columns = source.row_stride.test("eq", parts)
 
     along = choose(has_dense_rows, (columns * parts).rounded_down(lanes), 0)
-    for row in steps(0, rows, is_brief=True):
+    for row in steps(0, rows, is_paid=True):
         start = source.position(row)
-        for column in steps(0, along, lanes, is_brief=True):
+        for column in steps(0, along, lanes, is_paid=True):
             piece = load(source.scalars, start + column, lanes)
             store(piece, target.scalars, target.position(design, row, column))
 
     across = choose(has_dense_rows, 0, choose(has_dense_columns, columns.rounded_down(side), 0))
     down = choose(has_dense_rows, rows, rows.rounded_down(side))
-    for column in steps(0, across, side, is_brief=True):
-        for row in steps(0, down, side, is_brief=True):
+    for column in steps(0, across, side, is_paid=True):
+        for row in steps(0, down, side, is_paid=True):
             start, end = source.position(row, column), target.position(design, row, column * parts)
             starts = [start + source.column_stride * n for n in range(side)]
             square = [load(source.scalars, position, side * parts) for position in starts]
@@ -52,8 +52,8 @@ def pack(design: Design, source: Matrix, rows: Size, columns: Size, target: Pane
                 store(line, target.scalars, end + target.row_stride * number)
 
     done = along // parts + across
-    for row in steps(0, rows, is_brief=True):
-        for column in steps(choose(row.test("slt", down), done, 0), columns, is_brief=True):
+    for row in steps(0, rows, is_paid=True):
+        for column in steps(choose(row.test("slt", down), done, 0), columns, is_paid=True):
             piece = load(source.scalars, source.position(row, column), parts)
             store(piece, target.scalars, target.position(design, row, column * parts))
 

@@ -20,7 +20,7 @@ from pydsl.passes.products.design import TILE_ROWS, Design
 from pydsl.passes.products.functions import Functions, either
 from pydsl.passes.products.matrices import Matrix, Size, choose, onwards, steps, when
 from pydsl.passes.products.packing import MAX_SQUARE, Panels, pack
-from pydsl.passes.products.tiles import Blocks, row_of_tiles, stretches
+from pydsl.passes.products.tiles import Blocks, multiply_tiles, stretches
 from pydsl.passes.vectorize import indices
 
 SLAB = 8 * TILE_ROWS
@@ -145,29 +145,21 @@ class _Routine:
     def _multiply(self, blocks: Blocks, room: Value, free: Size) -> None:
         """Left blocks with dense rows are read in place. Others are packed slab by slab."""
         has_dense_rows = blocks.left.column_stride.test("eq", self.design.parts)
-        height = choose(has_dense_rows, blocks.rows, SLAB)
-        for top in steps(0, blocks.rows, height):
-            slab = blocks.part(top, height)
+        kinds = stretches(self.design, blocks.columns)
+        for top in steps(0, blocks.rows, SLAB):
+            slab = blocks.part(top, SLAB)
+            tagged_call(POLL, [(slab.rows * slab.depth * slab.columns // self.design.lanes).value])
             left = either(has_dense_rows, slab.left, partial(self._packed_slab, slab, room, free))
-            self._sweep(slab._replace(left=left))
+            for width, start, stop in kinds:
+                with when(start.test("slt", stop)):
+                    body = partial(multiply_tiles, self.design, width)
+                    self.call(f"tiles{width}", body, slab._replace(left=left), start, stop)
 
     def _packed_slab(self, slab: Blocks, room: Value, free: Size) -> Matrix:
         stride = Size(self.slab_stride)
         target = Panels(room, free, stride, Size(self.design.panel))
         self._pack(slab.left.transposed, slab.depth, slab.rows, target)
         return Matrix(room, free, Size(self.design.parts), stride)
-
-    def _sweep(self, blocks: Blocks) -> None:
-        """Go across the right block, which stays in cache, for each few rows of the left."""
-        kinds = stretches(self.design, blocks.columns)
-        work = blocks.depth * blocks.columns.pieces(self.design.lanes) * TILE_ROWS
-        for top in steps(0, blocks.rows, TILE_ROWS):
-            tagged_call(POLL, [work.value])
-            strip = blocks.part(top, TILE_ROWS)
-            for width, start, stop in kinds:
-                with when(start.test("slt", stop)):
-                    body = partial(row_of_tiles, self.design, width)
-                    self.call(f"tiles{width}", body, strip, start, stop)
 
 
 def _transposes(left: Matrix, right: Matrix) -> list[Value]:

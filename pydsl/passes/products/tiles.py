@@ -1,8 +1,8 @@
-"""The product of a few rows and a block, one tile of the result at a time, summed in registers."""
+"""The product of two blocks, one tile of the result at a time, summed in registers."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dialects import arith, memref, vector
@@ -20,6 +20,9 @@ from pydsl.passes.products.matrices import (
     store,
 )
 from pydsl.passes.products.packing import Panels
+
+NEAR_BYTES = 1024
+"""Rows of a result that are no further apart are one stream, which the processor prefetches."""
 
 
 class Blocks(NamedTuple):
@@ -55,17 +58,19 @@ def _is_masked(design: Design, width: int) -> bool:
     return design.isa == "avx512" or width == 1
 
 
-def row_of_tiles(design: Design, width: int, blocks: Blocks, start: Size, stop: Size) -> None:
-    """Multiply from column `start` to `stop`. The blocks have no more rows than a tile."""
+def multiply_tiles(design: Design, width: int, blocks: Blocks, start: Size, stop: Size) -> None:
+    """For each few rows of the left block, go across the right from column `start` to `stop`."""
     type = MemRefType((TILE_ROWS * width * design.lanes,), design.scalar)
     spill = memref.Alloca(type, (), alignment=design.machine.bits // 8).result
-    # Past the last row, a tile works on that row again, and drops the sums.
-    last = blocks.rows - 1
-    lines = [blocks.left.line(last.at_most(row)) for row in range(TILE_ROWS)]
-    for column in steps(start, stop, width * design.lanes, is_brief=True):
-        tile = _Tile(design, width, blocks, column)
-        tile.prefetch_result()
-        tile.deliver(tile.sums(lines), spill)
+    for top in steps(0, blocks.rows, TILE_ROWS, is_paid=True):
+        strip = blocks.part(top, TILE_ROWS)
+        # Past the last row, a tile works on that row again, and drops the sums.
+        last = strip.rows - 1
+        lines = [strip.left.line(last.at_most(row)) for row in range(TILE_ROWS)]
+        for column in steps(start, stop, width * design.lanes, is_paid=True):
+            tile = _Tile(design, width, strip, column)
+            tile.prefetch_result()
+            tile.deliver(tile.sums(lines), spill)
 
 
 class _Tile:
@@ -78,14 +83,10 @@ class _Tile:
             self.masks[-1] = first_lanes(blocks.columns - column - self.shifts[-1], design.lanes)
 
     def prefetch_result(self) -> None:
-        """A product that is too small to pack is in cache already."""
         result = self.blocks.result
-        is_packed = self.blocks.right.panel_stride.test("ne", self.design.panel)
-        for row in steps(0, choose(is_packed, self.blocks.rows, 0), is_brief=True):
-            start = result.position(row) + self.column
-            for shift in self.shifts:
-                place = [(start + shift).value]
-                memref.Prefetch(result.scalars, place, is_write=False, locality=3, is_data=True)
+        is_far = result.row_stride.test("ugt", NEAR_BYTES // self.design.scalar_bytes)
+        for _, there, _ in self._vectors(choose(is_far, self.blocks.rows, 0)):
+            memref.Prefetch(result.scalars, [there.value], is_write=False, locality=3, is_data=True)
 
     def sums(self, lines: Sequence[Value]) -> Sequence[Value]:
         left, right, lanes = self.blocks.left, self.blocks.right, self.design.lanes
@@ -105,18 +106,21 @@ class _Tile:
 
     def deliver(self, sums: Sequence[Value], spill: Value) -> None:
         """The sums go through `spill`, so that a short loop can write as many rows as exist."""
-        result, lanes = self.blocks.result, self.design.lanes
+        result, rows, lanes = self.blocks.result.scalars, self.blocks.rows, self.design.lanes
         for number, total in enumerate(sums):
             store(total, spill, Size(number * lanes))
-        zero = arith.constant(0, self.type)
-        for row in steps(0, self.blocks.rows, is_brief=True):
-            source, target = row * self.shifts.stop, result.position(row) + self.column
+        for here, there, mask in self._vectors(choose(self.blocks.accumulates, rows, 0)):
+            old = load(result, there, lanes, mask)
+            store(vector.combine("add", old, load(spill, here, lanes)), spill, here)
+        for here, there, mask in self._vectors(rows):
+            store(load(spill, here, lanes), result, there, mask)
+
+    def _vectors(self, rows: Size) -> Iterator[tuple[Size, Size, Value | None]]:
+        """Build a loop over rows. For each vector: its place in the tile and result, its mask."""
+        for row in steps(0, rows, is_paid=True):
+            here, there = row * self.shifts.stop, self.blocks.result.position(row) + self.column
             for shift, mask in zip(self.shifts, self.masks, strict=True):
-                place = target + shift
-                old = load(result.scalars, place, lanes, mask)
-                kept = arith.Select(self.blocks.accumulates, old, zero).result
-                new = load(spill, source + shift, lanes)
-                store(vector.combine("add", kept, new), result.scalars, place, mask)
+                yield here + shift, there + shift, mask
 
     def _add_products(
         self, sums: Sequence[Value], lines: Sequence[Value], along: Size, row: Sequence[Value]

@@ -31,15 +31,15 @@ func.func @runs_in_strips(%x: f32, %n: index) -> f32 {
   return %power : f32
 }
 
-// CHECK-LABEL: @brief
+// CHECK-LABEL: @paid
 // CHECK-NOT:     poll
 // CHECK:         return
-func.func @brief(%n: index) {
+func.func @paid(%n: index) {
   %one = arith.constant 1 : index
   %ten = arith.constant 10 : index
   scf.for %i = %one to %ten step %one {
     scf.for %j = %one to %n step %one {
-    } {pydsl.brief}
+    } {pydsl.paid}
   }
   return
 }
