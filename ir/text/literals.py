@@ -32,7 +32,9 @@ def quoted(text: str) -> str:
 def _escape(found: re.Match[str]) -> str:
     if found[0] == "\\":
         return "\\\\"
-    return "".join(f"\\{byte:02X}" for byte in found[0].encode("utf-8", "surrogateescape"))
+    # Most surrogates stand for no byte, but a Python string may hold them all the same.
+    errors = "surrogateescape" if "\udc80" <= found[0] <= "\udcff" else "surrogatepass"
+    return "".join(f"\\{byte:02X}" for byte in found[0].encode("utf-8", errors))
 
 
 def bare_or_quoted(text: str) -> str:

@@ -28,6 +28,7 @@ class _Fate(enum.IntEnum):
     REMOVED = enum.auto()
     HOISTED = enum.auto()
     OUTSIDE_LOOPS = enum.auto()
+    IN_OUTER_LOOP = enum.auto()
     IN_LOOP = enum.auto()
 
 
@@ -35,6 +36,7 @@ _WORDS: dict[_Fate, tuple[str, Tone]] = {
     _Fate.REMOVED: ("no {} needed", "gain"),
     _Fate.HOISTED: ("{} moved before the loop (a checked copy is the fallback)", "gain"),
     _Fate.OUTSIDE_LOOPS: ("{}, outside any loop", "plain"),
+    _Fate.IN_OUTER_LOOP: ("{} in an outer loop only", "plain"),
     _Fate.IN_LOOP: ("{} in the loop", "cost"),
 }
 
@@ -64,7 +66,8 @@ def _kind(op: Op) -> str | None:
 
 
 def _exception(name: str, message: str) -> str:
-    brief = textwrap.shorten(message.replace("`", "'"), _MAX_MESSAGE, placeholder="…")
+    printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    brief = textwrap.shorten(printable.replace("`", "'"), _MAX_MESSAGE, placeholder="…")
     return f'{name} ("{brief}")' if brief else name
 
 
@@ -97,7 +100,13 @@ def _fate(check: Op) -> tuple[_Fate, str]:
         return _Fate.OUTSIDE_LOOPS, ""
     if is_cold(check):
         return _Fate.HOISTED, ""
+    if any(op is not loops[0] and _repeats(op) for op in loops[0].walk()):
+        return _Fate.IN_OUTER_LOOP, ""
     return _Fate.IN_LOOP, _reason(check, loops[0])
+
+
+def _repeats(op: Op) -> bool:
+    return isinstance(op, scf.For | scf.While) or conventions.FORK in op.attributes
 
 
 def _reason(check: Op, loop: Op) -> str:

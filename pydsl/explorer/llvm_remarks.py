@@ -17,10 +17,10 @@ _TIME_LIMIT = 120
 _REMARK = re.compile(r"^remark: [^:\n]*:(\d+):\d+: (.*)", re.MULTILINE)
 
 
-def vectorizer_remarks(text: str) -> list[tuple[int, str]] | None:
-    """The line and the message of each remark on some LLVM IR, or None if they cannot be had."""
+def vectorizer_remarks(text: str) -> list[tuple[int, str]]:
+    """The line and the message of each remark on some LLVM IR; none if Python cannot be started."""
     if not sys.executable or getattr(sys, "frozen", False):
-        return None
+        return []
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
@@ -31,7 +31,7 @@ def vectorizer_remarks(text: str) -> list[tuple[int, str]] | None:
             check=True,
         )
     except (OSError, subprocess.SubprocessError):
-        return None
+        return []
     found = _REMARK.findall(done.stderr.decode(errors="replace"))
     return [(int(line), message.strip()) for line, message in found]
 

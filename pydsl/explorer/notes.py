@@ -93,33 +93,37 @@ def _indentation(text: str) -> str:
 
 
 def _entries(text: str, notes: list[Note]) -> list[Entry]:
-    subjects: dict[Entry, dict[str, None]] = {}
+    subjects: dict[Entry, list[FileLocation]] = {}
     for note in sorted(notes, key=_order):
         sentence = re.sub(rf"\bline {note.location.line}\b", "this line", note.sentence)
-        quotes = subjects.setdefault(Entry(note.topic, sentence, note.tone), {})
-        if note.topic != "types" and (quote := _quote(text, note.location.find_file())):
-            quotes[f"`{quote}`"] = None
-    entries = [
-        entry._replace(text=f"{', '.join(quotes)}: {entry.text}") if quotes else entry
-        for entry, quotes in subjects.items()
-    ]
+        places = subjects.setdefault(Entry(note.topic, sentence, note.tone), [])
+        if note.topic != "types" and (place := note.location.find_file()):
+            places.append(place)
+    entries = [_attributed(entry, places, text) for entry, places in subjects.items()]
     types = [entry.text for entry in entries if entry.topic == "types"]
     return [Entry("types", ", ".join(types), "plain"), *entries[len(types) :]] if types else entries
+
+
+def _attributed(entry: Entry, places: list[FileLocation], text: str) -> Entry:
+    """The entry, led by the expressions that it speaks of."""
+    spans = [
+        (p.column - 1, p.end_column - 1) for p in places if p.end_column and p.end_line == p.line
+    ]
+    if entry.topic == "fusion":
+        # That an expression is fused says the same of its parts.
+        spans = [
+            s for s in spans if not any(t != s and t[0] <= s[0] and s[1] <= t[1] for t in spans)
+        ]
+    parts = [text[start:stop] for start, stop in spans]
+    quotes = dict.fromkeys(_abridged(part).replace("`", "'") for part in parts)
+    if not quotes or text.strip() in parts:
+        return entry
+    return entry._replace(text=f"`{'`, `'.join(quotes)}`: {entry.text}")
 
 
 def _order(note: Note) -> tuple[int, int]:
     rank = TOPICS.index(note.topic) if note.topic in TOPICS else len(TOPICS)
     return rank, note.location.column
-
-
-def _quote(text: str, place: FileLocation | None) -> str:
-    """The expression at a place, unless that is the whole line or goes beyond it."""
-    if place is None or place.end_column is None or place.end_line != place.line:
-        return ""
-    quote = text[place.column - 1 : place.end_column - 1]
-    if place.column - 1 == len(_indentation(text)) and not text[place.end_column - 1 :].strip():
-        return ""
-    return _abridged(quote).replace("`", "'")
 
 
 def _abridged(code: str) -> str:

@@ -88,7 +88,7 @@ function clamp(index, count) {
 
 const source = new Pane("source", (index) => {
   pick([index]);
-  goToFirstMatch();
+  goToBestMatch();
 });
 
 const listing = new Pane("listing", (index) => {
@@ -181,7 +181,7 @@ function showStage(index) {
   });
   listing.box.scrollTo(0, 0);
   light();
-  goToFirstMatch();
+  goToBestMatch();
 }
 
 function pick(places) {
@@ -209,19 +209,26 @@ function light() {
   for (const id of ["previous", "next"]) byId(id).ariaDisabled = String(!matches().length);
 }
 
-/** Where each run of lit lines starts or, if no line is picked, each run of changes. */
-function matches() {
-  const found = listing.find(state.picked.length ? ".lit" : ".added, .removed");
-  return found.filter((index, place) => found[place - 1] !== index - 1);
+/** The runs of lit lines or, if no line is picked, of changes. */
+function runs() {
+  const found = [];
+  for (const index of listing.find(state.picked.length ? ".lit" : ".added, .removed")) {
+    if (found.at(-1)?.at(-1) === index - 1) found.at(-1).push(index);
+    else found.push([index]);
+  }
+  return found;
 }
+
+const matches = () => runs().map((run) => run[0]);
 
 function goTo(index = -1) {
   listing.moveCursor(index);
   listing.reveal(index);
 }
 
-function goToFirstMatch() {
-  goTo(matches()[0]);
+/** The first run is often a hoisted constant. The longest is more likely to be the work. */
+function goToBestMatch() {
+  goTo(runs().reduce((best, run) => (run.length > best.length ? run : best), [])[0]);
 }
 
 function showNotes() {
@@ -259,7 +266,7 @@ const ACTIONS = {
   only() {
     state.only = !state.only;
     light();
-    goToFirstMatch();
+    goToBestMatch();
   },
   diff() {
     state.diff = !state.diff;

@@ -34,11 +34,9 @@ def notes_on_scalar_loops(
     sites: Sites, unoptimized: str, optimized: Iterable[tuple[str, int]]
 ) -> Iterator[Note]:
     """`optimized` has each line of the IR after LLVM's passes, with the number of its site."""
-    if not sites.has_loops:
-        return
     heard: dict[Loop, list[str]] = {}
     calls = [(number, line) for line, number in optimized if _BLOCK_CALL.search(line)]
-    for number, message in [*(vectorizer_remarks(unoptimized) or ()), *calls]:
+    for number, message in [*vectorizer_remarks(unoptimized), *calls]:
         if (loop := sites[number].loop) and "explicitly disabled" not in message:
             heard.setdefault(loop, []).append(message)
     largest = {loop.location: loop for loop in sorted(heard, key=lambda loop: loop.size)}

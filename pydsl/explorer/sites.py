@@ -11,11 +11,9 @@ from typing import NamedTuple
 
 from dialects import scf
 from ir.core import Op
-from ir.location import UNKNOWN, FileLocation, Location
+from ir.location import UNKNOWN, CallSiteLocation, FileLocation, Location, NameLocation
 from ir.types import VectorType
 from pydsl.conventions import COLD
-
-_FILE = "<site>"
 
 Place = tuple[str, int]
 """A file and a line."""
@@ -34,6 +32,16 @@ class Site(NamedTuple):
     """The nearest loop, if it is on scalars and no fallback: one that LLVM might vectorise."""
 
 
+def places_of(location: Location) -> Iterator[Place]:
+    """Every source line behind a location, the innermost first."""
+    pending = [location]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, FileLocation):
+            yield part.file, part.line
+        pending += reversed(part.children)
+
+
 def loops_around(op: Op) -> list[Op]:
     """Innermost first."""
     return [outer for outer in op.ancestors() if isinstance(outer, scf.For | scf.While)]
@@ -46,38 +54,41 @@ def is_cold(op: Op) -> bool:
 class Sites:
     def __init__(self) -> None:
         self._sites = [Site(UNKNOWN)]  # line 0 is LLVM's "nowhere"
+        self._loops: dict[Location, Loop] = {}
 
     def __getitem__(self, number: int) -> Site:
         return self._sites[number]
 
     @property
     def has_loops(self) -> bool:
-        return any(site.loop for site in self._sites)
+        return bool(self._loops)
+
+    def mark_loops(self, module: Op) -> None:
+        """Note each op's loop in its location, while the loops are still structured.
+
+        The mark is a caller without a line, which the tracebacks that are compiled in leave out.
+        """
+        marks: dict[Op | None, Location | None] = {}
+        for op in module.walk():
+            if not isinstance(op, scf.For | scf.While):
+                marks[op] = marks.get(op.parent_op)
+            elif (loop := _scalar_loop(op)) is not None:
+                marks[op] = name = NameLocation(f"loop {len(self._loops)}")
+                self._loops[name] = loop
+            if mark := marks.get(op):
+                op.location = CallSiteLocation(op.location, mark)
 
     def number(self, module: Op) -> None:
-        """Give every op a site, while the module's loops are still structured."""
-        nearest: dict[Op | None, Loop | None] = {}
-        numbers: dict[Site, int] = {}
+        """Replace the locations, once no pass is left to read them."""
+        numbers: dict[Location, int] = {}
         for op in module.walk():
-            is_loop = isinstance(op, scf.For | scf.While)
-            nearest[op] = _scalar_loop(op) if is_loop else nearest.get(op.parent_op)
-            site = Site(op.location, nearest[op])
-            if site not in numbers:
-                numbers[site] = len(self._sites)
-                self._sites.append(site)
-            op.location = FileLocation(_FILE, numbers[site], 1)
-
-    def places(self, location: Location) -> Iterator[Place]:
-        """Every source line behind a location, whether or not it has been numbered."""
-        pending = [location]
-        while pending:
-            match pending.pop():
-                case FileLocation(file, line) if file == _FILE:
-                    pending.append(self[line].location)
-                case FileLocation(file, line):
-                    yield file, line
-                case other:
-                    pending += reversed(other.children)
+            location = op.location
+            if location not in numbers:
+                numbers[location] = len(self._sites)
+                is_call = isinstance(location, CallSiteLocation)
+                loop = self._loops.get(location.children[1]) if is_call else None
+                self._sites.append(Site(location, loop))
+            op.location = FileLocation("<site>", numbers[location], 1)
 
 
 def _scalar_loop(loop: Op) -> Loop | None:

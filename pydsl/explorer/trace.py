@@ -13,8 +13,8 @@ from pydsl import remarks
 from pydsl.explorer import checks, listings, resources
 from pydsl.explorer.notes import Excerpt, Note, Tone, excerpts_of
 from pydsl.explorer.scalar_loops import notes_on_scalar_loops
-from pydsl.explorer.sites import Place, Sites
-from pydsl.pipeline import FRONTEND, Stage
+from pydsl.explorer.sites import Place, Sites, places_of
+from pydsl.pipeline import FRONTEND, STAGES, Stage
 from pydsl.runtime.target import host
 from pydsl.source import Source
 
@@ -58,7 +58,7 @@ class Trace:
     def _observe(self, stage: Stage, module: Module) -> None:
         if self._is_listed:
             lines = listings.mlir_lines(module)
-            self._stages.append(self._listing(stage.name, "mlir", stage.passes, lines))
+            self._stages.append(_listing(stage.name, "mlir", stage.passes, lines))
         if stage.name == _ALL_CHECKS_IN:
             self._inserted = [check for check, _ in checks.checks_in(module)]
         elif stage.name == _LAST_STRUCTURED:
@@ -67,6 +67,8 @@ class Trace:
                 *resources.notes_on_allocations(module, self._source.program.entry),
                 *resources.notes_on_threads(module, self._source.pipeline.threaded),
             ]
+            self._sites.mark_loops(module)
+        elif stage.name == STAGES[-1].name:
             self._sites.number(module)
 
     @functools.cached_property
@@ -81,15 +83,17 @@ class Trace:
             for (location, name), spellings in program.bindings.items()
         ]
         said = [Note(*remark, _tone(remark.sentence)) for remark in self._remarks]
-        by_llvm = notes_on_scalar_loops(self._sites, self._unit.text, self._optimized)
-        return excerpts_of(program.sources, types + _reconciled(said, [*self._derived, *by_llvm]))
+        found = list(self._derived)
+        if self._unit.effort == "full" and self._sites.has_loops:
+            found += notes_on_scalar_loops(self._sites, self._unit.text, self._optimized)
+        return excerpts_of(program.sources, types + _reconciled(said, found))
 
     def listings(self) -> Iterator[Listing]:
         source, unit = self._source, self._unit
         tree = listings.syntax_lines(source.program.sources[0])
-        yield self._listing("ast", "ast", "Python's syntax tree", tree)
+        yield _listing("ast", "ast", "Python's syntax tree", tree)
         first = listings.mlir_lines(source.module())
-        yield self._listing(FRONTEND, "mlir", "as the front end wrote it", first)
+        yield _listing(FRONTEND, "mlir", "as the front end wrote it", first)
         yield from self._stages
         target = host()
         translated = listings.llvm_lines(unit.text)
@@ -102,13 +106,14 @@ class Trace:
         self, name: str, language: Language, caption: str, lines: Iterable[tuple[str, int]]
     ) -> Listing:
         located = [(text, self._sites[number].location) for text, number in lines]
-        return self._listing(name, language, caption, located)
+        return _listing(name, language, caption, located)
 
-    def _listing(
-        self, name: str, language: Language, caption: str, lines: Iterable[tuple[str, Location]]
-    ) -> Listing:
-        placed = [(text, tuple(self._sites.places(location))) for text, location in lines]
-        return Listing(name, language, caption, placed)
+
+def _listing(
+    name: str, language: Language, caption: str, lines: Iterable[tuple[str, Location]]
+) -> Listing:
+    placed = [(text, tuple(places_of(location))) for text, location in lines]
+    return Listing(name, language, caption, placed)
 
 
 def _tone(sentence: str) -> Tone:

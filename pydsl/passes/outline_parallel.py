@@ -77,7 +77,7 @@ def _number(value: int) -> Value:
 def _outline(loop: scf.For, reductions: Sequence[Reduction], home: func.Func, name: str) -> None:
     for inner in loop.find(scf.For):
         if PARALLEL in inner.attributes:
-            remark(inner.location, "threads", "part of a loop that is already on threads")
+            remark(inner.location, "threads", "part of the parallel loop around it")
             inner.set_attribute(PARALLEL, None)
     lower, step, inits = loop.lower, loop.step, loop.inits
     with builder.before(loop):
