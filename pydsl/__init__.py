@@ -6,7 +6,8 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pydsl.annotations import Array, Const, Tensor
+    from typing import Annotated, TypeAlias, TypeVar
+
     from pydsl.errors import CompileError
     from pydsl.executable import jit
     from pydsl.extensions import implements
@@ -18,7 +19,13 @@ if TYPE_CHECKING:
     from pydsl.schedule import Schedule
     from pydsl.tuning import autotune
     from pydsl.types import c64, c128, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
-    from pydsl.vectors import Vector
+
+    _T = TypeVar("_T")
+    Const: TypeAlias = Annotated[_T, "Const"]
+    # No generic class can take `4` or `"N"` as an argument, but what is `Any` takes anything.
+    Array: Any
+    Tensor: Any
+    Vector: Any
 
 __all__ = [
     "Array",

@@ -22,6 +22,10 @@ SUBCOMMANDS = {
     "cache": "inspect or clear the cache of compiled code",
 }
 
+_EXAMPLES = """examples:
+  pydsl emit model.py:softmax --args 'f32[?,?]'
+  pydsl explore --help"""
+
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
@@ -36,13 +40,20 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+def _offer_version(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and give its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
-        prog="pydsl", description="Compile Python and NumPy functions to MLIR and native code."
+        prog="pydsl",
+        description="Compile Python and NumPy functions to MLIR and native code.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    _offer_version(parser)
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in SUBCOMMANDS.items():
         subparser = subparsers.add_parser(
@@ -52,6 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"{__name__}.{name}")
             subparser.description = module.__doc__
             module.configure(subparser)
+            _offer_version(subparser)
             arguments[1:] = map(getattr(module, "respell", str), arguments[1:])
     args = parser.parse_args(arguments)
     try:

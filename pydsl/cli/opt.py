@@ -78,7 +78,7 @@ def respell(word: str) -> str:
     name, equals, options = word.lstrip("-").partition("=")
     if not word.startswith("-") or name in ("", "h", "o", "p"):
         return word
-    if name in ("help", "load", "pass-pipeline", *_SWITCHES):
+    if name in ("help", "version", "load", "pass-pipeline", *_SWITCHES):
         return f"--{name}{equals}{options}"
     return f"--pass={name}{{{options.strip('{}')}}}"
 
