@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,7 @@ from pydsl.settings import Settings
 from pydsl.types import Type
 
 if TYPE_CHECKING:
+    from pydsl.codegen import Unit
     from pydsl.source import Source
 
 MAX_VERSIONS = 256
@@ -40,6 +40,7 @@ class Version:
         """Whether the version belongs in the disk cache."""
         self.source: Source | None = None
         """The translation, if one was made and not yet used up."""
+        self._lowered: dict[bool, Unit] = {}
         self._loaded: dict[bool, Loaded] = {}
         # The fingerprint knows some objects by their addresses, which must not be reused.
         self._values = values if not shared else None
@@ -62,13 +63,19 @@ class Version:
         name = _entry_name(self.record, overlapping) if key else ""
         if key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"])
-        with _compiler_at_work("core" if self.request.settings.threads == 1 else "threads"):
-            source, self.source = self.source or self.request.translate(), None
-            code = source.lower(overlapping, last=True).code()
+        code = (self._lowered.pop(overlapping, None) or self._lower(overlapping)).code()
         if key:
             fields = {"name": self.record.name, "record": self.record._asdict()}
             cache.write(key, name, cache.Entry({**fields, "routines": code.routines}, code.image))
         return code
+
+    def _lower(self, overlapping: bool) -> Unit:
+        source, self.source = self.source or self.request.translate(), None
+        return source.lower(overlapping, last=True)
+
+    def lower_ahead(self) -> None:
+        """Lower the usual variant, for arguments that do not overlap, before a call asks for it."""
+        self._lowered[False] = self._lower(overlapping=False)
 
     def plan(self, bound: Bound, values: list[Any], guarded: bool) -> Ready:
         """How to serve calls like this one. Unless `guarded`, the plan never goes stale."""
@@ -85,16 +92,6 @@ class Version:
         result = records.decode(record.result, values)
         callee = Callee(self.address, result, record.written, host, self.request.settings.threads)
         return plan.finish(bound.positional, bound.keywords, callee)
-
-
-@contextlib.contextmanager
-def _compiler_at_work(part: str) -> Iterator[None]:
-    """Prepare a part of the run-time library meanwhile, and collect garbage only afterwards."""
-    with linker.meanwhile(part):
-        from ir.collector import collector_paused
-
-        with collector_paused():
-            yield
 
 
 def _entry_name(record: Record, overlapping: bool) -> str:
@@ -137,8 +134,20 @@ class Request:
         return None
 
     def from_source(self) -> tuple[Version, list[Any]]:
-        with _compiler_at_work("core"):
-            source = self.translate()
+        if linker.is_loaded():
+            return self._new_version()
+        # The first compilation of a process imports the compiler, and may have to build the
+        # run-time library. All the work that is in Python can go on beside that.
+        with linker.meanwhile("core", *["threads"] * (self.settings.threads != 1)):
+            from ir.collector import collector_paused
+
+            with collector_paused(keep=True):
+                version, values = self._new_version()
+                version.lower_ahead()
+        return version, values
+
+    def _new_version(self) -> tuple[Version, list[Any]]:
+        source = self.translate()
         name = f"{self.function.__qualname__}({', '.join(map(str, self.types))})"
         record, values, shared = records.make_record(
             name, source.program, self.roots, source.written()

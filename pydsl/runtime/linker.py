@@ -117,24 +117,34 @@ def _image(key: str) -> bytes:
 
 
 @contextlib.contextmanager
-def meanwhile(key: str) -> Iterator[None]:
-    """Prepare a part of the library on another thread, since LLVM works without the GIL."""
+def meanwhile(*keys: str) -> Iterator[None]:
+    """Prepare parts of the library on another thread, since LLVM works without the GIL.
+
+    A part that has not been begun when the block ends is left until something needs it.
+    """
+    is_over = threading.Event()
 
     def prepare() -> None:
         # If this fails, so will the attempt that needs it, where the user can see why.
         with contextlib.suppress(Exception):
-            _image(key)
+            for key in keys:
+                if not is_over.is_set():
+                    _image(key)
 
     thread = threading.Thread(target=prepare, name="pydsl-library")
     with compiling:
-        if key not in _parts:
-            with contextlib.suppress(RuntimeError):
-                thread.start()
+        with contextlib.suppress(RuntimeError):
+            thread.start()
         try:
             yield
         finally:
+            is_over.set()
             if thread.ident is not None:
                 thread.join()
+
+
+def is_loaded() -> bool:
+    return "core" in _parts
 
 
 def _load_part(key: str) -> Loaded:
