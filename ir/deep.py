@@ -66,7 +66,10 @@ def _on_fresh_stack(work: Callable[[], R], above: int) -> R:
             failure.append(error)
 
     thread = threading.Thread(target=run, name="ir-deep", daemon=True)
-    thread.start()
+    try:
+        thread.start()
+    except RuntimeError:
+        raise TooDeepError(f"there is no room for more than {above:,} levels of nesting") from None
     thread.join()
     if failure:
         raise failure.pop()

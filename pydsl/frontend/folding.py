@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pydsl.frontend import registry
+from pydsl.frontend import limits, registry
 from pydsl.frontend.raising import fail
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import is_number
@@ -17,6 +17,7 @@ from pydsl.frontend.values import is_number
 # Far past any number that could meet a uint64 or a float, yet instant to compute.
 MAX_BITS = 1 << 16
 MAX_ITEMS = 1 << 12
+_PADDING = ("center", "expandtabs", "ljust", "rjust", "zfill")
 
 
 def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -31,6 +32,8 @@ def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     except Exception as error:
         public = next(cls for cls in type(error).__mro__ if "._" not in cls.__module__)
         fail(public, str(error))
+    if isinstance(value, str):
+        limits.check_text([value])
     return value if is_plain(value) else NotImplemented
 
 
@@ -46,6 +49,8 @@ def _is_pure(function: Any) -> bool:
 
 def _is_too_costly(function: Any, args: tuple[Any, ...]) -> bool:
     ints = [abs(arg) for arg in args if isinstance(arg, int)]
+    if isinstance(getattr(function, "__self__", None), str) and function.__name__ in _PADDING:
+        return max(ints, default=0) > limits.MAX_CHARACTERS
     if function is operator.mul and len(ints) == 1:
         return any(isinstance(a, tuple | list | str) and len(a) * ints[0] > MAX_ITEMS for a in args)
     if function in (math.factorial, math.comb, math.perm):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pydsl.errors import CompileError
-from pydsl.frontend import registry
+from pydsl.frontend import limits, registry
 from pydsl.frontend.context import call, current
 from pydsl.frontend.iterables import MAX_UNROLL
 from pydsl.frontend.numbers import materialize
@@ -34,6 +34,8 @@ def lift(value: Any) -> Any:
     """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
     if isinstance(value, np.ndarray):
         return current().global_array(value)
+    if isinstance(value, tuple) or (type(value) is list and len(value) <= MAX_UNROLL):
+        limits.checked_size(value)
     if isinstance(value, tuple):
         items = [
             item if is_number(item) or isinstance(item, str) else capture("item", value, position)
@@ -89,7 +91,7 @@ def load_attribute(value: Any, name: str) -> Any:
     if found is MISSING and not isinstance(value, Symbolic | tuple | list):
         found = (
             getattr(value, name, MISSING)
-            if _is_stable(value)
+            if _is_stable(value, name)
             else capture("attribute", value, name)
         )
     if found is MISSING:
@@ -106,12 +108,14 @@ def _attribute_of_number(number: Any, name: str) -> Any:
     )
 
 
-def _is_stable(value: Any) -> bool:
+def _is_stable(value: Any, name: str) -> bool:
+    if isinstance(value, enum.Enum):
+        return name not in vars(value)
     if isinstance(value, ModuleType):
         return value.__name__.partition(".")[0] in _STABLE_PACKAGES
     home = getattr(value if isinstance(value, type) else type(value), "__module__", "")
     is_ours_or_numpy = home.partition(".")[0] in ("numpy", "pydsl")
-    return is_ours_or_numpy or isinstance(value, enum.Enum | str | range | slice)
+    return is_ours_or_numpy or isinstance(value, str | range | slice)
 
 
 def _through_class(value: Any, name: str) -> Any:
@@ -122,7 +126,7 @@ def _through_class(value: Any, name: str) -> Any:
     if member is MISSING or cls.__module__.partition(".")[0] in (*_STABLE_PACKAGES, "enum"):
         return MISSING
     if isinstance(member, classmethod):
-        return Bound(member.__func__, cls)
+        return Bound(capture("attribute", capture("attribute", cls, name), "__func__"), cls)
     if is_class or name in getattr(value, "__dict__", ()):
         return MISSING
     if not isinstance(value, Symbolic | tuple):

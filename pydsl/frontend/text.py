@@ -13,6 +13,7 @@ import numpy as np
 from ir.core import Value
 from pydsl import conventions
 from pydsl.errors import CompileError
+from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import escape, fail, field_types, raise_unless
 from pydsl.frontend.values import ArrayValue, Number, Symbolic, describe, is_number
@@ -62,11 +63,11 @@ class Thrown(Symbolic):
 
 
 def concatenate(texts: Sequence[str | Text]) -> str | Text:
+    pieces = tuple(p for text in texts for p in (text.pieces if isinstance(text, Text) else [text]))
+    check_text(pieces)
     if all(isinstance(text, str) for text in texts):
         return "".join(texts)  # type: ignore[arg-type]
-    return Text(
-        tuple(p for text in texts for p in (text.pieces if isinstance(text, Text) else [text]))
-    )
+    return Text(pieces)
 
 
 def separated(texts: Sequence[str | Text], separator: str | Text) -> str | Text:

@@ -19,7 +19,7 @@ from ir.location import UNKNOWN, FileLocation, Location
 from ir.symbols import symbols_of
 from pydsl import conventions
 from pydsl.errors import CompileError
-from pydsl.frontend import assignments, comprehensions, context, lattice  # noqa: F401
+from pydsl.frontend import assignments, comprehensions, context, lattice, limits  # noqa: F401
 from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
 from pydsl.frontend.functions import Functions, Signature, Version
@@ -62,6 +62,7 @@ def _translate(entries: Sequence[Entry]) -> Program:
     functions.captures.index(entries[0].function)
     context.active.set(context.Context(entries[0].options, functions.captures, on_tensors))
     created: list[Op] = []
+    limits.budget.set(limits.Budget(created))
     with builder.detached(UNKNOWN) as point:
         point.created = created
         versions = [_declare(functions, entry) for entry in entries]
@@ -108,7 +109,9 @@ def _declare(functions: Functions, entry: Entry) -> Version:
     def rename(extent: int | str | None) -> int | str:
         if isinstance(extent, int):
             return extent
-        return names.setdefault(extent or object(), f"n{len(names)}")
+        prefix = lattice.ANY if (extent or "").startswith(lattice.ANY) else "n"
+        is_anonymous = extent in (None, lattice.ANY)
+        return names.setdefault(object() if is_anonymous else extent, f"{prefix}{len(names)}")
 
     function = python_function(entry.function, with_defaults=False)
     pairs = zip(parameters(function.node), entry.types, strict=True)

@@ -9,10 +9,13 @@ from typing import Any, TypeVar
 from ir import builder
 from ir.deep import deep
 from pydsl.errors import CompileError
+from pydsl.frontend import limits
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.syntax import refuse
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+_READS = (ast.Name, ast.Attribute, ast.Constant)
+"""Nodes whose values are not new."""
 
 
 class Walker:
@@ -38,7 +41,12 @@ class Walker:
             handler = self.handlers.get(type(node))
             if handler is None:
                 raise refuse(node)
-            return handler(frame, node, *more)
+            budget = limits.budget.get()
+            budget.visit(node, frame.is_ours)
+            value = handler(frame, node, *more)
+            if isinstance(value, limits.CONTAINERS) and not isinstance(node, _READS):
+                budget.spend(limits.checked_size(value))
+            return value
         except CompileError as error:
             error.location = error.location or point.location
             raise
