@@ -51,8 +51,8 @@ class Tail(enum.Enum):
 
     SCALARS = enum.auto()
     """The scalar loop."""
-    MASKED_COPY = enum.auto()
-    """A second copy of the vector body."""
+    MASKED_LOOP = enum.auto()
+    """A second loop, on one register at a time."""
     SAME_BODY = enum.auto()
     """The vector loop, which chooses between plain and masked accesses as it goes."""
 
@@ -141,7 +141,7 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
     else:
         plan.presumed = {stream: nest.inner.likely_stride(stream) for stream in unsure}
         if has_masks and (lanes > SHORT_TAIL or not unsure):
-            plan.tail = Tail.MASKED_COPY
+            plan.tail = Tail.MASKED_LOOP
         elif lanes > nest.inner.likely_extent:
             plan.lanes = plan.register_lanes = lanes // 2
     return plan if plan.lanes > 1 else Plan(obstacle="its inner loop is too short")

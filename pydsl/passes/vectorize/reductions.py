@@ -19,7 +19,7 @@ from pydsl.passes.vectorize.chunks import MAX_CHUNKS, Chunks
 from pydsl.passes.vectorize.indices import Span, Values, loop, loops, tiles
 from pydsl.passes.vectorize.plan import MAX_LANES
 from pydsl.passes.vectorize.schedule import Schedule, Share
-from pydsl.passes.vectorize.sweep import Sweep
+from pydsl.passes.vectorize.sweep import Known, Masking, Sweep
 
 BLOCK = 16
 """How many elements an accumulator adds up, as in NumPy's pairwise sum."""
@@ -72,13 +72,37 @@ def _reduce(
     initial: Values,
 ) -> Values:
     """The slots for some rows of one total, which are yet to be merged with `initial`."""
-    totals, parts = schedule.totals, []
+    totals = schedule.totals
+    in_lanes, parts = [], []
     for sweep, span in shares:
         zeros = totals.zeros(sweep.plan.register_lanes)
-        starts = totals.with_sums(totals.start(initial, sweep.lanes), zeros)
-        row = functools.partial(_reduce_row, schedule, sweep, span)
-        parts.append(totals.across(loops(rows, [*starts, *zeros], row, outer)[: len(initial)]))
+        starts = totals.start(initial, sweep.lanes)
+        if sweep.masking is Masking.ALWAYS and not rows:
+            slots = _reduce_block(sweep, span, outer, sweep.prepare(outer), starts)
+        else:
+            row = functools.partial(_reduce_row, schedule, sweep, span)
+            carried = [*totals.with_sums(starts, zeros), *zeros]
+            slots = loops(rows, carried, row, outer)[: len(initial)]
+        if sweep.lanes == 1:
+            parts.append(slots)
+        else:
+            in_lanes.append(totals.narrowed(slots, sweep.plan.register_lanes))
+    if in_lanes:
+        parts.append(totals.across(functools.reduce(totals.merge, in_lanes)))
     return functools.reduce(totals.merge, parts)
+
+
+def _reduce_block(
+    sweep: Sweep, span: Span, outer: Values, prepared: Known, starts: Values
+) -> Values:
+    def step(counter: Value, mask: Mask, slots: Values) -> Values:
+        following = sweep.step(prepared, [*outer, counter], mask, slots)
+        if mask.lanes is None:
+            return following
+        pairs = zip(following, slots, strict=True)
+        return [arith.Select(mask.lanes, *pair).result for pair in pairs]
+
+    return sweep.along(span, starts, step)
 
 
 def _reduce_row(
@@ -88,23 +112,16 @@ def _reduce_row(
     totals, prepared, length = schedule.totals, sweep.prepare(outer), BLOCK * sweep.lanes
     count = len(totals.arguments)
 
-    def step(counter: Value, mask: Mask, slots: Values) -> Values:
-        following = sweep.step(prepared, [*outer, counter], mask, slots)
-        if mask.lanes is None:
-            return following
-        pairs = zip(following, slots, strict=True)
-        return [arith.Select(mask.lanes, *pair).result for pair in pairs]
-
     def block(start: Value, carried: Values) -> Values:
         if not schedule.nest.is_bounded:
             schedule.poll(length)
         starts = totals.with_sums(carried[:count], totals.zeros(sweep.lanes))
-        after = sweep.along(span.part(start, length), starts, step)
+        after = _reduce_block(sweep, span.part(start, length), outer, prepared, starts)
         return totals.add_blocks(carried[:count], carried[count:], after)
 
     if totals.sums or not schedule.nest.is_bounded:
         return loop(span, length, carried, block)
-    return sweep.along(span, carried, step)
+    return _reduce_block(sweep, span, outer, prepared, carried)
 
 
 def reduce_across(schedule: Schedule, spans: Sequence[Span]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from dialects.shaped.mixed import Index, as_value
@@ -15,7 +16,7 @@ from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.indices import Span
 from pydsl.passes.vectorize.nest import Nest, Stream
 from pydsl.passes.vectorize.plan import Plan, Tail, cost_of
-from pydsl.passes.vectorize.sweep import Sweep
+from pydsl.passes.vectorize.sweep import Masking, Sweep
 from pydsl.passes.vectorize.totals import Totals
 
 SCALAR_SLOWDOWN = 4
@@ -63,22 +64,28 @@ class Schedule:
         return Operands(layouts, indices.all_of(tests) if tests else None)
 
     def scalar_sweep(self, layouts: Layouts) -> Sweep:
-        return Sweep(self.nest, self.body, Plan(), layouts, self.extents)
+        return Sweep(self.nest, self.body, Plan(), layouts=layouts, extents=self.extents)
 
     def shares(self, operands: Operands, span: Span, tiles: Layouts | None = None) -> list[Share]:
-        """A vector sweep, a scalar one or both. The first reads `tiles` in place of operands."""
-        plan, extent, middle = self.plan, self.extents[-1], span.stop
-        has_tail = plan.lanes > 1 and not (isinstance(extent, int) and extent % plan.lanes == 0)
-        if not has_tail and Pace.EITHER not in plan.paces.values():
-            plan = replace(plan, tail=Tail.SCALARS)
+        """The sweeps that do a span between them. Vectors come from `tiles`, where given."""
+        plan, extent = self.plan, self.extents[-1]
+        if plan.lanes == 1:
+            return [(self.scalar_sweep(operands.layouts), span)]
         layouts = operands.layouts | (tiles or {})
         layouts |= {stream: layouts[stream].in_steps_of(n) for stream, n in plan.presumed.items()}
-        first = Sweep(self.nest, self.body, plan, layouts, self.extents)
-        if has_tail and plan.tail is Tail.SCALARS:
-            middle = span.end_of_whole(plan.lanes)
-        elif operands.guard is None:
-            return [(first, span)]
+        sweep = partial(Sweep, self.nest, self.body, layouts=layouts, extents=self.extents)
+        done = span
         if operands.guard is not None:
-            middle = indices.choose(operands.guard, middle, span.start)
-        scalars = self.scalar_sweep(operands.layouts)
-        return [(first, Span(span.start, middle)), (scalars, Span(middle, span.stop))]
+            done = Span(span.start, indices.choose(operands.guard, span.stop, span.start))
+        has_tail = not (isinstance(extent, int) and extent % plan.lanes == 0)
+        if plan.tail is Tail.SAME_BODY and (has_tail or Pace.EITHER in plan.paces.values()):
+            shares = [(sweep(plan, Masking.AT_THE_END), done)]
+        else:
+            whole = Span(done.start, done.end_of_whole(plan.lanes)) if has_tail else done
+            shares = [(sweep(plan), whole)]
+            if has_tail and plan.tail is Tail.MASKED_LOOP:
+                narrow = replace(plan, lanes=plan.register_lanes, prefetch=0)
+                shares.append((sweep(narrow, Masking.ALWAYS), Span(whole.stop, done.stop)))
+        if (middle := shares[-1][1].stop) is not span.stop:
+            shares.append((self.scalar_sweep(operands.layouts), Span(middle, span.stop)))
+        return shares

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -24,10 +25,17 @@ from pydsl.passes.vectorize.indices import (
 )
 from pydsl.passes.vectorize.lanes import Lanes, spread, steps
 from pydsl.passes.vectorize.nest import Nest, Stream
-from pydsl.passes.vectorize.plan import Plan, Tail, moving_values
+from pydsl.passes.vectorize.plan import Plan, moving_values
 
 Known = dict[Any, Any]
 """What some of the body's values are."""
+
+
+class Masking(enum.Enum):
+    NEVER = enum.auto()
+    ALWAYS = enum.auto()
+    AT_THE_END = enum.auto()
+    """Each step has a mask, but the accesses use it only if it leaves out some lane."""
 
 
 class Sweep:
@@ -36,10 +44,13 @@ class Sweep:
         nest: Nest,
         body: Body,
         plan: Plan,
+        masking: Masking = Masking.NEVER,
+        *,
         layouts: Mapping[Stream, Layout],
         extents: Sequence[Index],
     ) -> None:
         self.nest, self.body, self.plan, self.lanes = nest, body, plan, plan.lanes
+        self.masking = masking
         self.accesses = {
             stream: Access(layout, extents, plan.paces.get(stream, Pace.SINGLE), plan.lanes)
             for stream, layout in layouts.items()
@@ -63,28 +74,21 @@ class Sweep:
         self, span: Span, carried: Values, body: Callable[[Value, Mask, Values], Values | None]
     ) -> Values:
         """The inner loop. `body` takes the counter, the lanes that are in range, and `carried`."""
+        plain = None
+        if self.masking is Masking.AT_THE_END:
+            plain = span.end_of_whole(self.lanes)
+            plain = plain if self.is_dense is None else choose(self.is_dense, plain, span.start)
 
-        def lanes_from(counter: Index) -> Value:
+        def step(counter: Value, values: Values) -> Values | None:
+            if self.masking is Masking.NEVER:
+                return body(counter, ALL, values)
             left = as_value(subtract(span.stop, counter))
-            return vector.CreateMask([left], VectorType((self.lanes,), i1)).result
+            lanes = vector.CreateMask([left], VectorType((self.lanes,), i1)).result
+            return body(
+                counter, Mask(lanes, None if plain is None else less(counter, plain)), values
+            )
 
-        if self.plan.tail is Tail.SCALARS:
-            return loop(span, self.lanes, carried, lambda i, values: body(i, ALL, values))
-        middle = span.end_of_whole(self.lanes)
-        if self.plan.tail is Tail.SAME_BODY:
-
-            def step(counter: Value, values: Values) -> Values | None:
-                return body(counter, Mask(lanes_from(counter), less(counter, plain)), values)
-
-            plain = middle if self.is_dense is None else choose(self.is_dense, middle, span.start)
-            return loop(span, self.lanes, carried, step)
-        full = Span(span.start, middle)
-        results = loop(full, self.lanes, carried, lambda i, values: body(i, ALL, values))
-        return scf.if_else(
-            less(middle, span.stop),
-            lambda: body(as_value(middle), Mask(lanes_from(middle)), results),
-            (lambda: results) if results else None,
-        )
+        return loop(span, self.lanes, carried, step)
 
     def prepare(self, outer: Values) -> Known:
         """Build what stays the same all along the inner loop, given the other loops' counters."""

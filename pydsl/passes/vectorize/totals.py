@@ -14,7 +14,7 @@ from dialects import arith, vector
 from dialects.lowering.formula import Term, where
 from ir import builder
 from ir.core import Op, Value
-from ir.types import FloatType, VectorType, element_type, f32, f64
+from ir.types import FloatType, element_type, f32, f64
 from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.indices import Values
 from pydsl.passes.vectorize.lanes import lane_count, spread, widened, width_of
@@ -64,6 +64,16 @@ class InOrder:
 
     def merge(self, first: Values, second: Values) -> Values:
         return second
+
+    def narrowed(self, values: Values, lanes: int) -> Values:
+        """Merge the halves of vectors until they have so many lanes."""
+        while (half := lane_count(values[0]) // 2) >= lanes:
+            low, high = (
+                [vector.Shuffle(x, x, range(first, first + half)).result for x in values]
+                for first in (0, half)
+            )
+            values = self.merge(low, high)
+        return values
 
 
 @dataclass
@@ -116,10 +126,7 @@ class Extreme(InOrder):
 
 def add_block(total: Value, error: Value, block: Value) -> tuple[Value, Value]:
     """Kahan's step: add a block's sum to a total, and keep what rounding lost for the next."""
-    while lane_count(block) > lane_count(total):
-        half = lane_count(block) // 2
-        low, high = (vector.Shuffle(block, block, range(n, n + half)) for n in (0, half))
-        block = arith.AddF(low.result, high.result).result
+    (block,) = Fold((), "add").narrowed([block], lane_count(total))
     corrected = Term(block) + Term(error)
     grown = Term(total) + corrected
     lost = corrected - (grown - Term(total))
@@ -170,12 +177,13 @@ class Totals:
         return self._collect([g.start(_pick(initial, g), lanes) for g in self.groups])
 
     def across(self, values: Values) -> list[Value]:
-        if not isinstance(values[0].type, VectorType):
-            return list(values)
         return self._collect([g.across(_pick(values, g)) for g in self.groups])
 
     def merge(self, first: Values, second: Values) -> list[Value]:
         return self._collect([g.merge(_pick(first, g), _pick(second, g)) for g in self.groups])
+
+    def narrowed(self, values: Values, lanes: int) -> list[Value]:
+        return self._collect([g.narrowed(_pick(values, g), lanes) for g in self.groups])
 
     def zeros(self, lanes: int) -> list[Value]:
         """One for each of the `sums`."""

@@ -7,7 +7,7 @@
 // CHECK:         scf.for
 // CHECK:           arith.addf {{.*}} : vector<16xf32>
 // CHECK:           vector.store
-// CHECK:         scf.if
+// CHECK:         scf.for
 // CHECK:           vector.maskedstore
 // CHECK-NOT:     scf.for
 // NEON-LABEL:  @masked_tail
@@ -30,7 +30,8 @@ func.func @merged_loops(%x: f64, %a: memref<6x2x2xf64>) {
 
 // CHECK-LABEL: @unknown_stride
 // CHECK:         %[[DENSE:.+]] = arith.cmpi eq
-// CHECK:         %[[MIDDLE:.+]] = arith.select %[[DENSE]]
+// CHECK:         %[[STOP:.+]] = arith.select %[[DENSE]]
+// CHECK:         %[[MIDDLE:.+]] = arith.andi %[[STOP]]
 // CHECK:         scf.for %{{.*}} to %[[MIDDLE]] step
 // CHECK:           vector.load
 // CHECK:         scf.for %{{.*}} = %[[MIDDLE]] to
