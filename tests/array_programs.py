@@ -145,7 +145,18 @@ class Writer:
     def program(self):
         body = self.statements(self.random.randint(2, 6))
         kept = [name for name in self.arrays[4:] if self.random.random() < 0.3]
-        return f"{body}\n({', '.join([*kept, self.array(), self.expression(1)])})"
+        return (
+            f"{body}\n({', '.join([*kept, self.array(), self.valid(lambda: self.expression(1))])})"
+        )
+
+
+def meets_empty_mask(kernel, given):
+    """NumPy lets an empty mask index an axis of any length, where a kernel raises."""
+    try:
+        kernel(**given)
+    except Exception as error:
+        return isinstance(error, IndexError) and str(error).endswith("boolean axis is 0")
+    return False
 
 
 def check_program(seed):
@@ -162,8 +173,7 @@ def check_program(seed):
                 function, kernel, arguments(seed, *call), arguments(seed, *call), has_views=False
             )
         except Exception as error:
-            # NumPy lets an empty mask index an axis of any length, which we take for a mistake.
-            if "boolean axis is 0" in str(error):
+            if meets_empty_mask(kernel, arguments(seed, *call)):
                 continue
             error.add_note(f"seed {seed}, arguments {call}, in:\n{code}")
             raise

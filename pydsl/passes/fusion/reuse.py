@@ -10,7 +10,7 @@ from ir.core import Block, Op, Value
 from ir.types import MemRefType
 from pydsl.analysis.views import accessors, keeps_no_reference, origin
 from pydsl.conventions import PARALLEL
-from pydsl.passes.fusion.motion import follows, precedes
+from pydsl.passes.fusion.motion import Motion, follows, precedes
 from pydsl.passes.fusion.nests import Nest
 from pydsl.passes.fusion.targets import allocate_like
 from pydsl.remarks import remark
@@ -76,12 +76,22 @@ def _claim_carried(loop: scf.For, dying: Value, new: Value) -> bool:
     first = loop.inits[position]
     is_spare = _is_allocated_in(loop.parent, first) and _passes_once(loop.inits, first)
     if not (is_spare and _dies_at(first, loop)):
+        if _may_change(loop, first):
+            return False
         with builder.before(loop):
             # A loop that does not run must give the very array that it started with.
             runs = arith.CmpI("slt", loop.lower, loop.upper).result
             (own,) = scf.if_else(runs, lambda: _copy_of(first), lambda: first)
         loop.inits = [own if n == position else value for n, value in enumerate(loop.inits)]
     return True
+
+
+def _may_change(loop: scf.For, buffer: Value) -> bool:
+    """Whether the loop may write an array, by any name, so that a copy cannot stand for it."""
+    *_, module = loop.ancestors()
+    motion = Motion(module)
+    work = motion.footprint(loop)
+    return work.is_unknown or motion.any_overlap([buffer], work.writes)
 
 
 def _passes_once(values: Sequence[Value], buffer: Value) -> bool:

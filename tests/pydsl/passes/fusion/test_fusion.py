@@ -65,6 +65,8 @@ MUST_WAIT = [
     "a[0] = a[1][np.arange(len(a)) + 1]; None",
     "x = a.sum(axis=0); y = a.sum(axis=0); x += 1; x, y",
     "a[:] = a @ b; None",
+    "x = a\nfor _ in range(len(a)):\n    x[0] = 1\n    x = x * 2\nx",
+    "x = a\nfor _ in range(len(a)):\n    a[0] = 1\n    x = x * 2\nx",
     "x = a\nfor _ in range(len(a) - 2):\n    x = x * 2 + a\nx",
     "x = y = a + b\nfor _ in range(len(a) - 2):\n    x, y = x + 1, y * 2\nx, y",
 ]
