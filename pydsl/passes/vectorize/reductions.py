@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from dialects import arith, memref, vector
+from dialects import arith, memref, scf, vector
 from dialects.shaped.mixed import as_value
 from ir.core import Value
 from ir.types import VectorType
@@ -119,6 +119,14 @@ def _reduce_row(
         after = _reduce_block(sweep, span.part(start, length), outer, prepared, starts)
         return totals.add_blocks(carried[:count], carried[count:], after)
 
+    def block_and_next(start: Value, *slots: Value) -> Values:
+        return [as_value(indices.add(start, length)), *block(start, slots)]
+
+    def is_open(start: Value, *slots: Value) -> Value:
+        return indices.all_of([indices.less(start, span.stop), totals.is_undecided(slots)])
+
+    if totals.can_stop_early and sweep.masking is not Masking.ALWAYS:
+        return scf.while_loop([as_value(span.start), *carried], is_open, block_and_next)[1:]
     if totals.sums or not schedule.nest.is_bounded:
         return loop(span, length, carried, block)
     return _reduce_block(sweep, span, outer, prepared, carried)

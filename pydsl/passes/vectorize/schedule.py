@@ -84,7 +84,7 @@ class Schedule:
             whole = Span(done.start, done.end_of_whole(plan.lanes)) if has_tail else done
             shares = [(sweep(plan), whole)]
             if has_tail and plan.tail is Tail.MASKED_LOOP:
-                narrow = replace(plan, lanes=plan.register_lanes, prefetch=0)
+                narrow = replace(plan, lanes=plan.register_lanes)
                 shares.append((sweep(narrow, Masking.ALWAYS), Span(whole.stop, done.stop)))
         if (middle := shares[-1][1].stop) is not span.stop:
             shares.append((self.scalar_sweep(operands.layouts), Span(middle, span.stop)))

@@ -110,7 +110,7 @@ class Sweep:
             if self.lanes > 1:
                 known[place] = arith.AddI(known[place], steps(self.lanes)).result
         self._load(self.moving, known, counters, mask)
-        if self.plan.prefetch and mask is ALL:
+        if self.plan.prefetch:
             for stream in self.moving:
                 if self.plan.paces[stream] is Pace.DENSE and self.nest.moves_throughout(stream):
                     self.accesses[stream].prefetch(counters, self.plan.prefetch)

@@ -14,7 +14,8 @@ from dialects import arith, vector
 from dialects.lowering.formula import Term, where
 from ir import builder
 from ir.core import Op, Value
-from ir.types import FloatType, element_type, f32, f64
+from ir.effects import only_reads
+from ir.types import FloatType, element_type, f32, f64, i1
 from pydsl.passes.vectorize.body import Body
 from pydsl.passes.vectorize.indices import Values
 from pydsl.passes.vectorize.lanes import lane_count, spread, widened, width_of
@@ -155,6 +156,20 @@ class Totals:
     def may_reorder(self) -> bool:
         """Whether the reduction loops may change places."""
         return all(isinstance(group, Fold) for group in self.groups)
+
+    @property
+    def can_stop_early(self) -> bool:
+        """Whether all that the op does is one `any` or one `all`."""
+        match self.groups:
+            case [Fold(kind="or" | "and")] if len(self._outputs) == 1:
+                return self.arguments[0].type is i1 and all(map(only_reads, self._body.block))
+        return False
+
+    def is_undecided(self, slots: Values) -> Value:
+        """For an op that can stop early: whether more elements could change its result."""
+        (group,) = self.groups
+        (so_far,) = slots if lane_count(slots[0]) == 1 else group.across(slots)
+        return (~Term(so_far)).value if group == Fold([0], "or") else so_far
 
     def simplify_extrema(self, *, has_instruction: bool) -> None:
         """Rewrite the steps of running maxima and minima, to shorten the wait for each."""

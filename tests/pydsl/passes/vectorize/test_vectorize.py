@@ -157,6 +157,17 @@ def test_a_gather_reports_the_first_index_that_is_out_of_bounds():
         kernel(np.ones(5), indices)
 
 
+def test_any_and_all_stop_at_the_element_that_decides():
+    kernel = pydsl.compile(lambda a, b: (a.any(), b.all()), cache=False)
+    assert kernel(*(np.broadcast_to(x, (10**14,)) for x in (True, False))) == (True, False)
+    kernel = pydsl.compile(lambda a, b: ((a > 0).any(), (b == 0).all()), cache=False)
+    for place in (0, 511, 512, 4990, 4999):
+        values = np.zeros(5000)
+        assert kernel(values, values.copy()) == (False, True)
+        values[place] = 1
+        assert kernel(values, values.copy()) == (True, False)
+
+
 def test_a_product_of_floats_keeps_its_order():
     values = np.tile([1e300, 1e-300], 500)
     assert pydsl.compile(lambda a: a.prod(), cache=False)(values) == values.prod()
