@@ -15,7 +15,18 @@ from pydsl.frontend.values import Number
 from pydsl.library.scalars.ints import check_fits
 from pydsl.library.scalars.operators import are_numbers, check_types
 from pydsl.library.ufuncs.loops import term, type_of
-from pydsl.library.ufuncs.terms import C128, F64, I64, U64, Term, check, isnan, limits, make_complex
+from pydsl.library.ufuncs.terms import (
+    C128,
+    F64,
+    I64,
+    U64,
+    Term,
+    branch,
+    check,
+    isnan,
+    limits,
+    make_complex,
+)
 from pydsl.types import COMPLEX, SCALARS
 
 foldable(operator.index, *SCALARS)
@@ -36,6 +47,14 @@ def integer(number: Any) -> Term:
 
 def whole(x: Term, dtype: DType = I64) -> Term:
     """A float64 without its fraction, as an integer type that it must fit."""
+    if dtype.kind != "i":
+        return _checked_whole(x, dtype)
+    # One comparison passes nearly every number, where telling the errors apart takes three.
+    fits = abs(x) < limits(dtype)[1] + 1
+    return branch(fits, lambda: x.to(dtype), lambda: _checked_whole(x, dtype))
+
+
+def _checked_whole(x: Term, dtype: DType) -> Term:
     least, greatest = limits(dtype)
     check(~isnan(x), ValueError, "cannot convert float NaN to integer")
     is_above = x >= least if least - 1.0 == least else x > least - 1
