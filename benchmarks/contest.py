@@ -33,24 +33,32 @@ def flattened(result):
 
 
 class Entrant:
-    """A function with its arguments. Whatever it writes is put back before each call."""
+    """A function with its arguments. Whatever it writes is put back after each call.
+
+    Entrants can therefore share arrays, and none gains by how its own happen to be aligned.
+    """
 
     def __init__(self, function, arguments):
         self.function = function
-        self.originals = arguments
-        self.arguments = copied(arguments)
-        result = function(*self.arguments)
-        pairs = enumerate(zip(self.arguments, arguments, strict=True))
-        self.written = [index for index, (now, before) in pairs if not np.array_equal(now, before)]
-        self.outcome = flattened(result) + copied(self.arguments[i] for i in self.written)
+        self.arguments = arguments
+        before = copied(arguments)
+        result = function(*arguments)
+        pairs = zip(arguments, before, strict=True)
+        self.written = [(array, old) for array, old in pairs if not np.array_equal(array, old)]
+        self.outcome = flattened(result) + copied(array for array, _ in self.written)
+        self.restore()
+
+    def restore(self):
+        for array, old in self.written:
+            array[...] = old
 
     def time(self, clock):
-        for index in self.written:
-            self.arguments[index][...] = self.originals[index]
         function, arguments = self.function, self.arguments
         start = clock()
         function(*arguments)
-        return clock() - start
+        end = clock()
+        self.restore()
+        return end - start
 
 
 class JaxEntrant:
@@ -61,7 +69,7 @@ class JaxEntrant:
 
         static = [index for index, a in enumerate(arguments) if isinstance(a, int)]
         self.function = jax.jit(function, static_argnums=static)
-        self.arguments = [jax.device_put(a) if isinstance(a, np.ndarray) else a for a in arguments]
+        self.arguments = [jax.numpy.array(a) if isinstance(a, np.ndarray) else a for a in arguments]
         self.outcome = flattened(self.function(*self.arguments))
 
     def time(self, clock):
