@@ -184,6 +184,7 @@ def _stand_in_body(tag: str, name: str, arguments: Sequence[Value]) -> None:
     elif tag in CHECK_OVERFLOW.values():
         operation = {"check_add": arith.AddI, "check_sub": arith.SubI, "check_mul": arith.MulI}[tag]
         wide = mlir.IntegerType(128)
-        exact = operation(*[arith.ExtSI(value, wide).result for value in arguments]).result
-        wrapped = arith.ExtSI(operation(*arguments).result, wide).result
+        a, b = arguments
+        exact = operation(arith.ExtSI(a, wide).result, arith.ExtSI(b, wide).result).result
+        wrapped = arith.ExtSI(operation(a, b).result, wide).result
         cf.Assert(arith.CmpI("eq", exact, wrapped).result, "OverflowError: int too large")

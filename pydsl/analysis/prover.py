@@ -124,7 +124,7 @@ class Prover:
         if block not in self._guards:
             assert block is not None
             holder = block.parent_op
-            guards = self._guards_of(holder and holder.parent)[-MAX_TERMS:]
+            guards = self._guards_of(holder.parent if holder else None)[-MAX_TERMS:]
             if isinstance(holder, scf.If):
                 guards += _conjuncts(holder.condition, block.parent is holder.then_region)
             self._guards[block] = guards
@@ -199,7 +199,8 @@ class Prover:
 
 def _conjuncts(condition: Value, holds: bool) -> list[tuple[Value, bool]]:
     """The simpler conditions whose truth follows from this one's."""
-    found, pending = [], [(condition, holds)]
+    found: list[tuple[Value, bool]] = []
+    pending = [(condition, holds)]
     while pending and len(found) + len(pending) < MAX_TERMS:
         condition, holds = pending.pop()
         op = condition.owner

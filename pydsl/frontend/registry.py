@@ -55,8 +55,8 @@ def implements(*targets: Any, when: Callable[..., bool] | None = None) -> Callab
     return _registrar(targets, when, is_dsl=True)
 
 
-def primitive(function: F) -> F:
-    """Make a rule that functions written in the DSL can call directly."""
+def primitive(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a rule that the DSL can call directly. There its values look like NumPy's own."""
     return rule(function)(function)
 
 

@@ -1,7 +1,5 @@
 """Means, variances and the reductions that skip NaN, written in the DSL."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
-
 from __future__ import annotations
 
 import functools
@@ -65,26 +63,43 @@ def _result(value: Any, dtype: DType, out: Any = None) -> Any:
 
 
 @reduction(np.mean)
-def mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True):
+def mean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Any:
     dtype = _mean_dtype(a, dtype)
     total = np.sum(a, axis, _wide(dtype), keepdims=keepdims, where=where)
     return _result(total / _count(a, axis, where, keepdims), dtype, out)
 
 
-def _at_least_zero(x):
+def _at_least_zero(x: Any) -> Any:
     if np.ndim(x) == 0:
         return max(x, 0)
     return np.maximum(x, 0)
 
 
-def _squared_magnitude(x):
+def _squared_magnitude(x: Any) -> Any:
     if np.iscomplexobj(x):
         return (x * np.conj(x)).real
     return x * x
 
 
 @reduction(np.var)
-def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True):
+def var(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: Any = 0,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Any:
     centre = np.mean(a, axis, dtype, keepdims=len(axis) < a.ndim, where=where)
     squares = _squared_magnitude(a - centre)
     dtype = _mean_dtype(np.asarray(squares), dtype)
@@ -94,23 +109,32 @@ def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=Tru
 
 
 @reduction(np.std)
-def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True):
+def std(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: Any = 0,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Any:
     variance = np.var(a, axis, dtype, None, ddof, keepdims, where=where)
     return _result(np.sqrt(variance), variance.dtype, out)
 
 
 @reduction(np.ptp)
-def ptp(a, axis=None, out=None, keepdims=False):
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     spread = np.max(a, axis, None, keepdims) - np.min(a, axis, None, keepdims)
     return _result(spread, a.dtype, out)
 
 
 @reduction(np.count_nonzero)
-def count_nonzero(a, axis=None, *, keepdims=False):
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return np.sum(np.asarray(a, np.bool), axis, keepdims=keepdims)
 
 
-def _without_nan(a, replacement):
+def _without_nan(a: Any, replacement: Any) -> Any:
     a = np.asarray(a)
     if np.issubdtype(a.dtype, np.inexact):
         return np.where(np.isnan(a), replacement, a)
@@ -118,51 +142,76 @@ def _without_nan(a, replacement):
 
 
 @implements(np.nansum)
-def nansum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+def nansum(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Any:
     return np.sum(_without_nan(a, 0), axis, dtype, out, keepdims, initial, where)
 
 
 @implements(np.nanprod)
-def nanprod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+def nanprod(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: Any = True,
+) -> Any:
     return np.prod(_without_nan(a, 1), axis, dtype, out, keepdims, initial, where)
 
 
 @implements(np.nancumsum)
-def nancumsum(a, axis=None, dtype=None, out=None):
+def nancumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
     return np.cumsum(_without_nan(a, 0), axis, dtype, out)
 
 
 @implements(np.nancumprod)
-def nancumprod(a, axis=None, dtype=None, out=None):
+def nancumprod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
     return np.cumprod(_without_nan(a, 1), axis, dtype, out)
 
 
-def _refuse_all_nan(a, axis):
+def _refuse_all_nan(a: Any, axis: Any) -> None:
     if np.any(np.all(np.isnan(a), axis)):
         raise ValueError("All-NaN slice encountered")
 
 
 @implements(np.nanargmax)
-def nanargmax(a, axis=None, out=None, *, keepdims=False):
+def nanargmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
     _refuse_all_nan(a, axis)
     return np.argmax(_without_nan(a, -np.inf), axis, out, keepdims=keepdims)
 
 
 @implements(np.nanargmin)
-def nanargmin(a, axis=None, out=None, *, keepdims=False):
+def nanargmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
     _refuse_all_nan(a, axis)
     return np.argmin(_without_nan(a, np.inf), axis, out, keepdims=keepdims)
 
 
 @reduction(np.nanmean)
-def nanmean(a, axis=None, dtype=None, out=None, keepdims=False):
+def nanmean(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+) -> Any:
     dtype = _mean_dtype(a, dtype)
     total = np.nansum(a, axis, _wide(dtype), keepdims=keepdims)
     return _result(total / np.sum(~np.isnan(a), axis, keepdims=keepdims), dtype, out)
 
 
 @reduction(np.nanvar)
-def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+def nanvar(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: Any = 0,
+    keepdims: Any = False,
+) -> Any:
     if not np.issubdtype(a.dtype, np.inexact):
         return np.var(a, axis, dtype, out, ddof, keepdims)
     is_number = ~np.isnan(a)
@@ -175,7 +224,14 @@ def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
 
 
 @reduction(np.nanstd)
-def nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False):
+def nanstd(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: Any = 0,
+    keepdims: Any = False,
+) -> Any:
     variance = np.nanvar(a, axis, dtype, None, ddof, keepdims)
     return _result(np.sqrt(variance), variance.dtype, out)
 

@@ -1,10 +1,9 @@
 """Weighted means, quantiles and covariances."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from pydsl.library.routines.tools import (
 )
 
 
-def _spread(weights, a, axes):
+def _spread(weights: Any, a: Any, axes: Any) -> Any:
     """Weights for some of an array's axes, as a view that broadcasts against it."""
     message = "Shape of weights must be consistent with shape of a along specified axis."
     if weights.ndim == a.ndim:
@@ -37,7 +36,9 @@ def _spread(weights, a, axes):
 
 
 @implements(np.average)
-def average(a, axis=None, weights=None, returned=False, *, keepdims=False):
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
+) -> Any:
     a = np.asarray(a)
     if weights is None:
         mean = a.mean(axis, keepdims=keepdims)
@@ -58,14 +59,14 @@ def average(a, axis=None, weights=None, returned=False, *, keepdims=False):
     return mean
 
 
-def _rows(a, axes, keepdims):
+def _rows(a: Any, axes: Any, keepdims: Any) -> Any:
     """An array with some axes merged into a last one."""
     moved = np.moveaxis(a, axes, range(-len(axes), 0))
     kept = [1 if n in axes else a.shape[n] for n in range(a.ndim) if keepdims or n not in axes]
     return moved.reshape(*kept, math.prod([a.shape[axis] for axis in axes]))
 
 
-def _or_nan(result, rows):
+def _or_nan(result: Any, rows: Any) -> Any:
     """A result for each row, or NaN where the row has one."""
     if rows.dtype.kind in "fc":
         return np.where(np.isnan(rows).any(-1), np.nan, result)
@@ -73,20 +74,22 @@ def _or_nan(result, rows):
 
 
 @reduction(np.median)
-def median(a, axis=None, out=None, overwrite_input=False, keepdims=False):
+def median(
+    a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = False, keepdims: Any = False
+) -> Any:
     rows = _rows(a, axis, known(keepdims, "keepdims"))
     first, last = max(rows.shape[-1] - 1, 0) // 2, rows.shape[-1] // 2
     middle = ranked(rows, first, last)[..., first : last + 1]
     return into(_or_nan(middle.mean(-1), rows), out)
 
 
-def _interpolated(low, high, share):
+def _interpolated(low: Any, high: Any, share: Any) -> Any:
     """NumPy measures from the nearer end, so that the result is monotonic."""
     distance = high - low
     return np.where(share >= 0.5, high - distance * (1 - share), low + distance * share)
 
 
-def _quantiles(rows, q, method):
+def _quantiles(rows: Any, q: Any, method: Any) -> Any:
     length = rows.shape[-1]
     check(length > 0, IndexError, "cannot take a quantile of no elements")
     place = np.multiply(length - 1, q, dtype=np.result_type(q, 1.0))
@@ -110,13 +113,21 @@ def _quantiles(rows, q, method):
 
 
 @implements(np.quantile)
-def quantile(a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False):
+def quantile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = False,
+    method: Any = "linear",
+    keepdims: Any = False,
+) -> Any:
     one_of(method, "method", "linear", "lower", "higher", "nearest", "midpoint")
     a, q = np.asarray(a), operand(q)
     check(a.dtype.kind != "c", TypeError, "a must be an array of real numbers")
     check(np.all((q >= 0) & (q <= 1)), ValueError, "Quantiles must be in the range [0, 1]")
 
-    def over(axes):
+    def over(axes: Any) -> Any:
         rows = _rows(a, axes, known(keepdims, "keepdims"))
         return into(_or_nan(_quantiles(rows, q, method), rows), out)
 
@@ -124,20 +135,36 @@ def quantile(a, q, axis=None, out=None, overwrite_input=False, method="linear", 
 
 
 @implements(np.percentile)
-def percentile(a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False):
+def percentile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: Any = False,
+    method: Any = "linear",
+    keepdims: Any = False,
+) -> Any:
     q = operand(q)
     check(np.all((q >= 0) & (q <= 100)), ValueError, "Percentiles must be in the range [0, 100]")
     return np.quantile(a, q / 100, axis, out, overwrite_input, method, keepdims)
 
 
-def _variables(m, rowvar, dtype):
+def _variables(m: Any, rowvar: Any, dtype: Any) -> Any:
     """A matrix with a row for each variable."""
     check(m.ndim <= 2, ValueError, "the data has more than 2 dimensions")
     return np.array(m if known(rowvar, "rowvar") else m.T, dtype, copy=None, ndmin=2)
 
 
 @implements(np.cov)
-def cov(m, y=None, rowvar=True, bias=False, ddof=None, *, dtype=None):
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: Any = True,
+    bias: Any = False,
+    ddof: Any = None,
+    *,
+    dtype: Any = None,
+) -> Any:
     given = [np.asarray(x) for x in (m, y) if x is not None]
     dtype = as_dtype(dtype, np.result_type(np.float64, *given))
     data = _variables(given[0], rowvar, dtype)
@@ -157,7 +184,7 @@ def cov(m, y=None, rowvar=True, bias=False, ddof=None, *, dtype=None):
 
 
 @implements(np.corrcoef)
-def corrcoef(x, y=None, rowvar=True, *, dtype=None):
+def corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: Any = None) -> Any:
     covariance = np.cov(x, y, rowvar, dtype=dtype)
     if covariance.ndim == 0:
         return covariance / covariance

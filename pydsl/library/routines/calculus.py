@@ -1,8 +1,8 @@
 """Differences, integrals and polynomials."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
@@ -23,26 +23,26 @@ from pydsl.library.routines.tools import (
 )
 
 
-def _cut(a, axis, start, stop):
+def _cut(a: Any, axis: Any, start: Any, stop: Any) -> Any:
     return a[along(axis, slice(start, stop))]
 
 
-def _difference(a, axis):
+def _difference(a: Any, axis: Any) -> Any:
     later, earlier = _cut(a, axis, 1, None), _cut(a, axis, None, -1)
     return later != earlier if a.dtype == np.bool else later - earlier
 
 
-def _layer(value, a, axis):
+def _layer(value: Any, a: Any, axis: Any) -> Any:
     """What is joined to an array along an axis. A number stands for a layer of it."""
     return value if np.ndim(value) else np.broadcast_to(value, replaced(a.shape, axis, 1))
 
 
 @implements(np.diff)
-def diff(a, n=1, axis=-1, prepend=None, append=None):
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
     check(n >= 0, ValueError, "order must be non-negative but got {}", n)
     a = np.asarray(a)
 
-    def differentiate(axis):
+    def differentiate(axis: Any) -> Any:
         pieces = [_layer(x, a, axis) for x in (prepend, a, append) if x is not None]
         result = _difference(np.concatenate(pieces, axis) if len(pieces) > 1 else a, axis)
         if n > 1:
@@ -53,7 +53,7 @@ def diff(a, n=1, axis=-1, prepend=None, append=None):
     return a if n == 0 else on_axis(axis, a.ndim, differentiate)
 
 
-def _inner_slopes(f, steps, axis):
+def _inner_slopes(f: Any, steps: Any, axis: Any) -> Any:
     """Central differences, of the second order even where the steps are uneven."""
     before, at, after = _cut(f, axis, None, -2), _cut(f, axis, 1, -1), _cut(f, axis, 2, None)
     if np.ndim(steps) == 0:
@@ -63,7 +63,7 @@ def _inner_slopes(f, steps, axis):
     return first * before + (right - left) / (left * right) * at + last * after
 
 
-def _slopes(f, spacing, axis):
+def _slopes(f: Any, spacing: Any, axis: Any) -> Any:
     length = f.shape[axis]
     check(length >= 2, ValueError, "Shape of array too small to calculate a numerical gradient")
     steps = first_step = last_step = spacing
@@ -82,12 +82,12 @@ def _slopes(f, spacing, axis):
 
 
 @implements(np.gradient)
-def gradient(f, *varargs, axis=None, edge_order=1):
+def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> Any:
     one_of(edge_order, "edge_order", 1)
     check(np.asarray(f).dtype != np.bool, TypeError, "bools cannot be subtracted")
     f = inexact(f)
 
-    def differentiate(axes):
+    def differentiate(axes: Any) -> Any:
         spacings = varargs or (1.0,)
         if len(spacings) == 1 and np.ndim(spacings[0]) == 0:
             spacings *= len(axes)
@@ -99,10 +99,10 @@ def gradient(f, *varargs, axis=None, edge_order=1):
 
 
 @implements(np.trapezoid)
-def trapezoid(y, x=None, dx=1.0, axis=-1):
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
     y = np.asarray(y)
 
-    def integrate(known_axis):
+    def integrate(known_axis: Any) -> Any:
         if x is None:
             widths = dx
         elif np.ndim(x) == 1:
@@ -116,7 +116,7 @@ def trapezoid(y, x=None, dx=1.0, axis=-1):
 
 
 @implements(np.polyval)
-def polyval(p, x):
+def polyval(p: Any, x: Any) -> Any:
     coefficients, x = np.asarray(p), np.asarray(x)
     one_of(coefficients.ndim, "np.ndim(p)", 1)
     values = unwrapped(np.zeros(x.shape, np.result_type(x, coefficients)))

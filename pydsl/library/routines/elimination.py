@@ -1,8 +1,8 @@
 """Gaussian elimination and Cholesky's method, on one matrix, in blocks that go through `@`."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
@@ -13,27 +13,27 @@ from pydsl.library.routines.tools import part
 _BLOCK = 32
 
 
-def _block(a, top, height, left, width):
+def _block(a: Any, top: Any, height: Any, left: Any, width: Any) -> Any:
     return part(part(a, top, height), left, width, axis=1)
 
 
-def _subtract_row(a, target, factor, source, start):
+def _subtract_row(a: Any, target: Any, factor: Any, source: Any, start: Any) -> None:
     """Take a multiple of one row from another, from a column on."""
     for column in range(start, a.shape[1]):
         a[target, column] -= factor * a[source, column]
 
 
-def _divide_row(a, row, divisor, start):
+def _divide_row(a: Any, row: Any, divisor: Any, start: Any) -> None:
     for column in range(start, a.shape[1]):
         a[row, column] /= divisor
 
 
-def _exchange_rows(a, first, second):
+def _exchange_rows(a: Any, first: Any, second: Any) -> None:
     for column in range(a.shape[1]):
         a[first, column], a[second, column] = a[second, column], a[first, column]
 
 
-def _largest(a, row, start):
+def _largest(a: Any, row: Any, start: Any) -> Any:
     """The column of a row's largest item, by the measure that LAPACK uses."""
     best, size = start, -1.0
     for column in range(start, a.shape[1]):
@@ -43,7 +43,7 @@ def _largest(a, row, start):
     return best
 
 
-def _eliminate_panel(a, panel, start):
+def _eliminate_panel(a: Any, panel: Any, start: Any) -> Any:
     """Factor a few columns, held as the rows of `panel`. Gives the number of rows exchanged."""
     exchanges = 0
     for k in range(len(panel)):
@@ -59,14 +59,14 @@ def _eliminate_panel(a, panel, start):
 
 
 @routine
-def _catch_up(a, done, top, height, left, width):
+def _catch_up(a: Any, done: Any, top: Any, height: Any, left: Any, width: Any) -> None:
     """Apply to one block the row operations of the first `done` columns."""
     block = _block(a, top, height, left, width)
     block -= _block(a, top, height, 0, done) @ _block(a, 0, done, left, width)
 
 
 @routine
-def triangulate(a):
+def triangulate(a: Any) -> Any:
     """Make the leading square upper triangular, by row operations with partial pivoting.
 
     Their factors are left below the diagonal. Gives the number of rows exchanged.
@@ -90,7 +90,7 @@ def triangulate(a):
 
 
 @routine
-def substitute(a):
+def substitute(a: Any) -> Any:
     """The solutions for an upper triangle, whose right-hand sides are the columns after it."""
     height, count = len(a), a.shape[1] - len(a)
     x = part(a, height, count, axis=1).copy()
@@ -108,7 +108,7 @@ def substitute(a):
 
 
 @routine
-def factor_positive(a):
+def factor_positive(a: Any) -> Any:
     """Replace the upper triangle by its Cholesky factor. Gives whether there is one."""
     for start in range(0, len(a), _BLOCK):
         size, width = min(_BLOCK, len(a) - start), len(a) - start

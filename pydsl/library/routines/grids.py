@@ -1,7 +1,5 @@
 """Evenly spaced numbers, and grids of coordinates."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import math
@@ -27,7 +25,15 @@ from pydsl.library.routines.tools import (
 
 
 @implements(np.linspace)
-def linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis=0):
+def linspace(
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: Any = True,
+    retstep: Any = False,
+    dtype: Any = None,
+    axis: Any = 0,
+) -> Any:
     num = operator.index(num)
     check(num >= 0, ValueError, "Number of samples, {}, must be non-negative.", num)
     working = np.result_type(operand(start), operand(stop), 1.0)
@@ -49,13 +55,15 @@ def linspace(start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis
 
 
 @implements(np.logspace)
-def logspace(start, stop, num=50, endpoint=True, base=10.0, dtype=None):
+def logspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0, dtype: Any = None
+) -> Any:
     one_of(np.ndim(base), "np.ndim(base)", 0)
     return np.asarray(np.power(base, np.linspace(start, stop, num, endpoint)), dtype)
 
 
 @implements(np.meshgrid)
-def meshgrid(*xi, copy=True, sparse=False, indexing="xy"):
+def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "xy") -> Any:
     axes = tuple(range(len(xi)))
     if one_of(indexing, "indexing", "xy", "ij") == "xy" and len(xi) > 1:
         axes = (1, 0, *axes[2:])
@@ -72,41 +80,41 @@ def broadcast_shapes(*shapes: Any) -> tuple[Any, ...]:
     return tuple(map(facts.as_int, broadcasting.broadcast_shapes([*map(as_shape, shapes)])))
 
 
-def _open_grid(vectors):
+def _open_grid(vectors: Any) -> Any:
     return tuple([axis_shaped(x, axis, len(vectors)) for axis, x in enumerate(vectors)])
 
 
-def _dense_grid(vectors):
+def _dense_grid(vectors: Any) -> Any:
     shape = [len(x) for x in vectors]
     return np.stack([np.broadcast_to(x, shape) for x in _open_grid(vectors)])
 
 
 @implements(np.indices)
-def indices(dimensions, dtype=int, sparse=False):
+def indices(dimensions: Any, dtype: Any = int, sparse: Any = False) -> Any:
     vectors = [tabulate(n, dtype, lambda i: i) for n in integers_of(dimensions)]
     return _open_grid(vectors) if known(sparse, "sparse") else _dense_grid(vectors)
 
 
 @implements(np.fromfunction)
-def fromfunction(function, shape, *, dtype=float, **kwargs):
+def fromfunction(function: Any, shape: Any, *, dtype: Any = float, **kwargs: Any) -> Any:
     grids = [np.broadcast_to(x, shape).copy() for x in np.indices(shape, dtype, sparse=True)]
     return function(*grids, **kwargs)
 
 
 @implements(np.ix_)
-def ix_(*args):
+def ix_(*args: Any) -> Any:
     vectors = [np.asarray(x) for x in args]
     for x in vectors:
         check(x.ndim == 1, ValueError, "Cross index must be 1 dimensional")
     return _open_grid([np.nonzero(x)[0] if x.dtype == np.bool else x for x in vectors])
 
 
-def _bounds(key):
+def _bounds(key: Any) -> Any:
     """A slice's start, stop and step. An imaginary step stands for a number of points."""
     return 0 if key.start is None else key.start, key.stop, 1 if key.step is None else key.step
 
 
-def _points(key, dtype):
+def _points(key: Any, dtype: Any) -> Any:
     start, stop, step = _bounds(key)
     if np.iscomplexobj(step):
         count = int(abs(step))
@@ -117,7 +125,7 @@ def _points(key, dtype):
 
 
 @implements(operator.getitem, when=lambda grid, _: grid is np.mgrid or grid is np.ogrid)
-def grid_item(grid, key):
+def grid_item(grid: Any, key: Any) -> Any:
     if isinstance(key, slice) and not np.iscomplexobj(_bounds(key)[2]):
         return np.arange(*_bounds(key))
     keys = (key,) if isinstance(key, slice) else key
@@ -128,12 +136,12 @@ def grid_item(grid, key):
     return _open_grid(vectors) if grid is np.ogrid else _dense_grid(vectors)
 
 
-def _piece(item):
+def _piece(item: Any) -> Any:
     return np.mgrid[item] if isinstance(item, slice) else operand(item)
 
 
 @implements(operator.getitem, when=lambda joiner, _: joiner is np.r_ or joiner is np.c_)
-def joined_items(joiner, key):
+def joined_items(joiner: Any, key: Any) -> Any:
     pieces = [_piece(item) for item in (key if isinstance(key, tuple) else (key,))]
     dtype = np.result_type(*pieces)
     arrays = [np.array(piece, dtype, copy=None, ndmin=1) for piece in pieces]

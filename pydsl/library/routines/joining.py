@@ -1,7 +1,5 @@
 """Joining arrays, and splitting them."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import functools
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts
 from pydsl.frontend.numbers import DType
 from pydsl.frontend.registry import implements, primitive
@@ -18,7 +17,7 @@ from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import converted
 from pydsl.library.arrays.assignment import deliver, require_cast
 from pydsl.library.arrays.axes import with_axis, without
-from pydsl.library.arrays.broadcasting import require_equal
+from pydsl.library.arrays.broadcasting import insist, require_equal
 from pydsl.library.routines.tools import (
     along,
     as_dtype,
@@ -33,6 +32,12 @@ from pydsl.library.routines.tools import (
 _MISMATCH = "all the input array dimensions except for the concatenation axis must match exactly"
 
 
+def _longer(length: Extent, more: Extent) -> Extent:
+    """Broadcast arrays take no memory, so their lengths can add up to anything."""
+    insist(extents.less(length, extents.subtract(MAX_EXTENT, more)), ValueError, "array is too big")
+    return extents.add(length, more)
+
+
 @primitive
 def _join(arrays: Sequence[ArrayValue], axis: Any, dtype: DType, out: Any, casting: str) -> Any:
     first = arrays[0]
@@ -44,7 +49,7 @@ def _join(arrays: Sequence[ArrayValue], axis: Any, dtype: DType, out: Any, casti
         for other in arrays:
             require_cast(other.dtype, dtype, casting)
         lengths = [facts.canonical(array.shape[axis]) for array in arrays]
-        total = functools.reduce(extents.add, lengths)
+        total = functools.reduce(_longer, lengths)
         result = storage.allocate([*first.shape[:axis], total, *first.shape[axis + 1 :]], dtype)
         start: Extent = 0
         for array, length in zip(arrays, lengths, strict=True):
@@ -57,14 +62,16 @@ def _join(arrays: Sequence[ArrayValue], axis: Any, dtype: DType, out: Any, casti
     return deliver(with_axis(axis, first.ndim, join), out)
 
 
-def _rows_joined(rows, axis):
+def _rows_joined(rows: Any, axis: Any) -> Any:
     """One array, taken as a sequence of its rows."""
     before, length, after = rows.shape[1 : axis + 1], rows.shape[axis + 1], rows.shape[axis + 2 :]
     return np.moveaxis(rows, 0, axis).reshape((*before, len(rows) * length, *after))
 
 
 @implements(np.concatenate)
-def concatenate(arrays, /, axis=0, out=None, *, dtype=None, casting="same_kind"):
+def concatenate(
+    arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
+) -> Any:
     check(len(arrays) > 0, ValueError, "need at least one array to concatenate")
     if isinstance(arrays, np.ndarray):
         rows = arrays
@@ -86,7 +93,9 @@ def concatenate(arrays, /, axis=0, out=None, *, dtype=None, casting="same_kind")
 
 
 @implements(np.stack)
-def stack(arrays, axis=0, out=None, *, dtype=None, casting="same_kind"):
+def stack(
+    arrays: Any, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
+) -> Any:
     check(len(arrays) > 0, ValueError, "need at least one array to stack")
     if isinstance(arrays, np.ndarray):
         return np.concatenate([np.moveaxis(arrays, 0, axis)], 0, out, dtype=dtype, casting=casting)
@@ -94,61 +103,61 @@ def stack(arrays, axis=0, out=None, *, dtype=None, casting="same_kind"):
     for a in items:
         check_equal(items[0].shape, a.shape, "all input arrays must have the same shape")
 
-    def join(axis):
+    def join(axis: Any) -> Any:
         layers = [np.expand_dims(a, axis) for a in items]
         return np.concatenate(layers, axis, out, dtype=dtype, casting=casting)
 
     return on_axis(axis, items[0].ndim + 1, join)
 
 
-def _one_or_all(arrays):
+def _one_or_all(arrays: Any) -> Any:
     return arrays[0] if len(arrays) == 1 else tuple(arrays)
 
 
 @implements(np.atleast_1d)
-def atleast_1d(*arys):
+def atleast_1d(*arys: Any) -> Any:
     return _one_or_all([np.array(a, copy=None, ndmin=1) for a in arys])
 
 
 @implements(np.atleast_2d)
-def atleast_2d(*arys):
+def atleast_2d(*arys: Any) -> Any:
     return _one_or_all([np.array(a, copy=None, ndmin=2) for a in arys])
 
 
 @implements(np.atleast_3d)
-def atleast_3d(*arys):
+def atleast_3d(*arys: Any) -> Any:
     planes = [np.atleast_2d(a) for a in arys]
     return _one_or_all([a[:, :, None] if a.ndim == 2 else a for a in planes])
 
 
 @implements(np.hstack)
-def hstack(tup, *, dtype=None, casting="same_kind"):
+def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
     arrays = [np.atleast_1d(a) for a in tup]
     axis = 0 if arrays and arrays[0].ndim == 1 else 1
     return np.concatenate(arrays, axis, dtype=dtype, casting=casting)
 
 
 @implements(np.vstack)
-def vstack(tup, *, dtype=None, casting="same_kind"):
+def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
     return np.concatenate([np.atleast_2d(a) for a in tup], dtype=dtype, casting=casting)
 
 
 @implements(np.dstack)
-def dstack(tup):
+def dstack(tup: Any) -> Any:
     return np.concatenate([np.atleast_3d(a) for a in tup], 2)
 
 
 @implements(np.column_stack)
-def column_stack(tup):
+def column_stack(tup: Any) -> Any:
     return np.concatenate([np.atleast_2d(a).T if np.ndim(a) < 2 else a for a in tup], 1)
 
 
 @implements(np.append)
-def append(arr, values, axis=None):
+def append(arr: Any, values: Any, axis: Any = None) -> Any:
     return np.concatenate((np.asarray(arr), np.asarray(values)), axis)
 
 
-def _pieces(a, cuts, axis):
+def _pieces(a: Any, cuts: Any, axis: Any) -> Any:
     if np.ndim(cuts):
         bounds = [0, *integers_of(cuts), None]
         return [a[along(axis, slice(*bounds[k : k + 2]))] for k in range(len(bounds) - 1)]
@@ -157,7 +166,7 @@ def _pieces(a, cuts, axis):
     return [part(a, k * each + min(k, extra), each + (k < extra), axis) for k in range(cuts)]
 
 
-def _equal_pieces(a, count, axis):
+def _equal_pieces(a: Any, count: Any, axis: Any) -> Any:
     each, extra = divmod(a.shape[axis], known(count, "indices_or_sections"))
     check(extra == 0, ValueError, "array split does not result in an equal division")
     check(count > 0, ValueError, "number sections must be positive")
@@ -165,23 +174,23 @@ def _equal_pieces(a, count, axis):
 
 
 @implements(np.array_split)
-def array_split(ary, indices_or_sections, axis=0):
+def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     return on_axis(axis, ary.ndim, lambda axis: _pieces(ary, indices_or_sections, axis))
 
 
 @implements(np.split)
-def split(ary, indices_or_sections, axis=0):
+def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     cut = _pieces if np.ndim(indices_or_sections) else _equal_pieces
     return on_axis(axis, ary.ndim, lambda axis: cut(ary, indices_or_sections, axis))
 
 
 @implements(np.hsplit)
-def hsplit(ary, indices_or_sections):
+def hsplit(ary: Any, indices_or_sections: Any) -> Any:
     check(ary.ndim > 0, ValueError, "hsplit only works on arrays of 1 or more dimensions")
     return np.split(ary, indices_or_sections, 1 if ary.ndim > 1 else 0)
 
 
 @implements(np.vsplit)
-def vsplit(ary, indices_or_sections):
+def vsplit(ary: Any, indices_or_sections: Any) -> Any:
     check(ary.ndim > 1, ValueError, "vsplit only works on arrays of 2 or more dimensions")
     return np.split(ary, indices_or_sections)

@@ -1,11 +1,10 @@
 """`np.linalg`. Like NumPy, it solves in double precision whatever the dtype."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import math
 import operator
+from typing import Any
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -26,7 +25,7 @@ from pydsl.library.routines.tools import (
 SlogdetResult = type(np.linalg.slogdet(np.empty((0, 0))))
 
 
-def _squares(a):
+def _squares(a: Any) -> Any:
     """A square matrix, or a stack of them."""
     a = np.asarray(a)
     message = "{}-dimensional array given. Array must be at least two-dimensional"
@@ -36,7 +35,7 @@ def _squares(a):
     return a
 
 
-def _dtypes(*arrays):
+def _dtypes(*arrays: Any) -> Any:
     """The dtype to work in, and that of the result."""
     for a in arrays:
         check(a.dtype != np.float16, TypeError, "array type float16 is unsupported in linalg")
@@ -44,23 +43,23 @@ def _dtypes(*arrays):
     return np.promote_types(result, np.float64), result
 
 
-def _stacked(a):
+def _stacked(a: Any) -> Any:
     """A view of a new array with just one axis before its matrices."""
     return a.reshape(math.prod(a.shape[:-2]), *a.shape[-2:])
 
 
-def _has_zero_pivot(a):
+def _has_zero_pivot(a: Any) -> Any:
     return any(a[k, k] == 0 for k in range(len(a)))
 
 
-def _solution(system):
+def _solution(system: Any) -> Any:
     triangulate(system)
     if _has_zero_pivot(system):
         raise LinAlgError("Singular matrix")
     return substitute(system)
 
 
-def _solve_matrices(a, b):
+def _solve_matrices(a: Any, b: Any) -> Any:
     working, dtype = _dtypes(a, b)
     size, count = a.shape[-1], b.shape[-1]
     check_equal([size], [b.shape[-2]], "solve: the right-hand side does not match the matrix")
@@ -76,19 +75,19 @@ def _solve_matrices(a, b):
 
 
 @implements(np.linalg.solve)
-def solve(a, b):
+def solve(a: Any, b: Any) -> Any:
     a, b = _squares(a), np.asarray(b)
     check(b.ndim > 0, ValueError, "solve: the right-hand side does not have enough dimensions")
     return _solve_matrices(a, b[:, None])[..., 0] if b.ndim == 1 else _solve_matrices(a, b)
 
 
 @implements(np.linalg.inv)
-def inv(a):
+def inv(a: Any) -> Any:
     a = _squares(a)
     return _solve_matrices(a, np.eye(a.shape[-1], dtype=a.dtype))
 
 
-def _signs_and_logarithms(a):
+def _signs_and_logarithms(a: Any) -> Any:
     working, _ = _dtypes(a)
     matrices = _stacked(a.astype(working))
     signs, logarithms = np.empty(len(matrices), working), np.empty(len(matrices))
@@ -105,7 +104,7 @@ def _signs_and_logarithms(a):
 
 
 @implements(np.linalg.slogdet)
-def slogdet(a):
+def slogdet(a: Any) -> Any:
     a = _squares(a)
     (signs, logarithms), (_, dtype) = _signs_and_logarithms(a), _dtypes(a)
     real = np.finfo(dtype).dtype
@@ -113,14 +112,14 @@ def slogdet(a):
 
 
 @implements(np.linalg.det)
-def det(a):
+def det(a: Any) -> Any:
     a = _squares(a)
     signs, logarithms = _signs_and_logarithms(a)
     return (signs * np.exp(logarithms)).astype(_dtypes(a)[1])
 
 
 @implements(np.linalg.cholesky)
-def cholesky(a, /, *, upper=False):
+def cholesky(a: Any, /, *, upper: Any = False) -> Any:
     a = _squares(a)
     working, dtype = _dtypes(a)
     factors = (a if known(upper, "upper") else a.mT).astype(working)
@@ -131,7 +130,7 @@ def cholesky(a, /, *, upper=False):
 
 
 @implements(np.linalg.matrix_power)
-def matrix_power(a, n):
+def matrix_power(a: Any, n: Any) -> Any:
     square, exponent = _squares(a), operator.index(n)
     if is_constant(exponent) or square.dtype.kind in "fc":
         square = np.linalg.inv(square) if exponent < 0 else square
@@ -147,12 +146,12 @@ def matrix_power(a, n):
     return power
 
 
-def _euclidean(x, axes, keepdims):
+def _euclidean(x: Any, axes: Any, keepdims: Any) -> Any:
     squares = x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
     return np.sqrt(np.sum(squares, axes, keepdims=keepdims))
 
 
-def _vector_norm(x, ord, axis, keepdims):
+def _vector_norm(x: Any, ord: Any, axis: Any, keepdims: Any) -> Any:
     check(not isinstance(ord, str), ValueError, "Invalid norm order for vectors")
     if ord is None or ord == 2:
         return _euclidean(x, axis, keepdims)
@@ -169,7 +168,7 @@ def _vector_norm(x, ord, axis, keepdims):
     return np.sum(sizes**exponent, axis, keepdims=keepdims) ** (1 / exponent)
 
 
-def _matrix_norm(x, ord, axes, keepdims):
+def _matrix_norm(x: Any, ord: Any, axes: Any, keepdims: Any) -> Any:
     one_of(ord, "ord", None, "fro", "f", 1, -1, np.inf, -np.inf)
     if ord is None or isinstance(ord, str):
         return _euclidean(x, axes, keepdims)
@@ -180,12 +179,12 @@ def _matrix_norm(x, ord, axes, keepdims):
 
 
 @implements(np.linalg.norm)
-def norm(x, ord=None, axis=None, keepdims=False):
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     x = inexact(x)
     if ord is None and axis is None:
         return _euclidean(x, None, keepdims)
 
-    def over(axes):
+    def over(axes: Any) -> Any:
         check(len(axes) in (1, 2), ValueError, "Improper number of dimensions to norm.")
         return (_vector_norm if len(axes) == 1 else _matrix_norm)(x, ord, axes, keepdims)
 

@@ -1,10 +1,9 @@
 """`np.pad`."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import operator
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from pydsl.library.routines.tools import (
 )
 
 
-def _pairs(given, ndim):
+def _pairs(given: Any, ndim: Any) -> Any:
     """A value for before and after each axis, from one number, one pair, or one for each axis."""
     rank = np.ndim(given)
     rows = [integers_of(row) for row in (integers_of(given) if rank > 1 else [given])]
@@ -29,7 +28,7 @@ def _pairs(given, ndim):
     return [(row[0], row[-1]) for row in rows] * (ndim // len(rows))
 
 
-def _source(position, length, mode):
+def _source(position: Any, length: Any, mode: Any) -> Any:
     """Which of an axis's items is repeated at a position outside it."""
     if mode == "edge":
         return min(max(position, 0), length - 1)
@@ -40,7 +39,9 @@ def _source(position, length, mode):
     return min(phase, period - phase if mode == "reflect" else period - 1 - phase)
 
 
-def _margin(padded, axis, start, width, before, length, mode, value):
+def _margin(
+    padded: Any, axis: Any, start: Any, width: Any, before: Any, length: Any, mode: Any, value: Any
+) -> Any:
     """What goes in a range of places along one axis."""
     if mode == "constant":
         margin = np.empty(replaced(padded.shape, axis, width), padded.dtype)
@@ -53,7 +54,7 @@ def _margin(padded, axis, start, width, before, length, mode, value):
 
 
 @implements(np.pad)
-def pad(array, pad_width, mode="constant", *, constant_values=None):
+def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
     one_of(mode, "mode", "constant", "edge", "reflect", "symmetric", "wrap", "empty")
     is_used = constant_values is None or mode == "constant"
     check(is_used, ValueError, "unsupported keyword arguments for this mode: constant_values")

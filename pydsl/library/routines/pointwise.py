@@ -1,8 +1,8 @@
 """Comparisons, and elementwise functions that are not ufuncs."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from pydsl.library.routines.tools import check, known, operand, unwrapped
 
 
 @implements(np.isclose)
-def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Any:
     x, y = operand(a), operand(b)
     if type(y) in (bool, int):
         y = float(y)
@@ -22,12 +22,12 @@ def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
 
 
 @implements(np.allclose)
-def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Any:
     return bool(np.all(np.isclose(a, b, rtol, atol, equal_nan)))
 
 
 @implements(np.array_equal)
-def array_equal(a1, a2, equal_nan=False):
+def array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
     x, y = np.asarray(a1), np.asarray(a2)
     if x.shape != y.shape:
         return False
@@ -35,18 +35,18 @@ def array_equal(a1, a2, equal_nan=False):
 
 
 @implements(np.isposinf)
-def isposinf(x):
+def isposinf(x: Any) -> Any:
     check(not np.iscomplexobj(x), TypeError, "the sign of a complex infinity is ambiguous")
     return np.equal(x, np.inf)
 
 
 @implements(np.isneginf)
-def isneginf(x):
+def isneginf(x: Any) -> Any:
     check(not np.iscomplexobj(x), TypeError, "the sign of a complex infinity is ambiguous")
     return np.equal(x, -np.inf)
 
 
-def _finite(x, nan, posinf, neginf):
+def _finite(x: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
     limits, own = np.finfo(x.dtype), x.dtype.type
     high, low = limits.max if posinf is None else posinf, limits.min if neginf is None else neginf
     bounded = np.where(x == np.inf, own(high), np.where(x == -np.inf, own(low), x))
@@ -54,7 +54,9 @@ def _finite(x, nan, posinf, neginf):
 
 
 @implements(np.nan_to_num)
-def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
+def nan_to_num(
+    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
     result = np.array(x, copy=known(copy, "copy"))
     if result.dtype.kind == "f":
         result[...] = _finite(result, nan, posinf, neginf)
@@ -65,13 +67,13 @@ def nan_to_num(x, copy=True, nan=0.0, posinf=None, neginf=None):
 
 
 @implements(np.angle)
-def angle(z, deg=False):
+def angle(z: Any, deg: Any = False) -> Any:
     z = np.asarray(z)
     radians = np.arctan2(z.imag if z.dtype.kind == "c" else 0, z.real)
     return radians * (180 / np.pi) if deg else radians
 
 
 @implements(np.sinc)
-def sinc(x):
+def sinc(x: Any) -> Any:
     angle = np.pi * np.asarray(x)
     return unwrapped(np.where(angle == 0, 1, np.sin(angle) / angle))

@@ -1,10 +1,9 @@
 """Products of vectors, matrices and tensors."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -24,33 +23,33 @@ _BLOCK = 1024
 _FEW = 16
 
 
-def conjugated(a):
+def conjugated(a: Any) -> Any:
     return np.conj(a) if np.iscomplexobj(a) else a
 
 
 @implements(np.outer)
-def outer(a, b, out=None):
+def outer(a: Any, b: Any, out: Any = None) -> Any:
     return np.multiply(np.reshape(a, -1)[:, None], np.reshape(b, -1), out)
 
 
 @implements(np.vdot)
-def vdot(a, b, /):
+def vdot(a: Any, b: Any, /) -> Any:
     return np.dot(conjugated(np.reshape(a, -1)), np.reshape(b, -1))
 
 
 @implements(np.vecdot)
-def vecdot(x1, x2, /, *, axis=-1):
+def vecdot(x1: Any, x2: Any, /, *, axis: Any = -1) -> Any:
     a, b = np.moveaxis(x1, axis, -1), np.moveaxis(x2, axis, -1)
     check_equal(a.shape[-1:], b.shape[-1:], "vecdot: the vectors differ in length")
     return np.einsum("...i,...i->...", conjugated(a), b)
 
 
 @implements(np.inner)
-def inner(a, b, /):
+def inner(a: Any, b: Any, /) -> Any:
     return np.dot(a, b if np.ndim(b) < 2 or np.ndim(a) == 0 else np.swapaxes(b, -1, -2))
 
 
-def _as_matrix(a, summed):
+def _as_matrix(a: Any, summed: Any) -> Any:
     """An array with the axes to sum over as its columns, and the shape that its rows stand for."""
     kept = [axis for axis in range(a.ndim) if axis not in summed]
     rows, columns = [a.shape[axis] for axis in kept], [a.shape[axis] for axis in summed]
@@ -58,7 +57,7 @@ def _as_matrix(a, summed):
 
 
 @implements(np.tensordot)
-def tensordot(a, b, axes=2):
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     a, b = np.asarray(a), np.asarray(b)
     if np.isscalar(known(axes, "axes")):
         axes = range(-axes, 0), range(axes)
@@ -73,7 +72,7 @@ def tensordot(a, b, axes=2):
 
 
 @implements(np.kron)
-def kron(a, b):
+def kron(a: Any, b: Any) -> Any:
     ndim = max(np.ndim(a), np.ndim(b))
     a, b = np.array(a, copy=None, ndmin=ndim), np.array(b, copy=None, ndmin=ndim)
     if ndim == 0:
@@ -83,14 +82,16 @@ def kron(a, b):
     return blocks.reshape([m * n for m, n in zip(a.shape, b.shape, strict=True)])
 
 
-def _components(vectors, dtype):
+def _components(vectors: Any, dtype: Any) -> Any:
     message = "np.cross takes vectors of 3 components here, not of {}"
     check(vectors.shape[-1] == 3, ValueError, message, vectors.shape[-1])
     return [np.asarray(vectors[..., k], dtype) for k in range(3)]
 
 
 @implements(np.cross)
-def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
+def cross(
+    a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None
+) -> Any:
     a = np.moveaxis(a, axisa if axis is None else axis, -1)
     b = np.moveaxis(b, axisb if axis is None else axis, -1)
     dtype = np.promote_types(a.dtype, b.dtype)
@@ -100,7 +101,7 @@ def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
 
 
 @routine
-def _correlation(signal, weights, first, count):
+def _correlation(signal: Any, weights: Any, first: Any, count: Any) -> Any:
     """Item `i` is the sum of `signal[first + i + k] * weights[k]` over the `k` that are in both."""
     result = np.zeros(count, signal.dtype)
     if count < _FEW:
@@ -118,7 +119,7 @@ def _correlation(signal, weights, first, count):
     return result
 
 
-def _convolution(a, v, mode, leans_right):
+def _convolution(a: Any, v: Any, mode: Any, leans_right: Any) -> Any:
     """`leans_right` says which way an even overlap is centred, if `v` is the longer."""
     one_of(mode, "mode", "full", "same", "valid")
     check(a.ndim == 1 and v.ndim == 1, ValueError, "expected arrays of one dimension")
@@ -139,10 +140,10 @@ def _convolution(a, v, mode, leans_right):
 
 
 @implements(np.convolve)
-def convolve(a, v, mode="full"):
+def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
     return _convolution(np.atleast_1d(a), np.atleast_1d(v), mode, leans_right=False)
 
 
 @implements(np.correlate)
-def correlate(a, v, mode="valid"):
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
     return _convolution(np.asarray(a), conjugated(np.flip(v)), mode, leans_right=True)

@@ -1,8 +1,8 @@
 """Stable sorting of 64-bit keys, in linear time, and keys that order as NumPy orders numbers."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _SHORT = 16
 _TOP = np.uint64(1 << 63)
 
 
-def key_of(x):
+def key_of(x: Any) -> Any:
     """A key from which the number can be had back. NaN comes last, and -0.0 before 0.0."""
     if x.dtype.kind in "bu":
         return np.uint64(x)
@@ -24,7 +24,7 @@ def key_of(x):
     return ~bits if bits >= _TOP else bits | _TOP
 
 
-def number_of(key, dtype):
+def number_of(key: Any, dtype: Any) -> Any:
     if dtype.kind in "bu":
         return key.astype(dtype)
     if dtype.kind == "i":
@@ -32,14 +32,14 @@ def number_of(key, dtype):
     return (key ^ _TOP if key >= _TOP else ~key).view(np.float64).astype(dtype)
 
 
-def rank_of(x):
+def rank_of(x: Any) -> Any:
     """A key that is the same for both zeros, and for every NaN."""
     if x.dtype.kind == "f":
         return key_of(np.float64(np.nan if np.isnan(x) else 0.0 if x == 0 else x))
     return key_of(x)
 
 
-def _insert_each(keys, tags, start, stop):
+def _insert_each(keys: Any, tags: Any, start: Any, stop: Any) -> None:
     for end in range(start + 1, stop):
         key, place = keys[end], end
         if keys[end - 1] <= key:
@@ -55,7 +55,9 @@ def _insert_each(keys, tags, start, stop):
             tags[place] = tag
 
 
-def _distribute(keys, tags, start, stop, spare_keys, spare_tags, ends):
+def _distribute(
+    keys: Any, tags: Any, start: Any, stop: Any, spare_keys: Any, spare_tags: Any, ends: Any
+) -> Any:
     """Order a run by the leading bits in which its keys differ.
 
     Gives the number of buckets that may still be out of order, and leaves where each ends.
@@ -69,7 +71,7 @@ def _distribute(keys, tags, start, stop, spare_keys, spare_tags, ends):
     bits = min((stop - start).bit_length(), _DIGIT_BITS)
     shift = max(int((greatest - least) >> 1).bit_length() + 1 - bits, 0)
 
-    def bucket_of(key):
+    def bucket_of(key: Any) -> Any:
         return int((key - least) >> np.uint64(shift & 63))
 
     count = bucket_of(greatest) + 1
@@ -94,7 +96,7 @@ def _distribute(keys, tags, start, stop, spare_keys, spare_tags, ends):
 
 
 @routine
-def sort_rows(keys, tags, length, first, last):
+def sort_rows(keys: Any, tags: Any, length: Any, first: Any, last: Any) -> None:
     """Sort each row of `length` keys, and move the tags with them, unless those are None.
 
     Only the places from `first` to `last` of a row are sure to get their keys. The others get

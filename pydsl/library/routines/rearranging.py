@@ -1,7 +1,5 @@
 """Rolling, repeating, turning and windowing."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import operator
@@ -33,8 +31,8 @@ from pydsl.library.routines.tools import (
 )
 
 
-def _rolled(a, shift, axis):
-    def roll_along(axis):
+def _rolled(a: Any, shift: Any, axis: Any) -> Any:
+    def roll_along(axis: Any) -> Any:
         length = a.shape[axis]
         moved = int(shift) % max(length, 1)
         result = placed(np.empty_like(a), (0,) * a.ndim, part(a, length - moved, moved, axis))
@@ -44,7 +42,7 @@ def _rolled(a, shift, axis):
 
 
 @implements(np.roll)
-def roll(a, shift, axis=None):
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = np.asarray(a)
     if axis is None:
         return np.roll(a.reshape(-1), shift, 0).reshape(a.shape)
@@ -57,7 +55,7 @@ def roll(a, shift, axis=None):
     return a if axes else a.copy()
 
 
-def _repeated(a, repeats, axis):
+def _repeated(a: Any, repeats: Any, axis: Any) -> Any:
     length = a.shape[axis]
     if np.ndim(repeats) == 0:
         count = operator.index(repeats)
@@ -78,13 +76,13 @@ def _repeated(a, repeats, axis):
 
 
 @implements(np.repeat)
-def repeat(a, repeats, axis=None):
+def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     a = np.reshape(a, -1) if axis is None else np.atleast_1d(a)
     return on_axis(0 if axis is None else axis, a.ndim, lambda axis: _repeated(a, repeats, axis))
 
 
 @implements(np.tile)
-def tile(A, reps):
+def tile(A: Any, reps: Any) -> Any:
     counts = tuple(integers_of(reps))
     a = np.array(A, copy=None, ndmin=len(counts))
     pairs = list(zip((1,) * (a.ndim - len(counts)) + counts, a.shape, strict=True))
@@ -94,22 +92,22 @@ def tile(A, reps):
 
 
 @implements(np.flipud)
-def flipud(m):
+def flipud(m: Any) -> Any:
     check(np.ndim(m) >= 1, ValueError, "Input must be >= 1-d.")
     return np.flip(m, 0)
 
 
 @implements(np.fliplr)
-def fliplr(m):
+def fliplr(m: Any) -> Any:
     check(np.ndim(m) >= 2, ValueError, "Input must be >= 2-d.")
     return np.flip(m, 1)
 
 
 @implements(np.rot90)
-def rot90(m, k=1, axes=(0, 1)):
+def rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
     check(len(axes) == 2, ValueError, "len(axes) must be 2.")
 
-    def turn(axes):
+    def turn(axes: Any) -> Any:
         if k % 2 == 0:
             return np.flip(m, axes) if k % 4 else np.asarray(m)
         flipped = np.flip(m, axes[1]) if k % 4 == 1 else np.flip(m, axes[0])
@@ -137,8 +135,8 @@ def _windows(a: ArrayValue, length: Any, axis: int) -> ArrayValue:
     return ArrayValue(value, a.dtype, tuple(map(facts.canonical, shape)), writable=False)
 
 
-def _windowed(a, length, axis, ndim):
-    def slide(axis):
+def _windowed(a: Any, length: Any, axis: Any, ndim: Any) -> Any:
+    def slide(axis: Any) -> Any:
         check(length >= 0, ValueError, "`window_shape` cannot contain negative values")
         message = "window shape cannot be larger than input array shape"
         check(length <= a.shape[axis], ValueError, message)
@@ -148,7 +146,9 @@ def _windowed(a, length, axis, ndim):
 
 
 @implements(stride_tricks.sliding_window_view)
-def sliding_window_view(x, window_shape, axis=None, *, writeable=False):
+def sliding_window_view(
+    x: Any, window_shape: Any, axis: Any = None, *, writeable: Any = False
+) -> Any:
     one_of(writeable, "writeable", False)
     view, ndim, lengths = np.asarray(x), np.ndim(x), integers_of(window_shape)
     axes = tuple(range(ndim)) if axis is None else integers_of(axis)

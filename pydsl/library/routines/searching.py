@@ -1,10 +1,9 @@
 """Searching sorted arrays: bins, histograms and interpolation."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import operator
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from pydsl.library.routines.tools import (
 _BATCH = 256
 
 
-def _precedes(x, y):
+def _precedes(x: Any, y: Any) -> Any:
     """`<` in the order of `np.sort`."""
     if x.dtype.kind != "c":
         return (x < y) | (np.isnan(y) & ~np.isnan(x))
@@ -33,11 +32,11 @@ def _precedes(x, y):
     return _precedes(x.real, y.real) | (~_precedes(y.real, x.real) & _precedes(x.imag, y.imag))
 
 
-def _is_before(item, x, with_equals):
+def _is_before(item: Any, x: Any, with_equals: Any) -> Any:
     return ~_precedes(x, item) if with_equals else _precedes(item, x)
 
 
-def _count_before(items, x, with_equals):
+def _count_before(items: Any, x: Any, with_equals: Any) -> Any:
     """How many of the sorted items precede a number."""
     low, high = 0, len(items)
     while low < high:
@@ -49,7 +48,7 @@ def _count_before(items, x, with_equals):
 
 
 @routine
-def _counts_before(items, values, side):
+def _counts_before(items: Any, values: Any, side: Any) -> Any:
     """Likewise for many numbers. A batch takes each step together, with no branch to mispredict."""
     counts, with_equals = np.empty(len(values), np.intp), side == "right"
     for start in range(0, len(values), _BATCH):
@@ -72,7 +71,7 @@ def _counts_before(items, values, side):
 
 
 @implements(np.searchsorted)
-def searchsorted(a, v, side="left", sorter=None):
+def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     items, values = np.asarray(a), np.asarray(v)
     with_equals = one_of(side, "side", "left", "right") == "right"
     check(items.ndim == 1, ValueError, "searchsorted takes an array of one dimension")
@@ -88,8 +87,9 @@ def searchsorted(a, v, side="left", sorter=None):
 
 
 @implements(np.digitize)
-def digitize(x, bins, right=False):
-    bins, side = np.asarray(bins), "left" if known(right, "right") else "right"
+def digitize(x: Any, bins: Any, right: Any = False) -> Any:
+    bins = np.asarray(bins)
+    side: Any = "left" if known(right, "right") else "right"
     check(not np.iscomplexobj(x) and bins.dtype.kind != "c", TypeError, "x may not be complex")
     check(bins.ndim == 1, ValueError, "bins must have one dimension")
     if not np.any(bins[1:] < bins[:-1]):
@@ -100,7 +100,7 @@ def digitize(x, bins, right=False):
 
 
 @implements(np.isin)
-def isin(element, test_elements, assume_unique=False, invert=False):
+def isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
     values, items = np.reshape(element, -1), np.sort(test_elements, None)
     if values.dtype.kind in "iu" and items.dtype.kind in "iu":
         # Signed and unsigned integers would otherwise meet as floats.
@@ -113,7 +113,7 @@ def isin(element, test_elements, assume_unique=False, invert=False):
 
 
 @implements(np.bincount)
-def bincount(x, /, weights=None, minlength=0):
+def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     x = index_array(x)
     check(x.ndim == 1, ValueError, "bincount takes an array of one dimension")
     check(operator.index(minlength) >= 0, ValueError, "'minlength' must not be negative")
@@ -128,7 +128,7 @@ def bincount(x, /, weights=None, minlength=0):
     return totals
 
 
-def _outer_edges(a, range):
+def _outer_edges(a: Any, range: Any) -> Any:
     if range is not None:
         first, last = range
         check(not first > last, ValueError, "max must be larger than min in range parameter.")
@@ -142,7 +142,7 @@ def _outer_edges(a, range):
     return first - margin, last + margin
 
 
-def _edges(a, bins, range):
+def _edges(a: Any, bins: Any, range: Any) -> Any:
     if isinstance(bins, str):
         refuse(f"`bins={bins!r}` is not supported", help="give the number of bins, or their edges")
     if np.ndim(bins):
@@ -161,7 +161,7 @@ def _edges(a, bins, range):
 
 
 @routine
-def _fill_bins(totals, a, weights, edges, is_even):
+def _fill_bins(totals: Any, a: Any, weights: Any, edges: Any, is_even: Any) -> None:
     """Add to the bin that each number is in. Only the last bin includes its right edge."""
     last = len(totals) - 1
     low, high = edges[0], edges[last + 1]
@@ -177,7 +177,9 @@ def _fill_bins(totals, a, weights, edges, is_even):
 
 
 @implements(np.histogram)
-def histogram(a, bins=10, range=None, density=None, weights=None):
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> Any:
     if np.iscomplexobj(a):
         refuse("np.histogram of complex numbers is not supported", help="pass `a.real`")
     dtype = np.dtype(np.intp)
@@ -197,7 +199,7 @@ def histogram(a, bins=10, range=None, density=None, weights=None):
     return totals, edges
 
 
-def _between(x, x0, x1, y0, y1):
+def _between(x: Any, x0: Any, x1: Any, y0: Any, y1: Any) -> Any:
     """A point on a line. Where one end is infinite, the other may still give an answer."""
     slope = (y1 - y0) / (x1 - x0)
     y = slope * (x - x0) + y0
@@ -207,7 +209,7 @@ def _between(x, x0, x1, y0, y1):
 
 
 @routine
-def _interpolate(points, xp, fp, left, right):
+def _interpolate(points: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
     values, last = np.empty(len(points)), len(xp) - 1
     counts = _counts_before(xp, points, "right")
     for i, x in enumerate(points):
@@ -223,19 +225,19 @@ def _interpolate(points, xp, fp, left, right):
     return values
 
 
-def _doubles(a):
+def _doubles(a: Any) -> Any:
     return np.asarray(a).astype(np.float64, casting="safe", copy=False)
 
 
 @implements(np.interp)
-def interp(x, xp, fp, left=None, right=None):
+def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     points, xp, fp = _doubles(x), _doubles(xp), np.asarray(fp)
     check(xp.ndim == 1 and fp.ndim == 1, ValueError, "xp and fp must have one dimension")
     check(len(xp) > 0, ValueError, "array of sample points is empty")
     check_equal(xp.shape, fp.shape, "fp and xp are not of the same length.")
     left, right = fp[0] if left is None else left, fp[-1] if right is None else right
 
-    def interpolate(fp, left, right):
+    def interpolate(fp: Any, left: Any, right: Any) -> Any:
         values = _interpolate(points.reshape(-1), xp, _doubles(fp), float(left), float(right))
         return values.reshape(points.shape)
 

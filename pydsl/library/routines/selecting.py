@@ -1,10 +1,9 @@
 """Taking elements by index or by condition."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from pydsl.library.routines.tools import (
 )
 
 
-def _taken(a, indices, axis, mode):
+def _taken(a: Any, indices: Any, axis: Any, mode: Any) -> Any:
     length = a.shape[axis]
     if mode == "wrap":
         indices = indices % max(length, 1)
@@ -34,7 +33,7 @@ def _taken(a, indices, axis, mode):
 
 
 @implements(np.take)
-def take(a, indices, axis=None, out=None, mode="raise"):
+def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
     one_of(mode, "mode", "raise", "wrap", "clip")
     a, indices = np.reshape(a, -1) if axis is None else np.atleast_1d(a), index_array(indices)
     taken = on_axis(0 if axis is None else axis, a.ndim, lambda n: _taken(a, indices, n, mode))
@@ -42,20 +41,20 @@ def take(a, indices, axis=None, out=None, mode="raise"):
 
 
 @implements(np.take_along_axis)
-def take_along_axis(arr, indices, axis=-1):
+def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
     a = arr.reshape(-1) if axis is None else arr
     check(indices.dtype.kind in "iu", IndexError, "`indices` must be an integer array")
     message = "`indices` and `arr` must have the same number of dimensions"
     check(indices.ndim == a.ndim, ValueError, message)
 
-    def take_along(axis):
+    def take_along(axis: Any) -> Any:
         others = [axis_shaped(np.arange(n), k, a.ndim) for k, n in enumerate(a.shape)]
         return a[(*others[:axis], indices, *others[axis + 1 :])]
 
     return on_axis(0 if axis is None else axis, a.ndim, take_along)
 
 
-def _without(a, obj, axis):
+def _without(a: Any, obj: Any, axis: Any) -> Any:
     is_kept = np.ones(a.shape[axis], bool)
     if not isinstance(obj, slice) and np.asarray(obj).dtype == np.bool:
         check_equal(np.shape(obj), is_kept.shape, "a boolean `obj` must match the axis in length")
@@ -64,29 +63,29 @@ def _without(a, obj, axis):
 
 
 @implements(np.delete)
-def delete(arr, obj, axis=None):
+def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
     a = np.reshape(arr, -1) if axis is None else np.asarray(arr)
     return on_axis(0 if axis is None else axis, a.ndim, lambda axis: _without(a, obj, axis))
 
 
 @implements(np.flatnonzero)
-def flatnonzero(a):
+def flatnonzero(a: Any) -> Any:
     return np.nonzero(np.reshape(a, -1))[0]
 
 
 @implements(np.argwhere)
-def argwhere(a):
+def argwhere(a: Any) -> Any:
     if np.ndim(a) == 0:
         return np.empty((int(bool(a)), 0), np.intp)
     return np.stack(np.nonzero(a), 1)
 
 
 @implements(np.unravel_index)
-def unravel_index(indices, shape):
+def unravel_index(indices: Any, shape: Any) -> Any:
     rest, lengths = index_array(indices), integers_of(shape)
     is_inside = np.all((rest >= 0) & (rest < math.prod(lengths)))
     check(is_inside, ValueError, "index is out of bounds for an array of this shape")
-    coordinates = ()
+    coordinates: tuple[Any, ...] = ()
     for length in lengths[::-1]:
         rest, coordinate = np.divmod(rest, length)
         coordinates = (coordinate, *coordinates)
@@ -94,7 +93,7 @@ def unravel_index(indices, shape):
 
 
 @implements(np.select)
-def select(condlist, choicelist, default=0):
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     message = "list of cases must be same length as list of conditions"
     check(len(condlist) == len(choicelist), ValueError, message)
     check(len(condlist) > 0, ValueError, "select with an empty condition list is not possible")

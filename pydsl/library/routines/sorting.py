@@ -1,10 +1,9 @@
 """Sorting, and what follows from it."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 import operator
+from typing import Any
 
 import numpy as np
 
@@ -23,19 +22,19 @@ from pydsl.library.routines.tools import (
 )
 
 
-def _mapped(function, a, dtype):
+def _mapped(function: Any, a: Any, dtype: Any) -> Any:
     """A new vector of what a function gives for each element, in row-major order."""
     return elementwise(function, a, dtype).reshape(-1)
 
 
-def _criteria(a):
+def _criteria(a: Any) -> Any:
     """Real arrays that together order the elements, the least significant first."""
     if a.dtype.kind == "c":
         return [a.imag, a.real, np.isnan(a.imag), np.isnan(a.real)]
     return [a]
 
 
-def _order(criteria, first, last):
+def _order(criteria: Any, first: Any, last: Any) -> Any:
     """The indices that sort the last axis."""
     shape = criteria[0].shape
     order = tabulate(shape, np.intp, lambda *indices: indices[-1])
@@ -46,7 +45,7 @@ def _order(criteria, first, last):
     return order
 
 
-def ranked(a, first, last):
+def ranked(a: Any, first: Any, last: Any) -> Any:
     """A copy with each row's places from `first` to `last` as they would be if it were sorted."""
     if a.dtype.kind == "c":
         return np.take_along_axis(a, _order(_criteria(a), first, last), -1)
@@ -55,39 +54,39 @@ def ranked(a, first, last):
     return elementwise(lambda key: number_of(key, a.dtype), keys.reshape(a.shape), a.dtype)
 
 
-def _on_rows(function, a, axis):
+def _on_rows(function: Any, a: Any, axis: Any) -> Any:
     """Apply a function of the last axis to another, or with None, to all the elements."""
     if axis is None:
         return function(np.reshape(a, -1))
     return on_axis(axis, np.ndim(a), lambda n: np.swapaxes(function(np.swapaxes(a, n, -1)), n, -1))
 
 
-def _wants_stable(kind, stable):
+def _wants_stable(kind: Any, stable: Any) -> Any:
     one_of(kind, "kind", None, "quicksort", "mergesort", "heapsort", "stable")
     check(kind is None or stable is None, ValueError, "`kind` and `stable` cannot both be given")
     return known(stable, "stable") or kind in ("mergesort", "stable")
 
 
 @implements(np.sort)
-def sort(a, axis=-1, kind=None, *, stable=None):
+def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     # Only zeros of the two signs can show whether a sort of real numbers was stable.
     if _wants_stable(kind, stable) and np.asarray(a).dtype.kind == "f":
         return _on_rows(lambda rows: np.take_along_axis(rows, np.argsort(rows), -1), a, axis)
     return _on_rows(lambda rows: ranked(rows, 0, rows.shape[-1]), a, axis)
 
 
-def sort_in_place(a, axis=-1, kind=None, *, stable=None):
+def sort_in_place(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
     a[...] = np.sort(a, operator.index(axis), kind, stable=stable)
 
 
 @implements(np.argsort)
-def argsort(a, axis=-1, kind=None, *, stable=None):
+def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     _wants_stable(kind, stable)
     return _on_rows(lambda rows: _order(_criteria(rows), 0, rows.shape[-1]), np.atleast_1d(a), axis)
 
 
 @implements(np.lexsort)
-def lexsort(keys):
+def lexsort(keys: Any) -> Any:
     arrays = [np.asarray(key) for key in keys]
     check(len(arrays) > 0, TypeError, "need sequence of keys with len > 0 in lexsort")
     for a in arrays:
@@ -95,7 +94,7 @@ def lexsort(keys):
     return _order([each for a in arrays for each in _criteria(a)], 0, arrays[0].shape[-1])
 
 
-def _places(kth, rows):
+def _places(kth: Any, rows: Any) -> Any:
     """The first and last of some places in a row."""
     places, length = np.asarray(kth), rows.shape[-1]
     check(places.dtype.kind in "iu", TypeError, "Partition index must be integer")
@@ -106,26 +105,33 @@ def _places(kth, rows):
 
 
 @implements(np.partition)
-def partition(a, kth, axis=-1):
+def partition(a: Any, kth: Any, axis: Any = -1) -> Any:
     return _on_rows(lambda rows: ranked(rows, *_places(kth, rows)), a, axis)
 
 
 @implements(np.argpartition)
-def argpartition(a, kth, axis=-1):
+def argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
     return _on_rows(lambda rows: _order(_criteria(rows), *_places(kth, rows)), a, axis)
 
 
 @implements(np.unique)
-def unique(ar, return_index=False, return_inverse=False, return_counts=False, *, equal_nan=True):
+def unique(
+    ar: Any,
+    return_index: Any = False,
+    return_inverse: Any = False,
+    return_counts: Any = False,
+    *,
+    equal_nan: Any = True,
+) -> Any:
     flat = np.reshape(ar, -1)
     needs_order = known(return_index, "return_index") | known(return_inverse, "return_inverse")
-    order = np.argsort(flat) if needs_order else None
+    order: Any = np.argsort(flat) if needs_order else None
     items = flat[order] if needs_order else np.sort(flat)
     is_new = np.ones(len(items), bool)
     are_nan = np.isnan(items[1:]) & np.isnan(items[:-1]) & bool(equal_nan)
     is_new[1:] = (items[1:] != items[:-1]) & ~are_nan
     starts = np.flatnonzero(is_new)
-    results = (items[starts],)
+    results: tuple[Any, ...] = (items[starts],)
     if return_index:
         results += (order[starts],)
     if return_inverse:

@@ -1,7 +1,5 @@
 """What routines written in the DSL need beyond NumPy itself."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, no-check-untyped-defs
-
 from __future__ import annotations
 
 from collections.abc import Sequence
@@ -83,41 +81,41 @@ def elementwise(function: Any, a: ArrayValue, dtype: Any) -> ArrayValue:
     return broadcasting.elementwise([a], dtype, lambda x: convert(call(function, x), dtype))
 
 
-def corner(axis, start, ndim):
+def corner(axis: Any, start: Any, ndim: Any) -> Any:
     return replaced((0,) * ndim, axis, start)
 
 
-def along(axis, key):
+def along(axis: Any, key: Any) -> Any:
     """The index that applies a key to one axis."""
     return (slice(None),) * axis + (key,)
 
 
-def replaced(items, place, item):
+def replaced(items: Any, place: Any, item: Any) -> Any:
     return (*items[:place], item, *items[place + 1 :])
 
 
-def axis_shaped(vector, axis, ndim):
+def axis_shaped(vector: Any, axis: Any, ndim: Any) -> Any:
     """A vector as a view that runs along one of several axes."""
     return vector[replaced((None,) * ndim, axis, slice(None))]
 
 
-def inexact(a):
+def inexact(a: Any) -> Any:
     """An array of floats or complex numbers as it is, and any other as float64."""
     a = np.asarray(a)
     return a if a.dtype.kind in "fc" else a.astype(np.float64)
 
 
-def operand(value):
+def operand(value: Any) -> Any:
     """A number as it is, since Python's are weakly typed, and anything else as an array."""
     return value if np.isscalar(value) else np.asarray(value)
 
 
-def unwrapped(a):
+def unwrapped(a: Any) -> Any:
     """An array of no axes as a scalar, and any other as it is."""
     return a if a.ndim else a[()]
 
 
-def index_array(indices):
+def index_array(indices: Any) -> Any:
     indices = np.asarray(indices)
     check(indices.dtype.kind in "biu", TypeError, "Cannot cast array data to integers safely")
     return np.asarray(indices, np.intp)

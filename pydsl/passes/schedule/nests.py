@@ -109,7 +109,8 @@ def reorder(old: Sequence[scf.For], new: Sequence[scf.For]) -> list[scf.For]:
             else builder.before(old[0])
         )
         with point:
-            built.append(scf.For(*(available(bound, loop) for bound in loop.operands)))
+            lower, upper, step = (available(bound, loop) for bound in loop.operands)
+            built.append(scf.For(lower, upper, step))
         built[-1].attributes, built[-1].variable.name = loop.attributes, loop.variable.name
         mapping[loop.variable] = built[-1].variable
         with built[-1].body:
