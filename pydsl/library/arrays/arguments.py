@@ -21,7 +21,7 @@ from pydsl.frontend.values import ArrayValue, Extent, describe, is_known, is_num
 from pydsl.library.arrays import storage, windows
 from pydsl.library.arrays.axes import as_sequence
 from pydsl.library.arrays.broadcasting import elementwise, insist, require_equal
-from pydsl.library.arrays.extents import Shape, less, maximum
+from pydsl.library.arrays.extents import Shape, divide, less, maximum
 from pydsl.library.scalars import stored
 from pydsl.types import DTYPES
 
@@ -115,6 +115,14 @@ def as_shape(value: Any) -> Shape:
     if math.prod(n for n in shape if isinstance(n, int) and n) >= MAX_EXTENT // 16:
         fail(ValueError, "array is too big")
     return shape
+
+
+def require_countable(shape: Shape) -> None:
+    """For an array whose size no allocation checks."""
+    room: Extent = MAX_EXTENT // 16
+    for extent in shape:
+        room = divide(room, maximum(extent, 1))
+    insist(less(0, room), ValueError, "array is too big")
 
 
 def converted(array: ArrayValue, dtype: DType) -> ArrayValue:

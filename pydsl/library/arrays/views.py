@@ -30,6 +30,7 @@ from pydsl.library.arrays.arguments import (
     integers_of,
     method_only,
     methods,
+    require_countable,
 )
 from pydsl.library.arrays.axes import as_sequence, with_axes, with_axis, without
 from pydsl.library.arrays.broadcasting import (
@@ -149,6 +150,7 @@ def flip(m: Any, axis: Any = None) -> Any:
 def broadcast_to(array: Any, shape: Any) -> ArrayValue:
     source, shape = as_array(array), as_shape(shape)
     require_broadcast(source.shape, shape, "cannot broadcast shape {} to {}")
+    require_countable(shape)
     if source.is_tensor:
         result = map_into([storage.allocate(shape, source.dtype)], [source], lambda x: x.value)[0]
         return dataclasses.replace(as_view(source, result), writable=False)
