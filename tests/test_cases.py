@@ -1,12 +1,15 @@
 """Plain functions with their arguments, for which CPython and NumPy are the oracle."""
 
 import importlib
+import itertools
 import sys
 import warnings
 
 import pytest
 
 import pydsl
+from guard_pages import GUARDED
+from pydsl.comparison import Copies, Outcome
 from support import ROOT, upstream_llvm_ir
 
 FOLDER = ROOT / "tests" / "cases"
@@ -24,6 +27,25 @@ def test_does_what_python_does(case):
     with warnings.catch_warnings(action="ignore"):
         verdict = harness.judge(case, harness.load_compiler("pydsl"))
     assert verdict == (harness.Outcome.ok, "")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_stays_inside_arrays_that_touch_guard_pages(case):
+    kernel = pydsl.compile(case.function)
+    for build, allocate in itertools.product(case.argument_sets, GUARDED):
+        got, want = (
+            Outcome.of(kernel, Copies(build(), allocate)),
+            Outcome.of(kernel, Copies(build())),
+        )
+        assert type(got.error) is type(want.error)
+        assert not got.arguments.has_stray_writes()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_check_raises_no_false_alarm(case):
+    kernel = pydsl.compile(case.function)
+    for build in case.argument_sets:
+        kernel.check(*build())
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -42,7 +42,7 @@ def parse_options(arguments):
     add("--jobs", type=int, default=1)
     add("--upstream", type=int, default=100, metavar="N", help="also run 1 in N by mlir-opt (100)")
     add("--shrink", type=float, default=60, metavar="SECONDS", help="for each failure (60)")
-    add("--first", action="store_true", help="stop at the first failure")
+    add("--failures", type=int, default=10, metavar="N", help="stop after so many (10)")
     return parser.parse_args(arguments)
 
 
@@ -53,7 +53,7 @@ def main(arguments=None):
 
     def work(job):
         with Judge() as judge:
-            while time.monotonic() < deadline and not (options.first and failed):
+            while time.monotonic() < deadline and len(failed) < options.failures:
                 if (seed := next(seeds, None)) is None:
                     break
                 program = generate(seed, options.upstream)

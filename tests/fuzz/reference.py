@@ -50,7 +50,14 @@ def _detached(value):
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
-_WATCHERS = {f.__name__: f for f in (_in_64_bits, _summable, _averageable, _product, _detached)}
+def _key(key):
+    """NumPy does not check the shape of a mask with no elements, and a kernel does."""
+    if isinstance(key, np.ndarray) and key.dtype == bool and not key.size:
+        raise Unspecified
+    return key
+
+
+_WATCHERS = [_in_64_bits, _summable, _averageable, _product, _detached, _key]
 _REDUCTIONS = {"sum": _summable, "mean": _averageable}
 
 
@@ -84,6 +91,11 @@ class _Watch(ast.NodeTransformer):
             node.value = _through(_detached, node.value)
         return node
 
+    def visit_Subscript(self, node):
+        self.generic_visit(node)
+        node.slice = _through(_key, node.slice)
+        return node
+
     def visit_MatchValue(self, node):
         return node
 
@@ -91,6 +103,6 @@ class _Watch(ast.NodeTransformer):
 def reference(source):
     """The plain function, but for raising `OverflowError` at 64 bits, and `Unspecified`."""
     tree = ast.fix_missing_locations(_Watch().visit(ast.parse(source)))
-    scope = SCOPE | _WATCHERS
+    scope = SCOPE | {watcher.__name__: watcher for watcher in _WATCHERS}
     exec(compile(tree, "<reference>", "exec"), scope)
     return scope["kernel"]

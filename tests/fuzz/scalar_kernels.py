@@ -20,6 +20,7 @@ class ScalarWriter:
         self.small = ["n", "m"]
         """Ints that are safe as the bounds of a loop."""
         self.counters = []
+        self.elements = {}
         self.loops = 0
         self.helpers = []
         self.result = self.pick(["x", "x", "e", "xe", "xf", "ef"])
@@ -68,7 +69,12 @@ class ScalarWriter:
         return self.pick([*forms, f"max({i} - 2, 0)", f"{i} * m + {j}", f"~{i}", f"{i} >> 1"])
 
     def element(self):
-        return self.form(["{row}[{index}]"] * 5 + ["g[{index}, {index}]"], 0)
+        """Often one that was named before, so that loads and stores meet."""
+        earlier = self.elements.setdefault(tuple(self.counters), [])
+        if not earlier or self.chance(0.6):
+            earlier.append(self.form(["{row}[{index}]"] * 5 + ["g[{index}, {index}]"], 0))
+            return earlier[-1]
+        return self.pick(earlier)
 
     def expression(self, kind, depth):
         if depth <= 0 or self.chance(0.15):
@@ -127,6 +133,7 @@ class ScalarWriter:
 
     def store(self):
         forms = ["{element} = {e}"] * 3 + ["{element} += {e}", "{element} *= {k}"]
+        forms.append("{element} += {k}\n{element} -= {e}")
         return self.form([*forms, "{element}, {element} = {element}, {e}"], self.some(0, 2))
 
     def returning(self):
@@ -158,8 +165,8 @@ class ScalarWriter:
         if self.chance(0.25):
             before = [f"{counter} = {self.pick(['0', '0', '1', 'm'])}"]
             also = f" and {self.test(0)}" * self.chance(0.3)
-            head = f"while {counter} {self.pick(['<', '<', '<='])} {self.bound()}{also}"
-            self.pick([first, last, last]).append(f"{counter} += {self.pick('112')}")
+            head = f"while {counter} {self.pick(['<', '<='])} {self.bound()}{also}"
+            self.pick([first, last, last]).append(f"{counter} += {self.pick('1112')}")
         elif self.chance(0.15):
             items = self.form(["{row}", "{row}[1:]", "{row}[::-1]", "reversed({row})"], 0)
             head = f"for {counter}, {self.target('e')} in enumerate({items})"

@@ -1,0 +1,74 @@
+"""Show that the fuzzer finds faults: plant one at a time in a copy of the tree, and run it.
+
+python tests/fuzz/plant_bugs.py [NAME...]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent.parent
+ARRAY_SEEDS, SCALAR_SEEDS = "0:6000:3", "1:6000:3"
+
+
+class Bug(NamedTuple):
+    file: str
+    right: str
+    wrong: str
+    seeds: str
+
+
+BUGS = {
+    "bound-off-by-one": Bug(
+        "pydsl/passes/hoist_checks.py",
+        "length - prover.form(position) - 1",
+        "length - prover.form(position)",
+        SCALAR_SEEDS,
+    ),
+    "last-iteration-lost": Bug(
+        "pydsl/passes/count_loops.py", '("slt", "sgt")', '("slt", "sle", "sgt")', SCALAR_SEEDS
+    ),
+    "stale-load": Bug("ir/passes/cse.py", "reads.clear()", "pass", SCALAR_SEEDS),
+    "overlap-ignored": Bug(
+        "pydsl/analysis/overlap.py",
+        "= self._may_share(first, second)",
+        "= first is second",
+        ARRAY_SEEDS,
+    ),
+    "tail-read-without-mask": Bug(
+        "pydsl/passes/vectorize/access.py",
+        "self._read(place, mask)",
+        "self._read(place, None)",
+        ARRAY_SEEDS,
+    ),
+}
+
+
+def is_caught(bug):
+    with tempfile.TemporaryDirectory() as folder:
+        for package in ("ir", "dialects", "pydsl", "tests"):
+            shutil.copytree(ROOT / package, Path(folder, package))
+        path = Path(folder, bug.file)
+        text = path.read_text(encoding="utf-8")
+        assert bug.right in text, f"{bug.file} has changed: plant this bug elsewhere"
+        path.write_text(text.replace(bug.right, bug.wrong), encoding="utf-8")
+        command = [sys.executable, "tests/fuzz/fuzz_kernels.py", f"--seeds={bug.seeds}"]
+        command += ["--failures=1", "--upstream=0", "--seconds=600", "--shrink=10"]
+        environment = os.environ | {"PYTHONPATH": folder, "PYDSL_CACHE": "0"}
+        done = subprocess.run(
+            command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
+        )
+    print(done.stdout, flush=True)
+    return done.stdout.startswith("# seed")
+
+
+if __name__ == "__main__":
+    missed = []
+    for name in sys.argv[1:] or BUGS:
+        print(f"## {name}", flush=True)
+        missed += [] if is_caught(BUGS[name]) else [name]
+    sys.exit(f"not caught: {', '.join(missed)}" if missed else 0)
