@@ -62,7 +62,8 @@ class Polynomial:
 
     def split(self, atom: Value) -> tuple[Polynomial, Polynomial] | None:
         """(a, b) such that this is `a * atom + b`; None unless it is linear in the atom."""
-        slope, rest = [], []
+        slope: list[tuple[Monomial, int]] = []
+        rest: list[tuple[Monomial, int]] = []
         for monomial, factor in self.terms.items():
             others = tuple(other for other in monomial if other is not atom)
             if len(monomial) - len(others) > 1:
