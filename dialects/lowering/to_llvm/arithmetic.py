@@ -153,6 +153,10 @@ def rounded_quotient(
     op: arith.FloorDivSI | arith.CeilDivSI | arith.CeilDivUI, to: Lowering
 ) -> Value:
     a, b = to.values(op.operands)
+    if isinstance(op, arith.FloorDivSI) and (arith.constant_int(op.rhs) or 0) > 0:
+        # For a negative `a` this is `~(~a / b)`, which needs no remainder.
+        sign = llvm.AShr(a, to.constant(width_of(a.type) - 1, a.type)).result
+        return llvm.XOr(llvm.UDiv(llvm.XOr(a, sign).result, b).result, sign).result
     zero = to.constant(0, a.type)
     signed = not isinstance(op, arith.CeilDivUI)
     quotient = (llvm.SDiv if signed else llvm.UDiv)(a, b).result

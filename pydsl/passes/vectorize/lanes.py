@@ -10,6 +10,7 @@ from dialects.lowering.elementary import APPROXIMATED
 from dialects.shaped.mixed import as_value
 from ir import builder, traits
 from ir.core import Op, Value
+from ir.effects import is_speculatable
 from ir.types import IndexType, Type, VectorType, bf16, f16, f32, f64, i1, i8, i16, i32, i64, index
 from pydsl.conventions import CHECK_INDEX, LIBM, RAISE, tag_of
 from pydsl.passes.vectorize import indices
@@ -66,7 +67,9 @@ def is_check(op: Op) -> bool:
 def has_instruction(op: Op) -> bool:
     """Whether a vector unit can do an op, in one instruction or in a formula."""
     if op.name in _DIVISIONS:
-        return arith.constant_int(op.operands[1]) not in (None, 0, -1)
+        # A constant divisor becomes a shift, or a product whose upper half needs a wider lane.
+        divisor = max(arith.constant_int(op.operands[1]) or 0, 0)
+        return divisor.bit_count() == 1 or (divisor > 0 and width_of(op.result.type) < 64)
     if op.dialect == "math":
         return op.name in _QUICK_MATH or op.name in APPROXIMATED
     return op.dialect == "arith" and op.has(traits.ELEMENTWISE) and not isinstance(op, arith.RemF)
@@ -123,7 +126,7 @@ class Lanes:
 
     def _lane_by_lane(self, op: Op) -> indices.Values:
         operands = [self.wide(value) for value in op.operands]
-        if self.mask is not None and op.dialect != "func" and not op.has(traits.SPECULATABLE):
+        if self.mask is not None and op.dialect != "func" and not is_speculatable(op):
             one = arith.constant(1, operands[-1].type)
             operands[-1] = arith.Select(self.mask, operands[-1], one).result
         columns = [vector.ToElements(value).results for value in operands]

@@ -21,7 +21,7 @@ from pydsl.passes.vectorize.lanes import (
 )
 from pydsl.passes.vectorize.machine import Machine
 from pydsl.passes.vectorize.nest import Nest, Stream
-from pydsl.passes.vectorize.totals import Extreme, Totals
+from pydsl.passes.vectorize.totals import Totals
 
 # Costs, in units of one plain instruction on a scalar.
 DIVISION = 4
@@ -38,6 +38,8 @@ MAX_SQUARE = 8
 MAX_SPACING = 4
 SHORT_TAIL = 8
 """Where there is a scalar loop anyway, it may as well do a tail of up to this length."""
+SHORTEST_CONTEST = 24
+"""Finding the winner among the lanes of an argmax takes as long as so many scalar steps."""
 PREFETCH_ALONG = 4096
 PREFETCH_ACROSS = 512
 """Less, since several rows are under way at once."""
@@ -68,6 +70,8 @@ class Plan:
     """The vector loop runs only if these turn out to have these strides."""
     staged: Mapping[Stream, int] = field(default_factory=dict)
     """Inputs to transpose a tile at a time, with the side of the squares that registers turn."""
+    shortest: int = 0
+    """The vector loop runs only on rows of at least this length."""
     prefetch: int = 0
     """A light reduction does little but wait for memory, so it asks for these bytes ahead."""
     obstacle: str = ""
@@ -125,12 +129,14 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
     if piecemeal or strided:
         lanes = min(lanes, MAX_SCALARISED_LANES)
     elif nest.totals and not is_heavy:
-        lanes = min(lanes * _accumulators(totals, work, machine), MAX_LANES)
+        lanes = min(lanes * _accumulators(nest, totals, work, machine), MAX_LANES)
     while lanes >= 2 * nest.inner.likely_extent and lanes > 1:
         lanes //= 2
     plan = Plan(lanes, min(register_lanes, lanes), paces=paces, staged=staged)
     if lanes > register_lanes:
         plan.prefetch = PREFETCH_ALONG if nest.inner.is_reduction else PREFETCH_ACROSS
+    if nest.inner.is_reduction and not nest.loops[0].is_reduction and totals.has_extremes:
+        plan.shortest = SHORTEST_CONTEST
 
     has_masks = machine.masked_bits is not None and min(map(width_of, types)) >= machine.masked_bits
     regular = [s for s in paces if paces[s] is not Pace.STRIDED and s not in staged]
@@ -183,11 +189,12 @@ def _pace(nest: Nest, body: Body, stream: Stream) -> Pace:
     return {1: Pace.DENSE, -1: Pace.REVERSED}.get(stride, Pace.STRIDED)
 
 
-def _accumulators(totals: Totals, work: int, machine: Machine) -> int:
+def _accumulators(nest: Nest, totals: Totals, work: int, machine: Machine) -> int:
     """Enough to hide the latency of each step, while leaving half of the registers free."""
     count = 4 if work <= 6 else 2
-    if any(isinstance(group, Extreme) for group in totals.groups):
-        count = 8  # Each step waits for two comparisons.
+    if totals.has_extremes:
+        # Each step waits for two comparisons, but other rows can go on meanwhile.
+        count = 8 if nest.loops[0].is_reduction else 4
     while count > 1 and count * len(totals.arguments) > machine.registers // 2:
         count //= 2
     return count

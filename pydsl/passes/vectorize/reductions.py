@@ -34,7 +34,7 @@ def reduce_along(schedule: Schedule, spans: Sequence[Span]) -> None:
     def one_total(outer: Values, _: Values) -> None:
         initial = sweep.load_totals(outer)
         found = _reduce(schedule, spans[first:-1], shares, outer, initial)
-        sweep.store_totals(schedule.totals.merge(initial, found), outer)
+        sweep.store_totals(schedule.totals.finish(initial, found), outer)
 
     loops(spans[:first], (), one_total)
 
@@ -73,23 +73,24 @@ def _reduce(
 ) -> Values:
     """The slots for some rows of one total, which are yet to be merged with `initial`."""
     totals = schedule.totals
-    in_lanes, parts = [], []
-    for sweep, span in shares:
-        zeros = totals.zeros(sweep.plan.register_lanes)
-        starts = totals.start(initial, sweep.lanes)
+
+    def reduce_share(sweep: Sweep, span: Span) -> Values:
+        zeros, starts = totals.zeros(sweep.plan.register_lanes), totals.start(initial, sweep.lanes)
         if sweep.masking is Masking.ALWAYS and not rows:
-            slots = _reduce_block(sweep, span, outer, sweep.prepare(outer), starts)
-        else:
-            row = functools.partial(_reduce_row, schedule, sweep, span)
-            carried = [*totals.with_sums(starts, zeros), *zeros]
-            slots = loops(rows, carried, row, outer)[: len(initial)]
-        if sweep.lanes == 1:
-            parts.append(slots)
-        else:
-            in_lanes.append(totals.narrowed(slots, sweep.plan.register_lanes))
-    if in_lanes:
-        parts.append(totals.across(functools.reduce(totals.merge, in_lanes)))
-    return functools.reduce(totals.merge, parts)
+            return _reduce_block(sweep, span, outer, sweep.prepare(outer), starts)
+        row = functools.partial(_reduce_row, schedule, sweep, span)
+        slots = loops(rows, [*totals.with_sums(starts, zeros), *zeros], row, outer)
+        return totals.narrowed(slots[: len(initial)], sweep.plan.register_lanes)
+
+    def reduce_vectors() -> Values:
+        return totals.across(functools.reduce(totals.merge, [reduce_share(*x) for x in vectors]))
+
+    vectors = [share for share in shares if share[0].lanes > 1]
+    if len(vectors) in (0, len(shares)):
+        return reduce_vectors() if vectors else reduce_share(*shares[0])
+    has_vectors = indices.less(vectors[0][1].start, vectors[-1][1].stop)
+    found = scf.if_else(has_vectors, reduce_vectors, lambda: totals.start(initial, 1))
+    return totals.merge(found, reduce_share(*shares[-1]))
 
 
 def _reduce_block(

@@ -61,6 +61,8 @@ class Schedule:
         tests = [indices.equals(a, b) for a, b in dict.fromkeys(pairs) if a != b]
         if plan.staged:
             tests.append(indices.less(max(plan.staged.values()) - 1, self.extents[-2]))
+        if plan.shortest:
+            tests.append(indices.less(plan.shortest - 1, self.extents[-1]))
         return Operands(layouts, indices.all_of(tests) if tests else None)
 
     def scalar_sweep(self, layouts: Layouts) -> Sweep:

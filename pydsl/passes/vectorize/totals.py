@@ -46,6 +46,7 @@ _WINNERS = {
     "ugt": "maxui",
     "ult": "minui",
 }
+_NEUTRAL = {"add": -0.0, "xor": 0, "mul": 1}
 _ANY_ORDER = frozenset({"reassoc"})
 
 
@@ -66,6 +67,10 @@ class InOrder:
     def merge(self, first: Values, second: Values) -> Values:
         return second
 
+    def finish(self, initial: Values, found: Values) -> Values:
+        """The result, from what the outputs held and what the only piece found."""
+        return found
+
     def narrowed(self, values: Values, lanes: int) -> Values:
         """Merge the halves of vectors until they have so many lanes."""
         while (half := lane_count(values[0]) // 2) >= lanes:
@@ -84,11 +89,8 @@ class Fold(InOrder):
     kind: str
 
     def start(self, initial: Values, lanes: int) -> Values:
-        type = widened(initial[0].type, lanes)
-        if self.kind in ("add", "xor"):
-            return [arith.constant(-0.0, type)]
-        if self.kind == "mul":
-            return [arith.constant(1, type)]
+        if self.kind in _NEUTRAL:
+            return [arith.constant(_NEUTRAL[self.kind], widened(initial[0].type, lanes))]
         return super().start(initial, lanes)  # To the others, a repeated element makes no odds.
 
     def across(self, values: Values) -> Values:
@@ -98,6 +100,9 @@ class Fold(InOrder):
 
     def merge(self, first: Values, second: Values) -> Values:
         return [vector.combine(self.kind, first[0], second[0])]
+
+    def finish(self, initial: Values, found: Values) -> Values:
+        return self.merge(initial, found) if self.kind in _NEUTRAL else found
 
 
 @dataclass
@@ -158,6 +163,10 @@ class Totals:
         return all(isinstance(group, Fold) for group in self.groups)
 
     @property
+    def has_extremes(self) -> bool:
+        return any(isinstance(group, Extreme) for group in self.groups)
+
+    @property
     def can_stop_early(self) -> bool:
         """Whether all that the op does is one `any` or one `all`."""
         match self.groups:
@@ -180,11 +189,13 @@ class Totals:
                 assert isinstance(keep, arith.Select) and isinstance(keep.condition.owner, Op)
                 with builder.before(test := keep.condition.owner):
                     self._body.replace(test, group.beats(Term(keep.true_value), Term(best)).value)
+                if group.nan_wins:
+                    is_max = group.predicate == "ogt"
+                    self._body.replace(keep, _either_extremum(keep, is_max, best, keep.true_value))
             elif isinstance(group, Fold) and not has_instruction:
                 for op in (op for op in ops if isinstance(op, arith.MaximumF | arith.MinimumF)):
-                    result = _either_extremum(
-                        op, *sorted(op.operands, key=lambda x: x not in values)
-                    )
+                    so_far, element = sorted(op.operands, key=lambda x: x not in values)
+                    result = _either_extremum(op, isinstance(op, arith.MaximumF), so_far, element)
                     values.add(result)
                     self._body.replace(op, result)
 
@@ -196,6 +207,9 @@ class Totals:
 
     def merge(self, first: Values, second: Values) -> list[Value]:
         return self._collect([g.merge(_pick(first, g), _pick(second, g)) for g in self.groups])
+
+    def finish(self, initial: Values, found: Values) -> list[Value]:
+        return self._collect([g.finish(_pick(initial, g), _pick(found, g)) for g in self.groups])
 
     def narrowed(self, values: Values, lanes: int) -> list[Value]:
         return self._collect([g.narrowed(_pick(values, g), lanes) for g in self.groups])
@@ -291,11 +305,11 @@ class Totals:
         return [next((dim for dim, x in self._body.counters.items() if x is place), None)]
 
 
-def _either_extremum(op: Op, so_far: Value, element: Value) -> Value:
-    """What a `maximumf` or a `minimumf` gives, except that either of two zeros may win."""
+def _either_extremum(op: Op, is_max: bool, so_far: Value, element: Value) -> Value:
+    """Build before an op what `maximumf` or `minimumf` gives, except that either zero may win."""
     best, new = Term(so_far), Term(element)
     with builder.before(op):
-        is_kept = best > new if isinstance(op, arith.MaximumF) else best < new
+        is_kept = best > new if is_max else best < new
         return where(best.is_nan(), best, where(is_kept, best, new)).value
 
 

@@ -79,6 +79,12 @@ def in_place(a, b):
     return a
 
 
+def accumulate(a, b, c):
+    a += b
+    c[:, 1:] += b[:, :-1]
+    return a
+
+
 def strided_output(a, b):
     a[...] = np.tanh(b)
     return a
@@ -98,8 +104,10 @@ CASES = {
     "complex": (lambda z, w: (z * w + abs(z), z.sum(), z @ w, z[::-1].conj()), "n:c16 n:c16"),
     "complex rows": (lambda z, w: (z.sum(axis=0), np.where(w.real > 0, z, w)), "mn:c8 mn:c8:F"),
     "divisions": (lambda a, b: (a // b, a % 3, np.exp(a) + a % b), "n:i4 n:i4"),
+    "constant divisors": (lambda a, b: (a // 2, a // 3, b // 3, np.exp(a) + a // 3), "n:i8 n:i1"),
     "calls": (lambda a: np.exp(a) + np.cbrt(a), "n:f8"),
     "stencil": (stencil, "mn:f8 mn:f8"),
+    "in place on rows": (accumulate, "mn:u1:rows mn:u1 mn:f4:rows"),
     "in place": (in_place, "n:i2 n:i2"),
     "strided": (lambda a, b: (a + b, np.exp(a) * b, a.sum(axis=1)), "mn:f8:steps mn:f8:rows"),
     "strided output": (strided_output, "n:f4:back n:f4"),
