@@ -88,7 +88,9 @@ def source_of(function: FunctionType) -> Source:
 def _timed_cells() -> Iterator[list[str]]:
     """The lines of each `%%time` cell, newest first. IPython keeps them only in its history."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    for cell in reversed(shell.history_manager.input_hist_raw) if shell else ():
+    if shell is None:
+        return
+    for cell in reversed(shell.history_manager.input_hist_raw):
         magic, _, body = cell.lstrip().partition("\n")
         if magic.split()[:1] == ["%%time"]:
             yield io.StringIO(shell.transform_cell(body), newline=None).readlines()
