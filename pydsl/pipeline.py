@@ -67,6 +67,7 @@ STAGES = [
         needs="scf.for",
         optional=True,
     ),
+    Stage("recurrences", "pydsl-shorten-recurrences", needs="scf.for", optional=True),
     Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),

@@ -14,6 +14,7 @@ PASSES: dict[str, str] = {
     "pydsl-hoist-checks": "hoist_checks",
     "pydsl-lower-dialects": "lower_dialects",
     "pydsl-schedule": "schedule",
+    "pydsl-shorten-recurrences": "shorten_recurrences",
     "pydsl-split-functions": "split_functions",
     "pydsl-count-loops": "count_loops",
     "pydsl-mark-noalias": "mark_noalias",
