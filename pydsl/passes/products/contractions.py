@@ -93,7 +93,8 @@ def _length(extent: int | None) -> int:
 
 
 def _is_strided(operand: Value) -> bool:
-    return isinstance(operand.type, MemRefType) and operand.type.is_strided
+    type = operand.type
+    return isinstance(type, MemRefType) and type.is_strided and type.memory_space is None
 
 
 def _axes_of(indexing_map: AffineMap) -> Axes | None:

@@ -164,6 +164,19 @@ def test_every_thread_count_gives_the_same_bits():
     assert all(np.array_equal(first, other) for other in others)
 
 
+def test_products_into_slices_in_a_parallel_loop():
+    def products(a, b, out):
+        for i in pydsl.prange(len(a)):
+            out[i, ::-1, ::2] = a[i] @ b
+
+    random = np.random.default_rng(7)
+    a, b = numbers(random, "f8", 5, 140, 150), numbers(random, "f8", 150, 160)
+    found, wanted = np.ones((2, 5, 140, 320))
+    pydsl.compile(products, threads=2)(a, b, found)
+    products(a, b, wanted)
+    np.testing.assert_array_equal(found, wanted)
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_signal_stops_a_long_product(threads):
     kernel = pydsl.compile(matmul, threads=threads)
