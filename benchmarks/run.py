@@ -74,6 +74,8 @@ def measure(options):
         "threads": throughput.thread_times(method),
     }
     results = {"machine": machine()}
+    if options.quick:
+        results["machine"]["timed in"] = "CPU time, as on a busy machine"
     print(", ".join(f"{name} {value}" for name, value in results["machine"].items()))
     for section in filter(options.section.__contains__, SECTIONS):
         print(f"\n{section}: pydsl's time, and how many times faster that is than each peer's")

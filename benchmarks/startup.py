@@ -1,7 +1,4 @@
-"""What it costs to get into a kernel: a first call, a restart with a warm cache, and any call.
-
-As a script, `startup.py PACKAGE KERNEL` is the new process, and prints the time of its first call.
-"""
+"""What it costs to get into a kernel: a first call, a restart with a warm cache, and any call."""
 
 import compileall
 import importlib
@@ -13,33 +10,14 @@ import timeit
 
 import numpy as np
 
-from kernels import BENCHMARKS
+import first_call
 
 PACKAGES = ("numba", "pydsl")
 
 
-def decorate(package, function):
-    module = importlib.import_module(package)
-    return module.njit(function, cache=True) if package == "numba" else module.compile(function)
-
-
-def first_call(package, name, clock):
-    """The time of the first call, or None if Numba refuses the kernel."""
-    benchmark = BENCHMARKS[name]
-    arguments = benchmark.arguments("tiny")
-    refusal = getattr(importlib.import_module(package), "TypingError", ())
-    kernel = decorate(package, benchmark.function)
-    start = clock()
-    try:
-        kernel(*arguments)
-    except refusal:
-        return None
-    return clock() - start
-
-
 def new_process(package, name, clock):
     """The time of a new process's first call, and the time from its launch to that result."""
-    command = [sys.executable, "-Wignore", __file__, package, name, clock.__name__]
+    command = [sys.executable, "-Wignore", first_call.__file__, package, name, clock.__name__]
     launch = clock() if clock is time.perf_counter else 0
     call, end = subprocess.check_output(command, text=True).split()
     return None if call == "None" else (float(call), float(end) - launch)
@@ -47,7 +25,7 @@ def new_process(package, name, clock):
 
 def process_times(benchmarks, method):
     """The caches must be empty at first. They are left warm."""
-    for package in ("ir", "dialects", "pydsl"):  # Write their bytecode, as pip does.
+    for package in ("ir", "dialects", "pydsl", "kernels"):  # Write their bytecode, as pip does.
         compileall.compile_dir(os.path.dirname(importlib.import_module(package).__file__), quiet=2)
     empty = os.path.join(os.environ["PYDSL_CACHE_DIR"], "empty")
     for number, benchmark in enumerate(benchmarks):
@@ -75,14 +53,8 @@ def call_times(method, calls=2000):
             "kernel(a, b, out)", timer=method.clock, globals={"kernel": kernel, **arrays}
         )
         for package in PACKAGES
-        for kernel in [decorate(package, add)]
+        for kernel in [first_call.decorate(package, add)]
     }
     rounds = [{name: timer.timeit(calls) for name, timer in timers.items()} for _ in range(200)]
     times = {name: min(each[name] for each in rounds) / calls for name in timers}
     yield {"name": "three arrays", "case": "call", "times": times}
-
-
-if __name__ == "__main__":
-    package, name, clock_name = sys.argv[1:]
-    clock = getattr(time, clock_name)
-    print(first_call(package, name, clock), clock())
