@@ -10,6 +10,7 @@ from pydsl.passes.fusion.merging import drop_unread, merge_dependents, merge_sib
 from pydsl.passes.fusion.motion import Motion
 from pydsl.passes.fusion.nests import blocks_of
 from pydsl.passes.fusion.producers import fuse_expressions, fuse_producers, report
+from pydsl.passes.fusion.products import open_products
 from pydsl.passes.fusion.reuse import overwrite_dying
 from pydsl.passes.fusion.rows import fuse_rows
 from pydsl.passes.fusion.sharing import adopt_copied, drop_copies, drop_passed_checks, share_results
@@ -22,6 +23,7 @@ def fuse(module: Op) -> None:
     blocks = blocks_of(module)
     for block in blocks:
         adopt_copied(block)
+        open_products(block)
     motion = Motion(module)
     for block in blocks:
         drop_unread(block)
