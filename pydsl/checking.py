@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydsl.codegen import LLVM_OPTIMIZER
-from pydsl.comparison import Copies, Outcome, WithinPromise
+from pydsl.comparison import Copies, NDArray, Outcome, WithinPromise
 from pydsl.pipeline import STAGES
-from pydsl.types import Scalar
+from pydsl.types import Bundle, Scalar, Type, leaves
 
 if TYPE_CHECKING:
     from pydsl.kernel import Kernel
@@ -35,23 +37,34 @@ def first_stage_to_blame(
 
 
 def check(kernel: Kernel[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
-    values = [*args, *kwargs.values()]
-    for position, value, type in kernel._bind(args, kwargs).arguments:
+    bound, values = kernel._bind(args, kwargs), [*args, *kwargs.values()]
+    for position, value, type in bound.arguments:
         if position is not None and isinstance(type, Scalar):
             values[position] = type.cls(value)  # as an annotation converts it
+    outside = _writable_arrays_outside(kernel, bound.types)
 
-    def outcome(function: Callable[..., Any]) -> Outcome:
+    def run(function: Callable[..., Any]) -> tuple[Outcome, list[NDArray]]:
         def call(*given: Any) -> Any:
             keywords = dict(zip(kwargs, given[len(args) :], strict=True))
             return function(*given[: len(args)], **keywords)
 
-        return Outcome.of(call, Copies(tuple(values)))
+        with _restoring(outside):
+            outcome = Outcome.of(call, Copies(tuple(values)))
+            if outside:  # of which the result may be a view
+                outcome.result = Copies((outcome.result,)).values[0]
+            return outcome, [array.copy() for array in outside]
 
     names = [*_positional_names(kernel.py_func, len(args)), *kwargs]
-    comparison, wanted = WithinPromise(tuple(values)), outcome(kernel.py_func)
+    on_tensors = any(getattr(leaf, "tensor", False) for leaf in leaves(Bundle(bound.types)))
+    comparison = WithinPromise(tuple(values), has_views=not on_tensors)
+    wanted, wanted_outside = run(kernel.py_func)
 
     def difference(candidate: Kernel[..., Any]) -> str | None:
-        return next(comparison.differences(outcome(candidate), wanted, names), None)
+        got, got_outside = run(candidate)
+        found = [comparison.differences(got, wanted, names)]
+        for pair in zip(got_outside, wanted_outside, strict=True):
+            found.append(comparison.between("an outside array after the call", *pair))
+        return next(itertools.chain(*found), None)
 
     if (found := difference(kernel)) is None:
         return
@@ -66,3 +79,21 @@ def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
     named = inspect.getargs(function.__code__)
     fixed = named.args[: function.__code__.co_argcount]
     return [*fixed, *(f"{named.varargs}[{k}]" for k in range(count))][:count]
+
+
+def _writable_arrays_outside(kernel: Kernel[..., Any], types: tuple[Type, ...]) -> list[NDArray]:
+    """The globals and attributes that the kernel may write in place, and no copy can stand for."""
+    version, values = kernel._versions.find(types)
+    arrays = [values[place] for place, _ in version.record.global_arrays]
+    written = version.record.written[len(version.record.written) - len(arrays) :]
+    return [a for a, flag in zip(arrays, written, strict=True) if flag and a.flags.writeable]
+
+
+@contextlib.contextmanager
+def _restoring(arrays: Sequence[NDArray]) -> Iterator[None]:
+    saved = [array.copy() for array in arrays]
+    try:
+        yield
+    finally:
+        for array, contents in zip(arrays, saved, strict=True):
+            array[...] = contents

@@ -116,9 +116,17 @@ class Outcome:
             except Exception as error:
                 return Outcome(None, error, arguments)
 
+    def views(self) -> Iterator[list[bool]]:
+        """For each argument, which arrays of the result lie in its memory."""
+        results = list(arrays_in(self.result))
+        for value in self.arguments.values:
+            yield [np.may_share_memory(r, a) for a in arrays_in(value) for r in results]
+
 
 class Exactly:
-    """Finds differences in type, shape, value, exception class and writes."""
+    """Finds differences in type, shape, value, exception class, writes and views."""
+
+    has_views = True
 
     def differences(self, got: Outcome, want: Outcome, names: Sequence[str]) -> Iterator[str]:
         """Sentences about `got`. `names` are those of the arguments."""
@@ -131,6 +139,9 @@ class Exactly:
         ):
             for pair in zip(arrays_in(ours), arrays_in(theirs), strict=True):
                 yield from self.between(f"`{name}` after the call", *pair)
+        for name, ours, theirs in zip(names, got.views(), want.views(), strict=True):
+            if self.has_views and ours != theirs:
+                yield f"the result shares memory with `{name}` otherwise than in Python"
         if got.arguments.has_stray_writes():
             yield "it writes between the elements of an argument"
 
@@ -161,7 +172,8 @@ class Exactly:
 class WithinPromise(Exactly):
     """Also lets a number have a joined type, and floats differ as a reordered sum's would."""
 
-    def __init__(self, arguments: tuple[Any, ...]) -> None:
+    def __init__(self, arguments: tuple[Any, ...], has_views: bool) -> None:
+        self.has_views = has_views
         arrays = [np.asarray(typeof.as_array(value)) for value in arrays_in(arguments)]
         floats = [array for array in arrays if array.dtype.kind in "fc"]
         self.epsilon = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)

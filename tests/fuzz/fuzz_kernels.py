@@ -67,6 +67,8 @@ def main(arguments=None):
     with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(options.jobs) as pool:
         try:
             list(pool.map(work, range(options.jobs)))
+        except KeyboardInterrupt:
+            print("Finishing the programs under way.")
         finally:
             deadline = 0
     print(f"{len(done)} programs, up to seed {max(done, default=None)}: {len(failed)} failed")

@@ -87,6 +87,7 @@ def judge(program, blame=False):
 
 def _serve(connection):
     warnings.simplefilter("ignore")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()
     with contextlib.suppress(EOFError):
         while True:

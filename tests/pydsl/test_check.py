@@ -15,7 +15,7 @@ import pytest
 import pydsl
 from dialects import arith
 from ir.passes import manager
-from pydsl.comparison import Copies
+from pydsl.comparison import Copies, Exactly, Outcome
 from pydsl.errors import InternalError
 from support import ROOT, pydsl_command
 
@@ -71,6 +71,26 @@ def test_the_arguments_are_left_alone():
     assert whole.tolist() == list(range(9)) and buffer.tolist() == [1, 2]
 
 
+def test_outside_arrays_are_restored():
+    counts = np.zeros(3, int)
+
+    @pydsl.compile
+    def tally(k):
+        counts[k] += 1
+        return counts[k], counts[1:]
+
+    tally.check(1)
+    assert not counts.any()
+
+
+def test_a_copy_does_not_pass_for_a_view():
+    def outcome(function):
+        return Outcome.of(function, Copies((np.ones(3),)))
+
+    (difference,) = Exactly().differences(outcome(np.copy), outcome(np.flip), ["a"])
+    assert "shares memory with `a`" in difference
+
+
 def test_what_the_promise_allows_is_no_mismatch():
     @pydsl.compile
     def total(x, scale: pydsl.f32):
@@ -79,6 +99,11 @@ def test_what_the_promise_allows_is_no_mismatch():
             s += value
         return s, (x - x.mean()).sum(), np.exp(x) @ x, scale / 3
 
+    @pydsl.compile
+    def tail(t: pydsl.Tensor[pydsl.f64, None]):
+        return t[1:]
+
+    tail.check(np.ones(3))
     total.check(np.random.default_rng(0).standard_normal(100_000, np.float32), 1)
 
 
