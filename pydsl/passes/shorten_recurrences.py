@@ -1,7 +1,7 @@
 """`pydsl-shorten-recurrences`: in `min(a, b, c)` of integers, take the previous iteration's last.
 
 A dynamic programme's cell waits for the cell before it. The other operands are ready early, so
-combining them first leaves one comparison between cells. LLVM then keeps it free of branches.
+combining them first leaves one comparison between cells.
 """
 
 from __future__ import annotations
