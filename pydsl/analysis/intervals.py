@@ -136,7 +136,7 @@ class Intervals:
         return self._of_op(owner, value)
 
     def _follows(self, value: Value) -> bool:
-        """Only what a test before the loop can name may be assumed, so regions outside are opaque."""
+        """A test before the loop cannot name what is in other regions, so those are opaque."""
         return not self.limit or self.varies(value)
 
     def _of_op(self, op: Op, value: Value) -> Interval | None:

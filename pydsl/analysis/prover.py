@@ -176,9 +176,10 @@ class Prover:
     def _bounds(self, atom: Value, is_upper: bool) -> Iterator[Bounds]:
         for fact in self._facts:
             line = fact.split(atom)
-            if line is not None and line[0].constant == (-1 if is_upper else 1):
-                if all(self.order[other] < self.order[atom] for other in line[1].atoms):
-                    yield Bounds([line[1] if is_upper else -line[1]])
+            if line is None or line[0].constant != (-1 if is_upper else 1):
+                continue
+            if all(self.order[other] < self.order[atom] for other in line[1].atoms):
+                yield Bounds([line[1] if is_upper else -line[1]])
         op = atom.owner
         loop = op.parent_op if isinstance(op, Block) else None
         if isinstance(loop, scf.For) and atom is loop.variable and not loop.unsigned:
