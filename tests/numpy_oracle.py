@@ -196,10 +196,21 @@ def _describe(arguments):
     )
 
 
+_NOW_ERRORS = {
+    "The truth value of an empty array": ValueError,
+    "Out of bound index found": IndexError,
+}
+"""What NumPy before 2.3 only warns of. Kernels raise, as later releases do."""
+
+
 def _outcome(function, arguments):
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        for message in _NOW_ERRORS:
+            warnings.filterwarnings("error", message, DeprecationWarning)
         try:
             return function(**arguments)
+        except DeprecationWarning as warning:
+            return next(cls() for text, cls in _NOW_ERRORS.items() if text in str(warning))
         except pydsl.CompileError:
             raise
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:

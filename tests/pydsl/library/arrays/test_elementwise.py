@@ -70,7 +70,8 @@ def test_python_ints_that_do_not_fit():
     a, x = array("n", [np.uint8]), integer(-300, 600)
     check("a < x, a == 1000, np.where(a > 1, a, x)", a=a, x=x)
     check("a + x", a=a, x=x)
-    check("np.clip(a, x, x + 200)", a=a, x=x)
+    if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+        check("np.clip(a, x, x + 200)", a=a, x=x)
 
 
 def test_parts_of_complex_arrays_are_views():
