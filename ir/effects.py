@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ir.core import Op
 from ir.interfaces import Access, Effect, MemoryEffects, Speculatable
@@ -18,10 +18,16 @@ from ir.traits import (
 ANYTHING = tuple(Effect(access) for access in Access)
 
 
-def effects_of(root: Op) -> Iterator[Effect]:
-    """The effects of an op and of those that it runs. An unknown op may do `ANYTHING`."""
+def effects_of(root: Op, opaque: Container[Op] = ()) -> Iterator[Effect]:
+    """The effects of an op and of those that it runs. An unknown op may do `ANYTHING`.
+
+    So may the `opaque` ones, which are not looked into.
+    """
     pending = [root]
     for op in pending:  # the shallowest first, since callers often stop at the first effect
+        if op in opaque:
+            yield from ANYTHING
+            continue
         if op.traits & MAY_NOT_END:
             yield Effect(Access.WRITE)
         if op.traits & NO_EFFECTS:
@@ -53,8 +59,12 @@ def is_speculatable(root: Op) -> bool:
     return has_no_effects(root)
 
 
-def is_dead(op: Op) -> bool:
-    """Whether nothing would notice if the op were erased."""
+def is_dead(op: Op, noticed: set[Op] | None = None) -> bool:
+    """Whether nothing would notice if the op were erased.
+
+    `noticed` holds, and gains, ops that their regions' effects keep alive. It saves searching a
+    nest again for each of its levels.
+    """
     for result in op.results:
         if result.is_used:
             return False
@@ -62,7 +72,12 @@ def is_dead(op: Op) -> bool:
         return False
     if op.traits & NO_EFFECTS:
         return True
-    return all(
+    noticed = set() if noticed is None else noticed
+    noticed.discard(op)
+    is_harmless = all(
         access is Access.READ or (access is Access.ALLOCATE and on is not None)
-        for access, on in effects_of(op)
+        for access, on in effects_of(op, noticed)
     )
+    if op.regions and not is_harmless:
+        noticed.add(op)
+    return is_harmless

@@ -10,7 +10,7 @@ from ir import builder, registry
 from ir.attributes import Attribute
 from ir.core import Block, Op, Value
 from ir.effects import is_dead
-from ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, TERMINATOR
+from ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, NO_EFFECTS, TERMINATOR
 from ir.types import Type
 
 Replacement = Value | Op | Sequence[Value] | None
@@ -148,6 +148,7 @@ class _Driver:
         self.pools: dict[Block, dict[tuple[Any, ...], Op]] = {}
         self.pool_ends: dict[Block, Op] = {}
         self.homes: dict[Block, Block] = {}
+        self.noticed: set[Op] = set()
 
     def run(self) -> bool:
         changed = False
@@ -184,7 +185,7 @@ class _Driver:
 
     def visit(self, op: Op) -> bool:
         if self.fold:
-            if is_dead(op):
+            if is_dead(op, self.noticed):
                 self.replace(op, None)
                 return True
             if op.traits & CONSTANT:
@@ -224,6 +225,8 @@ class _Driver:
     def replace(self, op: Op, values: Sequence[Value] | None) -> None:
         self.revisit_producers(op)
         self.revisit_holder(op)
+        if not op.regions and not op.traits & NO_EFFECTS:
+            self.noticed.clear()  # This may have been the effect that kept them alive.
         if values is None:
             op.erase()
             return
