@@ -105,6 +105,12 @@ class ArrayType(Type):
         return f"{self.dtype.name}[{', '.join(extents) or '()'}]"
 
 
+class OrNone:
+    """The class of a bundle of a flag and a value, which stands for None unless the flag is set."""
+
+    FIELDS = ("is_present", "value")
+
+
 @dataclass(frozen=True, slots=True)
 class Bundle(Type):
     """A tuple, or with `names` a NamedTuple or dataclass instance of class `cls`."""
@@ -115,6 +121,8 @@ class Bundle(Type):
 
     def __str__(self) -> str:
         items = ", ".join(map(str, self.items))
+        if self.cls is OrNone:
+            return f"{self.items[1]} or None"
         if self.cls is tuple:
             return f"({items}{',' if len(self.items) == 1 else ''})"
         return f"[{items}]" if self.cls is list else f"{self.cls.__name__}({items})"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import operator
 from typing import Any
 
@@ -17,7 +18,7 @@ from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.reshaping import assign_shape
 from pydsl.frontend.syntax import OPERATORS
-from pydsl.frontend.values import ArrayValue, describe, scalar_type
+from pydsl.frontend.values import ArrayValue, Record, class_of, describe, scalar_type
 from pydsl.frontend.walking import STATEMENTS, TARGETS, assign, evaluate
 
 
@@ -105,16 +106,31 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
         return
     owner = evaluate(frame, target.value)
     if isinstance(target, ast.Attribute):
-        _store_attribute(owner, target.attr, update(load_attribute(owner, target.attr)))
+        old = load_attribute(owner, target.attr)
+        new = update(old)
+        if not (_changed_in_place(old, new) and _takes_attribute(owner, target.attr)):
+            _store_attribute(owner, target.attr, new)
         return
     key = evaluate(frame, target.slice)
     old = call(operator.getitem, owner, key)
     if isinstance(old, ArrayValue) and old.is_tensor:
         old = call(np.copy, old)
     new = update(old)
-    updated_a_view = new is old and isinstance(old, ArrayValue) and isinstance(owner, ArrayValue)
-    if not (updated_a_view and not owner.is_tensor and _is_basic_index(key)):
+    is_view = isinstance(owner, ArrayValue) and _is_basic_index(key)
+    if not (_changed_in_place(old, new) and (is_view or class_of(owner) in (list, dict))):
         _store_item(frame, target, owner, key, new)
+
+
+def _changed_in_place(old: Any, new: Any) -> bool:
+    """If so, storing the result where it came from does nothing."""
+    return new is old and isinstance(old, ArrayValue) and not old.is_tensor
+
+
+def _takes_attribute(owner: Any, name: str) -> bool:
+    """Whether Python would simply store it."""
+    cls: Any = class_of(owner)
+    is_field = isinstance(owner, Record) and name in owner.fields
+    return is_field and dataclasses.is_dataclass(cls) and cls.__setattr__ is object.__setattr__
 
 
 def _is_basic_index(key: Any) -> bool:

@@ -18,7 +18,9 @@ from pydsl.frontend.context import call
 from pydsl.frontend.folding import fold
 from pydsl.frontend.frames import Function
 from pydsl.frontend.functions import Functions
+from pydsl.frontend.optionals import call_with_optionals
 from pydsl.frontend.outside import capture, lift
+from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.values import Bound, Record, Symbolic, describe
 
@@ -33,6 +35,11 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     if isinstance(callee, Function):
         return functions.call(callee, bind(callee, callee.name, args, kwargs))
     rules = registry.lookup(callee)
+    is_library = bool(rules) or _is_operator(callee)
+    if is_library and (value := call_with_optionals(callee, args, kwargs)) is not NotImplemented:
+        return value
+    if (value := call_special(callee, args)) is not NotImplemented:
+        return value
     if not rules and (supplied := substitute(callee)) is not callee:
         return compile_call(functions, supplied, args, kwargs)
     if (value := fold(callee, args, kwargs)) is not NotImplemented:
@@ -40,7 +47,7 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     for rule in rules:
         if (value := _apply(functions, rule, callee, args, kwargs)) is not NotImplemented:
             return value
-    if rules or _is_operator(callee):
+    if is_library:
         if callee in syntax.WITHOUT_ASSIGNMENT and not isinstance(args[0], list):
             return compile_call(functions, syntax.WITHOUT_ASSIGNMENT[callee], args, kwargs)
         raise _wrong_types(callee, args)

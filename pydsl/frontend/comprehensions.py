@@ -68,22 +68,27 @@ class Generator(Generated):
 
         return nest(self.frame, 0)
 
-    def listed(self) -> list[Any] | LazyList:
-        """The items as a list or, if only the run gives their number, each by its position."""
+    def listed(self) -> list[Any] | LazyList | Generator:
+        """The items as a list or, if only the run gives their number, as a recipe for them."""
         first, (clause, *others) = self.first, self.node.generators
-        if others or clause.ifs or not isinstance(first, Counted) or first.mark is not None:
+        if not isinstance(first, Counted) or first.mark is not None:
             return list(self.unrolled())
         length, element = first.length(), self.node.elt
+        if isinstance(length, int) and length <= _SHORT:
+            return list(self.unrolled())
+        if others or clause.ifs:
+            self.cls = list
+            return self
 
         def item(position: Value) -> Any:
             own, _ = self._bind(self.frame, 0, first.nth(position))
             if not isinstance(element, ast.ListComp):
                 return self._element(own)
             with own.entered():
-                return Generator(own, element).listed()
+                row = Generator(own, element).listed()
+                return list(row.unrolled()) if isinstance(row, Generator) else row
 
-        is_short = isinstance(length, int) and length <= _SHORT
-        return list(self.unrolled()) if is_short else LazyList(0, length, item)
+        return LazyList(0, length, item)
 
     def unrolled(self) -> tuple[Any, ...]:
         def nest(own: Frame, depth: int) -> Iterator[Any]:

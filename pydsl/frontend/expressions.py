@@ -19,14 +19,22 @@ from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import Frame, Function
 from pydsl.frontend.iterables import unrolled
 from pydsl.frontend.numbers import as_bool, opposite, truth
+from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.syntax import OPERATORS
-from pydsl.frontend.values import Record, describe
+from pydsl.frontend.values import Record, describe, is_optional
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
+_RECALLED = 8
+"""How many earlier operands of an `and` or `or` may tell that a variable is not None."""
+_STACKING = (
+    *(np.stack, np.sum, np.prod, np.mean, np.var, np.std, np.median),
+    *(np.min, np.max, np.argmin, np.argmax, np.sort, np.argsort, np.cumsum),
+)
+"""Functions that do the same with a list as with the array made of it."""
 
 
 @deep
@@ -37,14 +45,17 @@ def condition(frame: Frame, node: ast.expr) -> bool | Value:
             return opposite(condition(frame, operand))
         case ast.BoolOp(op=op, values=[first, *rest]):
             holds = condition(frame, first)
-            for operand in rest:
-                holds = _and_or(frame, holds, operand, isinstance(op, ast.And))
+            for count, operand in enumerate(rest, 1):
+                earlier = ast.BoolOp(op, node.values[max(count - _RECALLED, 0) : count])
+                holds = _and_or(frame, holds, earlier, operand)
             return holds
     return truth(evaluate(frame, node))
 
 
-def _and_or(frame: Frame, holds: bool | Value, node: ast.expr, is_and: bool) -> bool | Value:
-    sides = [lambda: as_bool(condition(frame, node)), lambda: not is_and]
+def _and_or(frame: Frame, holds: bool | Value, earlier: ast.BoolOp, node: ast.expr) -> bool | Value:
+    is_and = isinstance(earlier.op, ast.And)
+    go_on = assuming(frame, earlier, is_and, lambda: as_bool(condition(frame, node)))
+    sides = [go_on, lambda: not is_and]
     return truth(choose(frame, holds, *(sides if is_and else sides[::-1])))
 
 
@@ -69,7 +80,10 @@ def _walrus(frame: Frame, node: ast.NamedExpr) -> Any:
 
 @on(ast.Attribute)
 def _attribute(frame: Frame, node: ast.Attribute) -> Any:
-    return load_attribute(evaluate(frame, node.value), node.attr)
+    owner = evaluate(frame, node.value)
+    return load_attribute(
+        present(owner, AttributeError) if is_optional(owner) else owner, node.attr
+    )
 
 
 @on(ast.Subscript)
@@ -138,8 +152,10 @@ def _boolean(frame: Frame, node: ast.BoolOp, start: int = 0) -> Any:
     value = evaluate(frame, node.values[start])
     if start == len(node.values) - 1:
         return value
-    sides = [lambda: evaluate(frame, node, start + 1), lambda: value]
-    return choose(frame, truth(value), *(sides if isinstance(node.op, ast.And) else sides[::-1]))
+    is_and = isinstance(node.op, ast.And)
+    go_on = assuming(frame, node.values[start], is_and, lambda: evaluate(frame, node, start + 1))
+    sides = [go_on, lambda: present(value) if is_optional(value) and not is_and else value]
+    return choose(frame, truth(value), *(sides if is_and else sides[::-1]))
 
 
 @on(ast.Compare)
@@ -169,8 +185,8 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Any:
     return choose(
         frame,
         condition(frame, node.test),
-        lambda: evaluate(frame, node.body),
-        lambda: evaluate(frame, node.orelse),
+        assuming(frame, node.test, True, lambda: evaluate(frame, node.body)),
+        assuming(frame, node.test, False, lambda: evaluate(frame, node.orelse)),
     )
 
 
@@ -189,6 +205,10 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             arguments = [_as_generator(frame, listed)]
         case [ast.ListComp() as listed, *others] if function is np.array or function is np.asarray:
             arguments = [_as_generator(frame, listed).listed(), *_spread(frame, others)]
+        case [ast.ListComp() as listed, *others] if any(function is f for f in _STACKING):
+            items = _as_generator(frame, listed).listed()
+            items = items if isinstance(items, list) else call(np.array, items)
+            arguments = [items, *_spread(frame, others)]
         case _:
             arguments = _spread(frame, node.args)
     keywords: dict[str, Any] = {}

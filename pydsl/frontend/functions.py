@@ -32,7 +32,7 @@ from pydsl.frontend.statements import run_function
 from pydsl.frontend.values import ArrayValue, Extent, Foreign, Symbolic, describe, is_number, parts
 from pydsl.frontend.variables import store
 from pydsl.program import Captures, Options
-from pydsl.types import ArrayType, Type
+from pydsl.types import ArrayType, Bundle, Scalar, Type, leaves
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -313,8 +313,21 @@ def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> 
     if isinstance(type, Conflict):
         first, second = lattice.spell(type.first), lattice.spell(type.second)
         raise CompileError(f"`{name}` returns both {first} and {second}", location())
+    if version.is_entry and _may_lack_an_object(type):
+        raise CompileError(
+            f"`{name}` returns {lattice.spell(type)}",
+            location(),
+            help="a kernel can return None in place of numbers, but not of an array or an enum",
+        )
     version.result = type
     return type
+
+
+def _may_lack_an_object(type: Type) -> bool:
+    """The dispatcher makes every part of a result, which it can do of any bits only for numbers."""
+    if lattice.is_optional_type(type):
+        return not all(isinstance(leaf, Scalar) for leaf in leaves(type))
+    return isinstance(type, Bundle) and any(map(_may_lack_an_object, type.items))
 
 
 def _check_cells_unchanged(frame: Frame, cells: Variables) -> None:

@@ -72,7 +72,7 @@ class Listed(OneShot):
 class Generated(OneShot):
     """Items that only running a loop can give, as a generator expression's are."""
 
-    cls = GeneratorType
+    cls: type = GeneratorType
 
     def run(self, frame: Any, loop: Any, body: Callable[[Any], Any]) -> Any:
         raise NotImplementedError

@@ -11,7 +11,7 @@ import enum
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -35,10 +35,22 @@ from pydsl.frontend.values import (
     Symbolic,
     describe,
     is_known,
+    is_optional,
     parts,
     scalar_type,
 )
-from pydsl.types import INT, ArrayType, Bundle, Constant, EnumType, Layout, Scalar, Type
+from pydsl.types import (
+    BOOL,
+    INT,
+    ArrayType,
+    Bundle,
+    Constant,
+    EnumType,
+    Layout,
+    OrNone,
+    Scalar,
+    Type,
+)
 
 ANY = "?"
 SAME: Any = object()
@@ -207,7 +219,23 @@ def join(first: Type, second: Type) -> Type:
     return _join_bound(_run_time_type(first), _run_time_type(second)) or Conflict(first, second)
 
 
+def is_optional_type(type: Type) -> TypeGuard[Bundle]:
+    return isinstance(type, Bundle) and type.cls is OrNone
+
+
+def _is_none(type: Type) -> bool:
+    return isinstance(type, Constant) and type.value is None
+
+
+def _join_with_none(a: Type, b: Type) -> Type | None:
+    present = [t.items[1] if is_optional_type(t) else t for t in (a, b) if not _is_none(t)]
+    inner = widen(functools.reduce(join, present))
+    return Bundle((BOOL, inner), OrNone, OrNone.FIELDS) if leaf_types(inner) else None
+
+
 def _join_bound(a: Type, b: Type) -> Type | None:
+    if any(is_optional_type(type) or _is_none(type) for type in (a, b)):
+        return _join_with_none(a, b)
     if isinstance(a, Scalar) and isinstance(b, Scalar):
         return _join_scalars(a, b)
     if isinstance(a, ArrayType) and isinstance(b, ArrayType):
@@ -281,6 +309,8 @@ def flatten(value: Any, type: Type, when: bool | Value = True) -> list[Value]:
         wanted, cast = array_type(type), tensor.Cast if type.tensor else memref.Cast
         data = value.value if value.value.type is wanted else cast(value.value, wanted).result
         return [data, *([as_flag(value.writable)] if type.writable is None else ())]
+    if is_optional_type(type):
+        return flatten(_as_maybe(value), MaybeType(type.items[1]), when)
     if isinstance(type, Bundle):
         pairs = zip(_items(value), type.items, strict=True)
         return [leaf for item, part in pairs for leaf in flatten(item, part, when)]
@@ -295,6 +325,14 @@ def flatten(value: Any, type: Type, when: bool | Value = True) -> list[Value]:
         return [as_flag(True), *flatten(value, type.inner, when)]
     both = value.bound if when is True else pure(arith.AndI(as_flag(when), value.bound))
     return [value.bound, *flatten(value.value, type.inner, both)]
+
+
+def _as_maybe(value: Any) -> Any:
+    """A value that may be None has the same leaves as one that may be unassigned."""
+    if not is_optional(value):
+        return UNBOUND if value is None else value
+    is_present, inner = value.fields.values()
+    return Maybe(inner, is_present.value)
 
 
 def as_flag(condition: bool | Value) -> Value:

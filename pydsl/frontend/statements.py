@@ -20,6 +20,7 @@ from pydsl.frontend.frames import Cell, Frame
 from pydsl.frontend.iterables import Generated
 from pydsl.frontend.lattice import Conflict, as_flag
 from pydsl.frontend.numbers import as_bool, truth
+from pydsl.frontend.optionals import assuming
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.patterns import matches
 from pydsl.frontend.raising import DeadEnd, fail
@@ -128,12 +129,14 @@ def _if(
     is_tail: bool = False,
 ) -> Outcome:
     after = frame.scope.live_after[node] if live is None else live
-    return flow.branch(
-        frame,
-        condition(frame, node.test),
-        lambda: run_block(frame, node.body, after, is_tail),
-        lambda: run_block(frame, node.orelse if orelse is None else orelse, after, is_tail),
-    )
+
+    def side(holds: bool, statements: Statements) -> flow.Code:
+        return assuming(
+            frame, node.test, holds, lambda: run_block(frame, statements, after, is_tail)
+        )
+
+    otherwise = side(False, node.orelse if orelse is None else orelse)
+    return flow.branch(frame, condition(frame, node.test), side(True, node.body), otherwise)
 
 
 @on(ast.Match)
@@ -207,7 +210,8 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
             frame.loops.pop()
 
     if isinstance(node, ast.While):
-        outcome = loops.while_true(frame, loop, lambda: condition(frame, node.test), body)
+        step = assuming(frame, node.test, True, body)
+        outcome = loops.while_true(frame, loop, lambda: condition(frame, node.test), step)
     else:
         _check_generator(frame, node, iterable, facts.assigned)
         outcome = loops.for_each(frame, loop, iterable, body)
@@ -286,4 +290,5 @@ def _assert(frame: Frame, node: ast.Assert) -> Outcome | None:
         return {}
 
     holds = condition(frame, node.test)
-    return flow.branch(frame, holds, lambda: flow.fall_through(frame), complain)
+    go_on = assuming(frame, node.test, True, lambda: flow.fall_through(frame))
+    return flow.branch(frame, holds, go_on, complain)

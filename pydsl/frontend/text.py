@@ -90,7 +90,7 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
     if spec == "" and isinstance(value, tuple | list):
         return _spelled_sequence(value)
     raise CompileError(
-        f"a {describe(value)} cannot be formatted like this",
+        f"this {describe(value)} cannot be formatted like this",
         help="numbers, arrays, tuples of them and constants can be",
     )
 

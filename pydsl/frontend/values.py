@@ -8,15 +8,15 @@ Everything that exists only at run time is one of the classes here.
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ir.core import Value
 from ir.types import TensorType
-from pydsl.types import SCALARS, Scalar
+from pydsl.types import SCALARS, OrNone, Scalar
 
 Extent = int | Value
 """A length: a number, or a value of type `index`."""
@@ -102,8 +102,12 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Number) or type(value) in SCALARS
 
 
-def parts(value: Any) -> Iterator[Any]:
-    """Everything inside nested tuples, lists, slices and records."""
+def is_optional(value: Any) -> TypeGuard[Record]:
+    return isinstance(value, Record) and value.cls is OrNone
+
+
+def parts(value: Any, is_whole: Callable[[Record], bool] | None = None) -> Iterator[Any]:
+    """Everything inside nested tuples, lists, slices, and records that are not taken whole."""
     pending = [value]
     while pending:
         item = pending.pop()
@@ -111,7 +115,7 @@ def parts(value: Any) -> Iterator[Any]:
             pending += reversed(item)
         elif isinstance(item, slice):
             pending += (item.step, item.stop, item.start)
-        elif isinstance(item, Record):
+        elif isinstance(item, Record) and not (is_whole and is_whole(item)):
             pending += reversed(item.fields.values())
         elif isinstance(item, Bound):
             pending += (item.receiver, item.function)
@@ -145,6 +149,8 @@ def describe(value: Any) -> str:
         return f"{value.dtype.name}[{', '.join(':' * value.ndim) or '()'}]"
     if isinstance(value, Foreign):
         return str(value.detail or value.value.type)
+    if is_optional(value):
+        return f"{describe(value.fields['value'])} or None"
     if type(value) is tuple:
         return f"({', '.join(map(describe, value))}{',' if len(value) == 1 else ''})"
     return "None" if value is None else class_of(value).__name__

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
 from ir.location import Location
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice, outside
@@ -15,7 +17,7 @@ from pydsl.frontend.iterables import OneShot
 from pydsl.frontend.lattice import UNBOUND, Conflict, Maybe
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.text import Text
-from pydsl.frontend.values import ArrayValue, EnumValue, Number, describe, parts
+from pydsl.frontend.values import ArrayValue, EnumValue, Number, class_of, describe, parts
 from pydsl.types import ArrayType, Constant, Scalar, Type
 
 
@@ -56,9 +58,13 @@ def store(frame: Frame, name: str, value: Any) -> None:
     frame.variables[key] = value
 
 
+def _is_flat(value: Any) -> bool:
+    return class_of(value) is np.flatiter
+
+
 def _check_storable(name: str, value: Any) -> None:
-    for part in parts(value):
-        if isinstance(part, OneShot):
+    for part in parts(value, _is_flat):
+        if isinstance(part, OneShot) or _is_flat(part):
             raise CompileError(
                 f"`{name}` would hold an iterator, which can only be used where it is made",
                 help="write the expression in the `for` or the call that consumes it",

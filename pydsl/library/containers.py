@@ -13,7 +13,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call, pure
 from pydsl.frontend.iterables import MAX_UNROLL, unrolled
-from pydsl.frontend.numbers import Condition, as_bool, as_index, every, some, opposite, truth
+from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import attributes, foldable, primitive, rule
@@ -152,6 +152,19 @@ def _contains(items: Any, wanted: Any) -> Any:
     if isinstance(items, set):
         raise CompileError("a set could change unnoticed", help="use a frozenset or a tuple")
     return as_bool(some(_equal(item, wanted) for item in items))
+
+
+@rule(operator.contains, when=lambda data, n: isinstance(data, bytes) and is_number(n))
+def _has_byte(data: bytes, number: Any) -> Any:
+    byte = call(operator.index, number)
+    is_byte = every(truth(call(f, byte, n)) for f, n in ((operator.ge, 0), (operator.lt, 256)))
+    require(is_byte, ValueError, "byte must be in range(0, 256)")
+    return _contains(sorted(set(data)), byte)
+
+
+@rule(operator.getitem, when=lambda data, key: isinstance(data, bytes) and is_number(key))
+def _byte(data: bytes, key: Any) -> Any:
+    return _item(tuple(data), key) if len(data) <= MAX_UNROLL else NotImplemented
 
 
 def tuple_count(items: Any, wanted: Any) -> int:

@@ -6,14 +6,17 @@ import dataclasses
 import functools
 import itertools
 import operator
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from dialects import arith
 from ir.core import Value
 from ir.types import index
 from pydsl.conventions import AFFINE, PARALLEL
 from pydsl.errors import CompileError
-from pydsl.frontend import facts
+from pydsl.frontend import facts, frames
 from pydsl.frontend.context import call, constant, pure
 from pydsl.frontend.iterables import (
     MAX_UNROLL,
@@ -24,9 +27,10 @@ from pydsl.frontend.iterables import (
     iterate,
     unrolled,
 )
+from pydsl.frontend.lattice import UNBOUND, Maybe
 from pydsl.frontend.numbers import as_bool, as_index, truth
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.registry import foldable, implements, rule
+from pydsl.frontend.registry import foldable, implements, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Extent, Record, class_of, is_number, scalar_type
 from pydsl.library.containers import checked_position, pick
@@ -154,10 +158,13 @@ def _is_integer(value: Any) -> bool:
     return (type := scalar_type(value)) is not None and type.kind in "biu"
 
 
-@rule(iter, when=lambda value: isinstance(value, str | type) and is_plain(value))
+@rule(iter, when=lambda value: isinstance(value, str | bytes | type) and is_plain(value))
 def _iterate_constant(value: Any) -> tuple[Any, ...]:
-    """The characters of a string, or the members of an enum."""
+    """The characters of a string, the ints of a bytes, or the members of an enum."""
     return tuple(value) if hasattr(type(value), "__iter__") else NotImplemented
+
+
+rule(iter, when=lambda value: isinstance(value, tuple | list))(lambda items: Listed(tuple(items)))
 
 
 @rule(iter, len, when=lambda value: value is None or is_number(value))
@@ -174,9 +181,37 @@ def _indexable(iterable: Any) -> tuple[Any, ...] | Counted:
     return unrolled(items) if isinstance(items, Generated) else items
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Numbered(Generated):
+    """`enumerate` of items that have no positions, so that the loop must carry a count."""
+
+    items: Generated
+    first: Any
+
+    def run(self, frame: Any, loop: Any, body: Callable[[Any], Any]) -> Any:
+        key = ("count", loop.site, len(loop.carried))
+        frame.variables[key] = self.first
+
+        def numbered(item: Any) -> Any:
+            count = frame.variables[key]
+            frame.variables[key] = call(operator.add, count, 1)
+            return body((count, item))
+
+        outcome = self.items.run(frame, loop._replace(carried=[key, *loop.carried]), numbered)
+        for path in outcome.values():
+            path.variables.pop(key, None)
+        return outcome
+
+    def unrolled(self) -> tuple[Any, ...]:
+        return unrolled(_enumerate(self.items.unrolled(), self.first))
+
+
 @rule(enumerate)
 def _enumerate(iterable: Any, start: Any = 0) -> Any:
-    items, first = _indexable(iterable), facts.as_int(as_index(start))
+    source, first = iterate(iterable), facts.as_int(as_index(start))
+    if isinstance(source, Generated):
+        return _Numbered(source, first)
+    items = _indexable(source)
     if isinstance(items, tuple):
         return Listed(tuple((call(operator.add, first, k), x) for k, x in enumerate(items)))
     return Counted(
@@ -256,18 +291,31 @@ def _filter(function: Any, iterable: Any) -> Any:
     return (item for item in iterable if (item if function is None else function(item)))
 
 
-@implements(
-    itertools.product, when=lambda *sources: len(sources) in (2, 3) and all(map(_is_fixed, sources))
-)
-def _product(first: Any, second: Any, third: Any = None, /) -> Any:
-    if third is None:
-        return ((a, b) for a in first for b in second)
-    return ((a, b, c) for a in first for b in second for c in third)
+@implements(itertools.product, when=lambda *sources: all(map(_is_fixed, sources)))
+def _product(*sources: Any, repeat: Any = 1) -> Any:
+    factors = sources * repeat
+    if not factors:
+        return (nothing for nothing in ((),))
+    return ((*others, last) for others in itertools.product(*factors[:-1]) for last in factors[-1])
 
 
 def _is_fixed(source: Any) -> bool:
     """Whether iterating again gives the same items, whatever a loop's body does."""
     return _is_range(source) or isinstance(source, tuple | list)
+
+
+@primitive
+def is_assigned(name: str) -> Any:
+    """Whether the caller's variable has a value. Unlike a flag, it is constant where it can be."""
+    value = frames.innermost.get().variables.get(name, UNBOUND)
+    return as_bool(value.bound) if isinstance(value, Maybe) else value is not UNBOUND
+
+
+@primitive
+def example_of(name: str) -> Any:
+    """A value of the type of the caller's variable, or None if no path has assigned it."""
+    value = frames.innermost.get().variables.get(name, UNBOUND)
+    return value.value if isinstance(value, Maybe) else None if value is UNBOUND else value
 
 
 _NO_DEFAULT = object()
@@ -283,17 +331,31 @@ def _next(iterator: Any, default: Any = _NO_DEFAULT, /) -> Any:
 
 
 @implements(functools.reduce)
-def _reduce(function: Any, iterable: Any, initial: Any, /) -> Any:
+def _reduce(function: Any, iterable: Any, initial: Any = _NO_DEFAULT, /) -> Any:
+    if initial is not _NO_DEFAULT:
+        result = initial
     for item in iterable:
-        initial = function(initial, item)
-    return initial
+        result = function(result, item) if is_assigned("result") else item
+    if not is_assigned("result"):
+        raise TypeError("reduce() of empty iterable with no initial value")
+    return result
 
 
 @implements(sum)
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
+    """A total of arrays has a variable of its own, since its type is not the start's."""
     for item in iterable:
-        start = start + item
-    return start
+        if is_assigned("total"):
+            total = total + item  # type: ignore[has-type]  # noqa: F821
+        elif isinstance(item, np.ndarray) and item.ndim and not isinstance(start, np.ndarray):
+            total = start + item
+        else:
+            start = start + item
+    if example_of("total") is None:
+        return start
+    if not is_assigned("total"):
+        raise ValueError("a sum of no arrays would be a number: give it an array as `start`")
+    return total
 
 
 @implements(any)

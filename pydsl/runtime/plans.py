@@ -27,7 +27,7 @@ from pydsl.runtime.steps import (
     Step,
 )
 from pydsl.runtime.words import WORD, Words
-from pydsl.types import ArrayType, Bundle, Constant, EnumType, Scalar, Type, leaves
+from pydsl.types import ArrayType, Bundle, Constant, EnumType, OrNone, Scalar, Type, leaves
 
 MAX_PLANS = 64
 """A kernel keeps its newest plans only. Any other call takes the slow path again."""
@@ -265,6 +265,8 @@ def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], 
         return list
     if cls is dict:
         return lambda items: dict(zip(names, items, strict=True))
+    if cls is OrNone:
+        return lambda items: items[1] if items[0] else None
     if issubclass(cls, tuple):
         return functools.partial(tuple.__new__, cls)
 

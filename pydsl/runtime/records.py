@@ -10,9 +10,9 @@ import numpy as np
 from pydsl.program import Program
 from pydsl.runtime import footprint
 from pydsl.runtime.footprint import Read, Recorder
-from pydsl.types import SCALARS, ArrayType, Bundle, Constant, EnumType, Scalar, Type
+from pydsl.types import SCALARS, ArrayType, Bundle, Constant, EnumType, OrNone, Scalar, Type
 
-_CONTAINERS = {"tuple": tuple, "list": list, "dict": dict}
+_CONTAINERS = {"tuple": tuple, "list": list, "dict": dict, "OrNone": OrNone}
 
 
 class Record(NamedTuple):

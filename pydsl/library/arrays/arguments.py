@@ -17,7 +17,16 @@ from pydsl.frontend.context import call, current
 from pydsl.frontend.numbers import DType, as_index, cast
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import method, primitive
-from pydsl.frontend.values import ArrayValue, Extent, describe, is_known, is_number, scalar_type
+from pydsl.frontend.values import (
+    ArrayValue,
+    Extent,
+    Record,
+    class_of,
+    describe,
+    is_known,
+    is_number,
+    scalar_type,
+)
 from pydsl.library.arrays import storage, windows
 from pydsl.library.arrays.axes import as_sequence
 from pydsl.library.arrays.broadcasting import elementwise, insist, require_equal
@@ -37,7 +46,7 @@ def is_array(*arguments: Any) -> bool:
 
 
 def is_array_like(value: Any) -> bool:
-    return isinstance(value, (ArrayValue, *_NESTED))
+    return isinstance(value, (ArrayValue, *_NESTED)) or class_of(value) is range
 
 
 def any_array_like(*arguments: Any) -> bool:
@@ -141,6 +150,9 @@ def as_array(value: Any, dtype: DType | None = None) -> ArrayValue:
     """`np.asarray`: an array, a number, or nested tuples and lists of them."""
     if isinstance(value, ArrayValue):
         return value if dtype is None else converted(value, dtype)
+    if isinstance(value, Record) and value.cls is range:
+        numbers: ArrayValue = call(np.array, value, dtype)
+        return numbers
     leaves = list(_leaves(value, ()))
     if dtype is None:
         dtypes = {dtype_of(leaf) for _, leaf in leaves}

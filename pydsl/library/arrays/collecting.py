@@ -20,7 +20,7 @@ from pydsl.library.arrays.broadcasting import insist, require_equal
 from pydsl.library.arrays.control import State, loop_nest
 from pydsl.library.scalars import stored
 
-_EMPTY = "an array made from an empty list would have another dtype or rank than from a full one"
+EMPTY = "an array made from an empty list would have another dtype or rank than from a full one"
 
 
 def collect(value: Any, dtype: DType | None) -> ArrayValue:
@@ -33,7 +33,7 @@ def collect(value: Any, dtype: DType | None) -> ArrayValue:
         sample = _item(items, draft.arguments[0], dtype)
     own = dtype_of(sample) if dtype is None else dtype
     if not is_number(sample) or (dtype is None and own != np.float64):
-        insist(extents.less(0, items.length()), ValueError, _EMPTY)
+        insist(extents.less(0, items.length()), ValueError, EMPTY)
     return (_numbers if is_number(sample) else _rows)(items, own)
 
 

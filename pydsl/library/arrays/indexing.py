@@ -13,7 +13,7 @@ from pydsl.frontend.iterables import Counted
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.tensors import overwrite
-from pydsl.frontend.values import ArrayValue, is_number
+from pydsl.frontend.values import ArrayValue, class_of, is_number
 from pydsl.library.arrays import picking, storage, windows
 from pydsl.library.arrays.arguments import as_array, is_array, is_array_like, known, method_only
 from pydsl.library.arrays.assignment import assign, require_cast, require_writable
@@ -33,6 +33,11 @@ def getitem(array: ArrayValue, subscript: Any) -> Any:
         return storage.load(array, [span.offset for span in key.spans], check=_is_unchecked(key))
     view = key.view(array)
     return picking.gather(view, key) if key.pickers else view
+
+
+@rule(operator.getitem, when=lambda number, _: issubclass(class_of(number), np.generic))
+def _scalar_item(number: Any, subscript: Any) -> Any:
+    return getitem(as_array(number), subscript)
 
 
 @rule(operator.setitem, when=is_array)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from pydsl.errors import CompileError
+from pydsl.frontend.context import call
 from pydsl.frontend.raising import fail
-from pydsl.frontend.values import ArrayValue, class_of, scalar_type
+from pydsl.frontend.values import ArrayValue, class_of, describe, is_number, scalar_type
 from pydsl.library.arrays import storage, windows
 from pydsl.library.arrays.arguments import as_array, is_array_like
 from pydsl.library.arrays.broadcasting import require_equal
@@ -20,6 +21,7 @@ _INVALID = (
     "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) and integer or "
     "boolean arrays are valid indices"
 )
+_CONVERSIONS = ("__index__", "__array__")
 
 
 @dataclass
@@ -77,7 +79,15 @@ def _add_entry(key: Key, array: ArrayValue, entry: Any, spare_axes: int) -> None
     elif entry is Ellipsis:
         key.spans += windows.whole(array)[axis : axis + spare_axes]
     elif isinstance(entry, slice):
+        may_raise = entry.step is not None and not (isinstance(entry.step, int) and entry.step)
+        if may_raise and any(span.unchecked for span in key.spans):
+            # Making this view checks the indices so far, whose error comes before a zero step's.
+            windows.window(array, [*key.spans, *windows.whole(array)[axis:]])
         key.spans.append(windows.slice_span(entry, array.shape[axis]))
+    elif isinstance(entry, ArrayValue) and _axes_used(entry) == 0:
+        # A single bool is a mask over a new axis.
+        key.pickers[key.view_rank] = windows.insert_axes(entry, [0])
+        key.new_axes.append(key.view_rank)
     elif isinstance(entry, ArrayValue):
         key.pickers[key.view_rank] = entry
         key.spans += windows.whole(array)[axis : axis + _axes_used(entry)]
@@ -100,25 +110,26 @@ def _require_mask_shape(array: ArrayValue, mask: ArrayValue, first_axis: int) ->
 def _entry(item: Any) -> Any:
     if item is None or item is Ellipsis or isinstance(item, slice):
         return item
+    if class_of(item) is range:
+        return call(np.array, item, storage.INTP)
     if is_array_like(item):
         is_empty_list = not isinstance(item, ArrayValue) and np.size(np.array(item, object)) == 0
         item = as_array(item, storage.INTP if is_empty_list else None)
     elif issubclass(class_of(item), enum.IntEnum):
         return item
+    elif not is_number(item) and any(hasattr(class_of(item), name) for name in _CONVERSIONS):
+        raise CompileError(
+            f"{describe(item)} cannot be an index", help="use an integer or an array"
+        )
     type = item if isinstance(item, ArrayValue) else scalar_type(item)
     if type is None or type.dtype.kind in "fc":
         fail(IndexError, _INVALID)
-    if type.dtype.kind == "b" and getattr(item, "ndim", 0) == 0:
-        raise CompileError(
-            "a single bool as an index adds an axis in NumPy, which is not supported",
-            help="write `int(...)` around it to use it as 0 or 1",
-        )
-    return item
+    return as_array(item) if type.dtype.kind == "b" else item
 
 
 def _is_position(entry: Any) -> bool:
     if isinstance(entry, ArrayValue):
-        return entry.ndim == 0
+        return entry.ndim == 0 and entry.dtype.kind != "b"
     return not (entry is None or entry is Ellipsis or isinstance(entry, slice))
 
 

@@ -5,6 +5,7 @@ import importlib
 MODULES = (
     "averages",
     "calculus",
+    "gathering",
     "grids",
     "joining",
     "linalg",

@@ -132,6 +132,9 @@ def atleast_3d(*arys: Any) -> Any:
 
 @implements(np.hstack)
 def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    if isinstance(tup, np.ndarray):
+        rows = tup[:, None] if tup.ndim == 1 else tup
+        return np.concatenate(rows, 0 if rows.ndim == 2 else 1, dtype=dtype, casting=casting)
     arrays = [np.atleast_1d(a) for a in tup]
     axis = 0 if arrays and arrays[0].ndim == 1 else 1
     return np.concatenate(arrays, axis, dtype=dtype, casting=casting)
@@ -139,6 +142,9 @@ def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
 
 @implements(np.vstack)
 def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    if isinstance(tup, np.ndarray):
+        rows = tup[(slice(None),) + (None,) * max(3 - tup.ndim, 0)]
+        return np.concatenate(rows, dtype=dtype, casting=casting)
     return np.concatenate([np.atleast_2d(a) for a in tup], dtype=dtype, casting=casting)
 
 

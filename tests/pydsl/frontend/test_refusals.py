@@ -67,7 +67,7 @@ REFUSED = {
     "return lambda: x": "cannot return",
     "return x()": "not a function",
     "return len(x) is len(x)": "`is`",
-    "if len(x): return 1": "returns None on one path but int on another",
+    "if len(x): return 'a'": "returns None on one path but 'a' on another",
 }
 if sys.version_info >= (3, 12):
     REFUSED["type T = int"] = "a `type` statement"

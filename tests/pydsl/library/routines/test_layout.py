@@ -15,6 +15,8 @@ from numpy_oracle import array, check, extent, function_of, integer, scalar
         "np.concatenate((a, b), dtype=np.float32)",
         "np.concatenate((b[:1], b[1:]), out=a) is None",
         "np.stack((a, b), i)",
+        "np.hstack(a), np.vstack(a), np.hstack(a[None]), np.vstack(a[0])",
+        "np.fromiter((x != 0 for x in a.flat), np.int8, i)",
         "np.stack(a, 1), np.stack([i, 2.5]), np.append(a, b), np.append(a, b, 0)",
         "np.hstack((a, b)), np.hstack((i, a[0])), np.vstack([a, b[0]]), np.dstack((a, b))",
         "np.column_stack((a[:, 0], b)), np.atleast_1d(i, a), np.atleast_2d(a[0])",

@@ -1,0 +1,111 @@
+"""Operators and builtins that a user's class defines for itself: `__add__`, `__len__`..."""
+
+from __future__ import annotations
+
+import inspect
+import operator
+from collections.abc import Iterator
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pydsl.errors import CompileError
+from pydsl.frontend import syntax
+from pydsl.frontend.context import call
+from pydsl.frontend.outside import capture
+from pydsl.frontend.values import class_of, describe
+
+
+class _Names(NamedTuple):
+    own: str
+    reflected: str | None = None
+
+
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_ONE_SIDED: tuple[Any, ...] = (
+    *(operator.pos, operator.neg, operator.invert, operator.index, abs, len, int, float),
+    *(operator.getitem, operator.setitem, operator.contains, *syntax.WITHOUT_ASSIGNMENT),
+)
+_METHODS: dict[Any, _Names] = {
+    **{f: _Names(f.__name__) for f in _ONE_SIDED},
+    **{getattr(operator, name): _Names(name, other) for name, other in _MIRRORED.items()},
+    **{
+        f: _Names(f.__name__.rstrip("_"), f"r{f.__name__.rstrip('_')}")
+        for f in syntax.WITHOUT_ASSIGNMENT.values()
+    },
+    **dict.fromkeys((bool, operator.truth), _Names("bool")),
+}
+_NOT_USERS = ("builtins", "enum", "numpy", "pydsl", "ir", "dialects")
+
+
+def call_special(function: Any, args: tuple[Any, ...]) -> Any:
+    """What the operands' own methods give, or `NotImplemented` if the usual rules apply."""
+    is_builtin = inspect.isbuiltin(function) or type(function) is type
+    if not (is_builtin and function in _METHODS and any(map(_is_users, args))):
+        return NotImplemented
+    for method, operands in _candidates(_METHODS[function], args):
+        if (value := call(method, *operands)) is not NotImplemented:
+            return call(bool, value) if function is operator.contains else value
+    if _is_users(args[0]) and not _method(args[0], _METHODS[function].own):
+        return _derived(function, args)
+    return NotImplemented
+
+
+def _derived(function: Any, args: tuple[Any, ...]) -> Any:
+    """What Python makes of other methods, where a class does not define this one."""
+    first = args[0]
+    if function in syntax.WITHOUT_ASSIGNMENT:
+        return call(syntax.WITHOUT_ASSIGNMENT[function], *args)
+    inherits_ne = inspect.getattr_static(class_of(first), "__ne__") is object.__ne__
+    if function is operator.ne and inherits_ne and _method(first, "eq"):
+        return call(operator.not_, call(operator.eq, *args))
+    if function in (bool, operator.truth) and _method(first, "len"):
+        return call(bool, call(len, first))
+    return NotImplemented
+
+
+def _candidates(names: _Names, args: tuple[Any, ...]) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    own = _method(args[0], names.own)
+    if names.reflected is None or len(args) != 2:
+        yield from [(own, args)] if own else ()
+        return
+    left, right = map(class_of, args)
+    may_reflect = left is not right or names.own in _MIRRORED
+    reflected = _method(args[1], names.reflected) if may_reflect else None
+    if reflected and not own and _answers_first(left, right, names.own):
+        if issubclass(left, np.ndarray | np.generic):
+            raise CompileError(
+                f"NumPy would make an array of this {describe(args[1])}",
+                help="put it on the left of the operator, or call its method by name",
+            )
+        return
+    order = [(own, args), (reflected, args[::-1])]
+    is_overridden = names.own in _MIRRORED or reflected is not _method(args[0], names.reflected)
+    if left is not right and issubclass(right, left) and is_overridden:
+        order.reverse()
+    yield from ((method, operands) for method, operands in order if method)
+
+
+def _answers_first(left: type, right: type, name: str) -> bool:
+    """Whether the left operand's built-in method takes the right one."""
+    if left is not right and issubclass(right, left):
+        return False
+    if issubclass(left, tuple):
+        return name in _MIRRORED and issubclass(right, tuple)
+    is_number = issubclass(left, int | float) and issubclass(right, int | float)
+    return is_number or issubclass(left, np.ndarray | np.generic)
+
+
+def _is_users(value: Any) -> bool:
+    return class_of(value).__module__.partition(".")[0] not in _NOT_USERS
+
+
+def _method(value: Any, name: str) -> Any:
+    """A special method that is written in Python, by the user rather than by a decorator."""
+    cls, name = class_of(value), f"__{name}__"
+    found = inspect.getattr_static(cls, name, None) if _is_users(value) else None
+    if not isinstance(found, FunctionType) or found.__module__ == "enum":
+        return None
+    is_generated = found.__code__.co_filename == "<string>"
+    return None if is_generated else capture("attribute", cls, name)

@@ -1,0 +1,127 @@
+"""Variables and results that are None on some paths."""
+
+import numpy as np
+import pytest
+
+import pydsl
+import support
+from python_oracle import on, refusal
+
+VALUES = np.array([3, -1, 4, 0], np.int32)
+KEYS = (VALUES, 4), (VALUES, 3), (VALUES, 9), (VALUES[:0], 0)
+
+
+def find(a, key):
+    for i, x in enumerate(a):
+        if x == key:
+            return i
+    return None
+
+
+@on(*KEYS)
+def test_a_result(a, key):
+    return find(a, key)
+
+
+@on(*KEYS)
+def test_falling_off_the_end(a, key):
+    if key in a:
+        return a[0], key * 0.5
+
+
+@on(*KEYS)
+def test_a_running_best(a, key):
+    best = place = None
+    for i, x in enumerate(a):
+        if x < key and (best is None or x > best):
+            best, place = x, i
+    return best, place, -1 if place is None else int(a[place])
+
+
+@on(*KEYS)
+def test_uses_that_take_none(a, key):
+    i = find(a, key)
+    return i == 0, i != None, not i, i or 7, isinstance(i, int), i is not None and int(a[i]) > 3  # noqa: E711
+
+
+@on(*KEYS)
+def test_arithmetic_on_none_raises(a, key):
+    return find(a, key) + 1
+
+
+@on(*KEYS)
+def test_unpacking_none_raises(a, key):
+    pair = (key, 1.5) if key in a else None
+    first, second = pair
+    return first * second
+
+
+@on(*KEYS)
+def test_an_attribute_of_none_raises(a, key):
+    doubled = a * 2 if key in a else None
+    return doubled.sum()
+
+
+@on(*KEYS)
+def test_an_array_from_the_pass_before(a, key):
+    previous, passes = None, 0
+    while previous is None or (previous != a).any():
+        previous, a = a, a // 2
+        passes += 1
+    assert previous is not None
+    return np.abs(previous), passes
+
+
+def scaled(x, factor=None):
+    if factor is None:
+        factor = 10
+    return x * factor
+
+
+@on(*KEYS)
+def test_as_an_argument(a, key):
+    return scaled(a, find(a, key))
+
+
+def depth(a, key):
+    if not len(a):
+        return None
+    if a[0] == key:
+        return 0
+    below = depth(a[1:], key)
+    return None if below is None else below + 1
+
+
+@on(*KEYS)
+def test_through_recursion(a, key):
+    return depth(a, key)
+
+
+@on(*KEYS)
+def test_a_test_that_assigns_proves_nothing(a, key):
+    i = find(a, key)
+    if i is not None and (i := find(a, 9)) != 5:
+        return i
+    return -1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: a[find(a, 4)],
+        lambda a: a[: find(a, 4)],
+        lambda a: a.sum(axis=find(a, 4)),
+        lambda a: (find(a, 4), 1) == (None, 1),
+        lambda a: type(find(a, 4)) is int,
+    ],
+)
+def test_where_none_would_mean_something_else_it_is_refused(function):
+    assert "may be None" in str(refusal(function, VALUES))
+
+
+def test_a_kernel_cannot_return_an_array_or_none():
+    assert "returns int32[:] or None" in str(refusal(lambda a: a if a[0] else None, VALUES))
+
+
+def test_upstream_lowers_the_text():
+    assert "@find" in support.upstream_llvm_ir(pydsl.compile(find).mlir(VALUES, 4))
