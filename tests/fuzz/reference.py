@@ -5,7 +5,9 @@ import math
 
 import numpy as np
 
-SCOPE = {"np": np, "math": math}
+from pydsl import prange
+
+SCOPE = {"np": np, "math": math, "prange": prange}
 
 
 class Unspecified(BaseException):
@@ -57,7 +59,7 @@ def _key(key):
     return key
 
 
-_WATCHERS = [_in_64_bits, _summable, _averageable, _product, _detached, _key]
+_WATCHERS = [_in_64_bits, _summable, _averageable, _product, _detached, _key, Unspecified]
 _REDUCTIONS = {"sum": _summable, "mean": _averageable}
 
 
@@ -95,6 +97,13 @@ class _Watch(ast.NodeTransformer):
         self.generic_visit(node)
         node.slice = _through(_key, node.slice)
         return node
+
+    def visit_For(self, node):
+        if not ast.unparse(node.iter).startswith("prange"):
+            return self.generic_visit(node)
+        guarded = ast.parse("try: pass\nexcept Exception: raise Unspecified").body[0]
+        guarded.body = [self.generic_visit(node)]
+        return guarded
 
     def visit_MatchValue(self, node):
         return node

@@ -20,7 +20,9 @@ class ScalarWriter:
         self.small = ["n", "m"]
         """Ints that are safe as the bounds of a loop."""
         self.counters = []
+        self.rows = ["a", "a", "b"]
         self.elements = {}
+        self.has_slices = self.chance(0.2)
         self.loops = 0
         self.helpers = []
         self.result = self.pick(["x", "x", "e", "xe", "xf", "ef"])
@@ -53,7 +55,7 @@ class ScalarWriter:
             case "T":
                 return f"np.{self.dtype}"
             case "row":
-                return self.pick("aab")
+                return self.pick(self.rows)
         return getattr(self, name)()
 
     def bound(self):
@@ -136,6 +138,34 @@ class ScalarWriter:
         forms.append("{element} += {k}\n{element} -= {e}")
         return self.form([*forms, "{element}, {element} = {element}, {e}"], self.some(0, 2))
 
+    def span(self):
+        forms = ["{row}[:{index}]", "{row}[{index}:]", "g[{index}]", "g[:, {index}]", "{row}"]
+        return self.form([*forms, "{row}[{index}::-1]"], 0)
+
+    def sliced(self):
+        """Whole-array code amid the scalar code. `v` is a view, or else a new array."""
+        if "v" not in self.rows or self.chance(0.3):
+            value = self.form(["{span}", "{span} * {e}", "{span}.copy()", "{row}[::-1] + {k}"], 0)
+            self.rows += ["v"] * 2 * ("v" not in self.rows)
+            return f"v = {value}"
+        forms = ["{span}[:] = {e}", "{span}[:] += {e}", "v[1:] -= v[:-1]", "v = v[1:]", "v = v + v"]
+        forms += ["{element} = {T}({span}.sum())", "{element} += ({span} * {k}).max()"]
+        return self.form([*forms, "g[{index}] += g[{index}]", "{span}[:2] = {span}[-2:]"], 0)
+
+    def parallel_loop(self):
+        """Its iterations write only their own `a[i0]`, and add up small ints."""
+        outer = self.rows, self.elements
+        self.rows, self.elements, self.counters, self.is_in_closure = ["b"], {}, ["i0"], True
+        forms = ["a[i0] = {e}", "a[i0] += {e}", "x3 += {x} % 7", "x3 = max(x3, {x})"]
+        forms += ["for i1 in range({bound}):\n    a[i0] += b[i1]"]
+        body = [self.form([form], 1) for form in self.random.sample(forms, 2)]
+        if self.chance(0.4):
+            body.insert(self.some(0, 1), block(f"if {self.test(0)}", ["continue"]))
+        (self.rows, self.elements), self.counters, self.is_in_closure = outer, [], False
+        return "\n".join(
+            ["x3 = 0", block(f"for i0 in prange({self.bound()})", body), "g[0, 0] = x3 % 9"]
+        )
+
     def returning(self):
         return "return " + ", ".join(self.expression(kind, 1) for kind in self.result)
 
@@ -191,7 +221,12 @@ class ScalarWriter:
         if depth and self.budget > 0 and self.chance(0.85 if is_first else 0.3):
             kinds = [self.loop] * 6 + [self.conditional] * 3 + [self.match]
             return self.pick(kinds)(depth - 1)
-        return self.pick([self.assignment] * 4 + [self.store] * 3 + [self.jump] * 2)()
+        return self.pick(
+            [self.assignment] * 4
+            + [self.store] * 3
+            + [self.jump] * 2
+            + [self.sliced] * 4 * self.has_slices
+        )()
 
     def statements(self, depth, most):
         lines = [self.statement(depth, is_first=depth == DEPTH)]
@@ -234,6 +269,11 @@ class ScalarWriter:
         lines = [self.helper()] if self.chance(0.1) else []
         if "e" in self.result:
             lines.append(f"{self.target('e')} = np.{self.dtype}(1)")
+        if self.chance(0.05):
+            self.budget -= 2
+            lines.append(self.parallel_loop())
+        if self.has_slices:
+            lines.append(self.sliced())
         lines += self.statements(DEPTH, 3)
         if self.helpers:
             lines.append(self.form(["x0 += " + self.pick(self.helpers)], 0))

@@ -24,3 +24,19 @@ def test_kernels_do_what_python_does(first):
     assert done.stdout.startswith("100 programs") and done.returncode == 0, (
         done.stdout + done.stderr
     )
+
+
+def test_a_crash_is_survived_and_shrunk(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    from judge import Failure, Judge
+    from program import Program
+    from shrink import shrink
+
+    sound = Program("def kernel(n):\n    m = n + 1\n    if n:\n        m = -abs(n // 7)", ("(1,)",))
+    with Judge() as judge:
+        assert judge(Program(f"import os\nos._exit(9)\n{sound.source}", ())).kind == "crash"
+        assert judge(sound) is None
+
+    crash = Failure("crash", "")
+    shrunk = shrink(sound, crash, lambda each: crash if "n // 7" in each.source else None, 60)
+    assert shrunk.source == "def kernel(n):\n    m = n // 7"

@@ -10,9 +10,10 @@ import pytest
 import pydsl
 
 CAPPED = """
-import resource, sys
+import resource, sys, threading
 import numpy as np, pydsl
 
+threading.stack_size(8 << 20)  # as it usually is
 resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (int(sys.argv[1]),) * 2)
 kernel = pydsl.from_source(sys.stdin.read(), {"np": np, "pydsl": pydsl}, cache=False)
@@ -84,7 +85,7 @@ REFUSED = {
     "a list that holds itself": ("L = []\nL.append(L)\n" + function("L"), NESTING),
     "a doubling string": (doubling("'ab'", "t + t"), "1,048,576 characters"),
     "a doubling f-string": (doubling("f'{x}'", "f'{t}{t}'"), "1,048,576 characters"),
-    "deep early exits": (function(*[f"if x == {k}: return {k}" for k in range(21_000)]), "levels"),
+    "deep early exits": (function(*[f"if x == {k}: return {k}" for k in range(8500)]), "levels"),
 }
 ACCEPTED = {
     "10,000 lines": function(

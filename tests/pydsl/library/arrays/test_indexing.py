@@ -21,6 +21,8 @@ POSITIONS = {"kinds": "iiu", "low": -2, "high": 2}
         "a[i:j:k], a[:, ::k]",
         "a[np.int8(i), np.array(j)], a[np.array(j)], a[np.uint8(1) :]",
         "a[i, j, 0]",
+        "a[i, :: k // 9]",
+        "a[i, ::0]",
         "a[..., ...]",
         "a[i / 2]",
         "a.item(j), a.item(0, -1), a[np.s_[i:, ::2]]",
