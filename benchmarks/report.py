@@ -50,13 +50,12 @@ def thread_table(rows):
 
 
 def parts(results):
-    """The text for each marked part of the page."""
+    """The text for each marked part of the page that the run has figures for."""
+    tables = {"kernels": kernel_table, "matmul": matmul_table, "threads": thread_table}
     return {
         "machine": ", ".join(f"{name} {value}" for name, value in results["machine"].items()) + ".",
         "targets": target_table(results),
-        "kernels": kernel_table(results["kernels"]),
-        "matmul": matmul_table(results["matmul"]),
-        "threads": thread_table(results["threads"]),
+        **{name: table(results[name]) for name, table in tables.items() if name in results},
     }
 
 
