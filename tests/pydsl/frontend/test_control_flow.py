@@ -196,6 +196,7 @@ def test_more_consumers(n):
     return pairs, first, functools.reduce(times, range(1, n), math.pi), next(i for i in range(n))
 
 
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.3.0", reason="takes no root there")
 @on(*[(np.array([-0.0, -np.inf, 4]), p) for p in (0.5, 2.0)])
 def test_a_run_time_power_of_a_half(x, p):
     return 1 / x**p, 1 / x ** np.full(3, p), x[1] ** p, np.power(x[1], p)

@@ -56,7 +56,7 @@ def test_error_stays_within_an_ulp_or_two(compile, dtype):
 
 def test_halves_accumulate_in_single_precision(compile):
     values = np.full(30_000, 0.1, np.float16)
-    assert compile(total)(values) == values.sum()
+    assert compile(total)(values) == np.float16(values.sum(dtype=np.float64))
 
 
 def test_infinities_and_overflow_give_no_spurious_nan(compile):
