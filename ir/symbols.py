@@ -34,6 +34,18 @@ class SymbolTables:
 
     def __init__(self) -> None:
         self._tables: dict[Op, dict[str, Op]] = {}
+        self._nearest: dict[Op, Op] = {}
+
+    def _table_around(self, user: Op) -> Op | None:
+        """Like `nearest_table`, but it climbs a deep nest only once."""
+        climbed: list[Op] = []
+        for outer in user.ancestors():
+            table = outer if outer.traits & SYMBOL_TABLE else self._nearest.get(outer)
+            if table is not None:
+                self._nearest.update(dict.fromkeys(climbed, table))
+                return table
+            climbed.append(outer)
+        return None
 
     def lookup(self, user: Op, reference: Attribute | str) -> Op | None:
         if isinstance(reference, SymbolRefAttr):
@@ -42,7 +54,7 @@ class SymbolTables:
             path = [reference]
         else:
             return None
-        found = nearest_table(user)
+        found = self._table_around(user)
         for name in path:
             if found is None or not found.traits & SYMBOL_TABLE:
                 return None
