@@ -5,7 +5,6 @@ import importlib
 MODULES = (
     "averages",
     "calculus",
-    "gathering",
     "grids",
     "joining",
     "linalg",

@@ -170,3 +170,8 @@ def test_updating_an_array_that_a_container_holds(layer, a, position):
     held[position] += layer.weights
     held[0] *= 3
     return layer.weights, held[1]
+
+
+@on((MATRIX,))
+def test_options_beside_a_filtered_comprehension(a):
+    return np.array([row[0] for row in a if row[1] > 1], np.float32, ndmin=2)
