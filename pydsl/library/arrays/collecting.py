@@ -83,7 +83,7 @@ def _with_room(buffer: Any, count: Any) -> Any:
 @implements(np.fromiter)
 def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
     buffer, filled = np.empty(_FIRST_CAPACITY, dtype), 0
-    if count != 0:
+    if count > 0 or count == -1:
         for item in iter:
             buffer = _with_room(buffer, filled)
             buffer[filled] = item

@@ -114,9 +114,8 @@ def test_read_only_arrays_raise_on_a_write(write):
     check(f"{write}; a", a=array("3", "f", writable=False))
 
 
-def test_a_bool_index_is_refused():
-    with pytest.raises(pydsl.CompileError, match="a single bool as an index"):
-        pydsl.compile(function_of("a[a[0] > 0]", ("a",)))(np.ones(3))
+def test_a_bool_index_adds_an_axis():
+    check("a[1:, i > 0] = 1; a[i > 0], a[..., True]", a=array("nm"), i=integer(-1, 2))
 
 
 def test_trimmed_slices_share_one_extent():
