@@ -39,7 +39,7 @@ def cast_to(cls):
 @pytest.mark.parametrize("types", SINGLES, ids=names)
 def test_conversions(types):
     constructors = [Expression(f"np.{c.__name__}(a)", reference=cast_to(c)) for c in NUMPY_TYPES]
-    # NumPy 2.0 still rounds its complex numbers, with a warning.
+    # Older NumPy still rounds its complex numbers, with a warning.
     is_deprecated = issubclass(types[0], np.complexfloating) and hasattr(types[0], "__round__")
     rounding = [] if is_deprecated else ["round(a)"]
     compare([*(f"{cls.__name__}(a)" for cls in PYTHON_TYPES), *constructors, *rounding], types)
