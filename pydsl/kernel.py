@@ -171,7 +171,9 @@ def compile(
     `schedule` is a function that is given a `Schedule`, and calls its steps.
     """
     count = None if threads is None else pool.checked_count(threads)
-    settings = Settings(Options(bool(checks), bool(fastmath)), count, bool(cache), steps_of(schedule))
+    settings = Settings(
+        Options(bool(checks), bool(fastmath)), count, bool(cache), steps_of(schedule)
+    )
     return (
         functools.partial(_decorate, settings)
         if function is None

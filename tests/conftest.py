@@ -1,12 +1,16 @@
 """Runs `.mlir` files as FileCheck tests, and keeps the tests away from the user's cache."""
 
 import os
+import sys
 import tempfile
 
 import hypothesis
 import pytest
 
-from support import run_filecheck_file
+from support import ROOT, run_filecheck_file
+
+# Or else `tests/dialects` could pass for the package of an editable install.
+sys.path.append(str(ROOT))
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

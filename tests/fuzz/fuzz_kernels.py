@@ -14,7 +14,8 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parent.parent))
+# With the checkout there too, `tests/dialects` cannot pass for the package of an editable install.
+sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 
 from array_kernels import ArrayWriter
 from judge import Judge

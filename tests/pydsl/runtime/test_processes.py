@@ -102,6 +102,8 @@ def test_ctrl_c_stops_any_long_kernel(tmp_path):
             s += counted(n * i)
         return s
 
+    # A job that a shell starts in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for function in (counted, endless, recursive, broadcast, parallel):
         kernel = compile(threads=2)(function)
         kernel(0)
