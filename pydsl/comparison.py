@@ -59,7 +59,7 @@ class Copies:
         view[...] = array
         self._writable.append(view)
         twin = view.view()
-        twin.flags.writeable = typeof.array_type_of(array).writable
+        twin.flags.writeable = bool(typeof.array_type_of(array).writable)
         return twin
 
     def _rebuilt(self, value: Any) -> Any:
@@ -149,8 +149,8 @@ class Exactly:
         if not self.is_same_kind(got, want):
             yield f"{what} is {_kind(got)}, where Python has {_kind(want)}"
         elif isinstance(want, list) or typeof.field_names(want) is not None:
-            for place, pair in enumerate(zip(_items(got), _items(want), strict=True)):
-                yield from self.between(f"item {place} of {what}", *pair)
+            for number, pair in enumerate(zip(_items(got), _items(want), strict=True)):
+                yield from self.between(f"item {number} of {what}", *pair)
         elif isinstance(want, (np.ndarray, *_NUMBERS)):
             ours, theirs = np.asarray(got), np.asarray(want)
             with np.errstate(all="ignore"):
