@@ -115,6 +115,19 @@ def tag_of(op: Op) -> str | None:
     return tag.value if isinstance(tag, StringAttr) else None
 
 
+def unwrapped(op: object) -> tuple[Value, Value] | None:
+    """The index and the extent, if this is `select(i < 0, i + n, i)`."""
+    if not isinstance(op, arith.Select) or op.result.type not in (mlir.index, mlir.i64):
+        return None
+    negative, shifted, position = op.operands[0].owner, op.operands[1].owner, op.operands[2]
+    if not (isinstance(negative, arith.CmpI) and isinstance(shifted, arith.AddI)):
+        return None
+    is_sign_test = negative.predicate == "slt" and arith.constant_value(negative.operands[1]) == 0
+    if not is_sign_test or negative.operands[0] is not position or position not in shifted.operands:
+        return None
+    return position, shifted.operands[shifted.operands[0] is position]
+
+
 def mark_checked(op: Op, axes: Attribute = UNIT) -> None:
     op.set_attribute(CHECKED, axes)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
 import ir
+from dialects.lowering.marks import LIKELY
 from ir.builtin import Module
 from ir.registry import lowerings
 from ir.types import TensorType, UnrankedTensorType
@@ -85,6 +86,7 @@ STAGES = [
     Stage("tasks", _TASKS, needs="scf.parallel scf.forall", optional=True),
     Stage("buffers", "pydsl-place-buffers", needs="memref.alloc", optional=True),
     Stage("effort", "pydsl-mark-optimized", needs=PAID, optional=True),
+    Stage("wraps", "pydsl-branch-wraps", needs="arith.select", optional=True),
     Stage("polls", "pydsl-insert-polls"),
     Stage("cf", "convert-scf-to-cf", needs="scf"),
     Stage("ownership", "pydsl-free-buffers"),
@@ -142,7 +144,7 @@ class Pipeline:
 def tidy(make: Callable[[], Module]) -> Module:
     """The front end's module as a reader wants it: canonicalised, fused and without our marks."""
     module = _run(lambda: _without({CHECKED, PARALLEL}, make()), TIDYING, None)
-    return _without({COLD, DISJOINT, MASKED}, module)
+    return _without({COLD, DISJOINT, LIKELY, MASKED}, module)
 
 
 def _without(marks: set[str], module: Module) -> Module:

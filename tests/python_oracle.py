@@ -54,7 +54,11 @@ def on(*argument_sets):
     """Turn a function into a test that it compiles, and does what Python does on these."""
 
     def make_test(function):
-        return lambda: assert_same_as_python(function, *argument_sets)
+        # Not a lambda, to which pytest would apply no mark.
+        def test():
+            assert_same_as_python(function, *argument_sets)
+
+        return test
 
     return make_test
 

@@ -5,3 +5,8 @@ PURE = "llvm.readnone"
 
 LOOP_HINTS = "llvm.loop_annotation"
 """On a loop, and then on its branch back: what `llvm.loop_hints` gives."""
+
+LIKELY = "llvm.likely"
+"""On an `scf.if`: its condition nearly always holds."""
+
+LIKELY_WEIGHTS = (2000, 1)

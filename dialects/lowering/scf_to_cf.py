@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dialects import arith, cf, scf
+from dialects.lowering.marks import LIKELY, LIKELY_WEIGHTS
 from dialects.scf.common import ending
 from dialects.scf.conditionals import Choice
 from ir import builder, traits
@@ -135,7 +136,8 @@ def _lower_while(op: scf.While, rest: Block) -> Lowered:
 def _lower_choice(op: Choice, rest: Block) -> Lowered:
     entries = [region.entry if region.blocks else rest for region in op.regions]
     if isinstance(op, scf.If):
-        cf.CondBranch(op.condition, entries[0], entries[1])
+        weights = LIKELY_WEIGHTS if LIKELY in op.attributes else None
+        cf.CondBranch(op.condition, entries[0], entries[1], branch_weights=weights)
     elif isinstance(op, scf.IndexSwitch):
         cases = {case: (entry, ()) for case, entry in zip(op.cases, entries[1:], strict=True)}
         cf.Switch.build(arith.IndexCast(op.flag, i64).result, (entries[0], ()), cases)

@@ -71,7 +71,7 @@ def _object_file(interface: Interface, variants: Sequence[Variant], target: Targ
     whole.link_in(parse(Unit(linker.part_ir("half", target.triple), "tidy", {})))
     _keep_public(whole, {interface.name, interface.free})
     whole.verify()
-    return bytes(target.machine.emit_object(whole))
+    return target.emit_object(whole)
 
 
 def _routines(units: list[Unit], target: Target) -> Iterator[Unit]:

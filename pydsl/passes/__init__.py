@@ -12,6 +12,7 @@ PASSES: dict[str, str] = {
     "pydsl-place-buffers": "place_buffers",
     "pydsl-reuse-temporaries": "fusion",
     "pydsl-hoist-checks": "hoist_checks",
+    "pydsl-branch-wraps": "branch_wraps",
     "pydsl-lower-dialects": "lower_dialects",
     "pydsl-schedule": "schedule",
     "pydsl-shorten-recurrences": "shorten_recurrences",

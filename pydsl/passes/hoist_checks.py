@@ -87,23 +87,10 @@ class _Plan:
             wrap.replace([wrap.operands[2]])
 
 
-def _unwrapped(op: object) -> tuple[Value, Value] | None:
-    """The index and the extent, if this is `select(i < 0, i + n, i)`."""
-    if not isinstance(op, arith.Select) or width_of(op.result.type) != 64:
-        return None
-    negative, shifted, position = op.operands[0].owner, op.operands[1].owner, op.operands[2]
-    if not (isinstance(negative, arith.CmpI) and isinstance(shifted, arith.AddI)):
-        return None
-    is_sign_test = negative.predicate == "slt" and arith.constant_value(negative.operands[1]) == 0
-    if not is_sign_test or negative.operands[0] is not position or position not in shifted.operands:
-        return None
-    return position, shifted.operands[shifted.operands[0] is position]
-
-
 def _is_candidate(op: Op) -> bool:
     tag = conventions.tag_of(op)
     is_check = tag in (conventions.RAISE, conventions.CHECK_INDEX) or tag in _OVERFLOWING
-    return is_check or isinstance(op, cf.Assert) or _unwrapped(op) is not None
+    return is_check or isinstance(op, cf.Assert) or conventions.unwrapped(op) is not None
 
 
 def _plan(holder: Op, intervals: Intervals, order: dict[Value, int]) -> _Plan:
@@ -152,7 +139,7 @@ def _prove_needless(op: Op, prover: Prover) -> Proof | None:
 
 def _in_bounds(prover: Prover, position: Value, extent: Value) -> list[Polynomial]:
     length = prover.form(extent)
-    wrap = _unwrapped(position.owner)
+    wrap = conventions.unwrapped(position.owner)
     is_kept_wrap = position not in prover.equal and prover.intervals.varies(position)
     if wrap is not None and is_kept_wrap and prover.form(wrap[1]) == length:
         given = prover.form(wrap[0])

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 Effort = Literal["full", "tidy"]
 """`full` optimises and vectorises loops. `tidy` suits code that is already as it should run."""
+
+_setting_options = threading.Lock()
 
 
 @functools.cache
@@ -75,10 +80,32 @@ class Target:
         return module
 
     def object_code(self, text: str, effort: Effort = "full") -> bytes:
-        return bytes(self.machine.emit_object(self.optimize(text, effort)))
+        return self.emit_object(self.optimize(text, effort))
+
+    def emit_object(self, module: Any) -> bytes:
+        with self._keeping_selects():
+            return bytes(self.machine.emit_object(module))
 
     def assembly(self, text: str, effort: Effort = "full") -> str:
-        return str(self.machine.emit_assembly(self.optimize(text, effort)))
+        module = self.optimize(text, effort)
+        with self._keeping_selects():
+            return str(self.machine.emit_assembly(module))
+
+    @contextlib.contextmanager
+    def _keeping_selects(self) -> Iterator[None]:
+        """On x86, LLVM turns a `min` or `max` that a loop waits for into a branch on the data.
+
+        Only a process-wide option stops that, so it is put back for others who use llvmlite.
+        """
+        if not self.triple.startswith("x86_64"):
+            yield
+            return
+        with _setting_options:
+            llvm().set_option("", "-x86-cmov-converter=false")
+            try:
+                yield
+            finally:
+                llvm().set_option("", "-x86-cmov-converter=true")
 
 
 @functools.cache

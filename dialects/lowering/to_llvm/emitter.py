@@ -9,6 +9,7 @@ from typing import Any
 
 from dialects import llvm
 from dialects.llvm.attributes import NO_FLAGS
+from dialects.lowering.marks import LIKELY_WEIGHTS
 from dialects.lowering.to_llvm.values import Index
 from ir import builder
 from ir.attributes import Attribute, FloatAttr, IntegerAttr, StringAttr
@@ -18,7 +19,6 @@ from ir.errors import IRError
 from ir.types import FloatType, Type, VectorType, i8, i64
 
 #: The weights of a branch's two ways when the first is all but certain.
-LIKELY = (2000, 1)
 
 _NO_WRAP = frozenset({"nsw"})
 
@@ -225,7 +225,7 @@ class Emitter:
         """
         inside, after = Block(), Block()
         order = -1 if unless else 1
-        weights = LIKELY[::-order] if unlikely else None
+        weights = LIKELY_WEIGHTS[::-order] if unlikely else None
         first, second = (inside, after)[::order]
         llvm.CondBr(condition, first, second, branch_weights=weights)
         self.continue_in(inside)

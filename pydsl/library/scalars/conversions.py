@@ -51,7 +51,7 @@ def whole(x: Term, dtype: DType = I64) -> Term:
         return _checked_whole(x, dtype)
     # One comparison passes nearly every number, where telling the errors apart takes three.
     fits = abs(x) < limits(dtype)[1] + 1
-    return branch(fits, lambda: x.to(dtype), lambda: _checked_whole(x, dtype))
+    return branch(fits, lambda: x.to(dtype), lambda: _checked_whole(x, dtype), likely=True)
 
 
 def _checked_whole(x: Term, dtype: DType) -> Term:

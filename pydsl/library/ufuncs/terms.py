@@ -17,6 +17,8 @@ import numpy as np
 from dialects import arith, scf
 from dialects import complex as complex_
 from dialects import math as math_
+from dialects.lowering.marks import LIKELY
+from ir.attributes import UNIT
 from ir.core import Op, Value
 from pydsl.conventions import call_libm, element_type
 from pydsl.frontend import facts
@@ -274,7 +276,9 @@ def select(condition: Term, then: Operand, otherwise: Operand) -> Term:
     return chosen.within(min(ends), max(ends))
 
 
-def branch(condition: Term, then: Callable[[], Term], otherwise: Callable[[], Term]) -> Term:
+def branch(
+    condition: Term, then: Callable[[], Term], otherwise: Callable[[], Term], likely: bool = False
+) -> Term:
     """Like `select`, for sides too costly to compute both of, or that raise."""
     if condition.known is not None:
         return then() if condition.known else otherwise()
@@ -285,6 +289,8 @@ def branch(condition: Term, then: Callable[[], Term], otherwise: Callable[[], Te
         return sides[-1].value
 
     (value,) = scf.if_else(condition.value, lambda: build(then), lambda: build(otherwise))
+    if likely and isinstance(value.owner, scf.If):
+        value.owner.set_attribute(LIKELY, UNIT)
     return Term(value, sides[0].dtype)
 
 
