@@ -14,8 +14,8 @@ from pydsl.passes.vectorize.reductions import reduce_across, reduce_along, reduc
 from pydsl.passes.vectorize.schedule import Schedule
 from pydsl.passes.vectorize.transposes import TILE_ROWS
 
-NARROWEST_COLUMNS = 256
-"""A thread that takes less of each row spends its time finding the next."""
+ROW_WORK = 1024
+"""A thread that does less in each row spends its time finding the next."""
 
 
 def emit(schedule: Schedule, *, may_split: bool, on_threads: bool) -> bool:
@@ -51,8 +51,10 @@ def emit(schedule: Schedule, *, may_split: bool, on_threads: bool) -> bool:
 def _multiple(schedule: Schedule, axis: int) -> int:
     """What the length of a chunk of one loop should be a multiple of."""
     inner = len(schedule.extents) - 1
+    if axis == inner == 0:
+        return MAX_LANES
     if axis == inner:
-        return NARROWEST_COLUMNS if axis else MAX_LANES
+        return max(1 << (ROW_WORK // schedule.rate).bit_length() >> 1, schedule.plan.lanes)
     return TILE_ROWS if schedule.plan.staged and axis == inner - 1 else 1
 
 
