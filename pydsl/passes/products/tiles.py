@@ -43,13 +43,14 @@ class Blocks(NamedTuple):
 
 
 def stretches(design: Design, columns: Size) -> list[tuple[int, Size, Size]]:
-    """Tiles of halving widths, in vectors, and the columns that each kind covers."""
-    found, start, width = [], Size(0), design.tile_vectors
-    while width:
+    """Tiles of each width, in vectors, and the columns that each kind covers."""
+    found, start = [], Size(0)
+    for width in range(design.tile_vectors, 0, -1):
         reach = columns.rounded_up(design.lanes) if _is_masked(design, width) else columns
-        stop = reach.rounded_down(width * design.lanes)
+        span = width * design.lanes
+        stop = start + (reach - start) // span * span
         found.append((width, start, stop))
-        start, width = stop, width // 2
+        start = stop
     return found
 
 
