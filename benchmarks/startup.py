@@ -37,7 +37,11 @@ def process_times(benchmarks, method):
         ours = new_process("pydsl", name, method.clock)
         yield {"name": name, "case": "first call", "times": {"numba": theirs[0], "pydsl": ours[0]}}
         if number % 3 == 0:  # A warm start hardly depends on the kernel.
-            warm = {package: new_process(package, name, method.clock)[1] for package in PACKAGES}
+            rounds = [
+                {package: new_process(package, name, method.clock)[1] for package in PACKAGES}
+                for _ in range(method.rounds)
+            ]
+            warm = {package: min(each[package] for each in rounds) for package in PACKAGES}
             yield {"name": name, "case": "warm start", "times": warm}
 
 

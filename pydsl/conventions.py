@@ -28,7 +28,7 @@ DISJOINT = "pydsl.disjoint"
 CHECKED = "pydsl.checked"
 """On addi, subi and muli: overflow raises. On a load, store, extract or insert: so does an index
 out of bounds. On a subview or extract_slice it lists the axes whose offset is such an index.
-Negative indices are already wrapped."""
+Negative indices are already wrapped. On an alloc or empty: so does a size beyond 64 bits."""
 PARALLEL = "pydsl.parallel"
 """On an `scf.for`: it is a `prange`, whose carried values must be reductions."""
 ROWS = "pydsl.rows"

@@ -86,7 +86,8 @@ def _is(first: Any, second: Any) -> Any:
     if (type := scalar_type(first)) is not None and type.kind == "b":
         return as_bool(truth(call(operator.eq, first, second)))
     if is_number(first) or isinstance(first, ArrayValue | tuple | list | str):
-        if first is second and not is_number(first):
+        # A view of all of an array, such as `a[:]`, is that array here but not in Python.
+        if first is second and isinstance(first, tuple | list | str):
             return True
         raise CompileError(
             f"`is` cannot be compiled for two of {describe(first)}", help="compare with `==`"

@@ -141,6 +141,13 @@ def test_offsets_and_counts_pass_2_to_the_31():
         "np.concatenate((np.broadcast_to(a[0], n * 2**19),) * 32)",
         "np.eye(n)",
         "a[:0].reshape(n, n, 2**48)",
+        "np.zeros((n, n)).size",
+        "np.ones((n, n)).sum()",
+        "np.eye(n).sum()",
+        "np.outer(np.arange(n), np.arange(n)).size",
+        "(np.ones(n)[:, None] + np.ones(n)).sum()",
+        "(np.broadcast_to(a[0], (n, 1)) + np.broadcast_to(a[0], (1, n))).size",
+        "np.full((n, 2, n), 1.0).max()",
     ],
 )
 def test_sizes_that_overflow_raise(expression):

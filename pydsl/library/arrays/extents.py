@@ -80,7 +80,7 @@ def size_of(shape: Iterable[Extent]) -> Extent:
     if 0 in extents:
         return 0
     size = functools.reduce(multiply, extents) if extents else 1
-    if isinstance(size, int):
+    if isinstance(size, int) or size in extents:
         return size
     return facts.new_extent(size, all(map(facts.may_be_one, extents)))
 

@@ -69,7 +69,13 @@ def allocate(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
 def allocate_exactly(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
     """For the ops that need extents to be static in their output just where an input's are."""
     make = tensor.empty if current().on_tensors else memref.alloc
-    return ArrayValue(make(shape, element_type(dtype)), dtype, tuple(shape))
+    array = ArrayValue(make(shape, element_type(dtype)), dtype, tuple(shape))
+    is_unbounded = any(facts.bounds(extent)[1] > MAX_EXTENT for extent in shape)
+    if array.ndim > 1 and is_unbounded and ("countable", array.shape) not in current().known:
+        # Fusion may remove the allocation, which would otherwise notice that its size overflows.
+        checked(owner_of(array.value))
+        current().learn(("countable", array.shape), True)
+    return array
 
 
 def destination(array: ArrayValue) -> ArrayValue:

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dialects import arith, memref, tensor
 from ir.attributes import ArrayAttr, IntegerAttr
 from ir.core import Op, Value
 from ir.types import i64
 from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts
-from pydsl.frontend.context import current
+from pydsl.frontend.context import call, current
 from pydsl.frontend.numbers import as_index
-from pydsl.frontend.values import ArrayValue, Extent
+from pydsl.frontend.values import ArrayValue, Extent, Number
 from pydsl.library.arrays import extents, storage
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.extents import add, less, maximum, minimum, select, subtract
@@ -90,8 +92,10 @@ def _is_successor(value: Extent | None, other: Extent | None) -> bool:
 
 
 def _slice_index(value: Any) -> Extent | None:
-    if isinstance(value, int):
+    if isinstance(value, int | np.integer):
         return max(-MAX_EXTENT, min(int(value), MAX_EXTENT))
+    if isinstance(value, Number) and value.type.dtype == np.uint64:
+        value = call(min, value, np.uint64(MAX_EXTENT))
     return None if value is None else as_index(value)
 
 

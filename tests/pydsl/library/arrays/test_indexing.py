@@ -5,6 +5,7 @@ import pytest
 
 import pydsl
 from numpy_oracle import array, check, function_of, integer, scalar
+from python_oracle import on
 
 INDEX = integer(-7, 7)
 POSITIONS = {"kinds": "iiu", "low": -2, "high": 2}
@@ -122,3 +123,8 @@ def test_trimmed_slices_share_one_extent():
     stencil = function_of("a[1:-1] = a[2:] + a[:-1][:-1]; None", ("a",))
     text = pydsl.compile(stencil).mlir(np.ones(5))
     assert "stretch" not in text and "ValueError" not in text
+
+
+@on(*[(np.arange(5), np.uint64(n)) for n in (2, 2**63, 2**64 - 1)])
+def test_unsigned_slice_bounds_are_clamped(a, n):
+    return a[n:], a[:n], a[::n], a[n::-1], a[: np.uint64(2**63)]
