@@ -12,7 +12,7 @@ import pydsl
 
 SIZE = 8192
 UNARY = "exp exp2 expm1 sinh cosh tanh log log2 log10 log1p sin cos tan arcsin arccos arctan"
-NAMES = [*UNARY.split(), "arctan2", "power"]
+NAMES = [*UNARY.split(), "arcsinh", "arctanh", "cbrt", "arctan2", "power", "fmod"]
 
 
 def kernel_for(ufunc):

@@ -79,7 +79,7 @@ STAGES = [
     Stage(
         "elementary",
         "math-polynomial-approximation{scalars}",
-        needs="math",
+        needs="math arith.remf",
         optional=True,
         needs_fma=True,
     ),

@@ -8,12 +8,12 @@ from ir.interfaces import LoopLike
 from ir.passes.manager import register_pass
 from ir.types import FloatType, VectorType, bf16, element_type, f16, f32, f64
 
-#: The ops that have an inline form. Those that are `CIRCULAR` branch to libm for huge arguments.
-CIRCULAR = frozenset({"math.sin", "math.cos", "math.tan"})
-APPROXIMATED = CIRCULAR | {
+#: The ops that have an inline form. Those that are `BRANCHING` go to libm for huge arguments.
+BRANCHING = frozenset({"math.sin", "math.cos", "math.tan", "arith.remf"})
+APPROXIMATED = BRANCHING | {
     f"math.{name}"
     for name in (
-        *("exp", "exp2", "expm1", "sinh", "cosh", "tanh", "erf"),
+        *("exp", "exp2", "expm1", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "cbrt"),
         *("log", "log2", "log10", "log1p", "powf", "asin", "acos", "atan", "atan2"),
     )
 }
@@ -44,7 +44,9 @@ def _choose(function: Op, scalars: bool) -> list[Op]:
     wanted = {
         _kind(op)
         for op in found
-        if isinstance(op.result.type, VectorType) or op.parent_op in simple
+        if isinstance(op.result.type, VectorType)
+        or op.parent_op in simple
+        or (scalars and op.name == "arith.remf")  # which is exact, and far quicker than libm's
     }
     return [op for op in found if _kind(op) in wanted]
 
@@ -68,6 +70,6 @@ def _could_be_vectorised(loop: Op) -> bool:
     if any(isinstance(value.type, FloatType) for value in loop.results):
         return False
     return not any(
-        op.regions or op.name in CIRCULAR or op.dialect in ("cf", "func", "vector")
+        op.regions or op.name in BRANCHING or op.dialect in ("cf", "func", "vector")
         for op in loop.children()
     )

@@ -1,4 +1,4 @@
-"""The logarithms and pow. Each writes `x` as `2 ** e * (1 + f)`, with `1 + f` near 1."""
+"""The logarithms, and what is built on them. Each writes `x` as `2 ** e * (1 + f)`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from math import inf, nan, sqrt
 
 from dialects import math
 from dialects.lowering.elementary import coefficients
-from dialects.lowering.elementary.exponentials import exp_of_sum, normal_exp_of_sum
+from dialects.lowering.elementary.exponentials import LN_2, exp_of_sum, normal_exp_of_sum
 from dialects.lowering.elementary.floats import (
     copysign,
     exact_product,
@@ -76,6 +76,29 @@ def log1p(x: Term) -> Term:
     scale = from_exponent(2 * format.bias - biased)
     f = where(x < 2.0**format.fraction_bits, fma(x, scale, scale - 1), rounded)
     return where(x.equals(0), x, _with_edges(whole, _natural(e, f)))
+
+
+def _log1p_or_doubled(size: Term, usual: Term) -> Term:
+    """`log1p(usual)`, or `log(2 size)` for a size whose square might overflow."""
+    is_large = size > 2.0 ** format_of(size).precision
+    return log1p(where(is_large, size, usual)) + where(is_large, size.like(LN_2), 0)
+
+
+def asinh(x: Term) -> Term:
+    size = abs(x)
+    usual = fma(size, size / (1 + fma(size, size, 1).apply(math.Sqrt)), size)
+    return copysign(_log1p_or_doubled(size, usual), x)
+
+
+def acosh(x: Term) -> Term:
+    excess = x - 1
+    usual = excess + fma(excess, excess, excess + excess).apply(math.Sqrt)
+    return where(x < 1, nan, _log1p_or_doubled(x, usual))
+
+
+def atanh(x: Term) -> Term:
+    size = abs(x)
+    return copysign(0.5 * log1p((size + size) / (1 - size)), x)
 
 
 def _in_base(x: Term, log_of_two: Sequence[float], log_of_e: Sequence[float]) -> Term:

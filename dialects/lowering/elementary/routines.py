@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dialects import arith, cf, func, math
-from dialects.lowering.elementary import exponentials, logarithms, trigonometry
+from dialects.lowering.elementary import algebraic, exponentials, logarithms, trigonometry
 from dialects.lowering.formula import Term, where
 from dialects.lowering.marks import PURE
 from ir import builder
@@ -26,6 +26,10 @@ FORMULAS: dict[type[Op], Callable[..., Term]] = {
     math.Log2: logarithms.log2,
     math.Log10: logarithms.log10,
     math.Log1p: logarithms.log1p,
+    math.Asinh: logarithms.asinh,
+    math.Acosh: logarithms.acosh,
+    math.Atanh: logarithms.atanh,
+    math.Cbrt: algebraic.cbrt,
     math.PowF: logarithms.power,
     math.Sin: trigonometry.sin,
     math.Cos: trigonometry.cos,
@@ -76,13 +80,18 @@ class Routines:
         return function
 
     def define(self, cls: type[Op], type: Type, arity: int) -> str:
+        def from_libm(x: Term, *others: Term) -> Term:
+            return x.apply(cls, *others)
+
         function = self.declare(cls, type, arity)
-        formula = FORMULAS[cls]
+        formula = FORMULAS.get(cls, from_libm)
         with function.body:
             arguments = [Term(value) for value in function.arguments]
             if cls in (math.Sin, math.Cos, math.Tan):
                 usual = formula(*arguments), trigonometry.is_huge(*arguments)
-                self.return_mostly(function, cls, *usual, lambda x: x.apply(cls))
+                self.return_mostly(function, cls, *usual, from_libm)
+            elif cls is arith.RemF:
+                self.return_mostly(function, cls, *algebraic.usual_remainder(*arguments), formula)
             elif cls is math.PowF and isinstance(type, VectorType):
                 self.return_mostly(function, cls, *logarithms.usual_power(*arguments), formula)
             else:

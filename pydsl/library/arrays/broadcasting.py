@@ -159,13 +159,16 @@ def _rearranged_from(value: Value) -> tuple[Value, Sequence[int]] | None:
 
 
 def map_into(
-    outputs: Sequence[ArrayValue], operands: Sequence[Any], body: Body
+    outputs: Sequence[ArrayValue], operands: Sequence[Any], body: Body, by_columns: bool = False
 ) -> list[ArrayValue]:
-    """Write `body(*elements)` at each place. An operand that is no array is passed as it is."""
+    """Write `body(*elements)` at each place. An operand that is no array is passed as it is.
+
+    With `by_columns`, the outputs receive the transpose.
+    """
     shape = outputs[0].shape
-    rank = len(shape)
+    loops = range(len(shape))[:: -1 if by_columns else 1]
     arrays = {item.value: item for item in operands if isinstance(item, ArrayValue)}
-    inputs = [spread(array, range(rank - array.ndim, rank), shape) for array in arrays.values()]
+    inputs = [spread(array, loops[len(shape) - array.ndim :], shape) for array in arrays.values()]
 
     def on_elements(*elements: Any) -> Any:
         by_array = dict(zip(arrays, elements, strict=False))
@@ -179,5 +182,30 @@ def shape_of_result(operands: Sequence[Any]) -> Shape:
 
 
 def elementwise(operands: Sequence[Any], dtype: DType, body: Body) -> ArrayValue:
-    """A new array of `body(*elements)`, with the operands broadcast against each other."""
+    """A new row-major array of `body(*elements)`, with the operands broadcast together."""
     return map_into([storage.allocate(shape_of_result(operands), dtype)], operands, body)[0]
+
+
+def map_anew(
+    shape: Shape, dtypes: Sequence[DType], operands: Sequence[Any], body: Body
+) -> list[ArrayValue]:
+    """Like `map_into`, for new arrays. They are in Fortran order if the operands are."""
+    arrays = [item for item in operands if isinstance(item, ArrayValue)]
+    orders = {_runs_by_columns(array) for array in arrays if array.ndim == len(shape)} - {None}
+    if orders != {True}:
+        return map_into([storage.allocate(shape, dtype) for dtype in dtypes], operands, body)
+    outputs = [storage.allocate(shape[::-1], dtype) for dtype in dtypes]
+    return list(map(_transposed, map_into(outputs, operands, body, by_columns=True)))
+
+
+def _runs_by_columns(array: ArrayValue) -> bool | None:
+    """Whether the first axis is the dense one. None if the array has no order to speak of."""
+    if array.is_tensor or sum(facts.canonical(extent) != 1 for extent in array.shape) < 2:
+        return None
+    strides = memref.type_of(array.value).strides_and_offset()[0]
+    return strides[0] == 1 and strides[-1] != 1
+
+
+def _transposed(array: ArrayValue) -> ArrayValue:
+    view = storage.shared(memref.transpose(array.value, range(array.ndim)[::-1]))
+    return storage.view_of(array, view, array.shape[::-1])

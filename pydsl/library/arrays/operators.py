@@ -17,7 +17,6 @@ from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.values import ArrayValue, Number, is_number, scalar_type
 from pydsl.library import ufuncs
-from pydsl.library.arrays import storage
 from pydsl.library.arrays.arguments import (
     any_array_like,
     as_array,
@@ -31,8 +30,7 @@ from pydsl.library.arrays.arguments import (
 )
 from pydsl.library.arrays.assignment import deliver, output_array, require_cast
 from pydsl.library.arrays.broadcasting import (
-    elementwise,
-    map_into,
+    map_anew,
     require_broadcast,
     shape_of_result,
 )
@@ -74,7 +72,7 @@ def apply_ufunc(
 
     mask = [] if where is True else [as_array(where)]
     shape = _output_shape([*operands, *mask], [t for t in targets if t is not None])
-    results = map_into([storage.allocate(shape, type) for type in dtypes], operands, body)
+    results = map_anew(shape, dtypes, operands, body)
     answers = [_settle(*pair, *mask) for pair in zip(results, targets, strict=True)]
     return answers[0] if ufunc.nout == 1 else tuple(answers)
 
@@ -159,9 +157,13 @@ def _strong(value: Any) -> Any:
     return _converted(operand, element_type_of(operand).dtype)
 
 
+def _mapped(operands: Sequence[Any], dtype: DType, body: Callable[..., Value]) -> ArrayValue:
+    return map_anew(shape_of_result(operands), [dtype], operands, body)[0]
+
+
 def _compute(operands: Sequence[Any], dtype: DType, body: Callable[..., Value], out: Any) -> Any:
     if any(map(is_array, operands)):
-        return deliver(elementwise(operands, dtype, body), out, "same_kind")
+        return deliver(_mapped(operands, dtype, body), out, "same_kind")
     return deliver(Number(body(*operands), Scalar(dtype)), out, "same_kind")
 
 
@@ -186,7 +188,7 @@ def where(condition: Any, /, *choices: Any) -> Any:
         )
 
     operands = [_converted(wrapped(operand), dtype) for operand in operands]
-    return elementwise([as_operand(condition), *operands], dtype, body)
+    return _mapped([as_operand(condition), *operands], dtype, body)
 
 
 @rule(np.clip)

@@ -15,6 +15,7 @@ from ir.types import IndexType, Type, VectorType, bf16, f16, f32, f64, i1, i8, i
 from pydsl.conventions import CHECK_INDEX, LIBM, RAISE, tag_of
 from pydsl.passes.vectorize import indices
 from pydsl.passes.vectorize.body import inputs_of
+from pydsl.passes.vectorize.division import DIVISIONS, divide
 
 LANE_TYPES = frozenset({i1, i8, i16, i32, i64, index, f16, bf16, f32, f64})
 
@@ -24,10 +25,6 @@ _QUICK_MATH = {
         *("absf", "copysign", "ceil", "floor", "trunc", "roundeven", "sqrt", "rsqrt", "fma"),
         *("clampf", "isnan", "isfinite", "isinf", "absi", "ctlz", "cttz", "ctpop"),
     )
-}
-_DIVISIONS = {
-    f"arith.{name}"
-    for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
 }
 
 
@@ -66,13 +63,17 @@ def is_check(op: Op) -> bool:
 
 def has_instruction(op: Op) -> bool:
     """Whether a vector unit can do an op, in one instruction or in a formula."""
-    if op.name in _DIVISIONS:
-        # A constant divisor becomes a shift, or a product whose upper half needs a wider lane.
-        divisor = max(arith.constant_int(op.operands[1]) or 0, 0)
-        return divisor.bit_count() == 1 or (divisor > 0 and width_of(op.result.type) < 64)
     if op.dialect == "math":
         return op.name in _QUICK_MATH or op.name in APPROXIMATED
-    return op.dialect == "arith" and op.has(traits.ELEMENTWISE) and not isinstance(op, arith.RemF)
+    return op.dialect == "arith" and op.has(traits.ELEMENTWISE)
+
+
+def is_long_division(op: Op) -> bool:
+    """A constant divisor becomes a shift, or a product whose upper half needs a wider lane."""
+    if op.name not in DIVISIONS:
+        return False
+    divisor = max(arith.constant_int(op.operands[1]) or 0, 0)
+    return divisor.bit_count() != 1 and (divisor == 0 or width_of(op.result.type) == 64)
 
 
 def has_vector_form(op: Op) -> bool:
@@ -121,6 +122,9 @@ class Lanes:
             return ()
         if not has_instruction(op):
             return self._lane_by_lane(op)
+        if is_long_division(op):
+            left, right = map(self.wide, op.operands)
+            return [divide(DIVISIONS[op.name], left, right, lambda: self._lane_by_lane(op)[0])]
         types = [widened(result.type, self.count) for result in op.results]
         return builder.insert(op.recreate([self.wide(v) for v in op.operands], types)).results
 

@@ -17,6 +17,7 @@ from pydsl.passes.vectorize.lanes import (
     has_instruction,
     has_vector_form,
     is_check,
+    is_long_division,
     width_of,
 )
 from pydsl.passes.vectorize.machine import Machine
@@ -90,6 +91,8 @@ def cost_of(op: Op) -> int:
         return sum(map(cost_of, op.children()))
     if op.name in APPROXIMATED or not (has_instruction(op) or is_check(op)):
         return 1 if op.dialect in ("memref", "complex") or not op.operands else FUNCTION
+    if is_long_division(op):
+        return 2 * DIVISION
     return DIVISION if isinstance(op, arith.DivF) or op.name == "math.sqrt" else 1
 
 

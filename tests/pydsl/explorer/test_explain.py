@@ -102,7 +102,7 @@ def test_why_loops_are_not_vectorised():
         for i in range(1, len(x)):
             x[i] = x[i - 1] * x[i] + 1
         for j in range(len(y)):
-            y[j] = np.cbrt(y[j])
+            y[j] = np.ldexp(y[j], 3)
         while x[0] > 1:
             x[0] /= 2
 

@@ -27,6 +27,10 @@ FUNCTIONS = {
     "sinh": (np.sinh, 2.6),
     "cosh": (np.cosh, 2),
     "tanh": (np.tanh, 2.6),
+    "asinh": (np.arcsinh, 2.6),
+    "acosh": (np.arccosh, 2.6),
+    "atanh": (np.arctanh, 2.6),
+    "cbrt": (np.cbrt, 0.6),
     "erf": (erf, 2),
     "log": (np.log, 1.1),
     "log2": (np.log2, 1.1),
@@ -40,8 +44,9 @@ FUNCTIONS = {
     "atan": (np.arctan, 2),
     "atan2": (np.arctan2, 2),
     "powf": (np.power, 1.1),
+    "remf": (np.fmod, 0),
 }
-BINARY = ("atan2", "powf")
+BINARY = ("atan2", "powf", "remf")
 
 
 @functools.cache
@@ -51,6 +56,7 @@ def compiled(name, type, exponent=None):
     second = f"vector.load %b[%i] : {buffer}, {vector}"
     if exponent is not None:
         second = f"arith.constant dense<{float(exponent)}> : {vector}"
+    dialect = "arith" if name == "remf" else "math"
     kernel = pydsl.jit(f"""
     func.func @apply(%a: {buffer}, %b: {buffer}, %out: {buffer}) {{
       %zero = arith.constant 0 : index
@@ -59,7 +65,7 @@ def compiled(name, type, exponent=None):
       scf.for %i = %zero to %size step %lanes {{
         %x = vector.load %a[%i] : {buffer}, {vector}
         %y = {second}
-        %z = math.{name} {"%x, %y" if name in BINARY else "%x"} : {vector}
+        %z = {dialect}.{name} {"%x, %y" if name in BINARY else "%x"} : {vector}
         vector.store %z, %out[%i] : {buffer}, {vector}
       }}
       return
@@ -103,6 +109,9 @@ def pairs(name, dtype, rng):
     size = np.abs(x)
     if name == "atan2":
         close = x, (x * rng.uniform(-2, 2, len(x))).astype(dtype)
+    elif name == "remf":
+        # Quotients that are nearly whole, on either side of what a float can hold.
+        close = x, (x / np.round(2.0 ** rng.uniform(0, 56, len(x)))).astype(dtype)
     else:
         reach = 1.1 * np.log(np.finfo(dtype).max)
         close = size, (rng.uniform(-reach, reach, len(x)) / np.log(size)).astype(dtype)
@@ -165,6 +174,8 @@ def test_exact_results_are_exact(type):
     cases = [(b, n, b**n) for b in range(2, 2000) for n in range(54) if b**n < 2 << info.nmant]
     base, exponent, power = np.array(cases, dtype).T
     assert (compiled("powf", type)(base, exponent) == power).all()
+    roots = np.arange(-255, 256, dtype=dtype)
+    assert (compiled("cbrt", type)(roots * roots * roots) == roots).all()
 
 
 def test_a_huge_angle_leaves_its_neighbours_alone():

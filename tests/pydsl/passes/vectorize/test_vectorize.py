@@ -188,7 +188,7 @@ def test_a_product_of_floats_keeps_its_order():
         (lambda a: a + 1, "runs on threads when it is large"),
         (lambda a: a + a.T, "vectorised, 8 elements at a time, transposing in tiles"),
         (lambda a: a.prod(), "not vectorised: its result depends on the order of the elements"),
-        (lambda a: np.fmod(a, 3), "not vectorised: 'arith.remf' takes one element at a time"),
+        (lambda a: np.ldexp(a, 3), "not vectorised: 'ldexp' takes one element at a time"),
         (
             lambda a: a[:, 0] + 1,
             "not vectorised: its elements are not next to each other in memory",
