@@ -9,6 +9,7 @@ import dialects  # noqa: F401
 import ir
 from ir.symbols import symbols_of
 from ir.types import ComplexType, FloatType, MemRefType
+from pydsl.runtime.linker import part_ir
 from support import UPSTREAM_LOWERING, mlir_opt, upstream
 
 
@@ -51,7 +52,11 @@ def call_upstream(text, name, *args):
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_default_triple()
     machine = target.create_target_machine(features=llvm.get_host_cpu_features().flatten())
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(lowered), machine)
+    module = llvm.parse_assembly(lowered)
+    if "half" in lowered:
+        # LLVM may call helpers for float16 that the process lacks, and MCJIT then calls null.
+        module.link_in(llvm.parse_assembly(part_ir("half", target.triple)))
+    engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
 
     marks = function.res_attrs or [{}] * len(signature.results)
