@@ -1,4 +1,4 @@
-"""Runs MLIR text on NumPy values with nothing of ours but the parser, which reads the signature."""
+"""Runs MLIR text on NumPy values. Of ours it uses only the parser and the float16 helpers."""
 
 import ctypes
 

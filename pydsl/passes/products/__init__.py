@@ -2,7 +2,7 @@
 
 `contractions` finds the products, and `design` says which routine suits them. That is built only
 if no cache has it: `routine` cuts the matrices into blocks, `packing` lays a block out for the
-cache, and `tiles` multiplies in registers.
+cache, and `tiles` multiplies in registers. `narrow` does the shortest products without tiles.
 """
 
 from __future__ import annotations

@@ -10,12 +10,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from dialects import arith, memref
+from dialects import arith, memref, scf
 from ir.attributes import UNIT
 from ir.builtin import Module, UnrealizedCast
 from ir.core import Value
 from ir.types import MemRefType, i1
 from pydsl.conventions import FORK, OPTIMIZED, POLL, declare_stand_ins, tagged_call
+from pydsl.passes.products import narrow
 from pydsl.passes.products.design import TILE_ROWS, Design
 from pydsl.passes.products.functions import Functions, either
 from pydsl.passes.products.matrices import Matrix, Size, choose, onwards, steps, when
@@ -24,6 +25,8 @@ from pydsl.passes.products.tiles import Blocks, multiply_tiles, stretches
 from pydsl.passes.vectorize import indices
 
 SLAB = 8 * TILE_ROWS
+NARROW_SLAB = 1 << 12
+"""The rows of a narrow product between two polls."""
 THREADED_WORK = 1 << 18
 """The multiplications of vectors from which a product is worth sharing among threads."""
 CACHE_LINE = 64
@@ -74,6 +77,38 @@ class _Routine:
                 run().set_attribute(FORK, UNIT)
 
     def _run_tasks(
+        self, first: Size, last: Size, a: Value, b: Value, c: Value, adds: Value
+    ) -> None:
+        in_blocks = partial(self._run_blocks, first, last, a, b, c, adds)
+        if self.design.parts > 1:
+            in_blocks()
+            return
+        shape = _Shape(self.design, a, c)
+        is_narrow = [
+            arith.XOrI(adds, arith.constant(True, i1)).result,
+            shape.columns.test("sle", self.design.lanes),
+            (shape.depth - 1).test("ult", narrow.MAX_DEPTH),
+            Size(memref.metadata(b).strides[2]).test("eq", 1),
+        ]
+        by_rows = partial(self._run_narrow, first, last, a, b, c, adds)
+        scf.if_else(indices.all_of(is_narrow), by_rows, in_blocks)
+
+    def _run_narrow(
+        self, first: Size, last: Size, a: Value, b: Value, c: Value, adds: Value
+    ) -> None:
+        shape = _Shape(self.design, a, c)
+        for batch in steps(first // shape.slabs, last.pieces(shape.slabs)):
+            top = (first - batch * shape.slabs).at_least(0) * SLAB
+            bottom = ((last - batch * shape.slabs) * SLAB).at_most(shape.rows)
+            left, right, result = (self._matrix(each, batch) for each in (a, b, c))
+            panels = Panels(right.scalars, right.offset, right.row_stride, Size(self.design.panel))
+            whole = Blocks(left, panels, result, bottom, shape.columns, shape.depth, adds)
+            for row in steps(top, bottom, NARROW_SLAB):
+                slab = whole.part(row, NARROW_SLAB)
+                tagged_call(POLL, [(slab.rows * slab.depth).value])
+                narrow.multiply_rows(self.design, slab)
+
+    def _run_blocks(
         self, first: Size, last: Size, a: Value, b: Value, c: Value, adds: Value
     ) -> None:
         design, shape = self.design, _Shape(self.design, a, c)

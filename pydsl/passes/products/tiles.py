@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dialects import arith, memref, vector
 from ir.core import Value
-from ir.types import IntegerType, MemRefType, VectorType
+from ir.types import IntegerType, MemRefType, VectorType, element_type
 from pydsl.passes.products.design import TILE_ROWS, Design
 from pydsl.passes.products.matrices import (
     Matrix,
@@ -131,13 +131,14 @@ class _Tile:
         for line in lines:
             factor = vector.Broadcast(memref.Load(line, [along.value]).result, self.type).result
             for other in row:
-                updated.append(self._multiply_add(factor, other, sums[len(updated)]))
+                updated.append(multiply_add(factor, other, sums[len(updated)]))
         return updated
 
-    def _multiply_add(self, a: Value, b: Value, total: Value) -> Value:
-        if isinstance(self.design.scalar, IntegerType):
-            return arith.AddI(arith.MulI(a, b).result, total).result
-        return vector.Fma(a, b, total).result
+
+def multiply_add(a: Value, b: Value, total: Value) -> Value:
+    if isinstance(element_type(total.type), IntegerType):
+        return arith.AddI(arith.MulI(a, b).result, total).result
+    return vector.Fma(a, b, total).result
 
 
 def _times_i(numbers: Value, lanes: int) -> Value:

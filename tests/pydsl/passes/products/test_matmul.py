@@ -195,3 +195,13 @@ def test_upstream_accepts_the_routine():
     names = ["pydsl.matmul.c64.neon.threaded", "pydsl.matmul.i16.avx512.serial"]
     texts = [str(routines.build(FAMILY, name)) for name in names]
     assert accepted_by_upstream(texts) == texts
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_short_and_narrow_products(dtype):
+    random, kernel = np.random.default_rng(0), pydsl.compile(matmul, threads=2)
+    for depth, columns in itertools.product(range(6), [2, 3, 4, 8, 9, 16, 17]):
+        for batches, rows in [(700, 3), (2, 50), (3, 40_000)]:
+            a = numbers(random, dtype, batches, rows, depth)[:, ::-1]
+            b = between_guard_pages(numbers(random, dtype, batches, depth, columns), at_end=True)
+            np.testing.assert_array_equal(kernel(a, b), a @ b)
