@@ -18,7 +18,7 @@ class Method:
     """How many seconds each entrant runs for in a round, unless one call takes longer."""
 
 
-FULL = Method(time.perf_counter, rounds=4, turn=0.02)
+FULL = Method(time.perf_counter, rounds=8, turn=0.02)
 QUICK = Method(time.process_time, rounds=2, turn=0.01)
 
 
