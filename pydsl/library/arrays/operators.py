@@ -167,6 +167,15 @@ def _compute(operands: Sequence[Any], dtype: DType, body: Callable[..., Value], 
     return deliver(Number(body(*operands), Scalar(dtype)), out, "same_kind")
 
 
+def _where_wraps() -> bool:
+    """Unlike a ufunc, `where` wraps a Python int that does not fit, until NumPy 2.5."""
+    try:
+        np.where(True, np.uint8(0), -1)
+    except OverflowError:
+        return False
+    return True
+
+
 @rule(np.where)
 def where(condition: Any, /, *choices: Any) -> Any:
     if not choices:
@@ -177,8 +186,9 @@ def where(condition: Any, /, *choices: Any) -> Any:
     dtype = promote(*map(element_type_of, operands)).dtype
 
     def wrapped(operand: Any) -> Any:
-        """Unlike a ufunc, `where` wraps a Python int that does not fit."""
-        if scalar_type(operand) != INT or (dtype == np.uint64 and isinstance(operand, int)):
+        if scalar_type(operand) != INT or not _where_wraps():
+            return operand
+        if dtype == np.uint64 and isinstance(operand, int) and operand >= 0:
             return operand
         return Number(materialize(operand).value, Scalar(INT.dtype))
 

@@ -6,6 +6,7 @@ import pytest
 import pydsl
 from numpy_oracle import EXHAUSTIVE, array, check, function_of, integer, scalar
 from pydsl.library.ufuncs import UFUNCS
+from python_oracle import on
 
 
 def takes(ufunc, letter):
@@ -86,3 +87,8 @@ def test_truth_and_conversion():
 def test_an_unknown_keyword_is_refused_by_name():
     with pytest.raises(pydsl.CompileError, match="signature"):
         pydsl.compile(function_of("np.add(a, a, signature='dd->d')", ("a",)))(np.ones(3))
+
+
+@on((np.arange(3, dtype=np.uint64),), (np.arange(3, dtype=np.int8),))
+def test_where_takes_a_constant_that_does_not_fit_as_this_numpy_does(a):
+    return np.where(a > 1, a, -200)
