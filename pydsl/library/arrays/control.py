@@ -12,6 +12,7 @@ from ir.core import Value
 from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts, flow, frames
 from pydsl.frontend.context import inside
+from pydsl.frontend.raising import DeadEnd
 from pydsl.frontend.values import ArrayValue, Extent
 from pydsl.library.arrays.extents import Condition
 
@@ -37,6 +38,16 @@ def _rebuilt(state: State, values: Sequence[Value]) -> State:
     return [updated(item) for item in state]
 
 
+def _end_with(step: Callable[[], State], before: State) -> None:
+    """A step that is sure to raise does so only if the block is ever run."""
+    try:
+        after = step()
+    except DeadEnd as end:
+        end.emit()
+        after = before
+    scf.Yield(_carried(after))
+
+
 def loop_nest(
     shape: Sequence[Extent], state: State, step: Callable[..., State], outer: Sequence[Value] = ()
 ) -> State:
@@ -47,7 +58,8 @@ def loop_nest(
     loop = scf.For(lower, upper, one, _carried(state))
     with inside(loop.body.entry):
         index = facts.set_bounds(loop.variable, 0, MAX_EXTENT)
-        scf.Yield(_carried(loop_nest(shape, _rebuilt(state, loop.carried), step, [*outer, index])))
+        before = _rebuilt(state, loop.carried)
+        _end_with(lambda: loop_nest(shape, before, step, [*outer, index]), before)
     return _rebuilt(state, loop.results)
 
 
@@ -56,7 +68,7 @@ def when(condition: Value, state: State, step: Callable[[], State]) -> State:
     before = _carried(state)
     branch = scf.If(condition, [value.type for value in before])
     with inside(branch.then_region.entry):
-        scf.Yield(_carried(step()))
+        _end_with(step, state)
     with at_end(branch.else_region.entry):
         scf.Yield(before)
     return _rebuilt(state, branch.results)

@@ -52,10 +52,16 @@ class Picks:
         self.unchecked.clear()
 
     def _checked(self, axis: int) -> ArrayValue:
+        is_unused = len(self.indices) > 1 and extents.any_of(
+            extents.equal(self.shape[loop], 0) for loop in self.loops
+        )
+
         def check(index: Number) -> Value:
             position = self.position(axis, index)
             if current().options.checks:
-                operands = [facts.index_value(n) for n in (position, self.view.shape[axis])]
+                # NumPy checks no index that broadcasting leaves unused.
+                pairs = (0, position), (1, self.view.shape[axis])
+                operands = [facts.index_value(extents.select(is_unused, *pair)) for pair in pairs]
                 conventions.tagged_call(
                     conventions.CHECK_INDEX, operands, axis=IntegerAttr(axis, i64)
                 )

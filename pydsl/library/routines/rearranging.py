@@ -59,7 +59,8 @@ def _repeated(a: Any, repeats: Any, axis: Any) -> Any:
     length = a.shape[axis]
     if np.ndim(repeats) == 0:
         count = operator.index(repeats)
-        check(count >= 0, ValueError, "negative dimensions are not allowed")
+        check(count >= 0 or length == 0, ValueError, "negative dimensions are not allowed")
+        count = max(count, 0)
         shape = (*a.shape[: axis + 1], count, *a.shape[axis + 1 :])
         copies = np.broadcast_to(np.expand_dims(a, axis + 1), shape)
         return copies.copy().reshape(replaced(a.shape, axis, length * count))

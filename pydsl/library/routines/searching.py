@@ -24,7 +24,7 @@ _BATCH = 256
 
 def _precedes(x: Any, y: Any) -> Any:
     """`<` in the order of `np.sort`."""
-    if x.dtype.kind != "c":
+    if x.dtype.kind != "c" and y.dtype.kind != "c":
         return (x < y) | (np.isnan(y) & ~np.isnan(x))
     first, second = (np.isnan(x.real), np.isnan(x.imag)), (np.isnan(y.real), np.isnan(y.imag))
     if first != second:

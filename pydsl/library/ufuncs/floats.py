@@ -190,9 +190,9 @@ def nextafter(x: Term, toward: Term) -> Term:
     pattern = bits(x)
     neighbour = select((x < toward) ^ (x < 0), pattern + 1, pattern - 1).bitcast(x.dtype)
     smallest = copysign(float(np.finfo(x.dtype).smallest_subnormal), toward)
-    moved = select(
-        x == toward, x if x.dtype == F16 else toward, select(x == 0, smallest, neighbour)
-    )
+    # Between the two zeros, NumPy before 2.5 keeps a float16 as it is.
+    keeps = not np.signbit(np.nextafter(x.dtype.type(0.0), x.dtype.type(-0.0)))
+    moved = select(x == toward, x if keeps else toward, select(x == 0, smallest, neighbour))
     return select(isnan(x) | isnan(toward), math.nan, moved)
 
 

@@ -128,3 +128,9 @@ def test_trimmed_slices_share_one_extent():
 @on(*[(np.arange(5), np.uint64(n)) for n in (2, 2**63, 2**64 - 1)])
 def test_unsigned_slice_bounds_are_clamped(a, n):
     return a[n:], a[:n], a[::n], a[n::-1], a[: np.uint64(2**63)]
+
+
+@on(*[(np.ones((2, 2, 3)), np.zeros(n, int), np.array([0, 5])) for n in (0, 1)])
+def test_indices_that_broadcasting_leaves_unused_are_not_checked(a, p, q):
+    a[p, q[:, None]] = 2
+    return a[p, q[:, None]]

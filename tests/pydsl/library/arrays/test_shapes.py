@@ -5,6 +5,7 @@ import pytest
 
 import pydsl
 from numpy_oracle import array, check, extent, function_of, integer, scalar
+from python_oracle import on
 
 AXIS = integer(-4, 3)
 
@@ -106,3 +107,13 @@ def test_creation(code):
 def test_refusals(code, message):
     with pytest.raises(pydsl.CompileError, match=message):
         pydsl.compile(function_of(code, ("a",)))(np.ones(3))
+
+
+@on((np.ones(1), 1), (np.ones(1), 2))
+def test_rows_that_are_never_made_cannot_be_ragged(a, n):
+    return np.array([a[:k] for k in range(n)])
+
+
+@on((np.ones((2, 0)), -1), (np.ones((0, 2)), -1))
+def test_a_negative_count_may_repeat_nothing(a, n):
+    return np.repeat(a, n, 1)

@@ -5,6 +5,7 @@ import pytest
 
 import pydsl
 from numpy_oracle import array, check, integer, scalar
+from python_oracle import on
 
 REAL = "iuff"
 
@@ -103,3 +104,8 @@ def test_calls_share_one_function():
     kernel = pydsl.compile(lambda a, b: (np.sort(a), np.sort(b), np.sort(a[1:])))
     text = kernel.mlir(np.ones(5), np.ones(7, np.int32))
     assert text.count("func.func private @sort_rows") == 1
+
+
+@on((np.array([1, np.nan]), np.array([complex(np.nan, np.nan), complex(1, np.nan), np.nan])))
+def test_complex_nans_among_real_numbers(items, values):
+    return np.searchsorted(items, values), np.searchsorted(items, values, "right")
