@@ -54,7 +54,8 @@ def _multiple(schedule: Schedule, axis: int) -> int:
     if axis == inner == 0:
         return MAX_LANES
     if axis == inner:
-        return max(1 << (ROW_WORK // schedule.rate).bit_length() >> 1, schedule.plan.lanes)
+        columns = max(ROW_WORK // schedule.rate, schedule.plan.lanes)
+        return 1 << (columns.bit_length() - 1)  # rounded down to a power of two
     return TILE_ROWS if schedule.plan.staged and axis == inner - 1 else 1
 
 
