@@ -13,7 +13,7 @@ from pydsl.frontend.iterables import Counted
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.tensors import overwrite
-from pydsl.frontend.values import ArrayValue, class_of, is_number
+from pydsl.frontend.values import ArrayValue, class_of, is_number, scalar_type
 from pydsl.library.arrays import picking, storage, windows
 from pydsl.library.arrays.arguments import as_array, is_array, is_array_like, known, method_only
 from pydsl.library.arrays.assignment import assign, require_cast, require_writable
@@ -47,6 +47,8 @@ def setitem(array: ArrayValue, subscript: Any, value: Any) -> ArrayValue | None:
     key = read_key(array, subscript)
     if key.is_element:
         place = [span.offset for span in key.spans]
+        if _is_unchecked(key) and _may_not_fit(value, array):
+            storage.load(array, place, check=True)  # A bad index is reported before a bad value.
         updated = storage.store(array, place, _element(value, array), check=_is_unchecked(key))
     else:
         view = key.view(array)
@@ -55,6 +57,14 @@ def setitem(array: ArrayValue, subscript: Any, value: Any) -> ArrayValue | None:
             updated = windows.drop_axes(updated, key.new_axes)
             updated = windows.insert_window(array, key.spans, updated)
     return overwrite(array, updated) if array.is_tensor else None
+
+
+def _may_not_fit(value: Any, array: ArrayValue) -> bool:
+    type = scalar_type(value)
+    if type is None:
+        return True
+    can_refuse = array.dtype.kind in "iu" or type.kind == "c"
+    return can_refuse and not np.can_cast(type.dtype, array.dtype)
 
 
 def _element(value: Any, array: ArrayValue) -> Value:

@@ -134,3 +134,8 @@ def test_unsigned_slice_bounds_are_clamped(a, n):
 def test_indices_that_broadcasting_leaves_unused_are_not_checked(a, p, q):
     a[p, q[:, None]] = 2
     return a[p, q[:, None]]
+
+
+@on(*[(np.ones(2, np.int8), i, x) for i in (1, 2) for x in (300, np.int64(300), np.nan, 1j)])
+def test_a_bad_index_comes_before_a_bad_value(a, i, x):
+    a[i] = x
