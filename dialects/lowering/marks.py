@@ -10,3 +10,4 @@ LIKELY = "llvm.likely"
 """On an `scf.if`: its condition nearly always holds."""
 
 LIKELY_WEIGHTS = (2000, 1)
+"""The weights of a branch's two ways when the first is all but certain."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dialects import arith, cf, func, math
 from dialects.lowering.elementary import algebraic, exponentials, logarithms, trigonometry
 from dialects.lowering.formula import Term, where
-from dialects.lowering.marks import PURE
+from dialects.lowering.marks import LIKELY_WEIGHTS, PURE
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value
@@ -39,7 +39,6 @@ FORMULAS: dict[type[Op], Callable[..., Term]] = {
     math.Atan: trigonometry.atan,
     math.Atan2: trigonometry.atan2,
 }
-_ALMOST_NEVER = (1, 2000)
 
 
 class Routines:
@@ -112,7 +111,7 @@ class Routines:
         with slow.body:
             func.Return([general(*map(Term, slow.arguments)).value])
         rare, usual = function.body.add_block(), function.body.add_block()
-        cf.CondBranch(_any_lane(is_rare.value), rare, usual, branch_weights=_ALMOST_NEVER)
+        cf.CondBranch(_any_lane(is_rare.value), rare, usual, branch_weights=LIKELY_WEIGHTS[::-1])
         with rare:
             answer = _call(slow.sym_name, [Term(each) for each in function.arguments])
             func.Return([where(is_rare, answer, value).value])

@@ -18,8 +18,6 @@ from ir.elements import DenseElementsAttr
 from ir.errors import IRError
 from ir.types import FloatType, Type, VectorType, i8, i64
 
-#: The weights of a branch's two ways when the first is all but certain.
-
 _NO_WRAP = frozenset({"nsw"})
 
 

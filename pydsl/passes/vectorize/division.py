@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dialects import arith, math, scf, vector
+from dialects.lowering.elementary.floats import from_bits, shift_down, to_bits
 from dialects.lowering.formula import Term
 from ir.core import Op, Value
 from ir.types import element_type, f32, f64, i64, index
@@ -84,25 +85,21 @@ def _unsigned_quotient(x: Term, divisor: int) -> Term:
     """Granlund and Montgomery's product with a reciprocal of 65 bits, whose top bit is implied."""
     bits = (divisor - 1).bit_length()
     part = _upper_half(x, (((1 << bits) - divisor) << 64) // divisor + 1)
-    return _down(part + _down(x - part, 1), bits - 1)
+    return shift_down(part + shift_down(x - part, 1), bits - 1)
 
 
 def _upper_half(x: Term, factor: int) -> Term:
     """Of a product of 128 bits. Vectors multiply only halves of 32 bits without loss."""
     mask = (1 << 32) - 1
-    high, low = _down(x, 32), x & mask
-    middle = high * (factor & mask) + _down(low * (factor & mask), 32)
+    high, low = shift_down(x, 32), x & mask
+    middle = high * (factor & mask) + shift_down(low * (factor & mask), 32)
     crossed = low * (factor >> 32) + (middle & mask)
-    return high * (factor >> 32) + _down(middle, 32) + _down(crossed, 32)
-
-
-def _down(x: Term, count: int) -> Term:
-    return x.apply(arith.ShRUI, count)
+    return high * (factor >> 32) + shift_down(middle, 32) + shift_down(crossed, 32)
 
 
 def _to_float(x: Term) -> Term:
-    return (x + f64.format.encode(_SHIFTER)).cast(arith.Bitcast, f64) - _SHIFTER
+    return from_bits(x + f64.format.encode(_SHIFTER)) - _SHIFTER
 
 
 def _to_integer(x: Term) -> Term:
-    return (x + _SHIFTER).cast(arith.Bitcast, i64) - f64.format.encode(_SHIFTER)
+    return to_bits(x + _SHIFTER) - f64.format.encode(_SHIFTER)
