@@ -7,7 +7,8 @@ import tempfile
 import hypothesis
 import pytest
 
-from support import ROOT, run_filecheck_file
+from support import ROOT
+from support.run_lines import run_filecheck_file
 
 # Or else `tests/dialects` could pass for the package of an editable install.
 sys.path.append(str(ROOT))

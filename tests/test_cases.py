@@ -8,9 +8,10 @@ import warnings
 import pytest
 
 import pydsl
-from guard_pages import GUARDED
 from pydsl.comparison import Copies, Outcome
-from support import ROOT, upstream_llvm_ir
+from support import ROOT
+from support.guard_pages import GUARDED
+from support.upstream import upstream_llvm_ir
 
 FOLDER = ROOT / "tests" / "cases"
 sys.path.insert(0, str(FOLDER))

@@ -10,8 +10,9 @@ import sys
 import numpy as np
 import pytest
 
-from support import ROOT, mlir_opt
-from upstream_runner import call_upstream
+from support import ROOT
+from support.upstream import mlir_opt
+from support.upstream_runner import call_upstream
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 WITH_CALLS = [path for path in EXAMPLES if "def calls(" in path.read_text(encoding="utf-8")]

@@ -8,7 +8,8 @@ import pytest
 import dialects  # noqa: F401
 import ir
 from ir import registry
-from support import mlir_opt, require_tool
+from support.commands import require_tool
+from support.upstream import mlir_opt
 
 SOURCE = Path(__file__).with_name("scalar_syntax.mlir").read_text(encoding="utf-8")
 GENERIC = "--mlir-print-op-generic"

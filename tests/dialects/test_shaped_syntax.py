@@ -9,7 +9,8 @@ import pytest
 import dialects  # noqa: F401
 import ir
 from ir import registry
-from support import mlir_opt, require_tool
+from support.commands import require_tool
+from support.upstream import mlir_opt
 
 HERE = Path(__file__).parent
 DIALECTS = ["memref", "tensor", "affine"]

@@ -13,9 +13,9 @@ from program import arguments
 from reference import SCOPE, Unspecified, reference
 
 import pydsl
-from guard_pages import GUARDED
 from pydsl.checking import OPTIONAL, first_stage_to_blame, without
 from pydsl.comparison import Copies, Exactly, Outcome
+from support.guard_pages import GUARDED
 
 CPU_SECONDS = 30
 WAITING_SECONDS = 300

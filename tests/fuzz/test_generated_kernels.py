@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from support import ROOT, require_tool
+from support import ROOT
+from support.commands import require_tool
 
 FOLDER = ROOT / "tests" / "fuzz"
 

@@ -6,7 +6,7 @@ import pytest
 
 import ir
 from ir.floats import FORMATS
-from support import accepted_by_upstream, mlir_opt
+from support.upstream import accepted_by_upstream, mlir_opt
 
 TYPES = r"""
 i0 | i1 | si8 | ui64 | i16777215 | index | none | tf32 | f80 | f4E2M1FN | complex<i8> | complex<f16>

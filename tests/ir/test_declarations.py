@@ -6,7 +6,6 @@ import re
 
 import pytest
 
-import demo_dialect as demo
 import dialects  # noqa: F401 (registers them)
 import ir
 from ir import registry
@@ -16,6 +15,7 @@ from ir.fields import operand
 from ir.interfaces import Interface
 from ir.text.format import format_of
 from ir.types import IntegerType, MemRefType, f32, i1, i8, index
+from support import demo_dialect as demo
 
 PRELUDE = '%0:2 = "t.values"() : () -> (i8, index)\n'
 

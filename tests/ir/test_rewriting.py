@@ -2,12 +2,12 @@
 
 import pytest
 
-import demo_dialect as demo
 import ir
 from ir.attributes import IntegerAttr
 from ir.conversion import Converter, Rules, Target, convert
 from ir.rewrite import apply_patterns, pattern
 from ir.types import i8, i32
+from support import demo_dialect as demo
 
 ARGUMENT = '%x = "t.x"() : () -> i8\n'
 

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import demo_dialect  # noqa: F401 (registers it)
 import dialects  # noqa: F401 (registers them)
 import ir
 from fuzz import fuzz_parser
@@ -19,6 +18,7 @@ from ir.location import UNKNOWN, CallSiteLocation, FileLocation, NameLocation, f
 from ir.text import entry
 from ir.text.precedents import Precedents
 from ir.text.scanner import MAX_NESTING
+from support import demo_dialect  # noqa: F401 (registers it)
 
 texts = st.binary(max_size=6).map(lambda raw: raw.decode("utf-8", "surrogateescape"))
 integer_types = st.builds(

@@ -12,7 +12,7 @@ from ir.builder import detached
 from ir.builtin import Module
 from ir.rewrite import fold_op
 from ir.types import FunctionType, IntegerType, VectorType, f16, f32, f64, i8, i64
-from support import mlir_opt
+from support.upstream import mlir_opt
 
 i4 = IntegerType(4)
 EDGES = [0, 1, -1, 2, 3, -3, 7, -8]

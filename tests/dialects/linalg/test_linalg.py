@@ -15,7 +15,7 @@ from ir.affine import AffineMap
 from ir.effects import effects_of
 from ir.interfaces import Access
 from ir.types import FunctionType, MemRefType, TensorType, f32, i8, i32
-from support import accepted_by_upstream, mlir_opt
+from support.upstream import accepted_by_upstream, mlir_opt
 
 GENERIC_FORM = "--mlir-print-op-generic"
 

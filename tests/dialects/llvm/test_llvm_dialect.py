@@ -9,7 +9,7 @@ import pytest
 import dialects  # noqa: F401
 import ir
 from dialects.llvm.export import to_llvm_ir
-from support import accepted_by_upstream, mlir_opt, upstream
+from support.upstream import accepted_by_upstream, mlir_opt, upstream
 
 SYNTAX = (Path(__file__).parent / "syntax.mlir").read_text(encoding="utf-8")
 TRANSLATABLE = re.sub(r".*@types.*", "", SYNTAX)

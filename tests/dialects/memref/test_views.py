@@ -11,7 +11,7 @@ from dialects import func, memref
 from dialects.shaped.mixed import as_value
 from ir.builtin import Module
 from ir.types import FunctionType, MemRefType, i64
-from support import mlir_opt
+from support.upstream import mlir_opt
 
 ARRAY = np.arange(120).reshape(4, 5, 6)
 

@@ -15,7 +15,7 @@ import ir
 from dialects import arith, func, math, scf
 from ir.builtin import Module
 from ir.types import FunctionType, i1, i8, i32, i64, index
-from support import upstream_llvm_ir
+from support.upstream import upstream_llvm_ir
 
 SEEDS = range(25)
 INPUTS = list(itertools.product([0, 1, -1, 7, -(2**63)], [0, 3, -128, 2**40 + 1]))

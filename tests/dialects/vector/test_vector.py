@@ -7,7 +7,7 @@ import pytest
 import ir
 from dialects import func, vector
 from ir.types import FunctionType, MemRefType, VectorType, f32, index
-from support import accepted_by_upstream, mlir_opt
+from support.upstream import accepted_by_upstream, mlir_opt
 
 
 def test_syntax_is_upstreams():

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import ir
 import pydsl
-from support import UPSTREAM_LOWERING, mlir_opt, run_upstream
+from support.upstream import UPSTREAM_LOWERING, mlir_opt, run_upstream
 
 rng = np.random.default_rng(0)
 ELEMENTS = {"float64": "f64", "int32": "i32", "int8": "i8", "bool": "i1"}

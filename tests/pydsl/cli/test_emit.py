@@ -3,7 +3,8 @@
 import pytest
 
 from pydsl import pipeline
-from support import accepted_by_upstream, pydsl_command
+from support.commands import pydsl_command
+from support.upstream import accepted_by_upstream
 
 SOURCE = """
 import numpy as np

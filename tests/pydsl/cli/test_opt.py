@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from support import mlir_opt, pydsl_command
+from support.commands import pydsl_command
+from support.upstream import mlir_opt
 
 SOURCE = """func.func @f(%x: i32) -> i32 {
   %zero = arith.constant 0 : i32
@@ -106,7 +107,7 @@ def test_reports_on_standard_error():
 
 
 def test_loaded_passes_take_options():
-    _, output, _ = opt("--load", "demo_dialect", "--demo-mark=times=2 loud")
+    _, output, _ = opt("--load", "support.demo_dialect", "--demo-mark=times=2 loud")
     assert "demo.mark = -2" in output
 
 

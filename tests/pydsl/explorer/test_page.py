@@ -8,10 +8,10 @@ import runpy
 import numpy as np
 import pytest
 
-from browser import emulate, start_chromium
 from pydsl import compile
 from pydsl.cli import main
-from support import pydsl_command
+from support.browser import emulate, start_chromium
+from support.commands import pydsl_command
 
 webdriver = pytest.importorskip("selenium.webdriver")
 Keys = webdriver.Keys

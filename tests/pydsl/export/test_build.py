@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 
 import pydsl
-from c_caller import agree, build, run_c
 from pydsl import Array, Tensor, f64, prange
-from support import ROOT, pydsl_command, require_tool
+from support import ROOT
+from support.c_caller import agree, build, run_c
+from support.commands import pydsl_command, require_tool
 
 TABLE = np.arange(12.0).reshape(3, 4).T
 CALLS = np.zeros(1, np.int64)

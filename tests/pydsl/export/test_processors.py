@@ -5,9 +5,9 @@ import platform
 import numpy as np
 import pytest
 
-from c_caller import Machine, agree
 from pydsl.export.processors import choose_target
-from support import pydsl_command
+from support.c_caller import Machine, agree
+from support.commands import pydsl_command
 
 MACHINES = {
     "neon": Machine(("--target", "aarch64-linux-gnu"), "aarch64", "cortex-a53"),

@@ -1,3 +1,5 @@
+"""Branches, loops, jumps and `match`."""
+
 import enum
 import functools
 import itertools
@@ -6,7 +8,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from python_oracle import on
+from support.python_oracle import on
 
 BIG = 2**63 - 1
 

@@ -1,3 +1,5 @@
+"""Calls, closures and recursion."""
+
 import functools
 import math
 
@@ -5,7 +7,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from python_oracle import assert_same_as_python, load_module, on, refusal
+from support.python_oracle import assert_same_as_python, load_module, on, refusal
 
 
 def is_even(n):

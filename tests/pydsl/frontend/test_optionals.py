@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pydsl
-import support
-from python_oracle import on, refusal
+from support.python_oracle import on, refusal
+from support.upstream import upstream_llvm_ir
 
 VALUES = np.array([3, -1, 4, 0], np.int32)
 KEYS = (VALUES, 4), (VALUES, 3), (VALUES, 9), (VALUES[:0], 0)
@@ -124,4 +124,9 @@ def test_a_kernel_cannot_return_an_array_or_none():
 
 
 def test_upstream_lowers_the_text():
-    assert "@find" in support.upstream_llvm_ir(pydsl.compile(find).mlir(VALUES, 4))
+    assert "@find" in upstream_llvm_ir(pydsl.compile(find).mlir(VALUES, 4))
+
+
+@on((None,), (0,), ("fast",))
+def test_equality_with_constants(option):
+    return option == "fast", option is None, option != None, type(option) is int  # noqa: E711

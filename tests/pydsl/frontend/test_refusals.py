@@ -1,3 +1,5 @@
+"""What the front end refuses, and what it says."""
+
 import ast
 import sys
 import traceback
@@ -6,7 +8,7 @@ import numpy as np
 import pytest
 
 from pydsl.frontend import syntax, walking
-from python_oracle import load_module, refusal
+from support.python_oracle import load_module, refusal
 
 COMPILED_WITH_THEIR_PARENT = (
     *(ast.mod, ast.expr_context, ast.boolop, ast.excepthandler, ast.type_ignore),

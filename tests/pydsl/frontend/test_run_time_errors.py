@@ -1,10 +1,12 @@
+"""Exceptions that a kernel raises."""
+
 import traceback
 
 import numpy as np
 import pytest
 
 import pydsl
-from python_oracle import outcome
+from support.python_oracle import outcome
 
 
 class TooLarge(ValueError):

@@ -1,3 +1,5 @@
+"""Finding and reading a function's source."""
+
 import ast
 import linecache
 import sys
@@ -5,7 +7,7 @@ import sys
 import pytest
 
 import pydsl
-from python_oracle import load_module, refusal
+from support.python_oracle import load_module, refusal
 
 PLAIN = "def f(x):\n    y = x + 1\n    return y * 2\n"
 SPELLINGS = {
@@ -75,3 +77,11 @@ def test_depth_does_not_exhaust_the_stack(name, tmp_path):
     function, limit = load_module(tmp_path, LARGE[name]).f, sys.getrecursionlimit()
     assert pydsl.compile(function)(199) == function(199)
     assert sys.getrecursionlimit() == limit
+
+
+def test_generated_source():
+    terms = " + ".join(f"C[{k}] * x**{k}" for k in range(3))
+    kernel = pydsl.from_source(f"def f(x):\n    return {terms}", {"C": (1, 2, 3)}, checks=False)
+    assert kernel(2) == 17
+    with pytest.raises(pydsl.CompileError, match=r"2 \|     return \{x\}"):
+        pydsl.from_source("def f(x):\n    return {x}")(1)

@@ -10,7 +10,9 @@ import pytest
 
 HERE = Path(__file__).parent
 GENERATOR = runpy.run_path(str(HERE.parents[2] / "docs" / "generate_numpy.py"))
-ORACLES = re.compile(r"^from (numpy|scalar)_oracle import .*\b(check|compare)\b", re.MULTILINE)
+ORACLES = re.compile(
+    r"^from support\.(numpy|scalar)_oracle import .*\b(check|compare)\b", re.MULTILINE
+)
 
 
 def compared_code():

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import function_of
 from pydsl.frontend import registry
 from pydsl.runtime import footprint
+from support.numpy_oracle import function_of
 
 VECTOR = np.array([3.0, 1.0, 2.0])
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pydsl
-from scalar_oracle import TYPES, Expression, compare, names, sample, words
-from support import upstream_llvm_ir
+from support.scalar_oracle import TYPES, Expression, compare, names, sample, words
+from support.upstream import upstream_llvm_ir
 
 CIRCULAR = words("sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from scalar_oracle import (
+from support.scalar_oracle import (
     NUMPY_TYPES,
     PYTHON_TYPES,
     TYPES,

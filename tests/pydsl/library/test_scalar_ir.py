@@ -8,7 +8,7 @@ import pytest
 
 import pydsl
 from pydsl.library.ufuncs import UFUNCS
-from scalar_oracle import load
+from support.scalar_oracle import load
 
 
 def kernel(text, **options):

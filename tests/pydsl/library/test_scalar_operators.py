@@ -6,7 +6,7 @@ import operator
 import numpy as np
 import pytest
 
-from scalar_oracle import (
+from support.scalar_oracle import (
     PYTHON_TYPES,
     TYPES,
     UNSPECIFIED,

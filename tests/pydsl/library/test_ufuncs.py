@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pydsl.library.ufuncs import UFUNCS
-from scalar_oracle import (
+from support.scalar_oracle import (
     NUMPY_TYPES,
     TYPES,
     UNSPECIFIED,
@@ -17,7 +17,7 @@ from scalar_oracle import (
     sample,
     words,
 )
-from support import upstream_llvm_ir
+from support.upstream import upstream_llvm_ir
 
 TRANSCENDENTAL = words("""
     exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 cbrt hypot power float_power sin

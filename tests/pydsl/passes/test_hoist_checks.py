@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from python_oracle import assert_same_as_python, load_module
+from support.python_oracle import assert_same_as_python, load_module
 
 
 def expression(rng, names, depth=2):

@@ -10,7 +10,7 @@ import pytest
 import dialects  # noqa: F401
 import ir
 from dialects.llvm.export import to_llvm_ir
-from support import UPSTREAM_LOWERING, mlir_opt, run_upstream, runner_library
+from support.upstream import UPSTREAM_LOWERING, mlir_opt, run_upstream, runner_library
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.mlir"))
 ON_BUFFERS = [flag for flag in UPSTREAM_LOWERING if "bufferize" not in flag]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import EXHAUSTIVE, array, check, function_of, integer, scalar
 from pydsl.library.ufuncs import UFUNCS
-from python_oracle import on
+from support.numpy_oracle import EXHAUSTIVE, array, check, function_of, integer, scalar
+from support.python_oracle import on
 
 
 def takes(ufunc, letter):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import array, check, function_of, integer, scalar
-from python_oracle import on
+from support.numpy_oracle import array, check, function_of, integer, scalar
+from support.python_oracle import on
 
 INDEX = integer(-7, 7)
 POSITIONS = {"kinds": "iiu", "low": -2, "high": 2}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from numpy_oracle import array, check, integer
+from support.numpy_oracle import array, check, integer
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import array, check, function_of
+from support.numpy_oracle import array, check, function_of
 
 SMALL = {"low": -2, "high": 2}
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import array, check, function_of, integer
+from support.numpy_oracle import array, check, function_of, integer
 
 METHODS = ["sum", "prod", "min", "max", "mean", "var", "std", "any", "all", "argmin", "argmax"]
 SKIPPING_NAN = [f"nan{name}" for name in METHODS if name not in ("any", "all")]

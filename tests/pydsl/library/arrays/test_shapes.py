@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import array, check, extent, function_of, integer, scalar
-from python_oracle import on
+from support.numpy_oracle import array, check, extent, function_of, integer, scalar
+from support.python_oracle import on
 
 AXIS = integer(-4, 3)
 

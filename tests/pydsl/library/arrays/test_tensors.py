@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import array, check, function_of, integer
 from pydsl import Tensor, f32
-from support import upstream_llvm_ir
+from support.numpy_oracle import array, check, function_of, integer
+from support.upstream import upstream_llvm_ir
 
 
 def operations(text):

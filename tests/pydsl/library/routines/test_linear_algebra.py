@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from numpy_oracle import array, check, integer
+from support.numpy_oracle import array, check, integer
 
 # A large diagonal out of place keeps the matrix well conditioned, and forces rows to be exchanged.
 REGULAR = "m = a + (np.eye(a.shape[-1], dtype=bool)[::-1] * np.uint8(60)).astype(a.dtype); "

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from numpy_oracle import array, check, integer, scalar
+from support.numpy_oracle import array, check, integer, scalar
 
 NUMBERS = "iuffc"
 
