@@ -48,7 +48,7 @@ def _mismatch(kernel, expectations, allocators=GUARDED):
 
 def _upstream_mismatch(kernel, expectations):
     """Upstream aborts on a failed check, and `mlir()` is for arguments that do not overlap."""
-    from upstream_runner import call_upstream
+    from support.upstream_runner import call_upstream
 
     for call, values, wanted in expectations:
         if wanted.error is None and "shared=True" not in call:
