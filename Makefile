@@ -5,13 +5,17 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start many processes, which would each compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test release-check lint bench clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
+
+# What earlier releases offered still works. It takes them from the git history.
+release-check: $(VENV)/.has-test
+	$(BIN)/python -m pytest -q tests/release $(RELEASE_FLAGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check
