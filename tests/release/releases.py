@@ -32,7 +32,8 @@ class Tree:
     def run(self, *command, **variables):
         """Run a command that must succeed, with this tree as `pydsl`."""
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYDSL_", "PYTHON"))}
-        own = {"PYTHONPATH": str(self.root), "PYDSL_CACHE_DIR": str(self.folder / "cache")}
+        path = f"{self.root}{os.pathsep}{HERE / 'startup'}"
+        own = {"PYTHONPATH": path, "PYDSL_CACHE_DIR": str(self.folder / "cache")}
         done = subprocess.run(
             command,
             cwd=self.folder,
