@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from support import ROOT
+from support.comparison import Comparison, largest, magnitudes
 from support.upstream import mlir_opt
 from support.upstream_runner import call_upstream
 
@@ -31,11 +32,13 @@ def observed(function, args):
     return [*results, *(arg for arg in args if isinstance(arg, np.ndarray))]
 
 
+def tolerance(want):
+    return (1e-4 if want.itemsize <= 4 else 1e-12) * (magnitudes(want) + largest(want) / 100)
+
+
 def assert_close(got, want):
-    for ours, theirs in zip(got, want, strict=True):
-        tolerance = 1e-4 if np.asarray(theirs).itemsize <= 4 else 1e-12
-        scale = np.abs(theirs).max()
-        np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance * scale / 100)
+    """Upstream's results are never Python numbers."""
+    Comparison(tolerance, any_scalar_class=True).assert_same(got, want)
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)

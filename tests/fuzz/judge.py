@@ -4,6 +4,7 @@ import contextlib
 import gc
 import linecache
 import multiprocessing
+import re
 import signal
 import warnings
 from typing import NamedTuple
@@ -14,11 +15,14 @@ from reference import SCOPE, Unspecified, reference
 
 import pydsl
 from pydsl.checking import OPTIONAL, first_stage_to_blame, without
-from pydsl.comparison import Copies, Exactly, Outcome
-from support.guard_pages import GUARDED
+from pydsl.errors import InternalError
+from support.comparison import Call, Comparison
+from support.guard_pages import GUARDED, guarded_copies
 
 CPU_SECONDS = 30
 WAITING_SECONDS = 300
+OPEN_ZERO_SIGNS = re.compile(r"np\.maximum\(|\.max\(|\.min\(| @ ")
+"""NumPy leaves open which of `0.0` and `-0.0` is the extreme, and which a BLAS product gives."""
 
 
 class Failure(NamedTuple):
@@ -27,37 +31,40 @@ class Failure(NamedTuple):
     call: str | None = None
 
 
+def _comparison(program):
+    any_zero_sign = bool(OPEN_ZERO_SIGNS.search(program.source))
+    return Comparison(any_zero_sign=any_zero_sign, any_nan_part=True, any_error_subclass=True)
+
+
 def _expectations(program):
     plain = reference(program.source)
     for call in program.calls:
         values = arguments(call)
         with contextlib.suppress(Unspecified):
-            yield call, values, Outcome.of(plain, Copies(values))
+            yield call, values, Call.of(plain, *guarded_copies(values))
 
 
-def _mismatch(kernel, expectations, allocators=GUARDED):
-    code = kernel.py_func.__code__
-    names = code.co_varnames[: code.co_argcount]
-    for call, values, wanted in expectations:
+def _mismatch(kernel, expectations, comparison, allocators=GUARDED):
+    for call, values, want in expectations:
         for allocate in allocators:
-            got = Outcome.of(kernel, Copies(values, allocate))
-            for difference in Exactly().differences(got, wanted, names):
+            ours = guarded_copies(values, allocate)
+            got = Call.of(kernel, *ours, unless=(pydsl.CompileError, InternalError))
+            for difference in comparison.call_differences(got, want):
                 return difference, call
     return None
 
 
-def _upstream_mismatch(kernel, expectations):
+def _upstream_mismatch(kernel, expectations, comparison):
     """Upstream aborts on a failed check, and `mlir()` is for arguments that do not overlap."""
     from support.upstream_runner import call_upstream
 
-    for call, values, wanted in expectations:
-        if wanted.error is None and "shared=True" not in call:
-            ours = Copies(values).values
+    for call, values, want in expectations:
+        if not want.raised and "shared=True" not in call:
+            ours = guarded_copies(values)
             results = call_upstream(kernel.mlir(*values), "kernel", *ours)
-            expected = wanted.result if isinstance(wanted.result, tuple) else [wanted.result]
-            pairs = zip([*results, *ours], [*expected, *wanted.arguments.values], strict=True)
-            for got, want in pairs:
-                for difference in Exactly().between("a value", np.asarray(got), np.asarray(want)):
+            expected = want.outcome if isinstance(want.outcome, tuple) else [want.outcome]
+            for pair in zip([*results, *ours], [*expected, *want.arguments], strict=True):
+                for difference in comparison.differences(*map(np.asarray, pair)):
                     return difference, call
             break
     return None
@@ -67,16 +74,16 @@ def judge(program, blame=False):
     """The program's `Failure`, or None. With `blame`, it names the stage that is at fault."""
     try:
         kernel = pydsl.from_source(program.source, SCOPE, cache=False)
-        expectations = list(_expectations(program))
-        if found := _mismatch(without(kernel, OPTIONAL), expectations, GUARDED[1:]):
+        expected = list(_expectations(program)), _comparison(program)
+        if found := _mismatch(without(kernel, OPTIONAL), *expected, GUARDED[1:]):
             return Failure("wrong without optimisations", *found)
-        if found := _mismatch(kernel, expectations):
+        if found := _mismatch(kernel, *expected):
             detail, call = found
             if blame:
-                stage = first_stage_to_blame(kernel, lambda each: _mismatch(each, expectations))
+                stage = first_stage_to_blame(kernel, lambda each: _mismatch(each, *expected))
                 detail += f", from stage '{stage}' on"
             return Failure("wrong when optimised", detail, call)
-        if program.upstream and (found := _upstream_mismatch(kernel, expectations)):
+        if program.upstream and (found := _upstream_mismatch(kernel, *expected)):
             return Failure("wrong through upstream", *found)
     except pydsl.CompileError as error:
         return Failure(f"refused: {error.message[:30]}", str(error))

@@ -166,7 +166,7 @@ def check_program(seed):
     for call in calls:
         try:
             assert_same_call(
-                function, kernel, arguments(seed, *call), arguments(seed, *call), has_views=False
+                function, kernel, arguments(seed, *call), arguments(seed, *call), any_views=True
             )
         except Exception as error:
             if meets_empty_mask(kernel, arguments(seed, *call)):

@@ -8,9 +8,13 @@ import numpy as np
 
 from pydsl.types import DTYPES
 from support.commands import pydsl_command, require_tool
+from support.comparison import Comparison, epsilon, largest, magnitudes
 
 SHORT_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+COMPARISON = Comparison(
+    lambda want: 8 * epsilon(want) * (magnitudes(want) + largest(want)), any_nan_part=True
+)
 
 
 class Machine(NamedTuple):
@@ -71,12 +75,7 @@ def agree(folder, cases, machine=HOST):
         assert tuple(shape) == want.shape, name
         got = np.frombuffer(output, want.dtype, want.size, shape.nbytes).reshape(want.shape)
         output = output[shape.nbytes + got.nbytes :]
-        if want.dtype.kind in "fc":
-            tolerance = 8 * np.finfo(want.dtype).eps
-            scale = np.abs(want[np.isfinite(want)]).max(initial=0)
-            np.testing.assert_allclose(got, want, tolerance, tolerance * scale, err_msg=name)
-        else:
-            np.testing.assert_array_equal(got, want, err_msg=name)
+        COMPARISON.assert_same(got, want, f"an output of {name}")
     assert not output
 
 

@@ -4,10 +4,12 @@ import ctypes
 import mmap
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 _protect = ctypes.CDLL(None).mprotect
 _protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 _NO_ACCESS = 0
+_FILLER = 0xA5
 
 
 def _between_guards(size):
@@ -28,4 +30,32 @@ def before_a_guard(size, address):
 
 
 GUARDED = (after_a_guard, before_a_guard)
-"""Allocators for `pydsl.comparison.Copies`."""
+"""Allocators: each gives so many bytes, to stand in for those at an address."""
+
+
+def guarded_copies(values, allocate=after_a_guard):
+    """The values, with each array copied next to a guard page, keeping strides and overlaps.
+
+    A copy's `base` holds the gaps between its elements too, so a stray write shows there.
+    """
+    groups = []
+    for array in sorted((v for v in values if isinstance(v, np.ndarray)), key=byte_bounds):
+        start, stop = byte_bounds(array) if array.size else (0, 0)
+        if array.size and groups and start < groups[-1][1]:
+            start, end, others = groups.pop()
+            groups.append((start, max(stop, end), [*others, array]))
+        else:
+            groups.insert(len(groups) if array.size else 0, (start, stop, [array]))
+    copies = {}
+    for start, stop, arrays in groups:
+        room = allocate(stop - start, start)
+        room.fill(_FILLER)
+        # Through a memoryview, or else `base` would be the whole mapping, with its guard pages.
+        base = np.frombuffer(memoryview(room), arrays[0].dtype)
+        for array in arrays:
+            offset = array.ctypes.data - start if array.size else 0
+            copy = np.ndarray(array.shape, array.dtype, base, offset, array.strides)
+            copy[...] = array
+            copy.flags.writeable = array.flags.writeable
+            copies[id(array)] = copy
+    return tuple(copies.get(id(value), value) for value in values)

@@ -25,6 +25,7 @@ from hypothesis import strategies as st
 import pydsl
 from pydsl.settings import Settings
 from pydsl.types import DTYPES
+from support.comparison import Call, Comparison, epsilon, largest
 from support.upstream import upstream_llvm_ir
 
 EXHAUSTIVE = os.environ.get("PYDSL_TEST_EXHAUSTIVE") == "1"
@@ -152,11 +153,14 @@ def _as_tensors(arguments):
     )
 
 
-def check(code, *, examples=1, epsilons=4, on_tensors=False, upstream=False, **makers):
+def check(
+    code, *, examples=1, epsilons=4, on_tensors=False, upstream=False, any_zero_sign=False, **makers
+):
     """Compare `code` with NumPy on the arguments that the makers draw, given by name.
 
     `examples` is how many combinations of types to try. Floats may differ by `epsilons`, in units
     of the largest element's precision. With `upstream`, upstream's passes must lower the text too.
+    `any_zero_sign` is for code where NumPy leaves the sign of a zero open; say why beside it.
     """
     function, salt = function_of(code, tuple(makers)), zlib.crc32(code.encode())
     # Vector code takes most of LLVM's time, so a default run makes it for one case in four.
@@ -176,7 +180,15 @@ def check(code, *, examples=1, epsilons=4, on_tensors=False, upstream=False, **m
             theirs, ours = arguments(round), arguments(round)
             kernel = _kernel(function, _as_tensors(ours) if on_tensors else (), is_optimised)
             try:
-                assert_same_call(function, kernel, theirs, ours, epsilons, not on_tensors)
+                assert_same_call(
+                    function,
+                    kernel,
+                    theirs,
+                    ours,
+                    epsilons,
+                    any_views=on_tensors,
+                    any_zero_sign=any_zero_sign,
+                )
             except Exception as error:
                 error.add_note(f"in `{code}` with {_describe(arguments(round))}")
                 raise
@@ -203,74 +215,30 @@ _NOW_ERRORS = {
 """What NumPy before 2.3 only warns of. Kernels raise, as later releases do."""
 
 
-def _outcome(function, arguments):
+def _call(function, arguments):
+    values = tuple(arguments.values())
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         for message in _NOW_ERRORS:
             warnings.filterwarnings("error", message, DeprecationWarning)
         try:
-            return function(**arguments)
+            return Call(function(**arguments), values)
         except DeprecationWarning as warning:
-            return next(cls() for text, cls in _NOW_ERRORS.items() if text in str(warning))
+            error = next(cls() for text, cls in _NOW_ERRORS.items() if text in str(warning))
+            return Call(error, values)
         except pydsl.CompileError:
             raise
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-            return error
+            return Call(error, values)
 
 
-def assert_same_call(function, kernel, theirs, ours, epsilons=4, has_views=True):
-    """Call each on its own copy of the arguments, and compare all that can be seen."""
-    expected, actual = _outcome(function, theirs), _outcome(kernel, ours)
-    if isinstance(expected, Exception):
-        public = next(cls for cls in type(expected).__mro__ if "._" not in cls.__module__)
-        assert isinstance(actual, public), f"expected {expected!r}, got {actual!r}"
-    elif isinstance(actual, Exception):
-        raise actual
-    else:
-        assert_same(expected, actual, epsilons)
-        assert not has_views or _views(actual, ours) == _views(expected, theirs), "views differ"
-    for before, after in zip(_arrays(theirs.values()), _arrays(ours.values()), strict=True):
-        assert_same(before, after, epsilons)
-        if before.base is not None:
-            assert_same(before.base, after.base, epsilons)
-
-
-def _arrays(values):
-    for value in values:
-        if isinstance(value, tuple | list):
-            yield from _arrays(value)
-        elif isinstance(value, np.ndarray):
-            yield value
-
-
-def _views(result, arguments):
-    return [
-        [each.flags.writeable, *(np.shares_memory(each, a) for a in _arrays(arguments.values()))]
-        for each in _arrays([result])
-    ]
-
-
-def assert_same(expected, actual, epsilons=4):
-    if isinstance(expected, tuple | list):
-        assert isinstance(actual, tuple | list) and len(actual) == len(expected)
-        for number, pair in enumerate(zip(expected, actual, strict=True)):
-            try:
-                assert_same(*pair, epsilons)
-            except AssertionError as error:
-                error.add_note(f"in item {number}")
-                raise
-        return
-    kinds = [
-        (isinstance(x, np.ndarray), np.asarray(x).dtype, np.shape(x)) for x in (expected, actual)
-    ]
-    assert kinds[0] == kinds[1], f"expected {expected!r}, got {actual!r}"
-    expected, actual = np.asarray(expected), np.asarray(actual)
-    if expected.dtype.kind not in "fc":
-        np.testing.assert_array_equal(actual, expected)
-        return
-    precision = epsilons * float(np.finfo(expected.dtype).eps)
-    expected, actual = expected.astype(complex), actual.astype(complex)
-    scale = np.abs(expected[np.isfinite(expected)]).max(initial=1)
-    with np.errstate(all="ignore"):
-        is_close = (np.abs(actual - expected) <= precision * scale) | (actual == expected)
-    is_close |= np.isnan(actual) & np.isnan(expected)
-    assert is_close.all(), f"expected {expected!r}, got {actual!r}"
+def assert_same_call(function, kernel, theirs, ours, epsilons=4, **allowed):
+    """Call each on its own copy of the arguments. `allowed` are fields of `Comparison`."""
+    comparison = Comparison(
+        tolerance=lambda want: epsilons * epsilon(want) * max(largest(want), 1),
+        any_nan_part=True,
+        any_scalar_class=True,
+        any_error_subclass=True,
+        **allowed,
+    )
+    want = _call(function, theirs)
+    comparison.assert_same_call(_call(kernel, ours), want)

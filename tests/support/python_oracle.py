@@ -1,53 +1,26 @@
-"""Compares a kernel with its plain function under CPython: results, writes and exceptions."""
+"""Compares a kernel with its plain function: results, views, writes and exceptions."""
 
 import copy
-import dataclasses
 import importlib.util
 import itertools
 import sys
 import textwrap
-import warnings
 
-import numpy as np
 import pytest
 
 import pydsl
+from support.comparison import EXACT, Call
 
 _module_numbers = itertools.count()
-
-
-def outcome(function, args, kwargs=None):
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return function(*args, **kwargs or {})
-        except pydsl.CompileError:
-            raise
-        except Exception as error:
-            return error
-
-
-def assert_alike(got, want):
-    assert type(got) is type(want), f"{got!r} is not like {want!r}"
-    if dataclasses.is_dataclass(want):
-        assert_alike(dataclasses.astuple(got), dataclasses.astuple(want))
-    elif isinstance(want, tuple | list):
-        assert len(got) == len(want)
-        for got_item, want_item in zip(got, want, strict=True):
-            assert_alike(got_item, want_item)
-    elif isinstance(want, np.ndarray | np.generic | float | complex):
-        np.testing.assert_array_equal(got, want, strict=True)
-    elif not isinstance(want, Exception):
-        assert got == want
 
 
 def assert_same_as_python(function, *argument_sets, **options):
     kernel = pydsl.compile(function, **options)
     for args in argument_sets:
-        ours, theirs = copy.deepcopy(args), copy.deepcopy(args)
-        assert_alike(outcome(kernel, ours), outcome(function, theirs))
-        for got, want in zip(ours, theirs, strict=True):
-            if isinstance(want, np.ndarray):
-                assert_alike(got, want)
+        got = Call.of(kernel, *copy.deepcopy(args), unless=pydsl.CompileError)
+        EXACT.assert_same_call(
+            got, Call.of(function, *copy.deepcopy(args), unless=pydsl.CompileError)
+        )
 
 
 def on(*argument_sets):

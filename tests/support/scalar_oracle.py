@@ -24,6 +24,7 @@ from hypothesis.extra.numpy import from_dtype
 
 import pydsl
 from pydsl.types import DTYPES
+from support.comparison import Comparison, epsilon, largest
 
 EXHAUSTIVE = os.environ.get("PYDSL_TEST_EXHAUSTIVE") == "1"
 PYTHON_TYPES = [bool, int, float, complex]
@@ -167,29 +168,28 @@ def _agree(actual, expected, expression):
     if isinstance(actual, type) or isinstance(expected, type):
         return actual is expected
     pairs = zip(actual, _parts(expected), strict=True)
-    return all(type(x) is type(y) and _is_near(x, y, expression) for x, y in pairs)
+    return all(_is_near(x, y, expression) for x, y in pairs)
 
 
 def _is_near(actual, expected, expression):
-    if not isinstance(expected, float | complex | np.inexact):
-        return actual == expected
-    info = np.finfo(type(expected))
     is_rounded_complex = isinstance(expected, complex | np.complexfloating) and expression.ulps
     if is_rounded_complex and (cmath.isnan(actual) or cmath.isnan(expected)):
         # Which part is NaN depends on the C library, and on whether NumPy has FMA.
-        return not cmath.isfinite(actual) and not cmath.isfinite(expected)
-    has_signed_zeros = expression.signed_zeros and not is_rounded_complex
-    actual, expected = complex(actual), complex(expected)
-    size = max((abs(x) for x in (expected.real, expected.imag) if math.isfinite(x)), default=0)
-    ulp = max(size * float(info.eps), float(info.smallest_subnormal))
-    for x, y in ((actual.real, expected.real), (actual.imag, expected.imag)):
-        if x == y:
-            is_same = math.copysign(1, x) == math.copysign(1, y) or not has_signed_zeros
-        else:
-            is_same = (math.isnan(x) and math.isnan(y)) or abs(x - y) <= expression.ulps * ulp
-        if not is_same:
-            return False
-    return True
+        is_finite = cmath.isfinite(actual) or cmath.isfinite(expected)
+        return type(actual) is type(expected) and not is_finite
+    # A shortcut for the usual case: a repr holds every digit, and the sign of zero.
+    if type(actual) is type(expected) and repr(actual) == repr(expected):
+        return True
+
+    def tolerance(want):
+        size = max(largest(want.real), largest(want.imag))
+        least = float(np.finfo(want.dtype).smallest_subnormal)
+        return expression.ulps * max(size * epsilon(want), least)
+
+    # A part of a rounded complex result may be zero by underflow or cancellation, with either sign.
+    any_zero_sign = bool(is_rounded_complex) or not expression.signed_zeros
+    comparison = Comparison(tolerance, tolerance_by_part=True, any_zero_sign=any_zero_sign)
+    return not any(comparison.differences(actual, expected))
 
 
 def compare(expressions, types, examples=25):

@@ -16,6 +16,7 @@ from dialects.affine.simplify import simplify
 from ir.affine import AffineConstant, AffineDim, AffineSymbol
 from ir.builtin import Module
 from ir.types import FunctionType, MemRefType, f64, index
+from support.comparison import assert_same
 from support.upstream import mlir_opt
 
 small, positive = st.integers(-6, 6), st.integers(1, 6)
@@ -80,7 +81,7 @@ def test_lowered_program_agrees_with_python(passes):
         expected[i + 5] = rounded, max(i % 4, i), i // 6, i // 3 % 2, i % 3 * 13 + i // 6, chosen
     out = np.zeros_like(expected)
     assert pydsl.jit(module).f(13, out) == (expected[:, 1::2].sum(), expected[:, 1::2].max())
-    np.testing.assert_array_equal(out, expected)
+    assert_same(out, expected)
 
 
 def test_every_op_lowers_to_what_upstream_accepts():

@@ -12,6 +12,7 @@ from ir.builder import detached
 from ir.builtin import Module
 from ir.rewrite import fold_op
 from ir.types import FunctionType, IntegerType, VectorType, f16, f32, f64, i8, i64
+from support.comparison import assert_same
 from support.upstream import mlir_opt
 
 i4 = IntegerType(4)
@@ -115,11 +116,6 @@ COMPARISONS = {
 }
 
 
-def is_same(got, wanted):
-    both_nan = np.isnan(got) and np.isnan(wanted)
-    return both_nan or (got == wanted and np.signbit(got) == np.signbit(wanted))
-
-
 @pytest.mark.parametrize("type", FLOATS, ids=str)
 @settings(max_examples=80)
 @given(data=st.data())
@@ -134,13 +130,15 @@ def test_float_folds_agree_with_numpy(type, data):
             if got is None:
                 assert np.isnan(wanted) or (cls is arith.DivF and b == 0)
             else:
-                assert is_same(float(got.value), wanted), cls
+                assert_same(float(got.value), wanted, cls.__name__)
         for cls, ufunc in EXTREMA.items():
             np.testing.assert_equal(folded(cls, type, *pair).value + 0.0, ufunc(a, b) + 0.0)
         for predicate, compare in COMPARISONS.items():
             assert folded(arith.CmpF, type, *pair, before=[predicate]).value == compare(a, b)
         if type is not f16:
-            assert is_same(folded(arith.TruncF, type, pair[0], after=[f16]).value, np.float16(a))
+            assert_same(
+                folded(arith.TruncF, type, pair[0], after=[f16]).value, float(np.float16(a))
+            )
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.0, -0.0), (-0.0, 0.0)])

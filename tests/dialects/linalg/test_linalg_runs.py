@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import pydsl
+from support.comparison import assert_same
 
 rng = np.random.default_rng(0)
 
@@ -49,12 +50,12 @@ def test_products(name):
     letters = PRODUCTS[name].replace("->", ",").split(",")
     a, b, start = (numbers(*[extents[letter] for letter in operand]) for operand in letters)
     expected = start + np.einsum(PRODUCTS[name], a, b)
-    assert_array_equal(run(f"linalg.{name}", [a, b], np.array(start)), expected)
+    assert_same(run(f"linalg.{name}", [a, b], np.array(start)), np.asarray(expected))
 
 
 def test_product_over_nothing_keeps_its_output():
     start = numbers(2, 3)
-    assert_array_equal(run("linalg.matmul", [numbers(2, 0), numbers(0, 3)], start), start)
+    assert_same(run("linalg.matmul", [numbers(2, 0), numbers(0, 3)], start), start)
 
 
 STEPS = "{strides = dense<[2, 1]> : tensor<2xi64>, dilations = dense<[1, 2]> : tensor<2xi64>}"
@@ -69,7 +70,7 @@ def test_convolution():
     image, weights = numbers(2, 9, 7, 3), numbers(3, 2, 3, 4)
     expected = np.einsum("nhwcyx,yxcf->nhwf", windows(image), weights)
     found = run(f"linalg.conv_2d_nhwc_hwcf {STEPS}", [image, weights], np.zeros(expected.shape))
-    assert_array_equal(found, expected)
+    assert_same(found, expected)
 
 
 def test_pooling():
@@ -77,17 +78,17 @@ def test_pooling():
     expected = windows(image).max(axis=(4, 5))
     start = np.full(expected.shape, -np.inf)
     found = run(f"linalg.pooling_nhwc_max {STEPS}", [image, np.empty((3, 2))], start)
-    assert_array_equal(found, expected)
+    assert_same(found, expected)
 
 
 def test_rearrangements_and_reductions():
     a = numbers(2, 3, 4)
     found = run("linalg.transpose", [a], np.empty((3, 4, 2)), "permutation = [1, 2, 0]")
-    assert_array_equal(found, a.transpose(1, 2, 0))
+    assert_same(found, a.transpose(1, 2, 0))
     found = run("linalg.broadcast", [a[0]], np.empty((3, 5, 4)), "dimensions = [1]")
-    assert_array_equal(found, np.broadcast_to(a[0][:, None], (3, 5, 4)))
+    assert_same(found, np.broadcast_to(a[0][:, None], (3, 5, 4)))
     found = run("linalg.reduce { arith.subf }", [a], np.zeros(3), "dimensions = [0, 2]")
-    assert_array_equal(found, -a.sum(axis=(0, 2)))
+    assert_same(found, -a.sum(axis=(0, 2)))
 
 
 def softmax(x, axis):
@@ -126,8 +127,8 @@ def test_pack_and_unpack():
     a = numbers(5, 2, 7)
     padded = np.pad(a, ((0, 1), (0, 0), (0, 1)), constant_values=0.5)
     expected = padded.reshape(3, 2, 2, 2, 4).transpose(2, 3, 0, 4, 1).copy()
-    assert_array_equal(module.pack(a, np.empty(expected.shape), 4, 0.5), expected)
-    assert_array_equal(module.unpack(expected, np.empty(a.shape), 4), a)
+    assert_same(module.pack(a, np.empty(expected.shape), 4, 0.5), expected)
+    assert_same(module.unpack(expected, np.empty(a.shape), 4), a)
 
 
 def test_counters_and_index_arithmetic():
@@ -149,4 +150,4 @@ def test_counters_and_index_arithmetic():
     a, b = np.arange(10, 16), np.zeros((4, 6), np.int64)
     module.f(a, b)
     i, j = np.indices(b.shape)
-    assert_array_equal(b, a[(i - j) % 3 + j // 2] * j)
+    assert_same(b, a[(i - j) % 3 + j // 2] * j)

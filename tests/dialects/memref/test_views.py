@@ -11,6 +11,7 @@ from dialects import func, memref
 from dialects.shaped.mixed import as_value
 from ir.builtin import Module
 from ir.types import FunctionType, MemRefType, i64
+from support.comparison import assert_same
 from support.upstream import mlir_opt
 
 ARRAY = np.arange(120).reshape(4, 5, 6)
@@ -75,5 +76,5 @@ def test_chains_of_views(passes):
     ir.run_passes(module, passes)
     compiled = pydsl.jit(module)
     for seed, array in enumerate(expected):
-        np.testing.assert_array_equal(getattr(compiled, f"f{seed}")(ARRAY), array, strict=True)
+        assert_same(getattr(compiled, f"f{seed}")(ARRAY), array)
     mlir_opt(str(module))

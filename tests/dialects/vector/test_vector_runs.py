@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 
 import ir
 import pydsl
+from support.comparison import assert_same
 from support.upstream import UPSTREAM_LOWERING, mlir_opt, run_upstream
 
 rng = np.random.default_rng(0)
@@ -71,7 +71,7 @@ class Batch:
         module = pydsl.jit("\n".join(self.functions))
         for number, (arguments, expected) in enumerate(self.calls):
             getattr(module, f"f{number}")(*arguments)
-            assert_array_equal(arguments[-1], expected, self.functions[number])
+            assert_same(arguments[-1], expected, self.functions[number])
 
 
 @pytest.fixture
@@ -146,7 +146,7 @@ def test_writes(batch):
         written.append((case.array, expected))
     batch.check()
     for array, expected in written:
-        assert_array_equal(array, expected)
+        assert_same(array, expected)
 
 
 def test_masked_load_of_several_rows(batch):

@@ -7,6 +7,7 @@ import pydsl
 from dialects import arith, math, memref
 from ir.types import IntegerType, i64
 from pydsl import Const, intrinsic
+from support.comparison import assert_same
 from support.python_oracle import on, refusal
 
 
@@ -54,7 +55,7 @@ def test_an_intrinsic_can_give_a_view():
     transposed = intrinsic(lambda a: memref.transpose(a, (1, 0)))
     a = np.arange(6, dtype="u2").reshape(2, 3)
     view = pydsl.compile(lambda a: transposed(a))(a)
-    np.testing.assert_array_equal(view, a.T, strict=True)
+    assert_same(view, a.T)
     assert np.shares_memory(view, a)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from support.python_oracle import outcome
+from support.comparison import Call
 
 
 class TooLarge(ValueError):
@@ -36,7 +36,7 @@ def complain(kind, x, n):
 @pytest.mark.parametrize("kind", range(8))
 def test_exceptions_are_pythons_own(kind, kernel=pydsl.compile(complain)):  # noqa: B008
     args = (kind, np.array([0.5, 1.25], "f4"), 3)
-    got, want = outcome(kernel, args), outcome(complain, args)
+    got, want = Call.of(kernel, *args).outcome, Call.of(complain, *args).outcome
     assert type(got) is type(want)
     assert vars(got) == vars(want)
     # pytest adds to the message of a failed assert.

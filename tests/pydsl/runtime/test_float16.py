@@ -7,6 +7,7 @@ import pytest
 
 from pydsl.runtime import linker
 from pydsl.runtime.target import Target, host
+from support.comparison import assert_same
 
 LOOP = """
 define void @convert(ptr %source, ptr %target, i64 %count) {{
@@ -40,18 +41,18 @@ def convert(values, dtype):
     return out
 
 
-def assert_same(got, want):
-    np.testing.assert_array_equal(got, want)
-    np.testing.assert_array_equal(np.signbit(got), np.signbit(want))
+def assert_same_with_signs(got, want):
+    """A conversion keeps the sign of a NaN too."""
+    assert_same((got, np.signbit(got)), (want, np.signbit(want)))
 
 
 @pytest.mark.parametrize("wide", [np.float32, np.float64])
 def test_every_half_and_every_tie(wide):
     with np.errstate(all="ignore"):
         exact = HALVES.astype(wide)
-        assert_same(convert(HALVES, wide), exact)
+        assert_same_with_signs(convert(HALVES, wide), exact)
         ties = (exact[1:] + exact[:-1]) / 2
         extremes = np.array([65519.9, 65520, 1e30, 1e-30, 2.0**-25], wide)
         near = [np.nextafter(ties, side) for side in (wide(np.inf), wide(-np.inf))]
         values = np.concatenate([exact, ties, *near, extremes])
-        assert_same(convert(values, np.float16), values.astype(np.float16))
+        assert_same_with_signs(convert(values, np.float16), values.astype(np.float16))

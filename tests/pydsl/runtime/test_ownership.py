@@ -10,6 +10,7 @@ import pytest
 from pydsl import compile
 from pydsl.runtime import sites
 from pydsl.runtime.abi import Buffer
+from support.comparison import assert_same
 
 SEEDS = range(int(os.environ.get("PYDSL_OWNERSHIP_SEEDS", 6)))
 NAMES = "abc"
@@ -65,6 +66,6 @@ def test_generated_kernels(seed, tmp_path, monkeypatch):
     )
     for n in range(6):
         got, want = ([np.arange(4), np.arange(4) * 7 + n] for _ in range(2))
-        np.testing.assert_array_equal(kernel(*got, n), plain(*want, n), path.read_text())
-        np.testing.assert_array_equal(got, want)
+        assert_same(kernel(*got, n), plain(*want, n), path.read_text())
+        assert_same(got, want)
     assert set(counts) <= {1}, path.read_text()

@@ -6,6 +6,7 @@ import pytest
 import dialects  # noqa: F401
 import ir
 import pydsl
+from support.comparison import assert_same
 from support.upstream import mlir_opt
 
 T = "tensor<?x?xi64>"
@@ -164,7 +165,7 @@ def test_op_agrees_with_upstreams_bufferization(name):
     flags = "--convert-elementwise-to-linalg", "--one-shot-bufferize=bufferize-function-boundaries"
     theirs = pydsl.jit(mlir_opt(function(name), *flags, "--lower-affine"))
     array = np.arange(12).reshape(3, 4)
-    np.testing.assert_array_equal(pydsl.jit(function(name)).f(array), theirs.f(array.copy()))
+    assert_same(pydsl.jit(function(name)).f(array), theirs.f(array.copy()))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -174,7 +175,7 @@ def test_op_agrees_with_numpy(name):
     assert "tensor" not in str(module)
     whole = np.arange(48).reshape(6, 8)
     strided = whole[::-2, ::2]
-    np.testing.assert_array_equal(pydsl.jit(module).f(strided), expected(strided.copy()))
+    assert_same(pydsl.jit(module).f(strided), expected(strided.copy()))
     assert whole.ravel().tolist() == list(range(48))
     mlir_opt(str(module))
 

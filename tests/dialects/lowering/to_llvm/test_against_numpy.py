@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import pydsl
+from support.comparison import Comparison, magnitudes
 
 COMPLEX = {"complex<f32>": np.complex64, "complex<f64>": np.complex128}
 UNARY = {
@@ -56,10 +57,13 @@ def complex_numbers(dtype):
 def assert_close(found, expected, ulps=4):
     """Finite numbers are compared as a whole, and the others part by part."""
     finite = np.isfinite(expected)
-    tolerance = ulps * np.spacing(np.abs(expected[finite]))
-    assert (np.abs(found[finite] - expected[finite]) <= tolerance).all()
+    Comparison(lambda want: ulps * np.spacing(np.abs(want))).assert_same(
+        found[finite], expected[finite]
+    )
     for part in (np.real, np.imag):
-        np.testing.assert_allclose(part(found[~finite]), part(expected[~finite]), rtol=1e-6)
+        Comparison(lambda want: 1e-6 * magnitudes(want)).assert_same(
+            part(found[~finite]), part(expected[~finite])
+        )
 
 
 @pytest.fixture(autouse=True)

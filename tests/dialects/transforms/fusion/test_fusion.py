@@ -9,6 +9,7 @@ import pytest
 import pydsl
 from pydsl import remarks
 from support.array_programs import check_program
+from support.comparison import assert_same
 from support.numpy_oracle import assert_same_call, function_of
 
 
@@ -89,7 +90,7 @@ def test_tiles_cover_rows_of_any_length(shape):
         "t = a * np.arange(a.shape[1])[:, None]; t - t.sum(axis=2, keepdims=True)", ("a",)
     )
     a = np.random.default_rng(0).integers(-9, 9, shape)
-    np.testing.assert_array_equal(pydsl.compile(function)(a), function(a))
+    assert_same(pydsl.compile(function)(a), function(a))
 
 
 def test_says_what_it_did_and_where():

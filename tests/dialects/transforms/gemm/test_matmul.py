@@ -12,7 +12,11 @@ import ir
 import pydsl
 from pydsl.backend import routines
 from pydsl.passes.products.design import FAMILY
+from support.comparison import Comparison
 from support.upstream import accepted_by_upstream
+
+# The sign of a zero in NumPy's product depends on its BLAS.
+assert_same_product = Comparison(any_zero_sign=True).assert_same
 
 EXTENTS = [0, 1, 2, 5, 6, 7, 8, 13, 16, 17, 31, 33, 48, 49, 63, 64, 65, 100, 257, 530]
 MLIR_TYPES = {"f": "f32", "d": "f64", "F": "complex<f32>", "D": "complex<f64>"}
@@ -69,7 +73,7 @@ def test_awkward_extents_and_layouts(dtype, isa):
         wanted = frame.copy()
         wanted[1:-1, 1:-1] += a @ b
         add(a, b, frame[1:-1, 1:-1])
-        np.testing.assert_array_equal(frame, wanted, f"{a.shape} {a.strides} {b.shape} {b.strides}")
+        assert_same_product(frame, wanted, f"{a.shape} {a.strides} {b.shape} {b.strides}")
 
 
 def between_guard_pages(values, at_end):
@@ -95,7 +99,7 @@ def test_nothing_beyond_an_array_is_touched(isa):
         wanted = c + a @ b + at.T @ bt.T
         add(a, b, c)
         add(at.T, bt.T, c)
-        np.testing.assert_array_equal(c, wanted)
+        assert_same_product(c, wanted)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +121,7 @@ def test_contractions(subscripts, shapes):
     random = np.random.default_rng(2)
     a, b = (numbers(random, "f8", *shape) for shape in shapes)
     kernel = pydsl.compile(lambda a, b: np.einsum(subscripts, a, b), threads=1)
-    np.testing.assert_array_equal(kernel(a, b), np.einsum(subscripts, a, b), strict=True)
+    assert_same_product(kernel(a, b), np.einsum(subscripts, a, b))
     assert "call @pydsl.matmul.f64" in kernel.specialize(a, b).stages["products"]
 
 
@@ -126,7 +130,7 @@ def test_a_matrix_times_its_own_transpose(dtype):
     kernel, a = pydsl.compile(matmul), numbers(np.random.default_rng(6), dtype, 301, 150)
     pairs = [(a, a.T), (a.T, a), (a[1:], a[:-1].T), (a, a[:-1].T), (a[::-1], a[::-1].T)]
     for left, right in pairs:
-        np.testing.assert_array_equal(kernel(left, right), left @ right)
+        assert_same_product(kernel(left, right), left @ right)
 
 
 def test_narrow_factors_and_a_strided_result():
@@ -139,12 +143,12 @@ def test_narrow_factors_and_a_strided_result():
     a, b = np.random.default_rng(3).integers(-128, 128, (2, 21, 21), np.int8)
     result = np.ones((21, 21), np.int32).T
     add(a, b, result)
-    np.testing.assert_array_equal(result, 1 + a.astype(np.int32) @ b)
+    assert_same_product(result, 1 + a.astype(np.int32) @ b)
 
 
 def test_half_floats_are_summed_as_single():
     a, b = np.ones((3, 5000), np.float16), np.ones((5000, 2), np.float16)
-    np.testing.assert_array_equal(pydsl.compile(matmul)(a, b), a @ b, strict=True)
+    assert_same_product(pydsl.compile(matmul)(a, b), a @ b)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -153,7 +157,7 @@ def test_infinities_and_nans(dtype):
     a, b = numbers(random, dtype, 19, 23), numbers(random, dtype, 23, 37)
     a[3, 4], a[18, 22], b[5, 36], b[22, 0] = np.nan, np.inf, -np.inf, np.nan
     with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(pydsl.compile(matmul)(a, b), a @ b)
+        assert_same_product(pydsl.compile(matmul)(a, b), a @ b)
 
 
 def test_every_thread_count_gives_the_same_bits():
@@ -174,7 +178,7 @@ def test_products_into_slices_in_a_parallel_loop():
     found, wanted = np.ones((2, 5, 140, 320))
     pydsl.compile(products, threads=2)(a, b, found)
     products(a, b, wanted)
-    np.testing.assert_array_equal(found, wanted)
+    assert_same_product(found, wanted)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -204,4 +208,4 @@ def test_short_and_narrow_products(dtype):
         for batches, rows in [(700, 3), (2, 50), (3, 40_000)]:
             a = numbers(random, dtype, batches, rows, depth)[:, ::-1]
             b = between_guard_pages(numbers(random, dtype, batches, depth, columns), at_end=True)
-            np.testing.assert_array_equal(kernel(a, b), a @ b)
+            assert_same_product(kernel(a, b), a @ b)

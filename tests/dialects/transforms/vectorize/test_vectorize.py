@@ -9,6 +9,7 @@ import pytest
 import pydsl
 from pydsl import remarks
 from pydsl.runtime.target import Target
+from support.comparison import Comparison, epsilon, magnitudes
 from support.guard_pages import GUARDED
 
 LENGTHS = [2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 130, 515]
@@ -49,6 +50,12 @@ def outcome(function, arguments):
 def compare(function, operands, rng, sizes):
     """Each operand is `axes:dtype` or `axes:dtype:layout`, with a letter of `nmk` for each axis."""
     kernel = pydsl.compile(function, cache=False)
+    comparison = Comparison(
+        lambda want: 8 * epsilon(want) * (1 + magnitudes(want)),
+        any_nan_part=True,
+        # It takes the maximum of 0.0 and -0.0, which may be either.
+        any_zero_sign=function is several,
+    )
     for size in sizes:
         extents = dict(zip("nmk", size, strict=True))
         arguments = []
@@ -57,15 +64,7 @@ def compare(function, operands, rng, sizes):
             arguments.append(random_array(rng, tuple(extents[a] for a in axes), dtype, layout))
         expected = outcome(function, [argument.copy() for argument in arguments])
         actual = outcome(kernel, arguments)
-        if isinstance(expected, type):
-            assert actual is expected
-            continue
-        for got, wanted in zip(actual, expected, strict=True):
-            tolerance = 8 * np.finfo(wanted.dtype).eps if wanted.dtype.kind in "fc" else 0
-            if tolerance:
-                np.testing.assert_allclose(got, wanted, tolerance, tolerance, strict=True)
-            else:
-                np.testing.assert_array_equal(got, wanted, strict=True)
+        comparison.assert_same(actual, expected)
 
 
 def stencil(a, b):

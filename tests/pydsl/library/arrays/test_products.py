@@ -27,7 +27,8 @@ SMALL = {"low": -2, "high": 2}
 )
 def test_matmul_and_dot(left, right):
     code = "a.dot(b), a @ b" if left else "a.dot(b)"
-    check(code, a=array(left, **SMALL), b=array(right, **SMALL))
+    # The sign of a zero depends on whether NumPy calls BLAS: its own `dot` and `@` disagree.
+    check(code, a=array(left, **SMALL), b=array(right, **SMALL), any_zero_sign=True)
 
 
 def test_products_into_an_operand():

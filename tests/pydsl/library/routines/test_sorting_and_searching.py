@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pydsl
+from support.comparison import Comparison, assert_same
 from support.numpy_oracle import array, check, integer, scalar
 from support.python_oracle import on
 
@@ -79,15 +80,17 @@ def awkward_vectors(dtype, length):
 @pytest.mark.parametrize("dtype", [np.float64, np.int64])
 @pytest.mark.parametrize("length", [17, 100, 30_001])
 def test_long_vectors(dtype, length):
+    # 0.0 and -0.0 are equal, so only a stable sort fixes their order.
+    any_order = Comparison(any_zero_sign=True)
     for a in awkward_vectors(np.dtype(dtype), length):
         k = length // 3
         values, order, parted, median = orders(a, k)
-        np.testing.assert_array_equal(values, np.sort(a))
-        np.testing.assert_array_equal(order, np.argsort(a, stable=True))
+        any_order.assert_same(values, np.sort(a))
+        assert_same(order, np.argsort(a, stable=True))
         halves = [np.sort(parted[:k]), parted[k : k + 1], np.sort(parted[k + 1 :])]
-        np.testing.assert_array_equal(np.concatenate(halves), values)
+        any_order.assert_same(np.concatenate(halves), values)
         with np.errstate(all="ignore"):
-            np.testing.assert_array_equal(median, np.median(a))
+            any_order.assert_same(median, np.median(a))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -97,7 +100,7 @@ def test_numbers_on_and_beside_edges_fall_in_numpys_bins(dtype):
         edges = np.linspace(dtype(-0.3), dtype(bins / 7), bins + 1)
         a = np.concatenate([edges, np.nextafter(edges[1:], -9), np.nextafter(edges[:-1], 99)])
         for actual, expected in zip(kernel(a, bins), np.histogram(a, bins), strict=True):
-            np.testing.assert_array_equal(actual, expected, strict=True)
+            assert_same(actual, expected)
 
 
 def test_calls_share_one_function():
