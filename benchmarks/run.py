@@ -90,7 +90,7 @@ def measure(options):
 def machine():
     import threadpoolctl
 
-    from pydsl.runtime.target import host
+    from pydsl.backend.target import host
 
     found = {"cpu": host().cpu, "cores": os.cpu_count(), "Python": platform.python_version()}
     for package in ("NumPy", "Numba", "JAX", "llvmlite"):

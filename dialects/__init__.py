@@ -33,6 +33,20 @@ PASSES = {
     "lower-affine": "lowering.affine_to_scf",
     "one-shot-bufferize": "lowering.bufferize",
     "convert-scf-to-cf": "lowering.scf_to_cf",
+    "pydsl-lower-dialects": "lowering.registered",
+    "pydsl-forward-copies": "transforms.fusion",
+    "pydsl-fuse": "transforms.fusion",
+    "pydsl-fuse-rows": "transforms.fusion",
+    "pydsl-reuse-temporaries": "transforms.fusion",
+    "pydsl-call-products": "transforms.gemm",
+    "pydsl-count-loops": "transforms.loops.count_loops",
+    "pydsl-shorten-recurrences": "transforms.loops.shorten_recurrences",
+    "pydsl-mark-noalias": "transforms.mark_noalias",
+    "pydsl-place-buffers": "transforms.place_buffers",
+    "pydsl-split-functions": "transforms.split_functions",
+    "pydsl-block-sums": "transforms.vectorize",
+    "pydsl-mark-optimized": "transforms.vectorize",
+    "pydsl-vectorize": "transforms.vectorize",
 }
 
 for _name in DIALECTS:

@@ -15,18 +15,18 @@ from ir import (
     elements,
     fields,
     interfaces,
-    interning,
     kinds,
     rewrite,
     traits,
     types,
 )
+from ir.analysis.equivalence import equivalent
 from ir.builtin import Module
 from ir.core import Block, Op, Region, Value
-from ir.equivalence import equivalent
 from ir.errors import IRError
 from ir.passes.manager import register_pass, run_passes
 from ir.registry import register_lowering
+from ir.support import interning
 from ir.verifier import verify
 
 __all__ = [

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Literal
 
 from ir.errors import IRError
-from ir.interning import Interned
+from ir.support.interning import Interned
 
 BinaryKind = Literal["+", "*", "mod", "floordiv", "ceildiv"]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ir.interning import Interned
+from ir.support.interning import Interned
 
 if TYPE_CHECKING:
     from ir.attributes import Attribute

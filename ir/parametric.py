@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from ir.interning import Interned
+from ir.support.interning import Interned
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser

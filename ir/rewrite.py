@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, get_args
 
 from ir import builder, registry
+from ir.analysis.effects import is_dead
 from ir.attributes import Attribute
 from ir.core import Block, Op, Value
-from ir.effects import is_dead
 from ir.traits import COMMUTATIVE, CONSTANT, ISOLATED, NO_EFFECTS, TERMINATOR
 from ir.types import Type
 

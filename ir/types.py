@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from ir.errors import IRError
-from ir.floats import FORMATS, FloatFormat
 from ir.parametric import Attribute as Attribute
 from ir.parametric import Type as Type
+from ir.support.floats import FORMATS, FloatFormat
 
 Signedness = Literal["signless", "signed", "unsigned"]
 #: None stands for an extent, stride or offset that is known only at run time.

@@ -6,13 +6,13 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 from ir import core, kinds, traits
-from ir.collector import collector_paused
+from ir.analysis.dominance import DominatorTree
 from ir.constraints import Derived, Same
 from ir.core import Block, Op, OpResult, Region, UnregisteredOp, Value
-from ir.dominance import DominatorTree
 from ir.errors import MISREADINGS, IRError, malformed
 from ir.fields import REQUIRED, Arity, Group, Typed
 from ir.interfaces import Branch, SymbolUser
+from ir.support.collector import collector_paused
 from ir.symbols import SymbolTables, symbol_name, visibility
 
 _PLACED = traits.TERMINATOR | traits.SYMBOL

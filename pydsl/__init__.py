@@ -1,24 +1,25 @@
 """Compile ordinary Python and NumPy functions to MLIR, and run them as native code."""
 
-import importlib
 import importlib.util
 import os
 from typing import TYPE_CHECKING, Any
 
+from pydsl import lazy
+
 if TYPE_CHECKING:
     from typing import Annotated, TypeAlias, TypeVar
 
+    from pydsl.api.autotune import autotune
+    from pydsl.api.from_source import from_source
+    from pydsl.api.implements import implements
+    from pydsl.api.jit import jit
+    from pydsl.api.kernel import Kernel, compile
+    from pydsl.api.threads import set_num_threads
     from pydsl.errors import CompileError
-    from pydsl.executable import jit
-    from pydsl.extensions import implements
-    from pydsl.generated import from_source
-    from pydsl.intrinsics import intrinsic
-    from pydsl.kernel import Kernel, compile
-    from pydsl.parallel import prange, set_num_threads
-    from pydsl.ranges import affine_range, static_range
-    from pydsl.schedule import Schedule
-    from pydsl.tuning import autotune
-    from pydsl.types import c64, c128, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+    from pydsl.language.intrinsics import intrinsic
+    from pydsl.language.ranges import affine_range, prange, static_range
+    from pydsl.language.schedule import Schedule
+    from pydsl.language.types import c64, c128, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 
     _T = TypeVar("_T")
     Const: TypeAlias = Annotated[_T, "Const"]
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     Array: Any
     Tensor: Any
     Vector: Any
+
+__version__ = "0.1.0"
 
 __all__ = [
     "Array",
@@ -60,34 +63,14 @@ __all__ = [
     "u64",
 ]
 
-_MODULES = {
-    # Each is imported when one of its names is first used, so that `pydsl opt` needs no NumPy.
-    "annotations": "Array Const Tensor",
-    "errors": "CompileError",
-    "executable": "jit",
-    "extensions": "implements",
-    "intrinsics": "intrinsic",
-    "generated": "from_source",
-    "kernel": "Kernel compile",
-    "parallel": "prange set_num_threads",
-    "ranges": "affine_range static_range",
-    "vectors": "Vector",
-    "schedule": "Schedule",
-    "tuning": "autotune",
-    "types": "c64 c128 f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64",
-}
-
 
 def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names.split():
-            globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-            return globals()[name]
-    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    globals()[name] = lazy.public(name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]
 
 
 def _check_not_hidden(package: str) -> None:

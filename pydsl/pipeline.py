@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
 import ir
-from dialects.lowering.marks import LIKELY
+from dialects.hints import LIKELY
+from dialects.py.conventions import CHECKED, COLD, DISJOINT, MASKED, OPTIMIZED, PAID, PARALLEL
 from ir.builtin import Module
 from ir.registry import lowerings
 from ir.types import TensorType, UnrankedTensorType
-from pydsl.conventions import CHECKED, COLD, DISJOINT, MASKED, OPTIMIZED, PAID, PARALLEL
+from pydsl import passes  # noqa: F401 (it declares the passes)
+from pydsl.backend.target import Target, host
 from pydsl.errors import InternalError
-from pydsl.runtime.target import Target, host
-
-for _package in ("dialects", "pydsl.passes"):
-    importlib.import_module(_package)  # which declares its passes
 
 FRONTEND = "frontend"
 _TASKS = "pydsl-outline-parallel,pydsl-mark-noalias"
@@ -36,8 +33,6 @@ class Stage:
     """If given: ops, dialects and marks, of which the module must hold one for the stage to run."""
     optional: bool = False
     """Whether the stage changes only the speed."""
-    threaded: bool = False
-    """Whether it is left out for `threads=1`."""
     needs_fma: bool = False
     """Whether it is left out for a processor without fused multiply-add."""
     tuned: bool = False
@@ -123,7 +118,7 @@ class Pipeline:
                 stage = replace(stage, passes=f"{stage.passes}{{steps={self.schedule}}}")
             if stage.needs_fma and not target.has_fma:
                 continue
-            if (self.threaded or not stage.threaded) and stage.name not in self.without:
+            if stage.name not in self.without:
                 yield replace(stage, passes=stage.passes + options) if stage.tuned else stage
 
     def run(self, make: Callable[[], Module], observer: Observer | None = None) -> Module:

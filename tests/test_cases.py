@@ -8,7 +8,7 @@ import warnings
 import pytest
 
 import pydsl
-from pydsl.comparison import Copies, Outcome
+from pydsl.api.comparison import Copies, Outcome
 from support import ROOT
 from support.guard_pages import GUARDED
 from support.upstream import upstream_llvm_ir

@@ -13,8 +13,8 @@ from dialects.shaped.extents import DimOp
 from dialects.shaped.shapes import ranked
 from ir import traits
 from ir.affine import AffineMap, IntegerSet
+from ir.analysis.effects import is_speculatable
 from ir.core import Op, OpResult, Region, UnregisteredOp, Value
-from ir.effects import is_speculatable
 from ir.interfaces import LoopLike
 from ir.types import index
 

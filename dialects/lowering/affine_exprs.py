@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dialects import arith
 from ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
 from ir.core import Value
-from ir.deep import deep
+from ir.support.deep import deep
 from ir.types import index
 
 _OPS = {"+": arith.AddI, "*": arith.MulI, "floordiv": arith.FloorDivSI, "ceildiv": arith.CeilDivSI}

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects import func
+from dialects.hints import PURE
 from dialects.lowering import complex_formulas
-from dialects.lowering.marks import PURE
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value

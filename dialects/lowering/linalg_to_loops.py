@@ -8,9 +8,9 @@ from typing import Any
 from dialects import arith, linalg, memref, scf
 from dialects.lowering.affine_exprs import expand_map
 from ir.affine import AffineDim
+from ir.analysis.effects import effects_of
 from ir.builder import before, insert
 from ir.core import Op, Value
-from ir.effects import effects_of
 from ir.interfaces import Access, Effect, MemoryEffects, ViewLike
 from ir.passes.manager import register_pass
 from ir.traits import ISOLATED

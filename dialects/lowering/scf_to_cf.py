@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dialects import arith, cf, scf
-from dialects.lowering.marks import LIKELY, LIKELY_WEIGHTS
+from dialects.hints import LIKELY, LIKELY_WEIGHTS
 from dialects.scf.common import ending
 from dialects.scf.conditionals import Choice
 from ir import builder, traits

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from dialects.arith import ATOMIC_RMW_KIND
 from dialects.shaped.shapes import verify_indices
 from ir import traits
+from ir.analysis.effects import has_no_effects
 from ir.constraints import AnyFloat, AnyInt, Derived, RankedMemRef, Same, container
 from ir.core import Op, Region, Value
-from ir.effects import has_no_effects
 from ir.fields import operand, operands, prop, region, result
 from ir.interfaces import Access, Effect, MemoryEffects
 from ir.types import FloatType, element_type, index

@@ -16,8 +16,8 @@ from dialects.tensor.access import Extract, ExtractSlice, Insert, InsertSlice
 from dialects.tensor.build import type_of
 from dialects.tensor.creation import Empty, Generate, Pad, Splat, padded_shape
 from dialects.tensor.shapes import Bitcast, Cast, CollapseShape, Dim, ExpandShape, Reshape
+from ir.analysis.effects import has_no_effects
 from ir.core import Op, Value, clone_ops
-from ir.effects import has_no_effects
 from ir.rewrite import canonical
 from ir.types import ShapedType
 

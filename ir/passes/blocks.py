@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ir import traits
+from ir.analysis.dominance import reverse_post_order
 from ir.core import Block, Op, Region, Value
-from ir.dominance import reverse_post_order
 from ir.interfaces import Branch
 
 

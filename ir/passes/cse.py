@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ir import traits
+from ir.analysis.dominance import DominatorTree
+from ir.analysis.effects import effects_of, is_dead
+from ir.analysis.equivalence import equivalent
 from ir.core import Block, Op, Region, UnregisteredOp
-from ir.deep import deep
-from ir.dominance import DominatorTree
-from ir.effects import effects_of, is_dead
-from ir.equivalence import equivalent
 from ir.interfaces import Access
 from ir.passes.manager import register_pass
+from ir.support.deep import deep
 
 Known = dict[Hashable, Op]
 

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ir import builder, traits
+from ir.analysis.symbol_uses import SymbolUses, is_hidden
 from ir.core import Block, Op, Region, Value
 from ir.interfaces import Call, CallableOp, Inliner
 from ir.location import CallSiteLocation
 from ir.passes.manager import register_pass
 from ir.passes.symbol_dce import erase_dead_symbols
-from ir.symbol_uses import SymbolUses, is_hidden
 
 
 @register_pass("inline")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ir import traits
+from ir.analysis.dominance import reverse_post_order
+from ir.analysis.effects import is_speculatable
 from ir.core import Op, Region, used_from_above
-from ir.dominance import reverse_post_order
-from ir.effects import is_speculatable
 from ir.interfaces import LoopLike
 from ir.passes.manager import register_pass
 

@@ -10,13 +10,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ir import builder, traits
+from ir.analysis.effects import is_dead
+from ir.analysis.symbol_uses import SymbolUses, is_hidden
 from ir.attributes import Attribute
 from ir.core import Block, Op, Region, Value
-from ir.effects import is_dead
 from ir.interfaces import Branch, Call, CallableOp, RegionBranch
 from ir.passes.manager import register_pass
 from ir.rewrite import materialize
-from ir.symbol_uses import SymbolUses, is_hidden
 
 
 @register_pass("sccp")

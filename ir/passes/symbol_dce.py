@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ir import traits
+from ir.analysis.symbol_uses import SymbolUses, is_hidden
 from ir.core import Op
 from ir.passes.manager import register_pass
-from ir.symbol_uses import SymbolUses, is_hidden
 
 
 @register_pass("symbol-dce")

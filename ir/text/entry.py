@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ir.builtin import Module
-from ir.collector import collector_paused
 from ir.core import Op
-from ir.deep import TooDeepError
 from ir.errors import IRError
+from ir.support.collector import collector_paused
+from ir.support.deep import TooDeepError
 from ir.text.parser import Parser
 from ir.text.printer import Printer
 from ir.verifier import verify

@@ -14,7 +14,7 @@ from ir.affine import (
     AffineSymbol,
     IntegerSet,
 )
-from ir.floats import FloatFormat
+from ir.support.floats import FloatFormat
 
 _is_bare = re.compile(r"[a-zA-Z_][a-zA-Z0-9_$.]*").fullmatch
 _needs_escape = re.compile(r"[^ !#-\[\]-~]")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ir import registry
 from ir.attributes import OpaqueAttr
-from ir.floats import FORMATS
+from ir.support.floats import FORMATS
 from ir.text.scanner import BARE_ID, SUFFIX_ID, Scanner, token
 from ir.types import (
     Attribute,

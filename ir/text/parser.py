@@ -19,12 +19,12 @@ from ir import registry
 from ir.attributes import Attribute, DictAttr, LocationAttr
 from ir.builtin import Module
 from ir.core import NO_ATTRIBUTES, Block, BlockArgument, Op, Region, UnregisteredOp, Value
-from ir.deep import TooDeepError, deep
 from ir.definition import Properties
 from ir.errors import MISREADINGS, IRError, malformed
 from ir.fields import Arity, Group, Prop
 from ir.kinds import I32_ARRAY
 from ir.location import UNKNOWN, FileLocation, Location
+from ir.support.deep import TooDeepError, deep
 from ir.text.parse_attributes import AttributeParser
 from ir.text.parse_types import UNREGISTERED_HINT, sigil_name
 from ir.text.precedents import Precedents

@@ -15,11 +15,11 @@ from typing import Any
 
 from ir.attributes import LocationAttr
 from ir.core import Block, BlockArgument, Op, Region, UnregisteredOp, Value
-from ir.deep import deep
 from ir.definition import Properties
-from ir.interning import Interned
 from ir.location import Location
 from ir.parametric import Parametric
+from ir.support.deep import deep
+from ir.support.interning import Interned
 from ir.text.literals import quoted
 from ir.text.names import Names
 from ir.text.speller import Speller

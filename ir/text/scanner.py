@@ -7,9 +7,9 @@ import string
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from ir.deep import deep
 from ir.errors import IRError
 from ir.location import FileLocation
+from ir.support.deep import deep
 
 T = TypeVar("T")
 

@@ -12,7 +12,6 @@ from ir import attributes as attrs
 from ir import types
 from ir.affine import AffineExpr, AffineMap, IntegerSet
 from ir.attributes import UNIT, Attribute, FloatAttr, IntegerAttr
-from ir.deep import deep
 from ir.elements import (
     DenseElementsAttr,
     DenseResourceAttr,
@@ -31,6 +30,7 @@ from ir.location import (
     NameLocation,
 )
 from ir.parametric import Parametric
+from ir.support.deep import deep
 from ir.text import literals
 from ir.text.literals import bare_or_quoted, float_literal, quoted
 from ir.text.scanner import MAX_DIGITS, SUFFIX_ID

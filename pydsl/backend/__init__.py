@@ -1,1 +1,1 @@
-"""From a module on branches and buffers to object code that follows `pydsl.runtime.abi`."""
+"""From a module on branches and buffers to object code: the calling convention and the targets."""

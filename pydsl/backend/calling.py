@@ -9,11 +9,11 @@ from typing import Any
 from dialects import func, llvm
 from dialects.lowering.to_llvm import Lowered, Lowering, MemRef
 from dialects.lowering.to_llvm.values import alignment_of, size_of
+from dialects.py.conventions import FORK, ROUTINE
 from ir.attributes import UNIT
 from ir.core import Op, Value
 from ir.location import CallSiteLocation, Location
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, i32, i64
-from pydsl.conventions import FORK, ROUTINE
 from pydsl.runtime import sites
 from pydsl.runtime.abi import CONVENTIONS, ENTRY_SUFFIX, SYMBOL_PREFIX, Context
 from pydsl.runtime.words import WORD

@@ -8,12 +8,15 @@ import functools
 from collections.abc import Callable, Sequence
 
 from dialects import func, llvm, memref
-from dialects.lowering.marks import PURE
+from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
 from dialects.lowering.to_llvm.conventions import Conventions
 from dialects.lowering.to_llvm.values import convert_type, size_of
+from dialects.py import conventions
+from dialects.py.conventions import tag_of
 from ir.attributes import ArrayAttr, Attribute, IntegerAttr, StringAttr
 from ir.core import Op, Value
+from ir.passes.manager import register_pass
 from ir.types import (
     ContainerType,
     FloatType,
@@ -28,9 +31,7 @@ from ir.types import (
     i8,
     i64,
 )
-from pydsl import conventions
 from pydsl.backend.calling import Calling, is_exported
-from pydsl.conventions import tag_of
 from pydsl.runtime.abi import ALIGNMENT
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
 
@@ -271,3 +272,9 @@ def _details(op: Op, values: Sequence[Value]) -> dict[str, object]:
         for name, value in zip(names, values, strict=True)
     ]
     return {"arguments": _plain(op.attributes[conventions.ARGUMENTS]), "types": types}
+
+
+@register_pass("pydsl-convert-to-llvm")
+def convert_to_llvm(module: Op) -> None:
+    """Lower to the llvm dialect, with a context argument, a status and counted buffers."""
+    NativeLowering(module).run()

@@ -8,10 +8,11 @@ which sees each argument before `argparse` does.
 from __future__ import annotations
 
 import argparse
-import importlib
 import os
 import sys
 from collections.abc import Sequence
+
+from pydsl import __version__, lazy
 
 SUBCOMMANDS = {
     "emit": "print the MLIR of a Python function, at any stage",
@@ -26,22 +27,15 @@ _EXAMPLES = """examples:
   pydsl emit model.py:softmax --args 'f32[?,?]'
   pydsl explore --help"""
 
+_VERSION = f"pydsl {__version__}"
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
 
 
-class _Version(argparse.Action):
-    """Looks the version up only when asked, since reading package metadata is slow."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"pydsl {version('pydsl-mlir')}")
-        parser.exit()
-
-
 def _offer_version(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--version", action="version", version=_VERSION, help="show the version and exit"
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -60,7 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
         )
         if arguments[:1] == [name]:
-            module = importlib.import_module(f"{__name__}.{name}")
+            module = lazy.load(lazy.COMMANDS[name])
             subparser.description = module.__doc__
             module.configure(subparser)
             _offer_version(subparser)

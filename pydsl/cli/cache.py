@@ -12,7 +12,7 @@ from __future__ import annotations
 import argparse
 import time
 
-from pydsl.runtime import cache
+from pydsl.dispatch import cache
 
 _ACTIONS = {
     "show": "where it is and how large (the default)",

@@ -22,6 +22,7 @@ import ir
 from ir.passes.manager import parse_pipeline, pass_names
 from ir.text.entry import MAX_INPUT_SIZE, decode, read, write
 from ir.text.expectations import surprises
+from pydsl import passes  # noqa: F401 (it declares the passes)
 
 _SPLIT_MARKER = "// -----"
 
@@ -39,8 +40,6 @@ _SWITCHES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    for package in ("dialects", "pydsl.passes"):  # importing them declares their passes
-        importlib.import_module(package)
     parser.usage = "%(prog)s [FILE] [-o OUT] [--PASS[=OPTIONS] ...] [options]"
     parser.add_argument(
         "--pass", dest="passes", action="append", default=[], help=argparse.SUPPRESS

@@ -23,9 +23,9 @@ from ir import IRError
 from ir.builtin import Module
 from ir.symbols import symbols_of
 from ir.text.entry import decode, read
+from pydsl.api.jit import Executable, python_types
 from pydsl.cli.targets import UsageError, reporting_errors
-from pydsl.executable import Executable, python_types
-from pydsl.types import ArrayType
+from pydsl.language.types import ArrayType
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

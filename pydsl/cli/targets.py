@@ -16,10 +16,10 @@ from typing import Any
 
 import pydsl
 from ir import IRError
+from pydsl.api.kernel import Kernel
+from pydsl.driver import Compilation
 from pydsl.errors import CompileError, InternalError
-from pydsl.kernel import Kernel
-from pydsl.source import Source
-from pydsl.types import DTYPES, SCALAR_NAMES, ArrayType, Scalar, Type
+from pydsl.language.types import DTYPES, SCALAR_NAMES, ArrayType, Scalar, Type
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -61,10 +61,10 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_source(args: argparse.Namespace) -> Source:
+def load_source(args: argparse.Namespace) -> Compilation:
     """The function that `add_target_arguments` asked for, translated for its `--args`."""
     kernel = load_kernel(args.function)
-    return Source(kernel._versions.function, bind_types(kernel, args.args), kernel._settings)
+    return Compilation(kernel._versions.function, bind_types(kernel, args.args), kernel._settings)
 
 
 def bind_types(kernel: Kernel[..., Any], text: str) -> tuple[Type, ...]:

@@ -8,10 +8,10 @@ import textwrap
 from collections.abc import Iterator
 
 from dialects import cf, func, memref, scf, vector
+from dialects.py import conventions
 from ir.attributes import ArrayAttr, StringAttr
 from ir.core import BlockArgument, Op, Value
 from ir.location import FileLocation
-from pydsl import conventions
 from pydsl.explorer.notes import Note, Tone, listed
 from pydsl.explorer.sites import is_cold, loops_around
 

@@ -11,7 +11,7 @@ import re
 import subprocess
 import sys
 
-from pydsl.runtime.target import host, llvm
+from pydsl.backend.target import host, llvm
 
 _TIME_LIMIT = 120
 _REMARK = re.compile(r"^remark: [^:\n]*:(\d+):\d+: (.*)", re.MULTILINE)

@@ -10,13 +10,13 @@ from importlib import resources
 from string import Template
 from typing import Any
 
+from pydsl.driver import Compilation
 from pydsl.explorer.trace import Trace
-from pydsl.source import Source
 
 _FRAME_STYLE = "width: 100%; height: 640px; border: 1px solid #8886; border-radius: 6px"
 
 
-def page(source: Source) -> str:
+def page(source: Compilation) -> str:
     trace = Trace(source, listed=True)
     style, script = _asset("page.css"), _asset("highlight.js", "diff.js", "page.js")
     return Template(_asset("page.html")).substitute(

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dialects import func, memref, scf
+from dialects.analysis.aliasing import Aliases, buffers
+from dialects.py.conventions import FORK, IN_ORDER
 from ir.attributes import StringAttr
 from ir.core import Op
 from ir.symbols import symbols_of
-from pydsl.analysis.aliasing import Aliases, buffers
-from pydsl.conventions import FORK, IN_ORDER
 from pydsl.explorer.notes import Note
 from pydsl.explorer.sites import is_cold, loops_around
 

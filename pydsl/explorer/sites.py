@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dialects import scf
+from dialects.py.conventions import COLD
 from ir.core import Op
 from ir.location import UNKNOWN, CallSiteLocation, FileLocation, Location, NameLocation
 from ir.types import VectorType
-from pydsl.conventions import COLD
 
 Place = tuple[str, int]
 """A file and a line."""

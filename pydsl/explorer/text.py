@@ -6,9 +6,9 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from pydsl.driver import Compilation
 from pydsl.explorer.notes import Entry, Excerpt
 from pydsl.explorer.trace import Trace
-from pydsl.source import Source
 
 _WIDTH = 100
 _MAX_INDENT = 24
@@ -25,7 +25,7 @@ class Explanation(str):
         return str(self)
 
 
-def explain(source: Source) -> Explanation:
+def explain(source: Compilation) -> Explanation:
     trace = Trace(source)
     lines = [trace.name + trace.signature]
     for excerpt in trace.excerpts():

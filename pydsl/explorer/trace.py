@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from ir import remarks
 from ir.builtin import Module
 from ir.location import Location
-from pydsl import remarks
+from pydsl.backend.target import host
+from pydsl.driver import Compilation
 from pydsl.explorer import checks, listings, resources
 from pydsl.explorer.notes import Excerpt, Note, Tone, excerpts_of
 from pydsl.explorer.scalar_loops import notes_on_scalar_loops
 from pydsl.explorer.sites import Place, Sites, places_of
 from pydsl.pipeline import FRONTEND, STAGES, Stage
-from pydsl.runtime.target import host
-from pydsl.source import Source
 
 _ALL_CHECKS_IN = "checks"
 _LAST_STRUCTURED = "polls"
@@ -36,7 +36,7 @@ class Listing(NamedTuple):
 class Trace:
     """With `listed`, it also keeps the text of every stage."""
 
-    def __init__(self, source: Source, listed: bool = False) -> None:
+    def __init__(self, source: Compilation, listed: bool = False) -> None:
         self._source = source
         self._is_listed = listed
         self._sites = Sites()

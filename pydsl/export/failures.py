@@ -15,15 +15,15 @@ from dialects.llvm.export.literals import global_name
 from ir.attributes import StringAttr
 from ir.builtin import Module
 from ir.location import FileLocation
-from pydsl.codegen import Unit
+from pydsl.dispatch.plans import words_of
+from pydsl.driver import Unit
 from pydsl.errors import CompileError
 from pydsl.export.data import Data, Word
+from pydsl.language.types import SCALAR_NAMES, ArrayType, Scalar
 from pydsl.pipeline import Stage
 from pydsl.runtime.library.standalone import MESSAGE_SIZE, Site
-from pydsl.runtime.plans import words_of
 from pydsl.runtime.sites import Operand
 from pydsl.runtime.words import WORD
-from pydsl.types import SCALAR_NAMES, ArrayType, Scalar
 
 STATUSES: dict[type[BaseException], int] = {
     BaseException: 1,

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import NamedTuple
 
-from pydsl.annotations import declared_types
-from pydsl.types import ArrayType, Bundle, EnumType, Scalar, Type
+from pydsl.language.annotations import declared_types
+from pydsl.language.types import ArrayType, Bundle, EnumType, Scalar, Type
 
 _RESERVED = frozenset(
     """

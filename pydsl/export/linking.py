@@ -13,21 +13,21 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from pydsl import codegen
-from pydsl.codegen import Unit
+from pydsl import driver
+from pydsl.backend.target import Target, host, llvm
+from pydsl.driver import Unit
 from pydsl.export.entry import variant_symbol, write_entry
 from pydsl.export.failures import without_python
 from pydsl.export.header import write_header
 from pydsl.export.interface import ExportError, Interface, symbol_for, with_annotations
 from pydsl.export.processors import architecture
 from pydsl.export.variants import Variant, compile_variants
-from pydsl.runtime import linker
+from pydsl.language.options import Settings
+from pydsl.language.types import Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.library import memory, standalone
+from pydsl.runtime.library.parts import part_ir
 from pydsl.runtime.library.translate import translate
-from pydsl.runtime.target import Target, host, llvm
-from pydsl.settings import Settings
-from pydsl.types import Type
 
 
 class Exported(NamedTuple):
@@ -68,7 +68,7 @@ def _object_file(interface: Interface, variants: Sequence[Variant], target: Targ
     passes.add_global_dead_code_eliminate_pass()
     passes.run(whole, llvm().create_pass_builder(target.machine, llvm().PipelineTuningOptions()))
     # Calls of these arise only in code generation, so until then they would seem dead.
-    whole.link_in(parse(Unit(linker.part_ir("half", target.triple), "tidy", {})))
+    whole.link_in(parse(Unit(part_ir("half", target.triple), "tidy", {})))
     _keep_public(whole, {interface.name, interface.free})
     whole.verify()
     return target.emit_object(whole)
@@ -80,7 +80,7 @@ def _routines(units: list[Unit], target: Target) -> Iterator[Unit]:
         for name, family in units.pop().routines.items():
             if name not in done:
                 done.add(name)
-                lower = functools.partial(codegen.lower_routine, family, name, target)
+                lower = functools.partial(driver.lower_routine, family, name, target)
                 units.append(without_python(lower, {}))
                 yield units[-1]
 

@@ -6,8 +6,8 @@ import os
 import re
 import tempfile
 
+from pydsl.backend.target import Target, host, llvm
 from pydsl.export.interface import ExportError
-from pydsl.runtime.target import Target, host, llvm
 
 _BASELINES = {"x86_64": "x86-64", "aarch64": "generic"}
 

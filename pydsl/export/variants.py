@@ -15,17 +15,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pydsl.codegen import Unit
+from pydsl.backend.target import Target
+from pydsl.driver import Compilation, Unit, definition_of
 from pydsl.errors import CompileError
 from pydsl.export.failures import without_python
 from pydsl.export.interface import Leaf, leaves_of
 from pydsl.frontend.lattice import ANY
-from pydsl.program import Program
+from pydsl.frontend.program import Program
+from pydsl.language.options import Settings
+from pydsl.language.types import ArrayType, Bundle, Constant, Type, leaves
 from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS
-from pydsl.runtime.target import Target
-from pydsl.settings import Settings
-from pydsl.source import Source, definition_of
-from pydsl.types import ArrayType, Bundle, Constant, Type, leaves
 
 _GENERALITIES = [
     OVERLAPPING | STRIDED | UNIT_EXTENTS,
@@ -54,8 +53,8 @@ def compile_variants(
     """The variants in the order in which a call tries them."""
     serial = dataclasses.replace(settings, threads=1)
 
-    def translate(accepts: int) -> Source:
-        source = Source(function, tuple(_loosened(type, accepts) for type in types), serial)
+    def translate(accepts: int) -> Compilation:
+        source = Compilation(function, tuple(_loosened(type, accepts) for type in types), serial)
         source.pipeline = dataclasses.replace(source.pipeline, target=target)
         return source
 
@@ -75,7 +74,7 @@ def compile_variants(
     return [fast]
 
 
-def _variant(source: Source, accepts: int) -> Variant:
+def _variant(source: Compilation, accepts: int) -> Variant:
     found = dict(enumerate(entry.value for entry in source.program.captures.entries))
     unit = without_python(functools.partial(source.lower, bool(accepts & OVERLAPPING)), found)
     return Variant(accepts, source.program, source.written(), unit)
@@ -118,7 +117,7 @@ def _constants(type: Type) -> Iterator[Constant]:
             yield from _constants(item)
 
 
-def _check_global_arrays(source: Source) -> None:
+def _check_global_arrays(source: Compilation) -> None:
     """Each is embedded as a copy of its own, so a write through one would not reach another."""
     arrays = [array for array, _ in _global_arrays(source.program)]
     written = source.written()[-len(arrays) :]

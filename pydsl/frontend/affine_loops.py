@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects import affine, arith, func, memref, scf
+from dialects.py.conventions import AFFINE
 from ir import builder
 from ir.affine import AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
+from ir.analysis.effects import is_speculatable
 from ir.core import Block, Op, Value
-from ir.deep import deep
-from ir.effects import is_speculatable
+from ir.support.deep import deep
 from ir.types import i64, index
-from pydsl.conventions import AFFINE
 from pydsl.errors import CompileError
 
 

@@ -7,13 +7,13 @@ from types import FunctionType
 from typing import Any
 
 from dialects import arith
-from pydsl.annotations import CONST, declared_types
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import ArrayValue, Extent, Number, describe, is_number, parts
-from pydsl.types import ArrayType, Scalar
+from pydsl.language.annotations import CONST, declared_types
+from pydsl.language.types import ArrayType, Scalar
 
 
 def constant_parameters(function: FunctionType) -> list[str]:

@@ -9,12 +9,12 @@ from types import FunctionType
 from typing import Any
 
 from pydsl.errors import CompileError
-from pydsl.frontend import registry
 from pydsl.frontend.context import current
 from pydsl.frontend.frames import Function, innermost
 from pydsl.frontend.outside import capture
 from pydsl.frontend.source import is_ours, source_of
 from pydsl.frontend.values import Record
+from pydsl.language import extensions
 
 
 def python_function(function: FunctionType, with_defaults: bool = True) -> Function:
@@ -33,7 +33,7 @@ def python_function(function: FunctionType, with_defaults: bool = True) -> Funct
 
 def substitute(callee: Any) -> Any:
     """What a user has supplied for a function. Inside that, the function is still itself."""
-    supplied = next((new for old, new in registry.supplied.items() if old is callee), callee)
+    supplied = next((new for old, new in extensions.supplied.items() if old is callee), callee)
     if supplied is callee:
         return callee
     is_inside = innermost.get().function.outermost is getattr(supplied, "py_func", supplied)

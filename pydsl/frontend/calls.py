@@ -10,7 +10,7 @@ import inspect
 from types import FunctionType, MethodType
 from typing import Any
 
-from ir.deep import deep
+from ir.support.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
@@ -23,6 +23,8 @@ from pydsl.frontend.outside import capture, lift
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.values import Bound, Record, Symbolic, describe
+from pydsl.language.intrinsics import Intrinsic
+from pydsl.language.kernels import KernelBase
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -128,7 +130,7 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     if isinstance(callee, MethodType):
         function, receiver = (capture("attribute", callee, n) for n in ("__func__", "__self__"))
         return compile_call(functions, function, (receiver, *args), kwargs)
-    if type(callee).__module__ == "pydsl.intrinsics":
+    if isinstance(callee, Intrinsic):
         from pydsl.frontend.intrinsics import call_intrinsic
 
         return call_intrinsic(capture("attribute", callee, "_emit"), args, kwargs)
@@ -137,11 +139,7 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         given = capture("attribute", callee, "keywords")
         keywords = {key: capture("item", given, key) for key in given}
         return compile_call(functions, substitute(function), (*leading, *args), keywords | kwargs)
-    if (
-        not isinstance(callee, Symbolic)
-        and hasattr(callee, "_options")
-        and hasattr(callee, "py_func")
-    ):
+    if isinstance(callee, KernelBase):
         function = python_function(capture("attribute", callee, "py_func"))
         arguments = bind(function, function.name, args, kwargs)
         return functions.call(function, arguments, callee._options)

@@ -14,7 +14,8 @@ from ir.location import UNKNOWN, Location
 from ir.rewrite import build_folded
 from ir.traits import CONSTANT
 from ir.types import Type
-from pydsl.program import Captures, Options
+from pydsl.language.captures import Captures
+from pydsl.language.options import Options
 
 Caller = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ir.core import Value
-from ir.deep import deep
+from ir.support.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import text, variables
 from pydsl.frontend.binding import substitute

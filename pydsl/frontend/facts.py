@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dialects import arith
+from dialects.py.conventions import MAX_EXTENT
 from ir.core import Value
 from ir.types import i64, index
-from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend.context import constant, current, pure
 from pydsl.frontend.values import Extent, Number
-from pydsl.types import INT
+from pydsl.language.types import INT
 
 INT_MIN, INT_MAX = -(2**63), 2**63 - 1
 

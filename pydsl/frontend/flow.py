@@ -22,7 +22,7 @@ from pydsl.frontend.frames import Cell, Frame, Variables
 from pydsl.frontend.lattice import UNBOUND, Conflict
 from pydsl.frontend.numbers import negate
 from pydsl.frontend.raising import DeadEnd
-from pydsl.types import Type
+from pydsl.language.types import Type
 
 NEXT = "next"
 RETURN = "return"

@@ -15,7 +15,7 @@ from pydsl.frontend.context import location
 from pydsl.frontend.scopes import NOTHING, Names, Scope
 from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.values import Symbolic
-from pydsl.types import Type
+from pydsl.language.types import Type
 
 Variables = dict[Hashable, Any]
 """Keyed by name, or by `Cell` for what nested functions share. The compiler adds its own keys."""

@@ -17,7 +17,6 @@ from dialects import func
 from ir import builder
 from ir.core import Block, Value
 from ir.location import Location
-from pydsl import typeof
 from pydsl.errors import CompileError, short_path
 from pydsl.frontend import context, facts, lattice, limits, registry
 from pydsl.frontend.annotated import constant_parameters, convert_arguments
@@ -31,8 +30,10 @@ from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.statements import run_function
 from pydsl.frontend.values import ArrayValue, Extent, Foreign, Symbolic, describe, is_number, parts
 from pydsl.frontend.variables import store
-from pydsl.program import Captures, Options
-from pydsl.types import ArrayType, Bundle, Scalar, Type, leaves
+from pydsl.language import typeof
+from pydsl.language.captures import Captures
+from pydsl.language.options import Options
+from pydsl.language.types import ArrayType, Bundle, Scalar, Type, leaves
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)

@@ -14,13 +14,12 @@ from ir import types as mlir
 from ir.core import Op, Value
 from ir.errors import IRError
 from ir.verifier import verify_fields
-from pydsl.annotations import CONST, declared_types
-from pydsl.conventions import element_type
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.annotated import convert_arguments
 from pydsl.frontend.binding import bind_signature
 from pydsl.frontend.context import current, location
+from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import nested_codes
 from pydsl.frontend.values import (
@@ -33,8 +32,9 @@ from pydsl.frontend.values import (
     parts,
     scalar_type,
 )
-from pydsl.types import DTYPES, ArrayType, Scalar
-from pydsl.vectors import Vector, VectorType
+from pydsl.language.annotations import CONST, declared_types
+from pydsl.language.types import DTYPES, ArrayType, Scalar
+from pydsl.language.vectors import Vector, VectorType
 
 
 def call_intrinsic(emit: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

@@ -14,7 +14,7 @@ from pydsl.frontend import facts
 from pydsl.frontend.context import call, constant, pure
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import Extent, Number, Symbolic
-from pydsl.types import INT
+from pydsl.language.types import INT
 
 MAX_UNROLL = 4096
 

@@ -18,10 +18,10 @@ import numpy as np
 from dialects import arith, memref, tensor, ub
 from ir import types as mlir
 from ir.core import Value
-from pydsl.conventions import array_type, element_type
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import constant, is_visible, pure
+from pydsl.frontend.mlir_types import array_type, element_type
 from pydsl.frontend.numbers import convert, negate, promote
 from pydsl.frontend.raising import DeadEnd, escape, raise_unless
 from pydsl.frontend.values import (
@@ -39,7 +39,7 @@ from pydsl.frontend.values import (
     parts,
     scalar_type,
 )
-from pydsl.types import (
+from pydsl.language.types import (
     BOOL,
     INT,
     ArrayType,

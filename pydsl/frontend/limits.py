@@ -10,7 +10,7 @@ from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend.values import Record
-from pydsl.typeof import MAX_NESTING
+from pydsl.language.typeof import MAX_NESTING
 
 MAX_PARTS = 1 << 16
 """The items of a tuple, list, dict or dataclass instance, with those of its items."""

@@ -12,11 +12,11 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from dialects import arith, scf
+from dialects.py import conventions
 from ir.attributes import UNIT
 from ir.core import Block, Region, Value
-from ir.deep import deep
+from ir.support.deep import deep
 from ir.types import i64, index
-from pydsl import conventions
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, flow, lattice, tensors
 from pydsl.frontend.context import constant, inside, pure
@@ -26,7 +26,7 @@ from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, iterate
 from pydsl.frontend.lattice import SAME, UNBOUND, Conflict
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.values import Number
-from pydsl.types import BOOL, INT, Type
+from pydsl.language.types import BOOL, INT, Type
 
 Body = Callable[[Any], Outcome]
 Types = dict[Hashable, Type]

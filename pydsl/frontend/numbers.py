@@ -13,13 +13,13 @@ from dialects import arith
 from dialects import complex as complex_
 from ir.core import Value
 from ir.types import IntegerType, f32, i1, i64
-from pydsl.conventions import element_type
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, constant, pure
+from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import Extent, Number, scalar_type
-from pydsl.types import BOOL, COMPLEX, FLOAT, INT, Scalar
+from pydsl.language.types import BOOL, COMPLEX, FLOAT, INT, Scalar
 
 DType = np.dtype[Any]
 Condition = bool | Value

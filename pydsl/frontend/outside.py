@@ -18,7 +18,7 @@ from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import is_ours
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Bound, Foreign, Record, Symbolic, class_of, describe, is_number
-from pydsl.program import MISSING, CaptureKind, read
+from pydsl.language.captures import MISSING, CaptureKind, read
 
 # Nobody rebinds what is in these, so calls need not check it.
 _STABLE_PACKAGES = frozenset({"numpy", "math", "cmath", "operator", "builtins", "pydsl"})

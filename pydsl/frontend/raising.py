@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from dialects import arith, cf
+from dialects.py import conventions
 from ir import builder
 from ir.core import Value
 from ir.types import i1, index
-from pydsl import conventions
 from pydsl.frontend.context import constant, current, location
 from pydsl.frontend.facts import as_int
 from pydsl.frontend.values import ArrayValue, Number
-from pydsl.types import Scalar
+from pydsl.language.types import Scalar
 
 
 class DeadEnd(Exception):

@@ -27,8 +27,6 @@ class Rule:
 rules: dict[Any, list[Rule]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
-supplied: dict[Any, Callable[..., Any]] = {}
-"""What users have written to stand for other functions."""
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 
 

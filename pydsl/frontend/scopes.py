@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ir.deep import deep
+from ir.support.deep import deep
 from pydsl.frontend.source import Definition
 
 Names = frozenset[str]

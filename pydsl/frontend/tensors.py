@@ -22,7 +22,7 @@ from ir.types import TensorType, i64
 from pydsl.errors import CompileError
 from pydsl.frontend.lattice import leaf_types
 from pydsl.frontend.values import ArrayValue
-from pydsl.types import ArrayType, Type
+from pydsl.language.types import ArrayType, Type
 
 _WRITE = "pydsl.write"
 """On a `linalg.copy`: its input is the next state of its output."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dialects.py import conventions
 from ir.core import Value
-from pydsl import conventions
 from pydsl.errors import CompileError
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize

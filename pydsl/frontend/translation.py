@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import contextvars
-import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import FunctionType
 
 from dialects import func
+from dialects.py import conventions
 from ir import builder
 from ir import types as mlir
 from ir.attributes import UNIT, Attribute
 from ir.builtin import Module
 from ir.core import Op, Region
-from ir.deep import TooDeepError
 from ir.location import UNKNOWN, FileLocation, Location
+from ir.support.deep import TooDeepError
 from ir.symbols import symbols_of
-from pydsl import conventions
 from pydsl.errors import CompileError
 from pydsl.frontend import assignments, comprehensions, context, lattice, limits  # noqa: F401
 from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
 from pydsl.frontend.functions import Functions, Signature, Version
+from pydsl.frontend.program import Program
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.tensors import settle_writes
-from pydsl.program import Options, Program
-from pydsl.types import Constant, EnumType, Type, leaves
+from pydsl.language.options import Options
+from pydsl.language.types import Constant, EnumType, Type, leaves
 
 
 @dataclass
@@ -45,8 +45,6 @@ def translate(function: FunctionType, types: Sequence[Type], options: Options) -
 
 def translate_all(entries: Sequence[Entry]) -> Program:
     """Compile functions into one module. The rest of the program describes the first."""
-    # The library builds on the front end, so it cannot be imported above.
-    importlib.import_module("pydsl.library").load_extras()
     try:
         return contextvars.Context().run(_translate, entries)
     except TooDeepError as error:

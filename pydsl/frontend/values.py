@@ -16,7 +16,7 @@ import numpy as np
 
 from ir.core import Value
 from ir.types import TensorType
-from pydsl.types import SCALARS, OrNone, Scalar
+from pydsl.language.types import SCALARS, OrNone, Scalar
 
 Extent = int | Value
 """A length: a number, or a value of type `index`."""

@@ -18,7 +18,7 @@ from pydsl.frontend.lattice import UNBOUND, Conflict, Maybe
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.text import Text
 from pydsl.frontend.values import ArrayValue, EnumValue, Number, class_of, describe, parts
-from pydsl.types import ArrayType, Constant, Scalar, Type
+from pydsl.language.types import ArrayType, Constant, Scalar, Type
 
 
 def load(frame: Frame, name: str) -> Any:

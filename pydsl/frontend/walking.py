@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ir import builder
-from ir.deep import deep
+from ir.support.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import limits
 from pydsl.frontend.frames import Frame

@@ -19,7 +19,7 @@ from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import attributes, foldable, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import ArrayValue, Bound, Record, describe, is_known, is_number, parts
-from pydsl.program import MISSING
+from pydsl.language.captures import MISSING
 
 Items = tuple[Any, ...] | list[Any]
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from dialects import arith
+from dialects.py.conventions import AFFINE, PARALLEL
 from ir.core import Value
 from ir.types import index
-from pydsl.conventions import AFFINE, PARALLEL
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, frames
 from pydsl.frontend.context import call, constant, pure
@@ -33,9 +33,8 @@ from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import foldable, implements, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Extent, Record, class_of, is_number, scalar_type
+from pydsl.language.ranges import affine_range, prange, static_range
 from pydsl.library.containers import checked_position, pick
-from pydsl.parallel import prange
-from pydsl.ranges import affine_range, static_range
 
 foldable(range, min, max, any, all)
 

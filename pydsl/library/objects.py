@@ -31,8 +31,8 @@ from pydsl.frontend.values import (
     is_number,
     scalar_type,
 )
+from pydsl.language.types import BOOL
 from pydsl.library.containers import pick
-from pydsl.types import BOOL
 
 foldable(issubclass, operator.or_)
 

@@ -10,18 +10,18 @@ from typing import Any
 from dialects import arith, memref, vector
 from ir import types as mlir
 from ir.core import Value
-from pydsl.conventions import element_type
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
+from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import as_index, convert
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import attribute, method, rule
 from pydsl.frontend.values import ArrayValue, Foreign, Number, is_number
+from pydsl.language.types import Scalar
+from pydsl.language.vectors import OPERATORS, Vector, VectorType
 from pydsl.library.arrays.assignment import require_writable
 from pydsl.library.containers import checked_position
-from pydsl.types import Scalar
-from pydsl.vectors import OPERATORS, Vector, VectorType
 
 # The op of each operator for integers, and for floats.
 _OPS: dict[Callable[..., Any], tuple[Any, Any]] = {

@@ -1,31 +1,12 @@
-"""The passes of our own pipeline. Importing this package declares them; each loads on first use."""
+"""The passes that need Python's run time: checks, polls, threads and ownership.
 
+Importing this package declares them, and those of `dialects`. Each loads on first use.
+"""
+
+from dialects.transforms.machine import set_host_detector
 from ir.passes.manager import declare_passes
+from pydsl import lazy
+from pydsl.backend.target import host
 
-PASSES: dict[str, str] = {
-    # A pass's name, and the module below this package that registers it.
-    "pydsl-insert-checks": "insert_checks",
-    "pydsl-forward-copies": "fusion",
-    "pydsl-call-products": "products",
-    "pydsl-fuse": "fusion",
-    "pydsl-fuse-rows": "fusion",
-    "pydsl-place-buffers": "place_buffers",
-    "pydsl-reuse-temporaries": "fusion",
-    "pydsl-hoist-checks": "hoist_checks",
-    "pydsl-branch-wraps": "branch_wraps",
-    "pydsl-lower-dialects": "lower_dialects",
-    "pydsl-schedule": "schedule",
-    "pydsl-shorten-recurrences": "shorten_recurrences",
-    "pydsl-split-functions": "split_functions",
-    "pydsl-count-loops": "count_loops",
-    "pydsl-mark-noalias": "mark_noalias",
-    "pydsl-vectorize": "vectorize",
-    "pydsl-mark-optimized": "vectorize",
-    "pydsl-block-sums": "vectorize",
-    "pydsl-outline-parallel": "outline_parallel",
-    "pydsl-insert-polls": "insert_polls",
-    "pydsl-free-buffers": "free_buffers",
-    "pydsl-convert-to-llvm": "convert_to_llvm",
-}
-
-declare_passes({name: f"{__name__}.{module}" for name, module in PASSES.items()})
+declare_passes({name: f"pydsl.{module}" for name, module in lazy.PASSES.items()})
+set_host_detector(lambda: host().isa)

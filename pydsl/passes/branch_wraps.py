@@ -8,12 +8,12 @@ for the wrap.
 from __future__ import annotations
 
 from dialects import arith, func, scf
-from dialects.lowering.marks import LIKELY
+from dialects.hints import LIKELY
+from dialects.py.conventions import CHECK_INDEX, COLD, tag_of, unwrapped
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value
 from ir.passes.manager import register_pass
-from pydsl.conventions import CHECK_INDEX, COLD, tag_of, unwrapped
 
 
 @register_pass("pydsl-branch-wraps")

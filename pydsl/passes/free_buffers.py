@@ -14,14 +14,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from dialects import cf, func, memref
+from dialects.analysis.aliasing import buffers, is_buffer
+from dialects.py.conventions import RETAIN, declare_stand_ins, tagged_call
 from ir import builder
+from ir.analysis.dominance import reverse_post_order
 from ir.builtin import Module
 from ir.core import Block, Op, Value, used_from_above
-from ir.dominance import reverse_post_order
 from ir.interfaces import Branch, ViewLike
 from ir.passes.manager import register_pass
-from pydsl.analysis.aliasing import buffers, is_buffer
-from pydsl.conventions import RETAIN, declare_stand_ins, tagged_call
 
 _OWNING = (memref.Alloc, memref.Realloc, func.Call, func.CallIndirect)
 

@@ -13,16 +13,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from dialects import arith, cf, func, llvm, scf
-from dialects.lowering.marks import LOOP_HINTS
+from dialects.analysis.intervals import Intervals, width_of
+from dialects.analysis.polynomials import Polynomial
+from dialects.analysis.prover import Either, Proof, Prover, all_of
+from dialects.hints import LOOP_HINTS
+from dialects.py import conventions
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value
 from ir.passes.manager import register_pass
 from ir.types import i1, i64
-from pydsl import conventions
-from pydsl.analysis.intervals import Intervals, width_of
-from pydsl.analysis.polynomials import Polynomial
-from pydsl.analysis.prover import Either, Proof, Prover, all_of
 
 # The test asks that values from outside the loop be no larger than one of these. The second
 # leaves room for a product of two, and is used only if that removes more checks.

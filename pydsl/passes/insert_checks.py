@@ -5,6 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dialects import arith, cf, memref
+from dialects.py.conventions import (
+    CHECK_INDEX,
+    CHECK_OVERFLOW,
+    CHECKED,
+    MAX_EXTENT,
+    declare_stand_ins,
+    tagged_call,
+)
 from dialects.shaped import mixed
 from dialects.shaped.mixed import Index
 from ir import builder
@@ -13,14 +21,6 @@ from ir.builtin import Module
 from ir.core import Op, Value
 from ir.passes.manager import register_pass
 from ir.types import MemRefType, ShapedType, f64, i64
-from pydsl.conventions import (
-    CHECK_INDEX,
-    CHECK_OVERFLOW,
-    CHECKED,
-    MAX_EXTENT,
-    declare_stand_ins,
-    tagged_call,
-)
 
 
 @register_pass("pydsl-insert-checks")

@@ -11,17 +11,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dialects import arith, func, memref, scf
-from dialects.lowering.marks import PURE
-from dialects.shaped import mixed
-from ir import builder
-from ir.builtin import Module
-from ir.core import Block, Op, Value
-from ir.dominance import reverse_post_order
-from ir.passes.manager import register_pass
-from ir.types import MemRefType, index
-from pydsl.analysis.aliasing import buffers
-from pydsl.analysis.calls import CallGraph
-from pydsl.conventions import (
+from dialects.analysis.aliasing import buffers
+from dialects.analysis.calls import CallGraph
+from dialects.hints import PURE
+from dialects.py.conventions import (
     CHECK_STACK,
     COLD,
     PAID,
@@ -31,6 +24,13 @@ from pydsl.conventions import (
     tag_of,
     tagged_call,
 )
+from dialects.shaped import mixed
+from ir import builder
+from ir.analysis.dominance import reverse_post_order
+from ir.builtin import Module
+from ir.core import Block, Op, Value
+from ir.passes.manager import register_pass
+from ir.types import MemRefType, index
 from pydsl.runtime.abi import FUEL
 
 SLOW_OP = 32

@@ -11,19 +11,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects import arith, func, memref, scf
+from dialects.analysis.aliasing import Aliases
+from dialects.analysis.races import race_in
+from dialects.analysis.reductions import Reduction, reduction_of
 from dialects.lowering.scf_to_cf import serialize
+from dialects.py.conventions import FORK, IN_ORDER, PARALLEL, declare_stand_ins
 from ir import builder, traits
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module
 from ir.core import Block, Op, Region, Value, used_from_above
 from ir.passes.manager import register_pass
+from ir.remarks import remark
 from ir.symbols import symbols_of
 from ir.types import FunctionType, index
-from pydsl.analysis.aliasing import Aliases
-from pydsl.analysis.races import race_in
-from pydsl.analysis.reductions import Reduction, reduction_of
-from pydsl.conventions import FORK, IN_ORDER, PARALLEL, declare_stand_ins
-from pydsl.remarks import remark
 
 MAX_PIECES = 128
 

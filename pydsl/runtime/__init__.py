@@ -1,1 +1,1 @@
-"""What runs compiled code: dispatch, loading, caching, errors and threads. It needs no `ir`."""
+"""The native run-time library, and the Python side of its errors and threads."""

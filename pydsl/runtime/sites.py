@@ -20,11 +20,11 @@ from typing import Any
 
 import numpy as np
 
-from pydsl.runtime import linker, pool
+from pydsl.language.types import SCALAR_NAMES
+from pydsl.runtime import pool
 from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, Context
 from pydsl.runtime.runner_utils import HELPERS, MemRefView
 from pydsl.runtime.words import WORD, Words
-from pydsl.types import SCALAR_NAMES
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _stacks = threading.local()
@@ -45,10 +45,13 @@ class Host:
     def __init__(
         self,
         name: str,
+        address_of: Callable[[str], int],
         exceptions: Mapping[int, Any] | None = None,
         functions: Sequence[FunctionType] = (),
     ) -> None:
         self.name = name
+        self.address_of = address_of
+        """Finds a function of the run-time library."""
         self.exceptions = exceptions or {}
         self.functions = functions
 
@@ -100,7 +103,7 @@ class Host:
         context.stack_limit = _stacks.limit
 
     def on_parallel(self, context: Context, words: Words) -> None:
-        pool.start_workers(words[0], linker.address_of("pydsl_serve"))
+        pool.start_workers(words[0], self.address_of("pydsl_serve"))
 
     def on_helper(self, context: Context, words: Words, name: str, types: list[Operand]) -> None:
         print(HELPERS[name](*_read(words, types, _describe)), end="")

@@ -14,7 +14,7 @@ from program import arguments
 from reference import SCOPE, Unspecified, reference
 
 import pydsl
-from pydsl.checking import OPTIONAL, first_stage_to_blame, without
+from pydsl.api.check import OPTIONAL, first_stage_to_blame, without
 from pydsl.errors import InternalError
 from support.comparison import Call, Comparison
 from support.guard_pages import GUARDED, guarded_copies

@@ -30,17 +30,20 @@ BUGS = {
         SCALAR_SEEDS,
     ),
     "last-iteration-lost": Bug(
-        "pydsl/passes/count_loops.py", '("slt", "sgt")', '("slt", "sle", "sgt")', SCALAR_SEEDS
+        "dialects/transforms/loops/count_loops.py",
+        '("slt", "sgt")',
+        '("slt", "sle", "sgt")',
+        SCALAR_SEEDS,
     ),
     "stale-load": Bug("ir/passes/cse.py", "reads.clear()", "pass", SCALAR_SEEDS),
     "overlap-ignored": Bug(
-        "pydsl/analysis/overlap.py",
+        "dialects/analysis/overlap.py",
         "= self._may_share(first, second)",
         "= first is second",
         ARRAY_SEEDS,
     ),
     "tail-read-without-mask": Bug(
-        "pydsl/passes/vectorize/access.py",
+        "dialects/transforms/vectorize/access.py",
         "self._read(place, mask)",
         "self._read(place, None)",
         ARRAY_SEEDS,

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import ir
-from ir.floats import FORMATS
+from ir.support.floats import FORMATS
 from support.upstream import accepted_by_upstream, mlir_opt
 
 TYPES = r"""

@@ -8,9 +8,9 @@ import pytest
 
 import ir
 from ir import builder
+from ir.analysis.dominance import DominatorTree
 from ir.attributes import IntegerAttr
 from ir.core import UnregisteredOp, used_from_above
-from ir.dominance import DominatorTree
 from ir.types import i8
 from support import demo_dialect as demo
 

@@ -13,8 +13,8 @@ from fuzz import fuzz_parser
 from ir import attributes as attrs
 from ir import types
 from ir.elements import DenseElementsAttr
-from ir.floats import FORMATS
 from ir.location import UNKNOWN, CallSiteLocation, FileLocation, NameLocation, fuse
+from ir.support.floats import FORMATS
 from ir.text import entry
 from ir.text.precedents import Precedents
 from ir.text.scanner import MAX_NESTING

@@ -10,7 +10,7 @@ import pytest
 
 import ir
 import pydsl
-from pydsl.source import Source
+from pydsl.driver import Compilation
 from support.upstream import mlir_opt
 
 ODD = [
@@ -49,7 +49,7 @@ def make(monkeypatch, name="f", file="odd.py", message="m"):
 def assert_texts_are_valid(kernel):
     arguments = np.zeros(2), 1
     assert kernel(*arguments).tolist() == [1, 1]
-    source = Source(kernel.py_func, kernel._bind(arguments, {}).types, kernel._settings)
+    source = Compilation(kernel.py_func, kernel._bind(arguments, {}).types, kernel._settings)
     stages = list(source.stages(locations=True).values())
     for text in (kernel.mlir(*arguments), stages[0], stages[-1]):
         ir.parse(text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pydsl.types import DTYPES
+from pydsl.language.types import DTYPES
 from support.commands import pydsl_command, require_tool
 from support.comparison import Comparison, epsilon, largest, magnitudes
 

@@ -23,8 +23,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import pydsl
-from pydsl.settings import Settings
-from pydsl.types import DTYPES
+from pydsl.language.options import Settings
+from pydsl.language.types import DTYPES
 from support.comparison import Call, Comparison, epsilon, largest
 from support.upstream import upstream_llvm_ir
 

@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 
 import pydsl
-from pydsl.types import DTYPES
+from pydsl.language.types import DTYPES
 from support.comparison import Comparison, epsilon, largest
 
 EXHAUSTIVE = os.environ.get("PYDSL_TEST_EXHAUSTIVE") == "1"

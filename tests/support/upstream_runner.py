@@ -9,7 +9,7 @@ import dialects  # noqa: F401
 import ir
 from ir.symbols import symbols_of
 from ir.types import ComplexType, FloatType, MemRefType
-from pydsl.runtime.linker import part_ir
+from pydsl.dispatch.linker import part_ir
 from support.upstream import UPSTREAM_LOWERING, mlir_opt, upstream
 
 

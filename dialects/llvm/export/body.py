@@ -8,8 +8,8 @@ from dialects.llvm.control import Br, CondBr, Return, Switch, Unreachable
 from dialects.llvm.export.instructions import LITERALS, Names, spell_literal, speller_for
 from dialects.llvm.export.literals import spell_type
 from dialects.llvm.export.metadata import Metadata
+from ir.analysis.dominance import reverse_post_order
 from ir.core import Block, Op, Region, Value
-from ir.dominance import reverse_post_order
 from ir.errors import IRError
 from ir.traits import TERMINATOR
 

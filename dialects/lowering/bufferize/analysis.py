@@ -18,8 +18,8 @@ from dialects.lowering.bufferize.timing import Moment, Timing
 from dialects.shaped.slices import Window
 from dialects.tensor.access import SliceInsertion
 from ir.core import Op, Value
-from ir.deep import deep
 from ir.interfaces import Branch, RegionBranch
+from ir.support.deep import deep
 
 
 class Plan(NamedTuple):

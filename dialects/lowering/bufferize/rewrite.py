@@ -22,8 +22,8 @@ from dialects.tensor.access import SliceInsertion, Slicing
 from ir import builder, traits
 from ir.attributes import Attribute
 from ir.core import Op, Value
-from ir.deep import deep
 from ir.interfaces import Branch, RegionBranch
+from ir.support.deep import deep
 from ir.symbols import SymbolTables, nearest_table, symbols_of
 from ir.types import MemRefType, TensorType, Type, UnrankedMemRefType
 

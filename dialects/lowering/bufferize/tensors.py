@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from dialects import func, linalg, scf, tensor
+from ir.analysis.dominance import reverse_post_order
 from ir.core import Block, Op, Region, Value
-from ir.dominance import reverse_post_order
 from ir.interfaces import RegionBranch
 from ir.types import TensorType, Type, UnrankedTensorType
 

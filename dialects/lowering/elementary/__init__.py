@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dialects.lowering.marks import LOOP_HINTS, PURE
+from dialects.hints import LOOP_HINTS, PURE
 from ir.core import Op
 from ir.interfaces import LoopLike
 from ir.passes.manager import register_pass

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from dialects import arith, math
 from dialects.lowering.formula import Operand, Term, where
-from ir.floats import FloatFormat
+from ir.support.floats import FloatFormat
 from ir.types import FloatType, IntegerType, f32, f64
 
 Table = Mapping[FloatType, Sequence[float]]

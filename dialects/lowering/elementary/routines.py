@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dialects import arith, cf, func, math
+from dialects.hints import LIKELY_WEIGHTS, PURE
 from dialects.lowering.elementary import algebraic, exponentials, logarithms, trigonometry
 from dialects.lowering.formula import Term, where
-from dialects.lowering.marks import LIKELY_WEIGHTS, PURE
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value

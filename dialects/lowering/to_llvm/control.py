@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dialects import cf, func, llvm, ub
-from dialects.lowering.marks import LOOP_HINTS, PURE
+from dialects.hints import LOOP_HINTS, PURE
 from dialects.lowering.to_llvm.conventions import Conventions
 from dialects.lowering.to_llvm.rules import rule
 from dialects.lowering.to_llvm.values import Lowered, convert_type, part_types

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dialects import llvm
+from dialects.hints import LIKELY_WEIGHTS
 from dialects.llvm.attributes import NO_FLAGS
-from dialects.lowering.marks import LIKELY_WEIGHTS
 from dialects.lowering.to_llvm.values import Index
 from ir import builder
 from ir.attributes import Attribute, FloatAttr, IntegerAttr, StringAttr

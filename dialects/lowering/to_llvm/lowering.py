@@ -10,17 +10,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from dialects import func, llvm
-from dialects.lowering.marks import PURE
+from dialects.hints import PURE
 from dialects.lowering.to_llvm.conventions import Conventions
 from dialects.lowering.to_llvm.rules import RULES, find_rule
 from dialects.lowering.to_llvm.values import Index, Lowered, MemRef, part_types
 from ir import builder
+from ir.analysis.dominance import reverse_post_order
 from ir.attributes import IntegerAttr
 from ir.builtin import Module
 from ir.core import Block, Op, Region, Value
-from ir.deep import deep
-from ir.dominance import reverse_post_order
 from ir.errors import IRError
+from ir.support.deep import deep
 from ir.symbols import symbol_name
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from dialects import llvm
 from dialects.lowering.to_llvm.values import Index
 from ir import builder
+from ir.analysis.dominance import DominatorTree
 from ir.core import Block, Op, Value
-from ir.dominance import DominatorTree
 from ir.interfaces import Branch
 from ir.types import MemRefType, Type, UnrankedMemRefType, i64
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dialects import tensor
-from pydsl.conventions import MAX_EXTENT
+from dialects.py.conventions import MAX_EXTENT
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current
@@ -27,12 +27,12 @@ from pydsl.frontend.values import (
     is_number,
     scalar_type,
 )
+from pydsl.language.types import DTYPES
 from pydsl.library.arrays import storage, windows
 from pydsl.library.arrays.axes import as_sequence
 from pydsl.library.arrays.broadcasting import elementwise, insist, require_equal
 from pydsl.library.arrays.extents import Shape, divide, less, maximum
 from pydsl.library.scalars import stored
-from pydsl.types import DTYPES
 
 F = TypeVar("F", bound=Callable[..., Any])
 

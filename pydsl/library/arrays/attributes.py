@@ -18,12 +18,12 @@ from pydsl.frontend.numbers import as_index
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attribute, rule
 from pydsl.frontend.values import ArrayValue, Number, is_number
+from pydsl.language.types import SCALARS
 from pydsl.library.arrays import extents, storage
 from pydsl.library.arrays.arguments import as_array, is_array, method_only
 from pydsl.library.arrays.axes import checked_axis
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.extents import size_of
-from pydsl.types import SCALARS
 
 _PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dialects import linalg, memref, tensor
+from dialects.py.stretch import stretch
 from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import current
@@ -15,7 +16,6 @@ from pydsl.frontend.values import ArrayValue, Extent
 from pydsl.library.arrays import extents, storage
 from pydsl.library.arrays.extents import Condition, Shape, all_of, any_of, equal, template
 from pydsl.library.arrays.storage import Body, Operand
-from pydsl.stretch import stretch
 
 
 def insist(ok: Condition, exception: type[Exception], message: str, *values: Any) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dialects import scf
+from dialects.py.conventions import MAX_EXTENT
 from ir.builder import at_end
 from ir.core import Value
-from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts, flow, frames
 from pydsl.frontend.context import inside
 from pydsl.frontend.raising import DeadEnd

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from dialects.py.conventions import MAX_EXTENT
 from ir.core import Value
-from pydsl.conventions import MAX_EXTENT
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
@@ -17,6 +17,7 @@ from pydsl.frontend.numbers import DType, as_index, cast, convert, materialize, 
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import primitive, rule
 from pydsl.frontend.values import ArrayValue, Extent, Number, describe, is_number, scalar_type
+from pydsl.language.types import INT, Scalar
 from pydsl.library import ufuncs
 from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import (
@@ -38,7 +39,6 @@ from pydsl.library.arrays.control import choose
 from pydsl.library.arrays.extents import Condition, Shape, less, select
 from pydsl.library.arrays.storage import INTP
 from pydsl.library.scalars import stored
-from pydsl.types import INT, Scalar
 
 
 def filled(shape: Shape, dtype: DType, value: Any) -> ArrayValue:

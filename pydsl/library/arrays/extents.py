@@ -6,9 +6,9 @@ import functools
 from collections.abc import Iterable, Sequence
 
 from dialects import arith
+from dialects.py.conventions import MAX_EXTENT
 from ir.core import Value
 from ir.types import i1
-from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts
 from pydsl.frontend.context import constant, current, pure
 from pydsl.frontend.facts import bounds, canonical, index_value

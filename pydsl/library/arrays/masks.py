@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from dialects import arith
+from dialects.py.conventions import MASKED, PACK, UNPACK
 from ir.attributes import StringAttr
 from ir.core import Value
-from pydsl.conventions import MASKED, PACK, UNPACK
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
 from pydsl.frontend.numbers import cast

@@ -16,6 +16,7 @@ from pydsl.frontend.numbers import DType, cast, convert, materialize, promote
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.values import ArrayValue, Number, is_number, scalar_type
+from pydsl.language.types import INT, Scalar
 from pydsl.library import ufuncs
 from pydsl.library.arrays.arguments import (
     any_array_like,
@@ -35,7 +36,6 @@ from pydsl.library.arrays.broadcasting import (
     shape_of_result,
 )
 from pydsl.library.arrays.storage import BOOLEAN
-from pydsl.types import INT, Scalar
 
 _CANNOT_GROW = "an operand of shape {} cannot be broadcast to the output's shape {}"
 

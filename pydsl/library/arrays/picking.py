@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dialects import arith
+from dialects.py import conventions
 from ir.attributes import IntegerAttr
 from ir.core import Value
 from ir.types import i64
-from pydsl import conventions
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, pure
 from pydsl.frontend.numbers import cast, convert

@@ -13,11 +13,11 @@ from pydsl.frontend.context import call
 from pydsl.frontend.numbers import DType, convert
 from pydsl.frontend.registry import implements, primitive, rule
 from pydsl.frontend.values import ArrayValue, Number
+from pydsl.language.types import Scalar
 from pydsl.library.arrays.arguments import as_array, as_dtype, converted, methods
 from pydsl.library.arrays.assignment import deliver
 from pydsl.library.arrays.extents import size_of
 from pydsl.library.arrays.reductions import over_axes
-from pydsl.types import Scalar
 
 Function = Callable[..., Any]
 

@@ -12,17 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dialects import linalg, memref, tensor
+from dialects.py.conventions import MAX_EXTENT, mark_checked
 from ir.affine import AffineConstant, AffineDim, AffineMap
 from ir.attributes import UNIT, Attribute
 from ir.core import Block, Op, Region, Value
 from ir.types import MemRefType, TensorType
-from pydsl.conventions import MAX_EXTENT, element_type, mark_checked
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, inside, pure
+from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import DType
 from pydsl.frontend.values import ArrayValue, Extent, Number
-from pydsl.types import Scalar
+from pydsl.language.types import Scalar
 
 Body = Callable[..., Value | Sequence[Value]]
 """Takes an element of each operand, as a `Number`, and gives the outputs' new elements."""

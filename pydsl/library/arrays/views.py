@@ -10,12 +10,13 @@ import numpy as np
 
 from dialects import complex as complex_
 from dialects import linalg, memref
+from dialects.py.stretch import stretch
 from ir.builtin import UnrealizedCast
 from ir.types import MemRefType
-from pydsl.conventions import element_type
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
+from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import DType, as_index, part_dtype
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
@@ -40,7 +41,6 @@ from pydsl.library.arrays.broadcasting import (
     require_equal,
 )
 from pydsl.library.arrays.extents import add, maximum, multiply, subtract
-from pydsl.stretch import stretch
 
 
 def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:

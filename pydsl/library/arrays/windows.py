@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dialects import arith, memref, tensor
+from dialects.py.conventions import MAX_EXTENT
 from ir.attributes import ArrayAttr, IntegerAttr
 from ir.core import Op, Value
 from ir.types import i64
-from pydsl.conventions import MAX_EXTENT
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current
 from pydsl.frontend.numbers import as_index

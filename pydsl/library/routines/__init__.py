@@ -1,22 +1,17 @@
 """The long tail of NumPy, written in the DSL. Importing the package registers its rules."""
 
-import importlib
-
-MODULES = (
-    "averages",
-    "calculus",
-    "grids",
-    "joining",
-    "linalg",
-    "matrices",
-    "padding",
-    "pointwise",
-    "products",
-    "rearranging",
-    "searching",
-    "selecting",
-    "sorting",
+from pydsl.library.routines import (  # noqa: F401
+    averages,
+    calculus,
+    grids,
+    joining,
+    linalg,
+    matrices,
+    padding,
+    pointwise,
+    products,
+    rearranging,
+    searching,
+    selecting,
+    sorting,
 )
-
-for _name in MODULES:
-    importlib.import_module(f"{__name__}.{_name}")

@@ -14,10 +14,10 @@ from pydsl.frontend.context import call
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attribute, foldable, primitive, rule
 from pydsl.frontend.values import ArrayValue, Bound, Number, is_known
+from pydsl.language.types import BOOL, DTYPES
 from pydsl.library.ufuncs import integers
 from pydsl.library.ufuncs.loops import term
 from pydsl.library.ufuncs.terms import I64, Term, emit, isfinite
-from pydsl.types import BOOL, DTYPES
 
 
 def _example(number: Number) -> Any:

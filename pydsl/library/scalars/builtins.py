@@ -14,13 +14,13 @@ from pydsl.frontend.context import call
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.registry import foldable, rule
 from pydsl.frontend.values import Number, is_number
+from pydsl.language.types import Scalar
 from pydsl.library import ufuncs
 from pydsl.library.scalars import decimals, ints
 from pydsl.library.scalars.conversions import integer, real, to_int, whole
 from pydsl.library.scalars.operators import are_numbers, check_types
 from pydsl.library.ufuncs.loops import term, type_of
 from pydsl.library.ufuncs.terms import I64, emit, limits, maximum, minimum
-from pydsl.types import Scalar
 
 foldable(round, pow)
 

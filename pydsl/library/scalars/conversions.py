@@ -12,6 +12,7 @@ from pydsl.frontend.numbers import DType
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import foldable, rule
 from pydsl.frontend.values import Number
+from pydsl.language.types import COMPLEX, SCALARS
 from pydsl.library.scalars.ints import check_fits
 from pydsl.library.scalars.operators import are_numbers, check_types
 from pydsl.library.ufuncs.loops import term, type_of
@@ -27,7 +28,6 @@ from pydsl.library.ufuncs.terms import (
     limits,
     make_complex,
 )
-from pydsl.types import COMPLEX, SCALARS
 
 foldable(operator.index, *SCALARS)
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from dialects import arith
 from dialects import math as math_
+from dialects.py import conventions
 from ir.core import Op
 from ir.types import IntegerType, i64
-from pydsl import conventions
 from pydsl.errors import CompileError
 from pydsl.frontend.context import constant, current, pure
 from pydsl.frontend.facts import INT_MAX, INT_MIN

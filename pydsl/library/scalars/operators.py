@@ -18,13 +18,13 @@ from pydsl.frontend.numbers import promote
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import foldable, rule
 from pydsl.frontend.values import Number, is_number
+from pydsl.language.types import COMPLEX, Scalar
 from pydsl.library import ufuncs
 from pydsl.library.scalars import inexact, ints
 from pydsl.library.ufuncs import floats
 from pydsl.library.ufuncs.loops import term, type_of
 from pydsl.library.ufuncs.table import Ufunc
 from pydsl.library.ufuncs.terms import BOOL, F64, I64, Term, decided, select
-from pydsl.types import COMPLEX, Scalar
 
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _EQUALITIES = (operator.eq, operator.ne)

@@ -12,9 +12,9 @@ from pydsl.errors import CompileError
 from pydsl.frontend.numbers import DType, convert
 from pydsl.frontend.raising import fail
 from pydsl.frontend.values import Number, scalar_type
+from pydsl.language.types import DTYPES, INT, Scalar
 from pydsl.library.ufuncs.table import COMPARISONS, UFUNCS
 from pydsl.library.ufuncs.terms import BOOL, I64, Term, decided, limits
-from pydsl.types import DTYPES, INT, Scalar
 
 
 class Loop(NamedTuple):

@@ -17,16 +17,17 @@ import numpy as np
 from dialects import arith, scf
 from dialects import complex as complex_
 from dialects import math as math_
-from dialects.lowering.marks import LIKELY
+from dialects.hints import LIKELY
+from dialects.py.conventions import call_libm
 from ir.attributes import UNIT
 from ir.core import Op, Value
-from pydsl.conventions import call_libm, element_type
 from pydsl.frontend import facts
 from pydsl.frontend.context import constant, current, pure
+from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import DType, cast, literal, part_dtype
 from pydsl.frontend.raising import require
 from pydsl.frontend.values import Number
-from pydsl.types import Scalar
+from pydsl.language.types import Scalar
 
 BOOL, I32, I64, U64, F16, F32, F64, C128 = map(
     np.dtype, ("?", "i4", "i8", "u8", "f2", "f4", "f8", "c16")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ir.core import Op
 from ir.errors import IRError
 from ir.passes.manager import register_pass
+from ir.remarks import remark
 from pydsl.passes.schedule.steps import Scheduler
-from pydsl.remarks import remark
 
 
 @register_pass("pydsl-schedule")

@@ -6,18 +6,18 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from dialects import arith, cf, llvm, scf
-from dialects.lowering.marks import LOOP_HINTS
+from dialects.analysis.aliasing import Aliases
+from dialects.analysis.dependences import Access, Dependence, Dependences
+from dialects.hints import LOOP_HINTS
+from dialects.py.conventions import PARALLEL
+from dialects.transforms.loops import nests
 from ir import builder
+from ir.analysis.effects import is_speculatable
 from ir.attributes import UNIT
 from ir.core import Op
-from ir.effects import is_speculatable
 from ir.errors import IRError
 from ir.passes.cse import cse
 from ir.types import index
-from pydsl.analysis.aliasing import Aliases
-from pydsl.analysis.dependences import Access, Dependence, Dependences
-from pydsl.conventions import PARALLEL
-from pydsl.passes.schedule import nests
 from pydsl.passes.schedule.names import Names
 
 MAX_BAND = 10

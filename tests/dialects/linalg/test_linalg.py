@@ -12,7 +12,7 @@ from dialects.linalg import families, scalars
 from dialects.linalg.named import Indexed
 from ir import registry
 from ir.affine import AffineMap
-from ir.effects import effects_of
+from ir.analysis.effects import effects_of
 from ir.interfaces import Access
 from ir.types import FunctionType, MemRefType, TensorType, f32, i8, i32
 from support.upstream import accepted_by_upstream, mlir_opt

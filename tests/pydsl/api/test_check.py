@@ -15,7 +15,7 @@ import pytest
 import pydsl
 from dialects import arith
 from ir.passes import manager
-from pydsl.comparison import Copies, Exactly, Outcome
+from pydsl.api.comparison import Copies, Exactly, Outcome
 from pydsl.errors import InternalError
 from support import ROOT
 from support.commands import pydsl_command

@@ -9,7 +9,7 @@ import pytest
 import dialects  # noqa: F401
 import ir
 import pydsl
-from pydsl.backend import routines
+from dialects.py import routines
 from support.commands import pydsl_command, require_tool
 from support.upstream import UPSTREAM_LOWERING, mlir_opt, upstream
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from pydsl import Array, CompileError, Const, Tensor, compile, f32, f64, u8
-from pydsl.types import SCALARS
+from pydsl.language.types import SCALARS
 
 
 @compile

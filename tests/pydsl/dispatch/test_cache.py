@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pydsl import compile, intrinsic
-from pydsl.runtime import cache
+from pydsl.dispatch import cache
 from support.commands import pydsl_command
 
 PRELUDE = """

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from pydsl import compile, implements
-from pydsl.runtime import cache
-from pydsl.source import Source
+from pydsl.dispatch import cache
+from pydsl.driver import Compilation
 
 GAIN = 2.0
 TABLE = np.array([1.0, 2.0])
@@ -78,8 +78,8 @@ def translations(monkeypatch, tmp_path):
     """An empty cache, and a list that grows whenever the front end runs."""
     adder(0)(0)
     monkeypatch.setenv("PYDSL_CACHE_DIR", str(tmp_path / "cache"))
-    made, translate = [], Source._translate
-    monkeypatch.setattr(Source, "_translate", lambda self: made.append(1) or translate(self))
+    made, translate = [], Compilation._translate
+    monkeypatch.setattr(Compilation, "_translate", lambda self: made.append(1) or translate(self))
     return made
 
 
@@ -132,7 +132,7 @@ def test_the_cache_drops_what_was_used_longest_ago(translations, monkeypatch):
 
 
 def test_a_users_rule_is_part_of_the_key(translations, monkeypatch):
-    from pydsl.runtime import footprint
+    from pydsl.dispatch import footprint
 
     monkeypatch.setattr(footprint, "extensions", [])
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pydsl
+from pydsl.dispatch import footprint
 from pydsl.frontend import registry
-from pydsl.runtime import footprint
 from support.numpy_oracle import function_of
 
 VECTOR = np.array([3.0, 1.0, 2.0])

@@ -5,8 +5,8 @@ import ctypes
 import numpy as np
 import pytest
 
-from pydsl.runtime import linker
-from pydsl.runtime.target import Target, host
+from pydsl.backend.target import Target, host
+from pydsl.dispatch import linker
 from support.comparison import assert_same
 
 LOOP = """

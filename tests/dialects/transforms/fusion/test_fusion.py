@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from pydsl import remarks
+from ir import remarks
 from support.array_programs import check_program
 from support.comparison import assert_same
 from support.numpy_oracle import assert_same_call, function_of

@@ -10,8 +10,8 @@ import pytest
 
 import ir
 import pydsl
+from dialects.transforms.gemm.design import FAMILY
 from pydsl.backend import routines
-from pydsl.passes.products.design import FAMILY
 from support.comparison import Comparison
 from support.upstream import accepted_by_upstream
 

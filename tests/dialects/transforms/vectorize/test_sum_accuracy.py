@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from pydsl.checking import OPTIONAL, without
+from pydsl.api.check import OPTIONAL, without
 
 
 def total(a):

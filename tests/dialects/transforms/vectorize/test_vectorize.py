@@ -8,7 +8,7 @@ import pytest
 
 import pydsl
 from pydsl import remarks
-from pydsl.runtime.target import Target
+from pydsl.backend.target import Target
 from support.comparison import Comparison, epsilon, magnitudes
 from support.guard_pages import GUARDED
 

@@ -1,0 +1,226 @@
+"""Which memory a memref may refer to, and which of its arguments a function may write."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator
+
+from dialects import func, memref
+from dialects.hints import NOALIAS, READ_ONLY
+from dialects.py.conventions import DISJOINT, ROUTINE, tag_of
+from ir import traits
+from ir.builtin import UnrealizedCast
+from ir.core import Block, BlockArgument, Op, Value
+from ir.interfaces import Access, Branch, MemoryEffects, RegionBranch, ViewLike
+from ir.types import MemRefType, UnrankedMemRefType
+
+Root = Op | BlockArgument | str | None
+"""An op that allocates (a call too), a function's argument, a global's name, or None for any."""
+
+
+def is_buffer(value: Value) -> bool:
+    return isinstance(value.type, MemRefType | UnrankedMemRefType)
+
+
+def buffers(values: Iterable[Value]) -> list[Value]:
+    return [value for value in values if is_buffer(value)]
+
+
+class Aliases:
+    """Answers for one module. New ops do no harm, but after rewiring memrefs make another."""
+
+    def __init__(self, module: Op) -> None:
+        functions = [op for op in module.children() if isinstance(op, func.Func)]
+        self.functions = {function.sym_name: function for function in functions}
+        self._roots: dict[Value, frozenset[Root]] = {}
+        self._summarizing: set[func.Func] = set()
+
+    def roots(self, buffer: Value) -> frozenset[Root]:
+        """Where the memory may come from, seen through views, regions, branches and calls."""
+        if buffer not in self._roots:
+            found: set[Root] = set()
+            seen, pending = {buffer}, [buffer]
+            while pending:
+                value = pending.pop()
+                if value in self._roots:
+                    found |= self._roots[value]
+                    continue
+                for source in self._sources(value, found):
+                    if source not in seen:
+                        seen.add(source)
+                        pending.append(source)
+            self._roots[buffer] = frozenset(found)
+        return self._roots[buffer]
+
+    def may_conflict(self, first: Value, second: Value) -> bool:
+        """Whether a write through one of two memrefs may be seen through the other."""
+        others = self.roots(second)
+        return any(_may_meet(a, b) for a in self.roots(first) for b in others)
+
+    def is_local(self, buffer: Value) -> bool:
+        """Whether the memory was surely allocated during this call of the function."""
+        return all(isinstance(root, Op) for root in self.roots(buffer))
+
+    def may_overlap_itself(self, buffer: Value) -> bool:
+        """Whether two indices of a memref that is written may name the same element."""
+        if isinstance(buffer.type, MemRefType) and buffer.type.layout is None:
+            return False
+        return not all(isinstance(root, Op) or _is_disjoint(root) for root in self.roots(buffer))
+
+    def written_operands(self, op: Op) -> list[Value]:
+        """The memrefs that an op itself, not counting the ops inside it, may write through."""
+        return self._written_operands(op, self._written if isinstance(op, func.Call) else {})
+
+    def written_arguments(self, function: func.Func) -> set[int]:
+        """The positions of the arguments that a function, or one that it calls, may write."""
+        return self._written[function.sym_name]
+
+    def sees_all_of(self, call: func.Call) -> bool:
+        """Whether a call reaches no memory of the caller's except through its operands."""
+        callee = self.functions.get(call.callee)
+        if callee is None or not callee.body.blocks:
+            return callee is not None and ROUTINE in callee.attributes
+        return not self._shares_memory
+
+    @functools.cached_property
+    def _shares_memory(self) -> bool:
+        """Whether some function gets hold of a memref other than by making it or being given it."""
+        ops = (op for function in self.functions.values() for op in function.walk())
+        sources = (
+            op for op in ops if isinstance(op, memref.GetGlobal | memref.Load | UnrealizedCast)
+        )
+        return any(
+            isinstance(root, str | None)
+            for op in sources
+            for value in buffers(op.results)
+            for root in self.roots(value)
+        )
+
+    def _sources(self, value: Value, found: set[Root]) -> Iterable[Value]:
+        """The values whose memory this one may share. A root goes into `found` instead."""
+        op = value.owner
+        if isinstance(op, Block):
+            return self._incoming(value, op, found)
+        if (view := ViewLike.of(op)) is not None:
+            return [view.view_source()]
+        if isinstance(op, memref.Allocation | memref.Realloc):
+            found.add(op)
+        elif isinstance(op, memref.GetGlobal):
+            found.add(op.symbol)
+        elif isinstance(op, func.Call):
+            return self._returned(op, value.index, found)
+        elif (branch := RegionBranch.of(op)) is not None:
+            return _flowing_into(value, branch)
+        elif op.traits & traits.NO_EFFECTS or isinstance(op, UnrealizedCast):
+            if op.operands and not buffers(op.operands):
+                found.add(None)
+            return buffers(op.operands)
+        else:
+            found.add(None)
+        return ()
+
+    def _incoming(self, argument: Value, block: Block, found: set[Root]) -> Iterable[Value]:
+        assert block.parent is not None and isinstance(argument, BlockArgument)
+        if block is not block.parent.entry:
+            return [
+                branch.successor_operands(index)[argument.index]
+                for source in block.parent.blocks
+                for index, target in enumerate(source.successors)
+                if target is block and (branch := Branch.of(source.last)) is not None
+            ]
+        if (holder := RegionBranch.of(block.parent_op)) is not None:
+            return _flowing_into(argument, holder)
+        found.add(argument if isinstance(block.parent_op, func.Func) else None)
+        return ()
+
+    def _returned(self, call: func.Call, position: int, found: set[Root]) -> Iterable[Value]:
+        callee = self.functions.get(call.callee)
+        if callee is None or not callee.body.blocks or callee in self._summarizing:
+            found.update([call] if callee and ROUTINE in callee.attributes else [None])
+            return buffers(call.operands)
+        self._summarizing.add(callee)
+        exits = [block.last for block in callee.body.blocks if isinstance(block.last, func.Return)]
+        roots = {root for last in exits for root in self.roots(last.operands[position])}
+        self._summarizing.remove(callee)
+        passed = [root for root in roots if isinstance(root, BlockArgument)]
+        found.update(call if isinstance(root, Op) else root for root in roots.difference(passed))
+        return [call.operands[argument.index] for argument in passed]
+
+    @functools.cached_property
+    def _written(self) -> dict[str, set[int]]:
+        written = {name: _declared_writes(f) for name, f in self.functions.items()}
+        ops = {name: list(function.body.walk()) for name, function in self.functions.items()}
+        changed = True
+        while changed:
+            changed = False
+            for name, function in self.functions.items():
+                count = len(written[name])
+                for op in ops[name]:
+                    for buffer in self._written_operands(op, written):
+                        written[name].update(self._arguments_behind(buffer, function))
+                # Only a call can write more the next time round.
+                ops[name] = [op for op in ops[name] if isinstance(op, func.Call)]
+                changed |= len(written[name]) > count
+        return written
+
+    def _arguments_behind(self, buffer: Value, function: func.Func) -> Iterator[int]:
+        for root in self.roots(buffer):
+            if root is None:
+                yield from (argument.index for argument in buffers(function.arguments))
+            elif isinstance(root, BlockArgument):
+                yield root.index
+
+    def _written_operands(self, op: Op, written: dict[str, set[int]]) -> list[Value]:
+        if op.traits & (traits.NO_EFFECTS | traits.TERMINATOR):
+            return []
+        operands = buffers(op.operands)
+        if not operands or tag_of(op) or RegionBranch.of(op):
+            return []
+        if isinstance(op, func.Call) and op.callee in written:
+            return [op.operands[position] for position in written[op.callee]]
+        if (declared := MemoryEffects.of(op)) is None:
+            return operands
+        targets = [on for access, on in declared.effects() if access is Access.WRITE]
+        return operands if None in targets else buffers(filter(None, targets))
+
+
+def _declared_writes(function: func.Func) -> set[int]:
+    if function.body.blocks:
+        return set()
+    return {
+        position
+        for position, type in enumerate(function.function_type.inputs)
+        if isinstance(type, MemRefType | UnrankedMemRefType)
+        and not (function.arg_attrs and READ_ONLY in function.arg_attrs[position])
+    }
+
+
+def _flowing_into(value: Value, branch: RegionBranch) -> list[Value]:
+    return [
+        source
+        for flow in branch.flows()
+        for source, target in zip(flow.values, flow.into, strict=False)
+        if target is value
+    ]
+
+
+def _is_disjoint(root: Root) -> bool:
+    function = root.owner.parent_op if isinstance(root, BlockArgument) else None
+    return function is not None and DISJOINT in function.attributes
+
+
+def _stands_alone(root: Root) -> bool:
+    """Whether no write to this memory, or to another root's, can be seen through both."""
+    if not isinstance(root, BlockArgument):
+        return isinstance(root, Op)
+    function = root.owner.parent_op
+    attributes = function.arg_attrs if isinstance(function, func.Func) else None
+    return _is_disjoint(root) or (attributes is not None and NOALIAS in attributes[root.index])
+
+
+def _may_meet(first: Root, second: Root) -> bool:
+    if first is None or second is None or first == second:
+        return True
+    if isinstance(first, str) and isinstance(second, str):
+        return False
+    return not (_stands_alone(first) or _stands_alone(second))

@@ -1,0 +1,220 @@
+"""Proofs that an integer expression is not negative, outright or given a test before a loop.
+
+The expression is a polynomial. Its last-defined atom is replaced by the bound that makes it
+smallest, again and again, until it is plainly non-negative or nothing in it varies in the loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from dialects import arith, scf
+from dialects.analysis.intervals import ARITHMETIC, Intervals, full, width_of
+from dialects.analysis.polynomials import Polynomial
+from ir.core import Block, Op, Value
+from ir.support.deep import deep
+from ir.types import i1
+
+# Bounds the search for one proof, and the size of one polynomial.
+MAX_STEPS = 200
+MAX_TERMS = 16
+
+
+class Either(NamedTuple):
+    """Holds if one of the proofs does."""
+
+    proofs: tuple[Proof, ...]
+
+
+Proof = tuple[Polynomial | Either, ...]
+"""What must all hold before the loop; a polynomial stands for its being at least 0."""
+Search = Callable[[], Proof | None]
+
+
+class Bounds(NamedTuple):
+    """An atom is bounded by each of these or, if `worst_of`, only by the worst of them."""
+
+    limits: list[Polynomial]
+    worst_of: bool = False
+
+
+def all_of(searches: Iterable[Search]) -> Proof | None:
+    needs: Proof = ()
+    for search in searches:
+        if (proof := search()) is None:
+            return None
+        needs += proof
+    return needs
+
+
+def _any_of(searches: Iterable[Search]) -> Proof | None:
+    found: list[Proof] = []
+    for search in searches:
+        if (proof := search()) == ():
+            return ()
+        if proof is not None and proof not in found:
+            found.append(proof)
+    return (Either(tuple(found)),) if found[1:] else next(iter(found), None)
+
+
+class Prover:
+    def __init__(self, intervals: Intervals, order: dict[Value, int]) -> None:
+        """`order` numbers the values so that each comes after those that it depends on."""
+        self.intervals = intervals
+        self.order = order
+        self.equal: dict[Value, Value] = {}
+        """Values that the caller has found to be others."""
+        self._forms: dict[Value, tuple[Polynomial, dict[Value, int]]] = {}
+        self._guards: dict[Block | None, list[tuple[Value, bool]]] = {None: []}
+        self._facts: list[Polynomial] = []
+        self._steps = 0
+
+    @deep
+    def form(self, value: Value) -> Polynomial:
+        """A polynomial that equals the value exactly, with no wrapping."""
+        intervals = self.intervals
+        if value in self.equal:
+            return self.form(self.equal[value])
+        if value not in self._forms:
+            outer, intervals.used = intervals.used, {}
+            form = self._expand(value)
+            if form is None or len(form.terms) > MAX_TERMS:
+                form, intervals.used = Polynomial.of(value), {}
+            self._forms[value], intervals.used = (form, intervals.used), outer
+        form, assumptions = self._forms[value]
+        intervals.used.update(assumptions)
+        return form
+
+    def _expand(self, value: Value) -> Polynomial | None:
+        op = value.owner
+        if not isinstance(op, Op) or width_of(value.type) != 64:
+            return None
+        if isinstance(known := arith.constant_value(value), int):
+            return Polynomial.of(known)
+        if isinstance(op, arith.IndexCast) and width_of(op.operands[0].type) == 64:
+            return self.form(op.operands[0])
+        if op.name not in ARITHMETIC or not self.intervals.is_exact(op.name, *op.operands):
+            return None
+        left, right = map(self.form, op.operands)
+        if isinstance(op, arith.MulI):
+            return left * right
+        return left + right if isinstance(op, arith.AddI) else left - right
+
+    def inequalities(self, condition: Value, holds: bool) -> tuple[list[Polynomial], bool]:
+        """What is at least 0 when the condition has that truth, and whether that says it all."""
+        op = condition.owner
+        if isinstance(op, arith.CmpI) and width_of(op.operands[0].type) == 64:
+            left, right = map(self.form, op.operands)
+            slack = {"slt": right - left - 1, "sle": right - left}
+            slack |= {"sgt": left - right - 1, "sge": left - right}
+            if op.predicate in slack:
+                return [slack[op.predicate] if holds else -slack[op.predicate] - 1], True
+            if op.predicate == ("eq" if holds else "ne"):
+                return [left - right, right - left], True
+        return [], False
+
+    def at(self, op: Op) -> None:
+        """Let the next proofs use the conditions under which `op` runs."""
+        guards = self._guards_of(op.parent)
+        self._facts = [fact for guard in guards for fact in self.inequalities(*guard)[0]]
+
+    @deep
+    def _guards_of(self, block: Block | None) -> list[tuple[Value, bool]]:
+        if block not in self._guards:
+            assert block is not None
+            holder = block.parent_op
+            guards = self._guards_of(holder.parent if holder else None)[-MAX_TERMS:]
+            if isinstance(holder, scf.If):
+                guards += _conjuncts(holder.condition, block.parent is holder.then_region)
+            self._guards[block] = guards
+        return self._guards[block]
+
+    def prove(self, goal: Polynomial) -> Proof | None:
+        self._steps = MAX_STEPS
+        return self._prove(goal, may_test=self.intervals.loop is not None)
+
+    @deep
+    def _prove(self, goal: Polynomial, may_test: bool) -> Proof | None:
+        if goal.constant is not None:
+            return () if goal.offset >= 0 else None
+        self._steps -= 1
+        span = self.intervals.of_polynomial(goal)
+        if span.low >= 0:
+            return ()
+        if span.high < 0 or self._steps < 0:
+            return None
+        atom = max(goal.atoms, key=self.order.__getitem__)
+        if may_test and not any(map(self.intervals.varies, goal.atoms)):
+            if self._prove(goal, may_test=False) == ():
+                return ()
+            return (goal,) if span.within(full()) else None
+        if may_test:
+            atom = max(filter(self.intervals.varies, goal.atoms), key=self.order.__getitem__)
+        if (line := goal.split(atom)) is None:
+            return None
+        slope, rest = line
+
+        def through(is_upper: bool) -> Search:
+            return lambda: _any_of(
+                self._substituted(bounds, slope, rest, may_test)
+                for bounds in self._bounds(atom, is_upper)
+            )
+
+        # A line is lowest at one of its ends.
+        rise = self.intervals.of_polynomial(slope)
+        return all_of([through(False)] * (rise.high > 0) + [through(True)] * (rise.low < 0))
+
+    def _substituted(
+        self, bounds: Bounds, slope: Polynomial, rest: Polynomial, may_test: bool
+    ) -> Search:
+        def at(limit: Polynomial) -> Search:
+            return lambda: self._prove(slope * limit + rest, may_test)
+
+        return lambda: (all_of if bounds.worst_of else _any_of)(map(at, bounds.limits))
+
+    def _bounds(self, atom: Value, is_upper: bool) -> Iterator[Bounds]:
+        for fact in self._facts:
+            line = fact.split(atom)
+            if line is None or line[0].constant != (-1 if is_upper else 1):
+                continue
+            if all(self.order[other] < self.order[atom] for other in line[1].atoms):
+                yield Bounds([line[1] if is_upper else -line[1]])
+        op = atom.owner
+        loop = op.parent_op if isinstance(op, Block) else None
+        if isinstance(loop, scf.For) and atom is loop.variable and not loop.unsigned:
+            yield Bounds([self.form(loop.upper) - 1 if is_upper else self.form(loop.lower)])
+        elif isinstance(op, arith.MinSI | arith.MaxSI):
+            yield Bounds([*map(self.form, op.operands)], isinstance(op, arith.MaxSI) == is_upper)
+        elif isinstance(op, arith.Select):
+            yield Bounds([*map(self.form, op.operands[1:])], worst_of=True)
+        elif (
+            isinstance(op, arith.RemUI) and is_upper and self.intervals.of(op.operands[1]).low >= 0
+        ):
+            yield Bounds([self.form(op.operands[1]) - 1])
+        elif isinstance(op, arith.AndI) and is_upper:
+            yield Bounds([self.form(v) for v in op.operands if self.intervals.of(v).low >= 0])
+        if not is_upper and self.intervals.of(atom).low == 0:
+            yield Bounds([Polynomial.of(0)])
+
+
+def _conjuncts(condition: Value, holds: bool) -> list[tuple[Value, bool]]:
+    """The simpler conditions whose truth follows from this one's."""
+    found: list[tuple[Value, bool]] = []
+    pending = [(condition, holds)]
+    while pending and len(found) + len(pending) < MAX_TERMS:
+        condition, holds = pending.pop()
+        op = condition.owner
+        if isinstance(op, arith.AndI if holds else arith.OrI):
+            pending += [(operand, holds) for operand in op.operands]
+        elif isinstance(op, arith.XOrI) and arith.constant_value(op.operands[1]) == 1:
+            pending.append((op.operands[0], not holds))
+        elif isinstance(op, arith.Select | scf.If) and condition.type is i1:
+            # `a and b` is b where a holds, and false otherwise; `a or b` is its mirror image.
+            sides = op.operands[1:] or [r.entry.last.operands[condition.index] for r in op.regions]  # type: ignore[union-attr]
+            for side, other, taken in ((sides[0], sides[1], True), (sides[1], sides[0], False)):
+                if arith.constant_value(other) == (not holds):
+                    pending += [(op.operands[0], taken), (side, holds)]
+        else:
+            found.append((condition, holds))
+    return found

@@ -1,0 +1,38 @@
+"""Deciding now the broadcasts that were left to run time, where the extents allow it."""
+
+from __future__ import annotations
+
+from dialects import linalg
+from dialects.py.stretch import stretch, stretch_of
+from dialects.shaped.extents import trace_extent
+from dialects.transforms.fusion.motion import Motion
+from ir import builder
+from ir.affine import AffineConstant, AffineMap
+from ir.core import Block, Value
+
+
+def settle_broadcasts(block: Block, motion: Motion) -> None:
+    """An axis such as that of `x[:, :1]` is either repeated or empty, so its index is always 0."""
+    for op in block:
+        if isinstance(op, linalg.Generic) and op.is_parallel:
+            for position in range(len(op.inputs)):
+                _settle(op, position, motion)
+
+
+def _settle(op: linalg.Generic, position: int, motion: Motion) -> None:
+    stretched = stretch_of(op.operands[position])
+    # The outputs must give each loop its extent.
+    if stretched is None or not any(output.is_permutation for output in op.output_maps):
+        return
+    source, sizes = stretched.source, list(stretched.sizes)
+    indices = list(op.indexing_maps[position].results)
+    for axis, size in enumerate(sizes):
+        extent = trace_extent(source, axis)
+        if size is not None and isinstance(extent, Value) and motion.is_at_most(extent, 1):
+            sizes[axis], indices[axis] = None, AffineConstant(0)
+    if sizes != list(stretched.sizes):
+        with builder.before(op):
+            op.set_operand(position, stretch(source, sizes))
+        maps = list(op.indexing_maps)
+        maps[position] = AffineMap(op.loop_count, 0, indices)
+        op.indexing_maps = maps

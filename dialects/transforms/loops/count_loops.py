@@ -1,0 +1,56 @@
+"""`pydsl-count-loops`: make an `scf.for` of each `while i < n: ...; i += step`.
+
+Checks can be hoisted out of a counted loop, and it needs no poll inside, so LLVM vectorises it.
+"""
+
+from __future__ import annotations
+
+from dialects import arith, scf
+from dialects.py.conventions import CHECK_OVERFLOW, tag_of
+from ir import builder
+from ir.core import Op, Value
+from ir.passes.manager import register_pass
+from ir.types import i64, index
+
+
+@register_pass("pydsl-count-loops")
+def count_loops(root: Op) -> None:
+    """Turn each `scf.while` that only counts up to a fixed bound into an `scf.for`."""
+    for loop in root.find(scf.While):
+        test, tested = loop.test, loop.before.entry.arguments
+        comparison = test.condition.owner
+        if not isinstance(comparison, arith.CmpI) or list(loop.before.entry) != [comparison, test]:
+            continue
+        counter, bound = comparison.operands[:: -1 if comparison.predicate == "sgt" else 1]
+        counts_up = comparison.predicate in ("slt", "sgt") and not loop.contains(bound)
+        only_forwards = counter in test.values and all(value in tested for value in test.values)
+        if counts_up and only_forwards and (step := _step(loop, counter)):
+            _rewrite(loop, counter, bound, step)
+
+
+def _step(loop: scf.While, counter: Value) -> int | None:
+    """What each iteration adds to the counter, if that is a constant and cannot wrap it round."""
+    inside = loop.after.entry.arguments[list(loop.test.values).index(counter)]
+    addition = loop.yielded[counter.index].owner
+    if not isinstance(addition, arith.AddI) or addition.lhs is not inside:
+        return None
+    step = arith.constant_int(addition.rhs)
+    if step is None or step < 1 or counter.type not in (i64, index):
+        return None
+    checks = [op for op in loop.after.entry if tag_of(op) == CHECK_OVERFLOW[addition.name]]
+    return step if step == 1 or any(op.operands == addition.operands for op in checks) else None
+
+
+def _rewrite(loop: scf.While, counter: Value, bound: Value, step: int) -> None:
+    with builder.before(loop):
+        lower, upper = (arith.resize(value, index) for value in (loop.inits[counter.index], bound))
+        counted = scf.For(lower, upper, arith.constant(step, index), loop.inits)
+        counted.attributes = loop.attributes
+        with counted.body:
+            carried = list(counted.carried)
+            carried[counter.index] = arith.resize(counted.variable, counter.type)
+            end = scf.Yield()
+    places = [value.index for value in loop.test.values]
+    loop.after.entry.inline_before(end, [carried[place] for place in places])
+    end.erase()
+    loop.replace([counted.results[place] for place in places])

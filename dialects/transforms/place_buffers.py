@@ -1,0 +1,162 @@
+"""`pydsl-place-buffers`: keep temporaries off the heap, or at least allocate them seldom.
+
+This concerns the buffers that are dead when the block that allocates them ends:
+
+- one of a small, fixed size goes on the stack;
+- in a loop, one as long as an axis of an existing array is allocated before the loop;
+- any other in a loop gets some room on the stack, and uses the heap when it needs more.
+
+It runs once the parallel loops are functions, so each thread has buffers of its own.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+
+from dialects import arith, func, memref, scf
+from dialects.analysis.aliasing import buffers
+from dialects.analysis.calls import CallGraph
+from dialects.analysis.overlap import item_size
+from dialects.analysis.views import accessors, keeps_no_reference
+from dialects.py.conventions import PARALLEL
+from dialects.shaped.mixed import Index, as_value, shape_of
+from dialects.transforms.fusion.motion import precedes
+from ir import builder
+from ir.core import Op, Value
+from ir.passes.manager import register_pass
+from ir.remarks import remark
+
+MAX_BUFFER = 1 << 14
+MIN_ROOM = 1 << 8
+MAX_FRAME = 1 << 16
+MAX_RECURSIVE_FRAME = 1 << 8
+ALIGNMENT = 64
+
+
+@register_pass("pydsl-place-buffers")
+def place_buffers(module: Op) -> None:
+    """Put small temporaries on the stack, and take the allocation of others out of loops."""
+    graph = CallGraph(module)
+    for name, function in graph.functions.items():
+        if len(function.body.blocks) == 1:
+            _place(function, MAX_RECURSIVE_FRAME if name in graph.below_recursion else MAX_FRAME)
+
+
+def _place(function: func.Func, room: int) -> None:
+    varying = []
+    hoisted: dict[Hashable, list[tuple[Value, list[Op]]]] = {}
+    for op in function.find(memref.Alloc):
+        size = _fixed_bytes(op)
+        if size is None or _escapes(op.result, through_branches=not op.sizes):
+            continue
+        if not op.sizes and size <= min(room, MAX_BUFFER):
+            room -= size
+            with builder.before(op):
+                op.replace([_stack_buffer(op, op.mixed_sizes)])
+            if op.type.shape:
+                remark(op.location, "buffers", "kept on the stack")
+        elif loops := _loops_around(op):
+            if (anchor := _hoisting_point(op, size, loops)) is not None:
+                _hoist(op, anchor, hoisted)
+            elif op.sizes:
+                varying.append((op, size))
+    share = min(MAX_BUFFER, max(room // max(len(varying), 1), MIN_ROOM))
+    for op, size in varying[: room // share]:
+        if 0 < size <= share:
+            _prefer_stack(op, share // size, size)
+
+
+def _fixed_bytes(op: memref.Allocation) -> int | None:
+    """The size of a plain buffer, counting each dynamic extent as 1."""
+    size = item_size(op.type.element)
+    if size is None or op.type.layout is not None or op.type.memory_space is not None:
+        return None
+    return size * math.prod(extent for extent in op.type.shape if extent is not None)
+
+
+def _escapes(buffer: Value, through_branches: bool) -> bool:
+    for user in accessors(buffer):
+        branch = user.parent_op
+        if through_branches and isinstance(user, scf.Yield) and isinstance(branch, scf.If):
+            if any(_escapes(result, through_branches) for result in buffers(branch.results)):
+                return True
+        elif not keeps_no_reference(user):
+            return True
+    return False
+
+
+def _stack_buffer(op: memref.Alloc, shape: list[Index]) -> Value:
+    slot = memref.Alloca(op.type.with_shape(shape_of(shape)), ())
+    size = _fixed_bytes(slot) or 0
+    slot.alignment = op.alignment or (ALIGNMENT if size >= MIN_ROOM else None)
+    return slot.result
+
+
+def _loops_around(op: Op) -> list[Op]:
+    """The loops that an allocation may leave, innermost first."""
+    loops: list[Op] = []
+    for outer in op.ancestors():
+        if not isinstance(outer, scf.For | scf.While | scf.If) or PARALLEL in outer.attributes:
+            break
+        if not isinstance(outer, scf.If):
+            loops.append(outer)
+    return loops
+
+
+def _hoisting_point(op: memref.Alloc, size: int, loops: list[Op]) -> Op | None:
+    """The outermost loop before which the allocation is possible, and sure to be harmless."""
+    if not op.sizes:
+        return loops[-1] if size <= MAX_FRAME else None
+    extent, *others = op.sizes
+    if others or size > ALIGNMENT or not isinstance(extent.owner, memref.Dim):
+        return None
+    return None if loops[-1].contains(extent) else loops[-1]
+
+
+def _hoist(
+    op: memref.Alloc, loop: Op, hoisted: dict[Hashable, list[tuple[Value, list[Op]]]]
+) -> None:
+    """Allocate before the loop, unless an equal buffer from there is dead by now."""
+    remark(op.location, "buffers", "allocated once, before the loop")
+    alike = hoisted.setdefault((loop, op.parent, op.type, *op.sizes), [])
+    users = list(accessors(op.result))
+    for buffer, last_users in alike:
+        if all(precedes(user, op) and keeps_no_reference(user) for user in last_users):
+            last_users[:] = users
+            op.replace([buffer])
+            return
+    alike.append((op.result, users))
+    op.move_before(loop)
+
+
+def _prefer_stack(op: memref.Alloc, capacity: int, size: int) -> None:
+    """Use the stack whenever the product of the dynamic extents is at most `capacity`."""
+    with builder.before(op):
+        limit = as_value(capacity)
+        # Each factor and each partial product is bounded, so nothing wraps unnoticed.
+        fits, count = arith.CmpI("ule", op.sizes[0], limit).result, op.sizes[0]
+        for extent in op.sizes[1:]:
+            count = arith.MulI(count, extent).result
+            for bounded in (extent, count):
+                fits = arith.AndI(fits, arith.CmpI("ule", bounded, limit).result).result
+        slot = _stack_buffer(op, [capacity * size // (item_size(op.type.element) or 1)])
+
+        def on_stack() -> Value:
+            return memref.cast(
+                memref.reinterpret(slot, 0, op.mixed_sizes, _strides(op.mixed_sizes)), op.type
+            )
+
+        op.replace(scf.if_else(fits, on_stack, lambda: builder.insert(op.clone()).result))
+    remark(op.location, "buffers", "kept on the stack when it is small")
+
+
+def _strides(sizes: list[Index]) -> list[Index]:
+    strides: list[Index] = [1]
+    for extent in sizes[:0:-1]:
+        last = strides[-1]
+        if isinstance(last, int) and isinstance(extent, int):
+            strides.append(last * extent)
+        else:
+            strides.append(arith.MulI(as_value(last), as_value(extent)).result)
+    return strides[::-1]

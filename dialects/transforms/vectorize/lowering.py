@@ -1,0 +1,96 @@
+"""Which structured ops of a module may be rearranged or shared out, and the steps for each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from dialects import func, linalg, memref, scf
+from dialects.analysis.aliasing import Aliases, buffers
+from dialects.py.conventions import FORK, LIBM, ROWS, tag_of
+from dialects.transforms.machine import Machine
+from dialects.transforms.vectorize.body import Body
+from dialects.transforms.vectorize.emit import emit
+from dialects.transforms.vectorize.fills import absorb_fills
+from dialects.transforms.vectorize.lanes import is_check
+from dialects.transforms.vectorize.nest import Nest, nest_of
+from dialects.transforms.vectorize.plan import plan_for
+from dialects.transforms.vectorize.schedule import Schedule
+from dialects.transforms.vectorize.strides import has_no_repeats
+from dialects.transforms.vectorize.totals import Totals
+from ir import builder
+from ir.analysis.effects import only_reads
+from ir.builtin import Module
+from ir.core import Op
+from ir.remarks import remark
+
+TINY = 4
+"""An op with so few iterations is left to become plain loops."""
+
+
+class Lowering:
+    def __init__(self, module: Module, machine: Machine, *, threads: bool) -> None:
+        self.module, self.machine, self.threads = module, machine, threads
+        self.aliases = Aliases(module)
+        self.tasks = {call.callee for call in module.find(func.Call) if FORK in call.attributes}
+
+    def candidates(self) -> Iterator[linalg.Structured]:
+        # Backwards, so that a reduction comes before the fill that it makes needless.
+        for op in reversed(self.module.find(linalg.Structured)):
+            if op.parent is None or op.on_tensors or op.enclosing(linalg.Structured):
+                continue
+            if math.prod(TINY + 1 if n is None else n for n in op.static_extents()) > TINY:
+                yield op
+
+    def lower(self, op: linalg.Structured) -> None:
+        if any(self._is_seen_by_other_iterations(inner, op) for inner in op.regions[0].walk()):
+            remark(op.location, "vector", "not vectorised: its iterations must run in order")
+            return
+        body = Body(op)
+        with builder.before(op):
+            if (nest := nest_of(op, body)) is not None:
+                self._build(op, nest, body)
+        body.discard()
+        if nest is None:
+            remark(op.location, "vector", "not vectorised: it indexes memory in no regular way")
+        else:
+            op.erase()
+
+    def may_split(self, op: Op, *, is_one_line: bool = False) -> bool:
+        """Whether to cut an op, or a loop over rows, into chunks that may run in any order."""
+        function = op.enclosing(func.Func)
+        if function is None or function.sym_name in self.tasks:
+            return False
+        around = [outer for outer in op.ancestors() if outer.dialect == "scf"]
+        if any(isinstance(x, scf.Parallel | scf.Forall) or ROWS in x.attributes for x in around):
+            return False
+        # One line of elements in a nest of loops is short, or the program would hardly end.
+        if is_one_line and sum(isinstance(x, scf.For | scf.While) for x in around) > 1:
+            return False
+        outputs = [output for inner in op.find(linalg.Structured) for output in inner.outputs]
+        if any(map(is_check, op.walk())):
+            return all(map(self.aliases.is_local, outputs))
+        return all(has_no_repeats(x) or not self.aliases.may_overlap_itself(x) for x in outputs)
+
+    def _build(self, op: linalg.Structured, nest: Nest, body: Body) -> None:
+        totals = Totals(nest, body)
+        nest.arrange(body, totals.may_reorder)
+        plan = plan_for(nest, body, totals, self.machine)
+        remark(op.location, "vector", plan.summary())
+        if plan.lanes > 1:
+            totals.simplify_extrema(has_instruction=self.machine.has_ieee_extrema)
+        absorb_fills(op, nest)
+        may_split = self.may_split(op, is_one_line=len(nest.loops) == 1)
+        if emit(Schedule(nest, body, totals, plan), may_split=may_split, on_threads=self.threads):
+            remark(op.location, "threads", "runs on threads when it is large")
+
+    def _is_seen_by_other_iterations(self, inner: Op, op: linalg.Structured) -> bool:
+        """Whether an op of a body does more than compute, check, and read what is not written."""
+        if isinstance(inner, scf.If | scf.For | scf.While | memref.Dim):
+            return False
+        if is_check(inner) or tag_of(inner) == LIBM:
+            return False
+        if inner.regions or not only_reads(inner):
+            return True
+        read = buffers(inner.operands)
+        return any(self.aliases.may_conflict(x, output) for x in read for output in op.outputs)

@@ -1,0 +1,70 @@
+"""What the making of a memref tells of the strides that its type leaves open."""
+
+from __future__ import annotations
+
+from dialects import memref
+from dialects.py.stretch import stretch_of
+from dialects.shaped.mixed import known
+from ir.core import Value
+from ir.types import MemRefType
+
+LONG = 1000
+"""What an unknown extent is taken to be."""
+
+
+def likely_strides(buffer: Value) -> list[int]:
+    """A guess, on which only speed may depend."""
+    static = memref.type_of(buffer).strides_and_offset()[0]
+    if None not in static:
+        return [stride or 0 for stride in static]
+    guesses = _from_source(buffer) or _from_type(buffer)
+    return [guess if given is None else given for given, guess in zip(static, guesses, strict=True)]
+
+
+def has_no_repeats(buffer: Value) -> bool:
+    """Whether a memref is surely a part of a contiguous one, so that no stride is 0."""
+    while isinstance(view := buffer.owner, memref.SubView | memref.Cast | memref.Transpose):
+        buffer = view.source
+    return isinstance(buffer.type, MemRefType) and buffer.type.layout is None
+
+
+def _from_source(view: Value) -> list[int] | None:
+    if (stretched := stretch_of(view)) is not None:
+        return likely_strides(stretched.source)
+    op = view.owner
+    if not isinstance(op, memref.Cast | memref.Transpose | memref.SubView | memref.ExpandShape):
+        return None
+    if not getattr(op.source.type, "is_strided", False):
+        return None
+    strides = likely_strides(op.source)
+    match op:
+        case memref.Transpose():
+            return [strides[axis] for axis in op.axes]
+        case memref.SubView():
+            steps = [known(step) or 1 for step in op.mixed_strides]
+            return [strides[axis] * n for axis, n in enumerate(steps) if axis not in op.dropped]
+        case memref.ExpandShape():
+            return _expanded(op, strides)
+    return strides
+
+
+def _expanded(op: memref.ExpandShape, strides: list[int]) -> list[int]:
+    shape = op.type.shape
+    result = [1] * len(shape)
+    for group, stride in zip(op.reassociation, strides, strict=False):
+        for axis in reversed(group):
+            result[axis] = stride
+            stride *= shape[axis] or LONG
+    return result
+
+
+def _from_type(buffer: Value) -> list[int]:
+    """Row-major, unless the type shows that the first axis alone is dense."""
+    type = memref.type_of(buffer)
+    static = type.strides_and_offset()[0]
+    is_column_major = static[0] == 1 and static[-1] != 1
+    result, stride = [1] * type.rank, 1
+    for axis in range(type.rank) if is_column_major else reversed(range(type.rank)):
+        result[axis] = stride
+        stride *= type.shape[axis] or LONG
+    return result

@@ -1,0 +1,1 @@
+"""Facts about IR that need only traits and interfaces."""

@@ -1,0 +1,1 @@
+"""What users call: `compile` and its kernels, `jit`, `from_source`, `autotune` and `implements`."""

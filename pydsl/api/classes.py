@@ -1,0 +1,59 @@
+"""`@compile` on a class: its functions as one module."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from pydsl.language.annotations import CONST, declared_types
+
+if TYPE_CHECKING:
+    from pydsl.api.kernel import Kernel
+
+
+def as_module(cls: type, decorate: Callable[[Any], Any]) -> type:
+    """Make a kernel of each function of a class, and give the class one `mlir()` for all."""
+    kernels: dict[str, Kernel[..., Any]] = {}
+    for name, member in list(vars(cls).items()):
+        function = getattr(member, "__func__", member)
+        if (
+            isinstance(function, FunctionType) or hasattr(function, "py_func")
+        ) and not name.startswith("__"):
+            if isinstance(function, FunctionType):
+                setattr(cls, name, member := decorate(member))
+            kernels[name] = getattr(member, "__func__", member)
+    if "mlir" in kernels or not kernels:
+        raise TypeError(f"@compile needs {cls.__name__} to have functions, and none named `mlir`")
+    cls.mlir = staticmethod(functools.partial(_module_text, kernels))  # type: ignore[attr-defined]
+    return cls
+
+
+def _module_text(kernels: dict[str, Kernel[..., Any]], /, **examples: Sequence[Any]) -> str:
+    """One module of the public functions that are annotated or are given example arguments."""
+    from pydsl.driver import tidied_together
+
+    if unknown := sorted(examples.keys() - kernels.keys()):
+        raise TypeError(f"mlir() got arguments for `{unknown[0]}`, which the class does not have")
+    chosen = [
+        (kernel, examples.get(name, ()))
+        for name, kernel in kernels.items()
+        if name in examples or (name[0] != "_" and _is_annotated(kernel.py_func))
+    ]
+    if not chosen:
+        raise TypeError(f"annotate the functions, or give examples: mlir({min(kernels)}=(...))")
+    with chosen[0][0]._as_caller_sees_it():
+        entries = [
+            (k._versions.function, k._bind(a, {}, True).types, k._options) for k, a in chosen
+        ]
+        return f"{tidied_together(entries)}\n"
+
+
+def _is_annotated(function: Callable[..., Any]) -> bool:
+    declared = declared_types(function)
+    parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
+    return all(
+        p.default is not p.empty or declared.get(p.name, CONST) is not CONST for p in parameters
+    )

@@ -1,0 +1,196 @@
+"""`@compile`, and the `Kernel` that it gives."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
+
+from pydsl.api.classes import as_module
+from pydsl.api.specialization import Specialization
+from pydsl.dispatch.binding import Binder, Bound
+from pydsl.dispatch.plans import PlanTable, dispatcher
+from pydsl.dispatch.vectorcall import Forwarder, with_vectorcall
+from pydsl.dispatch.versions import Versions
+from pydsl.errors import CompileError
+from pydsl.language.annotations import declared_types
+from pydsl.language.kernels import KernelBase
+from pydsl.language.options import Options, Settings
+from pydsl.language.schedule import Schedule, steps_of
+from pydsl.runtime import pool
+from pydsl.runtime.locking import compiling
+
+P = ParamSpec("P")
+Q = ParamSpec("Q")
+R = TypeVar("R")
+
+
+@with_vectorcall
+class Kernel(Forwarder, KernelBase, Generic[P, R]):
+    """A function that compiles itself, once for each combination of argument types."""
+
+    __name__: str
+    __qualname__: str
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    def __init__(self, function: Callable[P, R], settings: Settings) -> None:
+        assert isinstance(function, FunctionType)
+        functools.update_wrapper(self, function)
+        self.py_func: Callable[P, R] = function
+        """The plain function."""
+        self._settings = settings
+        self._options = settings.options
+        self._versions = Versions(function, settings)
+        self._plans: PlanTable | None = None
+        self._forward_to(function if os.environ.get("PYDSL_DISABLE") == "1" else self._call_slowly)
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.__module__}.{self.__qualname__}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from pydsl.api.pickling import reduce_kernel
+
+        return reduce_kernel(self)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(
+        self: Kernel[Concatenate[Any, Q], R], instance: object, owner: type | None = None
+    ) -> Callable[Q, R]: ...
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def mlir(self, *args: Any, **kwargs: Any) -> str:
+        """The front end's module, canonicalised, as text.
+
+        The arguments are example values or types. None are needed where annotations are complete.
+        """
+        from pydsl.driver import Compilation
+
+        with self._as_caller_sees_it():
+            types = self._bind(args, kwargs, examples=True).types
+            return f"{Compilation(self._versions.function, types, self._settings).tidied()}\n"
+
+    def specialize(self, *args: Any, **kwargs: Any) -> Specialization:
+        """Compile the version for arguments like those of `mlir`, and give it."""
+        with self._as_caller_sees_it():
+            return Specialization(self, self._bind(args, kwargs, examples=True).types)
+
+    def check(self, /, *args: P.args, **kwargs: P.kwargs) -> None:
+        """Raise `AssertionError` if the kernel and the plain function differ on these arguments.
+
+        Each runs on its own copy. The error names the first optional stage that changes the answer.
+        """
+        from pydsl.api.check import check
+
+        with self._as_caller_sees_it():
+            check(self, args, kwargs)
+
+    def _bind(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
+    ) -> Bound:
+        function = self.py_func
+        signature = inspect.signature(function, follow_wrapped=False)
+        try:
+            binder = Binder(self.__name__, signature, declared_types(function))
+            return binder.bind(args, kwargs, examples)
+        except CompileError as error:
+            from pydsl.driver import definition_of
+
+            error.location = error.location or definition_of(function)
+            raise
+
+    @contextlib.contextmanager
+    def _as_caller_sees_it(self) -> Iterator[None]:
+        try:
+            yield
+        except CompileError as error:
+            if os.environ.get("PYDSL_VERIFY") != "1":
+                error.__traceback__ = error.__context__ = None
+            raise
+
+    def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Serve a call that no plan fits, and leave a plan for the next one like it."""
+        try:
+            return self._prepare(args, kwargs)(*args, **kwargs)
+        except CompileError as error:
+            if os.environ.get("PYDSL_VERIFY") == "1":
+                raise
+            raise error.with_traceback(None) from None
+
+    def _prepare(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Callable[..., Any]:
+        bound = self._bind(args, kwargs)
+        with compiling:
+            version, values = self._versions.find(bound.types)
+            if self._plans is None:
+                self._plans = PlanTable(self._call_slowly)
+                self._forward_to_dispatcher(self._plans.function)
+            self._plans.add(bound.form(), version.plan(bound, values, guarded=True))
+        return dispatcher([version.plan(bound, values, guarded=False)])
+
+
+@overload
+def compile(function: Callable[P, R], /) -> Kernel[P, R]: ...
+@overload
+def compile(
+    *,
+    checks: bool = True,
+    fastmath: bool = False,
+    threads: int | None = None,
+    cache: bool = True,
+    schedule: Callable[[Schedule], object] | None = None,
+) -> Callable[[Callable[P, R]], Kernel[P, R]]: ...
+def compile(
+    function: Any = None,
+    /,
+    *,
+    checks: bool = True,
+    fastmath: bool = False,
+    threads: int | None = None,
+    cache: bool = True,
+    schedule: Callable[[Schedule], object] | None = None,
+) -> Any:
+    """Make a function run as native code, which is compiled when it is first called.
+
+    `checks=False` drops the run-time checks, and `fastmath=True` lets floating-point arithmetic be
+    reordered. `threads` fixes how many threads it uses, and `cache=False` keeps it off the disk.
+    `schedule` is a function that is given a `Schedule`, and calls its steps.
+    """
+    count = None if threads is None else pool.checked_count(threads)
+    settings = Settings(
+        Options(bool(checks), bool(fastmath)), count, bool(cache), steps_of(schedule)
+    )
+    return (
+        functools.partial(_decorate, settings)
+        if function is None
+        else _decorate(settings, function)
+    )
+
+
+def _decorate(settings: Settings, function: Any) -> Any:
+    if isinstance(function, Kernel):
+        function = function.py_func
+    if isinstance(function, type):
+        return as_module(function, functools.partial(_decorate, settings))
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(_decorate(settings, function.__func__))
+    if isinstance(function, MethodType):
+        return MethodType(_decorate(settings, function.__func__), function.__self__)
+    if not isinstance(function, FunctionType):
+        hint = "; see `pydsl.from_source` and `pydsl.jit`" if isinstance(function, str) else ""
+        raise TypeError(f"@compile takes a Python function, not {type(function).__name__}{hint}")
+    return Kernel(function, settings)

@@ -1,0 +1,86 @@
+"""What `kernel.specialize(...)` gives."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from pydsl.language.types import ArrayType, Bundle, Type
+
+if TYPE_CHECKING:
+    from ir.builtin import Module
+    from pydsl.api.kernel import Kernel
+
+
+class Specialization:
+    """One compiled version of a kernel, and all that the compiler made on the way to it.
+
+    What it shows is the code for arguments that do not overlap.
+    """
+
+    def __init__(self, kernel: Kernel[..., Any], types: tuple[Type, ...]) -> None:
+        self._kernel = kernel
+        self._types = types
+        version, _ = kernel._versions.find(types)
+        version.address(overlapping=False)
+        self._request = version.request
+        self._source = version.request.translate()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        found = self._kernel._bind(args, kwargs).types
+        if not _fits(Bundle(found), Bundle(self._types)):
+            raise TypeError(f"{self!r} cannot take ({', '.join(map(str, found))})")
+        return self._kernel(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<specialization {self._kernel.__qualname__}({', '.join(map(str, self._types))})>"
+
+    @functools.cached_property
+    def module(self) -> Module:
+        """The module whose text `kernel.mlir()` gives."""
+        return self._source.tidied()
+
+    @functools.cached_property
+    def stages(self) -> Mapping[str, str]:
+        """The text after each stage, in order: `ast`, `frontend`, and then the pipeline's."""
+        tree = self._source.program.sources[0].syntax_tree()
+        return MappingProxyType({"ast": tree, **self._source.stages()})
+
+    def llvm_ir(self) -> str:
+        """The LLVM IR, after LLVM has optimised it."""
+        return self._source.lower().optimized()
+
+    def assembly(self) -> str:
+        """The assembly, for this processor."""
+        return self._source.lower().assembly()
+
+    def explain(self) -> str:
+        """The source, with each line's types, optimisations, checks and allocations."""
+        from pydsl.explorer.text import explain
+
+        return explain(self._source)
+
+    def html(self) -> str:
+        """One self-contained web page, with the source beside the IR at every stage."""
+        from pydsl.explorer.page import page
+
+        return page(self._source)
+
+    def _repr_html_(self) -> str:
+        from pydsl.explorer.page import framed
+
+        return framed(self.html(), self._kernel.__qualname__)
+
+
+def _fits(found: Type, wanted: Type) -> bool:
+    """Whether the types differ at most in what an annotation cannot say, such as strides."""
+    if isinstance(found, Bundle) and isinstance(wanted, Bundle):
+        alike = dataclasses.replace(found, items=wanted.items) == wanted
+        paired = len(found.items) == len(wanted.items)
+        return alike and paired and all(map(_fits, found.items, wanted.items))
+    if isinstance(found, ArrayType) and isinstance(wanted, ArrayType):
+        return (found.dtype, found.ndim) == (wanted.dtype, wanted.ndim)
+    return found == wanted

@@ -1,0 +1,40 @@
+"""Puts object code into this process with LLVM's ORC linker."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from pydsl.backend.target import host, llvm
+from pydsl.errors import InternalError
+
+_numbers = itertools.count()
+
+
+class Loaded(NamedTuple):
+    """Code in memory, which stays there for as long as `owner` lives."""
+
+    addresses: dict[str, int]
+    owner: object
+
+
+@functools.cache
+def _jit() -> Any:
+    return llvm().create_lljit_compiler(host().machine, use_jit_link=True, suppress_errors=True)
+
+
+def link(image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Loaded:
+    """Load an object file. What `imports` lacks is looked up in the process."""
+    names = list(exports)
+    builder = llvm().JITLibraryBuilder().add_object_img(image).add_current_process()
+    for name, address in imports.items():
+        builder.import_symbol(name, address)
+    for name in names:
+        builder.export_symbol(name)
+    try:
+        tracker = builder.link(_jit(), f"pydsl.{next(_numbers)}")
+    except RuntimeError as error:
+        raise InternalError(f"the generated code does not link: {error}") from None
+    return Loaded({name: tracker[name] for name in names}, tracker)

@@ -1,0 +1,125 @@
+"""From LLVM IR to machine code, through llvmlite, which is imported only when that is needed."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+Effort = Literal["full", "tidy"]
+"""`full` optimises and vectorises loops. `tidy` suits code that is already as it should run."""
+
+_setting_options = threading.Lock()
+
+
+class Code(NamedTuple):
+    """An object file, and the family of each routine that it calls."""
+
+    image: bytes
+    routines: dict[str, str]
+
+
+@functools.cache
+def llvm() -> Any:
+    import llvmlite.binding
+
+    llvmlite.binding.initialize_native_target()
+    llvmlite.binding.initialize_native_asmprinter()
+    return llvmlite.binding
+
+
+@dataclass(frozen=True)
+class Target:
+    """A kind of processor, in LLVM's terms."""
+
+    triple: str
+    cpu: str = ""
+    features: str = ""
+
+    @property
+    def has_fma(self) -> bool:
+        """Whether a multiplication and an addition with one rounding is an instruction."""
+        return self.triple.startswith(("aarch64", "arm64")) or "+fma" in self.features.split(",")
+
+    @property
+    def isa(self) -> str:
+        """The widest vector instructions that the processor has, as the passes name them."""
+        features = set(self.features.split(","))
+        if self.triple.startswith(("aarch64", "arm64")):
+            return "neon"
+        if features >= {"+avx512f", "+avx512bw", "+avx512dq", "+avx512vl"}:
+            return "avx512"
+        if "+avx2" in features:
+            return "avx2"
+        return "sse" if self.triple.startswith("x86_64") else "scalar"
+
+    @functools.cached_property
+    def machine(self) -> Any:
+        return (
+            llvm()
+            .Target.from_triple(self.triple)
+            .create_target_machine(self.cpu, self.features, 2, reloc="pic", codemodel="small")
+        )
+
+    def optimize(self, text: str, effort: Effort = "full") -> Any:
+        """The llvmlite module for some LLVM IR, ready for code generation."""
+        binding = llvm()
+        module = binding.parse_assembly(text, binding.create_context())
+        module.triple = self.triple
+        module.data_layout = str(self.machine.target_data)
+        module.verify()
+        tuning = binding.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = True
+        builder = binding.create_pass_builder(self.machine, tuning)
+        if effort == "full":
+            passes = builder.getModulePassManager()
+        else:
+            passes = binding.create_new_module_pass_manager()
+            passes.add_always_inliner_pass()
+            passes.add_sroa_pass()
+            passes.add_simplify_cfg_pass()
+            # With its test at the top, a loop that carries many values copies them all each time.
+            passes.add_loop_rotate_pass()
+        passes.run(module, builder)
+        return module
+
+    def object_code(self, text: str, effort: Effort = "full") -> bytes:
+        return self.emit_object(self.optimize(text, effort))
+
+    def emit_object(self, module: Any) -> bytes:
+        with self._keeping_selects():
+            return bytes(self.machine.emit_object(module))
+
+    def assembly(self, text: str, effort: Effort = "full") -> str:
+        module = self.optimize(text, effort)
+        with self._keeping_selects():
+            return str(self.machine.emit_assembly(module))
+
+    @contextlib.contextmanager
+    def _keeping_selects(self) -> Iterator[None]:
+        """On x86, LLVM turns a `min` or `max` that a loop waits for into a branch on the data.
+
+        Only a process-wide option stops that, so it is put back for others who use llvmlite.
+        """
+        if not self.triple.startswith("x86_64"):
+            yield
+            return
+        with _setting_options:
+            llvm().set_option("", "-x86-cmov-converter=false")
+            try:
+                yield
+            finally:
+                llvm().set_option("", "-x86-cmov-converter=true")
+
+
+@functools.cache
+def host() -> Target:
+    binding = llvm()
+    try:
+        features = binding.get_host_cpu_features().flatten()
+    except RuntimeError:
+        features = ""
+    return Target(binding.get_process_triple(), binding.get_host_cpu_name(), features)

@@ -1,0 +1,218 @@
+"""The disk cache: files of JSON and object code, in a folder for each key.
+
+A file that is damaged, or that someone else could have written, counts as absent, and a failure to
+write is ignored. So the worst that a cache can cause is a compilation.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import itertools
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+DEFAULT_LIMIT_MB = 512
+SUFFIX = ".pydsl"
+_DIGEST_SIZE = 16
+_WRITES_PER_TRIM = 64
+_CPU_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU ")
+
+
+class Entry(NamedTuple):
+    record: Any
+    image: bytes
+
+
+class Stored(NamedTuple):
+    """A file of the cache. These sort with the least recently used first."""
+
+    used: float
+    size: int
+    path: str
+
+
+def digest(*parts: object) -> str:
+    text = json.dumps(parts, separators=(",", ":"))
+    return hashlib.blake2b(text.encode(), digest_size=_DIGEST_SIZE).hexdigest()
+
+
+def is_enabled() -> bool:
+    return os.environ.get("PYDSL_CACHE") != "0"
+
+
+def directory() -> str:
+    return os.environ.get("PYDSL_CACHE_DIR") or _platform_directory()
+
+
+@functools.cache
+def _platform_directory() -> str:
+    import platformdirs
+
+    return platformdirs.user_cache_dir("pydsl")
+
+
+def limit() -> int:
+    """The most bytes that the cache keeps."""
+    text = os.environ.get("PYDSL_CACHE_LIMIT_MB", "")
+    return (int(text) if text.isdecimal() else DEFAULT_LIMIT_MB) << 20
+
+
+@functools.cache
+def environment() -> str:
+    """A digest of all that compiled code depends on, apart from the user's program."""
+    import llvmlite
+
+    versions = [sys.version, sys.implementation.cache_tag, np.__version__, llvmlite.__version__]
+    sources = [list(_source_stamps(package)) for package in ("pydsl", "dialects", "ir")]
+    return digest(versions, _processor(), sources)
+
+
+def _source_stamps(package: str) -> Iterator[tuple[str, int, int]]:
+    """Unlike a version number, these also tell one state of a checkout from the next."""
+    spec = importlib.util.find_spec(package)
+    pending = list(spec.submodule_search_locations or ()) if spec else []
+    while pending:
+        for item in sorted(os.scandir(pending.pop()), key=lambda item: item.name):
+            if item.name.endswith((".py", ".ll")):
+                status = item.stat()
+                yield item.name, status.st_size, status.st_mtime_ns
+            elif item.name != "__pycache__" and item.is_dir():
+                pending.append(item.path)
+
+
+def _processor() -> list[str]:
+    """Asking Linux is much quicker than loading LLVM to ask it."""
+    with contextlib.suppress(OSError), open("/proc/cpuinfo", encoding="latin-1") as file:
+        first = itertools.takewhile(str.strip, file)
+        if lines := [line for line in first if line.startswith(_CPU_FIELDS)]:
+            return lines
+    from pydsl.backend.target import host
+
+    return [host().triple, host().cpu, host().features]
+
+
+def _folder(key: str) -> str:
+    return os.path.join(directory(), digest(environment(), key))
+
+
+def _seal(path: str, content: bytes) -> bytes:
+    """Covers the file's key and name too, so that no file can pass for another."""
+    place = "/".join(path.split(os.sep)[-2:]).encode()
+    return hashlib.blake2b(place + content, digest_size=_DIGEST_SIZE).digest()
+
+
+def names(key: str) -> list[str]:
+    """The names of the entries under a key."""
+    try:
+        files = os.listdir(_folder(key)) if is_enabled() else []
+    except OSError:
+        return []
+    return [file.removesuffix(SUFFIX) for file in files if file.endswith(SUFFIX)]
+
+
+def read(key: str, name: str) -> Entry | None:
+    entry = read_file(path := os.path.join(_folder(key), name + SUFFIX)) if is_enabled() else None
+    if entry is not None:
+        with contextlib.suppress(OSError):
+            os.utime(path)
+    return entry
+
+
+def read_file(path: str) -> Entry | None:
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_uid != os.geteuid() or status.st_mode & 0o022 or status.st_size > limit():
+                return None
+            data = file.read(status.st_size)
+    except OSError:
+        return None
+    if not data or data[:_DIGEST_SIZE] != _seal(path, data[_DIGEST_SIZE:]):
+        return None
+    record, _, image = data[_DIGEST_SIZE:].partition(b"\n")
+    return Entry(json.loads(record), image)
+
+
+def write(key: str, name: str, entry: Entry) -> None:
+    if not is_enabled():
+        return
+    folder = _folder(key)
+    path = os.path.join(folder, name + SUFFIX)
+    draft = f"{path}.{os.urandom(6).hex()}"
+    content = json.dumps(entry.record).encode() + b"\n" + entry.image
+    seal = _seal(path, content)
+    try:
+        os.makedirs(directory(), 0o700, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(seal + content)
+        os.replace(draft, path)
+    except OSError:
+        remove(draft)
+        return
+    # Listing a full cache is slow, so a random few of the writes do it, and all the large ones.
+    if seal[0] % _WRITES_PER_TRIM == 0 or len(content) * _WRITES_PER_TRIM**2 > limit():
+        trim(limit())
+
+
+def remember(key: str, build: Callable[[], bytes]) -> bytes:
+    """The object code that depends on nothing but `key`, built if it is not in the cache."""
+    entry = read(key, "code")
+    if entry is None:
+        entry = Entry({"name": key}, build())
+        write(key, "code", entry)
+    return entry.image
+
+
+def contents() -> list[Stored]:
+    """The cache's own files. Its folder may hold others, which are never touched."""
+    found = []
+    for folder in _scan(directory()):
+        if len(folder.name) == len(digest()) and not folder.is_symlink():
+            for file in _scan(folder.path):
+                with contextlib.suppress(OSError):
+                    if SUFFIX in file.name:
+                        status = file.stat(follow_symlinks=False)
+                        found.append(Stored(status.st_mtime, status.st_size, file.path))
+    return found
+
+
+def tuning_folder() -> str:
+    """Where `autotune` saves results. They take long to find again, so `trim` leaves them."""
+    return os.path.join(directory(), "tuning")
+
+
+def tuning_results() -> list[str]:
+    return [file.path for file in _scan(tuning_folder()) if file.name.endswith(".json")]
+
+
+def trim(size: int) -> None:
+    """Remove the least recently used files until at most `size` bytes remain."""
+    files = sorted(contents(), reverse=True)
+    total = 0
+    for file in files:
+        total += file.size
+        if total > size or not size:
+            remove(file.path)
+
+
+def _scan(path: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(path))
+    except OSError:
+        return []
+
+
+def remove(path: str) -> None:
+    """Remove a file, and its folder if that leaves it empty."""
+    with contextlib.suppress(OSError):
+        os.unlink(path)
+        os.rmdir(os.path.dirname(path))

@@ -1,0 +1,149 @@
+"""Loads object code together with the parts of the run-time library that it uses."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from pydsl.backend import engine
+from pydsl.backend.engine import Loaded
+from pydsl.backend.target import host
+from pydsl.dispatch import cache
+from pydsl.runtime import pool
+from pydsl.runtime.cpython import c_string, leak, python_function
+from pydsl.runtime.library.parts import ALLOCATOR, EXPORTS, part_ir
+from pydsl.runtime.locking import compiling
+from pydsl.runtime.words import WORD, Words
+
+_PART_OF = {name: key for key, names in EXPORTS.items() for name in names.split()}
+
+_NUMPY_API = {
+    "PyArray_Type": 2,
+    "PyArray_Scalar": 60,
+    "PyArray_NewCopy": 85,
+    "PyArray_NewFromDescr": 94,
+    "PyArray_SetBaseObject": 282,
+}
+"""Places in the table of NumPy's C API, which are fixed for all of NumPy 2."""
+
+_HANDLER_NAME_SIZE = 128
+_HELPER_NAME = rb"__(?:powi[sd]f2|[a-z]*t[if][a-z]*\d?)(?=\0)"
+
+_parts: dict[str, Loaded] = {}
+
+
+def load(image: bytes, exports: Iterable[str], imports: Mapping[str, int] | None = None) -> Loaded:
+    """Load generated code."""
+    with compiling:
+        known = {**_library_imports(image), **_compiler_helpers(image), **(imports or {})}
+        return engine.link(image, exports, known)
+
+
+def address_of(name: str) -> int:
+    """The address of one of the library's functions."""
+    with compiling:
+        key = _PART_OF[name]
+        if key not in _parts:
+            _parts[key] = _load_part(key)
+        return _parts[key].addresses[name]
+
+
+def _library_imports(image: bytes, but: str = "") -> dict[str, int]:
+    # A name in a string literal loads a part needlessly, to no harm.
+    used = [name for name, key in _PART_OF.items() if key != but and name.encode() in image]
+    return {name: address_of(name) for name in used}
+
+
+def _compiler_helpers(image: bytes) -> dict[str, int]:
+    """The arithmetic that LLVM leaves to libgcc, which the process has not loaded globally."""
+    names = {name.decode() for name in re.findall(_HELPER_NAME, image)}
+    if not names or sys.platform != "linux":
+        return {}
+    libgcc = ctypes.CDLL("libgcc_s.so.1")
+    found = {name: getattr(libgcc, name, None) for name in names}
+    return {name: ctypes.cast(f, ctypes.c_void_p).value or 0 for name, f in found.items() if f}
+
+
+@functools.cache
+def _image(key: str) -> bytes:
+    return cache.remember(
+        f"library {key}", lambda: host().object_code(part_ir(key, host().triple), "tidy")
+    )
+
+
+@contextlib.contextmanager
+def meanwhile(*keys: str) -> Iterator[None]:
+    """Prepare parts of the library on another thread, since LLVM works without the GIL.
+
+    A part that has not been begun when the block ends is left until something needs it.
+    """
+    is_over = threading.Event()
+
+    def prepare() -> None:
+        # If this fails, so will the attempt that needs it, where the user can see why.
+        with contextlib.suppress(Exception):
+            for key in keys:
+                if not is_over.is_set():
+                    _image(key)
+
+    thread = threading.Thread(target=prepare, name="pydsl-library")
+    with compiling:
+        with contextlib.suppress(RuntimeError):
+            thread.start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            if thread.ident is not None:
+                thread.join()
+
+
+def is_loaded() -> bool:
+    return "core" in _parts
+
+
+def _load_part(key: str) -> Loaded:
+    image = _image(key)
+    imports = _library_imports(image, but=key)
+    exports = EXPORTS[key].split()
+    if key == "threads":
+        imports["pydsl_pool"] = pool.shared()
+    if key != "core":
+        return immortal(engine.link(image, exports, imports))
+    handler, capsule = _new_allocator()
+    imports |= {"pydsl_allocator": id(capsule), **_numpy_functions()}
+    loaded = immortal(engine.link(image, exports, imports))
+    for index, name in enumerate(ALLOCATOR.split(), 1):
+        handler[index] = loaded.addresses[name]
+    return loaded
+
+
+def immortal(loaded: Loaded) -> Loaded:
+    """Keep code for ever: arrays and threads may use it while the interpreter shuts down."""
+    leak(loaded)
+    return loaded
+
+
+def _numpy_functions() -> dict[str, int]:
+    pointer_of = python_function(
+        "PyCapsule_GetPointer", ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p
+    )
+    table = Words(pointer_of(np._core._multiarray_umath._ARRAY_API, None))  # type: ignore[attr-defined]
+    return {name: table[index] for name, index in _NUMPY_API.items()}
+
+
+def _new_allocator() -> tuple[Words, object]:
+    """The blank functions of a NumPy `PyDataMem_Handler`, and the capsule that holds it."""
+    name = b"pydsl".ljust(_HANDLER_NAME_SIZE - 1, b"\0") + b"\1"
+    handler = ctypes.create_string_buffer(name, _HANDLER_NAME_SIZE + 5 * WORD)
+    new_capsule = python_function("PyCapsule_New", ctypes.py_object, *[ctypes.c_void_p] * 3)
+    capsule = new_capsule(ctypes.addressof(handler), c_string("mem_handler"), None)
+    leak((handler, capsule))
+    return Words(ctypes.addressof(handler) + _HANDLER_NAME_SIZE), capsule

@@ -1,0 +1,181 @@
+"""One version of a kernel: its code, from the disk cache or the compiler, and how to call it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from pydsl.backend.engine import Loaded
+from pydsl.backend.target import Code
+from pydsl.dispatch import cache, footprint, linker, loading, records
+from pydsl.dispatch.binding import Bound
+from pydsl.dispatch.plans import Callee, PlanWriter, Ready
+from pydsl.dispatch.records import Record
+from pydsl.language.options import Settings
+from pydsl.language.types import Type
+from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
+from pydsl.runtime.locking import compiling
+from pydsl.runtime.sites import Host
+
+if TYPE_CHECKING:
+    from pydsl.driver import Compilation, Unit
+
+MAX_VERSIONS = 256
+"""For one function. Beyond this, the version that was used longest ago is dropped."""
+
+
+class Version:
+    """The code for some argument types, valid while the record's reads find the same things.
+
+    It has two variants, each made when first needed: for disjoint and for overlapping arguments.
+    """
+
+    def __init__(self, request: Request, record: Record, values: list[Any], shared: bool) -> None:
+        self.request = request
+        self.record = record
+        self.is_shared = shared
+        """Whether the version belongs in the disk cache."""
+        self.source: Compilation | None = None
+        """The translation, if one was made and not yet used up."""
+        self._lowered: dict[bool, Unit] = {}
+        self._loaded: dict[bool, Loaded] = {}
+        # The fingerprint knows some objects by their addresses, which must not be reused.
+        self._values = values if not shared else None
+
+    def current_values(self, roots: Sequence[Any]) -> list[Any] | None:
+        """What the reads find now, or None if the version is stale."""
+        values = footprint.replay(roots, self.record.reads)
+        return values if footprint.fingerprint(values).digest == self.record.fingerprint else None
+
+    def address(self, overlapping: bool) -> int:
+        overlapping &= any(self.record.written)
+        symbol = SYMBOL_PREFIX + self.record.entry + ENTRY_SUFFIX
+        with compiling:
+            if overlapping not in self._loaded:
+                self._loaded[overlapping] = loading.load(self._code(overlapping), [symbol])
+            return self._loaded[overlapping].addresses[symbol]
+
+    def _code(self, overlapping: bool) -> Code:
+        key = self.request.key if self.is_shared else None
+        name = _entry_name(self.record, overlapping) if key else ""
+        if key and (entry := cache.read(key, name)) is not None:
+            return Code(entry.image, entry.record["routines"])
+        code = (self._lowered.pop(overlapping, None) or self._lower(overlapping)).code()
+        if key:
+            fields = {"name": self.record.name, "record": self.record._asdict()}
+            cache.write(key, name, cache.Entry({**fields, "routines": code.routines}, code.image))
+        return code
+
+    def _lower(self, overlapping: bool) -> Unit:
+        source, self.source = self.source or self.request.translate(), None
+        return source.lower(overlapping, last=True)
+
+    def lower_ahead(self) -> None:
+        """Lower the usual variant, for arguments that do not overlap, before a call asks for it."""
+        self._lowered[False] = self._lower(overlapping=False)
+
+    def plan(self, bound: Bound, values: list[Any], guarded: bool) -> Ready:
+        """How to serve calls like this one. Unless `guarded`, the plan never goes stale."""
+        record = self.record
+        plan = PlanWriter()
+        bound.write(plan)
+        if guarded:
+            footprint.write_guards(plan, values, record.reads)
+        for place, type in record.global_arrays:
+            plan.given(values[place], records.decode(type, values))
+        exceptions = {number: values[place] for number, place in record.exceptions}
+        functions = [value for value in values if isinstance(value, FunctionType)]
+        host = Host(self.request.function.__name__, linker.address_of, exceptions, functions)
+        result = records.decode(record.result, values)
+        callee = Callee(self.address, result, record.written, host, self.request.settings.threads)
+        return plan.finish(bound.positional, bound.keywords, callee)
+
+
+def _entry_name(record: Record, overlapping: bool) -> str:
+    return f"{cache.digest(record.reads)}-{record.fingerprint}-{int(overlapping)}"
+
+
+class Request:
+    """A function, its settings and the types of its arguments."""
+
+    def __init__(self, function: FunctionType, types: tuple[Type, ...], settings: Settings) -> None:
+        self.function = function
+        self.types = types
+        self.settings = settings
+        self.roots = footprint.roots_of(function, types)
+        digest, portable = footprint.fingerprint(self.roots)
+        self.key: str | None = None
+        """Where in the disk cache its versions are, if they may be there."""
+        if portable and settings.cache and cache.is_enabled():
+            self.key = cache.digest(digest, list(map(records.encode, types)), settings.key())
+
+    def translate(self) -> Compilation:
+        from pydsl.driver import Compilation
+
+        return Compilation(self.function, self.types, self.settings)
+
+    def from_disk(self) -> tuple[Version, list[Any]] | None:
+        """Versions that made the same reads share a prefix, so one replay serves them all."""
+        if self.key is None:
+            return None
+        names = cache.names(self.key)
+        for prefix, sample in {name.partition("-")[0]: name for name in names}.items():
+            if (entry := cache.read(self.key, sample)) is None:
+                continue
+            values = footprint.replay(self.roots, Record.from_json(entry.record["record"]).reads)
+            wanted = f"{prefix}-{footprint.fingerprint(values).digest}-"
+            for name in names:
+                if name.startswith(wanted) and (entry := cache.read(self.key, name)) is not None:
+                    record = Record.from_json(entry.record["record"])
+                    return Version(self, record, values, shared=True), values
+        return None
+
+    def from_source(self) -> tuple[Version, list[Any]]:
+        if linker.is_loaded():
+            return self._new_version()
+        # The first compilation of a process imports the compiler, and may have to build the
+        # run-time library. All the work that is in Python can go on beside that.
+        with linker.meanwhile("core", *["threads"] * (self.settings.threads != 1)):
+            from ir.support.collector import collector_paused
+
+            with collector_paused(keep=True):
+                version, values = self._new_version()
+                version.lower_ahead()
+        return version, values
+
+    def _new_version(self) -> tuple[Version, list[Any]]:
+        source = self.translate()
+        name = f"{self.function.__qualname__}({', '.join(map(str, self.types))})"
+        record, values, shared = records.make_record(
+            name, source.program, self.roots, source.written()
+        )
+        version = Version(self, record, values, shared)
+        version.source = source
+        return version, values
+
+
+class Versions:
+    """All that have been made of one function."""
+
+    def __init__(self, function: FunctionType, settings: Settings) -> None:
+        self.function = function
+        self.settings = settings
+        self._versions: list[Version] = []
+
+    def __len__(self) -> int:
+        return len(self._versions)
+
+    def find(self, types: tuple[Type, ...]) -> tuple[Version, list[Any]]:
+        """The version for these types and for the present globals, with what its reads find."""
+        with compiling:
+            roots = footprint.roots_of(self.function, types)
+            for version in self._versions:
+                if version.request.types == types and (values := version.current_values(roots)):
+                    self._versions.remove(version)
+                    break
+            else:
+                request = Request(self.function, types, self.settings)
+                version, values = request.from_disk() or request.from_source()
+            self._versions = [version, *self._versions[: MAX_VERSIONS - 1]]
+            return version, values

@@ -1,0 +1,179 @@
+"""From a function and the types of its arguments to a module, and from a module to object code."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from dialects import func
+from dialects.analysis.aliasing import Aliases
+from dialects.analysis.calls import CallGraph
+from dialects.llvm.export import to_llvm_ir
+from dialects.py import routines
+from dialects.py.conventions import DISJOINT, OPTIMIZED
+from ir import IRError
+from ir.attributes import UNIT
+from ir.builtin import Module
+from ir.location import FileLocation
+from ir.support.collector import collector_paused
+from ir.support.deep import TooDeepError
+from ir.symbols import symbols_of
+from ir.types import ContainerType
+from pydsl import library  # noqa: F401 (the library registers its rules)
+from pydsl.backend.target import Code, Effort, Target, host
+from pydsl.errors import CompileError, InternalError
+from pydsl.frontend.program import Program
+from pydsl.frontend.translation import Entry, translate, translate_all
+from pydsl.language.options import Options
+from pydsl.language.types import Type
+from pydsl.pipeline import Observer, Pipeline, Stage, tidy
+from pydsl.runtime.locking import compiling
+
+if TYPE_CHECKING:
+    from pydsl.language.options import Settings
+
+
+LLVM_OPTIMIZER = "llvm-O2"
+"""What `Pipeline.without` calls LLVM's own optimisations, as if they were a last stage."""
+
+
+@dataclass
+class Unit:
+    """A module as LLVM IR, before LLVM has optimised it."""
+
+    text: str
+    effort: Effort
+    routines: dict[str, str]
+
+    def optimized(self, target: Target | None = None) -> str:
+        return str((target or host()).optimize(self.text, self.effort))
+
+    def assembly(self, target: Target | None = None) -> str:
+        return (target or host()).assembly(self.text, self.effort)
+
+    def code(self, target: Target | None = None) -> Code:
+        try:
+            return Code((target or host()).object_code(self.text, self.effort), self.routines)
+        except RuntimeError as error:
+            raise InternalError(f"LLVM refused the generated code: {error}") from None
+
+
+@collector_paused()
+def lower(
+    make: Callable[[], Module],
+    pipeline: Pipeline,
+    debug: bool = False,
+    observer: Observer | None = None,
+) -> Unit:
+    """With `debug`, the IR says which line of the source each instruction comes from."""
+    needed: dict[str, str] = {}
+
+    def note_routines(stage: Stage, module: Module) -> None:
+        needed.update(routines.needed_by(module))
+        if observer is not None:
+            observer(stage, module)
+
+    module = pipeline.run(make, note_routines)
+    is_final = OPTIMIZED in module.attributes or LLVM_OPTIMIZER in pipeline.without
+    effort: Effort = "tidy" if is_final else "full"
+    return Unit(to_llvm_ir(module, debug=debug), effort, needed)
+
+
+def lower_routine(
+    family: str, name: str, target: Target | None = None, observer: Observer | None = None
+) -> Unit:
+    """Define a routine that some module declares. It goes through the same pipeline as a kernel."""
+    from dialects.transforms.gemm.design import FAMILY
+    from dialects.transforms.gemm.routine import build_routine
+
+    if family != FAMILY:
+        raise IRError(f"@{name} is declared as a routine of the unknown family '{family}'")
+    return lower(lambda: build_routine(name), Pipeline(target=target), observer=observer)
+
+
+def written_arrays(module: Module, function: func.Func) -> list[bool]:
+    """For each array among a function's arguments, whether it may be written."""
+    written = Aliases(module).written_arguments(function)
+    arrays = [value for value in function.arguments if isinstance(value.type, ContainerType)]
+    return [value.index in written for value in arrays]
+
+
+def definition_of(function: Any) -> FileLocation:
+    return FileLocation(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
+
+
+def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:
+    """The module of several public functions, as `mlir()` shows it."""
+    with compiling:
+        return tidy(translate_all([Entry(*entry) for entry in entries]).module.clone)
+
+
+class Compilation:
+    """Translates when it is made. Each use starts with a module of its own."""
+
+    def __init__(self, function: FunctionType, types: tuple[Type, ...], settings: Settings) -> None:
+        self.function = function
+        self.types = types
+        self.settings = settings
+        self.pipeline = Pipeline(
+            settings.threads != 1, settings.without, schedule=settings.schedule
+        )
+        self.program = self._translate()
+        self._is_spent = False
+
+    def _translate(self) -> Program:
+        with compiling:
+            return translate(self.function, self.types, self.settings.options)
+
+    def written(self) -> list[bool]:
+        entry = symbols_of(self.program.module)[self.program.entry]
+        assert isinstance(entry, func.Func)
+        return written_arrays(self.program.module, entry)
+
+    def module(self, overlapping: bool = False, last: bool = False) -> Module:
+        """A module that the caller may change. The `last` one asked for saves a copy."""
+        if self._is_spent:
+            self.program = self._translate()
+        self._is_spent = last
+        module = self.program.module if last else self.program.module.clone()
+        graph = CallGraph(module)
+        # A recursive call may pass arguments that overlap.
+        if not overlapping and not graph.is_used(self.program.entry):
+            graph.functions[self.program.entry].set_attribute(DISJOINT, UNIT)
+        return module
+
+    def tidied(self) -> Module:
+        with self._compiling():
+            return tidy(self.module)
+
+    def stages(self, locations: bool = False) -> dict[str, str]:
+        with self._compiling():
+            return self.pipeline.texts(self.module, locations)
+
+    def lower(
+        self,
+        overlapping: bool = False,
+        last: bool = False,
+        debug: bool = False,
+        observer: Observer | None = None,
+    ) -> Unit:
+        with self._compiling():
+            make = functools.partial(self.module, overlapping, last)
+            return lower(make, self.pipeline, debug, observer)
+
+    @contextlib.contextmanager
+    def _compiling(self) -> Iterator[None]:
+        try:
+            with compiling:
+                yield
+        except IRError as error:
+            location = error.location if error.location.line else definition_of(self.function)
+            raise CompileError(
+                error.message, location, others=[(at, note) for note, at in error.notes if at]
+            ) from None
+        except TooDeepError as error:
+            raise CompileError(str(error), definition_of(self.function)) from None

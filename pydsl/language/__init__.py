@@ -1,0 +1,1 @@
+"""What users write kernels with: types, annotations, ranges, vectors and options. No `ir` here."""

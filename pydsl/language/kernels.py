@@ -1,0 +1,15 @@
+"""What the compiler knows of a kernel that another kernel calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from pydsl.language.options import Options
+
+
+class KernelBase:
+    __slots__ = ()
+
+    py_func: Callable[..., Any]
+    _options: Options

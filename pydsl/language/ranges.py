@@ -1,0 +1,20 @@
+"""Ranges that choose how their loop is compiled. In plain Python each is `range`."""
+
+from __future__ import annotations
+
+from typing import SupportsIndex
+
+
+def prange(*bounds: SupportsIndex) -> range:
+    """A `range` whose iterations compiled code may run on several threads at once."""
+    return range(*bounds)
+
+
+def static_range(*bounds: SupportsIndex) -> range:
+    """A range that is unrolled at compile time, so that its variable is a constant."""
+    return range(*bounds)
+
+
+def affine_range(*bounds: SupportsIndex) -> range:
+    """A range whose loop is an `affine.for`, with `affine.load` and `affine.store` inside."""
+    return range(*bounds)

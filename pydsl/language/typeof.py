@@ -1,0 +1,182 @@
+"""The types of Python objects, as arguments of a kernel."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import sys
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+
+from pydsl.errors import CompileError
+from pydsl.language.annotations import CONST, Declared
+from pydsl.language.types import (
+    DTYPES,
+    INT,
+    SCALARS,
+    ArrayType,
+    Bundle,
+    Constant,
+    EnumType,
+    Layout,
+    Scalar,
+    Type,
+)
+
+MAX_NESTING = 32
+"""How deeply tuples and dataclass instances may nest in an argument."""
+
+_BY_CODE = {(dtype.kind, dtype.itemsize): dtype for dtype in DTYPES.values()}
+_NUMBERS = (int, float, complex, np.number, np.bool_)
+
+
+def array_type_of(array: np.ndarray[Any, Any]) -> ArrayType:
+    """The type of an array, or a `CompileError` that says why it has none."""
+    if type(array) is not np.ndarray and not isinstance(array, np.memmap):
+        masked = sys.modules.get("numpy.ma")
+        if masked is not None and isinstance(array, masked.MaskedArray):
+            raise CompileError(
+                "a masked array is not supported, since its mask would be ignored",
+                help="pass `.filled(value)`, or `.data` and `.mask` apart",
+            )
+        raise CompileError(
+            f"`{type(array).__name__}` is a subclass of ndarray, whose behaviour may differ",
+            help="pass `np.asarray(...)` of it",
+        )
+    dtype = _BY_CODE.get((array.dtype.kind, array.itemsize))
+    if dtype is None:
+        raise CompileError(
+            f"arrays of dtype {array.dtype} are not supported",
+            help="convert it to a bool, integer, float or complex dtype with `.astype(...)`",
+        )
+    if not array.dtype.isnative:
+        raise CompileError(
+            f"a byte-swapped array (dtype {array.dtype}) is not supported",
+            help=f"convert it with `.astype(np.{dtype})`",
+        )
+    steps = [step for step, extent in zip(array.strides, array.shape, strict=True) if extent > 1]
+    # The start may be anywhere, as it is in arrays that come off a network: processors allow that.
+    if array.size and any(step % dtype.itemsize for step in steps):
+        raise CompileError(
+            "an array with unaligned strides is not supported", help="pass a `.copy()` of it"
+        )
+    shape = tuple([1 if extent == 1 else None for extent in array.shape])
+    # `flags.writeable` warns about the results of `np.broadcast_arrays`.
+    return ArrayType(dtype, shape, _layout(array), bool(array.flags.num & 0x400))
+
+
+def _layout(array: np.ndarray[Any, Any]) -> Layout:
+    if array.flags.c_contiguous:
+        return "C"
+    if array.flags.f_contiguous:
+        return "F"
+    return "R" if array.strides[-1] == array.itemsize else "A"
+
+
+def array_viewer(value: object) -> Callable[[Any], np.ndarray[Any, Any]] | None:
+    """What makes an `ndarray` that shares the memory of a DLPack or buffer object."""
+    if isinstance(value, type | np.generic):
+        return None
+    if hasattr(value, "__dlpack__"):
+        return np.from_dlpack
+    try:
+        memoryview(value).release()  # type: ignore[arg-type]
+    except (TypeError, ValueError, BufferError):
+        return None
+    return _view_buffer
+
+
+def _view_buffer(value: Any) -> np.ndarray[Any, Any]:
+    return np.asarray(memoryview(value))
+
+
+def as_array(value: Any) -> np.ndarray[Any, Any] | None:
+    if isinstance(value, np.ndarray):
+        return value
+    viewer = array_viewer(value)
+    try:
+        return None if viewer is None else viewer(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise CompileError(
+            f"this `{type(value).__name__}` cannot be viewed as an array: {error}"
+        ) from None
+
+
+def field_names(value: object) -> tuple[str, ...] | None:
+    """The names of the items of a NamedTuple or dataclass instance; `()` for a plain tuple."""
+    if isinstance(value, tuple):
+        return () if type(value) is tuple else getattr(value, "_fields", None)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return tuple(field.name for field in dataclasses.fields(value))
+    return None
+
+
+def items_of(value: Any) -> tuple[Any, ...]:
+    """The items of what `field_names` accepts."""
+    if isinstance(value, tuple):
+        return value
+    return tuple([getattr(value, field.name) for field in dataclasses.fields(value)])
+
+
+def type_of(value: Any, depth: int = 0) -> Type:
+    """The type of an argument that has no annotation."""
+    cls = type(value)
+    if cls in SCALARS:
+        return _scalar_type(value, SCALARS[cls])
+    if isinstance(value, enum.Enum):
+        return EnumType(cls) if any(value is member for member in cls) else Constant(value)
+    if (names := field_names(value)) is not None:
+        if depth >= MAX_NESTING:
+            raise CompileError(f"its items nest more than {MAX_NESTING} deep")
+        return Bundle(tuple([type_of(item, depth + 1) for item in items_of(value)]), cls, names)
+    if isinstance(value, str | range):
+        return Constant(value)
+    if (array := as_array(value)) is not None:
+        return array_type_of(array)
+    if isinstance(value, Sequence | Set | Mapping):
+        way_out = "a dataclass or a NamedTuple" if isinstance(value, Mapping) else "`np.array(...)`"
+        raise CompileError(
+            f"a {cls.__name__} cannot be passed to compiled code",
+            help=f"pass {way_out}, or a tuple",
+        )
+    if isinstance(value, (*_NUMBERS, np.generic)) or hasattr(cls, "__array__"):
+        raise CompileError(
+            f"values of type `{cls.__name__}` are not supported",
+            help="pass a plain number, or `np.asarray(...)` of it",
+        )
+    return Constant(value)
+
+
+def _scalar_type(value: Any, scalar: Scalar) -> Scalar:
+    if scalar == INT and not -(1 << 63) <= value < 1 << 63:
+        raise OverflowError("Python int too large for the 64 bits that it has in compiled code")
+    return scalar
+
+
+def conform(name: str, value: Any, declared: Declared, extents: dict[str, tuple[int, str]]) -> Type:
+    """The type of an annotated argument. `extents` gathers each name's value and first holder."""
+    if declared is CONST or value is None:
+        return Constant(value)
+    if isinstance(declared, Scalar):
+        if not isinstance(value, _NUMBERS) and getattr(value, "shape", None) != ():
+            raise TypeError(f"`{name}` must be a number ({declared}), not {type(value).__name__}")
+        return _scalar_type(declared.cls(value), declared)
+    array = as_array(value)
+    if array is None:
+        raise TypeError(f"`{name}` must be an array, {declared}, not {type(value).__name__}")
+    found = array_type_of(array) if array.dtype == declared.dtype else None
+    fixed = zip(declared.shape, array.shape, strict=False)
+    misfit = any(isinstance(wanted, int) and wanted != extent for wanted, extent in fixed)
+    if found is None or found.ndim != declared.ndim or misfit:
+        raise TypeError(f"`{name}` must be {declared}, not {array.dtype} of shape {array.shape}")
+    for wanted, extent in zip(declared.shape, array.shape, strict=True):
+        if isinstance(wanted, str):
+            first, holder = extents.setdefault(wanted, (extent, name))
+            if first != extent:
+                raise TypeError(f"{wanted} is {first} in `{holder}`, but {extent} in `{name}`")
+    if declared.tensor:
+        return declared
+    pairs = zip(found.shape, declared.shape, strict=True)
+    return dataclasses.replace(found, shape=tuple(one or wanted for one, wanted in pairs))

@@ -1,0 +1,95 @@
+"""Every module of this package that is loaded by its name, and what makes it load.
+
+The layers contract cannot see these imports, so a test holds them to it instead.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+NAMES = {
+    # A public name loads on first use, so that `pydsl opt` needs no NumPy.
+    "api.autotune": "autotune",
+    "api.from_source": "from_source",
+    "api.implements": "implements",
+    "api.jit": "jit",
+    "api.kernel": "Kernel compile",
+    "api.threads": "set_num_threads",
+    "errors": "CompileError",
+    "language.annotations": "Array Const Tensor",
+    "language.intrinsics": "intrinsic",
+    "language.ranges": "affine_range prange static_range",
+    "language.schedule": "Schedule",
+    "language.types": "c64 c128 f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64",
+    "language.vectors": "Vector",
+}
+
+PASSES = {
+    "pydsl-branch-wraps": "passes.branch_wraps",
+    "pydsl-convert-to-llvm": "backend.lowering",
+    "pydsl-free-buffers": "passes.free_buffers",
+    "pydsl-hoist-checks": "passes.hoist_checks",
+    "pydsl-insert-checks": "passes.insert_checks",
+    "pydsl-insert-polls": "passes.insert_polls",
+    "pydsl-outline-parallel": "passes.outline_parallel",
+    "pydsl-schedule": "passes.schedule",
+}
+
+COMMANDS = {name: f"cli.{name}" for name in ("emit", "opt", "run", "build", "explore", "cache")}
+
+MOVED = {
+    # Pickles name the modules of the release that wrote them.
+    "annotations": "language.annotations",
+    "executable": "api.jit",
+    "extensions": "api.implements",
+    "generated": "api.from_source",
+    "intrinsics": "language.intrinsics",
+    "kernel": "api.kernel",
+    "parallel": "language.ranges",
+    "pickling": "api.pickling",
+    "program": "language.options",
+    "ranges": "language.ranges",
+    "schedule": "language.schedule",
+    "settings": "language.options",
+    "specialization": "api.specialization",
+    "tuning": "api.autotune",
+    "types": "language.types",
+    "vectors": "language.vectors",
+}
+DISSOLVED = "analysis checking classes codegen comparison conventions loading remarks source "
+DISSOLVED += "stretch typeof version"
+"""Nothing stored comes from these, but cloudpickle imports one whose name a function mentions."""
+
+
+def load(module: str) -> ModuleType:
+    return importlib.import_module(f"{__package__}.{module}")
+
+
+def public(name: str) -> object:
+    for module, names in NAMES.items():
+        if name in names.split():
+            return getattr(load(module), name)
+    raise AttributeError(f"module '{__package__}' has no attribute '{name}'")
+
+
+class _FormerModules:
+    """Finds and loads a module that has moved, as one that forwards to its successor."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        package, _, last = name.partition(".")
+        is_former = package == __package__ and (last in MOVED or last in DISSOLVED.split())
+        return ModuleSpec(name, self) if is_former else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        successor = MOVED.get(module.__name__.partition(".")[2])
+        members = vars(load(successor)) if successor else {}
+        vars(module).update(members | vars(module), __getattr__=public)
+
+
+sys.meta_path.append(_FormerModules())

@@ -1,0 +1,23 @@
+"""The parts of the library: what each exports, and its LLVM IR."""
+
+from __future__ import annotations
+
+import os
+
+ALLOCATOR = "pydsl_array_malloc pydsl_array_calloc pydsl_array_realloc pydsl_array_free"
+EXPORTS = {
+    "core": "pydsl_allocate pydsl_retain pydsl_release pydsl_sweep pydsl_report pydsl_trace "
+    f"pydsl_poll pydsl_begin pydsl_unlock pydsl_dispatch pydsl_call {ALLOCATOR}",
+    "threads": "pydsl_parallel pydsl_serve",
+    "half": "__extendhfsf2 __truncsfhf2 __truncdfhf2 __truncsfbf2 __truncdfbf2",
+}
+
+
+def part_ir(key: str, triple: str) -> str:
+    if key == "half":
+        with open(os.path.join(os.path.dirname(__file__), "half.ll"), encoding="utf-8") as file:
+            return file.read()
+    from pydsl.runtime.library import arrays, calls, host, memory, threads
+    from pydsl.runtime.library.translate import translate
+
+    return translate([host, memory, arrays, calls] if key == "core" else [threads], triple)
