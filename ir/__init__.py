@@ -75,7 +75,7 @@ def to_text(op: Op, generic: bool = False, locations: bool = False) -> str:
     return write(op, generic, locations)
 
 
-def _spell(item: interning.Interned) -> str:
+def _interned_text(item: interning.Interned) -> str:
     from ir.text.printer import Printer
 
     return Printer().spell(item)
@@ -89,4 +89,4 @@ def _format_of(cls: type[Op]) -> object:
 
 
 core.hooks.update(parse=parse, text=to_text, format=_format_of)
-interning.spellers["interned"] = _spell
+interning.hooks["text"] = _interned_text

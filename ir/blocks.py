@@ -32,7 +32,7 @@ class Block:
         while op is not None:
             following = op.next
             yield op
-            # If the following op has gone meanwhile, this one knows what comes next instead.
+            # If the following op was erased or moved meanwhile, go on from the current one.
             op = following if following is None or following.parent is self else op.next
 
     def __reversed__(self) -> Iterator[Op]:

@@ -1,7 +1,7 @@
 """Constraints on the types of operands and results.
 
 They drive the verifier, and they say which types follow from others, so that neither a
-constructor nor a custom format has to spell those out.
+constructor nor a custom format has to state them.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from ir.types import (
 
 
 class Constraint:
-    """A set of types, with the words that an error uses for it."""
+    """A predicate on types, with a description for error messages."""
 
     def __init__(self, description: str, accepts: Callable[[Type], bool]) -> None:
         self.description = description

@@ -1,4 +1,4 @@
-"""Conversion: rewrite each illegal op once, changing types along the way.
+"""Dialect conversion: rewrite each illegal op once, changing types along the way.
 
 There is no rollback, so a rule must decide whether it applies before it changes anything. Where
 converted and unconverted code meet, an `unrealized_conversion_cast` joins them.
@@ -21,7 +21,7 @@ Selector = str | type[Op]
 
 
 class Target:
-    """Which ops may remain, each named by its class, its name or its dialect's name."""
+    """The conversion target: which ops are legal, by their class, name or dialect's name."""
 
     def __init__(
         self,
@@ -29,19 +29,19 @@ class Target:
         illegal: Iterable[Selector] = (),
         dynamic: dict[Selector, Callable[[Any], bool]] | None = None,
     ) -> None:
-        self._verdicts: dict[str, Callable[[Any], bool]] = {}
-        for verdicts in (
+        self._legality: dict[str, Callable[[Any], bool]] = {}
+        for predicates in (
             dict.fromkeys(legal, lambda op: True),
             dict.fromkeys(illegal, lambda op: False),
             dynamic or {},
         ):
-            for selector, verdict in verdicts.items():
-                self._verdicts[selector if isinstance(selector, str) else selector.name] = verdict
+            for selector, predicate in predicates.items():
+                self._legality[selector if isinstance(selector, str) else selector.name] = predicate
 
     def is_legal(self, op: Op) -> bool | None:
         """None if the target does not say."""
-        verdict = self._verdicts.get(op.name) or self._verdicts.get(op.dialect)
-        return None if verdict is None else verdict(op)
+        predicate = self._legality.get(op.name) or self._legality.get(op.dialect)
+        return None if predicate is None else predicate(op)
 
 
 class Rules:
@@ -62,7 +62,7 @@ class Rules:
 
 
 class Converter:
-    """What a rule uses to get at converted types and values."""
+    """The type converter, which gives rules the converted types and values."""
 
     def __init__(self, convert_type: Callable[[Type], Type | None] | None = None) -> None:
         self._convert_type = convert_type

@@ -37,7 +37,7 @@ hooks: dict[str, Callable[..., Any]] = {}
 Folded = Attribute | Value | Sequence[Attribute | Value] | None
 
 
-class _Links:
+class _OpStorage:
     """An op's storage, kept apart from `Op` so that type checkers do not take it for fields."""
 
     __slots__ = (
@@ -68,7 +68,7 @@ class _Links:
     _order: float
 
 
-class Op(_Links, metaclass=OpMeta):
+class Op(_OpStorage, metaclass=OpMeta):
     """An operation. Subclass it, with a `name`, `traits` and fields, to declare one.
 
     Change operands through `set_operands` or a field, and the two maps of attributes through
@@ -198,7 +198,7 @@ class Op(_Links, metaclass=OpMeta):
             if regions:
                 self.populate()
             if location is None:
-                # A person is building by hand, and wants to hear of a mistake at its line.
+                # The op is built by hand, so report a mistake now, at the line that made it.
                 hooks["verify_fields"](self)
         except Exception:
             self.set_operands(())
@@ -256,8 +256,8 @@ class Op(_Links, metaclass=OpMeta):
     def has(self, traits: int) -> bool:
         return self.traits & traits == traits
 
-    def likeness(self) -> Hashable:
-        """Equal for ops that share all but their operands' identity, regions and successors."""
+    def structural_key(self) -> Hashable:
+        """A key that is equal for ops of one class with the same attributes and types."""
         parts: list[object] = [type(self), id(self.properties), id(self.attributes)]
         parts.append(len(self.operands))
         for value in self.operands + self.results:
@@ -387,7 +387,7 @@ class Op(_Links, metaclass=OpMeta):
         self.discard()
 
     def discard(self) -> None:
-        """Erase without asking about uses, for when the users are about to go too."""
+        """Erase the op without checking for uses, when its users are about to be erased too."""
         self.detach()
         for op in list(self.walk()) if self.regions else (self,):
             for value in op.operands:

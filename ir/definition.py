@@ -41,7 +41,7 @@ class Definition:
 
     @property
     def defaults(self) -> Properties:
-        """The properties that an op has unless it says otherwise."""
+        """The default properties."""
         if self._defaults is None:
             self._defaults = {
                 key: field.kind.wrap(field.default)

@@ -10,8 +10,15 @@ from ir.location import UNKNOWN, Location
 _CONTEXT = 120
 
 
-#: What code that takes an op's form for granted raises, on meeting an op of another form.
-MISREADINGS = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
+#: What an op's own parser or verifier may raise if the op is not of the form that it assumes.
+HOOK_ERRORS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
 
 
 class IRError(Exception):
@@ -56,5 +63,5 @@ class IRError(Exception):
 
 
 def malformed(name: str, location: Location, cause: Exception) -> IRError:
-    """The error for an op on which its own parser or verifier tripped."""
+    """The error for an op whose own parser or verifier raised one of `HOOK_ERRORS`."""
     return IRError(f"'{name}' op is malformed ({type(cause).__name__}: {cause})", location)

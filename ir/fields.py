@@ -28,6 +28,8 @@ class Arity(enum.Enum):
 
 
 class Field:
+    """One declared part of an op. `init` says whether the constructor takes it."""
+
     name = ""
     default: Any = REQUIRED
     kw_only = False
@@ -35,13 +37,13 @@ class Field:
 
     def copy(self) -> Self:
         """Far quicker than `copy.copy`, which counts when hundreds of ops are declared."""
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
+        clone = object.__new__(type(self))
+        clone.__dict__.update(self.__dict__)
+        return clone
 
 
 class Group(Field):
-    """A run of an op's operands, results, regions or successors."""
+    """A segment of an op's operands, results, regions or successors."""
 
     source = ""
     segments = ""
@@ -238,7 +240,7 @@ def prop(
     stored: bool = True,
     typed: Same | None = None,
 ) -> Any:
-    """A property; `name` is its MLIR spelling where that differs from the field's.
+    """A property; `name` is its name in MLIR where that differs from the field's.
 
     With `default=None` it is optional. Any other default is written into each op, as upstream
     does, unless `stored` is false. `typed` binds a type variable to the attribute's type.

@@ -88,7 +88,7 @@ class MemoryEffects(Interface):
 
 
 class Speculatable(Interface):
-    """An op that is harmless on some operands only, such as a division."""
+    """An op that is safe to speculate for some operands only, such as a division."""
 
     __slots__ = ()
 
@@ -97,7 +97,7 @@ class Speculatable(Interface):
 
 
 class ViewLike(Interface):
-    """An op whose first result is another look at the memory of one of its operands."""
+    """An op whose first result is a view of the memory of one of its operands."""
 
     __slots__ = ()
 
@@ -106,7 +106,7 @@ class ViewLike(Interface):
 
 
 class Induction(NamedTuple):
-    """One counter of a loop. A bound is None where no single value or number gives it."""
+    """An induction variable and its range. A bound is None unless it is one value or number."""
 
     variable: Value
     lower: Value | int | None
@@ -118,7 +118,7 @@ class LoopLike(Interface):
     __slots__ = ()
 
     def loop_regions(self) -> Sequence[Region]:
-        """The regions that run again and again."""
+        """The regions that the loop repeats."""
         raise NotImplementedError
 
     def inductions(self) -> Sequence[Induction]:
@@ -142,7 +142,7 @@ class Branch(Interface):
 
 
 class Flow(NamedTuple):
-    """One way for control to go among an op and its regions. None stands for the op itself."""
+    """A control-flow edge between an op and its regions. None stands for the op itself."""
 
     source: Region | None
     target: Region | None
@@ -187,7 +187,7 @@ class CallableOp(Interface):
 
 
 class SymbolUser(Interface):
-    """An op whose symbol references need checking, once all symbols are known to be sound."""
+    """An op whose symbol references need checking, once all ops have been verified."""
 
     __slots__ = ()
 

@@ -1,4 +1,4 @@
-"""Kinds of op property: which attributes one may hold, as which Python values, spelled how."""
+"""Kinds of op property: the attributes that one may hold, their Python values and their syntax."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Kind:
-    """By itself: any instance of a class of attribute, unconverted and in its usual spelling.
+    """A constraint on a property. The base accepts one class of attribute, and converts nothing.
 
     `wrap` passes an attribute through, so a constructor takes either it or the Python value.
     """
@@ -156,7 +156,7 @@ class NumberKind(Kind):
 
 
 class DenseArrayKind(Kind):
-    """`array<i64: 1, 2>` as a tuple, spelled `[1, 2]`."""
+    """`array<i64: 1, 2>` as a tuple, written `[1, 2]`."""
 
     def __init__(self, description: str, element: Type) -> None:
         super().__init__(description, DenseArrayAttr)

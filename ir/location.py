@@ -1,4 +1,4 @@
-"""Where an op came from."""
+"""Source locations."""
 
 from __future__ import annotations
 
@@ -12,17 +12,17 @@ if TYPE_CHECKING:
 
 
 class Location:
-    """`file`, `line` and `column` are those of the most telling file location inside this one."""
+    """A source location. `file`, `line` and `column` are those of `find_file()`."""
 
     __slots__ = ()
 
     @property
     def children(self) -> tuple[Location, ...]:
-        """The locations directly inside this one, the most telling first."""
+        """The locations directly inside this one, the most specific first."""
         return ()
 
     def find_file(self) -> FileLocation | None:
-        """The most telling file location inside this one."""
+        """The first file location inside this one: for a call site, that of the callee."""
         pending: list[Location] = [self]
         seen: set[Location] = set()
         while pending:

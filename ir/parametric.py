@@ -1,4 +1,4 @@
-"""The roots of all types and all attributes, and what a dialect's own ones inherit."""
+"""The base classes of all types and attributes."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ ENTRY_POINT_GROUP = "pydsl.dialects"
 
 
 class Dialect:
-    """What a dialect says of itself as a whole. Get one with `dialect(name)`."""
+    """The hooks and interfaces of a dialect. Get one with `dialect(name)`."""
 
     def __init__(self, name: str) -> None:
         self.name = name

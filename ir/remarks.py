@@ -1,4 +1,4 @@
-"""What the optimising passes did, or why they did not, for whoever is listening."""
+"""Optimisation remarks: what a pass did, or why it did not."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Remark(NamedTuple):
     topic: str
     """One word, such as `fusion` or `buffers`."""
     sentence: str
-    """In the user's words, about the operation at that place."""
+    """The message, in terms of the user's source."""
 
 
 _collected: ContextVar[list[Remark] | None] = ContextVar("remarks", default=None)
@@ -29,7 +29,7 @@ def remark(location: Location, topic: str, sentence: str) -> None:
 
 @contextlib.contextmanager
 def collecting() -> Iterator[list[Remark]]:
-    """Give a list that gains the remarks of the passes that run meanwhile."""
+    """Collect in a list the remarks of the passes that run inside the `with` block."""
     collected: list[Remark] = []
     token = _collected.set(collected)
     try:

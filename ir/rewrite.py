@@ -95,7 +95,7 @@ def apply_patterns(
     With `fold`, ops are also folded, dead ones erased and constants pooled.
     """
     chosen = patterns if isinstance(patterns, PatternSet) else PatternSet(patterns)
-    return _Driver(root, chosen, fold, trace).run()
+    return _GreedyDriver(root, chosen, fold, trace).run()
 
 
 def revisit(ops: Iterable[Op]) -> None:
@@ -136,32 +136,32 @@ def build_folded(op: Op) -> Value:
     return values[0]
 
 
-class _Driver:
+class _GreedyDriver:
     def __init__(self, root: Op, patterns: PatternSet, fold: bool, trace: bool) -> None:
         self.root = root
         self.patterns = patterns
         self.fold = fold
         self.trace = trace
-        # A stack without repeats, arranged so that the first visit goes from top to bottom.
-        self.pending = dict.fromkeys(reversed(list(root.walk_post())[:-1]))
-        self.budget = MAX_REWRITES_PER_OP * (len(self.pending) + 10)
+        # A stack without duplicates, ordered so that ops are first visited from top to bottom.
+        self.worklist = dict.fromkeys(reversed(list(root.walk_post())[:-1]))
+        self.budget = MAX_REWRITES_PER_OP * (len(self.worklist) + 10)
         self.pools: dict[Block, dict[tuple[Any, ...], Op]] = {}
         self.pool_ends: dict[Block, Op] = {}
-        self.homes: dict[Block, Block] = {}
-        self.noticed: set[Op] = set()
+        self.pool_blocks: dict[Block, Block] = {}
+        self.live: set[Op] = set()
 
     def run(self) -> bool:
         changed = False
         created: list[Op] = []
         with builder.detached() as point:
             point.created = created
-            while self.pending:
-                op = self.pending.popitem()[0]
+            while self.worklist:
+                op = self.worklist.popitem()[0]
                 if op.parent is None or op is self.root:
                     continue
                 point.block, point.anchor, point.location = op.parent, op, op.location
                 if op.traits & TERMINATOR:
-                    self.revisit_holder(op)
+                    self.revisit_parent(op)
                 changed |= self.visit(op)
                 if created:
                     self.revisit(reversed(created))
@@ -170,22 +170,22 @@ class _Driver:
 
     def revisit(self, ops: Iterable[Op]) -> None:
         for op in ops:
-            self.pending[op] = None
+            self.worklist[op] = None
 
-    def revisit_holder(self, op: Op) -> None:
-        holder = op.parent_op
-        if holder is not None and not holder.traits & ISOLATED:
-            self.pending[holder] = None
+    def revisit_parent(self, op: Op) -> None:
+        parent = op.parent_op
+        if parent is not None and not parent.traits & ISOLATED:
+            self.worklist[parent] = None
 
     def revisit_producers(self, op: Op) -> None:
         for inner in op.walk() if op.regions else (op,):
             for value in inner.operands:
                 if isinstance(value.owner, Op):
-                    self.pending[value.owner] = None
+                    self.worklist[value.owner] = None
 
     def visit(self, op: Op) -> bool:
         if self.fold:
-            if is_dead(op, self.noticed):
+            if is_dead(op, self.live):
                 self.replace(op, None)
                 return True
             if op.traits & CONSTANT:
@@ -224,9 +224,9 @@ class _Driver:
 
     def replace(self, op: Op, values: Sequence[Value] | None) -> None:
         self.revisit_producers(op)
-        self.revisit_holder(op)
+        self.revisit_parent(op)
         if not op.regions and not op.traits & NO_EFFECTS:
-            self.noticed.clear()  # This may have been the effect that kept them alive.
+            self.live.clear()  # This may have been the effect that kept them alive.
         if values is None:
             op.erase()
             return
@@ -235,36 +235,36 @@ class _Driver:
         op.replace(values)
 
     def pool(self, op: Op) -> bool:
-        """Keep one constant of each value, at the top of the enclosing isolated region."""
-        home = self.home_of(op)
-        pool = self.pools.setdefault(home, {})
+        """Deduplicate a constant, and hoist it to the top of the enclosing isolated region."""
+        block = self.pool_block_of(op)
+        pool = self.pools.setdefault(block, {})
         key = (type(op), op.fold(()), op.result.type, *op.attributes.items())
-        twin = pool.get(key)
-        if twin is op:
+        existing = pool.get(key)
+        if existing is op:
             return False
-        if twin is not None and twin.parent is home:
+        if existing is not None and existing.parent is block:
             self.revisit(op.result.users)
-            op.result.replace_uses(twin.result)
+            op.result.replace_uses(existing.result)
             op.erase()
             return True
         pool[key] = op
-        end = self.pool_ends.get(home)
-        home.insert(op.detach(), end.next if end and end.parent is home else home.first)
-        self.pool_ends[home] = op
+        end = self.pool_ends.get(block)
+        block.insert(op.detach(), end.next if end and end.parent is block else block.first)
+        self.pool_ends[block] = op
         return False
 
-    def home_of(self, op: Op) -> Block:
+    def pool_block_of(self, op: Op) -> Block:
         block = op.parent
         assert block is not None
         path = []
-        while block not in self.homes:
+        while block not in self.pool_blocks:
             path.append(block)
-            holder = block.parent_op
-            assert holder is not None and block.parent is not None
-            opaque = holder.traits & ISOLATED or holder.name not in registry.ops
-            if opaque or holder is self.root or holder.parent is None:
-                self.homes[block] = block.parent.entry
+            parent = block.parent_op
+            assert parent is not None and block.parent is not None
+            opaque = parent.traits & ISOLATED or parent.name not in registry.ops
+            if opaque or parent is self.root or parent.parent is None:
+                self.pool_blocks[block] = block.parent.entry
             else:
-                block = holder.parent
-        self.homes.update(dict.fromkeys(path, self.homes[block]))
-        return self.homes[block]
+                block = parent.parent
+        self.pool_blocks.update(dict.fromkeys(path, self.pool_blocks[block]))
+        return self.pool_blocks[block]

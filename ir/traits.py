@@ -38,15 +38,15 @@ COMMUTATIVE = new_trait()
 ELEMENTWISE = new_trait()
 """Applies to scalars, and to each element of vectors and tensors alike."""
 CONTEXTUAL = new_trait()
-"""Its meaning depends on the op around it, so it is merged only with a twin in its own block."""
+"""Its meaning depends on its parent op, so CSE merges it only within one block."""
 
 NO_EFFECTS = new_trait()
-"""Touches no memory, so it can be merged with its twin or dropped when unused."""
+"""Has no memory effects, so it can be merged with an equal op, or erased when unused."""
 SPECULATABLE = new_trait()
-"""Harmless on any operands, so it can run where it otherwise would not have."""
+"""Has no undefined behaviour for any operands, so it can be executed speculatively."""
 RECURSIVE_EFFECTS = new_trait()
 """Has the effects of the ops inside it, besides any that it declares."""
 MAY_NOT_END = new_trait()
-"""Might run for ever, so it stays even when nothing uses it."""
+"""May not terminate, so it is kept even when its results are unused."""
 
 PURE = NO_EFFECTS | SPECULATABLE

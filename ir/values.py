@@ -22,7 +22,7 @@ class Value:
     type: Type
     index: int
     name: str | None
-    # Most values have one use, which is held bare; several are counted for each user.
+    # A single use is stored as the op itself; several as a count for each user.
     _users: Op | dict[Op, int] | None
 
     if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class Value:
 
 
 class OpResult(Value):
-    """A value that an op gives."""
+    """A result of an op."""
 
     __slots__ = ("owner",)
     owner: Op

@@ -9,56 +9,56 @@ from ir import core, kinds, traits
 from ir.analysis.dominance import DominatorTree
 from ir.constraints import Derived, Same
 from ir.core import Block, Op, OpResult, Region, UnregisteredOp, Value
-from ir.errors import MISREADINGS, IRError, malformed
+from ir.errors import HOOK_ERRORS, IRError, malformed
 from ir.fields import REQUIRED, Arity, Group, Typed
 from ir.interfaces import Branch, SymbolUser
 from ir.support.collector import collector_paused
 from ir.symbols import SymbolTables, symbol_name, visibility
 
-_PLACED = traits.TERMINATOR | traits.SYMBOL
+_HAS_PLACEMENT_RULES = traits.TERMINATOR | traits.SYMBOL
 
 
 @collector_paused()
 def verify(root: Op) -> None:
     """Raise an `IRError` at the first fault in an op or in anything that it holds."""
     ops = list(root.walk())
-    holders = []
-    # Ops that are alike pass or fail `verify_fields` together.
-    sound: set[Hashable] = set()
+    structural = []  # the ops with regions or successors
+    # Ops with one structural key pass or fail `verify_fields` together.
+    verified: set[Hashable] = set()
     for op in ops:
         if op.regions or op.successors:
             verify_fields(op)
             _verify_regions(op)
             _verify_placement(op)
-            holders.append(op)
+            structural.append(op)
         else:
-            if (likeness := op.likeness()) not in sound:
+            if (key := op.structural_key()) not in verified:
                 verify_fields(op)
-                sound.add(likeness)
-            if op.parents or op.traits & _PLACED:
+                verified.add(key)
+            if op.parents or op.traits & _HAS_PLACEMENT_RULES:
                 _verify_placement(op)
-    _verify_own_rules(root, ops, holders)
-    _Scopes().verify(root)
+    _run_op_verifiers(root, ops, structural)
+    _DominanceChecker().verify(root)
 
 
-def _verify_own_rules(root: Op, ops: Sequence[Op], holders: Sequence[Op]) -> None:
-    """These come after all fields, since an op's rules may look at its neighbours."""
+def _run_op_verifiers(root: Op, ops: Sequence[Op], structural: Sequence[Op]) -> None:
+    """Each op's own verifier. These run after all fields are checked, as they look at other ops."""
     op = root
     try:
         for op in ops:
             op.verify()
-        for op in reversed(holders):
+        for op in reversed(structural):
             op.verify_regions()
         if root.traits & traits.SYMBOL_TABLE:
             tables = SymbolTables()
             for op in ops:
                 if isinstance(op, SymbolUser):
                     op.verify_symbols(partial(tables.lookup, op))
-        for op in holders:
+        for op in structural:
             if branch := Branch.of(op):
                 for index, successor in enumerate(op.successors):
                     _verify_edge(op, index, branch.successor_operands(index), successor)
-    except MISREADINGS as error:
+    except HOOK_ERRORS as error:
         raise malformed(op.name, op.location, error) from error
 
 
@@ -198,72 +198,72 @@ def _verify_unique_symbols(table: Op) -> None:
             raise IRError(f"redefinition of symbol named '{name}'", op.location, [note])
 
 
-class _Scopes:
-    """Checks that each operand is visible, and defined first, where it is used."""
+class _DominanceChecker:
+    """Checks that each operand dominates its use, and comes from inside any isolated op."""
 
     def __init__(self) -> None:
         # For each region being walked: the op that the walk is in, and how many isolated ops
         # lie around the region.
         self.inside: dict[Region | None, tuple[Op, int]] = {}
         self.trees: dict[Region, DominatorTree] = {}
-        self.passed: set[Op] = set()
+        self.visited: set[Op] = set()
 
     def verify(self, root: Op) -> None:
         outer = [root, *root.ancestors()]
-        self.passed.update(op for each in outer for op in _earlier(each))
+        self.visited.update(op for each in outer for op in _earlier(each))
         for op in outer:
             if op.parent is not None:
                 self.inside[op.parent.parent] = (op, 0)
         stack = [(root, root.children(), int(root.has(traits.ISOLATED)))]
         while stack:
-            holder, children, isolation = stack[-1]
+            parent, children, isolation = stack[-1]
             for op in children:
                 self.verify_operands(op, isolation)
                 if op.regions and op.parent is not None:
                     self.inside[op.parent.parent] = (op, isolation)
                     stack.append((op, op.children(), isolation + op.has(traits.ISOLATED)))
                     break
-                self.passed.add(op)
+                self.visited.add(op)
             else:
                 stack.pop()
-                self.passed.add(holder)
-                if holder.parent is not None:
-                    del self.inside[holder.parent.parent]
+                self.visited.add(parent)
+                if parent.parent is not None:
+                    del self.inside[parent.parent.parent]
 
     def verify_operands(self, op: Op, isolation: int) -> None:
         block = op.parent
         for value in op.operands:
             owner = value.owner
-            if owner is block or (owner.parent is block and owner in self.passed):
+            if owner is block or (owner.parent is block and owner in self.visited):
                 continue
-            home, number = value.block, op.operands.index(value)
-            if home is None or home.parent is None or op.parent is None:
+            def_block, number = value.block, op.operands.index(value)
+            if def_block is None or def_block.parent is None or op.parent is None:
                 raise op.error(f"operand #{number} belongs to an op that is in no block")
             user = op
-            if home.parent is not op.parent.parent:
-                if home.parent not in self.inside:
+            if def_block.parent is not op.parent.parent:
+                if def_block.parent not in self.inside:
                     raise self.fault(op, value, f"operand #{number} does not dominate this use")
-                user, outer_isolation = self.inside[home.parent]
+                user, outer_isolation = self.inside[def_block.parent]
                 if outer_isolation != isolation:
                     raise self.fault(op, value, "using value defined outside the region")
-            if not self.dominates(value, home, user):
+            if not self.dominates(value, def_block, user):
                 raise self.fault(op, value, f"operand #{number} does not dominate this use")
 
-    def dominates(self, value: Value, home: Block, user: Op) -> bool:
-        region = home.parent
+    def dominates(self, value: Value, def_block: Block, user: Op) -> bool:
+        region = def_block.parent
         if region is None or user.parent is None:
             return False
-        if home is user.parent and (value.owner is home or value.owner in self.passed):
+        if def_block is user.parent and (value.owner is def_block or value.owner in self.visited):
             return True
         if len(region.blocks) == 1:
-            holder = region.parent
-            return holder is not None and (holder.has(traits.GRAPH_REGIONS) or _is_unknown(holder))
+            parent = region.parent
+            return parent is not None and (parent.has(traits.GRAPH_REGIONS) or _is_unknown(parent))
         if region not in self.trees:
             self.trees[region] = DominatorTree(region)
         tree = self.trees[region]
-        if home is user.parent:
-            return not tree.is_reachable(home)
-        return tree.dominates(home, user.parent)
+        if def_block is user.parent:
+            return not tree.is_reachable(def_block)
+        return tree.dominates(def_block, user.parent)
 
     @staticmethod
     def fault(op: Op, value: Value, message: str) -> IRError:

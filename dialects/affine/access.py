@@ -1,18 +1,18 @@
-"""Ops that use the element of a buffer that a map picks."""
+"""Memory accesses whose subscripts are an affine map."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
-from dialects.affine.scope import Scope, verify_count, verify_inputs
+from dialects.affine.scope import AffineScope, verify_count, verify_inputs
 from dialects.affine.syntax import SUBSCRIPTS
 from dialects.memref.transfers import (
     HINTS,
-    Place,
+    ElementRef,
     Prefetching,
     take_indices,
-    take_place,
+    take_ref,
     take_stride,
 )
 from dialects.shaped.shapes import ranked, verify_same_element
@@ -40,10 +40,10 @@ def _verify_rank(op: Op, memref: Value, map: AffineMap) -> None:
         raise op.error(f"has {len(map.results)} subscripts for {memref.type}")
 
 
-def _verify_loosely(op: Op, place: Place, map: AffineMap) -> None:
+def _verify_loosely(op: Op, element: ElementRef, map: AffineMap) -> None:
     """For hints and transfers, upstream lets a dimension stand where a symbol should."""
-    verify_count(op, map, place.indices)
-    if not all(Scope(op, trusting=True).is_dim(value) for value in place.indices):
+    verify_count(op, map, element.indices)
+    if not all(AffineScope(op, allow_unregistered=True).is_dim(value) for value in element.indices):
         raise op.error("index must be a valid dimension or symbol identifier")
 
 
@@ -126,7 +126,7 @@ class Prefetch(Prefetching, name="affine.prefetch"):
 
     def verify(self) -> None:
         _verify_rank(self, self.memref, self.map)
-        _verify_loosely(self, Place(self.memref, self.indices), self.map)
+        _verify_loosely(self, ElementRef(self.memref, self.indices), self.map)
         self.verify_hints()
 
 
@@ -145,15 +145,15 @@ class Dma(Op):
             raise self.error(f"requires affine maps named {', '.join(self.map_names)}")
         return maps
 
-    def split(self) -> tuple[list[Place], list[Value]]:
+    def split(self) -> tuple[list[ElementRef], list[Value]]:
         """The buffers with their maps' operands, and the lengths."""
         rest = list(self.operands)
-        places = [take_place(self, rest, map.input_count) for map in self.maps]
-        return places, take_indices(self, rest, 1) + take_stride(self, rest)
+        elements = [take_ref(self, rest, map.input_count) for map in self.maps]
+        return elements, take_indices(self, rest, 1) + take_stride(self, rest)
 
     def verify(self) -> None:
-        for place, map in zip(self.split()[0], self.maps, strict=True):
-            _verify_loosely(self, place, map)
+        for element, map in zip(self.split()[0], self.maps, strict=True):
+            _verify_loosely(self, element, map)
 
     def has_custom_syntax(self) -> bool:
         return len(self.attributes) == len(self.map_names)
@@ -169,17 +169,17 @@ class Dma(Op):
             parser.expect(",")
         lengths = parser.resolve_all(parser.operands(), index)
         parser.expect(":")
-        places = zip(parser.resolve_all(memrefs, parser.types()), subscripts, strict=True)
-        arguments = [value for memref, indices in places for value in (memref, *indices)]
+        elements = zip(parser.resolve_all(memrefs, parser.types()), subscripts, strict=True)
+        arguments = [value for memref, indices in elements for value in (memref, *indices)]
         return parser.build(cls, attributes, arguments=arguments + lengths)
 
     def print(self, printer: Printer) -> None:
-        places, lengths = self.split()
-        for place, map in zip(places, self.maps, strict=True):
-            printer.write(" ", place.memref)
-            print_affine_operands(printer, map, place.indices)
+        elements, lengths = self.split()
+        for element, map in zip(elements, self.maps, strict=True):
+            printer.write(" ", element.memref)
+            print_affine_operands(printer, map, element.indices)
             printer.write(",")
-        printer.write(" ", lengths, " : ", [place.memref.type for place in places])
+        printer.write(" ", lengths, " : ", [element.memref.type for element in elements])
 
 
 class DmaStart(Dma, name="affine.dma_start"):

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dialects.affine.indexing import Apply
-from dialects.affine.scope import Scope
+from dialects.affine.scope import AffineScope
 from dialects.affine.simplify import simplify
 from dialects.shaped import mixed
 from ir.affine import AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
@@ -25,9 +25,9 @@ class Applied(NamedTuple):
 
 
 class Composer:
-    """Restates expressions over several lists of operands as expressions over one."""
+    """Rewrites expressions over several lists of operands as expressions over one list."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: AffineScope) -> None:
         self.scope = scope
         self.dims: dict[Value, AffineExpr] = {}
         self.symbols: dict[Value, AffineExpr] = {}
@@ -66,7 +66,7 @@ class Composer:
         return Applied(AffineMap(len(dims), len(symbols), renumbered), (*dims, *symbols))
 
 
-def compose(scope: Scope, map: AffineMap, inputs: Sequence[Value]) -> Applied | None:
+def compose(scope: AffineScope, map: AffineMap, inputs: Sequence[Value]) -> Applied | None:
     """A simpler way to compute a map's results, if its operands allow one."""
     composer = Composer(scope)
     composed = composer.finish(composer.add(map, inputs, merge=not _is_large(map)))

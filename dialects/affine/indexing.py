@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dialects.affine.scope import KEEPS_DIMS, Scope, verify_count
+from dialects.affine.scope import KEEPS_DIMS, AffineScope, verify_count
 from dialects.affine.syntax import APPLICATION
 from dialects.shaped import mixed
 from dialects.shaped.mixed import DYNAMIC, Index, as_folded
@@ -66,7 +66,7 @@ class Apply(Application, name="affine.apply", traits=KEEPS_DIMS):
         if len(self.map.results) != 1:
             raise self.error("mapping must produce one value")
         symbols = self.inputs[self.map.dim_count :]
-        if symbols and any(map(Scope(self, trusting=True).varies, symbols)):
+        if symbols and any(map(AffineScope(self, allow_unregistered=True).varies, symbols)):
             raise self.error("dimensional operand cannot be used as a symbol")
 
 
@@ -86,11 +86,11 @@ class Max(Application, name="affine.max"):
         return max(results)
 
 
-class _Linear(Op):
+class _LinearOperand(Op):
     linear: Value = operand(index)
 
 
-class _Multi(Op):
+class _IndexOperands(Op):
     indices: Sequence[Value] = operands(index)
 
 
@@ -117,7 +117,7 @@ class MixedRadix(Op, traits=traits.PURE | KEEPS_DIMS):
 _BASIS = 'custom<DynamicIndexList>($basis, $static_basis, "()")'
 
 
-class DelinearizeIndex(_Linear, MixedRadix, name="affine.delinearize_index"):
+class DelinearizeIndex(_LinearOperand, MixedRadix, name="affine.delinearize_index"):
     """The indices of the element at a position in row-major order."""
 
     types: Sequence[Type] = result_types(index)
@@ -167,7 +167,7 @@ class _Disjoint(kinds.Kind):
         printer.write("disjoint")
 
 
-class LinearizeIndex(_Multi, MixedRadix, name="affine.linearize_index"):
+class LinearizeIndex(_IndexOperands, MixedRadix, name="affine.linearize_index"):
     """The position of an element in row-major order. `disjoint` promises indices within bounds."""
 
     disjoint: bool = prop(_Disjoint("unit or bool attribute"), default=False)

@@ -8,7 +8,7 @@ from dialects.affine.access import Prefetch, Reading, Writing
 from dialects.affine.compose import Composer, compose
 from dialects.affine.control import For, If, Parallel, Yield, yielded
 from dialects.affine.indexing import Application, Apply, Max, Min, MixedRadix
-from dialects.affine.scope import Scope
+from dialects.affine.scope import AffineScope
 from dialects.affine.simplify import difference
 from dialects.memref.patterns import without_cast
 from dialects.shaped import mixed
@@ -19,7 +19,7 @@ from ir.rewrite import Replacement, canonical
 
 @canonical
 def compose_application(op: Application) -> Op | None:
-    if (composed := compose(Scope(op), op.map, op.inputs)) is None:
+    if (composed := compose(AffineScope(op), op.map, op.inputs)) is None:
         return None
     op.map, op.inputs = composed
     return op
@@ -27,7 +27,7 @@ def compose_application(op: Application) -> Op | None:
 
 @canonical
 def compose_subscripts(op: Reading | Writing | Prefetch) -> Op | None:
-    if (composed := compose(Scope(op), op.map, op.indices)) is None:
+    if (composed := compose(AffineScope(op), op.map, op.indices)) is None:
         return None
     op.map, op.indices = composed
     return op
@@ -41,8 +41,8 @@ def access_before_cast(op: Reading | Writing | Prefetch) -> Op | None:
     return op
 
 
-def _contenders(map: AffineMap, sign: int) -> AffineMap:
-    """Drop the results that cannot be the least (`sign` 1) or the greatest (`sign` -1) alone."""
+def _pruned(map: AffineMap, sign: int) -> AffineMap:
+    """Drop the results that a constant offset keeps from being the min (`sign` 1) or max (-1)."""
     kept: list[AffineExpr] = []
     for expr in map.results:
         gaps = [difference(expr, other) for other in kept]
@@ -57,8 +57,10 @@ def _contenders(map: AffineMap, sign: int) -> AffineMap:
 @canonical
 def prune_extremum(op: Min | Max) -> Op | None:
     """`min(x, x + 1)` is `x`."""
-    pruned = _contenders(op.map, 1 if isinstance(op, Min) else -1)
-    if len(pruned.results) == 1 and not any(map(Scope(op).varies, op.inputs[pruned.dim_count :])):
+    pruned = _pruned(op.map, 1 if isinstance(op, Min) else -1)
+    if len(pruned.results) == 1 and not any(
+        map(AffineScope(op).varies, op.inputs[pruned.dim_count :])
+    ):
         return Apply(pruned, op.inputs)
     if pruned is op.map:
         return None
@@ -69,7 +71,7 @@ def prune_extremum(op: Min | Max) -> Op | None:
 @canonical
 def merge_extrema(op: Min | Max) -> Op | None:
     """`min(min(a, b), c)` is `min(a, b, c)`."""
-    composer = Composer(Scope(op))
+    composer = Composer(AffineScope(op))
     results = composer.add(op.map, op.inputs, merge=False)
     variables = {variable: value for value, variable in composer.dims.items()}
     variables |= {variable: value for value, variable in composer.symbols.items()}
@@ -93,18 +95,21 @@ def constant_basis(op: MixedRadix) -> Op | None:
 
 @canonical
 def compose_bounds(op: For) -> Op | None:
-    scope, before = Scope(op), (op.properties, op.operands)
+    scope, before = AffineScope(op), (op.properties, op.operands)
     if (lower := compose(scope, op.lower_map, op.lower_inputs)) is not None:
         op.lower_map, op.lower_inputs = lower
     if (upper := compose(scope, op.upper_map, op.upper_inputs)) is not None:
         op.upper_map, op.upper_inputs = upper
-    op.lower_map, op.upper_map = _contenders(op.lower_map, -1), _contenders(op.upper_map, 1)
+    op.lower_map, op.upper_map = (
+        _pruned(op.lower_map, -1),
+        _pruned(op.upper_map, 1),
+    )
     return None if (op.properties, op.operands) == before else op
 
 
 @canonical
 def compose_parallel_bounds(op: Parallel) -> Op | None:
-    scope = Scope(op)
+    scope = AffineScope(op)
     lower = compose(scope, op.lower_map, op.lower_inputs)
     upper = compose(scope, op.upper_map, op.upper_inputs)
     if lower is None and upper is None:
@@ -116,7 +121,7 @@ def compose_parallel_bounds(op: Parallel) -> Op | None:
 
 
 @canonical
-def idle_loop(op: For) -> Sequence[Value] | None:
+def trivial_loop(op: For) -> Sequence[Value] | None:
     """A loop that never runs, or that only passes values on, gives them directly."""
     _, lower, upper, _ = op.inductions()[0]
     runs = lower < upper if isinstance(lower, int) and isinstance(upper, int) else None
@@ -136,7 +141,7 @@ def idle_loop(op: For) -> Sequence[Value] | None:
 def compose_condition(op: If) -> Op | None:
     old = op.condition
     constraints = AffineMap(old.dim_count, old.symbol_count, old.constraints)
-    if (composed := compose(Scope(op), constraints, op.inputs)) is None:
+    if (composed := compose(AffineScope(op), constraints, op.inputs)) is None:
         return None
     map, op.inputs = composed
     op.condition = IntegerSet(map.dim_count, map.symbol_count, map.results, old.equalities)

@@ -1,7 +1,7 @@
 """Which values may be the dimensions and symbols of an affine expression.
 
 A symbol is fixed throughout the nearest affine scope, such as a function. A dimension may also
-depend, affinely, on the counters of the affine loops in that scope.
+depend, affinely, on the induction variables of the affine loops in that scope.
 """
 
 from __future__ import annotations
@@ -19,21 +19,21 @@ from ir.interfaces import LoopLike
 from ir.types import index
 
 AFFINE_LOOP = traits.new_trait()
-"""The loop's counters are dimensions."""
+"""The loop's induction variables are dimensions."""
 KEEPS_DIMS = traits.new_trait()
 """The op's results are dimensions if its operands are."""
 
 
-class Scope:
-    """The affine scope in which an op lies. If `trusting`, an unregistered op is taken for one."""
+class AffineScope:
+    """The affine scope around an op. With `allow_unregistered`, an unregistered op may be one."""
 
-    def __init__(self, op: Op, trusting: bool = False) -> None:
+    def __init__(self, op: Op, allow_unregistered: bool = False) -> None:
         self.top_regions: set[Region | None] = set()
         """The scope's own region, and those around it whose values it can see."""
         inner = op
         for outer in op.ancestors():
-            is_trusted = trusting and isinstance(outer, UnregisteredOp)
-            if inner.parent and (self.top_regions or is_trusted or outer.has(traits.AFFINE_SCOPE)):
+            assumed = allow_unregistered and isinstance(outer, UnregisteredOp)
+            if inner.parent and (self.top_regions or assumed or outer.has(traits.AFFINE_SCOPE)):
                 self.top_regions.add(inner.parent.parent)
                 if outer.has(traits.ISOLATED):
                     break
@@ -65,7 +65,7 @@ class Scope:
         while pending:
             value = pending.pop()
             op = value.owner
-            if _is_counter(value) or self.is_symbol(value):
+            if _is_induction_variable(value) or self.is_symbol(value):
                 continue
             if not isinstance(op, Op) or not op.has(KEEPS_DIMS):
                 return False
@@ -78,7 +78,7 @@ class Scope:
         return not self.is_symbol(value) and self.is_dim(value)
 
 
-def _is_counter(value: Value) -> bool:
+def _is_induction_variable(value: Value) -> bool:
     loop = None if isinstance(value, OpResult) or not value.block else value.block.parent_op
     if not isinstance(loop, LoopLike) or not loop.has(AFFINE_LOOP):
         return False
@@ -109,7 +109,7 @@ def verify_count(op: Op, map: AffineMap | IntegerSet, values: Sequence[Value]) -
 def verify_inputs(op: Op, map: AffineMap | IntegerSet, values: Sequence[Value]) -> None:
     """Check that `values` can be the dimensions, and then the symbols, of a map or set."""
     verify_count(op, map, values)
-    scope = Scope(op, trusting=True)
+    scope = AffineScope(op, allow_unregistered=True)
     if not all(scope.is_dim(value) for value in values[: map.dim_count]):
         raise op.error("operand cannot be used as a dimension id")
     if not all(scope.is_symbol(value) for value in values[map.dim_count :]):

@@ -1,4 +1,4 @@
-"""The ways in which affine ops spell a map together with its operands."""
+"""The ways in which affine ops write a map together with its operands."""
 
 from __future__ import annotations
 

@@ -4,7 +4,6 @@ The ops that compiled kernels use are loaded here. The others, such as `Softmax`
 `Conv2DNhwcHwcf`, are loaded when one is first named, or when any linalg op is parsed.
 """
 
-import importlib
 from typing import Any
 
 from dialects.arith.constants import materialize
@@ -69,7 +68,9 @@ Inliner.attach("linalg")(Inliner)
 
 def __getattr__(name: str) -> Any:
     if name[0].isupper():
-        found = getattr(importlib.import_module(f"{__name__}.catalog"), name, None)
+        import dialects.linalg.catalog as catalog
+
+        found = getattr(catalog, name, None)
         if isinstance(found, type) and issubclass(found, Op):
             return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

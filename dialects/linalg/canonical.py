@@ -43,7 +43,7 @@ def drop_plain_copy(op: Structured) -> Sequence[Value] | None:
 
 @canonical
 def absorb_casts(op: Structured) -> Op | Sequence[Value] | None:
-    """Use what a cast hides, unless that would make extents conflict in the types."""
+    """Use the sources of casts as operands, unless their static extents would conflict."""
     values = [_before_cast(value) for value in op.operands]
     if tuple(values) == op.operands or not _accepts(op, values):
         return None

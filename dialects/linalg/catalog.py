@@ -22,7 +22,7 @@ from dialects.linalg.families import (
 )
 from dialects.linalg.named import Named, Product
 from dialects.linalg.relayout import Pack, Unpack
-from dialects.linalg.signature import Signature
+from dialects.linalg.signature import IndexSignature
 from ir.definition import OpMeta
 
 __all__ = [
@@ -76,7 +76,7 @@ CONVOLUTIONS = {
     "depthwise_conv_3d_ndhwc_dhwcm": "ndhwmzyxc: n d+z h+y w+x c, z y x c m -> n d h w c m",
 }
 
-WITH_QUANTIZED_TWIN = (
+WITH_QUANTIZED_FORM = (
     "conv_2d_nhwc_hwcf",
     "conv_2d_nhwc_fhwc",
     "conv_2d_nchw_fchw",
@@ -109,21 +109,21 @@ def _declare(name: str, family: type[Named], detail: str, **members: object) -> 
 
 
 def _declare_all() -> None:
-    twins = {f"{name}_q": CONVOLUTIONS[name] for name in WITH_QUANTIZED_TWIN}
+    quantized = {f"{name}_q": CONVOLUTIONS[name] for name in WITH_QUANTIZED_FORM}
     tables: dict[type[Named], dict[str, str]] = {
         Product: PRODUCTS,
         Convolution: CONVOLUTIONS,
         QuantizedProduct: QUANTIZED_PRODUCTS,
-        QuantizedConvolution: twins,
+        QuantizedConvolution: quantized,
     }
     for family, table in tables.items():
         # The two zero points are scalar inputs, which have no indices.
         arrow = ", , ->" if issubclass(family, QuantizedProduct) else " ->"
         for name, text in table.items():
-            _declare(name, family, text, signature=Signature(text.replace(" ->", arrow)))
+            _declare(name, family, text, signature=IndexSignature(text.replace(" ->", arrow)))
     for layout, (text, ways) in POOLINGS.items():
         for way in ways.split():
-            members = {"signature": Signature(text), "function": FUNCTIONS.get(way, way)}
+            members = {"signature": IndexSignature(text), "function": FUNCTIONS.get(way, way)}
             _declare(f"pooling_{layout}_{way}", Pooling, f"{way} over {text}", **members)
     for name in ARITHMETIC.split():
         _declare(name, Arithmetic, name, function=FUNCTIONS.get(name, name))

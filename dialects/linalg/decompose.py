@@ -58,10 +58,10 @@ def softmax(op: Softmax, _: Converter) -> Sequence[Value] | None:
         maps = [whole, rows, whole]
         return _written(generic([array, row_values], [op.output], maps, loops, body))
 
-    peaks = fold_rows(source, float("-inf"), arith.MaxNumF)
-    powers = along_rows(source, peaks, lambda x, y, _: math.Exp(arith.SubF(x, y).result).result)
-    totals = fold_rows(powers, 0.0, arith.AddF)
-    shares = along_rows(powers, totals, lambda x, y, _: arith.DivF(x, y).result)
+    maxima = fold_rows(source, float("-inf"), arith.MaxNumF)
+    powers = along_rows(source, maxima, lambda x, y, _: math.Exp(arith.SubF(x, y).result).result)
+    sums = fold_rows(powers, 0.0, arith.AddF)
+    shares = along_rows(powers, sums, lambda x, y, _: arith.DivF(x, y).result)
     if not in_place:
         return [shares]
     memref.Dealloc(scratch)

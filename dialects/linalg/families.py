@@ -1,4 +1,4 @@
-"""The kinds of named op beyond the everyday ones, and those that are one of a kind."""
+"""The less common named ops, and the base classes of the families in `catalog`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from dialects.linalg.named import (
     Remappable,
     multiply_add,
 )
-from dialects.linalg.signature import Signature, Steps
+from dialects.linalg.signature import IndexSignature, Steps
 from dialects.linalg.structured import PARALLEL, REDUCTION, Index, shape_of
 from ir import kinds
 from ir.affine import AffineMap
@@ -84,7 +84,7 @@ class Elementwise(Remappable, name="linalg.elementwise"):
 class BatchReduceMatmul(MatrixProduct, name="linalg.batch_reduce_matmul"):
     """Add the product of each pair in two batches of matrices to one output."""
 
-    signature = Signature("bmnk: b m k, b k n -> m n")
+    signature = IndexSignature("bmnk: b m k, b k n -> m n")
 
 
 class Contract(Remappable, name="linalg.contract"):
@@ -113,8 +113,8 @@ class Contract(Remappable, name="linalg.contract"):
         if len(maps) != 3 or not all(each.is_projected_permutation for each in maps):
             raise self.error("needs three 'indexing_maps', each of which picks distinct loops")
         lhs, rhs, output = [set(each.positions or ()) for each in maps]
-        if lonely := (lhs ^ rhs) - output:
-            raise self.error(f"sums over loop d{min(lonely)}, which only one input has")
+        if unpaired := (lhs ^ rhs) - output:
+            raise self.error(f"sums over loop d{min(unpaired)}, which only one input has")
         if not (lhs & rhs) - output:
             raise self.error("needs a loop to sum over")
 
@@ -190,7 +190,7 @@ class Pooling(Windowed):
 class FillRng2D(Indexed, name="linalg.fill_rng_2d"):
     """Fill a matrix with pseudo-random numbers, given their least, their greatest and a seed."""
 
-    signature = Signature("mn: , , -> m n")
+    signature = IndexSignature("mn: , , -> m n")
 
     def compute(self, *elements: Value) -> Value:
         least, greatest, seed, target = elements

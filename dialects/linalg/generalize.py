@@ -1,4 +1,4 @@
-"""`linalg-generalize-named-ops`: spell out the maps, loops and body of each named op."""
+"""`linalg-generalize-named-ops`: write out the maps, loops and body of each named op."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Named ops, whose maps, loops and body follow from their name. These are the everyday ones."""
+"""Named ops, whose maps, loops and body follow from their name. These are the common ones."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from dialects.linalg import scalars, syntax
 from dialects.linalg.ops import INDEXING_MAPS
-from dialects.linalg.signature import Signature
+from dialects.linalg.signature import IndexSignature
 from dialects.linalg.structured import (
     PARALLEL,
     Structured,
@@ -150,9 +150,9 @@ class Copy(Pointwise, name="linalg.copy"):
 
 
 class Indexed(Named):
-    """Its maps and loops are written as a `Signature`."""
+    """Its maps and loops are written as an `IndexSignature`."""
 
-    signature: ClassVar[Signature]
+    signature: ClassVar[IndexSignature]
 
     @property
     def input_count(self) -> int:
@@ -184,19 +184,19 @@ class Product(Indexed):
 class Dot(Product, name="linalg.dot"):
     """Add the inner product of two vectors to an output of no axes."""
 
-    signature = Signature("k: k, k ->")
+    signature = IndexSignature("k: k, k ->")
 
 
 class Matvec(Product, name="linalg.matvec"):
     """Add the product of a matrix and a vector to the output."""
 
-    signature = Signature("mk: m k, k -> m")
+    signature = IndexSignature("mk: m k, k -> m")
 
 
 class Vecmat(Product, name="linalg.vecmat"):
     """Add the product of a vector and a matrix to the output."""
 
-    signature = Signature("nk: k, k n -> n")
+    signature = IndexSignature("nk: k, k n -> n")
 
 
 class Remappable(Named):
@@ -262,13 +262,13 @@ class MatrixProduct(Remappable, Indexed):
 class Matmul(MatrixProduct, name="linalg.matmul"):
     """Add the product of two matrices to the output."""
 
-    signature = Signature("mnk: m k, k n -> m n")
+    signature = IndexSignature("mnk: m k, k n -> m n")
 
 
 class BatchMatmul(MatrixProduct, name="linalg.batch_matmul"):
     """`matmul` for each of a batch of matrices."""
 
-    signature = Signature("bmnk: b m k, b k n -> b m n")
+    signature = IndexSignature("bmnk: b m k, b k n -> b m n")
 
 
 def fill(value: Value, output: Value) -> Fill:

@@ -33,7 +33,7 @@ TensorOrMemRef = RankedTensor | RankedMemRef
 
 
 class Generic(Structured, name="linalg.generic"):
-    """A structured op that spells out its maps, its loops and its body."""
+    """A structured op with explicit indexing maps, iterator types and body."""
 
     inputs: Sequence[Value] = operands(AnyType)
     outputs: Sequence[Value] = operands(AnyShaped)
@@ -204,7 +204,7 @@ class Reduce(Structured, name="linalg.reduce"):
 
 
 def _last_first(count: int) -> list[int]:
-    """The one op of a reduction's short form takes the running value first."""
+    """The one op of a reduction's short form takes the accumulator first."""
     return [count - 1, *range(count - 1)]
 
 
@@ -329,5 +329,5 @@ def map_elements(inputs: Sequence[Value], output: Value, body: BodyFunction) -> 
 def reduce(
     inputs: Sequence[Value], outputs: Sequence[Value], dimensions: Sequence[int], body: BodyFunction
 ) -> Reduce:
-    """Build a `Reduce`. `body` takes an element of each input and then the running values."""
+    """Build a `Reduce`. `body` takes an element of each input and then the accumulators."""
     return Reduce(inputs, outputs, dimensions, build_body([*inputs, *outputs], body))

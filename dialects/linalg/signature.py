@@ -11,7 +11,7 @@ from ir.affine import AffineDim, AffineExpr, AffineMap
 Steps = tuple[int, ...]
 
 
-class Signature:
+class IndexSignature:
     """`"mnk: m k, k n -> m n"`: a letter for each loop, then the indices of each operand.
 
     A loop that the output lacks is a reduction. An index such as `h+y` slides a window: it stands

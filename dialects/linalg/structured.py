@@ -39,7 +39,7 @@ BodyFunction = Callable[..., Value | Sequence[Value]]
 
 
 def shape_of(value: Value) -> Shape:
-    """The shape that the loops see. To them a vector is one element, like a scalar."""
+    """The shape that the loops iterate over. A vector counts as one element, like a scalar."""
     return value.type.shape if isinstance(value.type, MemRefType | TensorType) else ()
 
 
@@ -52,7 +52,7 @@ class Structured(Op, MemoryEffects, KnownExtents, traits=SINGLE_BLOCK | RECURSIV
     """An op that runs a scalar body at each point of a nest of loops.
 
     Its operands are `inputs` and then `outputs`. Each has one of the `indexing_maps`, from the
-    loops' counters to its element, and one argument of the `body`. Each loop has one of the
+    loop indices to its element, and one argument of the `body`. Each loop has one of the
     `iterator_types`. Memref outputs are written in place; each tensor output gives a result.
     """
 
@@ -109,7 +109,7 @@ class Structured(Op, MemoryEffects, KnownExtents, traits=SINGLE_BLOCK | RECURSIV
         return self.body.arguments[position].is_used
 
     def index_ops(self) -> list[Index]:
-        """The ops in the body that give one of this op's counters."""
+        """The ops in the body that give one of this op's loop indices."""
         return [op for op in self.body if isinstance(op, Index)]
 
     def axes(self) -> Iterator[tuple[Value, int, AffineExpr]]:
@@ -315,7 +315,7 @@ class Yield(Op, name="linalg.yield", traits=PURE | TERMINATOR | RETURN_LIKE):
 
 
 class Index(Op, name="linalg.index", traits=PURE | CONTEXTUAL):
-    """The counter of one loop of the structured op whose body this is in."""
+    """The index of one loop of the structured op whose body this is in."""
 
     dim: int = prop(kinds.I64)
     counter: Value = result(index)

@@ -22,7 +22,7 @@ MEMOIZED_MAPS = "linalg.memoized_indexing_maps"
 """A cache that upstream leaves on named ops, and shows only in the generic form."""
 
 
-class Operands(NamedTuple):
+class InsAndOuts(NamedTuple):
     """What `{attributes} ins(...) outs(...)` says."""
 
     attributes: dict[str, Attribute]
@@ -38,7 +38,7 @@ class Operands(NamedTuple):
         return [value.type for value in self.outputs if isinstance(value.type, TensorType)]
 
 
-def parse_operands(parser: Parser) -> Operands:
+def parse_operands(parser: Parser) -> InsAndOuts:
     def group(keyword: str) -> list[Value]:
         if not parser.accept(keyword):
             return []
@@ -49,7 +49,7 @@ def parse_operands(parser: Parser) -> Operands:
 
     attributes = {**parser.properties(), **parser.attr_dict()}
     attributes.pop("operandSegmentSizes", None)
-    return Operands(attributes, group("ins"), group("outs"))
+    return InsAndOuts(attributes, group("ins"), group("outs"))
 
 
 def print_operands(printer: Printer, op: Structured) -> None:
@@ -84,7 +84,7 @@ def print_axes(printer: Printer, op: Op, name: str) -> None:
 
 
 def outline(body: Region) -> list[Hashable]:
-    """What two bodies share if they compute alike, wherever their constants are defined."""
+    """A key that is equal for equivalent bodies, wherever their constants are defined."""
     numbers: dict[Value, int] = {}
     rows: list[Hashable] = []
     for block in body.blocks:

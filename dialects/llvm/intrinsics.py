@@ -46,7 +46,7 @@ class _Plain(Intrinsic):
             raise self.error(f"requires {self.arity} operands, but has {len(self.operands)}")
 
 
-class _Function(_Plain, traits=PURE):
+class _PureWithSyntax(_Plain, traits=PURE):
     format = "`(` $arguments `)` attr-dict `:` functional-type($arguments, $type)"
 
 
@@ -58,7 +58,7 @@ class _FloatPure(_Pure):
     fastmath: frozenset[str] = prop(FASTMATH, default=NO_FLAGS, name="fastmathFlags")
 
 
-class _FloatFunction(_FloatPure, _Function):
+class _FloatWithSyntax(_FloatPure, _PureWithSyntax):
     pass
 
 
@@ -73,15 +73,15 @@ def _declare(base: type[Intrinsic], arity: int, names: str, immediates: str = ""
         OpMeta(name, (base,), members, name=PREFIX + name)
 
 
-_declare(_FloatFunction, 1, "fabs sqrt ceil floor trunc round roundeven exp exp2 log log2 log10")
-_declare(_FloatFunction, 1, "sin cos tan asin acos atan sinh cosh tanh")
-_declare(_FloatFunction, 1, "vector.reduce.fmax vector.reduce.fmaximum")
-_declare(_FloatFunction, 1, "vector.reduce.fmin vector.reduce.fminimum")
-_declare(_FloatFunction, 2, "copysign pow powi atan2 maximum minimum maxnum minnum")
-_declare(_FloatFunction, 3, "fma fmuladd")
+_declare(_FloatWithSyntax, 1, "fabs sqrt ceil floor trunc round roundeven exp exp2 log log2 log10")
+_declare(_FloatWithSyntax, 1, "sin cos tan asin acos atan sinh cosh tanh")
+_declare(_FloatWithSyntax, 1, "vector.reduce.fmax vector.reduce.fmaximum")
+_declare(_FloatWithSyntax, 1, "vector.reduce.fmin vector.reduce.fminimum")
+_declare(_FloatWithSyntax, 2, "copysign pow powi atan2 maximum minimum maxnum minnum")
+_declare(_FloatWithSyntax, 3, "fma fmuladd")
 _declare(_FloatPure, 2, "vector.reduce.fadd vector.reduce.fmul")
-_declare(_Function, 1, "ctpop")
-_declare(_Function, 2, "smax smin umax umin")
+_declare(_PureWithSyntax, 1, "ctpop")
+_declare(_PureWithSyntax, 2, "smax smin umax umin")
 _declare(_Pure, 1, "abs", "is_int_min_poison")
 _declare(_Pure, 1, "ctlz cttz", "is_zero_poison")
 _declare(_Pure, 1, "is.fpclass", "bit")

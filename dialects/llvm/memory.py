@@ -41,13 +41,13 @@ class Alloca(Op, name="llvm.alloca"):
     )
 
 
-class _Access(Op):
+class _MemoryAccess(Op):
     alignment: int | None = prop(kinds.I64, default=None, kw_only=True)
     volatile: bool = flag(default=False, name="volatile_", kw_only=True)
     syncscope: str | None = prop(kinds.STRING, default=None, kw_only=True)
 
 
-class Transfer(_Access, MemoryEffects):
+class LoadOrStore(_MemoryAccess, MemoryEffects):
     ordering: str = prop(ORDERING, default="not_atomic", kw_only=True)
     nontemporal: bool = flag(default=False, kw_only=True)
     invariant_group: bool = flag(default=False, name="invariantGroup", kw_only=True)
@@ -62,7 +62,7 @@ class Transfer(_Access, MemoryEffects):
         return [Effect(Access.READ if self.results else Access.WRITE, self.operands[-1])]
 
 
-class Load(Transfer, name="llvm.load"):
+class Load(LoadOrStore, name="llvm.load"):
     """Read a value from memory."""
 
     address: Value = operand(types.Pointer)
@@ -75,7 +75,7 @@ class Load(Transfer, name="llvm.load"):
     )
 
 
-class Store(Transfer, name="llvm.store"):
+class Store(LoadOrStore, name="llvm.store"):
     """Write a value to memory."""
 
     value: Value = operand(types.Compatible)
@@ -86,7 +86,7 @@ class Store(Transfer, name="llvm.store"):
     )
 
 
-class AtomicRMW(_Access, name="llvm.atomicrmw"):
+class AtomicRMW(_MemoryAccess, name="llvm.atomicrmw"):
     """Combine a value into memory in one step, and give what was there."""
 
     operation: str = prop(ATOMIC_OPERATION, name="bin_op")
@@ -100,7 +100,7 @@ class AtomicRMW(_Access, name="llvm.atomicrmw"):
     )
 
 
-class CmpXchg(_Access, name="llvm.cmpxchg"):
+class CmpXchg(_MemoryAccess, name="llvm.cmpxchg"):
     """Store `new` if memory holds `expected`. Gives what was there, and whether it stored."""
 
     address: Value = operand(types.Pointer)

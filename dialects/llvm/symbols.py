@@ -73,9 +73,9 @@ def _print_clause(printer: Printer, keyword: str, content: object) -> None:
         printer.write(f" {keyword}(", content, ")")
 
 
-def _print_dictionary(printer: Printer, op: Op, spoken: str, keyword: bool = False) -> None:
-    """The attributes, and the properties other than the fields that `spoken` lists."""
-    keys = [key for key, field in op.definition.props.items() if field.name in spoken.split()]
+def _print_dictionary(printer: Printer, op: Op, elided: str, keyword: bool = False) -> None:
+    """The attributes, and the properties other than the fields that `elided` lists."""
+    keys = [key for key, field in op.definition.props.items() if field.name in elided.split()]
     printer.attr_dict(op, keys, keyword=keyword)
 
 
@@ -146,8 +146,8 @@ class Func(Symbol, interfaces.CallableOp, name="llvm.func", traits=traits.ALLOCA
         signature = FunctionType(type.inputs, type.results)
         print_signature(printer, self, signature, self.body, type.variadic)
         _print_clause(printer, "comdat", self.comdat)
-        spoken = f"{keywords} sym_name function_type arg_attrs res_attrs comdat"
-        _print_dictionary(printer, self, spoken, keyword=True)
+        elided = f"{keywords} sym_name function_type arg_attrs res_attrs comdat"
+        _print_dictionary(printer, self, elided, keyword=True)
         if self.body.blocks:
             printer.write(" ")
             printer.region(self.body, arguments=False)
@@ -192,8 +192,8 @@ class Global(Symbol, name="llvm.mlir.global"):
         printer.write(" constant" * self.constant, " ", SymbolRefAttr(self.sym_name))
         printer.write("(", self.value or "", ")")
         _print_clause(printer, "comdat", self.comdat)
-        spoken = "linkage visibility thread_local unnamed_addr constant sym_name value comdat type"
-        keys = [key for key, p in self.definition.props.items() if p.name not in spoken.split()]
+        elided = "linkage visibility thread_local unnamed_addr constant sym_name value comdat type"
+        keys = [key for key, p in self.definition.props.items() if p.name not in elided.split()]
         entries = {key: self.properties[key] for key in keys if key in self.properties}
         printer.write(" ", printer.dictionary({**self.attributes, **entries}))
         if self.type is not _type_of_text(self.value):

@@ -60,7 +60,7 @@ class ArrayType(Type, name="llvm.array"):
         return cls(count, element)
 
     def print(self, printer: Printer) -> None:
-        printer.write(f"<{self.count} x {spell_inner(printer, self.element)}>")
+        printer.write(f"<{self.count} x {inner_text(printer, self.element)}>")
 
 
 class StructType(Type, name="llvm.struct"):
@@ -94,7 +94,7 @@ class StructType(Type, name="llvm.struct"):
         if self.members is None:
             printer.write(f"<{name}opaque>")
             return
-        members = ", ".join(spell_inner(printer, member) for member in self.members)
+        members = ", ".join(inner_text(printer, member) for member in self.members)
         printer.write(f"<{name}{'packed ' * self.packed}({members})>")
 
 
@@ -126,8 +126,8 @@ class FunctionType(Type, name="llvm.func"):
         return cls(result, [type for type in found if type is not None], None in found)
 
     def print(self, printer: Printer) -> None:
-        inputs = [spell_inner(printer, type) for type in self.inputs] + ["..."] * self.variadic
-        printer.write(f"<{spell_inner(printer, self.result)} ({', '.join(inputs)})>")
+        inputs = [inner_text(printer, type) for type in self.inputs] + ["..."] * self.variadic
+        printer.write(f"<{inner_text(printer, self.result)} ({', '.join(inputs)})>")
 
 
 _PASSED_THROUGH = ("label", "metadata", "ppc_fp128", "target", "token", "x86_amx")
@@ -141,7 +141,7 @@ def parse_inner(parser: Parser) -> Type:
     return parser.type()
 
 
-def spell_inner(printer: Printer, type: Type) -> str:
+def inner_text(printer: Printer, type: Type) -> str:
     return printer.parameter(type).removeprefix("!llvm.")
 
 

@@ -1,4 +1,4 @@
-"""Ops that read and write one element in a single step."""
+"""Atomic read-modify-write ops."""
 
 from __future__ import annotations
 

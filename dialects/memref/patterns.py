@@ -86,7 +86,7 @@ def write_never_read(op: Store | Copy | Dealloc) -> Replacement:
     buffer = op.target if isinstance(op, Copy) else op.memref
     if not isinstance(buffer.owner, Allocation):
         return None
-    # A reader tends to come last.
+    # Look at the last user first, as it is the likeliest to read.
     return () if all(_only_writes(user, buffer) for user in reversed(buffer.users)) else None
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class _Either(kinds.NumberKind):
-    """A boolean that is spelled as one of two keywords."""
+    """A boolean that is written as one of two keywords."""
 
     def __init__(self, if_false: str, if_true: str) -> None:
         super().__init__("bool attribute", i1)
@@ -47,7 +47,7 @@ class Prefetching(Op, MemoryEffects):
             raise self.error("requires a locality from 0 to 3")
 
     def effects(self) -> Iterable[Effect]:
-        # As a mere read with no result, it would count as dead.
+        # Declared as a write, since a read without a result would be erased as dead.
         return (Effect(Access.WRITE, self.memref),)
 
 
@@ -68,20 +68,20 @@ class Prefetch(Prefetching, name="memref.prefetch"):
         return not self.attributes
 
 
-class Place(NamedTuple):
+class ElementRef(NamedTuple):
     """An element of a buffer."""
 
     memref: Value
     indices: Sequence[Value]
 
 
-def take_place(op: Op, values: list[Value], count: int | None = None) -> Place:
+def take_ref(op: Op, values: list[Value], count: int | None = None) -> ElementRef:
     """Remove a memref and its indices, one for each axis by default, from the front of a list."""
     if not values or not isinstance(values[0].type, MemRefType):
         raise op.error(f"expected operand #{len(op.operands) - len(values)} to be a memref")
     rank = values[0].type.rank
     memref = values.pop(0)
-    return Place(memref, take_indices(op, values, rank if count is None else count))
+    return ElementRef(memref, take_indices(op, values, rank if count is None else count))
 
 
 def take_indices(op: Op, values: list[Value], count: int) -> list[Value]:
@@ -93,13 +93,13 @@ def take_indices(op: Op, values: list[Value], count: int) -> list[Value]:
     return taken
 
 
-class Transfer(NamedTuple):
+class DmaOperands(NamedTuple):
     """The operands of a `dma_start`. `stride` is empty, or the stride and the run's length."""
 
-    source: Place
-    target: Place
+    source: ElementRef
+    target: ElementRef
     length: Value
-    tag: Place
+    tag: ElementRef
     stride: Sequence[Value]
 
 
@@ -115,11 +115,11 @@ class DmaStart(Op, name="memref.dma_start"):
     arguments: Sequence[Value] = operands()
 
     @property
-    def transfer(self) -> Transfer:
+    def transfer(self) -> DmaOperands:
         rest = list(self.operands)
-        source, target = take_place(self, rest), take_place(self, rest)
+        source, target = take_ref(self, rest), take_ref(self, rest)
         (length,) = take_indices(self, rest, 1)
-        return Transfer(source, target, length, take_place(self, rest), take_stride(self, rest))
+        return DmaOperands(source, target, length, take_ref(self, rest), take_stride(self, rest))
 
     def verify(self) -> None:
         _ = self.transfer
@@ -150,9 +150,9 @@ class DmaStart(Op, name="memref.dma_start"):
 
     def print(self, printer: Printer) -> None:
         source, target, length, tag, stride = self.transfer
-        places = [f"{printer.show(m)}[{printer.show(i)}]" for m, i in (source, target, tag)]
-        printer.write(" ", [*places[:2], length, places[2], *stride])
-        printer.write(" : ", [place.memref.type for place in (source, target, tag)])
+        elements = [f"{printer.show(m)}[{printer.show(i)}]" for m, i in (source, target, tag)]
+        printer.write(" ", [*elements[:2], length, elements[2], *stride])
+        printer.write(" : ", [element.memref.type for element in (source, target, tag)])
 
 
 class DmaWait(Op, name="memref.dma_wait"):

@@ -1,4 +1,4 @@
-"""Ops that give another look at the same memory."""
+"""Ops that make views: memrefs that alias the memory of another."""
 
 from __future__ import annotations
 

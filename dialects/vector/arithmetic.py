@@ -123,7 +123,7 @@ class MultiReduction(Op, Maskable, name="vector.multi_reduction", traits=PURE | 
 
 
 class Scan(Op, name="vector.scan", traits=PURE):
-    """The running totals along an axis, and the last of them."""
+    """The prefix reduction along an axis, and its last value."""
 
     kind: str = prop(KIND)
     source: Value = operand(Source)

@@ -39,7 +39,7 @@ from ir.rewrite import canonical
 from ir.types import Type, VectorType, row_major_strides
 
 
-def _repeated_scalar(value: Value) -> Value | None:
+def _splat_source(value: Value) -> Value | None:
     """The scalar of which a value is a broadcast."""
     match value.owner:
         case Broadcast(source=source) if not isinstance(source.type, VectorType):
@@ -55,14 +55,14 @@ def _repeat(scalar: Value, type: Type) -> Value:
 def rearrange_uniform(
     op: Broadcast | Extract | ExtractStridedSlice | ShapeCast | Transpose,
 ) -> Value | Op | None:
-    """Moving equal elements about changes nothing but the shape."""
+    """Rearranging a splat gives a splat."""
     source, type = op.source, op.result.type
     if source.constant is ub.POISON:
         return ub.Poison(type)
     if (number := scalar_of(source.constant)) is not None:
         repeated = DenseElementsAttr.splat(type, number) if isinstance(type, VectorType) else number
         return materialize(repeated, type)
-    scalar = _repeated_scalar(source)
+    scalar = _splat_source(source)
     return None if scalar is None else _repeat(scalar, type)
 
 
@@ -73,7 +73,7 @@ def keep_type(op: Broadcast | ShapeCast | Bitcast | ExtractStridedSlice) -> Valu
 
 @canonical
 def merge_casts(op: Broadcast | ShapeCast | Bitcast) -> Op | None:
-    """Two of a kind make one."""
+    """Two casts of the same kind make one."""
     inner = op.source.owner
     if not isinstance(inner, Op) or inner.name != op.name:
         return None
@@ -140,7 +140,7 @@ def extract_known(op: Extract) -> Value | Op | None:
         case Insert() as inner:
             return _extract_inserted(op, inner)
         case Broadcast() as inner:
-            return _extract_repeated(op, inner)
+            return _extract_broadcast(op, inner)
     if op.dynamic_position or isinstance(op.out.type, VectorType):
         return None
     strides = row_major_strides(type_of(source).shape)
@@ -165,8 +165,8 @@ def _extract_inserted(op: Extract, insert: Insert) -> Value | Op | None:
     return None
 
 
-def _extract_repeated(op: Extract, broadcast: Broadcast) -> Value:
-    """Positions along new axes do not matter, and those along stretched ones are 0."""
+def _extract_broadcast(op: Extract, broadcast: Broadcast) -> Value:
+    """Positions along new axes do not matter, and those along broadcast ones are 0."""
     source = broadcast.source
     shape = source.type.shape if isinstance(source.type, VectorType) else ()
     scalable = source.type.scalable if isinstance(source.type, VectorType) else ()
@@ -209,7 +209,7 @@ def simplify_from_elements(op: FromElements) -> Value | Op | None:
 def simplify_to_elements(op: ToElements) -> Sequence[Value] | None:
     if isinstance(op.source.owner, FromElements):
         return op.source.owner.elements
-    scalar = _repeated_scalar(op.source)
+    scalar = _splat_source(op.source)
     return None if scalar is None else [scalar] * len(op.results)
 
 

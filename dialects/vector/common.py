@@ -23,7 +23,7 @@ VectorWithAxes = Constraint(
 FixedVector = Constraint(
     "a vector of fixed length", lambda type: isinstance(type, VectorType) and not any(type.scalable)
 )
-# A bare `i1` would be spelled for the description, and so load the printer.
+# A bare `i1` would be printed for the description, and so load the printer.
 _Bit = Constraint("i1", lambda type: type is i1)
 AnyMask = container(AnyVector, _Bit)
 FixedMask = container(FixedVector, _Bit)

@@ -1,4 +1,4 @@
-"""Ops that move vectors to and from memory as they lie, and `vector.print`."""
+"""Ops that move vectors to and from memory without permuting them, and `vector.print`."""
 
 from __future__ import annotations
 

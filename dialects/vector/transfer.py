@@ -112,7 +112,7 @@ class Transfer(Op, MemoryEffects, Maskable, traits=CONTEXTUAL):
         printer.write(" : ", types)
 
 
-class _Spelling:
+class _TransferSuffix:
     """What follows a transfer's other operands: `, %mask {attributes} : type, type`."""
 
     def __init__(self, parser: Parser, vector_first: bool) -> None:
@@ -172,7 +172,7 @@ class TransferRead(Transfer, name="vector.transfer_read"):
         base, indices = parser.operand(), parser.operands("[]")
         parser.expect(",")
         padding_use = parser.operand()
-        rest = _Spelling(parser, vector_first=False)
+        rest = _TransferSuffix(parser, vector_first=False)
         fields = rest.fields(base, indices)
         padding = parser.resolve(padding_use, rest.array.element)
         return parser.build(cls, rest.attributes, **fields, padding=padding, type=rest.vector)
@@ -215,7 +215,7 @@ class TransferWrite(Transfer, name="vector.transfer_write"):
         value_use = parser.operand()
         parser.expect(",")
         base, indices = parser.operand(), parser.operands("[]")
-        rest = _Spelling(parser, vector_first=True)
+        rest = _TransferSuffix(parser, vector_first=True)
         value = parser.resolve(value_use, rest.vector)
         return parser.build(cls, rest.attributes, **rest.fields(base, indices), value=value)
 

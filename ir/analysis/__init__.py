@@ -1,1 +1,1 @@
-"""Facts about IR that need only traits and interfaces."""
+"""Analyses that know ops only through traits and interfaces."""

@@ -1,4 +1,4 @@
-"""Which blocks of a region lie on every path to which others."""
+"""Dominance: a block dominates another if every path from the entry to that one passes it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def predecessors(region: Region) -> dict[Block, list[Block]]:
 
 
 class DominatorTree:
-    """Found by the iterative method of Cooper, Harvey and Kennedy."""
+    """The dominator tree of a region, by the iterative method of Cooper, Harvey and Kennedy."""
 
     def __init__(self, region: Region) -> None:
         order = reverse_post_order(region)
@@ -41,7 +41,7 @@ class DominatorTree:
         parents = _immediate_dominators(order, predecessors(region))
         for block, parent in zip(order[1:], parents[1:], strict=True):
             self.children[order[parent]].append(block)
-        # A block dominates those whose place in a walk of the tree falls within its span.
+        # A block dominates those whose preorder number lies within the span of its subtree.
         size = dict.fromkeys(order, 1)
         for block in reversed(order):
             size[block] += sum(size[child] for child in self.children[block])

@@ -1,4 +1,4 @@
-"""What an op may do besides giving its results, as its traits and interfaces tell it."""
+"""The side effects of ops, from their traits and interfaces."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ ANYTHING = tuple(Effect(access) for access in Access)
 
 
 def effects_of(root: Op, opaque: Container[Op] = ()) -> Iterator[Effect]:
-    """The effects of an op and of those that it runs. An unknown op may do `ANYTHING`.
+    """The effects of an op and of those nested in it. An unknown op may do `ANYTHING`.
 
     So may the `opaque` ones, which are not looked into.
     """
@@ -50,7 +50,7 @@ def only_reads(op: Op) -> bool:
 
 
 def is_speculatable(root: Op) -> bool:
-    """Whether the op can run where it would not have, to no harm."""
+    """Whether the op is safe to execute speculatively, such as ahead of the branch around it."""
     for op in root.walk():
         if not op.traits & SPECULATABLE:
             conditional = Speculatable.of(op)
@@ -59,10 +59,10 @@ def is_speculatable(root: Op) -> bool:
     return has_no_effects(root)
 
 
-def is_dead(op: Op, noticed: set[Op] | None = None) -> bool:
-    """Whether nothing would notice if the op were erased.
+def is_dead(op: Op, live: set[Op] | None = None) -> bool:
+    """Whether the op is trivially dead: its results are unused, and it has no visible effect.
 
-    `noticed` holds, and gains, ops that their regions' effects keep alive. It saves searching a
+    `live` caches the ops that are kept alive by effects in their regions. It saves searching a
     nest again for each of its levels.
     """
     for result in op.results:
@@ -72,12 +72,12 @@ def is_dead(op: Op, noticed: set[Op] | None = None) -> bool:
         return False
     if op.traits & NO_EFFECTS:
         return True
-    noticed = set() if noticed is None else noticed
-    noticed.discard(op)
+    live = set() if live is None else live
+    live.discard(op)
     is_harmless = all(
         access is Access.READ or (access is Access.ALLOCATE and on is not None)
-        for access, on in effects_of(op, noticed)
+        for access, on in effects_of(op, live)
     )
     if op.regions and not is_harmless:
-        noticed.add(op)
+        live.add(op)
     return is_harmless

@@ -1,4 +1,4 @@
-"""Which symbols an op refers to, and which symbols only the IR at hand can refer to."""
+"""The uses of symbols, and whether all of a symbol's uses can be seen."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def _references_in(attribute: Attribute) -> list[SymbolRefAttr]:
     return found
 
 
-def is_hidden(op: Op, root: Op) -> bool:
+def is_private(op: Op, root: Op) -> bool:
     """Whether an op is a symbol that nothing outside `root` can refer to."""
     if not op.traits & SYMBOL:
         return False

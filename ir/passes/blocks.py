@@ -1,4 +1,4 @@
-"""Simplifying the blocks of a region, knowing branches only through their interface."""
+"""Control-flow graph simplification, through the `Branch` interface."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def _jump(block: Block) -> Op | None:
 
 
 def _skip_empty_blocks(region: Region) -> bool:
-    """Branch straight past each block that only jumps on."""
+    """Forward each branch past the blocks that hold only a jump."""
     jumps = {}
     for block in region.blocks[1:]:
         jump = _jump(block)
@@ -70,11 +70,11 @@ def _erase_unreachable(region: Region) -> bool:
 
 
 def _merge_chains(region: Region) -> bool:
-    """Append each block that has one way in to the block that jumps to it."""
-    ways_in = Counter(successor for block in region.blocks for successor in block.successors)
+    """Merge each block that has a single predecessor into it, if that ends in a jump."""
+    incoming = Counter(successor for block in region.blocks for successor in block.successors)
     merged: set[Block] = set()
     for block in reverse_post_order(region):
-        while (jump := _jump(block)) is not None and ways_in[jump.successors[0]] == 1:
+        while (jump := _jump(block)) is not None and incoming[jump.successors[0]] == 1:
             jump.successors[0].inline_before(jump, jump.operands)
             merged.add(jump.successors[0])
             jump.erase()
@@ -90,22 +90,22 @@ def _drop_arguments(region: Region) -> bool:
             edges[successor].append((Branch.of(block.last), index))
     changed = False
     for block in reverse_post_order(region)[1:]:
-        ways_in = [(branch, index) for branch, index in edges[block] if branch is not None]
-        if block.arguments and len(ways_in) == len(edges[block]):
-            changed |= _drop_arguments_of(block, ways_in)
+        incoming = [(branch, index) for branch, index in edges[block] if branch is not None]
+        if block.arguments and len(incoming) == len(edges[block]):
+            changed |= _drop_arguments_of(block, incoming)
     return changed
 
 
-def _drop_arguments_of(block: Block, ways_in: Sequence[tuple[Branch, int]]) -> bool:
+def _drop_arguments_of(block: Block, incoming: Sequence[tuple[Branch, int]]) -> bool:
     for argument in block.arguments:
-        given = {branch.successor_operands(index)[argument.index] for branch, index in ways_in}
+        given = {branch.successor_operands(index)[argument.index] for branch, index in incoming}
         others: set[Value] = given - {argument}
         if len(others) == 1:
             argument.replace_uses(others.pop())
     kept = [argument for argument in block.arguments if argument.is_used]
     if len(kept) == len(block.arguments):
         return False
-    for branch, index in ways_in:
+    for branch, index in incoming:
         values = branch.successor_operands(index)
         branch.set_successor_operands(index, [values[argument.index] for argument in kept])
     block.set_arguments(kept)

@@ -1,4 +1,4 @@
-"""`cse`: replace an op by an equal one that dominates it."""
+"""`cse`, common subexpression elimination: replace an op by an equal one that dominates it."""
 
 from __future__ import annotations
 
@@ -77,9 +77,9 @@ def _simplify_block(block: Block, known: Known, added: list[Hashable]) -> bool:
             op.erase()
         elif op.results and Access.ALLOCATE not in accesses:
             key = _key(op)
-            twin = (reads if accesses else known).setdefault(key, op)
-            if twin is op and not accesses:
+            existing = (reads if accesses else known).setdefault(key, op)
+            if existing is op and not accesses:
                 added.append(key)
-            elif twin is not op and (not op.regions or equivalent(twin, op)):
-                op.replace(twin.results)
+            elif existing is not op and (not op.regions or equivalent(existing, op)):
+                op.replace(existing.results)
     return writes

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ir import builder, traits
-from ir.analysis.symbol_uses import SymbolUses, is_hidden
+from ir.analysis.symbol_uses import SymbolUses, is_private
 from ir.core import Block, Op, Region, Value
 from ir.interfaces import Call, CallableOp, Inliner
 from ir.location import CallSiteLocation
@@ -30,7 +30,7 @@ def _body(op: Op) -> Region | None:
 
 
 class _Inlining:
-    """Works up from the functions that call nothing, so each is finished before it is copied."""
+    """Walks the call graph bottom-up, so that each callee is finished before it is copied."""
 
     def __init__(self, root: Op, threshold: int) -> None:
         self.root = root
@@ -39,7 +39,7 @@ class _Inlining:
         self.use_counts = Counter(symbol for op in root.walk() for symbol in self.symbols.of(op))
         self.bodies = {op: body for op in root.walk() if (body := _body(op)) is not None}
         self.costs: dict[Op, int] = {}
-        """Of each finished function that is not recursive."""
+        """The cost of each finished function that is not recursive."""
 
     def run(self) -> None:
         calls = {function: dict(self.calls_in(function)) for function in self.bodies}
@@ -63,7 +63,7 @@ class _Inlining:
                     yield op, callee
 
     def is_last_use(self, callee: Op) -> bool:
-        return self.use_counts[callee] == 1 and is_hidden(callee, self.root)
+        return self.use_counts[callee] == 1 and is_private(callee, self.root)
 
     def is_worthwhile(self, callee: Op) -> bool:
         cost = self.costs.get(callee)
@@ -89,19 +89,19 @@ def _cost(op: Op) -> int:
     return 1 if inliner is None else inliner.cost(op)
 
 
-def _is_straight(body: Region) -> bool:
+def _is_straight_line(body: Region) -> bool:
     """Whether a body is one block that ends by returning."""
     last = body.entry.last
     return len(body.blocks) == 1 and last is not None and last.has(traits.RETURN_LIKE)
 
 
 def _is_legal(call: Op, callee: Op, body: Region) -> bool:
-    inliner, holder = Inliner.of(call.dialect), call.parent_op
+    inliner, parent = Inliner.of(call.dialect), call.parent_op
     into = None if call.parent is None else call.parent.parent
-    if inliner is None or holder is None or into is None:
+    if inliner is None or parent is None or into is None:
         return False
-    if not _is_straight(body):
-        takes_blocks = holder.traits and not holder.traits & traits.SINGLE_BLOCK
+    if not _is_straight_line(body):
+        takes_blocks = parent.traits and not parent.traits & traits.SINGLE_BLOCK
         if not takes_blocks or call.next is None:
             return False
     return inliner.can_inline_call(call, callee) and all(
@@ -111,11 +111,11 @@ def _is_legal(call: Op, callee: Op, body: Region) -> bool:
 
 
 def _splice(call: Op, body: Region) -> None:
-    """Put a body, which is used up, in place of a call."""
-    block, entry, described = call.parent, body.entry, Call.of(call)
-    assert block is not None and block.parent is not None and described is not None
-    if _is_straight(body):
-        entry.inline_before(call, described.call_arguments())
+    """Move the ops of a body into the place of a call."""
+    block, entry, interface = call.parent, body.entry, Call.of(call)
+    assert block is not None and block.parent is not None and interface is not None
+    if _is_straight_line(body):
+        entry.inline_before(call, interface.call_arguments())
         returned = call.prev
         assert returned is not None
         results = returned.operands
@@ -131,7 +131,7 @@ def _splice(call: Op, body: Region) -> None:
             with builder.before(last):
                 inliner.branch_to(last, rest)
             last.erase()
-    entry.inline_before(call, described.call_arguments())
+    entry.inline_before(call, interface.call_arguments())
     call.replace([rest.add_argument(result.type, call.location) for result in call.results])
     _insert_after(block, block.parent, [*body.blocks[1:], rest])
 

@@ -1,4 +1,4 @@
-"""`loop-invariant-code-motion`: move out of loops what every iteration computes alike."""
+"""`loop-invariant-code-motion`: hoist out of loops what is the same in every iteration."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ir.passes.manager import register_pass
 
 @register_pass("loop-invariant-code-motion")
 def hoist_invariants(root: Op) -> None:
-    """Hoist ops that touch no memory and are harmless even if the loop never runs."""
+    """Hoist the loop-invariant ops that are speculatable and have no memory effects."""
     for op in list(root.walk_post()):
         loop = LoopLike.of(op)
         if loop is None or op is root:

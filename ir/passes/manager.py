@@ -14,7 +14,7 @@ from ir.verifier import verify as verify_op
 
 PassFunction = TypeVar("PassFunction", bound=Callable[..., None])
 Observer = Callable[[str, Op, float], None]
-"""Told of each pass that has run: its name, the op that it ran on and the seconds taken."""
+"""Called after each pass with its name, the op that it ran on and the seconds taken."""
 
 _passes: dict[str, Callable[..., None]] = {}
 _modules: dict[str, str] = {}
@@ -53,17 +53,17 @@ def lookup_pass(name: str) -> Callable[..., None]:
     return _passes[name]
 
 
-class Step(NamedTuple):
+class PipelineElement(NamedTuple):
     """A pass with its options, or, with `nested`, a pipeline for each op of that name."""
 
     name: str
     options: dict[str, Any]
-    nested: list[Step] | None = None
+    nested: list[PipelineElement] | None = None
 
 
-def parse_pipeline(text: str) -> list[Step]:
+def parse_pipeline(text: str) -> list[PipelineElement]:
     """Read a pipeline such as `builtin.module(func.func(cse), inline{threshold=40})`."""
-    stack: list[list[Step]] = [[]]
+    stack: list[list[PipelineElement]] = [[]]
     rest = text.strip()
     while rest:
         if rest[0] == ")" and len(stack) > 1:
@@ -72,13 +72,13 @@ def parse_pipeline(text: str) -> list[Step]:
         elif (match := _STEP.match(rest)) is None:
             raise IRError(f"expected the name of a pass at '{rest}'")
         elif match[3]:
-            nested: list[Step] = []
-            stack[-1].append(Step(match[1], {}, nested))
+            nested: list[PipelineElement] = []
+            stack[-1].append(PipelineElement(match[1], {}, nested))
             stack.append(nested)
             rest = rest[match.end() :].lstrip()
             continue
         else:
-            stack[-1].append(Step(match[1], _parse_options(match[1], match[2] or "")))
+            stack[-1].append(PipelineElement(match[1], _parse_options(match[1], match[2] or "")))
             rest = rest[match.end() :]
         if rest and rest[0] not in ",)":
             raise IRError(f"expected ',' between passes at '{rest}'")
@@ -93,11 +93,11 @@ def _parse_options(name: str, text: str) -> dict[str, Any]:
     defaults = lookup_pass(name).__kwdefaults__ or {}
     options: dict[str, Any] = {}
     for item in text.split():
-        spelled, _, value = item.partition("=")
-        key = spelled.replace("-", "_")
+        option, _, value = item.partition("=")
+        key = option.replace("-", "_")
         if key not in defaults:
             known = ", ".join(key.replace("_", "-") for key in defaults) or "none"
-            raise IRError(f"pass '{name}' has no option '{spelled}' (its options: {known})")
+            raise IRError(f"pass '{name}' has no option '{option}' (its options: {known})")
         try:
             if isinstance(defaults[key], bool):
                 options[key] = {"": True, "true": True, "1": True, "false": False, "0": False}[
@@ -106,7 +106,7 @@ def _parse_options(name: str, text: str) -> dict[str, Any]:
             else:
                 options[key] = int(value) if isinstance(defaults[key], int) else value
         except (KeyError, ValueError):
-            raise IRError(f"'{value}' is no value for option '{spelled}' of '{name}'") from None
+            raise IRError(f"'{value}' is no value for option '{option}' of '{name}'") from None
     return options
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 from ir import builder, traits
 from ir.analysis.effects import is_dead
-from ir.analysis.symbol_uses import SymbolUses, is_hidden
+from ir.analysis.symbol_uses import SymbolUses, is_private
 from ir.attributes import Attribute
 from ir.core import Block, Op, Region, Value
 from ir.interfaces import Branch, Call, CallableOp, RegionBranch
@@ -22,7 +22,7 @@ from ir.rewrite import materialize
 @register_pass("sccp")
 def sccp(root: Op) -> None:
     """Replace each value that is always the same constant by that constant."""
-    analysis = _Analysis(root)
+    analysis = _ConstantPropagation(root)
     analysis.run()
     for op in list(root.walk_post()):
         for region in op.regions:
@@ -36,14 +36,14 @@ def sccp(root: Op) -> None:
                 op.erase()
 
 
-class _Analysis:
+class _ConstantPropagation:
     def __init__(self, root: Op) -> None:
         self.root = root
-        self.known: dict[Value, Attribute | None] = {}
-        """None for a value that varies. One that nothing has reached yet is absent."""
+        self.lattice: dict[Value, Attribute | None] = {}
+        """Each value's constant, or None if it is overdefined. One not yet reached is absent."""
         self.dialects: dict[Attribute, str] = {}
         """For each constant, a dialect that can build it."""
-        self.feeds: dict[Value, dict[Value, None]] = defaultdict(dict)
+        self.edges: dict[Value, dict[Value, None]] = defaultdict(dict)
         self.live: set[Block] = set()
         self.pending_ops: dict[Op, None] = {}
         self.pending_values: list[Value] = []
@@ -56,12 +56,12 @@ class _Analysis:
         }
 
     def run(self) -> None:
-        self.enter_blindly(self.root.regions)
+        self.enter_with_unknown_arguments(self.root.regions)
         while self.pending_values or self.pending_ops:
             if self.pending_values:
                 value = self.pending_values.pop()
-                for target in self.feeds.get(value, ()):
-                    self.merge(target, self.known[value])
+                for target in self.edges.get(value, ()):
+                    self.join(target, self.lattice[value])
                 self.pending_ops.update((u, None) for u in value.users if u.parent in self.live)
             else:
                 self.visit(self.pending_ops.popitem()[0])
@@ -70,7 +70,7 @@ class _Analysis:
         """Build constants for those values that have one, and say whether any has."""
         found = False
         for value in values:
-            attribute = self.known.get(value)
+            attribute = self.lattice.get(value)
             if attribute is not None:
                 found = True
                 dialect = self.dialects[attribute]
@@ -78,40 +78,40 @@ class _Analysis:
                     value.replace_uses(constant)
         return found
 
-    def merge(self, value: Value, attribute: Attribute | None) -> None:
-        if value in self.known:
-            if self.known[value] is None or self.known[value] is attribute:
+    def join(self, value: Value, attribute: Attribute | None) -> None:
+        if value in self.lattice:
+            if self.lattice[value] is None or self.lattice[value] is attribute:
                 return
             attribute = None
-        self.known[value] = attribute
+        self.lattice[value] = attribute
         self.pending_values.append(value)
 
-    def give_up(self, values: Iterable[Value]) -> None:
+    def mark_overdefined(self, values: Iterable[Value]) -> None:
         for value in values:
-            self.merge(value, None)
+            self.join(value, None)
 
     def connect(self, sources: Sequence[Value], targets: Sequence[Value]) -> None:
         for source, target in zip(sources, targets, strict=True):
-            self.feeds[source][target] = None
-            self.adopt(source)
-            if source in self.known:
-                self.merge(target, self.known[source])
+            self.edges[source][target] = None
+            self.mark_if_external(source)
+            if source in self.lattice:
+                self.join(target, self.lattice[source])
 
-    def adopt(self, value: Value) -> None:
+    def mark_if_external(self, value: Value) -> None:
         """Nothing is known of a value from outside the root."""
         if self.root.parent is not None and not self.root.contains(value):
-            self.merge(value, None)
+            self.join(value, None)
 
-    def reach(self, block: Block) -> None:
+    def mark_live(self, block: Block) -> None:
         if block not in self.live:
             self.live.add(block)
             self.pending_ops.update(dict.fromkeys(reversed(block)))
 
-    def enter_blindly(self, regions: Iterable[Region]) -> None:
+    def enter_with_unknown_arguments(self, regions: Iterable[Region]) -> None:
         for region in regions:
             if region.blocks:
-                self.reach(region.entry)
-                self.give_up(region.entry.arguments)
+                self.mark_live(region.entry)
+                self.mark_overdefined(region.entry.arguments)
 
     def callee_of(self, op: Op) -> Op | None:
         call = Call.of(op)
@@ -120,19 +120,19 @@ class _Analysis:
 
     def visit(self, op: Op) -> None:
         for value in op.operands:
-            self.adopt(value)
-        if not all(value in self.known for value in op.operands):
+            self.mark_if_external(value)
+        if not all(value in self.lattice for value in op.operands):
             return
-        constants = [self.known[value] for value in op.operands]
+        constants = [self.lattice[value] for value in op.operands]
         if op.successors:
             self.visit_branch(op, constants)
         if (structured := RegionBranch.of(op)) is not None:
             self.visit_structured(op, structured, constants)
-        elif CallableOp.of(op) is not None and is_hidden(op, self.root) and op not in self.escaped:
+        elif CallableOp.of(op) is not None and is_private(op, self.root) and op not in self.escaped:
             return  # its calls enter it
         elif op.regions:
-            self.enter_blindly(op.regions)
-            self.give_up(op.results)
+            self.enter_with_unknown_arguments(op.regions)
+            self.mark_overdefined(op.results)
         elif (call := Call.of(op)) is not None:
             self.visit_call(op, call)
         elif op.results:
@@ -143,9 +143,9 @@ class _Analysis:
         taken = None if branch is None else branch.taken_successor(constants)
         for index in range(len(op.successors)) if taken is None else [taken]:
             successor = op.successors[index]
-            self.reach(successor)
+            self.mark_live(successor)
             if branch is None:
-                self.give_up(successor.arguments)
+                self.mark_overdefined(successor.arguments)
             else:
                 self.connect(branch.successor_operands(index), successor.arguments)
 
@@ -165,37 +165,37 @@ class _Analysis:
                 self.connect(flow.values, flow.into)
         entries = [region.entry for region in reached if region.blocks]
         for block in entries:
-            self.reach(block)
+            self.mark_live(block)
         fed = {value for flow in flows for value in flow.into}
         receivers = [*op.results, *(value for block in entries for value in block.arguments)]
-        self.give_up(value for value in receivers if value not in fed)
+        self.mark_overdefined(value for value in receivers if value not in fed)
 
     def visit_call(self, op: Op, call: Call) -> None:
         callee = self.callee_of(op)
         function = CallableOp.of(callee) if callee and self.root.contains(callee) else None
         body = None if function is None else function.callable_region()
         if body is None:
-            self.give_up(op.results)
+            self.mark_overdefined(op.results)
             return
-        self.reach(body.entry)
+        self.mark_live(body.entry)
         self.connect(call.call_arguments(), body.entry.arguments)
         for last in (block.last for block in body.blocks):
             if last is not None and last.traits & traits.RETURN_LIKE:
                 self.connect(last.operands, op.results)
             elif last is not None and not last.successors:
-                self.give_up(op.results)
+                self.mark_overdefined(op.results)
 
     def visit_plain(self, op: Op, constants: Sequence[Attribute | None]) -> None:
         folded = op.fold(constants)
         if folded is None:
-            self.give_up(op.results)
+            self.mark_overdefined(op.results)
             return
         parts = [folded] if isinstance(folded, Attribute | Value) else folded
         for part, result in zip(parts, op.results, strict=True):
             if isinstance(part, Attribute):
                 self.dialects.setdefault(part, op.dialect)
-                self.merge(result, part)
+                self.join(result, part)
             elif part is result:
-                self.merge(result, None)
+                self.join(result, None)
             else:
                 self.connect([part], [result])

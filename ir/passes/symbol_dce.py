@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ir import traits
-from ir.analysis.symbol_uses import SymbolUses, is_hidden
+from ir.analysis.symbol_uses import SymbolUses, is_private
 from ir.core import Op
 from ir.passes.manager import register_pass
 
@@ -21,7 +21,7 @@ def symbol_dce(root: Op) -> None:
 def erase_dead_symbols(root: Op, may_erase: Callable[[Op], bool]) -> None:
     """Like `symbol-dce`, but keeping every symbol for which `may_erase` does not hold."""
     uses = SymbolUses()
-    doubtful: list[Op] = []
+    candidates: list[Op] = []
     live: set[Op] = set()
     pending = [root]
     while pending:
@@ -32,8 +32,8 @@ def erase_dead_symbols(root: Op, may_erase: Callable[[Op], bool]) -> None:
         if op is not root:
             pending += uses.of(op)
         for child in op.children():
-            is_doubtful = is_hidden(child, root) and may_erase(child)
-            (doubtful if is_doubtful else pending).append(child)
-    for symbol in doubtful:
+            is_candidate = is_private(child, root) and may_erase(child)
+            (candidates if is_candidate else pending).append(child)
+    for symbol in candidates:
         if symbol not in live:
             symbol.erase()

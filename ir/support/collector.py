@@ -11,14 +11,14 @@ from collections.abc import Iterator
 def collector_paused(keep: bool = False) -> Iterator[None]:
     """For work that allocates much and frees no cycles, which collections would only slow down.
 
-    With `keep`, what it made is to last, so that joins the oldest generation without a scan.
+    With `keep`, the new objects are long-lived, and join the oldest generation without a scan.
     """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        # Thawing would also release whatever the program itself has frozen.
+        # Unfreezing would also release whatever the program itself has frozen.
         if keep and not gc.get_freeze_count():
             gc.freeze()
             gc.unfreeze()

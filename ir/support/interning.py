@@ -1,4 +1,4 @@
-"""Immutable objects of which equal ones are the same object, so that `is` compares them."""
+"""Interning (MLIR's "uniquing"): equal objects are one object, so that `is` compares them."""
 
 from __future__ import annotations
 
@@ -6,15 +6,15 @@ import struct
 from collections.abc import Callable
 from typing import Any, ClassVar, NoReturn, Self, dataclass_transform
 
-#: The text layer puts its speller here, under "interned", so that this module need not import it.
-spellers: dict[str, Callable[[Any], str]] = {}
+#: `ir` puts the function behind `str` here, so that this module need not import the printer.
+hooks: dict[str, Callable[[Any], str]] = {}
 
 
 @dataclass_transform(eq_default=False, frozen_default=True)
 class Interned:
     """A subclass lists annotated fields, as a dataclass does. Lists given for them become tuples.
 
-    Override `normalize` to give equal values one spelling, and `check` to refuse bad ones.
+    Override `normalize` to give equal values one form, and `check` to refuse bad ones.
     """
 
     __match_args__: ClassVar[tuple[str, ...]] = ()
@@ -86,7 +86,7 @@ class Interned:
         return self
 
     def __str__(self) -> str:
-        return spellers["interned"](self)
+        return hooks["text"](self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self}>"

@@ -90,7 +90,7 @@ def print_affine_operands(
     printer.write(brackets[:1], results, brackets[1:])
 
 
-class Signature(NamedTuple):
+class FunctionSignature(NamedTuple):
     """A function's signature. `arguments` is empty if they have no names, as in a declaration."""
 
     type: FunctionType
@@ -100,7 +100,7 @@ class Signature(NamedTuple):
     is_variadic: bool
 
 
-def parse_signature(parser: Parser, allow_variadic: bool = False) -> Signature:
+def parse_signature(parser: Parser, allow_variadic: bool = False) -> FunctionSignature:
     """`(%a: i32 {attributes}, ...) -> (f32 {attributes})`."""
     arguments: list[Argument] = []
     inputs: list[tuple[Type, Properties]] = []
@@ -136,7 +136,9 @@ def parse_signature(parser: Parser, allow_variadic: bool = False) -> Signature:
             parser.delimited("(", described_type, ")") if in_brackets else [(parser.type(), {})]
         )
     type = FunctionType([type for type, _ in inputs], [type for type, _ in results])
-    return Signature(type, arguments, _dictionaries(inputs), _dictionaries(results), is_variadic)
+    return FunctionSignature(
+        type, arguments, _dictionaries(inputs), _dictionaries(results), is_variadic
+    )
 
 
 def _dictionaries(described: Sequence[tuple[Type, Properties]]) -> ArrayAttr | None:

@@ -52,7 +52,7 @@ def write(op: Op, generic: bool, locations: bool, aliases: bool = True) -> str:
     except TooDeepError as error:
         raise IRError(str(error), op.location) from None
     except Exception:
-        # Custom syntax takes a valid op for granted, but a broken one most needs to be seen.
+        # Custom printers assume a valid op, so print an invalid one in generic form.
         if generic or _is_valid(op):
             raise
         return write(op, True, locations, aliases)

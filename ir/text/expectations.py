@@ -50,7 +50,7 @@ def _expectations(text: str, file: str, first_line: int) -> Iterator[_Expectatio
         yield _Expectation(severity, message, bool(is_pattern), first_line + target, place)
 
 
-def surprises(text: str, file: str, first_line: int, error: IRError | None) -> list[IRError]:
+def mismatches(text: str, file: str, first_line: int, error: IRError | None) -> list[IRError]:
     """How `error`, or the lack of one, differs from what `text` expects. Notes are optional."""
     unmet = list(_expectations(text, file, first_line))
     problems = []

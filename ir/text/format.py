@@ -29,7 +29,7 @@ class Format:
 
     def __init__(self, cls: type[Op]) -> None:
         self.cls = cls
-        self.elements = _Reader(cls).read()
+        self.elements = _FormatParser(cls).read()
         _Spacer().space(self.elements)
         definition = cls.definition
         self._parsers = [e.parse for e in self.elements if not isinstance(e, elements.Whitespace)]
@@ -53,7 +53,7 @@ class Format:
         for parse in self._parsers:
             parse(parser, parts)
         if _ALL_OPERAND_TYPES in parts and "operands" not in parts:
-            self._share_out_types(parser, parts)
+            self._split_operand_types(parser, parts)
         bound: Bindings = {}
         for variable, key in self._variables:
             if variable not in bound and parts.get(key):
@@ -65,8 +65,8 @@ class Format:
         operands = self._resolve_operands(parser, parts, bound)
         types = self._result_types(parser, parts, bound)
         for groups in definition.segmented:
-            lumped = "operands" if groups is definition.operands else _ALL_RESULT_TYPES
-            if lumped not in parts:
+            combined = "operands" if groups is definition.operands else _ALL_RESULT_TYPES
+            if combined not in parts:
                 attributes[groups[0].segments] = _segment_sizes(groups, parts)
         if not (definition.regions or definition.successors):
             return parser.create(self.cls, operands, types, attributes)
@@ -77,7 +77,7 @@ class Format:
         successors = parts.get("successors") or _joined(definition.successors, parts)
         return parser.create(self.cls, operands, types, attributes, regions, successors)
 
-    def _share_out_types(self, parser: Parser, parts: Parts) -> None:
+    def _split_operand_types(self, parser: Parser, parts: Parts) -> None:
         """Give each group of operands its part of `type(operands)`."""
         types = parts[_ALL_OPERAND_TYPES]
         uses = _joined(self.cls.definition.operands, parts)
@@ -146,13 +146,13 @@ def format_of(cls: type[Op]) -> Format:
     return Format(cls)
 
 
-class _Reader:
-    """Turns the text of a format into elements. A fault is the op's author's, so a `TypeError`."""
+class _FormatParser:
+    """Parses the text of a format into elements. A mistake in it raises `TypeError`."""
 
     def __init__(self, cls: type[Op]) -> None:
         self.cls = cls
         self.tokens: list[str] = _tokens(cls.format or "")[::-1]
-        self.spoken: set[str] = set()
+        self.elided: set[str] = set()
 
     def fault(self, problem: str) -> TypeError:
         return TypeError(f"the format of '{self.cls.name}' {problem}")
@@ -175,8 +175,8 @@ class _Reader:
             found.append(self.element())
         for element in found:
             if isinstance(element, elements.PropDict):
-                element.keys = self.cls.definition.props.keys() - self.spoken
-                self.spoken |= element.keys
+                element.keys = self.cls.definition.props.keys() - self.elided
+                self.elided |= element.keys
         return found
 
     def element(self) -> Element:
@@ -192,9 +192,9 @@ class _Reader:
             case "(":
                 return self.optional_group()
             case "attr-dict" | "attr-dict-with-keyword":
-                return elements.AttrDict(token != "attr-dict", self.spoken)
+                return elements.AttrDict(token != "attr-dict", self.elided)
             case "prop-dict":
-                return elements.PropDict(self.spoken)
+                return elements.PropDict(self.elided)
             case "operands" | "regions" | "successors":
                 return self.members(token, None)
             case "custom":
@@ -229,7 +229,7 @@ class _Reader:
 
     def variable(self, field: Field) -> Element:
         if isinstance(field, Prop):
-            self.spoken.add(field.key)
+            self.elided.add(field.key)
             return elements.Property(field)
         assert isinstance(field, Group)
         return self.members(field.source, field)
@@ -293,7 +293,7 @@ class _Reader:
 
 
 def _guarded(branch: list[Element]) -> list[Element]:
-    """Within a branch that has been taken, properties are required, and flags go without saying."""
+    """Inside an optional group, properties are required, and unit flags are implied."""
     for element in branch:
         if isinstance(element, elements.Property):
             element.is_guarded = True

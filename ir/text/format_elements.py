@@ -11,7 +11,7 @@ from ir.core import Op, Region
 from ir.fields import Arity, Group, Prop
 from ir.text.custom import Directive
 from ir.text.parser import Parser
-from ir.text.printer import Printer, unspoken
+from ir.text.printer import Printer, attr_dict_entries
 from ir.traits import SINGLE_BLOCK
 from ir.types import Type
 
@@ -22,7 +22,7 @@ ATTRIBUTES = "attr-dict"
 
 
 class Element:
-    """`space` is what goes before it in print."""
+    """The base of the elements of a format. `space` is printed before the element."""
 
     space = ""
 
@@ -54,6 +54,8 @@ class Element:
 
 
 class Literal(Element):
+    """A keyword or punctuation, written in backticks."""
+
     def __init__(self, text: str) -> None:
         self.text = text
 
@@ -213,7 +215,7 @@ class FunctionalType(Element):
 
 
 class Property(Element):
-    """`is_silent` marks a flag whose group's other elements say that it is set."""
+    """`$name` for a property. `is_silent` marks a unit flag that its optional group implies."""
 
     is_qualified = False
     is_silent = False
@@ -267,11 +269,11 @@ class Property(Element):
 
 
 class AttrDict(Element):
-    """`spoken` holds the properties that other elements print."""
+    """`attr-dict`. `elided` holds the properties that other elements print."""
 
-    def __init__(self, keyword: bool, spoken: set[str]) -> None:
+    def __init__(self, keyword: bool, elided: set[str]) -> None:
         self.keyword = keyword
-        self.spoken = spoken
+        self.elided = elided
 
     def parse(self, parser: Parser, parts: Parts) -> None:
         if parser.text.startswith("attributes" if self.keyword else "{", parser.position):
@@ -282,10 +284,10 @@ class AttrDict(Element):
 
     def print(self, printer: Printer, op: Op) -> None:
         if op.attributes or op.properties is not op.definition.defaults:
-            printer.attr_dict(op, self.spoken, self.keyword)
+            printer.attr_dict(op, self.elided, self.keyword)
 
     def get(self, op: Op) -> Any:
-        return unspoken(op, self.spoken)
+        return attr_dict_entries(op, self.elided)
 
     def store(self, parts: Parts, value: Any) -> None:
         parts[ATTRIBUTES].update(value or {})
@@ -294,15 +296,15 @@ class AttrDict(Element):
 class PropDict(AttrDict):
     """`prop-dict`: the properties that no other element prints, as `<{...}>`."""
 
-    def __init__(self, spoken: set[str]) -> None:
-        super().__init__(False, spoken)
+    def __init__(self, elided: set[str]) -> None:
+        super().__init__(False, elided)
         self.keys: set[str] = set()
 
     def parse(self, parser: Parser, parts: Parts) -> None:
         self.store(parts, parser.properties())
 
     def print(self, printer: Printer, op: Op) -> None:
-        entries = unspoken(op, self.spoken - self.keys)
+        entries = attr_dict_entries(op, self.elided - self.keys)
         if entries := {key: entries[key] for key in entries.keys() & self.keys}:
             printer.write(" <", printer.dictionary(entries), ">")
 
@@ -321,6 +323,8 @@ class Given(Element):
 
 
 class Custom(Element):
+    """`custom<Name>(...)`."""
+
     def __init__(self, directive: Directive, arguments: Sequence[Element]) -> None:
         self.directive = directive
         self.arguments = arguments
@@ -342,7 +346,7 @@ class Custom(Element):
 
 
 class OptionalGroup(Element):
-    """`(a $b^)?` or `(a $b^):(c)?`. The anchor, which may be in either branch, chooses in print."""
+    """`(a $b^)?` or `(a $b^):(c)?`. The anchor, in either branch, decides which is printed."""
 
     def __init__(
         self, then: Sequence[Element], otherwise: Sequence[Element], anchor: Element

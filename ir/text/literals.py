@@ -1,4 +1,4 @@
-"""Spelling strings, numbers and affine structures, which need no context."""
+"""Printing strings, numbers and affine structures, which need no context."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def bare_or_quoted(text: str) -> str:
 
 
 def float_literal(bits: int, format: FloatFormat) -> str:
-    """Upstream's spelling where that reads back exactly; otherwise the bits in hexadecimal."""
+    """Upstream's decimal form where that reads back exactly; otherwise the bits in hexadecimal."""
     if finite := format.exact(bits):
         negative, significand, exponent = finite
         sign = "-" if negative else ""

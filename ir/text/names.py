@@ -10,8 +10,8 @@ from ir.core import Block, Op, Region, Value
 _illegal_character = re.compile(r"[^a-zA-Z0-9$._\-]")
 
 
-class Names(dict[Value | Block, str]):
-    """The spelling of each value and block under `root`.
+class SSANames(dict[Value | Block, str]):
+    """The printed name of each value and block under `root`.
 
     A region's values are numbered before those of the regions inside it. In custom form, regions
     that cannot see each other reuse names.

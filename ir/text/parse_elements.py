@@ -80,8 +80,8 @@ def hex_bytes(scanner: Scanner, text: str, position: int) -> bytes:
 
 
 @dataclass
-class _Literal:
-    """Elements, which come before the type that gives them a meaning. A splat has no `shape`."""
+class _Elements:
+    """The elements as read, before their type is known. A splat has no `shape`."""
 
     parser: TypeParser
     start: int
@@ -91,8 +91,8 @@ class _Literal:
     pairs: int = 0
 
     @staticmethod
-    def read(parser: TypeParser) -> _Literal:
-        literal = _Literal(parser, parser.position)
+    def read(parser: TypeParser) -> _Elements:
+        literal = _Elements(parser, parser.position)
         literal.shape = literal._item() or None
         return literal
 
@@ -177,18 +177,18 @@ def elements_type(parser: TypeParser, type: Type | None) -> ShapedType:
 
 def parse_dense(parser: TypeParser, type: Type | None) -> DenseElementsAttr | DenseStringsAttr:
     parser.expect("<")
-    literal = _Literal(parser, parser.position) if parser.at(">") else _Literal.read(parser)
+    literal = _Elements(parser, parser.position) if parser.at(">") else _Elements.read(parser)
     parser.expect(">")
     return literal.build(elements_type(parser, type))
 
 
 def parse_sparse(parser: TypeParser, type: Type | None) -> SparseElementsAttr:
     parser.expect("<")
-    indices = values = _Literal(parser, parser.position)
+    indices = values = _Elements(parser, parser.position)
     if not parser.at(">"):
-        indices = _Literal.read(parser)
+        indices = _Elements.read(parser)
         parser.expect(",")
-        values = _Literal.read(parser)
+        values = _Elements.read(parser)
     parser.expect(">")
     shaped = elements_type(parser, type)
     index_shape = indices.shape or (0 if indices is values else 1, shaped.rank)

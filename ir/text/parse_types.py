@@ -1,4 +1,4 @@
-"""Reading types, aliases and whatever a dialect spells with `!` or `#`."""
+"""Reading types, aliases, and the types and attributes of dialects."""
 
 from __future__ import annotations
 
@@ -34,8 +34,8 @@ from ir.types import (
 #: The most characters that one alias may stand for, unless the text itself is longer.
 MAX_ALIAS_SIZE = 1 << 20
 
-#: The whole spelling of most types, by which those met before are looked up.
-_spelling = token(r'(!?[a-z][\w$.\-]*+(?:<[^<>"/]*+(?:<[^<>"/]*+>[^<>"/]*+)?>)?)(?!<)')
+#: Matches the whole text of most types, which is their key in the cache of types.
+_whole_type = token(r'(!?[a-z][\w$.\-]*+(?:<[^<>"/]*+(?:<[^<>"/]*+>[^<>"/]*+)?>)?)(?!<)')
 _word = token(f"({BARE_ID})")
 _integer_type = re.compile(r"([su]?)i([0-9]+)").fullmatch
 _extent = token(r"(?:([0-9]++)|(\?)|\[\s*+([0-9]++)\s*+\])\s*+(x?)")
@@ -63,7 +63,7 @@ class TypeParser(Scanner, ABC):
         self.allow_unregistered = allow_unregistered
         self.aliases: dict[str, Alias] = {}
         self.spare_bytes = (1 << 24) + 16 * len(text)
-        """How much more data the elements literals may turn into: a very wide integer is short."""
+        """The bytes that elements literals may still take: a short one can have a wide type."""
         self._alias_size = 0
         self._known_types: dict[str, Type] = {}
 
@@ -71,7 +71,7 @@ class TypeParser(Scanner, ABC):
     def attribute(self, type: Type | None = None) -> Attribute: ...
 
     def type(self) -> Type:
-        found = _spelling(self.text, self.position)
+        found = _whole_type(self.text, self.position)
         if found is None:
             return self.nested(self._type)
         known = self._known_types.get(found[1])

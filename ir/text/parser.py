@@ -20,14 +20,14 @@ from ir.attributes import Attribute, DictAttr, LocationAttr
 from ir.builtin import Module
 from ir.core import NO_ATTRIBUTES, Block, BlockArgument, Op, Region, UnregisteredOp, Value
 from ir.definition import Properties
-from ir.errors import MISREADINGS, IRError, malformed
+from ir.errors import HOOK_ERRORS, IRError, malformed
 from ir.fields import Arity, Group, Prop
 from ir.kinds import I32_ARRAY
 from ir.location import UNKNOWN, FileLocation, Location
 from ir.support.deep import TooDeepError, deep
+from ir.text.line_cache import LineCache
 from ir.text.parse_attributes import AttributeParser
 from ir.text.parse_types import UNREGISTERED_HINT, sigil_name
-from ir.text.precedents import Precedents
 from ir.text.scanner import BARE_ID, SPACE, SUFFIX_ID, token
 from ir.text.scopes import Scopes
 from ir.text.scopes import Use as Use
@@ -66,11 +66,11 @@ class Parser(AttributeParser):
     ) -> None:
         super().__init__(text, file, first_line, allow_unregistered)
         self.scopes = Scopes(self)
-        self._precedents = Precedents(self, self.scopes)
+        self._line_cache = LineCache(self, self.scopes)
         self.op_location: Location = UNKNOWN
         """Where the op being read starts."""
         self._default_dialect = "builtin"
-        #: What has a location alias that the text defines later.
+        #: The ops and arguments whose location is an alias that is defined later.
         self._awaiting_location: list[tuple[Op | BlockArgument, Use]] = []
 
     # Operands
@@ -196,7 +196,7 @@ class Parser(AttributeParser):
             self._locate(value, location)
         text = self.text
         while text[self.position : self.position + 1] not in "}^":
-            block.insert(self._precedents.operation(self._default_dialect, self._operation))
+            block.insert(self._line_cache.operation(self._default_dialect, self._operation))
 
     # Making ops
 
@@ -275,7 +275,7 @@ class Parser(AttributeParser):
                 elif self.at("{-#"):
                     self.file_metadata()
                 else:
-                    block.insert(self._precedents.operation(self._default_dialect, self._operation))
+                    block.insert(self._line_cache.operation(self._default_dialect, self._operation))
         except TooDeepError as error:
             raise self.error(str(error)) from None
         self.scopes.leave_region()
@@ -309,7 +309,7 @@ class Parser(AttributeParser):
             if error.location is UNKNOWN:
                 error.location = location
             raise
-        except MISREADINGS as error:
+        except HOOK_ERRORS as error:
             raise malformed(name or "generic", location, error) from error
         op.location = location
         if self.text.startswith("loc", self.position):
@@ -395,7 +395,7 @@ class Parser(AttributeParser):
                 type_position,
             )
         operands = self.resolve_all(uses, signature.inputs)
-        # An older spelling puts properties among the attributes.
+        # An older syntax puts properties among the attributes.
         if misplaced := attributes.keys() & cls.definition.property_names - properties.keys():
             properties = {**properties, **{key: attributes.pop(key) for key in sorted(misplaced)}}
         for groups in cls.definition.segmented:

@@ -20,9 +20,9 @@ from ir.location import Location
 from ir.parametric import Parametric
 from ir.support.deep import deep
 from ir.support.interning import Interned
+from ir.text.attribute_printer import AttributePrinter
 from ir.text.literals import quoted
-from ir.text.names import Names
-from ir.text.speller import Speller
+from ir.text.names import SSANames
 from ir.traits import ISOLATED, TERMINATOR
 from ir.types import Type
 
@@ -33,8 +33,8 @@ _OPEN, _CLOSE = "\ud800", "\ud801"
 _TO_FORMAT_STRING = str.maketrans({"{": "{{", "}": "}}", _OPEN: "{", _CLOSE: "}"})
 
 
-class Printer(Speller):
-    """Writes one op and all that it holds. Nothing adds spaces but what says so."""
+class Printer(AttributePrinter):
+    """Writes an op and all that it holds. A method adds no space unless its docstring shows one."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Printer(Speller):
         scope = op
         while not scope.traits & ISOLATED and scope.parent_op is not None:
             scope = scope.parent_op
-        self.names = names = Names(scope, self.generic)
+        self.names = names = SSANames(scope, self.generic)
         self._result_lists = names.result_lists
         self.operation(op)
         if self.has_clash:
@@ -120,12 +120,12 @@ class Printer(Speller):
         return text + self._trailing_location(argument.location)
 
     def attr_dict(self, op: Op, elide: Collection[str] = (), keyword: bool = False) -> None:
-        """` {a = 1}` or ` attributes {a = 1}`, if there is anything to say.
+        """` {a = 1}` or ` attributes {a = 1}`, unless it would be empty.
 
         It holds the attributes and properties, less those in `elide` (by their MLIR names), those
         at their defaults and the segment sizes.
         """
-        if entries := unspoken(op, elide):
+        if entries := attr_dict_entries(op, elide):
             self.write(" attributes " if keyword else " ", self.dictionary(entries))
 
     @deep
@@ -201,8 +201,8 @@ class Printer(Speller):
         self._default_dialect = outer
 
     def _templated_body(self, op: Op) -> None:
-        """Ops that differ only in their operands' names are spelled out once, not each time."""
-        key = self._default_dialect, op.likeness()
+        """Ops that differ only in their operands' names share one format string."""
+        key = self._default_dialect, op.structural_key()
         template = self._templates.get(key)
         if template is None:
             self._templates[key] = ""
@@ -215,12 +215,12 @@ class Printer(Speller):
 
     def _template(self, op: Op) -> str:
         """The op's body as a format string, with a numbered field for each operand."""
-        stand_ins = Block([value.type for value in op.operands]).arguments
-        for value in stand_ins:
+        placeholders = Block([value.type for value in op.operands]).arguments
+        for value in placeholders:
             self.names[value] = f"{_OPEN}{value.index}{_CLOSE}"
-        twin = op.recreate(stand_ins, [value.type for value in op.results])
+        copy = op.recreate(placeholders, [value.type for value in op.results])
         outer, self.pieces = self.pieces, []
-        self._body(twin)
+        self._body(copy)
         text, self.pieces = "".join(self.pieces), outer
         return "" if "\n" in text else text.translate(_TO_FORMAT_STRING)
 
@@ -252,14 +252,14 @@ class Printer(Speller):
         text = self.spell(LocationAttr(location))
         return f" loc({text})" if self._use_aliases else f" {text}"
 
-    def _own_syntax(self, item: Parametric) -> str:
+    def _custom_syntax(self, item: Parametric) -> str:
         outer, self.pieces = self.pieces, []
         item.print(self)
         text, self.pieces = "".join(self.pieces), outer
         return text
 
 
-def unspoken(op: Op, elide: Collection[str]) -> Properties:
+def attr_dict_entries(op: Op, elide: Collection[str]) -> Properties:
     """The attributes and properties that an op's custom syntax leaves to its dictionary."""
     definition = op.definition
     entries = {key: value for key, value in op.attributes.items() if key not in elide}
@@ -272,7 +272,7 @@ def unspoken(op: Op, elide: Collection[str]) -> Properties:
 
 
 def _fits_declaration(op: Op) -> bool:
-    """Custom syntax has one dictionary, from which only the declared properties are told apart."""
+    """Whether the custom form reads back: its one dictionary is split by the declared names."""
     declared = op.definition.property_names
     return declared.issuperset(op.properties) and declared.isdisjoint(op.attributes)
 

@@ -49,8 +49,8 @@ _CONTINUATIONS = dict.fromkeys(_WORD_CHARACTERS - {"."}, _WORD_CHARACTERS) | {"-
 class Scanner:
     """A position in a text. Between calls, `position` is at the start of a token or at the end.
 
-    `at` looks, `accept` takes a token if it is there, and `expect` insists. Likewise `optional_x`
-    gives None where `x` raises.
+    `at` looks, `accept` takes a token if it is there, and `expect` requires it. Likewise
+    `optional_x` gives None where `x` raises.
     """
 
     def __init__(self, text: str, file: str = "<string>", first_line: int = 1) -> None:
@@ -220,7 +220,7 @@ class Scanner:
         raise self.error("unbalanced '<' character in pretty dialect name", start)
 
     def nested(self, parse: Callable[..., T], *arguments: object) -> T:
-        """Call `parse` one level deeper. What it refuses without saying where is placed here."""
+        """Call `parse` one level deeper. An error without a location gets the current one."""
         start = self.position
         self.depth += 1
         try:

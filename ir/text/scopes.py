@@ -1,4 +1,4 @@
-"""What the names of values and blocks mean while a text is being read."""
+"""The parser's name scopes, for values and blocks."""
 
 from __future__ import annotations
 
@@ -20,17 +20,17 @@ class _RegionNames:
     values: list[str] = field(default_factory=list)
     blocks: dict[str, Block] = field(default_factory=dict)
     #: Where each block that has no label yet was first named.
-    awaited_blocks: dict[Block, int] = field(default_factory=dict)
+    undefined_blocks: dict[Block, int] = field(default_factory=dict)
 
 
 class Scopes:
-    """A value's name holds from anywhere in its region, inner regions included."""
+    """A value's name is in scope throughout its region, nested regions included."""
 
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
         self.values: dict[str, Sequence[Value]] = {}
-        #: Stand-ins for values used before their definition, by name and number.
-        self._awaited: dict[str, dict[int, tuple[Value, Use]]] = {}
+        #: Placeholders for values used before their definition, by name and number.
+        self._forward_references: dict[str, dict[int, tuple[Value, Use]]] = {}
         self._regions: list[_RegionNames] = []
 
     def enter_region(self) -> None:
@@ -38,14 +38,14 @@ class Scopes:
 
     def leave_region(self) -> None:
         names = self._regions.pop()
-        for position in names.awaited_blocks.values():
+        for position in names.undefined_blocks.values():
             raise self._scanner.error("reference to an undefined block", position)
         for name in names.values:
             del self.values[name]
 
     def check_all_defined(self) -> None:
-        for stand_ins in self._awaited.values():
-            for _, use in stand_ins.values():
+        for placeholders in self._forward_references.values():
+            for _, use in placeholders.values():
                 raise self._scanner.error(
                     f"use of undeclared SSA value name '{use[1]}'", use.start()
                 )
@@ -55,7 +55,7 @@ class Scopes:
         group = self.values.get(use[1])
         number = int(use[2]) if use[2] else 0
         if group is None:
-            value = self._stand_in(use, number, type)
+            value = self._placeholder(use, number, type)
         elif number < len(group):
             value = group[number]
         else:
@@ -68,14 +68,14 @@ class Scopes:
             )
         return value
 
-    def _stand_in(self, use: Use, number: int, type: Type | None) -> Value:
-        stand_ins = self._awaited.setdefault(use[1], {})
-        if number not in stand_ins:
+    def _placeholder(self, use: Use, number: int, type: Type | None) -> Value:
+        placeholders = self._forward_references.setdefault(use[1], {})
+        if number not in placeholders:
             if type is None:
                 raise self._scanner.error(f"cannot infer the type of '{use[1]}'", use.start())
             owner = UnregisteredOp.named("builtin.forward_reference").create((), (type,))
-            stand_ins[number] = owner.result, use
-        return stand_ins[number][0]
+            placeholders[number] = owner.result, use
+        return placeholders[number][0]
 
     def define(self, use: Use, values: Sequence[Value]) -> None:
         name = use[1]
@@ -89,36 +89,36 @@ class Scopes:
             )
         self.values[name] = values
         self._regions[-1].values.append(name)
-        if name in self._awaited:
-            self._replace_stand_ins(use, values)
+        if name in self._forward_references:
+            self._replace_placeholders(use, values)
 
-    def _replace_stand_ins(self, definition: Use, values: Sequence[Value]) -> None:
-        for number, (stand_in, use) in self._awaited.pop(definition[1]).items():
+    def _replace_placeholders(self, definition: Use, values: Sequence[Value]) -> None:
+        for number, (placeholder, use) in self._forward_references.pop(definition[1]).items():
             if number >= len(values):
                 raise self._scanner.error("reference to invalid result number", use.start())
-            if values[number].type is not stand_in.type:
+            if values[number].type is not placeholder.type:
                 raise IRError(
                     f"definition of SSA value '{use[1]}#{number}' has type '{values[number].type}'",
                     self._scanner.location_at(definition.start()),
                     [
                         (
-                            f"previously used here with type '{stand_in.type}'",
+                            f"previously used here with type '{placeholder.type}'",
                             self._scanner.location_at(use.start()),
                         )
                     ],
                 )
-            stand_in.replace_uses(values[number])
+            placeholder.replace_uses(values[number])
 
     def block(self, name: str, position: int) -> Block:
         """The block of the current region with that name, whose label may be yet to come."""
         names = self._regions[-1]
         if name not in names.blocks:
             names.blocks[name] = Block()
-            names.awaited_blocks[names.blocks[name]] = position
+            names.undefined_blocks[names.blocks[name]] = position
         return names.blocks[name]
 
     def define_block(self, name: str, position: int) -> Block:
         block = self.block(name, position)
-        if self._regions[-1].awaited_blocks.pop(block, None) is None:
+        if self._regions[-1].undefined_blocks.pop(block, None) is None:
             raise self._scanner.error(f"redefinition of block '{name}'", position)
         return block

@@ -21,7 +21,7 @@ from pathlib import Path
 import ir
 from ir.passes.manager import parse_pipeline, pass_names
 from ir.text.entry import MAX_INPUT_SIZE, decode, read, write
-from ir.text.expectations import surprises
+from ir.text.expectations import mismatches
 from pydsl import passes  # noqa: F401 (it declares the passes)
 
 _SPLIT_MARKER = "// -----"
@@ -145,7 +145,7 @@ class _Job:
             failure = error
         errors = [failure] if failure else []
         if self.args.verify_diagnostics:
-            errors = surprises(text, self.file, first_line, failure)
+            errors = mismatches(text, self.file, first_line, failure)
         for problem in errors:
             problem.sources[self.file] = self.text
             print(problem, file=sys.stderr)

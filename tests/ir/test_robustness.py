@@ -16,7 +16,7 @@ from ir.elements import DenseElementsAttr
 from ir.location import UNKNOWN, CallSiteLocation, FileLocation, NameLocation, fuse
 from ir.support.floats import FORMATS
 from ir.text import entry
-from ir.text.precedents import Precedents
+from ir.text.line_cache import LineCache
 from ir.text.scanner import MAX_NESTING
 from support import demo_dialect  # noqa: F401 (registers it)
 
@@ -107,7 +107,7 @@ def outcome(text):
         return str(error)
 
 
-def test_precedents_change_nothing(mutants):
+def test_the_line_cache_changes_nothing(mutants):
     repeats = """func.func @f(%m: memref<2x2xi8>, %i: index, %j: index, %x: i8) {
         %a = affine.load %m[%i, %j] : memref<2x2xi8>
         %b = affine.load %m[%i, %i] : memref<2x2xi8>
@@ -122,7 +122,7 @@ def test_precedents_change_nothing(mutants):
         return
     }"""
     sources = [repeats, repeats.replace("(%d, %d)", "(%d, %i)"), *mutants[:150]]
-    with mock.patch.object(Precedents, "operation", lambda self, dialect, parse: parse()):
+    with mock.patch.object(LineCache, "operation", lambda self, dialect, parse: parse()):
         expected = [outcome(text) for text in sources]
     assert [outcome(text) for text in sources] == expected
 

@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects.llvm.control import Br, CondBr, Return, Switch, Unreachable
-from dialects.llvm.export.instructions import LITERALS, Names, spell_literal, speller_for
-from dialects.llvm.export.literals import spell_type
-from dialects.llvm.export.metadata import Metadata
+from dialects.llvm.export.instructions import LITERALS, ValueNames, literal_text, translator_for
+from dialects.llvm.export.literals import type_text
+from dialects.llvm.export.metadata import MetadataTable
 from ir.analysis.dominance import reverse_post_order
 from ir.core import Block, Op, Region, Value
 from ir.errors import IRError
 from ir.traits import TERMINATOR
 
 
-class Body:
+class FunctionWriter:
     """Writes one function's body. With a `subprogram`, each instruction gets its source line."""
 
-    def __init__(self, names: Names, metadata: Metadata, subprogram: str | None) -> None:
+    def __init__(self, names: ValueNames, metadata: MetadataTable, subprogram: str | None) -> None:
         self.names = names
         self.metadata = metadata
         self.subprogram = subprogram
         self.incoming: dict[Block, list[tuple[str, Sequence[Value]]]] = {}
-        self.detours: list[str] = []
+        self.split_edges: list[str] = []
 
     def lines(self, region: Region) -> list[str]:
         reachable = set(reverse_post_order(region))
@@ -30,14 +30,14 @@ class Body:
         lines = []
         for block, body in bodies.items():
             lines += [f"{self.names[block][1:]}:", *self.phis(block), *body]
-        return lines + self.detours
+        return lines + self.split_edges
 
     def phis(self, block: Block) -> list[str]:
         names, lines = self.names, []
         for argument in block.arguments if block in self.incoming else ():
             edges = self.incoming[block]
             choices = [f"[{names[values[argument.index]]}, {source}]" for source, values in edges]
-            type = spell_type(argument.type)
+            type = type_text(argument.type)
             lines.append(f"  {names[argument]} = phi {type} {', '.join(choices)}")
         return lines
 
@@ -46,12 +46,12 @@ class Body:
         for op in block:
             try:
                 if isinstance(op, LITERALS):
-                    names[op.result] = spell_literal(op)
+                    names[op.result] = literal_text(op)
                     continue
                 if op.traits & TERMINATOR:
                     text = self.terminator(op, block)
                 else:
-                    text = speller_for(type(op))(op, names)
+                    text = translator_for(type(op))(op, names)
             except IRError as error:
                 raise located(error, op) from None
             if self.subprogram is not None:
@@ -71,7 +71,7 @@ class Body:
                 targets = f"{self.edge(op, block, 0)}, {self.edge(op, block, 1)}"
                 return f"br i1 {self.names[op.condition]}, {targets}{_weights(op)}{self.hints(op)}"
             case Switch():
-                type = spell_type(op.value.type)
+                type = type_text(op.value.type)
                 default = self.edge(op, block, 0)
                 cases = [
                     f"{type} {n}, {self.edge(op, block, i)}" for i, n in enumerate(op.cases, 1)
@@ -85,9 +85,9 @@ class Body:
         source, label = self.names[block], self.names[target]
         if target.arguments:
             if target in op.successors[:index]:
-                # A phi has one value for each predecessor, so a second edge needs its own.
+                # A phi has one value for each predecessor, so a second edge is split.
                 source = f"{source}.edge{index}"
-                self.detours += [f"{source[1:]}:", f"  br label {label}"]
+                self.split_edges += [f"{source[1:]}:", f"  br label {label}"]
                 label = source
             self.incoming.setdefault(target, []).append((source, op.successor_operands(index)))
         return f"label {label}"

@@ -8,11 +8,11 @@ from typing import Any
 
 from dialects.llvm import aggregates, arithmetic, intrinsics, memory, symbols
 from dialects.llvm.export.literals import (
+    constant_text,
     global_name,
     is_bare_name,
     quoted,
-    spell_constant,
-    spell_type,
+    type_text,
 )
 from dialects.llvm.types import void
 from ir.attributes import Attribute, IntegerAttr, TypeAttr
@@ -53,22 +53,22 @@ _PARAMETER_ATTRIBUTES = frozenset(
 )
 
 
-def spell_literal(op: Op) -> str:
+def literal_text(op: Op) -> str:
     if isinstance(op, arithmetic.Constant):
-        return spell_constant(op.value, op.type)
+        return constant_text(op.value, op.type)
     if isinstance(op, symbols.AddressOf):
         return global_name(op.symbol)
     return _PLACEHOLDERS[type(op)]
 
 
-class Names(dict[Value | Block, str]):
-    """What stands for each value and block of a function, made up at its first mention."""
+class ValueNames(dict[Value | Block, str]):
+    """The name of each value and block of a function, assigned at its first mention."""
 
     def __missing__(self, key: Value | Block) -> str:
         if isinstance(key, Block):
             name = f"%b{len(self)}"
         elif isinstance(key.owner, LITERALS):
-            name = spell_literal(key.owner)
+            name = literal_text(key.owner)
         elif key.name and is_bare_name(key.name):
             name = f"%{key.name[:40]}.{len(self)}"
         else:
@@ -77,10 +77,10 @@ class Names(dict[Value | Block, str]):
         return name
 
     def typed(self, value: Value) -> str:
-        return f"{spell_type(value.type)} {self[value]}"
+        return f"{type_text(value.type)} {self[value]}"
 
     def listed(self, values: Iterable[Value]) -> str:
-        return ", ".join([f"{spell_type(value.type)} {self[value]}" for value in values])
+        return ", ".join([f"{type_text(value.type)} {self[value]}" for value in values])
 
 
 def parameter_attributes(lists: Sequence[Mapping[str, Attribute]] | None, position: int) -> str:
@@ -93,7 +93,7 @@ def parameter_attributes(lists: Sequence[Mapping[str, Attribute]] | None, positi
         if isinstance(value, IntegerAttr):
             word += f"({value.value})"
         elif isinstance(value, TypeAttr):
-            word += f"({spell_type(value.value)})"
+            word += f"({type_text(value.value)})"
         text += word + " "
     return text
 
@@ -102,21 +102,21 @@ def calling_convention(name: str) -> str:
     return "" if name == "ccc" else name.replace("cc_", "cc ") + " "
 
 
-Speller = Callable[[Any, Names], str]
-_spellers: dict[type, Speller] = {}
+Translator = Callable[[Any, ValueNames], str]
+_translators: dict[type, Translator] = {}
 
 
-def _speller(function: Speller) -> Speller:
-    _spellers.update(dict.fromkeys(annotated_roots(function), function))
+def _translator(function: Translator) -> Translator:
+    _translators.update(dict.fromkeys(annotated_roots(function), function))
     return function
 
 
 @functools.cache
-def speller_for(cls: type[Op]) -> Speller:
-    return next((_spellers[base] for base in cls.__mro__ if base in _spellers), _untranslatable)
+def translator_for(cls: type[Op]) -> Translator:
+    return next((_translators[base] for base in cls.__mro__ if base in _translators), _unsupported)
 
 
-def _untranslatable(op: Op, names: Names) -> str:
+def _unsupported(op: Op, names: ValueNames) -> str:
     raise op.error("cannot be translated to LLVM IR")
 
 
@@ -138,37 +138,37 @@ def _opcode(op: Op) -> str:
     return f"{op.name.removeprefix('llvm.')} {_flags(op)}"
 
 
-@_speller
-def _binary(op: arithmetic.Binary, names: Names) -> str:
+@_translator
+def _binary(op: arithmetic.Binary, names: ValueNames) -> str:
     lhs, rhs = op.operands
     return f"{_opcode(op)}{names.typed(lhs)}, {names[rhs]}"
 
 
-@_speller
+@_translator
 def _all_operands(
     op: arithmetic.Unary | arithmetic.Select | aggregates.ExtractElement | aggregates.InsertElement,
-    names: Names,
+    names: ValueNames,
 ) -> str:
     return _opcode(op) + names.listed(op.operands)
 
 
-@_speller
-def _comparison(op: arithmetic.Comparison, names: Names) -> str:
+@_translator
+def _comparison(op: arithmetic.Comparison, names: ValueNames) -> str:
     return f"{_opcode(op)}{op.predicate.lstrip('_')} {names.typed(op.lhs)}, {names[op.rhs]}"
 
 
-@_speller
-def _cast(op: arithmetic.Cast, names: Names) -> str:
-    return f"{_opcode(op)}{names.typed(op.input)} to {spell_type(op.results[0].type)}"
+@_translator
+def _cast(op: arithmetic.Cast, names: ValueNames) -> str:
+    return f"{_opcode(op)}{names.typed(op.input)} to {type_text(op.results[0].type)}"
 
 
-@_speller
-def _member(op: aggregates.ExtractValue | aggregates.InsertValue, names: Names) -> str:
+@_translator
+def _member(op: aggregates.ExtractValue | aggregates.InsertValue, names: ValueNames) -> str:
     return f"{_opcode(op)}{names.listed(op.operands)}, {', '.join(map(str, op.position))}"
 
 
-@_speller
-def _shuffle(op: aggregates.ShuffleVector, names: Names) -> str:
+@_translator
+def _shuffle(op: aggregates.ShuffleVector, names: ValueNames) -> str:
     lanes = ", ".join([f"i32 {'poison' if lane < 0 else lane}" for lane in op.mask])
     return f"shufflevector {names.listed(op.operands)}, <{len(op.mask)} x i32> <{lanes}>"
 
@@ -181,16 +181,16 @@ def _ordered(scope: str | None, *orderings: str) -> str:
     return ("" if scope is None else f" syncscope({quoted(scope)})") + " " + " ".join(orderings)
 
 
-@_speller
-def _alloca(op: memory.Alloca, names: Names) -> str:
-    return f"alloca {spell_type(op.element)}, {names.typed(op.count)}{_aligned(op.alignment)}"
+@_translator
+def _alloca(op: memory.Alloca, names: ValueNames) -> str:
+    return f"alloca {type_text(op.element)}, {names.typed(op.count)}{_aligned(op.alignment)}"
 
 
-@_speller
-def _transfer(op: memory.Transfer, names: Names) -> str:
+@_translator
+def _transfer(op: memory.LoadOrStore, names: ValueNames) -> str:
     ordering = op.ordering
     atomic = ordering != "not_atomic"
-    loaded = f"{spell_type(op.results[0].type)}, " if op.results else ""
+    loaded = f"{type_text(op.results[0].type)}, " if op.results else ""
     return (
         f"{'load' if loaded else 'store'} {'atomic ' * atomic}{'volatile ' * op.volatile}"
         f"{loaded}{names.listed(op.operands)}{_ordered(op.syncscope, ordering) if atomic else ''}"
@@ -199,16 +199,16 @@ def _transfer(op: memory.Transfer, names: Names) -> str:
     )
 
 
-@_speller
-def _atomic(op: memory.AtomicRMW, names: Names) -> str:
+@_translator
+def _atomic(op: memory.AtomicRMW, names: ValueNames) -> str:
     return (
         f"atomicrmw {'volatile ' * op.volatile}{op.operation.lstrip('_')} "
         f"{names.listed(op.operands)}{_ordered(op.syncscope, op.ordering)}{_aligned(op.alignment)}"
     )
 
 
-@_speller
-def _exchange(op: memory.CmpXchg, names: Names) -> str:
+@_translator
+def _exchange(op: memory.CmpXchg, names: ValueNames) -> str:
     return (
         f"cmpxchg {'weak ' * op.weak}{'volatile ' * op.volatile}{names.listed(op.operands)}"
         f"{_ordered(op.syncscope, op.success_ordering, op.failure_ordering)}"
@@ -216,41 +216,39 @@ def _exchange(op: memory.CmpXchg, names: Names) -> str:
     )
 
 
-@_speller
-def _fence(op: memory.Fence, names: Names) -> str:
+@_translator
+def _fence(op: memory.Fence, names: ValueNames) -> str:
     return "fence" + _ordered(op.syncscope, op.ordering)
 
 
-@_speller
-def _address(op: memory.GetElementPtr, names: Names) -> str:
+@_translator
+def _address(op: memory.GetElementPtr, names: ValueNames) -> str:
     flags = "".join([f"{word} " for word in sorted(op.no_wrap)])
     indices = [f", i32 {i}" if isinstance(i, int) else f", {names.typed(i)}" for i in op.indices]
-    return (
-        f"getelementptr {flags}{spell_type(op.element)}, {names.typed(op.base)}{''.join(indices)}"
-    )
+    return f"getelementptr {flags}{type_text(op.element)}, {names.typed(op.base)}{''.join(indices)}"
 
 
 def _result_type(op: Op) -> str:
-    return spell_type(op.results[0].type if op.results else void)
+    return type_text(op.results[0].type if op.results else void)
 
 
-def _arguments(op: symbols.AnyCall, values: Sequence[Value], names: Names) -> str:
+def _arguments(op: symbols.AnyCall, values: Sequence[Value], names: ValueNames) -> str:
     if op.bundle_operands:
         raise op.error("cannot be translated to LLVM IR with operand bundles")
     lists = op.arg_attrs
     return ", ".join(
-        f"{spell_type(value.type)} {parameter_attributes(lists, position)}{names[value]}"
+        f"{type_text(value.type)} {parameter_attributes(lists, position)}{names[value]}"
         for position, value in enumerate(values)
     )
 
 
-@_speller
-def _call(op: symbols.Call, names: Names) -> str:
+@_translator
+def _call(op: symbols.Call, names: ValueNames) -> str:
     if op.callee is None:
         callee, values = names[op.arguments[0]], op.arguments[1:]
     else:
         callee, values = global_name(op.callee), op.arguments
-    type = _result_type(op) if op.variadic_type is None else spell_type(op.variadic_type)
+    type = _result_type(op) if op.variadic_type is None else type_text(op.variadic_type)
     return (
         f"{'' if op.tail == 'none' else op.tail + ' '}call {_flags(op)}"
         f"{calling_convention(op.convention)}{parameter_attributes(op.res_attrs, 0)}"
@@ -261,8 +259,8 @@ def _call(op: symbols.Call, names: Names) -> str:
 # LLVM's parser declares an intrinsic, and adds the types to its name, where it meets a call.
 
 
-@_speller
-def _call_intrinsic(op: symbols.CallIntrinsic, names: Names) -> str:
+@_translator
+def _call_intrinsic(op: symbols.CallIntrinsic, names: ValueNames) -> str:
     arguments = _arguments(op, op.arguments, names)
     return f"call {_flags(op)}{_result_type(op)} {global_name(op.intrinsic)}({arguments})"
 
@@ -272,24 +270,24 @@ def _intrinsic_call(op: Op, arguments: Sequence[str]) -> str:
     return f"call {_flags(op)}{_result_type(op)} @llvm.{name}({', '.join(arguments)})"
 
 
-@_speller
-def _intrinsic(op: intrinsics.Intrinsic, names: Names) -> str:
+@_translator
+def _intrinsic(op: intrinsics.Intrinsic, names: ValueNames) -> str:
     arguments = [names.typed(value) for value in op.operands]
     for key in op.immediates:
         value = op.properties.get(key)
         if not isinstance(value, IntegerAttr):
             raise op.error(f"requires the integer attribute '{key}'")
-        arguments.append(f"{spell_type(value.type)} {spell_constant(value, value.type)}")
+        arguments.append(f"{type_text(value.type)} {constant_text(value, value.type)}")
     return _intrinsic_call(op, arguments)
 
 
-@_speller
-def _masked(op: intrinsics.Masked, names: Names) -> str:
+@_translator
+def _masked(op: intrinsics.Masked, names: ValueNames) -> str:
     arguments = [names.typed(value) for value in op.operands]
     position = 0 if op.results else 1
     address = op.operands[position]
     if op.alignment:
-        arguments[position] = f"{spell_type(address.type)} align {op.alignment} {names[address]}"
+        arguments[position] = f"{type_text(address.type)} align {op.alignment} {names[address]}"
     if len(arguments) < 3:
         arguments.append(f"{_result_type(op)} poison")
     return _intrinsic_call(op, arguments)

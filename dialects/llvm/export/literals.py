@@ -1,4 +1,4 @@
-"""How LLVM IR spells names, strings, types and constants."""
+"""The text of LLVM IR for names, strings, types and constants."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def global_name(name: str) -> str:
 
 
 @functools.cache
-def spell_type(type: Type) -> str:
+def type_text(type: Type) -> str:
     match type:
         case IntegerType() if type.width:
             return f"i{type.width}"
@@ -46,14 +46,14 @@ def spell_type(type: Type) -> str:
         case PointerType(space):
             return f"ptr addrspace({space})" if space else "ptr"
         case VectorType(shape=[count]):
-            return f"<{'vscale x ' * type.scalable[0]}{count} x {spell_type(type.element)}>"
+            return f"<{'vscale x ' * type.scalable[0]}{count} x {type_text(type.element)}>"
         case ArrayType(count, element):
-            return f"[{count} x {spell_type(element)}]"
+            return f"[{count} x {type_text(element)}]"
         case StructType(members=[*members]):
-            return _braced(type, [spell_type(member) for member in members])
+            return _braced(type, [type_text(member) for member in members])
         case FunctionType(result, inputs, variadic):
-            listed = ", ".join([*map(spell_type, inputs), *["..."] * variadic])
-            return f"{spell_type(result)} ({listed})"
+            listed = ", ".join([*map(type_text, inputs), *["..."] * variadic])
+            return f"{type_text(result)} ({listed})"
         case VoidType():
             return "void"
     raise IRError(f"LLVM IR has no type for '{type}'")
@@ -73,26 +73,26 @@ def members_of(type: Type) -> Sequence[Type]:
     raise IRError(f"expected a struct, an array or a vector, not '{type}'")
 
 
-def spell_aggregate(type: Type, members: Sequence[str]) -> str:
-    """A constant struct, array or vector, from the spellings of its members."""
-    items = [f"{spell_type(t)} {text}" for t, text in zip(members_of(type), members, strict=True)]
+def aggregate_text(type: Type, members: Sequence[str]) -> str:
+    """A constant struct, array or vector, from the text of its members."""
+    items = [f"{type_text(t)} {text}" for t, text in zip(members_of(type), members, strict=True)]
     if isinstance(type, StructType):
         return _braced(type, items)
     return ("<{}>" if isinstance(type, VectorType) else "[{}]").format(", ".join(items))
 
 
-def spell_constant(value: Attribute, type: Type) -> str:
+def constant_text(value: Attribute, type: Type) -> str:
     match value:
         case IntegerAttr():
-            return _spell_bits(value.value, type)
+            return _number_text(value.value, type)
         case FloatAttr():
-            return _spell_bits(value.bits if value.type is type else _bits_as(value, type), type)
+            return _number_text(value.bits if value.type is type else _bits_as(value, type), type)
         case StringAttr():
             return "c" + quoted(value.value)
         case DenseElementsAttr():
-            return _spell_elements(value, type)
+            return _elements_text(value, type)
         case ArrayAttr(items) if len(items) == len(members_of(type)):
-            return spell_aggregate(type, list(map(spell_constant, items, members_of(type))))
+            return aggregate_text(type, list(map(constant_text, items, members_of(type))))
     raise IRError(f"LLVM IR has no constant of type '{type}' for {value}")
 
 
@@ -100,31 +100,31 @@ def _bits_as(value: FloatAttr, type: Type) -> int:
     return type.format.encode(value.value) if isinstance(type, FloatType) else value.bits
 
 
-def _spell_elements(value: DenseElementsAttr, type: Type) -> str:
+def _elements_text(value: DenseElementsAttr, type: Type) -> str:
     if value.data.count(0) == len(value.data):
         return "zeroinitializer"
     bits = value.bits
     if isinstance(type, VectorType) and len(bits) == 1:
-        return f"splat ({spell_type(type.element)} {_spell_bits(bits[0], type.element)})"
+        return f"splat ({type_text(type.element)} {_number_text(bits[0], type.element)})"
     numbers = iter(bits * (value.type.size or 0) if value.is_splat else bits)
 
-    def spell(part: Type) -> str:
+    def text(part: Type) -> str:
         if not isinstance(part, IntegerType | FloatType):
-            return spell_aggregate(part, [spell(member) for member in members_of(part)])
+            return aggregate_text(part, [text(member) for member in members_of(part)])
         number = next(numbers, None)
         if number is None:
             raise IRError(f"the elements of '{value.type}' do not fill '{type}'")
-        return _spell_bits(number, part)
+        return _number_text(number, part)
 
-    return spell(type)
+    return text(type)
 
 
-def _spell_bits(bits: int, type: Type) -> str:
+def _number_text(bits: int, type: Type) -> str:
     if isinstance(type, IntegerType):
         if type.width == 1:
             return "true" if bits else "false"
         return str(IntegerAttr(bits, type).signed)
-    match spell_type(type):
+    match type_text(type):
         case "half":
             return f"0xH{bits:04X}"
         case "bfloat":
@@ -141,7 +141,7 @@ def _spell_bits(bits: int, type: Type) -> str:
 
 
 def _widened(single: int) -> int:
-    """LLVM spells a float as the double of the same value, and a NaN with the same payload."""
+    """LLVM writes a float as the double of the same value, and a NaN with the same payload."""
     if single >> 23 & 0xFF == 0xFF:
         return (single >> 31) << 63 | 0x7FF << 52 | (single & 0x7FFFFF) << 29
     (value,) = struct.unpack("<f", single.to_bytes(4, "little"))

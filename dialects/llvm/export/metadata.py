@@ -12,7 +12,7 @@ _MAX_LINE = (1 << 32) - 1
 _MAX_COLUMN = (1 << 16) - 1
 
 
-class Metadata:
+class MetadataTable:
     def __init__(self) -> None:
         self._nodes: list[str] = []
         self._shared: dict[str, str] = {}

@@ -5,24 +5,24 @@ from __future__ import annotations
 from dialects.llvm.aggregates import InsertValue
 from dialects.llvm.arithmetic import Cast, Placeholder
 from dialects.llvm.attributes import NO_MEMORY
-from dialects.llvm.export.body import Body, located
+from dialects.llvm.export.body import FunctionWriter, located
 from dialects.llvm.export.instructions import (
     LITERALS,
-    Names,
+    ValueNames,
     calling_convention,
+    literal_text,
     parameter_attributes,
-    spell_literal,
-    speller_for,
+    translator_for,
 )
 from dialects.llvm.export.literals import (
+    aggregate_text,
+    constant_text,
     global_name,
     members_of,
     quoted,
-    spell_aggregate,
-    spell_constant,
-    spell_type,
+    type_text,
 )
-from dialects.llvm.export.metadata import Metadata
+from dialects.llvm.export.metadata import MetadataTable
 from dialects.llvm.memory import GetElementPtr
 from dialects.llvm.symbols import Func, Global, Symbol
 from ir.core import Block, Op, Value
@@ -60,7 +60,7 @@ _FUNCTION_WORDS = frozenset(
 
 def to_llvm_ir(module: Op, *, debug: bool = False) -> str:
     """LLVM IR for a module of llvm ops, for any 64-bit target. `debug` adds the source lines."""
-    metadata = Metadata()
+    metadata = MetadataTable()
     lines = []
     for op in module.children():
         try:
@@ -81,23 +81,23 @@ def _binding(op: Symbol) -> str:
     return f"{linkage}{'dso_local ' * op.dso_local}{visibility}"
 
 
-def _function(op: Func, metadata: Metadata, debug: bool) -> list[str]:
-    type, names, lists = op.function_type, Names(), op.arg_attrs
+def _function(op: Func, metadata: MetadataTable, debug: bool) -> list[str]:
+    type, names, lists = op.function_type, ValueNames(), op.arg_attrs
     parameters = [
-        f"{spell_type(t)} {parameter_attributes(lists, i)}" for i, t in enumerate(type.inputs)
+        f"{type_text(t)} {parameter_attributes(lists, i)}" for i, t in enumerate(type.inputs)
     ]
     for argument in op.body.entry.arguments if op.body.blocks else ():
         parameters[argument.index] += names[argument]
     listed = ", ".join([*map(str.rstrip, parameters), *["..."] * type.variadic])
     heading = (
         f"{_binding(op)}{calling_convention(op.convention)}{parameter_attributes(op.res_attrs, 0)}"
-        f"{spell_type(type.result)} {global_name(op.sym_name)}({listed})"
+        f"{type_text(type.result)} {global_name(op.sym_name)}({listed})"
     )
     heading = " ".join([heading, *_function_attributes(op)])
     if not op.body.blocks:
         return [f"declare {heading}"]
     subprogram = metadata.subprogram(op) if debug else None
-    body = Body(names, metadata, subprogram).lines(op.body)
+    body = FunctionWriter(names, metadata, subprogram).lines(op.body)
     return [f"define {heading}{f' !dbg {subprogram}' if debug else ''} {{", *body, "}"]
 
 
@@ -117,7 +117,7 @@ def _global(op: Global) -> str:
     binding = _binding(op)
     address = "" if op.unnamed_addr in (None, "none") else f"{op.unnamed_addr} "
     if op.value is not None:
-        value = spell_constant(op.value, op.type)
+        value = constant_text(op.value, op.type)
     elif op.initializer.blocks:
         value = _evaluate(op.initializer.entry)
     elif op.linkage in ("external", "extern_weak"):
@@ -129,24 +129,24 @@ def _global(op: Global) -> str:
         f"{global_name(op.sym_name)} = {binding}{'thread_local ' * op.thread_local}"
         f"{address}"
         f"{f'addrspace({op.addr_space}) ' if op.addr_space else ''}"
-        f"{'constant' if op.constant else 'global'} {spell_type(op.type)} {value}".rstrip()
+        f"{'constant' if op.constant else 'global'} {type_text(op.type)} {value}".rstrip()
     ) + (f", align {op.alignment}" if op.alignment else "")
 
 
 def _evaluate(initializer: Block) -> str:
     """The constant expression that a global's initializer returns."""
-    names = Names()
+    names = ValueNames()
     members: dict[Value, list[str]] = {}
     for op in initializer:
         if op is initializer.last and op.operands:
             return names[op.operands[0]]
         if isinstance(op, LITERALS):
-            names[op.result] = spell_literal(op)
+            names[op.result] = literal_text(op)
         elif isinstance(op, Cast):
-            opcode, _, rest = speller_for(type(op))(op, names).partition(" ")
+            opcode, _, rest = translator_for(type(op))(op, names).partition(" ")
             names[op.result] = f"{opcode} ({rest})"
         elif isinstance(op, GetElementPtr):
-            rest = speller_for(type(op))(op, names).split(" ", 1 + len(op.no_wrap))[-1]
+            rest = translator_for(type(op))(op, names).split(" ", 1 + len(op.no_wrap))[-1]
             names[op.result] = f"getelementptr ({rest})"
         elif isinstance(op, InsertValue) and len(op.position) == 1:
             if isinstance(op.container.owner, Placeholder):
@@ -155,7 +155,7 @@ def _evaluate(initializer: Block) -> str:
                 break
             parts = members[op.out] = list(members[op.container])
             parts[op.position[0]] = names[op.value]
-            names[op.out] = spell_aggregate(op.out.type, parts)
+            names[op.out] = aggregate_text(op.out.type, parts)
         else:
             break
     raise IRError("the initializer of this global cannot be written as a constant of LLVM IR")

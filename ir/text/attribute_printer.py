@@ -1,4 +1,4 @@
-"""Spelling types, attributes and locations, with the aliases and resources that they need."""
+"""Printing types, attributes and locations, with the aliases and resources that they need."""
 
 from __future__ import annotations
 
@@ -46,26 +46,26 @@ _is_pretty = re.compile(r"[a-zA-Z][a-zA-Z0-9_.]*(<.*>)?", re.DOTALL).fullmatch
 _INTEGER_PREFIXES = {"signless": "i", "signed": "si", "unsigned": "ui"}
 
 
-class _Definition(NamedTuple):
+class _AliasDefinition(NamedTuple):
     """An alias. Sorted by `rank`, each comes after those that it uses."""
 
     rank: tuple[int, bool, str]
     text: str
 
 
-class Speller(ABC):
+class AttributePrinter(ABC):
     """The part of the printer that turns types and attributes into strings."""
 
     def __init__(self, use_aliases: bool, pinned: Mapping[str, object] | None = None) -> None:
         self._use_aliases = use_aliases
-        self._spellings: dict[object, str] = {}
+        self._cache: dict[object, str] = {}
         self._depths: dict[object, int] = {}
         self._depth = 0
-        self._definitions: list[_Definition] = []
+        self._definitions: list[_AliasDefinition] = []
         self.pinned = dict(pinned or {})
         """The aliases that opaque text mentions, which must therefore keep their names."""
         self.has_clash = False
-        """Whether such a name had been given away already. Start again with `pinned`, then."""
+        """Whether such a name was already in use. If so, print again with `pinned`."""
         self._defined: dict[str, object] = {}
         self._alias_counts: Counter[str] = Counter()
         self._distinct_numbers: dict[Attribute, int] = {}
@@ -73,18 +73,18 @@ class Speller(ABC):
         self._resources: dict[str, Resource] = {}
 
     @abstractmethod
-    def _own_syntax(self, item: Parametric) -> str:
+    def _custom_syntax(self, item: Parametric) -> str:
         """What the `print` method of a dialect's type or attribute writes."""
 
     def spell(self, item: Any) -> str:
-        """A type, attribute, affine map, integer set or affine expression."""
-        text = self._spellings.get(item)
+        """The text of a type, attribute, affine map, integer set or affine expression."""
+        text = self._cache.get(item)
         if text is None:
             outer, self._depth = self._depth, 0
-            text = self._spell_out(item)
+            text = self._uncached_text(item)
             if self._use_aliases and (stem := _alias_stem(item)):
                 text = self._define(self._fresh_alias(item, stem), item, stem, text)
-            self._spellings[item], self._depths[item] = text, self._depth
+            self._cache[item], self._depths[item] = text, self._depth
             self._depth = outer
         self._depth = max(self._depth, self._depths[item])
         return text
@@ -100,7 +100,7 @@ class Speller(ABC):
         self._depth += 1
         self._defined[name] = item
         rank = (self._depth, not isinstance(item, Type), stem)
-        self._definitions.append(_Definition(rank, f"{name} = {text}\n"))
+        self._definitions.append(_AliasDefinition(rank, f"{name} = {text}\n"))
         return name
 
     def _opaque(self, item: types.OpaqueType | attrs.OpaqueAttr) -> str:
@@ -121,10 +121,10 @@ class Speller(ABC):
         return _dialect_symbol(item, item.dialect, body)
 
     @deep
-    def _spell_out(self, item: Any) -> str:
+    def _uncached_text(self, item: Any) -> str:
         if isinstance(item, Parametric) and item.qualified_name:
             dialect, _, mnemonic = item.qualified_name.partition(".")
-            return _dialect_symbol(item, dialect, mnemonic + self._own_syntax(item))
+            return _dialect_symbol(item, dialect, mnemonic + self._custom_syntax(item))
         if isinstance(item, Type):
             return self._builtin_type(item)
         if isinstance(item, Attribute):

@@ -1,7 +1,7 @@
-"""A shortcut for the parser. Most lines of a module repeat an earlier one but for their names.
+"""The parser's line cache. Most lines of a module repeat an earlier one but for value names.
 
-Such a line gives an op like the earlier one, so it needs no parsing. Whatever is unusual about it,
-any error included, is left to the parser proper.
+Such a line is not parsed: its op is copied from the earlier one, with new operands. A line that
+is unusual in any way, or has an error, goes to the parser.
 """
 
 from __future__ import annotations
@@ -22,10 +22,10 @@ _line = re.compile(
 ).match
 _split_at_names = re.compile(f"(%{SUFFIX_ID})").split
 #: Finds a location, or the number of a result in its group.
-_is_particular = re.compile(r"\bloc\b|#[0-9]").search
+_is_uncacheable = re.compile(r"\bloc\b|#[0-9]").search
 
 
-class _Precedent(NamedTuple):
+class _CachedLine(NamedTuple):
     op: Op
     #: For each operand, which of the line's names it is, and its type.
     operands: Sequence[tuple[int, Type]]
@@ -34,16 +34,16 @@ class _Precedent(NamedTuple):
     allows_repeats: bool
 
 
-class Precedents:
-    """The one-line ops read so far, by their text less its names."""
+class LineCache:
+    """The one-line ops read so far, keyed by their text without the value names."""
 
     def __init__(self, scanner: Scanner, scopes: Scopes) -> None:
         self._scanner = scanner
         self._scopes = scopes
-        self._known: dict[tuple[object, ...], _Precedent] = {}
+        self._lines: dict[tuple[object, ...], _CachedLine] = {}
 
     def operation(self, default_dialect: str, parse: Callable[[], Op]) -> Op:
-        """The next op: by precedent if there is one, and otherwise from `parse`."""
+        """The next op: from the cache if its line is there, and otherwise from `parse`."""
         scanner = self._scanner
         line = _line(scanner.text, scanner.position)
         if line is None:
@@ -52,16 +52,16 @@ class Precedents:
         pieces = _split_at_names(rest)
         key = (default_dialect, result is None, following, *pieces[::2])
         names = pieces[1::2]
-        precedent = self._known.get(key)
-        if precedent is not None:
-            return self._follow(precedent, line, names) or parse()
+        cached = self._lines.get(key)
+        if cached is not None:
+            return self._instantiate(cached, line, names) or parse()
         op = parse()
-        if scanner.position == line.end() and not _is_particular(rest):
-            self._learn(key, op, names, is_generic=rest[0] == '"')
+        if scanner.position == line.end() and not _is_uncacheable(rest):
+            self._store(key, op, names, is_generic=rest[0] == '"')
         return op
 
-    def _follow(self, precedent: _Precedent, line: re.Match[str], names: list[str]) -> Op | None:
-        model, wanted, types, allows_repeats = precedent
+    def _instantiate(self, cached: _CachedLine, line: re.Match[str], names: list[str]) -> Op | None:
+        model, wanted, types, allows_repeats = cached
         if not allows_repeats and len(set(names)) < len(names):
             return None
         defined = self._scopes.values
@@ -78,7 +78,7 @@ class Precedents:
         self._scanner.position = line.end()
         return op
 
-    def _learn(self, key: tuple[object, ...], op: Op, names: list[str], is_generic: bool) -> None:
+    def _store(self, key: tuple[object, ...], op: Op, names: list[str], is_generic: bool) -> None:
         if op.regions or op.successors or len(names) != len(op.operands):
             return
         groups = [self._scopes.values.get(name, ()) for name in names]
@@ -95,4 +95,4 @@ class Precedents:
             (position, value.type) for position, value in zip(order, op.operands, strict=True)
         ]
         types = [value.type for value in op.results]
-        self._known[key] = _Precedent(op, operands, types, is_generic or is_declarative)
+        self._lines[key] = _CachedLine(op, operands, types, is_generic or is_declarative)
