@@ -41,8 +41,8 @@ class Assert(Op, MemoryEffects, name="cf.assert"):
         return [Effect(Access.WRITE)]
 
 
-class Branch(Op, interfaces.Branch, name="cf.br", traits=JUMP):
-    """Jump to a block."""
+class Jump(Op, interfaces.Branch, traits=JUMP):
+    """The base of `cf.br` and `llvm.br`."""
 
     target: Block = successor()
     arguments: Sequence[Value] = operands(default=())
@@ -54,12 +54,16 @@ class Branch(Op, interfaces.Branch, name="cf.br", traits=JUMP):
     def set_successor_operands(self, index: int, values: Sequence[Value]) -> None:
         self.set_operands(values)
 
+
+class Branch(Jump, name="cf.br"):
+    """Jump to a block."""
+
     def taken_successor(self, constants: Sequence[Attribute | None]) -> int:
         return 0
 
 
-class CondBranch(Op, interfaces.Branch, name="cf.cond_br", traits=JUMP):
-    """Jump to one of two blocks."""
+class ConditionalJump(Op, interfaces.Branch, traits=JUMP):
+    """The base of `cf.cond_br` and `llvm.cond_br`."""
 
     condition: Value = operand(i1)
     true_target: Block = successor()
@@ -73,11 +77,6 @@ class CondBranch(Op, interfaces.Branch, name="cf.cond_br", traits=JUMP):
         f"{_edge_format('false_target', 'false_arguments')} attr-dict"
     )
 
-    def verify(self) -> None:
-        weights = self.branch_weights
-        if weights and (len(weights) != 2 or not any(weights)):
-            raise self.error("needs one weight for each of its two successors, not both zero")
-
     def successor_operands(self, index: int) -> Sequence[Value]:
         return self.false_arguments if index else self.true_arguments
 
@@ -86,6 +85,15 @@ class CondBranch(Op, interfaces.Branch, name="cf.cond_br", traits=JUMP):
             self.false_arguments = values
         else:
             self.true_arguments = values
+
+
+class CondBranch(ConditionalJump, name="cf.cond_br"):
+    """Jump to one of two blocks."""
+
+    def verify(self) -> None:
+        weights = self.branch_weights
+        if weights and (len(weights) != 2 or not any(weights)):
+            raise self.error("needs one weight for each of its two successors, not both zero")
 
     def taken_successor(self, constants: Sequence[Attribute | None]) -> int | None:
         known = constants[0]

@@ -141,10 +141,8 @@ class Region:
     __slots__ = ("blocks", "parent")
 
     def __init__(self, blocks: Iterable[Block] = ()) -> None:
-        self.blocks = list(blocks)
         self.parent: Op | None = None
-        for block in self.blocks:
-            block.parent = self
+        self.set_blocks(blocks)
 
     @property
     def entry(self) -> Block:

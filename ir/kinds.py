@@ -35,6 +35,8 @@ class Kind:
     `wrap` passes an attribute through, so a constructor takes either it or the Python value.
     """
 
+    _openers: tuple[str, ...] = ()  # the tokens that one starts with, if not any attribute's
+
     def __init__(self, description: str, attribute_class: type[Attribute] = Attribute) -> None:
         self.description = description
         self.attribute_class = attribute_class
@@ -53,7 +55,7 @@ class Kind:
 
     def is_next(self, parser: Parser) -> bool:
         """Whether one starts here. This decides an optional group that begins with a property."""
-        return parser.at_attribute()
+        return any(map(parser.at, self._openers)) if self._openers else parser.at_attribute()
 
     def parse(self, parser: Parser) -> Attribute:
         """A dialect's attribute may be written without its name."""
@@ -86,8 +88,7 @@ class _Boxed(Kind):
 
 
 class _SymbolName(_Boxed):
-    def is_next(self, parser: Parser) -> bool:
-        return parser.at("@")
+    _openers = ("@",)
 
     def parse(self, parser: Parser) -> Attribute:
         return StringAttr(parser.symbol())
@@ -97,8 +98,7 @@ class _SymbolName(_Boxed):
 
 
 class _String(_Boxed):
-    def is_next(self, parser: Parser) -> bool:
-        return parser.at('"')
+    _openers = ('"',)
 
     def parse(self, parser: Parser) -> Attribute:
         return StringAttr(parser.string()) if parser.at('"') else parser.attribute()
@@ -158,6 +158,8 @@ class NumberKind(Kind):
 class DenseArrayKind(Kind):
     """`array<i64: 1, 2>` as a tuple, written `[1, 2]`."""
 
+    _openers = ("[",)
+
     def __init__(self, description: str, element: Type) -> None:
         super().__init__(description, DenseArrayAttr)
         self.element = element
@@ -171,9 +173,6 @@ class DenseArrayKind(Kind):
     def unwrap(self, attr: Any) -> Any:
         return tuple(map(bool, attr.values)) if self.element is i1 else attr.values
 
-    def is_next(self, parser: Parser) -> bool:
-        return parser.at("[")
-
     def parse(self, parser: Parser) -> Attribute:
         if not parser.at("["):
             return parser.attribute()
@@ -185,6 +184,8 @@ class DenseArrayKind(Kind):
 
 
 class _ArrayOf(Kind):
+    _openers = ("[",)
+
     def __init__(self, item: Kind) -> None:
         super().__init__(f"array of {item.description}", ArrayAttr)
         self.item = item
@@ -197,9 +198,6 @@ class _ArrayOf(Kind):
 
     def unwrap(self, attr: ArrayAttr) -> tuple[Any, ...]:
         return tuple(map(self.item.unwrap, attr.items))
-
-    def is_next(self, parser: Parser) -> bool:
-        return parser.at("[")
 
 
 def array_of(item: Kind) -> Kind:
@@ -297,11 +295,10 @@ class FlagsAttr(Attribute):
 
 
 class _Keywords(_Boxed):
+    _openers = ("<", "#")
+
     def wrap(self, value: Any) -> Attribute:
         return super().wrap(frozenset(value) if isinstance(value, set) else value)
-
-    def is_next(self, parser: Parser) -> bool:
-        return parser.at("<") or parser.at("#")
 
 
 def _declare(base: type[Attribute], name: str, **members: object) -> Kind:

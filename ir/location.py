@@ -36,18 +36,15 @@ class Location:
 
     @property
     def file(self) -> str:
-        found = self.find_file()
-        return found.file if found else ""
+        return (self.find_file() or FileLocation()).file
 
     @property
     def line(self) -> int:
-        found = self.find_file()
-        return found.line if found else 0
+        return (self.find_file() or FileLocation()).line
 
     @property
     def column(self) -> int:
-        found = self.find_file()
-        return found.column if found else 0
+        return (self.find_file() or FileLocation()).column
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" if self.find_file() else "<unknown>"

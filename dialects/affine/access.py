@@ -47,37 +47,32 @@ def _verify_loosely(op: Op, element: ElementRef, map: AffineMap) -> None:
         raise op.error("index must be a valid dimension or symbol identifier")
 
 
-class Subscripted(Op, MemoryEffects):
-    """The base of loads and stores. `indices` are the operands of `map`, not its results."""
+class Reading(Op, MemoryEffects):
+    """The base of the loads. `indices` are the operands of `map`, not its results."""
 
-    if TYPE_CHECKING:
-
-        @property
-        def memref(self) -> Value: ...
-        @property
-        def map(self) -> AffineMap: ...
-        @property
-        def indices(self) -> Sequence[Value]: ...
+    memref: Value = operand(Buffer)
+    map: AffineMap = prop(kinds.AFFINE_MAP)
+    indices: Sequence[Value] = operands(index)
 
     def verify(self) -> None:
         _verify_rank(self, self.memref, self.map)
         verify_inputs(self, self.map, self.indices)
 
-
-class Reading(Subscripted):
-    memref: Value = operand(Buffer)
-    map: AffineMap = prop(kinds.AFFINE_MAP)
-    indices: Sequence[Value] = operands(index)
-
     def effects(self) -> Iterable[Effect]:
         return (Effect(Access.READ, self.memref),)
 
 
-class Writing(Subscripted):
+class Writing(Op, MemoryEffects):
+    """The base of the stores."""
+
     value: Value = operand(Element)
     memref: Value = operand(Buffer)
     map: AffineMap = prop(kinds.AFFINE_MAP)
     indices: Sequence[Value] = operands(index)
+
+    def verify(self) -> None:
+        _verify_rank(self, self.memref, self.map)
+        verify_inputs(self, self.map, self.indices)
 
     def effects(self) -> Iterable[Effect]:
         return (Effect(Access.WRITE, self.memref),)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from dialects.affine import syntax
 from dialects.affine.scope import AFFINE_LOOP, verify_inputs
 from dialects.arith import ATOMIC_RMW_KIND
+from dialects.checks import types_of
 from ir import kinds, traits
 from ir.affine import AffineConstant, AffineMap, IntegerSet
 from ir.attributes import Attribute, IntegerSetAttr
@@ -35,12 +36,8 @@ class Yield(Op, name="affine.yield", traits=traits.PURE | traits.TERMINATOR | tr
 
     def verify(self) -> None:
         parent = self.parent_op
-        if parent and _types(self.values) != _types(parent.results):
+        if parent and types_of(self.values) != types_of(parent.results):
             raise self.error(f"must yield values of the types of the results of '{parent.name}'")
-
-
-def _types(values: Iterable[Value]) -> list[Type]:
-    return [value.type for value in values]
 
 
 def yielded(body: Region) -> Sequence[Value]:
@@ -50,7 +47,7 @@ def yielded(body: Region) -> Sequence[Value]:
 def _verify_body(op: Op, body: Region, arguments: Sequence[Type]) -> None:
     if not body.blocks or not isinstance(body.entry.last, Yield):
         raise op.error("expects each region to end with 'affine.yield'")
-    if _types(body.entry.arguments) != list(arguments):
+    if types_of(body.entry.arguments) != list(arguments):
         raise op.error(f"expects its region to take ({', '.join(map(str, arguments))})")
 
 
@@ -83,20 +80,20 @@ class For(Op, LoopLike, RegionBranch, name="affine.for", traits=LOOP):
         return self.body.entry.arguments[1:]
 
     def infer_types(self) -> Sequence[Type]:
-        return _types(self.inits)
+        return types_of(self.inits)
 
     def populate(self) -> None:
         if not self.body.blocks:
-            self.body.add_block([index, *_types(self.inits)])
+            self.body.add_block([index, *types_of(self.inits)])
 
     def verify(self) -> None:
         if self.step < 0:
             raise self.error("cannot have a negative step")
         if not (self.lower_map.results and self.upper_map.results):
             raise self.error("expected each bound's map to have at least one result")
-        if _types(self.inits) != _types(self.results):
+        if types_of(self.inits) != types_of(self.results):
             raise self.error("must have a result of the type of each loop-carried value")
-        _verify_body(self, self.body, [index, *_types(self.inits)])
+        _verify_body(self, self.body, [index, *types_of(self.inits)])
 
     def verify_regions(self) -> None:
         verify_inputs(self, self.lower_map, self.lower_inputs)
@@ -149,7 +146,7 @@ class For(Op, LoopLike, RegionBranch, name="affine.for", traits=LOOP):
         if self.inits:
             printer.write("iter_args")
             printer.assignments(self.carried, self.inits)
-            printer.write(" -> (", _types(self.results), ") ")
+            printer.write(" -> (", types_of(self.results), ") ")
         printer.region(self.body, arguments=False, terminator=bool(self.results))
         printer.attr_dict(self, self.definition.props)
 

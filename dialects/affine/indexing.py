@@ -36,11 +36,6 @@ class Application(Op, traits=traits.PURE):
     out: Value = result(index)
     format = f"{APPLICATION} attr-dict"
 
-    @staticmethod
-    def choose(results: Sequence[int]) -> int:
-        """The op's value, given those of the map's results."""
-        return results[0]
-
     def verify(self) -> None:
         verify_count(self, self.map, self.inputs)
         if not self.map.results:
@@ -55,7 +50,8 @@ class Application(Op, traits=traits.PURE):
         if (point := numbers(self.inputs)) is None:
             return None
         values = [value for value in self.map.evaluate(point) if value is not None]
-        return as_folded(self.choose(values)) if len(values) == len(self.map.results) else None
+        extremum = max if isinstance(self, Max) else min  # an `apply` has just one result
+        return as_folded(extremum(values)) if len(values) == len(self.map.results) else None
 
 
 class Apply(Application, name="affine.apply", traits=KEEPS_DIMS):
@@ -73,17 +69,9 @@ class Apply(Application, name="affine.apply", traits=KEEPS_DIMS):
 class Min(Application, name="affine.min"):
     """The least of some affine expressions."""
 
-    @staticmethod
-    def choose(results: Sequence[int]) -> int:
-        return min(results)
-
 
 class Max(Application, name="affine.max"):
     """The greatest of some affine expressions."""
-
-    @staticmethod
-    def choose(results: Sequence[int]) -> int:
-        return max(results)
 
 
 class _LinearOperand(Op):

@@ -61,8 +61,7 @@ def _before_cast(value: Value) -> Value:
     cast = value.owner
     if not isinstance(cast, CastOp) or cast.name not in ("memref.cast", "tensor.cast"):
         return value
-    is_ranked = isinstance(cast.source.type, MemRefType | TensorType)
-    return cast.source if is_ranked and says_as_much(cast.source.type, cast.type) else value
+    return cast.source if says_as_much(cast.source.type, cast.type) else value
 
 
 def _accepts(op: Structured, values: Sequence[Value]) -> bool:

@@ -17,7 +17,7 @@ from dialects.linalg.named import (
     multiply_add,
 )
 from dialects.linalg.signature import IndexSignature, Steps
-from dialects.linalg.structured import PARALLEL, REDUCTION, Index, shape_of
+from dialects.linalg.structured import PARALLEL, REDUCTION, Index
 from ir import kinds
 from ir.affine import AffineMap
 from ir.attributes import Attribute
@@ -59,10 +59,6 @@ class Elementwise(Remappable, name="linalg.elementwise"):
     @property
     def input_count(self) -> int:
         return scalars.ARITIES[self.kind]
-
-    @property
-    def iterator_types(self) -> Sequence[str]:
-        return (PARALLEL,) * len(shape_of(self.operands[-1]))
 
     def usual_maps(self) -> Sequence[AffineMap]:
         return (AffineMap.identity(self.loop_count),) * len(self.operands)

@@ -9,7 +9,6 @@ from dialects.linalg import scalars, syntax
 from dialects.linalg.ops import INDEXING_MAPS
 from dialects.linalg.signature import IndexSignature
 from dialects.linalg.structured import (
-    PARALLEL,
     Structured,
     build_body,
     element_of,
@@ -45,7 +44,7 @@ class Named(Structured):
 
     @property
     def input_count(self) -> int:
-        raise NotImplementedError
+        return 1
 
     def compute(self, *elements: Value) -> Value:
         """Build the output's new element from an element of each operand."""
@@ -113,18 +112,10 @@ class Pointwise(Named):
     """Its operands have the output's shape, or else no axes."""
 
     @property
-    def input_count(self) -> int:
-        return 1
-
-    @property
     def indexing_maps(self) -> Sequence[AffineMap]:
         rank = self.loop_count
         whole, scalar = AffineMap.identity(rank), AffineMap(rank, 0, ())
         return tuple(whole if shape_of(value) else scalar for value in self.operands)
-
-    @property
-    def iterator_types(self) -> Sequence[str]:
-        return (PARALLEL,) * len(shape_of(self.operands[-1]))
 
 
 class Fill(Pointwise, name="linalg.fill"):

@@ -44,9 +44,6 @@ class Generic(Structured, name="linalg.generic"):
     library_call: str | None = prop(kinds.STRING, default=None)
     result_tensors: Sequence[Value] = results(RankedTensor)
 
-    def populate(self) -> None:
-        self.add_empty_body()
-
     def argument_names(self, region: Region) -> Sequence[str]:
         return ["in"] * len(self.inputs) + ["out"] * len(self.outputs)
 
@@ -84,21 +81,6 @@ class Map(Structured, name="linalg.map"):
     payload: Region = region(default=None)
     mapped: Sequence[Value] = results(RankedTensor)
     result_name = "mapped"
-
-    @property
-    def outputs(self) -> Sequence[Value]:
-        return (self.init,)
-
-    @property
-    def indexing_maps(self) -> Sequence[AffineMap]:
-        return (AffineMap.identity(self.loop_count),) * len(self.operands)
-
-    @property
-    def iterator_types(self) -> Sequence[str]:
-        return (PARALLEL,) * len(shape_of(self.init))
-
-    def populate(self) -> None:
-        self.add_empty_body()
 
     def verify_structure(self) -> None:
         if any(shape_of(value) != shape_of(self.init) for value in self.inputs):
@@ -164,9 +146,6 @@ class Reduce(Structured, name="linalg.reduce"):
         axes = range(len(shape_of(self.operands[0])))
         return tuple(REDUCTION if axis in self.dimensions else PARALLEL for axis in axes)
 
-    def populate(self) -> None:
-        self.add_empty_body()
-
     def verify_structure(self) -> None:
         if not self.inputs or len(self.inputs) != len(self.outputs):
             raise self.error("needs one or more inputs, and an output for each")
@@ -214,18 +193,6 @@ class _Rearrangement(Structured):
     input: Value = operand(TensorOrMemRef)
     init: Value = operand(TensorOrMemRef)
     axes_name: ClassVar[str]
-
-    @property
-    def inputs(self) -> Sequence[Value]:
-        return (self.input,)
-
-    @property
-    def outputs(self) -> Sequence[Value]:
-        return (self.init,)
-
-    @property
-    def iterator_types(self) -> Sequence[str]:
-        return (PARALLEL,) * len(shape_of(self.init))
 
     def source_axes(self) -> Sequence[int]:
         """The axis of the output that each axis of the input becomes."""

@@ -46,7 +46,7 @@ class Relayout(Op, KnownExtents, traits=NO_EFFECTS):
 
     @property
     def packed(self) -> Value:
-        raise NotImplementedError
+        return self.source if isinstance(self, Unpack) else self.dest
 
     @property
     def unpacked(self) -> Value:
@@ -104,10 +104,6 @@ class Pack(Relayout, name="linalg.pack"):
     )
     result_name = "pack"
 
-    @property
-    def packed(self) -> Value:
-        return self.dest
-
     def verify(self) -> None:
         super().verify()
         source = ranked(self.source)
@@ -128,10 +124,6 @@ class Unpack(Relayout, name="linalg.unpack"):
     inner_tiles: Sequence[Value] = operands(index, default=())
     format = f"$source {_TILING}"
     result_name = "unpack"
-
-    @property
-    def packed(self) -> Value:
-        return self.source
 
     def fold(self, constants: Sequence[Attribute | None]) -> Folded:
         pack = self.source.owner

@@ -56,16 +56,23 @@ class Structured(Op, MemoryEffects, KnownExtents, traits=SINGLE_BLOCK | RECURSIV
     `iterator_types`. Memref outputs are written in place; each tensor output gives a result.
     """
 
-    if TYPE_CHECKING:
+    # The defaults suit an elementwise op of one output. Others override them, or declare fields.
 
-        @property
-        def inputs(self) -> Sequence[Value]: ...
-        @property
-        def outputs(self) -> Sequence[Value]: ...
-        @property
-        def indexing_maps(self) -> Sequence[AffineMap]: ...
-        @property
-        def iterator_types(self) -> Sequence[str]: ...
+    @property
+    def inputs(self) -> Sequence[Value]:
+        return self.operands[:-1]
+
+    @property
+    def outputs(self) -> Sequence[Value]:
+        return self.operands[-1:]
+
+    @property
+    def indexing_maps(self) -> Sequence[AffineMap]:
+        return (AffineMap.identity(self.loop_count),) * len(self.operands)
+
+    @property
+    def iterator_types(self) -> Sequence[str]:
+        return (PARALLEL,) * len(shape_of(self.operands[-1]))
 
     @property
     def body(self) -> Block:
@@ -154,8 +161,7 @@ class Structured(Op, MemoryEffects, KnownExtents, traits=SINGLE_BLOCK | RECURSIV
     def infer_types(self) -> Sequence[Type]:
         return [value.type for value in self.outputs if isinstance(value.type, TensorType)]
 
-    def add_empty_body(self) -> None:
-        """Give the op a block to build its body in, unless it has one."""
+    def populate(self) -> None:
         if not self.regions[0].blocks:
             self.regions[0].add_block(map(element_of, self.operands))
 

@@ -124,7 +124,6 @@ ATOMIC_OPERATION = kinds.IntegerEnum(
     "usub_cond usub_sat fmaximum fminimum",
 )
 PASSTHROUGH = kinds.array_of(_FunctionAttribute("function attribute"))
-DICTIONARIES = kinds.array_of(kinds.DICTIONARY)
 
 _MEMORIES = ("other", "argMem", "inaccessibleMem", "errnoMem", "targetMem0", "targetMem1")
 #: The `memory_effects` of a function that touches no memory.

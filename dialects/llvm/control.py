@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from dialects.cf import JUMP, ConditionalJump, Jump
 from dialects.llvm import types
 from ir import interfaces, kinds, traits
 from ir.attributes import Attribute
@@ -13,58 +14,26 @@ from ir.constraints import AnyInt
 from ir.core import Block, Op, Value
 from ir.elements import DenseElementsAttr
 from ir.fields import operand, operands, optional_operand, prop, successor, successors
-from ir.types import IntegerType, VectorType, i1
+from ir.types import IntegerType, VectorType
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
     from ir.text.printer import Printer
 
-JUMP = traits.PURE | traits.TERMINATOR
 
-
-def _edge(target: str, values: str) -> str:
-    return f"${target} (`(` ${values}^ `:` type(${values}) `)`)?"
-
-
-class Br(Op, interfaces.Branch, name="llvm.br", traits=JUMP):
+class Br(Jump, name="llvm.br"):
     """Jump to a block."""
 
-    target: Block = successor()
     arguments: Sequence[Value] = operands(types.Compatible, default=())
     loop_annotation: Attribute | None = prop(kinds.ANY, default=None)
-    format = f"{_edge('target', 'arguments')} attr-dict"
-
-    def successor_operands(self, index: int) -> Sequence[Value]:
-        return self.operands
-
-    def set_successor_operands(self, index: int, values: Sequence[Value]) -> None:
-        self.set_operands(values)
 
 
-class CondBr(Op, interfaces.Branch, name="llvm.cond_br", traits=JUMP):
+class CondBr(ConditionalJump, name="llvm.cond_br"):
     """Jump to one of two blocks."""
 
-    condition: Value = operand(i1)
-    true_target: Block = successor()
-    false_target: Block = successor()
     true_arguments: Sequence[Value] = operands(types.Compatible, default=())
     false_arguments: Sequence[Value] = operands(types.Compatible, default=())
-    branch_weights: Sequence[int] | None = prop(kinds.I32_ARRAY, default=None)
     loop_annotation: Attribute | None = prop(kinds.ANY, default=None)
-    format = (
-        "$condition (`weights` `(` $branch_weights^ `)`)? "
-        f"`,` {_edge('true_target', 'true_arguments')} "
-        f"`,` {_edge('false_target', 'false_arguments')} attr-dict"
-    )
-
-    def successor_operands(self, index: int) -> Sequence[Value]:
-        return self.false_arguments if index else self.true_arguments
-
-    def set_successor_operands(self, index: int, values: Sequence[Value]) -> None:
-        if index:
-            self.false_arguments = values
-        else:
-            self.true_arguments = values
 
 
 class Switch(Op, interfaces.Branch, name="llvm.switch", traits=JUMP):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from dialects.func import DICTIONARIES, AttributeLists, Lookup
 from dialects.llvm import attributes, types
-from dialects.llvm.attributes import DICTIONARIES, FASTMATH, NO_FLAGS
+from dialects.llvm.attributes import FASTMATH, NO_FLAGS
 from dialects.llvm.control import Return
 from ir import interfaces, kinds, traits
 from ir.attributes import Attribute, StringAttr, SymbolRefAttr
@@ -18,9 +19,6 @@ from ir.types import FunctionType, Type, i8
 if TYPE_CHECKING:
     from ir.text.parser import Parser, Use
     from ir.text.printer import Printer
-
-Lookup = Callable[[Attribute | str], Op | None]
-AttributeLists = Sequence[dict[str, Attribute]] | None
 
 
 class Symbol(Op, traits=traits.SYMBOL | traits.ISOLATED):

@@ -120,7 +120,9 @@ def access_before_cast(op: Load | Store | Dealloc | Prefetch | AtomicRMW) -> Op 
 
 
 @canonical
-def query_before_cast(op: Dim | ExtractAlignedPointerAsIndex | View) -> Op | None:
+def query_before_cast(
+    op: Dim | ExtractAlignedPointerAsIndex | ExtractStridedMetadata | View,
+) -> Op | None:
     source = without_cast(op.source)
     if source is op.source or (isinstance(op, View) and type_of(source).layout):
         return None
@@ -230,14 +232,6 @@ def expand_of_expand(op: ExpandShape) -> Value | None:
     return ExpandShape(
         inner.source, op.type, groups, op.output_shape, op.static_output_shape
     ).result
-
-
-@canonical
-def metadata_before_cast(op: ExtractStridedMetadata) -> Op | None:
-    if (source := without_cast(op.source)) is op.source:
-        return None
-    op.source = source
-    return op
 
 
 @canonical

@@ -14,7 +14,6 @@ from dialects.tensor.access import (
 from dialects.tensor.build import (
     cast,
     collapse,
-    concat,
     empty,
     expand,
     extent,
@@ -23,8 +22,6 @@ from dialects.tensor.build import (
     generate,
     insert_slice,
     pad,
-    parallel_insert_slice,
-    splat,
     type_of,
 )
 from dialects.tensor.creation import Concat, Empty, FromElements, Generate, Pad, Splat, Yield
@@ -56,7 +53,6 @@ __all__ = [
     "Yield",
     "cast",
     "collapse",
-    "concat",
     "empty",
     "expand",
     "extent",
@@ -65,8 +61,6 @@ __all__ = [
     "generate",
     "insert_slice",
     "pad",
-    "parallel_insert_slice",
-    "splat",
     "type_of",
 ]
 

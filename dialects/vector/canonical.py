@@ -193,15 +193,11 @@ def simplify_from_elements(op: FromElements) -> Value | Op | None:
             return source if source.type is op.type else None
     if all(element is first for element in op.elements):
         return Broadcast(first, op.type)
-    bits = []
-    for element in op.elements:
-        match element.constant:
-            case IntegerAttr() as integer:
-                bits.append(integer.unsigned)
-            case FloatAttr() as real:
-                bits.append(real.bits)
-            case _:
-                return None
+    constants = [element.constant for element in op.elements]
+    numbers = [each for each in constants if isinstance(each, IntegerAttr | FloatAttr)]
+    if len(numbers) < len(constants):
+        return None
+    bits = [each.bits if isinstance(each, FloatAttr) else each.unsigned for each in numbers]
     return arith.Constant(DenseElementsAttr.from_bits(op.type, bits))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from dialects.memref.storage import ALIGNMENT
 from dialects.shaped.shapes import ranked, verify_indices
@@ -47,9 +48,27 @@ IndexVector = container(VectorWithAxes, instance("integers", IntegerType, IndexT
 Printable = instance("a number or a vector", VectorType, IntegerType, IndexType, FloatType)
 
 
-def effects_on(base: Value, access: Access) -> Iterable[Effect]:
-    """An access to a memref. A tensor is a value, so using one is no effect."""
-    return (Effect(access, base),) if isinstance(base.type, MemRefType) else ()
+class MemoryAccess(Op, MemoryEffects):
+    """An op that reads, or else writes, `base`. On a tensor it has no memory effect."""
+
+    access = Access.READ
+
+    if TYPE_CHECKING:
+
+        @property
+        def base(self) -> Value: ...
+
+    def effects(self) -> Iterable[Effect]:
+        return (Effect(self.access, self.base),) if isinstance(self.base.type, MemRefType) else ()
+
+
+class MemoryWrite(MemoryAccess):
+    """An op that writes a vector to `base`. If that is a tensor, the result is a new one."""
+
+    access = Access.WRITE
+
+    def infer_types(self) -> Sequence[Type]:
+        return [self.base.type] if isinstance(self.base.type, TensorType) else []
 
 
 def _verify_access(op: Op, base: Value, indices: Sequence[Value], type: Type) -> None:
@@ -82,7 +101,7 @@ def _verify_lanes(op: Op, type: Type, *companions: Value) -> None:
             raise op.error(f"needs {value.type} and {type} to have one shape")
 
 
-class Load(Op, MemoryEffects, name="vector.load"):
+class Load(MemoryAccess, name="vector.load"):
     """Read the elements that start at `indices`."""
 
     base: Value = operand(RankedMemRef)
@@ -95,11 +114,8 @@ class Load(Op, MemoryEffects, name="vector.load"):
     def verify(self) -> None:
         _verify_contiguous(self, self.type)
 
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.READ)
 
-
-class Store(Op, MemoryEffects, name="vector.store"):
+class Store(MemoryWrite, name="vector.store"):
     """Write the elements that start at `indices`."""
 
     value: Value = operand(AnyVector)
@@ -112,11 +128,8 @@ class Store(Op, MemoryEffects, name="vector.store"):
     def verify(self) -> None:
         _verify_contiguous(self, type_of(self.value))
 
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.WRITE)
 
-
-class _LoadWithMask(Op, MemoryEffects):
+class _LoadWithMask(MemoryAccess):
     base: Value = operand(RankedMemRef)
     indices: Sequence[Value] = operands(index)
     mask: Value = operand(MaskWithAxes)
@@ -132,11 +145,8 @@ class _LoadWithMask(Op, MemoryEffects):
         _verify_access(self, self.base, self.indices, self.out.type)
         _verify_lanes(self, self.out.type, self.mask)
 
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.READ)
 
-
-class _StoreWithMask(Op, MemoryEffects):
+class _StoreWithMask(MemoryWrite):
     base: Value = operand(RankedMemRef)
     indices: Sequence[Value] = operands(index)
     mask: Value = operand(MaskWithAxes)
@@ -150,9 +160,6 @@ class _StoreWithMask(Op, MemoryEffects):
     def verify(self) -> None:
         _verify_access(self, self.base, self.indices, self.value.type)
         _verify_lanes(self, self.value.type, self.mask)
-
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.WRITE)
 
 
 class MaskedLoad(_LoadWithMask, name="vector.maskedload"):
@@ -175,7 +182,7 @@ class CompressStore(_StoreWithMask, name="vector.compressstore"):
     mask: Value = operand(FixedMask)
 
 
-class Gather(Op, MemoryEffects, Maskable, name="vector.gather", traits=CONTEXTUAL):
+class Gather(MemoryAccess, Maskable, name="vector.gather", traits=CONTEXTUAL):
     """Read each selected lane from `indices` elements beyond the one at `offsets`."""
 
     base: Value = operand(RankedMemRef | RankedTensor)
@@ -194,14 +201,11 @@ class Gather(Op, MemoryEffects, Maskable, name="vector.gather", traits=CONTEXTUA
         _verify_access(self, self.base, self.offsets, self.out.type)
         _verify_lanes(self, self.out.type, self.indices, self.mask)
 
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.READ)
-
     def mask_type(self) -> VectorType:
         return type_of(self.indices).with_element(i1)
 
 
-class Scatter(Op, MemoryEffects, name="vector.scatter"):
+class Scatter(MemoryWrite, name="vector.scatter"):
     """Write each selected lane `indices` elements beyond the one at `offsets`."""
 
     base: Value = operand(RankedMemRef | RankedTensor)
@@ -216,17 +220,11 @@ class Scatter(Op, MemoryEffects, name="vector.scatter"):
         "`,` type($indices) `,` type($mask) `,` type($value) (`->` type($written)^)?"
     )
 
-    def infer_types(self) -> Sequence[Type]:
-        return [self.base.type] if isinstance(self.base.type, TensorType) else []
-
     def verify(self) -> None:
         _verify_access(self, self.base, self.offsets, self.value.type)
         _verify_lanes(self, self.value.type, self.indices, self.mask)
         if len(self.written) > 1:
             raise self.error("has at most one result")
-
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.WRITE)
 
 
 def _scalar_shape(buffer: MemRefType) -> Shape:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from dialects.shaped.shapes import ranked, verify_indices
 from dialects.vector.common import Maskable, MaskWithAxes, rank_of, type_of, with_axes
-from dialects.vector.memory import effects_on
+from dialects.vector.memory import MemoryAccess, MemoryWrite
 from dialects.vector.shapes import minor_bits
 from ir import kinds
 from ir.affine import AffineConstant, AffineDim, AffineMap
 from ir.attributes import Attribute
 from ir.constraints import AnyType, AnyVector, RankedMemRef, RankedTensor
-from ir.core import Op, Value
+from ir.core import Value
 from ir.errors import IRError
 from ir.fields import operand, operands, optional_operand, prop, result_type, results
-from ir.interfaces import Access, Effect, MemoryEffects
 from ir.traits import CONTEXTUAL
 from ir.types import MemRefType, ShapedType, TensorType, Type, VectorType, i1, index
 
@@ -52,13 +51,11 @@ def transfer_mask_type(vector: VectorType, permutation_map: AffineMap) -> Vector
     return with_axes(vector, axes).with_element(i1) if axes else VectorType((1,), i1)
 
 
-class Transfer(Op, MemoryEffects, Maskable, traits=CONTEXTUAL):
+class Transfer(MemoryAccess, Maskable, traits=CONTEXTUAL):
     """`in_bounds` says for each axis of the vector that it is sure to stay inside the array."""
 
     if TYPE_CHECKING:
 
-        @property
-        def base(self) -> Value: ...
         @property
         def indices(self) -> Sequence[Value]: ...
         @property
@@ -164,9 +161,6 @@ class TransferRead(Transfer, name="vector.transfer_read"):
         if self.padding.type is not (element := ranked(self.base).element):
             raise self.error(f"needs padding of type {element}, not {self.padding.type}")
 
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.READ)
-
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         base, indices = parser.operand(), parser.operands("[]")
@@ -182,7 +176,7 @@ class TransferRead(Transfer, name="vector.transfer_read"):
         self.print_tail(printer, [self.base.type, self.type])
 
 
-class TransferWrite(Transfer, name="vector.transfer_write"):
+class TransferWrite(Transfer, MemoryWrite, name="vector.transfer_write"):
     """Write those elements of a vector that are inside the array and not masked off."""
 
     value: Value = operand(AnyVector)
@@ -197,18 +191,12 @@ class TransferWrite(Transfer, name="vector.transfer_write"):
     def vector_type(self) -> VectorType:
         return type_of(self.value)
 
-    def infer_types(self) -> Sequence[Type]:
-        return [self.base.type] if isinstance(self.base.type, TensorType) else []
-
     def verify(self) -> None:
         super().verify()
         if None in array_axes(self.permutation_map):
             raise self.error("cannot broadcast")
         if [value.type for value in self.written] != self.infer_types():
             raise self.error("needs a result like its base if that is a tensor, and otherwise none")
-
-    def effects(self) -> Iterable[Effect]:
-        return effects_on(self.base, Access.WRITE)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -222,31 +210,3 @@ class TransferWrite(Transfer, name="vector.transfer_write"):
     def print(self, printer: Printer) -> None:
         printer.write(" ", self.value, ", ", self.base, "[", self.indices, "]")
         self.print_tail(printer, [self.value.type, self.base.type])
-
-
-def transfer_read(
-    base: Value,
-    indices: Sequence[Value],
-    padding: Value,
-    type: VectorType,
-    *,
-    mask: Value | None = None,
-    in_bounds: bool = False,
-) -> Value:
-    """Build a read along the last axes of a memref or tensor."""
-    layout = usual_map(ranked(base), type)
-    flags = [in_bounds] * len(layout.results)
-    return TransferRead(base, indices, padding, type, layout, flags, mask).result
-
-
-def transfer_write(
-    value: Value,
-    base: Value,
-    indices: Sequence[Value],
-    *,
-    mask: Value | None = None,
-    in_bounds: bool = False,
-) -> TransferWrite:
-    """Build a write along the last axes of a memref or tensor."""
-    layout = usual_map(ranked(base), type_of(value))
-    return TransferWrite(value, base, indices, layout, [in_bounds] * len(layout.results), mask)

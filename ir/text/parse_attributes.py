@@ -35,10 +35,8 @@ from ir.text.parse_elements import (
     scan_number,
 )
 from ir.text.parse_types import TypeParser
-from ir.text.scanner import BARE_ID, token
+from ir.text.scanner import bare_id
 from ir.types import FloatType, IntegerType, NoneType, Type, f64, i1, i64
-
-_word = token(f"({BARE_ID})")
 
 
 class AttributeParser(TypeParser):
@@ -66,7 +64,7 @@ class AttributeParser(TypeParser):
     def at_attribute(self) -> bool:
         if self.text.startswith(("[", "{", '"', "@", "#"), self.position):
             return True
-        word = _word(self.text, self.position)
+        word = bare_id(self.text, self.position)
         if word and word[1] in _KEYWORD_ATTRIBUTES:
             return True
         return bool(scan_number(self.text, self.position)) or self.at_type()
@@ -141,7 +139,7 @@ class AttributeParser(TypeParser):
             case "#":
                 parsed: Attribute = self.dialect_symbol()
                 return parsed
-        word = _word(self.text, self.position)
+        word = bare_id(self.text, self.position)
         if word and word[1] in _KEYWORD_ATTRIBUTES:
             self.position = word.end()
             return _KEYWORD_ATTRIBUTES[word[1]](self, type)

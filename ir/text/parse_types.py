@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ir import registry
 from ir.attributes import OpaqueAttr
 from ir.support.floats import FORMATS
-from ir.text.scanner import BARE_ID, SUFFIX_ID, Scanner, token
+from ir.text.scanner import BARE_ID, SUFFIX_ID, Scanner, bare_id, token
 from ir.types import (
     Attribute,
     ComplexType,
@@ -36,7 +36,6 @@ MAX_ALIAS_SIZE = 1 << 20
 
 #: Matches the whole text of most types, which is their key in the cache of types.
 _whole_type = token(r'(!?[a-z][\w$.\-]*+(?:<[^<>"/]*+(?:<[^<>"/]*+>[^<>"/]*+)?>)?)(?!<)')
-_word = token(f"({BARE_ID})")
 _integer_type = re.compile(r"([su]?)i([0-9]+)").fullmatch
 _extent = token(r"(?:([0-9]++)|(\?)|\[\s*+([0-9]++)\s*+\])\s*+(x?)")
 _times = token("x")
@@ -84,7 +83,7 @@ class TypeParser(Scanner, ABC):
         return parsed
 
     def at_type(self) -> bool:
-        found = _word(self.text, self.position)
+        found = bare_id(self.text, self.position)
         if found is None:
             return self.at("(") or self.at("!")
         word = found[1]
@@ -218,7 +217,7 @@ class TypeParser(Scanner, ABC):
         if not dot and not has_body:
             return self.expand_alias(found[0], start)
         known = registry.load_dialect(dialect)
-        if not dot and (inner := _word(self.text, self.position + 1)):
+        if not dot and (inner := bare_id(self.text, self.position + 1)):
             if declared := root.registered.get(f"{dialect}.{inner[1]}"):
                 self.position = inner.end()
                 parsed = declared.parse(self)  # type: ignore[arg-type]

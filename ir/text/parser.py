@@ -76,10 +76,7 @@ class Parser(AttributeParser):
     # Operands
 
     def optional_operand(self) -> Use | None:
-        use = _use(self.text, self.position)
-        if use:
-            self.position = use.end()
-        return use
+        return self.scan(_use)
 
     def operand(self) -> Use:
         """`%name`. `resolve` turns it into a value, once its type is known."""

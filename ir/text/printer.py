@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from ir.analysis.dominance import predecessors
 from ir.attributes import LocationAttr
 from ir.core import Block, BlockArgument, Op, Region, UnregisteredOp, Value
 from ir.definition import Properties
@@ -140,14 +141,11 @@ class Printer(AttributePrinter):
         (even if not, one with attributes is shown) and the label of an `empty_block`.
         """
         self.pieces.append("{")
-        predecessors: dict[Block, list[Block]] = {}
-        for block in region.blocks:
-            for successor in block.successors:
-                predecessors.setdefault(successor, []).append(block)
+        incoming = predecessors(region) if len(region.blocks) > 1 else {}
         for block in region.blocks:
             if block is not region.entry:
                 self._label(block)
-                self._predecessors(predecessors.get(block, []))
+                self._predecessors(incoming[block])
             elif (arguments and block.arguments) or (empty_block and block.first is None):
                 self._label(block)
             last = block.last

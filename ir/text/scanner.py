@@ -34,7 +34,7 @@ def token(pattern: str) -> Matcher:
 
 
 _space = token("")
-_keyword = token(f"({BARE_ID})")
+bare_id = token(f"({BARE_ID})")
 _string = token(f'"({STRING_BODY})"')
 _integer = token(r"(-?)\s*+(0x[0-9a-fA-F]++|[0-9]++(?!\.))")
 _escape = re.compile(rb"\\([0-9a-fA-F]{2}|.)", re.DOTALL)
@@ -104,7 +104,7 @@ class Scanner:
 
     def optional_keyword(self, *choices: str) -> str | None:
         """A bare identifier; if `choices` are given, only one of them."""
-        found = _keyword(self.text, self.position)
+        found = bare_id(self.text, self.position)
         if not found or (choices and found[1] not in choices):
             return None
         self.position = found.end()
@@ -147,12 +147,9 @@ class Scanner:
         start = self.position
         found = self.scan(_string)
         if not found:
-            unclosed = self.at('"')
-            raise (
-                self.error("expected '\"' in string literal")
-                if unclosed
-                else self.expected("string")
-            )
+            if self.at('"'):
+                raise self.error("expected '\"' in string literal")
+            raise self.expected("string")
         if "\\" not in found[1]:
             return found[1]
 
@@ -183,7 +180,7 @@ class Scanner:
         if not self.at("@"):
             raise self.expected("valid '@'-identifier for symbol name")
         self.position += 1
-        if not self.at('"') and not _keyword(self.text, self.position):
+        if not self.at('"') and not bare_id(self.text, self.position):
             raise self.error("@ identifier expected to start with letter or '_'")
         return self.name()
 

@@ -30,27 +30,25 @@ _PLACEHOLDERS: dict[type[Op], str] = {
 }
 _UNIT_FLAGS = {"isExact": "exact ", "isDisjoint": "disjoint ", "nonNeg": "nneg "}
 _OVERFLOW_FLAGS = ("", "nsw ", "nuw ", "nuw nsw ")
-_PARAMETER_ATTRIBUTES = frozenset(
-    [
-        "align",
-        "byval",
-        "dereferenceable",
-        "dereferenceable_or_null",
-        "inreg",
-        "noalias",
-        "nocapture",
-        "nofree",
-        "nonnull",
-        "noundef",
-        "readnone",
-        "readonly",
-        "returned",
-        "signext",
-        "sret",
-        "writeonly",
-        "zeroext",
-    ]
-)
+_PARAMETER_ATTRIBUTES = {
+    "align",
+    "byval",
+    "dereferenceable",
+    "dereferenceable_or_null",
+    "inreg",
+    "noalias",
+    "nocapture",
+    "nofree",
+    "nonnull",
+    "noundef",
+    "readnone",
+    "readonly",
+    "returned",
+    "signext",
+    "sret",
+    "writeonly",
+    "zeroext",
+}
 
 
 def literal_text(op: Op) -> str:

@@ -35,27 +35,25 @@ _FUNCTION_FLAGS = {
     "will_return": "willreturn",
 }
 #: The words of `passthrough` that LLVM knows. It takes any other as a string.
-_FUNCTION_WORDS = frozenset(
-    [
-        "alwaysinline",
-        "cold",
-        "hot",
-        "inlinehint",
-        "minsize",
-        "mustprogress",
-        "nobuiltin",
-        "nofree",
-        "noinline",
-        "norecurse",
-        "noreturn",
-        "nosync",
-        "nounwind",
-        "optsize",
-        "speculatable",
-        "uwtable",
-        "willreturn",
-    ]
-)
+_FUNCTION_WORDS = {
+    "alwaysinline",
+    "cold",
+    "hot",
+    "inlinehint",
+    "minsize",
+    "mustprogress",
+    "nobuiltin",
+    "nofree",
+    "noinline",
+    "norecurse",
+    "noreturn",
+    "nosync",
+    "nounwind",
+    "optsize",
+    "speculatable",
+    "uwtable",
+    "willreturn",
+}
 
 
 def to_llvm_ir(module: Op, *, debug: bool = False) -> str:

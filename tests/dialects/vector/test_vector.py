@@ -6,6 +6,7 @@ import pytest
 
 import ir
 from dialects import func, vector
+from ir.affine import AffineMap
 from ir.types import FunctionType, MemRefType, VectorType, f32, index
 from support.upstream import accepted_by_upstream, mlir_opt
 
@@ -20,7 +21,9 @@ def test_constructors_infer_their_types():
     holder = func.Func("f", FunctionType([MemRefType((None, None), f32), index, f32], []))
     with holder.body:
         array, i, x = holder.arguments
-        block = vector.transfer_read(array, [i, i], x, VectorType((2, 3), f32))
+        block = vector.TransferRead(
+            array, [i, i], x, VectorType((2, 3), f32), AffineMap.identity(2), [False, False]
+        ).result
         row = vector.extract(block, i)
         built = [
             row,
