@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from typing_extensions import override
+
 from ir.types import (
     ComplexType,
     FloatType,
@@ -55,6 +57,7 @@ class Exactly(Constraint):
     def description(self) -> str:  # type: ignore[override]
         return str(self.type)
 
+    @override
     def infer(self, bound: Bindings) -> Type:
         return self.type
 
@@ -65,6 +68,7 @@ class Same(Constraint):
     def __init__(self, base: Constraint) -> None:
         super().__init__(base.description, base.accepts)
 
+    @override
     def infer(self, bound: Bindings) -> Type | None:
         return bound.get(self)
 
@@ -77,6 +81,7 @@ class Derived(Constraint):
         self.source = source
         self.compute = compute
 
+    @override
     def infer(self, bound: Bindings) -> Type | None:
         type = bound.get(self.source)
         return self.compute(type) if type is not None and self.source.accepts(type) else None

@@ -9,6 +9,8 @@ from __future__ import annotations
 import enum
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from typing_extensions import override
+
 from ir import kinds
 from ir.constraints import AnyType, Constraint, Same, as_constraint
 from ir.types import Type
@@ -110,6 +112,7 @@ class Operand(Typed):
     source = "operands"
     segments = OPERAND_SEGMENTS
 
+    @override
     def accessor(self) -> property:
         position = self.position
         if not self.varying or position < self.varying[0]:
@@ -132,6 +135,7 @@ class Result(Typed):
     source = "results"
     segments = RESULT_SEGMENTS
 
+    @override
     def accessor(self) -> property:
         return property(self.get_types) if self.init else super().accessor()
 

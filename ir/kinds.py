@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from typing_extensions import override
+
 from ir.attributes import (
     UNIT,
     AffineMapAttr,
@@ -78,11 +80,13 @@ class _Boxed(Kind):
         self.from_python = box  # type: ignore[method-assign]
         self.content = content
 
+    @override
     def accepts(self, attr: Any) -> bool:
         return isinstance(attr, self.attribute_class) and isinstance(
             self.unwrap(attr), self.content
         )
 
+    @override
     def unwrap(self, attr: Any) -> Any:
         return attr.value
 
@@ -90,9 +94,11 @@ class _Boxed(Kind):
 class _SymbolName(_Boxed):
     _openers = ("@",)
 
+    @override
     def parse(self, parser: Parser) -> Attribute:
         return StringAttr(parser.symbol())
 
+    @override
     def print(self, printer: Printer, attr: StringAttr) -> None:
         printer.write(SymbolRefAttr(attr.value))
 
@@ -100,33 +106,41 @@ class _SymbolName(_Boxed):
 class _String(_Boxed):
     _openers = ('"',)
 
+    @override
     def parse(self, parser: Parser) -> Attribute:
         return StringAttr(parser.string()) if parser.at('"') else parser.attribute()
 
 
 class _SymbolRef(Kind):
+    @override
     def accepts(self, attr: Attribute) -> bool:
         return isinstance(attr, SymbolRefAttr) and not attr.nested
 
+    @override
     def from_python(self, value: str) -> Attribute:
         return SymbolRefAttr(value)
 
+    @override
     def unwrap(self, attr: SymbolRefAttr) -> str:
         return attr.name
 
 
 class _UnitFlag(Kind):
+    @override
     def from_python(self, value: object) -> Attribute:
         return UNIT
 
+    @override
     def unwrap(self, attr: Attribute) -> bool:
         return True
 
 
 class _Dictionary(Kind):
+    @override
     def from_python(self, value: Mapping[str, Attribute]) -> Attribute:
         return DictAttr(value)
 
+    @override
     def unwrap(self, attr: DictAttr) -> dict[str, Attribute]:
         return attr.as_dict()
 
@@ -139,18 +153,23 @@ class NumberKind(Kind):
         self.box: Callable[[Any, Type], Attribute] = box
         self.type = type
 
+    @override
     def accepts(self, attr: Any) -> bool:
         return type(attr) is self.box and attr.type is self.type
 
+    @override
     def from_python(self, value: Any) -> Attribute:
         return self.box(value, self.type)
 
+    @override
     def unwrap(self, attr: Any) -> Any:
         return bool(attr.value) if self.type is i1 else attr.value
 
+    @override
     def parse(self, parser: Parser) -> Attribute:
         return parser.attribute(self.type)
 
+    @override
     def print(self, printer: Printer, attr: Attribute) -> None:
         printer.write(printer.untyped(attr))
 
@@ -164,21 +183,26 @@ class DenseArrayKind(Kind):
         super().__init__(description, DenseArrayAttr)
         self.element = element
 
+    @override
     def accepts(self, attr: Attribute) -> bool:
         return isinstance(attr, DenseArrayAttr) and attr.element is self.element
 
+    @override
     def from_python(self, value: Iterable[int]) -> Attribute:
         return DenseArrayAttr(self.element, tuple(value))
 
+    @override
     def unwrap(self, attr: Any) -> Any:
         return tuple(map(bool, attr.values)) if self.element is i1 else attr.values
 
+    @override
     def parse(self, parser: Parser) -> Attribute:
         if not parser.at("["):
             return parser.attribute()
         values = parser.delimited("[", lambda: parser.number(self.element), "]")
         return DenseArrayAttr(self.element, values)
 
+    @override
     def print(self, printer: Printer, attr: DenseArrayAttr) -> None:
         printer.write(printer.parameter(self.unwrap(attr)))
 
@@ -190,12 +214,15 @@ class _ArrayOf(Kind):
         super().__init__(f"array of {item.description}", ArrayAttr)
         self.item = item
 
+    @override
     def accepts(self, attr: Attribute) -> bool:
         return isinstance(attr, ArrayAttr) and all(map(self.item.accepts, attr.items))
 
+    @override
     def from_python(self, value: Iterable[Any]) -> Attribute:
         return ArrayAttr(tuple(map(self.item.wrap, value)))
 
+    @override
     def unwrap(self, attr: ArrayAttr) -> tuple[Any, ...]:
         return tuple(map(self.item.unwrap, attr.items))
 
@@ -220,23 +247,29 @@ class IntegerEnum(NumberKind):
         self.numbers = dict(cases)
         self.cases = {number: case for case, number in cases.items()}
 
+    @override
     def accepts(self, attr: Any) -> bool:
         return super().accepts(attr) and attr.value in self.cases
 
+    @override
     def from_python(self, value: str) -> Attribute:
         if value not in self.numbers:
             raise IRError(f"expected {self.description}, got {value!r}")
         return IntegerAttr(self.numbers[value], self.type)
 
+    @override
     def unwrap(self, attr: IntegerAttr) -> str:
         return self.cases[attr.value]
 
+    @override
     def is_next(self, parser: Parser) -> bool:
         return any(parser.at(case) or parser.at(f'"{case}"') for case in self.numbers)
 
+    @override
     def parse(self, parser: Parser) -> Attribute:
         return self.from_python(parser.choice(self.numbers))
 
+    @override
     def print(self, printer: Printer, attr: Any) -> None:
         printer.write(printer.name(self.unwrap(attr)))
 
@@ -297,6 +330,7 @@ class FlagsAttr(Attribute):
 class _Keywords(_Boxed):
     _openers = ("<", "#")
 
+    @override
     def wrap(self, value: Any) -> Attribute:
         return super().wrap(frozenset(value) if isinstance(value, set) else value)
 

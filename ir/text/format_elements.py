@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from typing_extensions import override
+
 from ir import registry
 from ir.attributes import UNIT, Attribute
 from ir.core import Op, Region
@@ -59,13 +61,16 @@ class Literal(Element):
     def __init__(self, text: str) -> None:
         self.text = text
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         if not parser.accept(self.text):
             raise parser.error(f"expected '{self.text}'")
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         printer.pieces.append(self.space + self.text)
 
+    @override
     def is_next(self, parser: Parser) -> bool:
         return parser.at(self.text)
 
@@ -76,9 +81,11 @@ class Whitespace(Element):
     def __init__(self, text: str) -> None:
         self.text = text
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         pass
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         if self.text == "\\n":
             printer.newline()
@@ -103,6 +110,7 @@ class Members(Element):
     def parse_one(self, parser: Parser) -> Any:
         raise NotImplementedError
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         if self.arity is Arity.ONE:
             parts[self.key] = [self.parse_one(parser)]
@@ -113,25 +121,31 @@ class Members(Element):
         else:
             parts[self.key] = parser.separated(lambda: self.parse_one(parser))
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         printer.pieces.append(self.space + ", ".join([printer.names[m] for m in self.members(op)]))
 
+    @override
     def is_next(self, parser: Parser) -> bool:
         return parser.at(self.opener)
 
+    @override
     def is_present(self, op: Op) -> bool:
         return bool(self.members(op))
 
     def _unpacked(self, members: Sequence[Any]) -> Any:
         return members if self.arity is Arity.MANY else members[0] if members else None
 
+    @override
     def get(self, op: Op) -> Any:
         return self._unpacked(self.members(op))
 
+    @override
     def store(self, parts: Parts, value: Any) -> None:
         if value is not None:
             parts[self.key] = list(value) if self.arity is Arity.MANY else [value]
 
+    @override
     def recall(self, parts: Parts) -> Any:
         return self._unpacked(parts.get(self.key, ()))
 
@@ -139,6 +153,7 @@ class Members(Element):
 class Operands(Members):
     opener = "%"
 
+    @override
     def parse_one(self, parser: Parser) -> Any:
         return parser.operand()
 
@@ -146,6 +161,7 @@ class Operands(Members):
 class Successors(Members):
     opener = "^"
 
+    @override
     def parse_one(self, parser: Parser) -> Any:
         return parser.successor()
 
@@ -157,6 +173,7 @@ class Regions(Members):
         super().__init__("regions", field)
         self.cls = cls
 
+    @override
     def parse_one(self, parser: Parser) -> Region:
         implicit = self.cls.implicit_terminator
         region = parser.region((), registry.lookup_op(implicit) if implicit else None)
@@ -164,6 +181,7 @@ class Regions(Members):
             region.add_block()
         return region
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         printer.write(self.space)
         for number, region in enumerate(self.members(op)):
@@ -172,6 +190,7 @@ class Regions(Members):
             printer.write(", " if number else "")
             printer.region(region, terminator=not is_implied)
 
+    @override
     def is_present(self, op: Op) -> bool:
         return any(region.blocks for region in self.members(op))
 
@@ -183,15 +202,19 @@ class Types(Members):
         super().__init__(source, field)
         self.key = type_key(self.key)
 
+    @override
     def members(self, op: Op) -> Sequence[Type]:
         return [value.type for value in super().members(op)]
 
+    @override
     def parse_one(self, parser: Parser) -> Type:
         return parser.type()
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         printer.pieces.append(self.space + ", ".join(map(printer.spell, self.members(op))))
 
+    @override
     def is_next(self, parser: Parser) -> bool:
         return parser.at_type()
 
@@ -205,10 +228,12 @@ class FunctionalType(Element):
         self.inputs = inputs
         self.results = results
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         type = parser.function_type()
         parts[self.inputs.key], parts[self.results.key] = type.inputs, type.results
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         printer.write(self.space)
         printer.function_type(self.inputs.members(op), self.results.members(op))
@@ -224,6 +249,7 @@ class Property(Element):
     def __init__(self, field: Prop) -> None:
         self.field = field
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         field, start = self.field, parser.position
         attr: Attribute
@@ -237,6 +263,7 @@ class Property(Element):
             raise parser.error(f"expected {field.kind.description} for '{field.key}'", start)
         parts[ATTRIBUTES][field.key] = attr
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         attr = op.properties.get(self.field.key)
         if attr is None and self.field.default is not None and not self.is_silent:
@@ -249,20 +276,25 @@ class Property(Element):
         else:
             self.field.kind.print(printer, attr)
 
+    @override
     def is_next(self, parser: Parser) -> bool:
         return parser.at_attribute() if self.is_qualified else self.field.kind.is_next(parser)
 
+    @override
     def is_present(self, op: Op) -> bool:
         attr = op.properties.get(self.field.key)
         return attr is not None and attr is not op.definition.defaults.get(self.field.key)
 
+    @override
     def get(self, op: Op) -> Any:
         return self.field.get(op)
 
+    @override
     def store(self, parts: Parts, value: Any) -> None:
         if not self.field.is_absent(value):
             parts[ATTRIBUTES][self.field.key] = self.field.kind.wrap(value)
 
+    @override
     def recall(self, parts: Parts) -> Any:
         attr = parts[ATTRIBUTES].get(self.field.key)
         return self.field.default if attr is None else self.field.kind.unwrap(attr)
@@ -275,6 +307,7 @@ class AttrDict(Element):
         self.keyword = keyword
         self.elided = elided
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         if parser.text.startswith("attributes" if self.keyword else "{", parser.position):
             start, entries = parser.position, parser.attr_dict(self.keyword)
@@ -282,13 +315,16 @@ class AttrDict(Element):
                 raise parser.error(f"attribute '{key}' occurs more than once", start)
             self.store(parts, entries)
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         if op.attributes or op.properties is not op.definition.defaults:
             printer.attr_dict(op, self.elided, self.keyword)
 
+    @override
     def get(self, op: Op) -> Any:
         return attr_dict_entries(op, self.elided)
 
+    @override
     def store(self, parts: Parts, value: Any) -> None:
         parts[ATTRIBUTES].update(value or {})
 
@@ -300,9 +336,11 @@ class PropDict(AttrDict):
         super().__init__(False, elided)
         self.keys: set[str] = set()
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         self.store(parts, parser.properties())
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         entries = attr_dict_entries(op, self.elided - self.keys)
         if entries := {key: entries[key] for key in entries.keys() & self.keys}:
@@ -315,9 +353,11 @@ class Given(Element):
     def __init__(self, source: Element | str) -> None:
         self.source = source
 
+    @override
     def get(self, op: Op) -> Any:
         return self.source if isinstance(self.source, str) else self.source.get(op)
 
+    @override
     def recall(self, parts: Parts) -> Any:
         return self.source if isinstance(self.source, str) else self.source.recall(parts)
 
@@ -331,16 +371,19 @@ class Custom(Element):
         self.inputs = [argument for argument in arguments if isinstance(argument, Given)]
         self.outputs = [argument for argument in arguments if not isinstance(argument, Given)]
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         found = self.directive.parse(parser, *[given.recall(parts) for given in self.inputs])
         values = [found] if len(self.outputs) == 1 else found or ()
         for output, value in zip(self.outputs, values, strict=True):
             output.store(parts, value)
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         printer.write(self.space)
         self.directive.print(printer, op, *[argument.get(op) for argument in self.arguments])
 
+    @override
     def is_present(self, op: Op) -> bool:
         return any(output.is_present(op) for output in self.outputs)
 
@@ -357,6 +400,7 @@ class OptionalGroup(Element):
         self.first = next(element for element in then if not isinstance(element, Whitespace))
         self.is_inverted = anchor in otherwise
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         elements = self.then
         if isinstance(self.first, Custom):  # only trying it tells whether it is there
@@ -369,6 +413,7 @@ class OptionalGroup(Element):
         for element in elements:
             element.parse(parser, parts)
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         chosen = self.anchor.is_present(op) != self.is_inverted
         for element in self.then if chosen else self.otherwise:
@@ -381,6 +426,7 @@ class Clauses(Element):
     def __init__(self, clauses: Sequence[Sequence[Element]]) -> None:
         self.clauses = clauses
 
+    @override
     def parse(self, parser: Parser, parts: Parts) -> None:
         seen = []
         while clause := next((c for c in self.clauses if c[0].is_next(parser)), None):
@@ -390,6 +436,7 @@ class Clauses(Element):
             for element in clause:
                 element.parse(parser, parts)
 
+    @override
     def print(self, printer: Printer, op: Op) -> None:
         for clause in self.clauses:
             if any(element.is_present(op) for element in clause):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from typing_extensions import override
+
 from ir.affine import AffineExpr, AffineMap, IntegerSet
 from ir.attributes import (
     UNIT,
@@ -47,6 +49,7 @@ class AttributeParser(TypeParser):
         self._distinct: dict[int, DistinctAttr] = {}
         self._resources: dict[str, Resource] = {}
 
+    @override
     def attribute(self, type: Type | None = None) -> Attribute:
         """Any attribute. If its `type` is given, none follows it in the text."""
         number = self.scan(scan_number)

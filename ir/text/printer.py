@@ -13,6 +13,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from typing_extensions import override
+
 from ir.analysis.dominance import predecessors
 from ir.attributes import LocationAttr
 from ir.core import Block, BlockArgument, Op, Region, UnregisteredOp, Value
@@ -250,6 +252,7 @@ class Printer(AttributePrinter):
         text = self.spell(LocationAttr(location))
         return f" loc({text})" if self._use_aliases else f" {text}"
 
+    @override
     def _custom_syntax(self, item: Parametric) -> str:
         outer, self.pieces = self.pieces, []
         item.print(self)
