@@ -87,8 +87,8 @@ def _is_induction_variable(value: Value) -> bool:
 
 def _extent_inputs(dim: DimOp) -> Sequence[Value] | None:
     source = dim.source
-    holder = source.block.parent_op if source.block else None
-    if holder is not None and holder.has(traits.AFFINE_SCOPE):
+    parent = source.block.parent_op if source.block else None
+    if parent is not None and parent.has(traits.AFFINE_SCOPE):
         return ()
     while isinstance(source.owner, memref.Cast):
         source = source.owner.source
