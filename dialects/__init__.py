@@ -33,6 +33,9 @@ PASSES = {
     "lower-affine": "lowering.affine_to_scf",
     "one-shot-bufferize": "lowering.bufferize",
     "convert-scf-to-cf": "lowering.scf_to_cf",
+    "convert-py-to-upstream": "py.to_upstream",
+    "convert-upstream-to-py": "py.from_upstream",
+    "pydsl-insert-checks": "py.from_upstream",
     "pydsl-lower-dialects": "lowering.registered",
     "pydsl-forward-copies": "transforms.fusion",
     "pydsl-fuse": "transforms.fusion",
@@ -49,7 +52,7 @@ PASSES = {
     "pydsl-vectorize": "transforms.vectorize",
 }
 
-for _name in DIALECTS:
+for _name in (*DIALECTS, "py"):
     declare_dialect(_name, f"{__name__}.{_name}")
 # The package itself loads only the ops that compiled kernels use.
 declare_dialect("linalg", f"{__name__}.linalg.catalog")

@@ -30,10 +30,15 @@ def _edge_format(target: str, arguments: str) -> str:
     return f"${target} (`(` ${arguments}^ `:` type(${arguments}) `)`)?"
 
 
-class Assert(Op, MemoryEffects, name="cf.assert"):
-    """Stop the program with a message unless the condition holds."""
+class Assertion(Op):
+    """The base of the ops that do nothing if a condition holds, and otherwise do not return."""
 
     condition: Value = operand(i1)
+
+
+class Assert(Assertion, MemoryEffects, name="cf.assert"):
+    """Stop the program with a message unless the condition holds."""
+
     message: str = prop(kinds.STRING, name="msg")
     format = "$condition `,` $message attr-dict"
 
@@ -206,7 +211,7 @@ def _edge(op: CondBranch | Switch, index: int) -> Edge:
 
 
 @canonical
-def drop_true_assertion(op: Assert) -> Replacement:
+def drop_true_assertion(op: Assertion) -> Replacement:
     """An assertion of `true` does nothing."""
     return () if op.condition.constant is TRUE else None
 

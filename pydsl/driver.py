@@ -14,7 +14,7 @@ from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
 from dialects.llvm.export import to_llvm_ir
 from dialects.py import routines
-from dialects.py.conventions import DISJOINT, OPTIMIZED
+from dialects.py.attributes import DISJOINT, OPTIMIZED
 from ir import IRError
 from ir.attributes import UNIT
 from ir.builtin import Module
@@ -30,7 +30,8 @@ from pydsl.frontend.program import Program
 from pydsl.frontend.translation import Entry, translate, translate_all
 from pydsl.language.options import Options
 from pydsl.language.types import Type
-from pydsl.pipeline import Observer, Pipeline, Stage, tidy
+from pydsl.passes.stages import Observer, Stage
+from pydsl.pipeline import Pipeline, tidy
 from pydsl.runtime.locking import compiling
 
 if TYPE_CHECKING:

@@ -32,7 +32,6 @@ PASSES = {
     "pydsl-convert-to-llvm": "backend.lowering",
     "pydsl-free-buffers": "passes.free_buffers",
     "pydsl-hoist-checks": "passes.hoist_checks",
-    "pydsl-insert-checks": "passes.insert_checks",
     "pydsl-insert-polls": "passes.insert_polls",
     "pydsl-outline-parallel": "passes.outline_parallel",
     "pydsl-schedule": "passes.schedule",

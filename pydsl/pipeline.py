@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
 import ir
 from dialects.hints import LIKELY
-from dialects.py.conventions import CHECKED, COLD, DISJOINT, MASKED, OPTIMIZED, PAID, PARALLEL
+from dialects.py.attributes import COLD, DISJOINT, GENERATED, MASKED, PARALLEL
+from dialects.py.to_upstream import drop_implicit_checks, in_upstream_form
 from ir.builtin import Module
-from ir.registry import lowerings
-from ir.types import TensorType, UnrankedTensorType
 from pydsl import passes  # noqa: F401 (it declares the passes)
 from pydsl.backend.target import Target, host
-from pydsl.errors import InternalError
+from pydsl.passes.stages import OWN_DIALECT, Observer, Stage, run_stages
 
 FRONTEND = "frontend"
 _TASKS = "pydsl-outline-parallel,pydsl-mark-noalias"
@@ -24,30 +22,14 @@ _COUNT = "loop-invariant-code-motion,pydsl-count-loops,canonicalize"
 _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
-@dataclass(frozen=True)
-class Stage:
-    name: str
-    passes: str
-    """A pipeline, as `pydsl opt` reads it."""
-    needs: str = ""
-    """If given: ops, dialects and marks, of which the module must hold one for the stage to run."""
-    optional: bool = False
-    """Whether the stage changes only the speed."""
-    needs_fma: bool = False
-    """Whether it is left out for a processor without fused multiply-add."""
-    tuned: bool = False
-    """Whether its last pass takes the options `isa` and `threads`, which the pipeline fills in."""
-
-
-_OWN_DIALECT = "<own>"
 _SCHEDULE = Stage("schedule", "pydsl-schedule", optional=True)
 
 STAGES = [
     Stage("affine", "lower-affine", needs="affine"),
-    Stage("checks", "pydsl-insert-checks"),
+    Stage("checks", "convert-upstream-to-py"),
     Stage("decompose", "linalg-decompose", needs="linalg.softmax linalg.pack linalg.unpack"),
     Stage("inline", "inline,symbol-dce", needs="func.call", optional=True),
-    Stage("dialects", "pydsl-lower-dialects", needs=_OWN_DIALECT),
+    Stage("dialects", "pydsl-lower-dialects,convert-upstream-to-py", needs=OWN_DIALECT),
     _SCHEDULE,
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
@@ -80,8 +62,8 @@ STAGES = [
     ),
     Stage("tasks", _TASKS, needs="scf.parallel scf.forall", optional=True),
     Stage("buffers", "pydsl-place-buffers", needs="memref.alloc", optional=True),
-    Stage("effort", "pydsl-mark-optimized", needs=PAID, optional=True),
-    Stage("wraps", "pydsl-branch-wraps", needs="arith.select", optional=True),
+    Stage("effort", "pydsl-mark-optimized", needs=GENERATED, optional=True),
+    Stage("wraps", "pydsl-branch-wraps", needs="py.wrap_index", optional=True),
     Stage("polls", "pydsl-insert-polls"),
     Stage("cf", "convert-scf-to-cf", needs="scf"),
     Stage("ownership", "pydsl-free-buffers"),
@@ -91,10 +73,10 @@ STAGES = [
 TIDYING = [
     Stage("canonicalize", "canonicalize,cse,symbol-dce"),
     Stage("fuse", "pydsl-fuse,canonicalize,cse", needs="linalg"),
+    Stage("upstream", "convert-py-to-upstream"),
+    Stage("canonicalize", "canonicalize,cse", needs="arith.select memref.reinterpret_cast"),
 ]
 """What makes the side copy that `kernel.mlir()` shows."""
-
-Observer = Callable[[Stage, Module], None]
 
 
 @dataclass(frozen=True)
@@ -123,23 +105,27 @@ class Pipeline:
 
     def run(self, make: Callable[[], Module], observer: Observer | None = None) -> Module:
         """Lower the module that `make` gives. After an internal error it is asked for another."""
-        return _run(make, list(self.stages()), observer)
+        return run_stages(make, list(self.stages()), observer)
 
     def texts(self, make: Callable[[], Module], locations: bool = False) -> dict[str, str]:
         """The text of the module at first, and after each stage that had something to do."""
-        texts = {FRONTEND: ir.to_text(make(), locations=locations)}
+        texts = {FRONTEND: ir.to_text(in_upstream_form(make()), locations=locations)}
 
         def keep(stage: Stage, module: Module) -> None:
-            texts[stage.name] = ir.to_text(module, locations=locations)
+            texts[stage.name] = ir.to_text(in_upstream_form(module), locations=locations)
 
         self.run(make, keep)
         return texts
 
 
 def tidy(make: Callable[[], Module]) -> Module:
-    """The front end's module as a reader wants it: canonicalised, fused and without our marks."""
-    module = _run(lambda: _without({CHECKED, PARALLEL}, make()), TIDYING, None)
-    return _without({COLD, DISJOINT, LIKELY, MASKED}, module)
+    """The front end's module as a reader wants it: canonicalised, fused and in upstream ops."""
+
+    def unchecked() -> Module:
+        drop_implicit_checks(module := make())
+        return _without({PARALLEL}, module)
+
+    return _without({COLD, DISJOINT, LIKELY, MASKED}, run_stages(unchecked, TIDYING, None))
 
 
 def _without(marks: set[str], module: Module) -> Module:
@@ -147,79 +133,3 @@ def _without(marks: set[str], module: Module) -> Module:
         for mark in marks.intersection(op.attributes):
             op.set_attribute(mark, None)
     return module
-
-
-def _contents(module: Module) -> set[str]:
-    """The ops, dialects and marks in a module. A value of tensor type counts as `tensor`."""
-    names = set()
-    for op in module.walk():
-        names.add(op.name)
-        names.update(op.attributes)
-        values = op.regions[0].entry.arguments if op.regions and op.regions[0].blocks else ()
-        for value in (*op.results, *values):
-            if isinstance(value.type, TensorType | UnrankedTensorType):
-                names.add("tensor")
-    names |= {name.partition(".")[0] for name in names}
-    return names if names.isdisjoint(lowerings) else names | {_OWN_DIALECT}
-
-
-def _run(make: Callable[[], Module], stages: list[Stage], observer: Observer | None) -> Module:
-    module = make()
-    done: list[Stage] = []
-    contents = None
-    verifies = os.environ.get("PYDSL_VERIFY") == "1"
-    for stage in stages:
-        if stage.optional and OPTIMIZED in module.attributes:
-            continue
-        if stage.needs:
-            contents = contents or _contents(module)
-            if contents.isdisjoint(stage.needs.split()):
-                continue
-        done.append(stage)
-        contents = None
-        try:
-            ir.run_passes(module, stage.passes, verify=verifies)
-        except MemoryError:
-            raise
-        except Exception as error:
-            _raise_for(error, make(), done)
-        if observer is not None:
-            observer(stage, module)
-    return module
-
-
-def _raise_for(error: Exception, module: Module, stages: list[Stage]) -> None:
-    """Go through the stages again with the verifier on, to find the first that goes wrong."""
-    try:
-        ir.verify(module)
-    except ir.IRError as fault:
-        raise InternalError(f"the front end made an invalid module: {fault}") from error
-    for stage in stages:
-        text = ir.to_text(module, locations=True)
-        try:
-            ir.run_passes(module, stage.passes, verify=False)
-        except ir.IRError:
-            # This is how a pass refuses valid input, such as an op that has no lowering.
-            raise error from None
-        except Exception as fault:
-            raise _internal_error(stage, text, fault) from fault
-        try:
-            ir.verify(module)
-        except ir.IRError as fault:
-            raise _internal_error(stage, text, fault) from None
-    raise error
-
-
-def _internal_error(stage: Stage, text: str, fault: Exception) -> InternalError:
-    import shlex
-    import tempfile
-
-    message = f"stage '{stage.name}' failed: {type(fault).__name__}: {fault}"
-    try:
-        handle, path = tempfile.mkstemp(".mlir", f"pydsl-{stage.name}-")
-        with open(handle, "w", encoding="utf-8", errors="surrogateescape") as file:
-            file.write(text)
-    except OSError:
-        return InternalError(message)
-    command = shlex.join(["pydsl", "opt", path, f"--pass-pipeline={stage.passes}"])
-    return InternalError(f"{message}\nThis is a fault in pydsl. To reproduce it: {command}")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator
 
-from dialects import func, memref
+from dialects import func, memref, py
 from dialects.hints import NOALIAS, READ_ONLY
-from dialects.py.conventions import DISJOINT, ROUTINE, tag_of
+from dialects.py.attributes import DISJOINT, ROUTINE
 from ir import traits
 from ir.builtin import UnrealizedCast
 from ir.core import Block, BlockArgument, Op, Value
@@ -174,7 +174,7 @@ class Aliases:
         if op.traits & (traits.NO_EFFECTS | traits.TERMINATOR):
             return []
         operands = buffers(op.operands)
-        if not operands or tag_of(op) or RegionBranch.of(op):
+        if not operands or py.MayRaise.of(op) or RegionBranch.of(op):
             return []
         if isinstance(op, func.Call) and op.callee in written:
             return [op.operands[position] for position in written[op.callee]]

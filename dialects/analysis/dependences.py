@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from dialects import memref, scf
+from dialects import func, memref, py, scf
 from dialects.analysis.aliasing import Aliases, buffers
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.polynomials import Polynomial
 from dialects.analysis.prover import Prover
-from dialects.py import conventions
 from dialects.shaped.mixed import Index
 from ir.core import Op, Value
 from ir.traits import NO_EFFECTS, RECURSIVE_EFFECTS
@@ -70,7 +69,6 @@ class Dependences:
         return self.among(accesses, accesses)
 
     def _accesses_of(self, op: Op) -> list[Access]:
-        tag = conventions.tag_of(op)
         if isinstance(op, memref.Load | memref.Store):
             array, subscripts = self._through_views(op.memref, [*map(self._form, op.indices)])
             return [Access(op, array, subscripts, isinstance(op, memref.Store))]
@@ -78,7 +76,7 @@ class Dependences:
             return []
         written = self.aliases.written_operands(op)
         found = [Access(op, array, None, array in written) for array in buffers(op.operands)]
-        is_opaque = tag == conventions.PRINT or (op.name == "func.call" and tag is None)
+        is_opaque = isinstance(op, func.Call) or (py.MayRaise.of(op) and not py.Check.of(op))
         return [*found, Access(op, None, None, True)] if is_opaque else found
 
     def _form(self, index: Index) -> Polynomial:

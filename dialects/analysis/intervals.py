@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dialects import arith, memref, scf
+from dialects import arith, memref, py, scf
 from dialects.analysis.polynomials import Polynomial
-from dialects.py.conventions import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
 from ir.types import IntegerType, Type
@@ -150,6 +150,9 @@ class Intervals:
             return found if found.low >= 0 else Interval(0, (1 << width_of(source.type)) - 1)
         if isinstance(op, arith.Select):
             return self.of(op.operands[1]).union(self.of(op.operands[2]))
+        if isinstance(op, py.WrapIndex):
+            given = self.of(op.position)
+            return given.union(given.plus(self.of(op.extent)))
         if len(op.operands) != 2 or op.dialect != "arith" or op.operands[0].type is not value.type:
             return None
         left, right = map(self.of, op.operands)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from dialects import arith, scf
+from dialects import arith, py, scf
 from dialects.analysis.intervals import ARITHMETIC, Intervals, full, width_of
 from dialects.analysis.polynomials import Polynomial
 from ir.core import Block, Op, Value
@@ -188,6 +188,9 @@ class Prover:
             yield Bounds([*map(self.form, op.operands)], isinstance(op, arith.MaxSI) == is_upper)
         elif isinstance(op, arith.Select):
             yield Bounds([*map(self.form, op.operands[1:])], worst_of=True)
+        elif isinstance(op, py.WrapIndex) and self.intervals.is_exact("arith.addi", *op.operands):
+            given, extent = map(self.form, op.operands)
+            yield Bounds([given + extent, given], worst_of=True)
         elif (
             isinstance(op, arith.RemUI) and is_upper and self.intervals.of(op.operands[1]).low >= 0
         ):

@@ -9,9 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dialects import arith, func, memref, scf
+from dialects import arith, func, memref, py, scf
 from dialects.analysis.aliasing import Aliases, buffers
-from dialects.py.conventions import tag_of
 from ir.core import Block, Op, Value
 from ir.interfaces import RegionBranch, ViewLike
 from ir.traits import NO_EFFECTS, TERMINATOR
@@ -20,6 +19,7 @@ _LOSSY = {
     *("arith.divsi", "arith.divui", "arith.floordivsi", "arith.remsi", "arith.remui"),
     *("arith.andi", "arith.shrsi", "arith.shrui"),
     *("arith.fptosi", "arith.fptoui", "arith.minsi", "arith.maxsi", "memref.load", "func.call"),
+    "py.libm",
 }
 """Ops that may give the same index for two iterations."""
 
@@ -61,7 +61,7 @@ def race_in(loop: scf.For, aliases: Aliases) -> str | None:
 
 def _shared_accesses(loop: scf.For, aliases: Aliases) -> Iterator[_Access]:
     for op in loop.body.walk():
-        if op.traits & (NO_EFFECTS | TERMINATOR) or RegionBranch.of(op) or tag_of(op):
+        if op.traits & (NO_EFFECTS | TERMINATOR) or RegionBranch.of(op) or py.MayRaise.of(op):
             continue
         written = aliases.written_operands(op)
         for buffer in buffers(op.operands):
@@ -108,8 +108,9 @@ def _linear(value: Value | int, variable: Value, depth: int = 8) -> tuple[int, i
     if isinstance(op, Block) or not depth:
         return None
     if isinstance(op, arith.IndexCast | arith.Select):
-        # The only select that matters here wraps a negative index, and otherwise keeps it.
         return _linear(op.operands[-1], variable, depth - 1)
+    if isinstance(op, py.WrapIndex):
+        return _linear(op.position, variable, depth - 1)
     if not isinstance(op, arith.AddI | arith.SubI | arith.MulI):
         return None
     left, right = (_linear(operand, variable, depth - 1) for operand in op.operands)

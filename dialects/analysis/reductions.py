@@ -6,8 +6,7 @@ import builtins
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dialects import arith, complex, scf
-from dialects.py.conventions import CHECK_OVERFLOW, tag_of, tagged_call
+from dialects import arith, complex, py, scf
 from ir import builder
 from ir.core import Op, Value, clone_ops
 from ir.interfaces import RegionBranch
@@ -65,7 +64,7 @@ def reduction_of(loop: scf.For, position: int) -> Reduction | None:
 
     def checked(total: Value, piece: Value) -> Value:
         if chain.is_checked:
-            tagged_call(CHECK_OVERFLOW[kind], [total, piece])
+            py.CheckOverflow.of_operation(kind, total, piece)
         return combine(total, piece)
 
     return Reduction(lambda initial: _identity(_IDENTITIES[kind], initial), checked)
@@ -111,7 +110,7 @@ class _Chain:
         if op is self.loop.body.entry.last:
             places = [place for place, operand in enumerate(op.operands) if operand is value]
             return [] if places == [self.position] else None
-        if tag_of(op) in CHECK_OVERFLOW.values():
+        if isinstance(op, py.CheckOverflow):
             self.is_checked = True
             return []
         if isinstance(op, arith.CmpF | arith.CmpI):

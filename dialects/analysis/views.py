@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, memref
+from dialects import arith, func, memref, py
 from dialects.analysis.aliasing import buffers, is_buffer
 from dialects.analysis.polynomials import Polynomial
-from dialects.py.conventions import RETAIN, tag_of
-from dialects.py.stretch import stretch_of
 from dialects.shaped import mixed
-from dialects.shaped.extents import Axis, trace_extent
+from dialects.shaped.extents import is_extent
 from dialects.shaped.mixed import Index
 from ir import traits
 from ir.core import Op, Value
@@ -62,10 +60,14 @@ def accessors(buffer: Value) -> Iterator[Op]:
 def keeps_no_reference(op: Op) -> bool:
     """Whether the buffers that an op is given can be reached in no new way once it has run."""
     if isinstance(op, func.Call):
-        return tag_of(op) != RETAIN and not buffers(op.results)
+        return not buffers(op.results)
     if isinstance(op, memref.Store):
         return not is_buffer(op.value)
-    if isinstance(op, memref.Dealloc) or op.has(traits.TERMINATOR) or buffers(op.results):
+    if (
+        isinstance(op, memref.Dealloc | py.Retain)
+        or op.has(traits.TERMINATOR)
+        or buffers(op.results)
+    ):
         return False
     return MemoryEffects.of(op) is not None or isinstance(op, memref.ExtractAlignedPointerAsIndex)
 
@@ -115,12 +117,9 @@ class Places:
                     rank = memref.type_of(source).rank
                     kept = [long.index(axis) if axis in long else None for axis in range(rank)]
                     return self._renumbered(source, kept)
-            case memref.ReinterpretCast() if stretched := stretch_of(view):
-                base, runs = self.of(stretched.source)
-                sizes = enumerate(stretched.sizes)
-                axes = [
-                    k for k, n in sizes if n is not None and not _is_extent(n, stretched.source, k)
-                ]
+            case py.Broadcast(source=source, sizes=sizes):
+                base, runs = self.of(source)
+                axes = [k for k in op.axes if not is_extent(sizes[k] or 0, source, k)]
                 runs = tuple(r._replace(is_stretched=True) if r.axis in axes else r for r in runs)
                 return Place(base, runs)
         return None
@@ -143,7 +142,7 @@ class Places:
             if (axis := run.axis) is not None:
                 start = run.start + run.step * self.form(offsets[axis])
                 step = run.step * self.form(steps[axis])
-                is_all = (start, step) == (run.start, run.step) and _is_extent(
+                is_all = (start, step) == (run.start, run.step) and is_extent(
                     sizes[axis], op.source, axis
                 )
                 size = run.size if is_all else sizes[axis]
@@ -157,13 +156,3 @@ def _long_axes(groups: Sequence[Sequence[int]], finer: Value) -> list[int] | Non
     shape = memref.type_of(finer).shape
     long = [[axis for axis in group if shape[axis] != 1] or group[:1] for group in groups]
     return [axes[0] for axes in long] if all(len(axes) == 1 for axes in long) else None
-
-
-def _is_extent(size: Index, buffer: Value, axis: int) -> bool:
-    extent = trace_extent(buffer, axis)
-    if not isinstance(extent, Axis):
-        return mixed.same(size, extent)
-    query = size.owner if isinstance(size, Value) else None
-    if not isinstance(query, memref.Dim) or query.axis is None:
-        return False
-    return trace_extent(query.source, query.axis) == extent

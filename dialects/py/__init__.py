@@ -1,1 +1,45 @@
-"""Python's meaning."""
+"""The py dialect: what Python means and no upstream op says.
+
+The front end emits these ops beside upstream's, and our back end lowers them. Text for other tools
+has none: `to_upstream` writes them as upstream ops, and `from_upstream` reads those back.
+"""
+
+from dialects.py.broadcast import Broadcast, broadcast
+from dialects.py.checks import (
+    CheckIndex,
+    CheckOverflow,
+    RaiseUnless,
+    WrapIndex,
+    check_index,
+    check_size,
+    escape,
+    raise_unless,
+)
+from dialects.py.interfaces import Check, MayRaise
+from dialects.py.services import CheckStack, Libm, Poll, Print, Retain
+from dialects.shaped.mixed import build_constant
+from ir.interfaces import Inliner
+from ir.registry import dialect
+
+__all__ = [
+    "Broadcast",
+    "Check",
+    "CheckIndex",
+    "CheckOverflow",
+    "CheckStack",
+    "Libm",
+    "MayRaise",
+    "Poll",
+    "Print",
+    "RaiseUnless",
+    "Retain",
+    "WrapIndex",
+    "broadcast",
+    "check_index",
+    "check_size",
+    "escape",
+    "raise_unless",
+]
+
+dialect("py").materialize = build_constant
+Inliner.attach("py")(Inliner)

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from dialects import func
 from dialects.hints import READ_ONLY
-from dialects.py.conventions import ROUTINE
+from dialects.py.attributes import ROUTINE
 from ir import builder
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module

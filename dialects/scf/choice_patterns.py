@@ -114,7 +114,7 @@ def assert_instead_of_failing_branch(op: If) -> Replacement:
     """`if c { assert false }` is `assert not c`, followed by the other branch."""
     for failing, other in (op.regions, op.regions[::-1]):
         check = failing.entry.first if failing.blocks else None
-        if isinstance(check, cf.Assert) and check.condition.constant is FALSE:
+        if isinstance(check, cf.Assertion) and check.condition.constant is FALSE:
             passes = op.condition
             if failing is op.then_region:
                 passes = arith.XOrI(passes, arith.constant(True, i1)).result

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects.shaped.mixed import Index, as_folded, as_value, known
+from dialects.shaped.mixed import Index, as_folded, as_value, known, same
 from dialects.shaped.shapes import ranked
 from ir import traits
 from ir.attributes import Attribute
@@ -14,6 +14,9 @@ from ir.errors import IRError
 from ir.fields import operand, result, result_type
 from ir.interfaces import Interface, Speculatable
 from ir.types import IndexType, ShapedType, Type
+
+MAX_EXTENT = 2**62
+"""No array is longer on any axis, so a little arithmetic on extents cannot overflow."""
 
 
 class Axis(NamedTuple):
@@ -132,3 +135,14 @@ def extent_with(dim: type[DimOp], container: Value, axis: int) -> Index:
     """An extent, for which a `dim` is built only if tracing it finds no number or value."""
     found = trace_extent(container, axis)
     return dim(found.container, as_value(found.number)).result if isinstance(found, Axis) else found
+
+
+def is_extent(size: Index, container: Value, axis: int) -> bool:
+    """Whether an index is sure to be the extent of that axis."""
+    extent = trace_extent(container, axis)
+    if not isinstance(extent, Axis):
+        return same(size, extent)
+    query = size.owner if isinstance(size, Value) else None
+    if not isinstance(query, DimOp) or query.axis is None:
+        return False
+    return trace_extent(query.source, query.axis) == extent

@@ -8,10 +8,10 @@ from dialects import func
 from dialects.analysis.aliasing import Aliases, buffers
 from dialects.analysis.calls import CallGraph
 from dialects.hints import NOALIAS
-from dialects.py.conventions import DISJOINT
+from dialects.py.attributes import DISJOINT
+from dialects.py.from_upstream import register_pass
 from ir.attributes import UNIT
 from ir.core import BlockArgument, Op, Value
-from ir.passes.manager import register_pass
 
 
 @register_pass("pydsl-mark-noalias")

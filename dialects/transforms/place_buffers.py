@@ -19,12 +19,12 @@ from dialects.analysis.aliasing import buffers
 from dialects.analysis.calls import CallGraph
 from dialects.analysis.overlap import item_size
 from dialects.analysis.views import accessors, keeps_no_reference
-from dialects.py.conventions import PARALLEL
+from dialects.py.attributes import PARALLEL
+from dialects.py.from_upstream import register_pass
 from dialects.shaped.mixed import Index, as_value, shape_of
 from dialects.transforms.fusion.motion import precedes
 from ir import builder
 from ir.core import Op, Value
-from ir.passes.manager import register_pass
 from ir.remarks import remark
 
 MAX_BUFFER = 1 << 14

@@ -9,10 +9,10 @@ import itertools
 from collections.abc import Iterator
 
 from dialects import func, memref, scf
-from dialects.py.conventions import PARALLEL
+from dialects.py.attributes import PARALLEL
+from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.core import Block, Op, Value, used_from_above
-from ir.passes.manager import register_pass
 from ir.symbols import symbols_of
 from ir.traits import CONSTANT, TERMINATOR
 from ir.types import FunctionType

@@ -10,7 +10,7 @@ import ir
 from dialects import func
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
-from dialects.py.conventions import DISJOINT, UNSIGNED
+from dialects.py.attributes import DISJOINT, UNSIGNED
 from ir import types as mlir
 from ir.attributes import UNIT, Attribute
 from ir.builtin import Module

@@ -9,7 +9,7 @@ from typing import Any
 from dialects import func, llvm
 from dialects.lowering.to_llvm import Lowered, Lowering, MemRef
 from dialects.lowering.to_llvm.values import alignment_of, size_of
-from dialects.py.conventions import FORK, ROUTINE
+from dialects.py.attributes import FORK, ROUTINE
 from ir.attributes import UNIT
 from ir.core import Op, Value
 from ir.location import CallSiteLocation, Location

@@ -1,22 +1,19 @@
-"""Lowers to the llvm dialect, replacing each stand-in by code that uses the run-time library."""
+"""Lowers to the llvm dialect, replacing each `py` op by code that uses the run-time library."""
 
 from __future__ import annotations
 
-import builtins
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from dialects import func, llvm, memref
+from dialects import func, llvm, memref, py
 from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
 from dialects.lowering.to_llvm.conventions import Conventions
 from dialects.lowering.to_llvm.values import convert_type, size_of
-from dialects.py import conventions
-from dialects.py.conventions import tag_of
-from ir.attributes import ArrayAttr, Attribute, IntegerAttr, StringAttr
+from dialects.py.attributes import FORK, ROUTINE
+from dialects.py.from_upstream import register_pass
 from ir.core import Op, Value
-from ir.passes.manager import register_pass
 from ir.types import (
     ContainerType,
     FloatType,
@@ -38,35 +35,32 @@ from pydsl.runtime.runner_utils import HELPERS, dtype_name
 _CALL_WORK = 32
 
 _OVERFLOWS = {
-    "check_add": ("sadd.with.overflow", "addition"),
-    "check_sub": ("ssub.with.overflow", "subtraction"),
-    "check_mul": ("smul.with.overflow", "multiplication"),
+    "add": ("sadd.with.overflow", "addition"),
+    "sub": ("ssub.with.overflow", "subtraction"),
+    "mul": ("smul.with.overflow", "multiplication"),
 }
 
 
 class NativeLowering(Calling):
     def lower_module(self) -> None:
         calls = self.module.find(func.Call)
-        stand_ins = {call.callee for call in calls if tag_of(call)}
-        self.polling = {c.enclosing(func.Func) for c in calls if tag_of(c) == conventions.POLL}
+        self.polling = {poll.enclosing(func.Func) for poll in self.module.find(py.Poll)}
         self.foreign = set()
         exported = []
         for op in self.module.children():
             if not isinstance(op, func.Func):
                 continue
-            if op.sym_name in stand_ins:
-                op.erase()
-            elif op.body.blocks:
+            if op.body.blocks:
                 exported += [op] if is_exported(op) and PURE not in op.attributes else []
-            elif conventions.ROUTINE not in op.attributes and PURE not in op.attributes:
+            elif ROUTINE not in op.attributes and PURE not in op.attributes:
                 self.foreign.add(op.sym_name)
                 op.erase()
-        tasks = {call.callee for call in calls if conventions.FORK in call.attributes}
+        tasks = {call.callee for call in calls if FORK in call.attributes}
         called = {call.callee for call in calls}
         self.entered_by_twin = tasks | {function.sym_name for function in exported} - called
         super().lower_module()
         for function in exported:
-            if conventions.ROUTINE not in function.attributes:
+            if ROUTINE not in function.attributes:
                 name, types = self.names[function.sym_name], function.function_type.inputs
                 self.point.location = function.location
                 self.define_twin(name, types, leading=[llvm.ptr], linkage="external")
@@ -83,17 +77,34 @@ class NativeLowering(Calling):
             if op.sym_name in {user.symbol for user in self.module.find(memref.GetGlobal)}:
                 raise op.error("has no initial value, and nothing outside the module defines it")
             super().lower(op)
-        elif not isinstance(op, func.Call):
-            super().lower(op)
-        elif (tag := tag_of(op)) is not None:
-            lower: Callable[[func.Call], None] = getattr(
-                self, "_overflow" if tag in _OVERFLOWS else f"_{tag}"
-            )
-            lower(op)
-        elif op.callee in self.foreign:
+        elif op.dialect == "py":
+            self._lower_py(op)
+        elif isinstance(op, func.Call) and op.callee in self.foreign:
             self._foreign(op)
         else:
             super().lower(op)
+
+    def _lower_py(self, op: Op) -> None:
+        match op:
+            case py.CheckIndex():
+                self._check_index(op)
+            case py.CheckOverflow():
+                self._overflow(op)
+            case py.RaiseUnless():
+                self._raise(op)
+            case py.Print():
+                site = self.site(op, "print", arguments=[op.template], types=_types(op))
+                self.give_up_if(self.report_operands(site, op.values))
+            case py.Poll():
+                self._spend(op, self.value(op.cost))
+            case py.CheckStack():
+                self._check_stack(op)
+            case py.Retain():
+                self._retain(op)
+            case py.Libm():
+                self._libm(op)
+            case py.WrapIndex() | py.Broadcast():
+                self.bind(op.results, [self.expand(op.expand)])
 
     # Reports
 
@@ -108,52 +119,37 @@ class NativeLowering(Calling):
         return self.report(site, [self.get(v) for v in operands], [v.type for v in operands])
 
     def throw(self, op: Op, exception: str, message: str) -> None:
-        template = message.replace("{", "{{").replace("}", "}}")
-        self.report(self.site(op, "raise", exception=exception, arguments=[template]))
+        self.report(self.site(op, "raise", exception=exception, arguments=[py.escape(message)]))
         self.give_up()
 
     def fail(self, op: Op, message: str) -> None:
-        name, colon, text = message.partition(": ")
-        cls = getattr(builtins, name, None)
-        if colon and isinstance(cls, type) and issubclass(cls, BaseException):
-            self.throw(op, name, text)
-        else:
-            self.throw(op, "AssertionError", message)
+        self.throw(op, "AssertionError", message)
 
-    def _raise(self, op: func.Call) -> None:
-        ok, *values = op.operands
-        with self.when(self.value(ok), unless=True, unlikely=True):
-            exception = _plain(op.attributes[conventions.EXCEPTION])
-            site = self.site(op, "raise", exception=exception, **_details(op, values))
-            self.report_operands(site, values)
+    def _raise(self, op: py.RaiseUnless) -> None:
+        with self.when(self.value(op.condition), unless=True, unlikely=True):
+            cls = op.exception if op.capture is None else op.capture
+            site = self.site(op, "raise", exception=cls, arguments=op.arguments, types=_types(op))
+            self.report_operands(site, op.values)
             self.give_up()
 
-    def _print(self, op: func.Call) -> None:
-        site = self.site(op, "print", **_details(op, op.operands))
-        self.give_up_if(self.report_operands(site, op.operands))
-
-    def _check_index(self, op: func.Call) -> None:
+    def _check_index(self, op: py.CheckIndex) -> None:
         with self.when(llvm.ICmp("uge", *self.values(op.operands)).result, unlikely=True):
-            axis = _plain(op.attributes[conventions.AXIS])
-            self.report_operands(self.site(op, "index", axis=axis), op.operands)
+            self.report_operands(self.site(op, "index", axis=op.axis), op.operands)
             self.give_up()
 
-    def _overflow(self, op: func.Call) -> None:
-        intrinsic, noun = _OVERFLOWS[tag_of(op) or ""]
+    def _overflow(self, op: py.CheckOverflow) -> None:
+        intrinsic, noun = _OVERFLOWS[op.kind]
         operands = self.values(op.operands)
         pair = llvm.intrinsic(intrinsic, operands, llvm.StructType([operands[0].type, i1]))
         with self.when(llvm.ExtractValue(pair.result, (1,)).result, unlikely=True):
             self.throw(op, "OverflowError", f"the result of an int {noun} does not fit in 64 bits")
 
-    def _check_stack(self, op: func.Call) -> None:
+    def _check_stack(self, op: Op) -> None:
         here = llvm.PtrToInt(llvm.StackSave(llvm.ptr).result, i64).result
         limit = llvm.Load(self.context_field("stack_limit"), i64).result
         with self.when(llvm.ICmp("ult", here, limit).result, unlikely=True):
             self.give_up_if(self.report(self.site(op, "stack")))
         self._spend(op, self.index(_CALL_WORK))
-
-    def _poll(self, op: func.Call) -> None:
-        self._spend(op, self.value(op.operands[0]))
 
     def _spend(self, op: Op, work: Value) -> None:
         fuel = self.active.fuel or self.context_field("fuel")
@@ -194,15 +190,15 @@ class NativeLowering(Calling):
     def unowned(self, pointer: Value) -> Value:
         return self.zero(llvm.ptr)
 
-    def _retain(self, op: func.Call) -> None:
+    def _retain(self, op: Op) -> None:
         allocated = descriptors.pointers(self, self.get(op.operands[0]))[0]
         with self.when(self.is_nonzero(allocated)):
             self.library("pydsl_retain", allocated)
 
     # Functions that the module only declares
 
-    def _libm(self, op: func.Call) -> None:
-        result = self.call_pure(op.callee, self._c_arguments(op), convert_type(op.result.type))
+    def _libm(self, op: py.Libm) -> None:
+        result = self.call_pure(op.function, self._c_arguments(op), convert_type(op.result.type))
         self.bind(op.results, self.unpack(result, [op.result.type]))
 
     def _c_arguments(self, op: Op) -> list[Value]:
@@ -235,8 +231,7 @@ class NativeLowering(Calling):
         self.give_up_if(self.report(site, values, types))
 
     def print_text(self, op: Op, text: str) -> None:
-        template = text.replace("{", "{{").replace("}", "}}")
-        self.give_up_if(self.report(self.site(op, "print", arguments=[template], types=[])))
+        self.give_up_if(self.report(self.site(op, "print", arguments=[py.escape(text)], types=[])))
 
     def print_number(self, op: Op, value: Value, type: Type) -> None:
         if isinstance(type, FloatType) and type.width <= 64:
@@ -256,22 +251,12 @@ def _process() -> ctypes.CDLL:
     return ctypes.CDLL(None)
 
 
-def _plain(attribute: Attribute) -> object:
-    if isinstance(attribute, ArrayAttr):
-        return [_plain(item) for item in attribute.items]
-    assert isinstance(attribute, StringAttr | IntegerAttr)
-    return attribute.value
-
-
-def _details(op: Op, values: Sequence[Value]) -> dict[str, object]:
-    """What a `raise` or a `print` makes of its values, and their types."""
-    names = _plain(op.attributes[conventions.TYPES])
-    assert isinstance(names, list)
-    types = [
+def _types(op: py.RaiseUnless | py.Print) -> list[object]:
+    """The type of each value that an op shows, as a site gives it."""
+    return [
         [name, value.type.rank] if isinstance(value.type, MemRefType) else name
-        for name, value in zip(names, values, strict=True)
+        for name, value in zip(op.types, op.values, strict=True)
     ]
-    return {"arguments": _plain(op.attributes[conventions.ARGUMENTS]), "types": types}
 
 
 @register_pass("pydsl-convert-to-llvm")

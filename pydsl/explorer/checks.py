@@ -7,9 +7,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from dialects import cf, func, memref, scf, vector
-from dialects.py import conventions
-from ir.attributes import ArrayAttr, StringAttr
+from dialects import cf, memref, py, scf, vector
+from dialects.py.attributes import FORK
 from ir.core import BlockArgument, Op, Value
 from ir.location import FileLocation
 from pydsl.explorer.notes import Note, Tone, listed
@@ -48,20 +47,17 @@ def checks_in(module: Op) -> Iterator[tuple[Check, Op]]:
 
 
 def _kind(op: Op) -> str | None:
-    tag = conventions.tag_of(op)
-    if tag == conventions.CHECK_INDEX:
-        return "bounds"
-    if tag in conventions.CHECK_OVERFLOW.values():
-        return "overflow"
-    if isinstance(op, func.Call) and tag == conventions.RAISE:
-        arguments = op.attributes[conventions.ARGUMENTS]
-        assert isinstance(arguments, ArrayAttr)
-        templates = [item.value for item in arguments.items if isinstance(item, StringAttr)]
-        message = re.sub(r"\{\d[^{}]*\}", "…", " ".join(templates))
-        return _exception(op.callee.split(".")[2], message)
-    if isinstance(op, cf.Assert):
-        name, _, message = op.message.partition(":")
-        return _exception(name, message)
+    match op:
+        case py.CheckIndex():
+            return "bounds"
+        case py.CheckOverflow():
+            return "overflow"
+        case py.RaiseUnless():
+            text = " ".join(item for item in op.arguments if isinstance(item, str))
+            shown = re.sub(r"\{\d[^{}]*\}", "…", text) if op.values else text.format()
+            return _exception(op.exception, shown)
+        case cf.Assert():
+            return _exception("AssertionError", op.message)
     return None
 
 
@@ -106,7 +102,7 @@ def _fate(check: Op) -> tuple[_Fate, str]:
 
 
 def _repeats(op: Op) -> bool:
-    return isinstance(op, scf.For | scf.While) or conventions.FORK in op.attributes
+    return isinstance(op, scf.For | scf.While) or FORK in op.attributes
 
 
 def _reason(check: Op, loop: Op) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dialects import func, memref, scf
 from dialects.analysis.aliasing import Aliases, buffers
-from dialects.py.conventions import FORK, IN_ORDER
+from dialects.py.attributes import FORK, IN_ORDER
 from ir.attributes import StringAttr
 from ir.core import Op
 from ir.symbols import symbols_of

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dialects import scf
-from dialects.py.conventions import COLD
+from dialects.py.attributes import COLD
 from ir.core import Op
 from ir.location import UNKNOWN, CallSiteLocation, FileLocation, Location, NameLocation
 from ir.types import VectorType

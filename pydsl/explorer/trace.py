@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from dialects.py.to_upstream import in_upstream_form
 from ir import remarks
 from ir.builtin import Module
 from ir.location import Location
@@ -16,7 +17,8 @@ from pydsl.explorer import checks, listings, resources
 from pydsl.explorer.notes import Excerpt, Note, Tone, excerpts_of
 from pydsl.explorer.scalar_loops import notes_on_scalar_loops
 from pydsl.explorer.sites import Place, Sites, places_of
-from pydsl.pipeline import FRONTEND, STAGES, Stage
+from pydsl.passes.stages import Stage
+from pydsl.pipeline import FRONTEND, STAGES
 
 _ALL_CHECKS_IN = "checks"
 _LAST_STRUCTURED = "polls"
@@ -57,7 +59,7 @@ class Trace:
 
     def _observe(self, stage: Stage, module: Module) -> None:
         if self._is_listed:
-            lines = listings.mlir_lines(module)
+            lines = listings.mlir_lines(in_upstream_form(module))
             self._stages.append(_listing(stage.name, "mlir", stage.passes, lines))
         if stage.name == _ALL_CHECKS_IN:
             self._inserted = [check for check, _ in checks.checks_in(module)]
@@ -92,7 +94,7 @@ class Trace:
         source, unit = self._source, self._unit
         tree = listings.syntax_lines(source.program.sources[0])
         yield _listing("ast", "ast", "Python's syntax tree", tree)
-        first = listings.mlir_lines(source.module())
+        first = listings.mlir_lines(in_upstream_form(source.module()))
         yield _listing(FRONTEND, "mlir", "as the front end wrote it", first)
         yield from self._stages
         target = host()

@@ -20,7 +20,7 @@ from pydsl.driver import Unit
 from pydsl.errors import CompileError
 from pydsl.export.data import Data, Word
 from pydsl.language.types import SCALAR_NAMES, ArrayType, Scalar
-from pydsl.pipeline import Stage
+from pydsl.passes.stages import Stage
 from pydsl.runtime.library.standalone import MESSAGE_SIZE, Site
 from pydsl.runtime.sites import Operand
 from pydsl.runtime.words import WORD

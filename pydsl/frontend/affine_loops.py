@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects import affine, arith, func, memref, scf
-from dialects.py.conventions import AFFINE
+from dialects.py.attributes import AFFINE
 from ir import builder
 from ir.affine import AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
 from ir.analysis.effects import is_speculatable
@@ -63,15 +63,12 @@ def _hoist(value: Value) -> bool:
     block, op = value.block, value.owner
     if block is not None and isinstance(block.parent_op, func.Func):
         return True
-    if not (isinstance(op, Op) and _may_move(op) and all(map(_hoist, op.operands))):
+    if not isinstance(op, Op) or op.regions or not is_speculatable(op):
+        return False
+    if not all(map(_hoist, op.operands)):
         return False
     op.move_before(next(a for a in op.ancestors() if isinstance(a.parent_op, func.Func)))
     return True
-
-
-def _may_move(op: Op) -> bool:
-    """An op that is marked as checked could raise."""
-    return not (op.attributes or op.regions) and is_speculatable(op)
 
 
 def _as_index(symbol: Value) -> Value:
@@ -120,5 +117,4 @@ def _raise_access(op: memref.Load | memref.Store) -> None:
             raised: Op = affine.Load(op.memref, *subscripts)
         else:
             raised = affine.Store(op.value, op.memref, *subscripts)
-    raised.attributes = op.attributes
     op.replace(raised.results)

@@ -86,12 +86,12 @@ def pure(op: Op) -> Value:
 
     Sharing is what lets two extents be recognised as the same.
     """
-    value = op.result if op.attributes else build_folded(op)
+    value = build_folded(op)
     owner = value.owner
     if owner is not op and not (isinstance(owner, Op) and owner.traits & CONSTANT):
         return value
     context = current()
-    key = (type(owner), owner.operands, value.type, *owner.properties.values(), *owner.attributes)
+    key = (type(owner), owner.operands, value.type, *owner.properties.values())
     twin: Value | None = context.known.get(key)
     if twin is None:
         context.learn(key, value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dialects import arith
-from dialects.py.conventions import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Value
 from ir.types import i64, index
 from pydsl.frontend.context import constant, current, pure

@@ -16,6 +16,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from dialects import arith, memref, tensor, ub
+from dialects.py import escape
 from ir import types as mlir
 from ir.core import Value
 from pydsl.errors import CompileError
@@ -23,7 +24,7 @@ from pydsl.frontend import facts
 from pydsl.frontend.context import constant, is_visible, pure
 from pydsl.frontend.mlir_types import array_type, element_type
 from pydsl.frontend.numbers import convert, negate, promote
-from pydsl.frontend.raising import DeadEnd, escape, raise_unless
+from pydsl.frontend.raising import DeadEnd, raise_unless
 from pydsl.frontend.values import (
     ArrayValue,
     Bound,

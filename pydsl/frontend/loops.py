@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from dialects import arith, scf
-from dialects.py import conventions
+from dialects.py.attributes import PARALLEL
 from ir.attributes import UNIT
 from ir.core import Block, Region, Value
 from ir.support.deep import deep
@@ -60,7 +60,7 @@ def for_each(frame: Frame, loop: Loop, iterable: Any, body: Body) -> Outcome:
     if not loop.may_jump_out:
         return _settle(frame, lambda: _counted(frame, loop, items, body))
     if items.mark is not None:
-        name = "a `prange`" if items.mark == conventions.PARALLEL else "an `affine_range`"
+        name = "a `prange`" if items.mark == PARALLEL else "an `affine_range`"
         raise CompileError(
             f"{name} loop cannot be left by `break` or `return`", help="use `range` here"
         )

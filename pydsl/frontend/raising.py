@@ -6,8 +6,8 @@ import builtins
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from dialects import arith, cf
-from dialects.py import conventions
+from dialects import arith, py
+from dialects.py import escape
 from ir import builder
 from ir.core import Value
 from ir.types import i1, index
@@ -61,11 +61,6 @@ def require(ok: Value | bool, exception: type[BaseException], template: str, *va
     raise_unless(condition, exception, [template.format(*spelled)], fields)
 
 
-def escape(text: str) -> str:
-    """Text as a template that stands for itself."""
-    return text.replace("{", "{{").replace("}", "}}")
-
-
 def raise_unless(
     ok: Value,
     exception: type[BaseException],
@@ -77,16 +72,13 @@ def raise_unless(
         return
     name = exception.__name__
     is_builtin = getattr(builtins, name, None) is exception
-    if is_builtin and not fields and len(arguments) == 1 and isinstance(arguments[0], str):
-        cf.Assert(ok, f"{name}: {arguments[0].format()}")
-        return
-    captures = current().captures
-    conventions.tagged_call(
-        conventions.RAISE,
-        [ok, *(field.value for field in fields)],
+    py.RaiseUnless(
+        ok,
         name if name.isascii() and name.isidentifier() else "Exception",
-        exception=conventions.text_or_number(name if is_builtin else captures.index(exception)),
-        **conventions.report_details(arguments, field_types(fields)),
+        arguments,
+        [field.value for field in fields],
+        field_types(fields),
+        None if is_builtin else current().captures.index(exception),
     )
 
 

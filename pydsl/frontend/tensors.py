@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from dialects import func, linalg, scf, tensor, ub
+from dialects.py.attributes import FIXED_SHAPES, TENSOR_WRITE
 from dialects.shaped.mixed import as_value
 from ir import builder
 from ir.attributes import UNIT, ArrayAttr, IntegerAttr
@@ -24,10 +25,6 @@ from pydsl.frontend.lattice import leaf_types
 from pydsl.frontend.values import ArrayValue
 from pydsl.language.types import ArrayType, Type
 
-_WRITE = "pydsl.write"
-"""On a `linalg.copy`: its input is the next state of its output."""
-_STEADY = "pydsl.steady"
-"""On an `scf.for`: which of the values that it carries are tensors that keep their shape."""
 _VIEWS = (
     tensor.ExtractSlice,
     tensor.ExpandShape,
@@ -45,7 +42,7 @@ def overwrite(old: ArrayValue, new: ArrayValue) -> ArrayValue:
     if new.value is old.value:
         return old
     op = linalg.copy(new.value, old.value)
-    op.set_attribute(_WRITE, UNIT)
+    op.set_attribute(TENSOR_WRITE, UNIT)
     return dataclasses.replace(old, value=op.result)
 
 
@@ -63,7 +60,7 @@ def mark_steady(loop: Op, carried: Iterable[Type]) -> None:
             steady.append(IntegerAttr(number, i64))
         number += len(leaf_types(type))
     if steady:
-        loop.set_attribute(_STEADY, ArrayAttr(tuple(steady)))
+        loop.set_attribute(FIXED_SHAPES, ArrayAttr(tuple(steady)))
 
 
 def read_only_error(write: Op | None = None) -> CompileError:
@@ -77,7 +74,7 @@ def read_only_error(write: Op | None = None) -> CompileError:
 def settle_writes(module: Module) -> None:
     """Check each write, then remove the marks, and the copies, which values do not need."""
     copies = [op for op in module.find(linalg.Copy) if op.results]
-    if writes := [op for op in copies if _WRITE in op.attributes]:
+    if writes := [op for op in copies if TENSOR_WRITE in op.attributes]:
         owners = _Owners(module)
         for write in writes:
             owners.give_up(write.outputs[0], write, write)
@@ -99,10 +96,10 @@ def settle_writes(module: Module) -> None:
 
 def _update_in_place(loop: scf.For) -> None:
     """Compute a loop's next tensors in the place of the last ones, which upstream insists on."""
-    steady = loop.attributes.get(_STEADY)
+    steady = loop.attributes.get(FIXED_SHAPES)
     if not isinstance(steady, ArrayAttr):
         return
-    loop.set_attribute(_STEADY, None)
+    loop.set_attribute(FIXED_SHAPES, None)
     for number, (old, new) in enumerate(zip(loop.carried, loop.yielded, strict=True)):
         op = new.owner
         if IntegerAttr(number, i64) not in steady.items or not isinstance(op, linalg.Generic):

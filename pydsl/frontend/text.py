@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dialects.py import conventions
+from dialects import py
+from dialects.py import escape
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
-from pydsl.frontend.raising import escape, fail, field_types, raise_unless
+from pydsl.frontend.raising import fail, field_types, raise_unless
 from pydsl.frontend.values import ArrayValue, Number, Symbolic, describe, is_number
 
 _IMMUTABLE = (
@@ -123,8 +124,8 @@ def _template(text: str | Text, fields: list[Number | ArrayValue]) -> str:
 def write(text: str | Text) -> None:
     """Emit a write to `sys.stdout`."""
     fields: list[Number | ArrayValue] = []
-    details = conventions.report_details([_template(text, fields)], field_types(fields))
-    conventions.tagged_call(conventions.PRINT, [field.value for field in fields], "", **details)
+    template = _template(text, fields)
+    py.Print(template, [field.value for field in fields], field_types(fields))
 
 
 def throw_unless(ok: Value, exception: Thrown) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import FunctionType
 
 from dialects import func
-from dialects.py import conventions
+from dialects.py.attributes import AFFINE, PY_FORM, UNSIGNED
 from ir import builder
 from ir import types as mlir
 from ir.attributes import UNIT, Attribute
@@ -72,7 +72,7 @@ def _translate(entries: Sequence[Entry]) -> Program:
             op.set_operands(())
     if on_tensors:
         settle_writes(module)
-    if any(conventions.AFFINE in op.attributes for op in kept):
+    if any(AFFINE in op.attributes for op in kept):
         from pydsl.frontend.affine_loops import raise_to_affine
 
         raise_to_affine(module)
@@ -121,14 +121,14 @@ def _assemble(functions: Functions, entries: list[Version]) -> Module:
     """A module of the entry functions and of those that they reach."""
     with builder.located(entries[0].function.source.location(entries[0].function.node)):
         module = Module()
+    module.set_attribute(PY_FORM, UNIT)
     by_symbol = {version.symbol: version for version in functions.finished}
     order = [by_symbol.pop(entry.symbol) for entry in dict.fromkeys(entries)]
     with module.body:
         for version in order:
             for call in _define(version).find(func.Call):
-                if call.callee in by_symbol and conventions.tag_of(call) is None:
+                if call.callee in by_symbol:
                     order.append(by_symbol.pop(call.callee))
-    conventions.declare_stand_ins(module)
     return module
 
 
@@ -154,5 +154,5 @@ def _signedness(types: Sequence[Type]) -> list[dict[str, Attribute]] | None:
         for type in types
         for leaf in leaves(type)
     ]
-    marks = [{conventions.UNSIGNED: UNIT} if flag else {} for flag in unsigned]
+    marks = [{UNSIGNED: UNIT} if flag else {} for flag in unsigned]
     return marks if any(unsigned) else None  # type: ignore[return-value]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from dialects import arith
-from dialects.py.conventions import AFFINE, PARALLEL
+from dialects.py.attributes import AFFINE, PARALLEL
 from ir.core import Value
 from ir.types import index
 from pydsl.errors import CompileError

@@ -7,25 +7,25 @@ for the wrap.
 
 from __future__ import annotations
 
-from dialects import arith, func, scf
+from dialects import arith, py, scf
 from dialects.hints import LIKELY
-from dialects.py.conventions import CHECK_INDEX, COLD, tag_of, unwrapped
+from dialects.py.attributes import COLD
+from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value
-from ir.passes.manager import register_pass
 
 
 @register_pass("pydsl-branch-wraps")
 def branch_wraps(root: Op) -> None:
     """In loops, wrap and check an index only if it is not plainly in bounds."""
     checked: set[tuple[Value, ...]] = set()
-    for check in [call for call in root.find(func.Call) if tag_of(call) == CHECK_INDEX]:
+    for check in root.find(py.CheckIndex):
         position, extent = check.operands
         if check.operands in checked:
             check.erase()
-        elif (wrap := unwrapped(position.owner)) is not None and _is_hot(check):
-            checked.add((_branch(check, wrap[0]), extent))
+        elif isinstance(wrap := position.owner, py.WrapIndex) and _is_hot(check):
+            checked.add((_branch(check, wrap.position), extent))
 
 
 def _is_hot(op: Op) -> bool:

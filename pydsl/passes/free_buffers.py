@@ -13,15 +13,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dialects import cf, func, memref
+from dialects import cf, func, memref, py
 from dialects.analysis.aliasing import buffers, is_buffer
-from dialects.py.conventions import RETAIN, declare_stand_ins, tagged_call
+from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.analysis.dominance import reverse_post_order
 from ir.builtin import Module
 from ir.core import Block, Op, Value, used_from_above
 from ir.interfaces import Branch, ViewLike
-from ir.passes.manager import register_pass
 
 _OWNING = (memref.Alloc, memref.Realloc, func.Call, func.CallIndirect)
 
@@ -35,11 +34,10 @@ def free_buffers(module: Module) -> None:
         elif isinstance(op, memref.Store) and is_buffer(op.value):
             # Nothing tracks a memref in memory, so its buffer lasts until the call ends.
             with builder.before(op):
-                tagged_call(RETAIN, [op.value])
+                py.Retain(op.value)
     for function in module.children():
         if isinstance(function, func.Func) and function.body.blocks:
             _Ownership(function).run()
-    declare_stand_ins(module)
 
 
 def _used(op: Op) -> Sequence[Value]:
@@ -188,7 +186,7 @@ class _Ownership:
             if owner := self.same_buffer.get(value, 0) & dying:
                 dying ^= owner
             else:
-                tagged_call(RETAIN, [value])
+                py.Retain(value)
         self.release(dying)
 
     def release(self, owners: int) -> None:

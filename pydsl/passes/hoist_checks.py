@@ -12,23 +12,22 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dialects import arith, cf, func, llvm, scf
+from dialects import arith, cf, func, llvm, py, scf
 from dialects.analysis.intervals import Intervals, width_of
 from dialects.analysis.polynomials import Polynomial
 from dialects.analysis.prover import Either, Proof, Prover, all_of
 from dialects.hints import LOOP_HINTS
-from dialects.py import conventions
+from dialects.py.attributes import COLD
+from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value
-from ir.passes.manager import register_pass
 from ir.types import i1, i64
 
 # The test asks that values from outside the loop be no larger than one of these. The second
 # leaves room for a product of two, and is used only if that removes more checks.
 LIMITS = (1 << 40, 1 << 30)
 MAX_COPIED_OPS = 2000
-_OVERFLOWING = {tag: name for name, tag in conventions.CHECK_OVERFLOW.items()}
 
 
 @register_pass("pydsl-hoist-checks")
@@ -84,20 +83,18 @@ class _Plan:
         for check in self.checks:
             check.erase()
         for wrap in self.wraps:
-            wrap.replace([wrap.operands[2]])
+            wrap.replace([wrap.operands[0]])
 
 
 def _is_candidate(op: Op) -> bool:
-    tag = conventions.tag_of(op)
-    is_check = tag in (conventions.RAISE, conventions.CHECK_INDEX) or tag in _OVERFLOWING
-    return is_check or isinstance(op, cf.Assert) or conventions.unwrapped(op) is not None
+    return isinstance(op, py.WrapIndex) or py.Check.of(op) is not None
 
 
 def _plan(holder: Op, intervals: Intervals, order: dict[Value, int]) -> _Plan:
     plan, prover = _Plan(), Prover(intervals, order)
     for op in filter(_is_candidate, holder.walk()):
         intervals.used = {}
-        is_wrap = isinstance(op, arith.Select)
+        is_wrap = isinstance(op, py.WrapIndex)
         if _is_fixed_condition(op, intervals):
             plan.conditions[op.operands[0]] = None
         elif (proof := _prove_needless(op, prover)) is not None:
@@ -107,26 +104,24 @@ def _plan(holder: Op, intervals: Intervals, order: dict[Value, int]) -> _Plan:
             continue
         (plan.wraps if is_wrap else plan.checks).append(op)
         if is_wrap:
-            prover.equal[op.result] = op.operands[2]
+            prover.equal[op.result] = op.operands[0]
     return plan
 
 
 def _is_fixed_condition(op: Op, intervals: Intervals) -> bool:
     """Whether this asserts something that could as well be tested before the loop."""
-    is_assertion = isinstance(op, cf.Assert) or conventions.tag_of(op) == conventions.RAISE
-    if not is_assertion or intervals.loop is None:
+    if not isinstance(op, cf.Assertion) or intervals.loop is None:
         return False
     return not intervals.varies(op.operands[0]) and op.operands[0].constant is None
 
 
 def _prove_needless(op: Op, prover: Prover) -> Proof | None:
-    tag = conventions.tag_of(op)
-    if tag in _OVERFLOWING:
-        return () if prover.intervals.is_exact(_OVERFLOWING[tag], *op.operands) else None
+    if isinstance(op, py.CheckOverflow):
+        return () if prover.intervals.is_exact(op.operation.name, *op.operands) else None
     prover.at(op)
-    if isinstance(op, arith.Select):
-        goals = [prover.form(op.operands[2])]
-    elif tag == conventions.CHECK_INDEX:
+    if isinstance(op, py.WrapIndex):
+        goals = [prover.form(op.position)]
+    elif isinstance(op, py.CheckIndex):
         goals = _in_bounds(prover, *op.operands)
     elif op.parent_op is prover.intervals.loop or prover.intervals.loop is None:
         goals, is_complete = prover.inequalities(op.operands[0], True)
@@ -139,10 +134,10 @@ def _prove_needless(op: Op, prover: Prover) -> Proof | None:
 
 def _in_bounds(prover: Prover, position: Value, extent: Value) -> list[Polynomial]:
     length = prover.form(extent)
-    wrap = conventions.unwrapped(position.owner)
+    wrap = position.owner
     is_kept_wrap = position not in prover.equal and prover.intervals.varies(position)
-    if wrap is not None and is_kept_wrap and prover.form(wrap[1]) == length:
-        given = prover.form(wrap[0])
+    if isinstance(wrap, py.WrapIndex) and is_kept_wrap and prover.form(wrap.extent) == length:
+        given = prover.form(wrap.position)
         return [given + length, length - given - 1]
     return [prover.form(position), length - prover.form(position) - 1]
 
@@ -168,7 +163,7 @@ def _version(loop: scf.For, order: dict[Value, int]) -> None:
 def _keep_checked_copy(loop: scf.For, is_safe: Value, order: dict[Value, int]) -> None:
     checked = loop.clone()
     for inner in checked.find(scf.For):
-        inner.set_attribute(conventions.COLD, UNIT)
+        inner.set_attribute(COLD, UNIT)
         inner.set_attribute(LOOP_HINTS, llvm.loop_hints(vectorize=False, unroll=False))
     choice = scf.If(is_safe, [result.type for result in loop.results])
     for old, new in zip(loop.results, choice.results, strict=True):

@@ -10,26 +10,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, memref, scf
+from dialects import arith, func, memref, py, scf
 from dialects.analysis.aliasing import buffers
 from dialects.analysis.calls import CallGraph
 from dialects.hints import PURE
-from dialects.py.conventions import (
-    CHECK_STACK,
-    COLD,
-    PAID,
-    POLL,
-    PRINT,
-    declare_stand_ins,
-    tag_of,
-    tagged_call,
-)
+from dialects.py.attributes import COLD, POLLED
+from dialects.py.from_upstream import register_pass
 from dialects.shaped import mixed
 from ir import builder
 from ir.analysis.dominance import reverse_post_order
 from ir.builtin import Module
 from ir.core import Block, Op, Value
-from ir.passes.manager import register_pass
 from ir.types import MemRefType, index
 from pydsl.runtime.abi import FUEL
 
@@ -77,12 +68,11 @@ def insert_polls(module: Module) -> None:
         _Poller(function).run()
         if name in graph.cycle_heads:
             with builder.at_start(function.body.entry, function.location):
-                tagged_call(CHECK_STACK, [])
-    declare_stand_ins(module)
+                py.CheckStack()
 
 
 def _poll(work: int | Value) -> None:
-    tagged_call(POLL, [mixed.as_value(work)])
+    py.Poll(mixed.as_value(work))
 
 
 class _Poller:
@@ -117,7 +107,7 @@ class _Poller:
         self.costs[loop] = _Cost(1, may_poll=True)
 
     def counted(self, loop: scf.For) -> None:
-        if PAID in loop.attributes:
+        if POLLED in loop.attributes:
             return
         body, bills = self.tally(loop.body.entry)
         trips = loop.trip_count
@@ -142,7 +132,7 @@ class _Poller:
         bills: list[_Bill] = []
         for op in block:
             bills += self.bills.pop(op, []) or _bills_for_copy(op)
-            cost = self.costs.pop(op, None) or _Cost(_work_of(op), *[tag_of(op) == POLL] * 2)
+            cost = self.costs.pop(op, None) or _Cost(_work_of(op), *[isinstance(op, py.Poll)] * 2)
             work += cost.work
             may_poll, must_poll = may_poll or cost.may_poll, must_poll or cost.must_poll
         return _Cost(work, may_poll, must_poll), bills
@@ -162,9 +152,9 @@ def _settle(cost: _Cost, bills: Sequence[_Bill]) -> _Cost:
 
 
 def _work_of(op: Op) -> int:
-    if tag_of(op) == PRINT or op.name == "vector.print":
+    if isinstance(op, py.Print) or op.name == "vector.print":
         return TRIFLE
-    is_call = isinstance(op, func.Call | func.CallIndirect) and (op.results or not tag_of(op))
+    is_call = isinstance(op, func.Call | func.CallIndirect | py.Libm)
     is_slow_math = op.dialect in ("math", "complex") and not op.name.startswith(_QUICK_MATH)
     return SLOW_OP if is_call or is_slow_math or op.name in ("memref.alloc", "arith.remf") else 1
 

@@ -15,12 +15,12 @@ from dialects.analysis.aliasing import Aliases
 from dialects.analysis.races import race_in
 from dialects.analysis.reductions import Reduction, reduction_of
 from dialects.lowering.scf_to_cf import serialize
-from dialects.py.conventions import FORK, IN_ORDER, PARALLEL, declare_stand_ins
+from dialects.py.attributes import FORK, IN_ORDER, PARALLEL
+from dialects.py.from_upstream import register_pass
 from ir import builder, traits
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module
 from ir.core import Block, Op, Region, Value, used_from_above
-from ir.passes.manager import register_pass
 from ir.remarks import remark
 from ir.symbols import symbols_of
 from ir.types import FunctionType, index
@@ -51,7 +51,6 @@ def outline_parallel(module: Module) -> None:
                 loop.set_attribute(IN_ORDER, StringAttr(obstacle))
             else:
                 _outline(loop, reductions, function, _fresh(f"{function.sym_name}.task", names))
-    declare_stand_ins(module)
 
 
 def _as_for(op: scf.Parallel | scf.Forall) -> scf.For | None:

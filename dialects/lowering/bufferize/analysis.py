@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, linalg, scf, tensor
+from dialects import arith, func, linalg, py, scf, tensor
 from dialects.lowering.bufferize import tensors
 from dialects.lowering.bufferize.tensors import is_tensor, tensor_positions, tensors_among
 from dialects.lowering.bufferize.timing import Moment, Timing
@@ -125,7 +125,7 @@ class _Analysis:
 
     def result_places(self, op: Op, given: Sequence[Place]) -> Sequence[Place]:
         match op:
-            case tensor.Empty() | func.Call():
+            case tensor.Empty() | func.Call() | py.MayRaise():
                 return [Place.new() for _ in tensors_among(op.results)]
             case arith.Constant():
                 return [Place.new(is_writable=False)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dialects import py
 from dialects.hints import LOOP_HINTS, PURE
 from ir.core import Op
 from ir.interfaces import LoopLike
@@ -69,7 +70,10 @@ def _could_be_vectorised(loop: Op) -> bool:
         return False
     if any(isinstance(value.type, FloatType) for value in loop.results):
         return False
-    return not any(
-        op.regions or op.name in BRANCHING or op.dialect in ("cf", "func", "vector")
-        for op in loop.children()
-    )
+    return not any(map(_branches_or_calls, loop.children()))
+
+
+def _branches_or_calls(op: Op) -> bool:
+    if op.regions or op.name in BRANCHING or op.dialect in ("func", "vector"):
+        return True
+    return isinstance(op, py.Libm) or py.MayRaise.of(op) is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dialects.py.from_upstream import register_pass
 from dialects.transforms.fusion.broadcasts import settle_broadcasts
 from dialects.transforms.fusion.masks import fuse_masks
 from dialects.transforms.fusion.merging import drop_unread, merge_dependents, merge_siblings
@@ -14,12 +15,11 @@ from dialects.transforms.fusion.rows import fuse_rows
 from dialects.transforms.fusion.sharing import (
     adopt_copied,
     drop_copies,
-    drop_passed_checks,
     share_results,
 )
 from dialects.transforms.fusion.targets import forward_copies
 from ir.core import Op
-from ir.passes.manager import register_pass, run_passes
+from ir.passes.manager import run_passes
 
 
 @register_pass("pydsl-fuse")
@@ -39,8 +39,6 @@ def fuse(module: Op) -> None:
         # These make checks and counts needless, which would stand in the way of what follows.
         if sum(simplify(block, motion) for block in blocks):
             run_passes(module, "cse,canonicalize", verify=False)
-            drop_passed_checks(module)
-            run_passes(module, "canonicalize", verify=False)
             motion, blocks = Motion(module), blocks_of(module)
     for block in blocks:
         drop_unread(block)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dialects import linalg
-from dialects.py.stretch import stretch, stretch_of
+from dialects import linalg, py
 from dialects.shaped.extents import trace_extent
 from dialects.transforms.fusion.motion import Motion
 from ir import builder
@@ -20,19 +19,21 @@ def settle_broadcasts(block: Block, motion: Motion) -> None:
 
 
 def _settle(op: linalg.Generic, position: int, motion: Motion) -> None:
-    stretched = stretch_of(op.operands[position])
+    view = op.operands[position].owner
     # The outputs must give each loop its extent.
-    if stretched is None or not any(output.is_permutation for output in op.output_maps):
+    if not isinstance(view, py.Broadcast) or not any(
+        output.is_permutation for output in op.output_maps
+    ):
         return
-    source, sizes = stretched.source, list(stretched.sizes)
+    source, sizes = view.source, list(view.sizes)
     indices = list(op.indexing_maps[position].results)
     for axis, size in enumerate(sizes):
         extent = trace_extent(source, axis)
         if size is not None and isinstance(extent, Value) and motion.is_at_most(extent, 1):
             sizes[axis], indices[axis] = None, AffineConstant(0)
-    if sizes != list(stretched.sizes):
+    if sizes != list(view.sizes):
         with builder.before(op):
-            op.set_operand(position, stretch(source, sizes))
+            op.set_operand(position, py.broadcast(source, sizes))
         maps = list(op.indexing_maps)
         maps[position] = AffineMap(op.loop_count, 0, indices)
         op.indexing_maps = maps

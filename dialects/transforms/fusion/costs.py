@@ -12,6 +12,7 @@ COSTLY = 100
 _NAMES = {
     1: "math.absf math.absi math.fma linalg.index complex.re complex.im complex.create "
     "complex.add complex.sub complex.neg complex.conj",
+    3: "py.wrap_index",
     6: "complex.mul",
     8: "arith.divf math.sqrt memref.load",
     16: "math.rsqrt",

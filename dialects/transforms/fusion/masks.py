@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from dialects import arith, linalg, memref, scf
 from dialects.analysis.views import Run, accessors, keeps_no_reference, origin
-from dialects.py.conventions import MASKED, PACK, UNPACK
+from dialects.py.attributes import MASKED, PACK, UNPACK
 from dialects.transforms.fusion.costs import cost_of
 from dialects.transforms.fusion.motion import Footprint, Motion
 from dialects.transforms.fusion.nests import Nest, Operand, extents_agree

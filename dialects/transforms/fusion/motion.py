@@ -6,10 +6,10 @@ import functools
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
-from dialects import cf, func, memref
+from dialects import func, memref, py
 from dialects.analysis.aliasing import Aliases, buffers
 from dialects.analysis.overlap import Overlaps
-from dialects.py.conventions import CHECK_INDEX, LIBM, ROUTINE, tag_of
+from dialects.py.attributes import ROUTINE
 from ir import traits
 from ir.core import Block, Op, Value, used_from_above
 from ir.interfaces import Access, MemoryEffects
@@ -35,10 +35,10 @@ def footprint_of(ops: Iterable[Op], aliases: Aliases | None = None) -> Footprint
         op = pending.pop()
         if op.traits & traits.MAY_NOT_END:
             found.events.add(op)
-        if op.traits & traits.NO_EFFECTS or (tag := tag_of(op)) == LIBM:
+        if op.traits & traits.NO_EFFECTS:
             continue
-        if tag is not None or isinstance(op, cf.Assert):
-            found.events.add(IndexError if tag == CHECK_INDEX else op)
+        if (raising := py.MayRaise.of(op)) is not None:
+            found.events.add(raising.event())
             found.reads += buffers(op.operands)
             continue
         if isinstance(op, func.Call) and aliases is not None and aliases.sees_all_of(op):

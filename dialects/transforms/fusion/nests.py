@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dialects import linalg, memref
 from dialects.analysis.views import Places
+from dialects.py.attributes import COLD
 from dialects.shaped.mixed import Index, as_value
 from dialects.transforms.fusion.motion import Footprint, Motion, footprint_of
 from ir import builder, traits
@@ -85,7 +86,7 @@ class Nest:
     @staticmethod
     def of_any(op: linalg.Structured) -> Nest | None:
         """Also of an op that must keep its name."""
-        if op.on_tensors or op.attributes:
+        if op.on_tensors or COLD in op.attributes:
             return None
         extents = op.static_extents()
         kept = [loop for loop, extent in enumerate(extents) if extent != 1]

@@ -10,10 +10,9 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from dialects import arith, linalg, memref
+from dialects import arith, linalg, memref, py
 from dialects.analysis.polynomials import Polynomial
 from dialects.analysis.views import Run, accessors, build_index, origin
-from dialects.py.stretch import stretch, stretch_of
 from dialects.shaped import mixed
 from dialects.shaped.mixed import Index, as_value
 from dialects.transforms.fusion.costs import cost_of
@@ -338,11 +337,13 @@ def _span(buffer: Value, axis: int, course: Course | None) -> tuple[Index, Index
 
 def _stretched(buffer: Value, sizes: Sequence[Index | None]) -> Value:
     """Stretching twice is stretching once, to the later size."""
-    if (inner := stretch_of(buffer)) is not None:
+    if isinstance(inner := buffer.owner, py.Broadcast):
         buffer = inner.source
         sizes = [old if new is None else new for old, new in zip(inner.sizes, sizes, strict=True)]
     pairs = zip(sizes, memref.extents(buffer), strict=True)
-    return stretch(buffer, [None if n is None or mixed.same(n, own) else n for n, own in pairs])
+    return py.broadcast(
+        buffer, [None if n is None or mixed.same(n, own) else n for n, own in pairs]
+    )
 
 
 def _snapshot(source: Operand) -> Operand:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from dialects import arith, linalg, memref, scf
 from dialects.analysis.views import accessors, keeps_no_reference, origin
-from dialects.py.conventions import PARALLEL
+from dialects.py.attributes import PARALLEL
 from dialects.transforms.fusion.motion import Motion, follows, precedes
 from dialects.transforms.fusion.nests import Nest
 from dialects.transforms.fusion.targets import allocate_like

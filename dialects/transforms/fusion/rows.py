@@ -14,10 +14,9 @@ import operator
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from dialects import arith, linalg, memref, scf
+from dialects import arith, linalg, memref, py, scf
 from dialects.analysis.overlap import item_size
-from dialects.py.conventions import ROWS
-from dialects.py.stretch import stretch_of
+from dialects.py.attributes import ROWS
 from dialects.shaped.extents import declared_extents
 from dialects.shaped.mixed import Index, as_value
 from dialects.transforms.fusion.motion import Motion, footprint_of, in_order
@@ -59,8 +58,8 @@ def _row_loops(nest: Nest) -> int:
 def _runs_along_rows(nest: Nest) -> bool:
     """Whether the last loop is the one that steps through memory."""
     for buffer, loops in filter(nest.spans, nest.operands):
-        stretched = stretch_of(buffer)
-        strides, _ = memref.type_of(stretched.source if stretched else buffer).strides_and_offset()
+        source = buffer.owner.source if isinstance(buffer.owner, py.Broadcast) else buffer
+        strides, _ = memref.type_of(source).strides_and_offset()
         if strides[loops.index(nest.rank - 1)] != 1:
             return False
     return True

@@ -6,9 +6,8 @@ import functools
 import itertools
 from collections.abc import Hashable
 
-from dialects import arith, linalg, memref
+from dialects import linalg, memref
 from dialects.analysis.views import accessors, keeps_no_reference, origin
-from dialects.py.conventions import RAISE, tag_of
 from dialects.transforms.fusion.motion import (
     Footprint,
     Motion,
@@ -133,11 +132,4 @@ def adopt_copied(block: Block) -> None:
         done = itertools.chain(direct, *map(accessors, (source, *views)))
         if all(user is op or (keeps_no_reference(user) and precedes(user, op)) for user in done):
             target.replace_uses(source, where=functools.partial(follows, second=op))
-            op.erase()
-
-
-def drop_passed_checks(module: Op) -> None:
-    """Erase the checks whose condition has turned out to be true."""
-    for op in module.walk():
-        if tag_of(op) == RAISE and arith.constant_value(op.operands[0]):
             op.erase()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from dialects import arith, linalg, memref, scf
 from dialects.analysis.views import accessors, origin
-from dialects.py.conventions import COLD
+from dialects.py.attributes import COLD
 from dialects.shaped.extents import declared_extents
 from dialects.shaped.shapes import shapes_agree
 from dialects.transforms.fusion.motion import Motion, footprint_of, in_order
@@ -45,7 +45,7 @@ def allocate_like(buffer: Value) -> Value:
 def forward_copies(block: Block, motion: Motion) -> None:
     """Have the ops that make a temporary write where it is then copied to."""
     for op in block:
-        if isinstance(op, linalg.Copy) and not op.on_tensors and not op.attributes:
+        if isinstance(op, linalg.Copy) and not op.on_tensors and COLD not in op.attributes:
             _forward(op, motion)
 
 

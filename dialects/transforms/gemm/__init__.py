@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from dialects import arith, func, linalg, memref
 from dialects.py import routines
+from dialects.py.from_upstream import register_pass
 from dialects.shaped.mixed import Index
 from dialects.transforms.gemm.contractions import Contraction, contraction_of
 from dialects.transforms.gemm.design import FAMILY, Design
@@ -19,7 +20,6 @@ from ir import builder, traits
 from ir.attributes import ArrayAttr, FloatAttr, IntegerAttr
 from ir.builtin import Module
 from ir.core import Op, Value
-from ir.passes.manager import register_pass
 from ir.remarks import remark
 from ir.types import Type, i1
 

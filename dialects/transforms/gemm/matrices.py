@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dialects import arith, memref, scf, vector
-from dialects.py.conventions import MAX_EXTENT, PAID
+from dialects.py.attributes import POLLED
+from dialects.shaped.extents import MAX_EXTENT
 from dialects.shaped.mixed import Index, as_value
 from dialects.transforms.vectorize import indices
 from ir import builder
@@ -76,7 +77,7 @@ def steps(
     """`for i in steps(...)` builds an `scf.for`: the Python loop runs once, inside its body."""
     loop = scf.For(as_value(_index(start)), stop.value, as_value(_index(step)))
     if is_paid:
-        loop.set_attribute(PAID, UNIT)
+        loop.set_attribute(POLLED, UNIT)
     with loop.body as block:
         yield Size(block.arguments[0])
         scf.Yield(())
@@ -87,7 +88,7 @@ def accumulate(
 ) -> Sequence[Value]:
     """A loop from 0 to `count` that carries values, and whose work a poll has paid for."""
     loop = scf.For(as_value(0), count.value, as_value(1), totals)
-    loop.set_attribute(PAID, UNIT)
+    loop.set_attribute(POLLED, UNIT)
     with loop.body as block:
         scf.Yield(update(Size(block.arguments[0]), block.arguments[1:]))
     return loop.results

@@ -10,8 +10,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from dialects import arith, memref, scf
-from dialects.py.conventions import FORK, OPTIMIZED, POLL, ROUTINE, declare_stand_ins, tagged_call
+from dialects import arith, memref, py, scf
+from dialects.py.attributes import FORK, OPTIMIZED, PY_FORM, ROUTINE
 from dialects.transforms.gemm import narrow
 from dialects.transforms.gemm.design import FAMILY, TILE_ROWS, Design
 from dialects.transforms.gemm.functions import Functions, either
@@ -35,11 +35,10 @@ CACHE_LINE = 64
 
 def build_routine(name: str) -> Module:
     module = Module()
-    module.set_attribute(OPTIMIZED, UNIT)
+    module.attributes = {OPTIMIZED: UNIT, PY_FORM: UNIT}
     design, functions = Design.named(name), Functions(module)
     with functions.define(name, design.signature.inputs) as arguments:
         _Routine(design, functions).share_tasks(*arguments)
-    declare_stand_ins(module)
     symbols_of(module)[name].set_attribute(ROUTINE, StringAttr(FAMILY))
     return module
 
@@ -107,7 +106,7 @@ class _Routine:
             whole = Blocks(left, panels, result, bottom, shape.columns, shape.depth, adds)
             for row in steps(top, bottom, NARROW_SLAB):
                 slab = whole.part(row, NARROW_SLAB)
-                tagged_call(POLL, [(slab.rows * slab.depth).value])
+                py.Poll((slab.rows * slab.depth).value)
                 narrow.multiply_rows(self.design, slab)
 
     def _run_blocks(
@@ -185,7 +184,7 @@ class _Routine:
         kinds = stretches(self.design, blocks.columns)
         for top in steps(0, blocks.rows, SLAB):
             slab = blocks.part(top, SLAB)
-            tagged_call(POLL, [(slab.rows * slab.depth * slab.columns // self.design.lanes).value])
+            py.Poll((slab.rows * slab.depth * slab.columns // self.design.lanes).value)
             left = either(has_dense_rows, slab.left, partial(self._packed_slab, slab, room, free))
             for width, start, stop in kinds:
                 with when(start.test("slt", stop)):

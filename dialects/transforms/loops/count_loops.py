@@ -5,11 +5,10 @@ Checks can be hoisted out of a counted loop, and it needs no poll inside, so LLV
 
 from __future__ import annotations
 
-from dialects import arith, scf
-from dialects.py.conventions import CHECK_OVERFLOW, tag_of
+from dialects import arith, py, scf
+from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.core import Op, Value
-from ir.passes.manager import register_pass
 from ir.types import i64, index
 
 
@@ -37,7 +36,9 @@ def _step(loop: scf.While, counter: Value) -> int | None:
     step = arith.constant_int(addition.rhs)
     if step is None or step < 1 or counter.type not in (i64, index):
         return None
-    checks = [op for op in loop.after.entry if tag_of(op) == CHECK_OVERFLOW[addition.name]]
+    checks = [
+        op for op in loop.after.entry if isinstance(op, py.CheckOverflow) and op.kind == "add"
+    ]
     return step if step == 1 or any(op.operands == addition.operands for op in checks) else None
 
 

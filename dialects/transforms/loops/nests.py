@@ -5,8 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Sequence
 
-from dialects import arith, cf, scf
-from dialects.py import conventions
+from dialects import arith, py, scf
 from ir import builder
 from ir.analysis.effects import is_speculatable
 from ir.core import Op, Value, used_from_above
@@ -43,11 +42,8 @@ def make_perfect(loops: Sequence[scf.For], never_empty: Collection[scf.For]) -> 
 
 
 def _only_checks(root: Op) -> bool:
-    tags = (conventions.RAISE, conventions.CHECK_INDEX, *conventions.CHECK_OVERFLOW.values())
     return not root.results and all(
-        isinstance(op, cf.Assert | scf.If | scf.Yield)
-        or conventions.tag_of(op) in tags
-        or is_speculatable(op)
+        isinstance(op, scf.If | scf.Yield) or py.Check.of(op) or is_speculatable(op)
         for op in root.walk()
     )
 

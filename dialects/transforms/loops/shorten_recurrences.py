@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects import arith, memref, scf
+from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.core import Op, Value
-from ir.passes.manager import register_pass
 
 Extremum = arith.MinSI | arith.MaxSI | arith.MinUI | arith.MaxUI
 

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from dialects import arith, func, scf
 from dialects.analysis.calls import CallGraph
-from dialects.py.conventions import COLD, FORK, OPTIMIZED, PAID, ROWS, declare_stand_ins
+from dialects.py.attributes import COLD, FORK, GENERATED, OPTIMIZED, ROWS
+from dialects.py.from_upstream import register_pass
 from dialects.transforms.machine import Machine, machine_named
 from dialects.transforms.vectorize.chunks import share_rows
 from dialects.transforms.vectorize.lowering import TINY, Lowering
 from ir.attributes import UNIT
 from ir.builtin import Module
 from ir.core import Op
-from ir.passes.manager import register_pass
 
 
 @register_pass("pydsl-vectorize")
@@ -28,7 +28,6 @@ def vectorize(module: Module, *, isa: str = "host", threads: bool = False) -> No
     for op in lowering.candidates():
         if COLD not in op.attributes:
             lowering.lower(op)
-    declare_stand_ins(module)
 
 
 @register_pass("pydsl-block-sums")
@@ -38,17 +37,16 @@ def block_sums(module: Module) -> None:
     for op in lowering.candidates():
         if not op.is_parallel and any(map(_is_addition, op.body)):
             lowering.lower(op)
-    declare_stand_ins(module)
 
 
 @register_pass("pydsl-mark-optimized")
 def mark_optimized(module: Module) -> None:
     """Spare LLVM's optimiser a module whose every innermost loop is one that was built here."""
     loops = [op for op in module.walk() if isinstance(op, scf.For | scf.While)]
-    built = [op for op in loops if PAID in op.attributes]
+    built = [op for op in loops if GENERATED in op.attributes]
     forks = [call for call in module.find(func.Call) if FORK in call.attributes]
     outer = {holder for op in (*built, *forks) for holder in op.ancestors()}
-    others = [op for op in loops if op not in outer and {PAID, COLD}.isdisjoint(op.attributes)]
+    others = [op for op in loops if op not in outer and {GENERATED, COLD}.isdisjoint(op.attributes)]
     if built and all(map(_is_tiny, others)) and not CallGraph(module).cycle_heads:
         module.set_attribute(OPTIMIZED, UNIT)
 

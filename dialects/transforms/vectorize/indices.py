@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 from dialects import arith, llvm, scf
 from dialects.hints import LOOP_HINTS
-from dialects.py.conventions import PAID
+from dialects.py.attributes import GENERATED, POLLED
 from dialects.shaped.mixed import Index, as_value
 from ir.attributes import UNIT
 from ir.core import Op, Value
 
 Values = Sequence[Value]
 
-AS_WRITTEN = {LOOP_HINTS: llvm.loop_hints(vectorize=False, unroll=False), PAID: UNIT}
+AS_WRITTEN = {
+    LOOP_HINTS: llvm.loop_hints(vectorize=False, unroll=False),
+    POLLED: UNIT,
+    GENERATED: UNIT,
+}
 
 
 def _build(op: Callable[[Value, Value], Op], a: Index, b: Index) -> Value:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from dialects import arith, cf, func, memref, scf, vector
+from dialects import arith, cf, memref, py, scf, vector
 from dialects.lowering.elementary import APPROXIMATED
-from dialects.py.conventions import CHECK_INDEX, LIBM, RAISE, tag_of
 from dialects.shaped.mixed import as_value
 from dialects.transforms.vectorize import indices
 from dialects.transforms.vectorize.body import inputs_of
@@ -18,6 +17,8 @@ from ir.core import Op, Value
 from ir.types import IndexType, Type, VectorType, bf16, f16, f32, f64, i1, i8, i16, i32, i64, index
 
 LANE_TYPES = frozenset({i1, i8, i16, i32, i64, index, f16, bf16, f32, f64})
+
+_FROM_PYTHON = cf.Assertion | py.CheckIndex | py.WrapIndex | py.Libm
 
 _QUICK_MATH = {
     f"math.{name}"
@@ -57,15 +58,11 @@ def width_of(type: Type) -> int:
     return 64 if isinstance(type, IndexType) else max(getattr(type, "width", 64), 8)
 
 
-def is_check(op: Op) -> bool:
-    return isinstance(op, cf.Assert) or tag_of(op) in (CHECK_INDEX, RAISE)
-
-
 def has_instruction(op: Op) -> bool:
     """Whether a vector unit can do an op, in one instruction or in a formula."""
     if op.dialect == "math":
         return op.name in _QUICK_MATH or op.name in APPROXIMATED
-    return op.dialect == "arith" and op.has(traits.ELEMENTWISE)
+    return op.dialect in ("arith", "py") and op.has(traits.ELEMENTWISE)
 
 
 def is_long_division(op: Op) -> bool:
@@ -82,7 +79,7 @@ def has_vector_form(op: Op) -> bool:
         return False
     if isinstance(op, memref.Load):
         return memref.type_of(op.memref).is_strided and op.result.type is not i1
-    return op.dialect in ("arith", "math") or is_check(op) or tag_of(op) == LIBM
+    return op.dialect in ("arith", "math") or isinstance(op, _FROM_PYTHON)
 
 
 class Lanes:
@@ -117,8 +114,8 @@ class Lanes:
     def _widen(self, op: Op) -> indices.Values:
         if isinstance(op, memref.Load):
             return [self._gather(op)]
-        if is_check(op):
-            self._check(op)
+        if (check := py.Check.of(op)) is not None:
+            self._check(op, check)
             return ()
         if not has_instruction(op):
             return self._lane_by_lane(op)
@@ -130,7 +127,7 @@ class Lanes:
 
     def _lane_by_lane(self, op: Op) -> indices.Values:
         operands = [self.wide(value) for value in op.operands]
-        if self.mask is not None and op.dialect != "func" and not is_speculatable(op):
+        if self.mask is not None and op.dialect != "py" and not is_speculatable(op):
             one = arith.constant(1, operands[-1].type)
             operands[-1] = arith.Select(self.mask, operands[-1], one).result
         columns = [vector.ToElements(value).results for value in operands]
@@ -160,13 +157,10 @@ class Lanes:
         nothing = arith.constant(0, widened(op.result.type, self.count))
         return vector.Gather(row, [as_value(0)], distance, mask, nothing).result
 
-    def _check(self, op: Op) -> None:
+    def _check(self, op: Op, check: py.Check) -> None:
         """If any lane fails, make the scalar check on the first that does."""
-        if isinstance(op, func.Call) and tag_of(op) == CHECK_INDEX:
-            fails = arith.CmpI("uge", *map(self.wide, op.operands)).result
-        else:
-            passes = self.wide(op.operands[0])
-            fails = arith.XOrI(passes, arith.constant(1, passes.type)).result
+        tested = op.operands[:1] if isinstance(op, cf.Assertion) else op.operands
+        fails = check.build_failure([*map(self.wide, tested)])
         if self.mask is not None:
             fails = arith.Select(self.mask, fails, arith.constant(0, fails.type)).result
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from dialects import func, linalg, memref, scf
+from dialects import func, linalg, memref, py, scf
 from dialects.analysis.aliasing import Aliases, buffers
-from dialects.py.conventions import FORK, LIBM, ROWS, tag_of
+from dialects.py.attributes import FORK, ROWS
 from dialects.transforms.machine import Machine
 from dialects.transforms.vectorize.body import Body
 from dialects.transforms.vectorize.emit import emit
 from dialects.transforms.vectorize.fills import absorb_fills
-from dialects.transforms.vectorize.lanes import is_check
 from dialects.transforms.vectorize.nest import Nest, nest_of
 from dialects.transforms.vectorize.plan import plan_for
 from dialects.transforms.vectorize.schedule import Schedule
@@ -68,7 +67,7 @@ class Lowering:
         if is_one_line and sum(isinstance(x, scf.For | scf.While) for x in around) > 1:
             return False
         outputs = [output for inner in op.find(linalg.Structured) for output in inner.outputs]
-        if any(map(is_check, op.walk())):
+        if any(map(py.Check.of, op.walk())):
             return all(map(self.aliases.is_local, outputs))
         return all(has_no_repeats(x) or not self.aliases.may_overlap_itself(x) for x in outputs)
 
@@ -88,7 +87,7 @@ class Lowering:
         """Whether an op of a body does more than compute, check, and read what is not written."""
         if isinstance(inner, scf.If | scf.For | scf.While | memref.Dim):
             return False
-        if is_check(inner) or tag_of(inner) == LIBM:
+        if py.Check.of(inner):
             return False
         if inner.regions or not only_reads(inner):
             return True

@@ -6,7 +6,7 @@ import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from dialects import arith, func, memref
+from dialects import arith, func, memref, py
 from dialects.lowering.elementary import APPROXIMATED
 from dialects.transforms.machine import Machine
 from dialects.transforms.vectorize.access import Pace
@@ -15,7 +15,6 @@ from dialects.transforms.vectorize.lanes import (
     LANE_TYPES,
     has_instruction,
     has_vector_form,
-    is_check,
     is_long_division,
     width_of,
 )
@@ -89,7 +88,7 @@ class Plan:
 def cost_of(op: Op) -> int:
     if op.regions:
         return sum(map(cost_of, op.children()))
-    if op.name in APPROXIMATED or not (has_instruction(op) or is_check(op)):
+    if op.name in APPROXIMATED or not (has_instruction(op) or py.Check.of(op)):
         return 1 if op.dialect in ("memref", "complex") or not op.operands else FUNCTION
     if is_long_division(op):
         return 2 * DIVISION
@@ -121,7 +120,7 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
     staged = _staged(nest, body, machine)
     paces = {s: Pace.DENSE if s in staged else _pace(nest, body, s) for s in nest.streams}
     strided = sum(pace is Pace.STRIDED for pace in paces.values())
-    piecemeal = [op for op in ops if not has_instruction(op) and not is_check(op)]
+    piecemeal = [op for op in ops if not has_instruction(op) and not py.Check.of(op)]
     work = sum(cost_of(op) for op in ops if has_instruction(op))
     if obstacle := _why_not_worth_it(work + len(types) - strided, strided, piecemeal):
         return Plan(obstacle=obstacle)
@@ -157,6 +156,8 @@ def plan_for(nest: Nest, body: Body, totals: Totals, machine: Machine) -> Plan:
 
 
 def _name_of(op: Op) -> str:
+    if isinstance(op, py.Libm):
+        return f"'{op.function}'"
     return f"'{op.callee if isinstance(op, func.Call) else op.name}'"
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from dialects.py.conventions import POLL, tagged_call
+from dialects import py
 from dialects.shaped.mixed import Index, as_value
 from dialects.transforms.vectorize import indices
 from dialects.transforms.vectorize.access import Layout, Pace, layout_of
@@ -49,7 +49,7 @@ class Schedule:
 
     def poll(self, iterations: Index) -> None:
         work = indices.multiply(iterations, self.rate)
-        tagged_call(POLL, [as_value(indices.divide(work, WORK_PER_FUEL))])
+        py.Poll(as_value(indices.divide(work, WORK_PER_FUEL)))
 
     def layouts(self, streams: Sequence[Stream]) -> Layouts:
         return {stream: layout_of(stream, self.nest.loops) for stream in streams}

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dialects import memref
-from dialects.py.stretch import stretch_of
+from dialects import memref, py
 from dialects.shaped.mixed import known
 from ir.core import Value
 from ir.types import MemRefType
@@ -29,8 +28,8 @@ def has_no_repeats(buffer: Value) -> bool:
 
 
 def _from_source(view: Value) -> list[int] | None:
-    if (stretched := stretch_of(view)) is not None:
-        return likely_strides(stretched.source)
+    if isinstance(view.owner, py.Broadcast):
+        return likely_strides(view.owner.source)
     op = view.owner
     if not isinstance(op, memref.Cast | memref.Transpose | memref.SubView | memref.ExpandShape):
         return None

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dialects import tensor
-from dialects.py.conventions import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current

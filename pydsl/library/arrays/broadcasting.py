@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from dialects import linalg, memref, tensor
-from dialects.py.stretch import stretch
+from dialects import linalg, memref, py, tensor
 from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import current
@@ -136,7 +135,7 @@ def _stretched(value: Value, sizes: tuple[Extent | None, ...]) -> Value:
     if all(size is None for size in sizes):
         return value
     context, key = current(), ("stretched", value, sizes)
-    view: Value = context.known.get(key) or stretch(value, sizes)
+    view: Value = context.known.get(key) or py.broadcast(value, sizes)
     context.learn(key, view)
     return view
 

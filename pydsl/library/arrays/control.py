@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dialects import scf
-from dialects.py.conventions import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT
 from ir.builder import at_end
 from ir.core import Value
 from pydsl.frontend import facts, flow, frames

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dialects.py.conventions import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Sequence
 
-from dialects import arith
-from dialects.py.conventions import MAX_EXTENT
+from dialects import arith, py
+from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Value
 from ir.types import i1
 from pydsl.frontend import facts
@@ -168,10 +168,13 @@ def select(condition: Condition, a: Extent, b: Extent) -> Extent:
 
 def wrapped(position: Extent, extent: Extent) -> Extent:
     """An index, with a negative one counted from the end."""
-    is_negative = less(position, 0)
-    if is_negative is False:
-        return position
-    return select(is_negative, add(position, extent), position)
+    low, high = bounds(position)
+    if low >= 0 or high < 0:
+        return position if low >= 0 else add(position, extent)
+    shortest, longest = bounds(extent)
+    value = pure(py.WrapIndex(index_value(position), index_value(extent)))
+    may_wrap = low + shortest < facts.INT_MIN or high + longest > facts.INT_MAX
+    return value if may_wrap else facts.set_bounds(value, low + min(shortest, 0), high + longest)
 
 
 def contiguous_strides(shape: Sequence[Extent]) -> list[Extent]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dialects import arith
-from dialects.py.conventions import MASKED, PACK, UNPACK
+from dialects.py.attributes import MASKED, PACK, UNPACK
 from ir.attributes import StringAttr
 from ir.core import Value
 from pydsl.frontend import facts

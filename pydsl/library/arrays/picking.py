@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dialects import arith
-from dialects.py import conventions
-from ir.attributes import IntegerAttr
+from dialects import arith, py
 from ir.core import Value
-from ir.types import i64
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, pure
 from pydsl.frontend.numbers import cast, convert
@@ -61,10 +58,8 @@ class Picks:
             if current().options.checks:
                 # NumPy checks no index that broadcasting leaves unused.
                 pairs = (0, position), (1, self.view.shape[axis])
-                operands = [facts.index_value(extents.select(is_unused, *pair)) for pair in pairs]
-                conventions.tagged_call(
-                    conventions.CHECK_INDEX, operands, axis=IntegerAttr(axis, i64)
-                )
+                at, extent = [facts.index_value(extents.select(is_unused, *pair)) for pair in pairs]
+                py.CheckIndex(at, extent, axis)
             return facts.recast(facts.index_value(position))
 
         return elementwise([self.indices[axis]], INTP, check)

@@ -6,15 +6,14 @@ A step that writes gives the array to use from then on: the same memref, or a ne
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dialects import linalg, memref, tensor
-from dialects.py.conventions import MAX_EXTENT, mark_checked
+from dialects import linalg, memref, py, tensor
+from dialects.shaped.extents import MAX_EXTENT
 from ir.affine import AffineConstant, AffineDim, AffineMap
-from ir.attributes import UNIT, Attribute
 from ir.core import Block, Op, Region, Value
 from ir.types import MemRefType, TensorType
 from pydsl.errors import CompileError
@@ -58,9 +57,10 @@ def view_of(array: ArrayValue, value: Value, shape: Sequence[Extent]) -> ArrayVa
     return ArrayValue(value, array.dtype, tuple(shape), array.writable)
 
 
-def checked(op: Op, axes: Attribute = UNIT) -> None:
-    if current().options.checks:
-        mark_checked(op, axes)
+def check_indices(array: ArrayValue, indices: Iterable[tuple[int, Extent]]) -> None:
+    """Check the index along each of some axes."""
+    for axis, index in indices if current().options.checks else ():
+        py.check_index(index, array.shape[axis], axis)
 
 
 def allocate(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
@@ -69,14 +69,14 @@ def allocate(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
 
 def allocate_exactly(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
     """For the ops that need extents to be static in their output just where an input's are."""
-    make = tensor.empty if current().on_tensors else memref.alloc
-    array = ArrayValue(make(shape, element_type(dtype)), dtype, tuple(shape))
+    context, key = current(), ("countable", tuple(shape))
     is_unbounded = any(facts.bounds(extent)[1] > MAX_EXTENT for extent in shape)
-    if array.ndim > 1 and is_unbounded and ("countable", array.shape) not in current().known:
+    if len(shape) > 1 and is_unbounded and context.options.checks and key not in context.known:
         # Fusion may remove the allocation, which would otherwise notice that its size overflows.
-        checked(owner_of(array.value))
-        current().learn(("countable", array.shape), True)
-    return array
+        py.check_size(map(facts.index_value, shape))
+        context.learn(key, True)
+    make = tensor.empty if context.on_tensors else memref.alloc
+    return ArrayValue(make(shape, element_type(dtype)), dtype, tuple(shape))
 
 
 def destination(array: ArrayValue) -> ArrayValue:
@@ -86,9 +86,8 @@ def destination(array: ArrayValue) -> ArrayValue:
 
 def load(array: ArrayValue, indices: Sequence[Extent] = (), *, check: bool = False) -> Number:
     values = [facts.index_value(index) for index in indices]
+    check_indices(array, enumerate(values) if check else ())
     op = (tensor.Extract if array.is_tensor else memref.Load)(array.value, values)
-    if check:
-        checked(op)
     return Number(op.result, Scalar(array.dtype))
 
 
@@ -96,9 +95,8 @@ def store(
     array: ArrayValue, indices: Sequence[Extent], element: Value, *, check: bool = False
 ) -> ArrayValue:
     values = [facts.index_value(index) for index in indices]
+    check_indices(array, enumerate(values) if check else ())
     op = (tensor.Insert if array.is_tensor else memref.Store)(element, array.value, values)
-    if check:
-        checked(op)
     return written(op, array)
 
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from dialects import complex as complex_
-from dialects import linalg, memref
-from dialects.py.stretch import stretch
+from dialects import linalg, memref, py
 from ir.builtin import UnrealizedCast
 from ir.types import MemRefType
 from pydsl.errors import CompileError
@@ -158,7 +157,7 @@ def broadcast_to(array: Any, shape: Any) -> ArrayValue:
     pairs = list(zip(source.shape, shape, strict=True))
     sizes = [None if facts.same_extent(own, new) else new for own, new in pairs]
     shape = tuple(own if facts.same_extent(own, new) else new for own, new in pairs)
-    return ArrayValue(stretch(source.value, sizes), source.dtype, shape, writable=False)
+    return ArrayValue(py.broadcast(source.value, sizes), source.dtype, shape, writable=False)
 
 
 def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> ArrayValue:

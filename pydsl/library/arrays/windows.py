@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dialects import arith, memref, tensor
-from dialects.py.conventions import MAX_EXTENT
-from ir.attributes import ArrayAttr, IntegerAttr
-from ir.core import Op, Value
-from ir.types import i64
+from dialects.shaped.extents import MAX_EXTENT
+from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current
 from pydsl.frontend.numbers import as_index
@@ -122,9 +120,11 @@ def _lists(array: ArrayValue, spans: Sequence[Span]) -> list[list[Extent]]:
     return [offsets, [span.size for span in spans], steps]
 
 
-def _mark_unchecked(op: Op, spans: Sequence[Span]) -> None:
-    if axes := [IntegerAttr(axis, i64) for axis, span in enumerate(spans) if span.unchecked]:
-        storage.checked(op, ArrayAttr(tuple(axes)))
+def _check(array: ArrayValue, spans: Sequence[Span]) -> None:
+    indices = tuple((axis, span.offset) for axis, span in enumerate(spans) if span.unchecked)
+    if indices and (key := ("in bounds", array.value, indices)) not in current().known:
+        storage.check_indices(array, indices)
+        current().learn(key, True)
 
 
 def _takes_all(span: Span, extent: Extent) -> bool:
@@ -139,12 +139,10 @@ def window(array: ArrayValue, spans: Sequence[Span]) -> ArrayValue:
         return array
     dropped = [axis for axis, span in enumerate(spans) if span.dropped]
     make = tensor.extract_slice if array.is_tensor else memref.subview
+    _check(array, spans)
     offsets, sizes, steps = _lists(array, spans)
-    op = storage.owner_of(make(array.value, offsets, sizes, steps, dropped))
-    _mark_unchecked(op, spans)
-    view = storage.view_of(
-        array, storage.shared(op.result), [span.size for span in spans if not span.dropped]
-    )
+    value = storage.shared(make(array.value, offsets, sizes, steps, dropped))
+    view = storage.view_of(array, value, [span.size for span in spans if not span.dropped])
     is_one_run = all(span.size == 1 for span in spans[: partial[-1]])
     if is_one_run and spans[partial[-1]].step == 1 and is_known_contiguous(array):
         note_contiguous(view)
@@ -156,11 +154,11 @@ def insert_window(array: ArrayValue, spans: Sequence[Span], part: ArrayValue) ->
     if not array.is_tensor:
         storage.copy_into(window(array, spans), part)
         return array
+    _check(array, spans)
     offsets, sizes, steps = _lists(array, spans)
     kept = [span.size if isinstance(span.size, int) else None for span in spans if not span.dropped]
     source = tensor.cast(part.value, tensor.type_of(part.value).with_shape(kept))
     op = storage.owner_of(tensor.insert_slice(source, array.value, offsets, sizes, steps))
-    _mark_unchecked(op, spans)
     return storage.written(op, array)
 
 

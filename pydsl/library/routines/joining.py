@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dialects.py.conventions import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT
 from pydsl.frontend import facts
 from pydsl.frontend.numbers import DType
 from pydsl.frontend.registry import implements, primitive

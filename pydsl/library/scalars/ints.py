@@ -7,9 +7,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from dialects import arith
+from dialects import arith, py
 from dialects import math as math_
-from dialects.py import conventions
 from ir.core import Op
 from ir.types import IntegerType, i64
 from pydsl.errors import CompileError
@@ -57,10 +56,11 @@ def _checked(function: Callable[[Any, Any], Any], x: Term, y: Term) -> Term:
     least, greatest = corners(function, x.bounds, y.bounds)
     if least >= INT_MIN and greatest <= INT_MAX:
         return function(x, y)  # type: ignore[no-any-return]
-    op = _OPS[function](x.value, y.value)
-    if current().options.checks:
-        conventions.mark_checked(op)
-    return _assuming_no_overflow(op, least, greatest)
+    op, context = _OPS[function], current()
+    if context.options.checks and (key := ("fits", op, x.value, y.value)) not in context.known:
+        py.CheckOverflow.of_operation(op.name, x.value, y.value, implicit=True)
+        context.learn(key, True)
+    return _assuming_no_overflow(op(x.value, y.value), least, greatest)
 
 
 def _assuming_no_overflow(op: Op, least: int, greatest: int) -> Term:

@@ -6,7 +6,7 @@ import operator
 
 import numpy as np
 
-from dialects import arith
+from dialects import arith, py
 from dialects import math as math_
 from pydsl.library.ufuncs.terms import (
     Term,
@@ -63,8 +63,10 @@ def floored_remainder(x: Term, y: Term) -> Term:
     if x_least >= 0 and y_least >= 0:
         return emit(arith.RemUI, x, y).within(0, min(x_greatest, max(y_greatest - 1, 0)))
     rest = emit(arith.RemSI, x, select(quotient_overflows(x, y), 1, y))
-    has_wrong_sign = rest < 0 if y_least >= 0 else (rest != 0) & ((rest ^ y) < 0)
-    floored = select(has_wrong_sign, rest + y, rest)
+    if y_least >= 0:
+        floored = emit(py.WrapIndex, rest, y)
+    else:
+        floored = select((rest != 0) & ((rest ^ y) < 0), rest + y, rest)
     return floored.within(min(y_least + 1, 0), max(y_greatest - 1, 0))
 
 

@@ -14,11 +14,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dialects import arith, scf
+from dialects import arith, py, scf
 from dialects import complex as complex_
 from dialects import math as math_
 from dialects.hints import LIKELY
-from dialects.py.conventions import call_libm
 from ir.attributes import UNIT
 from ir.core import Op, Value
 from pydsl.frontend import facts
@@ -257,7 +256,7 @@ def libm(name: str, first: Term, *others: Term) -> Term:
     """A call to the C library. `name` is that of the function for doubles."""
     name += "f" if first.dtype == F32 else ""
     operands = [term.value for term in (first, *others)]
-    return Term(call_libm(name, operands, first.value.type), first.dtype)
+    return Term(py.Libm(name, operands, first.value.type).result, first.dtype)
 
 
 def check(ok: Term, exception: type[BaseException], message: str) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from dialects.py.from_upstream import register_pass
 from ir.core import Op
 from ir.errors import IRError
-from ir.passes.manager import register_pass
 from ir.remarks import remark
 from pydsl.passes.schedule.steps import Scheduler
 

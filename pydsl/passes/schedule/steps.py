@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 
-from dialects import arith, cf, llvm, scf
+from dialects import arith, llvm, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.dependences import Access, Dependence, Dependences
 from dialects.hints import LOOP_HINTS
-from dialects.py.conventions import PARALLEL
+from dialects.py.attributes import PARALLEL
 from dialects.transforms.loops import nests
 from ir import builder
 from ir.analysis.effects import is_speculatable
@@ -42,7 +42,7 @@ class Scheduler:
             step = arith.constant(size, index)
             # Counting in tiles would run away this close to the end of the integers.
             fits = arith.CmpI("sle", loop.upper, arith.constant(2**63 - 1 - size, index))
-            cf.Assert(fits.result, "OverflowError: the range is too long to be tiled")
+            py.raise_unless(fits.result, "OverflowError", "the range is too long to be tiled")
             tiles = scf.For(loop.lower, loop.upper, step, loop.inits)
         for old, new in zip(loop.results, tiles.results, strict=True):
             old.replace_uses(new)

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from dialects.py.conventions import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT
 from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, Buffer, Context
 from pydsl.runtime.library.arrays import Descriptor
 from pydsl.runtime.library.host import SAFE_STACK

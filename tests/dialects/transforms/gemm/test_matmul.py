@@ -10,8 +10,8 @@ import pytest
 
 import ir
 import pydsl
-from dialects.transforms.gemm.design import FAMILY
-from pydsl.backend import routines
+from dialects.py.to_upstream import in_upstream_form
+from dialects.transforms.gemm.routine import build_routine
 from support.comparison import Comparison
 from support.upstream import accepted_by_upstream
 
@@ -197,7 +197,7 @@ def test_a_signal_stops_a_long_product(threads):
 
 def test_upstream_accepts_the_routine():
     names = ["pydsl.matmul.c64.neon.threaded", "pydsl.matmul.i16.avx512.serial"]
-    texts = [str(routines.build(FAMILY, name)) for name in names]
+    texts = [str(in_upstream_form(build_routine(name))) for name in names]
     assert accepted_by_upstream(texts) == texts
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from pydsl import remarks
+from ir import remarks
 from pydsl.backend.target import Target
 from support.comparison import Comparison, epsilon, magnitudes
 from support.guard_pages import GUARDED

@@ -1,0 +1,49 @@
+"""The discardable attributes that our passes read. Their spellings are part of stored text."""
+
+# On a module
+
+PY_FORM = "pydsl.py_form"
+"""Python's meaning is in `py` ops, not in their upstream forms."""
+OPTIMIZED = "pydsl.optimized"
+"""Its loops are already as they should run, so they need only be lowered."""
+
+# On a function, or on its arguments and results
+
+UNSIGNED = "pydsl.unsigned"
+"""The integers of this argument or result are unsigned."""
+DISJOINT = "pydsl.disjoint"
+"""No argument that the function writes overlaps another, or itself."""
+ROUTINE = "pydsl.routine"
+"""The family of routines that the function belongs to."""
+
+# On a call
+
+FORK = "pydsl.fork"
+"""Threads may share `f(0, count, ...)`, each calling `f(first, last, ...)`."""
+
+# On a loop
+
+PARALLEL = "pydsl.parallel"
+"""It is a `prange`, whose carried values must be reductions."""
+IN_ORDER = "pydsl.in_order"
+"""Why what was a parallel loop runs in order after all."""
+AFFINE = "pydsl.affine"
+"""It is an `affine_range`, which the front end goes on to make an `affine.for`."""
+ROWS = "pydsl.rows"
+"""It counts from 0 in steps of 1, and each iteration works on rows of its own."""
+MASKED = "pydsl.masked"
+"""The nest is `packed = array[mask]` (`PACK`), or `array[mask] = packed` (`UNPACK`)."""
+PACK, UNPACK = "pack", "unpack"
+COLD = "pydsl.cold"
+"""The loop, or linalg op, is a fallback that seldom runs, so it is not worth optimising."""
+POLLED = "pydsl.paid"
+"""A poll outside the loop counts all of its cost, so it needs none inside."""
+GENERATED = "pydsl.generated"
+"""A pass of ours built the loop as it should run, so LLVM has nothing to gain on it."""
+
+# Within the front end, on tensors
+
+TENSOR_WRITE = "pydsl.write"
+"""The input of this `linalg.copy` is the next state of its output."""
+FIXED_SHAPES = "pydsl.fixed_shapes"
+"""Which of the values that this `scf.for` carries are tensors that keep their shape."""

@@ -1,0 +1,50 @@
+"""How analyses learn that an op may raise, without knowing the op."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from dialects import arith, cf
+from ir.core import Op, Value
+from ir.interfaces import Access, Effect, Interface, MemoryEffects
+from ir.types import MemRefType, UnrankedMemRefType
+
+BUFFERS = (MemRefType, UnrankedMemRefType)
+
+
+class MayRaise(Interface):
+    """An op that Python can notice, since it may raise or print, but that writes to no buffer."""
+
+    __slots__ = ()
+
+    def event(self) -> object:
+        """Two ops with the same event may as well run in either order."""
+        return self
+
+
+class Check(MayRaise):
+    """An op that does nothing but raise, if its operands are bad."""
+
+    __slots__ = ()
+
+    def build_failure(self, operands: Sequence[Value]) -> Value:
+        """Build whether the check fails on these operands, which may be vectors of its own."""
+        condition = operands[0]
+        return arith.XOrI(condition, arith.constant(1, condition.type)).result
+
+
+@MayRaise.attach(cf.Assert)
+@Check.attach(cf.Assert)
+class _AssertIsCheck(Check):
+    subject: cf.Assert
+
+    def event(self) -> object:
+        return self.subject
+
+
+class RaisingOp(Op, MayRaise, MemoryEffects):
+    """The base of the ops that may raise. Like `cf.assert`, each writes to the outside world."""
+
+    def effects(self) -> Iterable[Effect]:
+        read = [value for value in self.operands if isinstance(value.type, BUFFERS)]
+        return [Effect(Access.WRITE), *(Effect(Access.READ, buffer) for buffer in read)]

@@ -1,0 +1,58 @@
+"""What compiled code asks of the run-time library and of the C library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from dialects.py.checks import TYPE_NAMES, verify_values
+from dialects.py.interfaces import RaisingOp
+from ir import kinds, traits
+from ir.constraints import AnyMemRef
+from ir.core import Op, Value
+from ir.fields import operand, operands, prop, result_type
+from ir.interfaces import Access, Effect, MemoryEffects
+from ir.types import Type, index
+
+
+class Print(RaisingOp, name="py.print"):
+    """Write a `str.format` template over some values to `sys.stdout`."""
+
+    template: str = prop(kinds.STRING)
+    values: Sequence[Value] = operands(default=())
+    types: Sequence[str] = prop(TYPE_NAMES, default=(), stored=False)
+    format = "$template (`(` $values^ `:` type($values) `)` `as` $types)? attr-dict"
+
+    def verify(self) -> None:
+        verify_values(self, self.values, self.types)
+
+
+class Poll(RaisingOp, name="py.poll"):
+    """A safepoint poll, before about `cost` operations. It may release the GIL, or see Ctrl-C."""
+
+    cost: Value = operand(index)
+    format = "$cost attr-dict"
+
+
+class CheckStack(RaisingOp, name="py.check_stack"):
+    """Raise `RecursionError` if the stack is nearly full. It is also a poll."""
+
+    format = "attr-dict"
+
+
+class Retain(Op, MemoryEffects, name="py.retain"):
+    """Count one more reference to a buffer, which a `memref.dealloc` takes away."""
+
+    buffer: Value = operand(AnyMemRef)
+    format = "$buffer attr-dict `:` type($buffer)"
+
+    def effects(self) -> Iterable[Effect]:
+        return [Effect(Access.ALLOCATE)]
+
+
+class Libm(Op, name="py.libm", traits=traits.NO_EFFECTS):
+    """Call a function of the C library for which the math dialect has no op."""
+
+    function: str = prop(kinds.STRING)
+    arguments: Sequence[Value] = operands()
+    type: Type = result_type()
+    format = "$function `(` $arguments `)` attr-dict `:` functional-type($arguments, $type)"

@@ -1,0 +1,136 @@
+"""`convert-py-to-upstream`: write `py` ops so that any MLIR tool takes them.
+
+What upstream ops can say, they say. Each of the others becomes a call of a private *stand-in*
+function, whose body does something reasonable, and whose attributes let `from_upstream` undo this.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dialects import arith, cf, func, py
+from dialects.py.attributes import PY_FORM
+from dialects.py.checks import TEMPLATES, TYPE_NAMES, CheckOp
+from ir import builder, kinds
+from ir.attributes import Attribute, IntegerAttr, StringAttr
+from ir.builtin import Module
+from ir.core import Op, Value
+from ir.location import UNKNOWN
+from ir.passes.manager import register_pass
+from ir.symbols import symbols_of
+from ir.types import FloatType, FunctionType, IntegerType, i1, i64
+
+STAND_IN = "pydsl.call"
+"""On a call: the kind of op that it stands for. The next four hold that op's properties."""
+EXCEPTION, ARGUMENTS, TYPES, AXIS = (
+    "pydsl.exception",
+    "pydsl.arguments",
+    "pydsl.types",
+    "pydsl.axis",
+)
+BROADCAST_AXES = "pydsl.stretch"
+"""On a `memref.reinterpret_cast`: the axes of the `py.broadcast` that it stands for."""
+
+
+@register_pass("convert-py-to-upstream")
+def to_upstream(root: Op) -> None:
+    """Replace `py` ops by upstream ops and calls of stand-in functions."""
+    declared: dict[Module, set[str]] = {}
+    for op in [op for op in root.walk() if op.dialect == "py"]:
+        with builder.before(op):
+            new = _upstream_form(op)
+        new.attributes = {**op.attributes, **new.attributes}
+        if isinstance(new, func.Call) and (module := op.enclosing(Module)) is not None:
+            if module not in declared:
+                declared[module] = set(symbols_of(module))
+            if new.callee not in declared[module]:
+                declared[module].add(new.callee)
+                with builder.at_end(module.body.entry, UNKNOWN):
+                    _define_stand_in(op, new)
+        op.replace(new.results)
+    root.set_attribute(PY_FORM, None)
+
+
+def in_upstream_form(module: Module) -> Module:
+    """A copy of a module, without `py` ops."""
+    to_upstream(copy := module.clone())
+    return copy
+
+
+def drop_implicit_checks(root: Op) -> None:
+    for op in root.walk():
+        if isinstance(op, CheckOp) and op.implicit:
+            op.erase()
+
+
+def _upstream_form(op: Op) -> Op:
+    match op:
+        case py.WrapIndex() | py.Broadcast():
+            new = op.expand().owner
+            assert isinstance(new, Op)
+            if isinstance(op, py.Broadcast):
+                new.set_attribute(BROADCAST_AXES, kinds.I64_LIST.wrap(op.axes))
+            return new
+        case py.RaiseUnless(arguments=[str(template)], values=[], capture=None):
+            return cf.Assert(op.condition, f"{op.exception}: {template.format()}")
+        case py.RaiseUnless():
+            name = op.exception
+            known_as = StringAttr(name) if op.capture is None else IntegerAttr(op.capture, i64)
+            details = {EXCEPTION: known_as, **_report(op.arguments, op.types)}
+            return _call(op, "raise", [name, *_type_names(op)], details)
+        case py.Print():
+            return _call(op, "print", _type_names(op), _report([op.template], op.types))
+        case py.CheckIndex():
+            return _call(op, "check_index", details={AXIS: IntegerAttr(op.axis, i64)})
+        case py.CheckOverflow():
+            return _call(op, f"check_{op.kind}")
+        case py.Retain():
+            return _call(op, "retain", _type_names(op))
+        case py.Libm():
+            call = func.Call(op.function, op.operands, [op.type])
+            call.set_attribute(STAND_IN, StringAttr("libm"))
+            return call
+    return _call(op, op.name.removeprefix("py."))
+
+
+def _call(
+    op: Op, kind: str, variant: Sequence[str] = (), details: dict[str, Attribute] | None = None
+) -> Op:
+    call = func.Call(".".join(["pydsl", kind, *variant]), op.operands, ())
+    call.attributes = {STAND_IN: StringAttr(kind), **(details or {})}
+    return call
+
+
+def _type_names(op: Op) -> list[str]:
+    return ["".join(filter(str.isalnum, str(v.type).replace("?", "n"))) for v in op.operands]
+
+
+def _report(arguments: Sequence[str | int], types: Sequence[str]) -> dict[str, Attribute]:
+    return {ARGUMENTS: TEMPLATES.wrap(arguments), TYPES: TYPE_NAMES.wrap(types)}
+
+
+def _define_stand_in(op: Op, call: func.Call) -> None:
+    type = FunctionType([v.type for v in call.operands], [v.type for v in call.results])
+    if isinstance(op, py.Libm):
+        func.Func.declare(call.callee, type)
+        return
+    with func.Func(call.callee, type, "private", no_inline=True).body as body:
+        _stand_in_body(op, body.arguments)
+        func.Return(())
+
+
+def _stand_in_body(op: Op, arguments: Sequence[Value]) -> None:
+    match op:
+        case py.RaiseUnless():
+            cf.Assert(arguments[0], op.exception)
+        case py.CheckIndex():
+            cf.Assert(arith.CmpI("ult", *arguments).result, "IndexError: index out of bounds")
+        case py.CheckOverflow():
+            fits = arith.XOrI(op.build_failure(arguments), arith.constant(True, i1)).result
+            cf.Assert(fits, "OverflowError: int too large")
+        case py.Print():
+            from dialects import vector
+
+            for value in arguments:
+                if isinstance(value.type, IntegerType | FloatType):
+                    vector.Print(value)
