@@ -42,12 +42,13 @@ class IntegerBinary(Elementwise):
     absorbing: ClassVar[int | None] = None
     """The right operand that gives itself."""
 
-    def is_defined(self, a: int, b: int) -> bool:
+    @staticmethod
+    def is_defined(a: int, b: int, width: int) -> bool:
         return True
 
     def evaluate(self, *scalars: IntegerAttr) -> Attribute | None:
         a, b = (each.signed if self.signed else each.unsigned for each in scalars)
-        if not self.is_defined(a, b):
+        if not self.is_defined(a, b, width_of(self.out.type)):
             return None
         return IntegerAttr(type(self).compute(a, b), scalars[0].type)
 
@@ -144,8 +145,9 @@ class MulI(_Wrapping, name="arith.muli", traits=COMMUTATIVE):
 class _Shift(IntegerBinary, traits=SPECULATABLE):
     neutral = 0
 
-    def is_defined(self, a: int, b: int) -> bool:
-        return 0 <= b < width_of(self.out.type)
+    @staticmethod
+    def is_defined(a: int, b: int, width: int) -> bool:
+        return 0 <= b < width
 
 
 class ShLI(_Wrapping, _Shift, name="arith.shli"):
@@ -183,8 +185,9 @@ def _truncated_remainder(a: int, b: int) -> int:
 class _Division(IntegerBinary, Speculatable):
     neutral = 1
 
-    def is_defined(self, a: int, b: int) -> bool:
-        least, _ = integer_range(width_of(self.out.type), signed=True)
+    @staticmethod
+    def is_defined(a: int, b: int, width: int) -> bool:
+        least, _ = integer_range(width, signed=True)
         return b != 0 and (a, b) != (least, -1)
 
     def is_speculatable(self) -> bool:
