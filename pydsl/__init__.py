@@ -11,11 +11,11 @@ if TYPE_CHECKING:
 
     from pydsl.api.autotune import autotune
     from pydsl.api.from_source import from_source
-    from pydsl.api.implements import implements
     from pydsl.api.jit import jit
     from pydsl.api.kernel import Kernel, compile
     from pydsl.api.threads import set_num_threads
     from pydsl.errors import CompileError
+    from pydsl.language.extensions import implements
     from pydsl.language.intrinsics import intrinsic
     from pydsl.language.ranges import affine_range, prange, static_range
     from pydsl.language.schedule import Schedule

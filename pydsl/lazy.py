@@ -14,12 +14,12 @@ NAMES = {
     # A public name loads on first use, so that `pydsl opt` needs no NumPy.
     "api.autotune": "autotune",
     "api.from_source": "from_source",
-    "api.implements": "implements",
     "api.jit": "jit",
     "api.kernel": "Kernel compile",
     "api.threads": "set_num_threads",
     "errors": "CompileError",
     "language.annotations": "Array Const Tensor",
+    "language.extensions": "implements",
     "language.intrinsics": "intrinsic",
     "language.ranges": "affine_range prange static_range",
     "language.schedule": "Schedule",
@@ -43,7 +43,7 @@ MOVED = {
     # Pickles name the modules of the release that wrote them.
     "annotations": "language.annotations",
     "executable": "api.jit",
-    "extensions": "api.implements",
+    "extensions": "language.extensions",
     "generated": "api.from_source",
     "intrinsics": "language.intrinsics",
     "kernel": "api.kernel",

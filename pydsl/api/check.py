@@ -7,27 +7,25 @@ import dataclasses
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydsl.api.comparison import Copies, NDArray, Outcome, WithinPromise
+from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.driver import LLVM_OPTIMIZER
 from pydsl.language.types import Bundle, Scalar, Type, leaves
 from pydsl.pipeline import STAGES
 
-if TYPE_CHECKING:
-    from pydsl.api.kernel import Kernel
-
 OPTIONAL = (*(stage.name for stage in STAGES if stage.optional), LLVM_OPTIMIZER)
 
 
-def without(kernel: Kernel[..., Any], stages: Iterable[str]) -> Kernel[..., Any]:
+def without(kernel: Dispatcher, stages: Iterable[str]) -> Dispatcher:
     """The same kernel, compiled without some optional stages."""
     settings = dataclasses.replace(kernel._settings, without=tuple(stages), cache=False)
     return type(kernel)(kernel.py_func, settings)
 
 
 def first_stage_to_blame(
-    kernel: Kernel[..., Any], is_wrong: Callable[[Kernel[..., Any]], object]
+    kernel: Dispatcher, is_wrong: Callable[[Dispatcher], object]
 ) -> str | None:
     """For a kernel that is wrong: the first optional stage that makes it so, if one does."""
     for count in range(len(OPTIONAL)):
@@ -36,7 +34,7 @@ def first_stage_to_blame(
     return OPTIONAL[-1]
 
 
-def check(kernel: Kernel[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+def check(kernel: Dispatcher, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
     bound, values = kernel._bind(args, kwargs), [*args, *kwargs.values()]
     for position, value, type in bound.arguments:
         if position is not None and isinstance(type, Scalar):
@@ -59,7 +57,7 @@ def check(kernel: Kernel[..., Any], args: Sequence[Any], kwargs: Mapping[str, An
     comparison = WithinPromise(tuple(values), has_views=not on_tensors)
     wanted, wanted_outside = run(kernel.py_func)
 
-    def difference(candidate: Kernel[..., Any]) -> str | None:
+    def difference(candidate: Dispatcher) -> str | None:
         got, got_outside = run(candidate)
         found = [comparison.differences(got, wanted, names)]
         for pair in zip(got_outside, wanted_outside, strict=True):
@@ -81,7 +79,7 @@ def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
     return [*fixed, *(f"{named.varargs}[{k}]" for k in range(count))][:count]
 
 
-def _writable_arrays_outside(kernel: Kernel[..., Any], types: tuple[Type, ...]) -> list[NDArray]:
+def _writable_arrays_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> list[NDArray]:
     """The globals and attributes that the kernel may write in place, and no copy can stand for."""
     version, values = kernel._versions.find(types)
     arrays = [values[place] for place, _ in version.record.global_arrays]

@@ -6,22 +6,18 @@ import functools
 import inspect
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.language.annotations import CONST, declared_types
-
-if TYPE_CHECKING:
-    from pydsl.api.kernel import Kernel
 
 
 def as_module(cls: type, decorate: Callable[[Any], Any]) -> type:
     """Make a kernel of each function of a class, and give the class one `mlir()` for all."""
-    kernels: dict[str, Kernel[..., Any]] = {}
+    kernels: dict[str, Dispatcher] = {}
     for name, member in list(vars(cls).items()):
         function = getattr(member, "__func__", member)
-        if (
-            isinstance(function, FunctionType) or hasattr(function, "py_func")
-        ) and not name.startswith("__"):
+        if isinstance(function, FunctionType | Dispatcher) and not name.startswith("__"):
             if isinstance(function, FunctionType):
                 setattr(cls, name, member := decorate(member))
             kernels[name] = getattr(member, "__func__", member)
@@ -31,7 +27,7 @@ def as_module(cls: type, decorate: Callable[[Any], Any]) -> type:
     return cls
 
 
-def _module_text(kernels: dict[str, Kernel[..., Any]], /, **examples: Sequence[Any]) -> str:
+def _module_text(kernels: dict[str, Dispatcher], /, **examples: Sequence[Any]) -> str:
     """One module of the public functions that are annotated or are given example arguments."""
     from pydsl.driver import tidied_together
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ir
 from dialects import func
@@ -143,10 +143,6 @@ def _can_call(function: func.Func) -> bool:
 class Function(Forwarder):
     """One function of an `Executable`. A memref argument is used in place, never copied."""
 
-    if TYPE_CHECKING:
-
-        def __call__(self, *args: Any) -> Any: ...
-
     def __init__(self, program: _Program, function: func.Func) -> None:
         self.__name__ = function.sym_name
         self._program = program
@@ -201,7 +197,7 @@ class Function(Forwarder):
 
 
 def _layout_check(subject: str, wanted: mlir.MemRefType, found: ArrayType) -> Any:
-    """What checks the strides of each argument, unless its type settles them."""
+    """What checks the strides of each argument, unless its type fixes them."""
     if wanted.layout is None:
         if found.layout != "C":
             raise TypeError(f"{subject} must be C-contiguous; pass `np.ascontiguousarray(...)`")

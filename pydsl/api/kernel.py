@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import inspect
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from pydsl.api.classes import as_module
 from pydsl.api.specialization import Specialization
-from pydsl.dispatch.binding import Binder, Bound
-from pydsl.dispatch.plans import PlanTable, dispatcher
-from pydsl.dispatch.vectorcall import Forwarder, with_vectorcall
-from pydsl.dispatch.versions import Versions
-from pydsl.errors import CompileError
-from pydsl.language.annotations import declared_types
-from pydsl.language.kernels import KernelBase
+from pydsl.dispatch.dispatcher import Dispatcher
+from pydsl.dispatch.vectorcall import with_vectorcall
+from pydsl.language.kernels import plain_function
 from pydsl.language.options import Options, Settings
 from pydsl.language.schedule import Schedule, steps_of
 from pydsl.runtime import pool
-from pydsl.runtime.locking import compiling
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -30,26 +22,15 @@ R = TypeVar("R")
 
 
 @with_vectorcall
-class Kernel(Forwarder, KernelBase, Generic[P, R]):
+class Kernel(Dispatcher, Generic[P, R]):
     """A function that compiles itself, once for each combination of argument types."""
 
-    __name__: str
-    __qualname__: str
+    py_func: Callable[P, R]
+    """The plain function."""
 
     if TYPE_CHECKING:
 
         def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-    def __init__(self, function: Callable[P, R], settings: Settings) -> None:
-        assert isinstance(function, FunctionType)
-        functools.update_wrapper(self, function)
-        self.py_func: Callable[P, R] = function
-        """The plain function."""
-        self._settings = settings
-        self._options = settings.options
-        self._versions = Versions(function, settings)
-        self._plans: PlanTable | None = None
-        self._forward_to(function if os.environ.get("PYDSL_DISABLE") == "1" else self._call_slowly)
 
     def __repr__(self) -> str:
         return f"<kernel {self.__module__}.{self.__qualname__}>"
@@ -100,48 +81,6 @@ class Kernel(Forwarder, KernelBase, Generic[P, R]):
         with self._as_caller_sees_it():
             check(self, args, kwargs)
 
-    def _bind(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
-    ) -> Bound:
-        function = self.py_func
-        signature = inspect.signature(function, follow_wrapped=False)
-        try:
-            binder = Binder(self.__name__, signature, declared_types(function))
-            return binder.bind(args, kwargs, examples)
-        except CompileError as error:
-            from pydsl.driver import definition_of
-
-            error.location = error.location or definition_of(function)
-            raise
-
-    @contextlib.contextmanager
-    def _as_caller_sees_it(self) -> Iterator[None]:
-        try:
-            yield
-        except CompileError as error:
-            if os.environ.get("PYDSL_VERIFY") != "1":
-                error.__traceback__ = error.__context__ = None
-            raise
-
-    def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Serve a call that no plan fits, and leave a plan for the next one like it."""
-        try:
-            return self._prepare(args, kwargs)(*args, **kwargs)
-        except CompileError as error:
-            if os.environ.get("PYDSL_VERIFY") == "1":
-                raise
-            raise error.with_traceback(None) from None
-
-    def _prepare(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Callable[..., Any]:
-        bound = self._bind(args, kwargs)
-        with compiling:
-            version, values = self._versions.find(bound.types)
-            if self._plans is None:
-                self._plans = PlanTable(self._call_slowly)
-                self._forward_to_dispatcher(self._plans.function)
-            self._plans.add(bound.form(), version.plan(bound, values, guarded=True))
-        return dispatcher([version.plan(bound, values, guarded=False)])
-
 
 @overload
 def compile(function: Callable[P, R], /) -> Kernel[P, R]: ...
@@ -182,8 +121,7 @@ def compile(
 
 
 def _decorate(settings: Settings, function: Any) -> Any:
-    if isinstance(function, Kernel):
-        function = function.py_func
+    function = plain_function(function)
     if isinstance(function, type):
         return as_module(function, functools.partial(_decorate, settings))
     if isinstance(function, staticmethod | classmethod):

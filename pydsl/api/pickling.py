@@ -12,7 +12,7 @@ import io
 import linecache
 import pickle
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -20,10 +20,11 @@ import numpy as np
 from cloudpickle import cloudpickle
 
 from pydsl.dispatch import cache
-from pydsl.dispatch.footprint import importable_name, imported
+from pydsl.dispatch.reads import importable_name, imported
 from pydsl.errors import CompileError
+from pydsl.language import extensions
 from pydsl.language.annotations import declared_types
-from pydsl.language.extensions import supplied
+from pydsl.language.kernels import KernelBase
 
 MAX_SHARED = 64
 """How many kernels a worker keeps, so that each task need not load or compile its own."""
@@ -37,7 +38,7 @@ def reduce_kernel(kernel: Any) -> Reduced:
     if _is_importable(kernel):
         return str(kernel.__qualname__)
     rules = _rules_of_main()
-    pickler = _Pickler(file := io.BytesIO(), type(kernel))
+    pickler = _Pickler(file := io.BytesIO())
     pickler.dump((kernel, rules))
     # Two copies must not share an array that they could write, unless loading twice is worse:
     # rules that arrive again would make every kernel of the worker stale.
@@ -52,19 +53,18 @@ def _is_importable(kernel: Any) -> bool:
 
 def _rules_of_main() -> list[tuple[Any, Any]]:
     """What `@implements` was given in a module that no worker imports."""
-    rules = supplied.items()
+    rules = extensions.supplied.items()
     return [(target, function) for target, function in rules if function.__module__ == "__main__"]
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, kernel_class: type) -> None:
+    def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.kernel_class = kernel_class
         self.has_writable_array = False
         self.texts: dict[str, str] = {}
 
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, self.kernel_class) and not _is_importable(thing):
+        if isinstance(thing, KernelBase) and not _is_importable(thing):
             return _reduce_by_value(thing)
         if isinstance(thing, np.ndarray):
             self.has_writable_array |= thing.flags.writeable
@@ -79,8 +79,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             )
             return *made, (fill, state, _annotations(thing)), None, None, _fill_function
         name = importable_name(thing)
-        twin = name and (_program(), name, cloudpickle._get_or_create_tracker_id(thing))
-        return _make_class, (twin, make, *arguments), (fill, state), None, None, _fill_class
+        origin = name and (_program(), name, cloudpickle._get_or_create_tracker_id(thing))
+        return _make_class, (origin, make, *arguments), (fill, state), None, None, _fill_class
 
     def _text_of(self, function: FunctionType) -> str:
         file = function.__code__.co_filename
@@ -100,18 +100,12 @@ def _load(python: str, payload: bytes, may_share: bool) -> Any:
 
 def _load_afresh(payload: bytes) -> Any:
     kernel, rules = pickle.loads(payload)
-    _add_rules(rules)
+    for target, function in rules:
+        extensions.implements(target)(function)
     return kernel
 
 
 _load_shared = functools.lru_cache(MAX_SHARED)(_load_afresh)
-
-
-def _add_rules(rules: Iterable[tuple[Any, Any]]) -> None:
-    for target, function in rules:
-        from pydsl.api.implements import implements
-
-        implements(target)(function)
 
 
 # Kernels. Their state comes second, because a function's globals may lead back to its kernel.
@@ -177,14 +171,14 @@ def _program() -> object:
     return getattr(sys.modules.get("__main__"), "__file__", None)
 
 
-def _make_class(twin: Any, make: Callable[..., Any], *arguments: Any) -> Any:
+def _make_class(origin: Any, make: Callable[..., Any], *arguments: Any) -> Any:
     """A worker that runs the same program uses its own class.
 
     Plain `pickle` gives the arguments that class, and an enum's members would equal none of a
     copy's. Telling cloudpickle of the choice makes the arguments that it brings agree too.
     """
-    if twin:
-        program, name, tracker = twin
+    if origin:
+        program, name, tracker = origin
         if program == _program() and isinstance(own := imported(*name), type):
             return cloudpickle._lookup_class_or_track(tracker, own)
     return make(*arguments)

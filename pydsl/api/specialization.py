@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.language.types import ArrayType, Bundle, Type
 
 if TYPE_CHECKING:
     from ir.builtin import Module
-    from pydsl.api.kernel import Kernel
 
 
 class Specialization:
@@ -21,7 +21,7 @@ class Specialization:
     What it shows is the code for arguments that do not overlap.
     """
 
-    def __init__(self, kernel: Kernel[..., Any], types: tuple[Type, ...]) -> None:
+    def __init__(self, kernel: Dispatcher, types: tuple[Type, ...]) -> None:
         self._kernel = kernel
         self._types = types
         version, _ = kernel._versions.find(types)

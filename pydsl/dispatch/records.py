@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pydsl.dispatch import footprint
-from pydsl.dispatch.footprint import Read, Recorder
+from pydsl.dispatch.fingerprints import fingerprint
+from pydsl.dispatch.reads import Read, Recorder
 from pydsl.frontend.program import Program
 from pydsl.language.types import (
     SCALARS,
@@ -61,7 +61,7 @@ def make_record(
         if isinstance(entry.value, type) and issubclass(entry.value, BaseException)
     ]
     reads = recorder.reads
-    digest, portable = footprint.fingerprint(recorder.values, reads)
+    digest, portable = fingerprint(recorder.values, reads)
     record = Record(
         name, program.entry, reads, digest, result, global_arrays, exceptions, list(written)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import array
 import ctypes
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydsl.dispatch import linker
 from pydsl.runtime import cpython
@@ -22,6 +22,10 @@ class Forwarder:
     """An object whose calls go to its target, with no Python frame between."""
 
     __slots__ = ("__call__", "__dict__", "__weakref__")
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
     def _forward_to(self, target: Callable[..., Any]) -> None:
         setattr(self, "__call__", target)  # noqa: B010 (type checkers take it for a method)

@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydsl.backend.engine import Loaded
 from pydsl.backend.target import Code
-from pydsl.dispatch import cache, footprint, linker, loading, records
+from pydsl.dispatch import cache, linker, loading, records
 from pydsl.dispatch.binding import Bound
+from pydsl.dispatch.fingerprints import fingerprint
+from pydsl.dispatch.guards import write_guards
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
+from pydsl.dispatch.reads import replay, roots_of
 from pydsl.dispatch.records import Record
 from pydsl.language.options import Settings
 from pydsl.language.types import Type
@@ -45,8 +48,8 @@ class Version:
 
     def current_values(self, roots: Sequence[Any]) -> list[Any] | None:
         """What the reads find now, or None if the version is stale."""
-        values = footprint.replay(roots, self.record.reads)
-        return values if footprint.fingerprint(values).digest == self.record.fingerprint else None
+        values = replay(roots, self.record.reads)
+        return values if fingerprint(values).digest == self.record.fingerprint else None
 
     def address(self, overlapping: bool) -> int:
         overlapping &= any(self.record.written)
@@ -81,7 +84,7 @@ class Version:
         plan = PlanWriter()
         bound.write(plan)
         if guarded:
-            footprint.write_guards(plan, values, record.reads)
+            write_guards(plan, values, record.reads)
         for place, type in record.global_arrays:
             plan.given(values[place], records.decode(type, values))
         exceptions = {number: values[place] for number, place in record.exceptions}
@@ -103,8 +106,8 @@ class Request:
         self.function = function
         self.types = types
         self.settings = settings
-        self.roots = footprint.roots_of(function, types)
-        digest, portable = footprint.fingerprint(self.roots)
+        self.roots = roots_of(function, types)
+        digest, portable = fingerprint(self.roots)
         self.key: str | None = None
         """Where in the disk cache its versions are, if they may be there."""
         if portable and settings.cache and cache.is_enabled():
@@ -123,8 +126,8 @@ class Request:
         for prefix, sample in {name.partition("-")[0]: name for name in names}.items():
             if (entry := cache.read(self.key, sample)) is None:
                 continue
-            values = footprint.replay(self.roots, Record.from_json(entry.record["record"]).reads)
-            wanted = f"{prefix}-{footprint.fingerprint(values).digest}-"
+            values = replay(self.roots, Record.from_json(entry.record["record"]).reads)
+            wanted = f"{prefix}-{fingerprint(values).digest}-"
             for name in names:
                 if name.startswith(wanted) and (entry := cache.read(self.key, name)) is not None:
                     record = Record.from_json(entry.record["record"])
@@ -169,7 +172,7 @@ class Versions:
     def find(self, types: tuple[Type, ...]) -> tuple[Version, list[Any]]:
         """The version for these types and for the present globals, with what its reads find."""
         with compiling:
-            roots = footprint.roots_of(self.function, types)
+            roots = roots_of(self.function, types)
             for version in self._versions:
                 if version.request.types == types and (values := version.current_values(roots)):
                     self._versions.remove(version)

@@ -15,6 +15,7 @@ from pydsl.frontend.outside import capture
 from pydsl.frontend.source import is_ours, source_of
 from pydsl.frontend.values import Record
 from pydsl.language import extensions
+from pydsl.language.kernels import plain_function
 
 
 def python_function(function: FunctionType, with_defaults: bool = True) -> Function:
@@ -36,7 +37,7 @@ def substitute(callee: Any) -> Any:
     supplied = next((new for old, new in extensions.supplied.items() if old is callee), callee)
     if supplied is callee:
         return callee
-    is_inside = innermost.get().function.outermost is getattr(supplied, "py_func", supplied)
+    is_inside = innermost.get().function.outermost is plain_function(supplied)
     return callee if is_inside else supplied
 
 

@@ -19,6 +19,7 @@ from pydsl.frontend.source import is_ours
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Bound, Foreign, Record, Symbolic, class_of, describe, is_number
 from pydsl.language.captures import MISSING, CaptureKind, read
+from pydsl.language.kernels import KernelBase
 
 # Nobody rebinds what is in these, so calls need not check it.
 _STABLE_PACKAGES = frozenset({"numpy", "math", "cmath", "operator", "builtins", "pydsl"})
@@ -131,7 +132,7 @@ def _through_class(value: Any, name: str) -> Any:
         return MISSING
     if not isinstance(value, Symbolic | tuple):
         capture("attribute", value, "__class__")
-    if isinstance(member, FunctionType) or hasattr(member, "py_func"):
+    if isinstance(member, FunctionType | KernelBase):
         return Bound(capture("attribute", cls, name), value)
     if isinstance(member, property):
         return call(capture("attribute", capture("attribute", cls, name), "fget"), value)

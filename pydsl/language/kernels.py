@@ -13,3 +13,8 @@ class KernelBase:
 
     py_func: Callable[..., Any]
     _options: Options
+
+
+def plain_function(thing: Any) -> Any:
+    """A kernel's Python function; anything else as it is."""
+    return thing.py_func if isinstance(thing, KernelBase) else thing

@@ -132,9 +132,9 @@ def test_the_cache_drops_what_was_used_longest_ago(translations, monkeypatch):
 
 
 def test_a_users_rule_is_part_of_the_key(translations, monkeypatch):
-    from pydsl.dispatch import footprint
+    from pydsl.language import extensions
 
-    monkeypatch.setattr(footprint, "extensions", [])
+    monkeypatch.setattr(extensions, "supplied", {})
 
     def mystery(x):
         return x

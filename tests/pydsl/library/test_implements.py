@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from pydsl.dispatch import footprint
-from pydsl.frontend import registry
+from pydsl.language import extensions
 from support.numpy_oracle import function_of
 
 VECTOR = np.array([3.0, 1.0, 2.0])
@@ -16,8 +15,7 @@ VECTOR = np.array([3.0, 1.0, 2.0])
 
 @pytest.fixture(autouse=True)
 def forget_rules(monkeypatch):
-    monkeypatch.setattr(registry, "supplied", {})
-    monkeypatch.setattr(footprint, "extensions", [])
+    monkeypatch.setattr(extensions, "supplied", {})
 
 
 def test_a_missing_function_is_supplied():

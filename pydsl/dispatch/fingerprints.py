@@ -1,0 +1,115 @@
+"""Digests of the objects that a compilation read, for cache keys and tests of staleness."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import types
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pydsl.dispatch import cache
+from pydsl.dispatch.reads import Read, implied_reads, importable_name, is_internal, is_literal
+from pydsl.errors import CompileError
+from pydsl.language import typeof
+from pydsl.language.annotations import declared_types
+from pydsl.language.captures import MISSING
+from pydsl.language.intrinsics import Intrinsic
+from pydsl.language.kernels import KernelBase
+from pydsl.language.types import SCALARS, ArrayType, Scalar
+
+_LOCAL = "local object"
+"""Describes what is known only by its identity, and so means nothing to another process."""
+
+
+class Fingerprint(NamedTuple):
+    digest: str
+    is_portable: bool
+
+
+def fingerprint(values: Sequence[Any], reads: Sequence[Read] = ()) -> Fingerprint:
+    firsts: dict[int, int] = {}
+    descriptions = []
+    for place, value in enumerate(values):
+        first = place if is_literal(value) else firsts.setdefault(id(value), place)
+        descriptions.append(_describe(value) if first == place else first)
+    portable = not any(isinstance(item, list) and item[0] is _LOCAL for item in descriptions)
+    for kind, _, key in reads:
+        portable &= kind == "import" or (kind != "fixed" and type(key) in (str, int, type(None)))
+    return Fingerprint(cache.digest(descriptions), portable)
+
+
+def _spell(value: Any) -> str:
+    """A plain value, exactly."""
+    if type(value) is tuple:
+        return f"({','.join(map(_spell, value))})"
+    if type(value) is int:
+        return hex(value)
+    if type(value) in SCALARS:
+        return (
+            f"{type(value).__module__}.{SCALARS[type(value)]}:{np.asarray(value).tobytes().hex()}"
+        )
+    return repr(value)
+
+
+def _describe(value: Any) -> object:
+    if is_literal(value):
+        return _spell(value)
+    if value is MISSING:
+        return "missing"
+    if isinstance(value, np.ndarray):
+        try:
+            return repr(typeof.array_type_of(value))
+        except CompileError:
+            return "unsupported array"
+    if isinstance(value, types.FunctionType) and not is_internal(value):
+        return ["function", value.__qualname__, _describe_code(value.__code__), _declared(value)]
+    if isinstance(value, types.CodeType):
+        return _describe_code(value)
+    if isinstance(value, type):
+        return _describe_class(value)
+    if isinstance(value, enum.Enum):
+        return ["member", value.name, repr(value.value)]
+    if isinstance(value, tuple | list):
+        return [type(value).__name__, len(value)]
+    if isinstance(value, dict | set | frozenset) and all(map(is_literal, value)):
+        keys = list(map(_spell, value))
+        return [type(value).__name__, keys if isinstance(value, dict) else sorted(keys)]
+    if isinstance(value, KernelBase):
+        return ["kernel", repr(value._options)]
+    if isinstance(value, Intrinsic):
+        # It may run any Python, and use dialects that no key covers.
+        return [_LOCAL, id(value)]
+    if isinstance(value, Scalar | ArrayType | np.finfo | np.iinfo):
+        return repr(value)
+    if next(implied_reads(value), None) and not isinstance(value, dict | types.FunctionType):
+        return ["instance", type(value).__qualname__]
+    name = importable_name(value) if callable(value) or type(value) is types.ModuleType else None
+    return ["named", *name] if name else [_LOCAL, id(value)]
+
+
+def _declared(function: Any) -> str:
+    try:
+        return repr(declared_types(function))
+    except CompileError as error:
+        return error.message
+
+
+def _describe_class(cls: type) -> object:
+    names = [f"{base.__module__}.{base.__qualname__}" for base in cls.__mro__]
+    if issubclass(cls, enum.Enum):
+        return ["enum", names, [(name, repr(m.value)) for name, m in cls.__members__.items()]]
+    if dataclasses.is_dataclass(cls):
+        fields = [field.name for field in dataclasses.fields(cls)]
+        return ["dataclass", names, fields, hasattr(cls, "__post_init__")]
+    return ["class", names, repr(getattr(cls, "_fields", ()))]
+
+
+def _describe_code(code: types.CodeType) -> object:
+    constants = list(map(_describe, code.co_consts))
+    names = [code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars]
+    counts = [code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags]
+    tables = [table.hex() for table in (code.co_code, code.co_linetable, code.co_exceptiontable)]
+    return [code.co_filename, code.co_firstlineno, names, counts, tables, constants]

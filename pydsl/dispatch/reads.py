@@ -1,0 +1,178 @@
+"""What a compilation read from outside, in a form that can be checked again, here or elsewhere.
+
+The reads are replayed from the kernel's function and its constant arguments. If they find objects
+with the same fingerprint as before, the front end would make the same module.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pydsl.language import extensions, typeof
+from pydsl.language.captures import MISSING, Captures, read
+from pydsl.language.kernels import KernelBase
+from pydsl.language.types import SCALARS, Bundle, Constant, EnumType, Type
+
+_MAX_DEPTH = 32
+_BY_REPR = (str, bytes, range, type(None), type(Ellipsis), np.dtype)
+FUNCTION_MEMBERS = ("__code__", "__defaults__", "__kwdefaults__")
+_MAX_DICT = 64
+
+
+class Read(NamedTuple):
+    """Like a capture. Two more kinds: `import` finds a module's member, and `fixed` is `key`."""
+
+    kind: Any
+    holder: int
+    key: Any
+
+
+def roots_of(function: object, parameters: Sequence[Type]) -> list[Any]:
+    """The objects from which all reads start."""
+    supplied = [thing for pair in extensions.supplied.items() for thing in pair]
+    return [function, *supplied, *(found for type in parameters for found in objects_in(type))]
+
+
+def objects_in(type: Type) -> Iterator[Any]:
+    """The constants and classes that a type refers to."""
+    match type:
+        case Constant(value):
+            yield value
+        case EnumType(cls):
+            yield cls
+        case Bundle(items, cls):
+            yield cls
+            for item in items:
+                yield from objects_in(item)
+
+
+def replay(roots: Sequence[Any], reads: Sequence[Read]) -> list[Any]:
+    """The roots, followed by what each read finds now."""
+    values = list(roots)
+    for kind, holder, key in reads:
+        if kind == "fixed":
+            values.append(key)
+        elif kind == "import":
+            values.append(imported(*key))
+        else:
+            try:
+                values.append(read(kind, values[holder], key))
+            except TypeError:
+                values.append(MISSING)
+    return values
+
+
+class Recorder:
+    """Picks, from a compilation's captures, the reads that start at the user's own objects."""
+
+    def __init__(self, roots: Sequence[Any], captures: Captures) -> None:
+        self.values = list(roots)
+        self.reads: list[Read] = []
+        self._made: set[tuple[Any, int, Any]] = set()
+        self._places: dict[int, int] = {}
+        self._waiting: dict[int, list[Any]] = {}
+        self._expanded = 0
+        for entry in captures.entries:
+            if entry.kind != "root":
+                holder = captures.entries[entry.holder].value
+                self._waiting.setdefault(id(holder), []).append(entry)
+        self._expand()
+        for entry in captures.entries:
+            if (
+                entry.kind == "root"
+                and not is_internal(entry.value)
+                and not is_literal(entry.value)
+            ):
+                self.place(entry.value)
+
+    def place(self, value: object) -> int:
+        """Where among `values` an object is. One that no read leads to is added."""
+        if id(value) not in self._places:
+            name = importable_name(value)
+            self._add(Read("import", -1, name) if name else Read("fixed", -1, value), value)
+            self._expand()
+        return self._places[id(value)]
+
+    def _add(self, made: Read, value: object) -> None:
+        if made.holder < 0 or made not in self._made:
+            self._made.update([made] if made.holder >= 0 else [])
+            self.reads.append(made)
+            self.values.append(value)
+
+    def _expand(self) -> None:
+        while self._expanded < len(self.values):
+            place, value = self._expanded, self.values[self._expanded]
+            self._expanded += 1
+            if self._places.setdefault(id(value), place) != place or is_internal(value):
+                continue
+            for entry in self._waiting.get(id(value), ()):
+                self._add(Read(entry.kind, place, entry.key), entry.value)
+            for kind, key in implied_reads(value):
+                self._add(Read(kind, place, key), read(kind, value, key))
+
+
+def implied_reads(value: Any) -> Iterator[tuple[Any, Any]]:
+    """The parts of an object that the front end may use without recording a capture."""
+    if isinstance(value, property | staticmethod | classmethod):
+        yield "attribute", "fget" if isinstance(value, property) else "__func__"
+    elif isinstance(value, types.FunctionType):
+        yield from (("attribute", name) for name in FUNCTION_MEMBERS[1:] if getattr(value, name))
+    elif isinstance(value, types.MethodType):
+        yield from [("attribute", "__func__"), ("attribute", "__self__")]
+    elif isinstance(value, functools.partial):
+        yield from (("attribute", name) for name in ("func", "args", "keywords"))
+    elif isinstance(value, KernelBase):
+        yield "attribute", "py_func"
+    elif isinstance(value, enum.Enum):
+        yield "attribute", "__class__"
+    elif isinstance(value, tuple) and not is_literal(value):
+        yield "attribute", "__class__"
+        yield from (("item", position) for position in range(len(value)))
+    elif isinstance(value, dict) and len(value) <= _MAX_DICT:
+        yield "length", None
+        yield from (("item", key) for key in value)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        yield from (
+            ("attribute", name) for name in ("__class__", *(typeof.field_names(value) or ()))
+        )
+
+
+def is_internal(value: object) -> bool:
+    """The library's own functions and modules change only with the cache's whole environment."""
+    if not isinstance(value, types.FunctionType | types.ModuleType):
+        return False
+    module = value.__name__ if isinstance(value, types.ModuleType) else value.__module__
+    return str(module).startswith("pydsl.")
+
+
+def is_literal(value: object, depth: int = 0) -> bool:
+    """Whether the object cannot change, and its `repr` says all there is to it."""
+    if type(value) is tuple:
+        return depth < _MAX_DEPTH and all(is_literal(item, depth + 1) for item in value)
+    if type(value) is slice:
+        return is_literal((value.start, value.stop, value.step), depth + 1)
+    return type(value) in SCALARS or type(value) in _BY_REPR or isinstance(value, np.dtype)
+
+
+def imported(module: str, path: str) -> Any:
+    found = sys.modules.get(module, MISSING)
+    for name in filter(None, path.split(".")):
+        found = getattr(found, name, MISSING)
+    return found
+
+
+def importable_name(value: Any) -> tuple[str, str] | None:
+    if isinstance(value, types.ModuleType):
+        name = (value.__name__, "")
+    else:
+        module = getattr(value, "__module__", "numpy")
+        name = (str(module), str(getattr(value, "__qualname__", getattr(value, "__name__", "?"))))
+    return name if imported(*name) is value else None
