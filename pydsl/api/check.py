@@ -12,7 +12,7 @@ from typing import Any
 from pydsl.api.comparison import Copies, NDArray, Outcome, WithinPromise
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.driver import LLVM_OPTIMIZER
-from pydsl.language.types import Bundle, Scalar, Type, leaves
+from pydsl.language.types import Bundle, Scalar, Type
 from pydsl.pipeline import STAGES
 
 OPTIONAL = (*(stage.name for stage in STAGES if stage.optional), LLVM_OPTIMIZER)
@@ -53,7 +53,7 @@ def check(kernel: Dispatcher, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
             return outcome, [array.copy() for array in outside]
 
     names = [*_positional_names(kernel.py_func, len(args)), *kwargs]
-    on_tensors = any(getattr(leaf, "tensor", False) for leaf in leaves(Bundle(bound.types)))
+    on_tensors = any(getattr(leaf, "tensor", False) for leaf in Bundle(bound.types).leaves())
     comparison = WithinPromise(tuple(values), has_views=not on_tensors)
     wanted, wanted_outside = run(kernel.py_func)
 

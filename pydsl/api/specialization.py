@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -31,7 +30,7 @@ class Specialization:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         found = self._kernel._bind(args, kwargs).types
-        if not _fits(Bundle(found), Bundle(self._types)):
+        if Bundle(found).map(_erased) != Bundle(self._types).map(_erased):
             raise TypeError(f"{self!r} cannot take ({', '.join(map(str, found))})")
         return self._kernel(*args, **kwargs)
 
@@ -75,12 +74,6 @@ class Specialization:
         return framed(self.html(), self._kernel.__qualname__)
 
 
-def _fits(found: Type, wanted: Type) -> bool:
-    """Whether the types differ at most in what an annotation cannot say, such as strides."""
-    if isinstance(found, Bundle) and isinstance(wanted, Bundle):
-        alike = dataclasses.replace(found, items=wanted.items) == wanted
-        paired = len(found.items) == len(wanted.items)
-        return alike and paired and all(map(_fits, found.items, wanted.items))
-    if isinstance(found, ArrayType) and isinstance(wanted, ArrayType):
-        return (found.dtype, found.ndim) == (wanted.dtype, wanted.ndim)
-    return found == wanted
+def _erased(part: Type) -> Type:
+    """An array's type without what may vary between calls, such as its strides."""
+    return ArrayType(part.dtype, (None,) * part.ndim) if isinstance(part, ArrayType) else part

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from pydsl import datatypes  # noqa: F401 (they register themselves)
 from pydsl.dispatch.plans import PlanWriter
 from pydsl.errors import CompileError
 from pydsl.language import typeof

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import enum
 import types
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from pydsl.language.annotations import declared_types
 from pydsl.language.captures import MISSING
 from pydsl.language.intrinsics import Intrinsic
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import SCALARS, ArrayType, Scalar
+from pydsl.language.types import SCALARS, ArrayType, Scalar, datatype_of
 
 _LOCAL = "local object"
 """Describes what is known only by its identity, and so means nothing to another process."""
@@ -70,8 +69,8 @@ def _describe(value: Any) -> object:
         return _describe_code(value)
     if isinstance(value, type):
         return _describe_class(value)
-    if isinstance(value, enum.Enum):
-        return ["member", value.name, repr(value.value)]
+    if datatype := datatype_of(type(value)):
+        return [datatype.__name__, datatype.fingerprint(value)]
     if isinstance(value, tuple | list):
         return [type(value).__name__, len(value)]
     if isinstance(value, dict | set | frozenset) and all(map(is_literal, value)):
@@ -99,8 +98,8 @@ def _declared(function: Any) -> str:
 
 def _describe_class(cls: type) -> object:
     names = [f"{base.__module__}.{base.__qualname__}" for base in cls.__mro__]
-    if issubclass(cls, enum.Enum):
-        return ["enum", names, [(name, repr(m.value)) for name, m in cls.__members__.items()]]
+    if datatype := datatype_of(cls):
+        return [datatype.__name__, names, datatype.fingerprint(cls)]
     if dataclasses.is_dataclass(cls):
         fields = [field.name for field in dataclasses.fields(cls)]
         return ["dataclass", names, fields, hasattr(cls, "__post_init__")]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import functools
 import operator
 import types
@@ -16,8 +15,9 @@ from pydsl.dispatch.reads import FUNCTION_MEMBERS, Read, is_internal
 from pydsl.language import extensions
 from pydsl.language.captures import MISSING, read
 from pydsl.language.kernels import KernelBase
+from pydsl.language.types import has_immutable_datatype
 
-_UNCHANGING = (tuple, enum.Enum, np.dtype, np.generic, np.ufunc, np.finfo, np.iinfo, str, range)
+_UNCHANGING = (tuple, str, range, np.dtype, np.generic, np.ufunc, np.finfo, np.iinfo, KernelBase)
 _GETTERS: dict[str, Any] = {
     "attribute": operator.attrgetter,
     "item": operator.itemgetter,
@@ -34,7 +34,7 @@ def write_guards(plan: PlanWriter, values: Sequence[Any], reads: Sequence[Read])
                 plan.guard_member(value, name)
     for (kind, place, key), found in zip(reads, values[len(values) - len(reads) :], strict=True):
         holder = values[place]
-        if place < 0 or isinstance(holder, (*_UNCHANGING, KernelBase)):
+        if place < 0 or isinstance(holder, _UNCHANGING) or has_immutable_datatype(holder):
             continue
         if kind == "global":
             plan.guard_item(holder.__globals__, key)

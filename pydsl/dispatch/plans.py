@@ -16,7 +16,7 @@ import numpy as np
 from pydsl.dispatch import linker
 from pydsl.errors import InternalError
 from pydsl.language import typeof
-from pydsl.language.types import ArrayType, Bundle, Constant, EnumType, OrNone, Scalar, Type, leaves
+from pydsl.language.types import ArrayType, Scalar, Type
 from pydsl.runtime import cpython
 from pydsl.runtime.steps import (
     ANY_EXTENT,
@@ -56,13 +56,10 @@ class Callee(NamedTuple):
 
 def words_of(type: Type) -> int:
     """How many words a value takes among arguments or results."""
-    count = 0
-    for leaf in leaves(type):
-        if isinstance(leaf, ArrayType):
-            count += 3 + 2 * leaf.ndim
-        else:
-            count += 2 if isinstance(leaf, Scalar) and leaf.dtype.itemsize > WORD else 1
-    return count
+    return sum(
+        3 + 2 * leaf.ndim if isinstance(leaf, ArrayType) else -(-leaf.dtype.itemsize // WORD)
+        for leaf in type.leaves()
+    )
 
 
 class PlanWriter:
@@ -97,65 +94,47 @@ class PlanWriter:
     ) -> None:
         """Expect an argument like `value`, which must also get through `check`."""
         self._step(Kind.ARGUMENT, count=position)
-        self._unbox(value if check is None else self._convert(value, check), type)
+        type.unbox(self, value if check is None else self.convert(value, check))
 
     def given(self, value: object, type: Type) -> None:
         """Pass this very object: a default, or a global array."""
         self._step(Kind.GIVEN, subject=self._keep(value))
-        self._unbox(value, type)
+        type.unbox(self, value)
 
-    def _convert(self, value: object, function: Callable[[Any], Any]) -> Any:
+    def convert(self, value: object, function: Callable[[Any], Any]) -> Any:
+        """Expect an object of this class, and have the next steps read `function` of it."""
         self._step(Kind.CONVERT, holder=self._keep(type(value)), subject=self._keep(function))
         self._held += 1
         return function(value)
 
-    def _expect(self, value: object) -> None:
+    def expect(self, value: object) -> None:
+        """Expect this constant, or one that is interchangeable with it."""
         cls = type(value)
         if cls in _COMPARED_BY_VALUE or isinstance(value, np.dtype | np.integer):
             self._step(Kind.EQUAL, holder=self._keep(cls), subject=self._keep(value))
         elif isinstance(value, float | complex | np.inexact):
             # `==` confuses the two zeros, and never finds a NaN.
-            self._expect(self._convert(value, repr))
+            self.expect(self.convert(value, repr))
         elif cls is tuple and isinstance(value, tuple):
-            self._step(Kind.TUPLE, holder=id(tuple), count=len(value))
+            self.read_tuple(value)
             for item in value:
-                self._expect(item)
+                self.expect(item)
         else:
             self._step(Kind.CONSTANT, subject=self._keep(value))
 
-    def _unbox(self, value: Any, expected: Type) -> None:
-        match expected:
-            case Constant():
-                self._expect(value)
-            case Scalar():
-                if type(value) is not expected.cls:
-                    self._convert(value, expected.cls)
-                self._scalar(expected)
-                self._words += words_of(expected)
-            case EnumType(cls):
-                places = {id(member): place for place, member in enumerate(cls)}
-                self._convert(value, lambda member: places[id(member)])
-                self._step(Kind.INT, holder=id(int))
-                self._words += 1
-            case Bundle(items):
-                if not isinstance(value, tuple):
-                    value = self._convert(value, typeof.items_of)
-                self._step(Kind.TUPLE, holder=self._keep(type(value)), count=len(items))
-                for item, item_type in zip(value, items, strict=True):
-                    self._unbox(item, item_type)
-            case ArrayType():
-                self._unbox_array(value, expected)
+    def read_tuple(self, value: tuple[Any, ...]) -> None:
+        """Expect a tuple of this class and length, whose items the next steps read."""
+        self._step(Kind.TUPLE, holder=self._keep(type(value)), count=len(value))
 
-    def _scalar(self, scalar: Scalar) -> None:
-        kind = _PYTHON_KINDS[scalar.kind] if scalar.python else Kind.SCALAR
-        dtype = scalar.dtype
-        self._step(kind, holder=id(scalar.cls), subject=self._keep(dtype), size=dtype.itemsize)
+    def read_scalar(self, scalar: Scalar) -> None:
+        self.make_scalar(scalar)  # The step is the same in both directions.
+        self._words += words_of(scalar)
 
-    def _unbox_array(self, value: Any, expected: ArrayType) -> None:
+    def read_array(self, value: Any, expected: ArrayType) -> None:
         if not isinstance(value, np.ndarray):
-            value = self._convert(value, typeof.array_viewer(value) or np.asarray)
+            value = self.convert(value, typeof.array_viewer(value) or np.asarray)
         if expected.tensor and not value.flags.c_contiguous:
-            value = self._convert(value, _contiguous)
+            value = self.convert(value, _contiguous)
         found = typeof.array_type_of(value)
         free = ANY_EXTENT if expected.tensor else NOT_ONE
         flags = {"C": C_CONTIGUOUS, "F": F_CONTIGUOUS}.get(found.layout, 0)
@@ -174,7 +153,7 @@ class PlanWriter:
         for word, extent in enumerate(expected.shape, self._words + 3):
             if isinstance(extent, str) and self._named_extents.setdefault(extent, word) != word:
                 self._equal_extents.append((self._named_extents[extent], word))
-        self._words += 3 + 2 * expected.ndim
+        self._words += words_of(expected)
         self._arrays += 1
 
     # Guards
@@ -203,42 +182,44 @@ class PlanWriter:
     def guard_read(self, holder: object, read: Callable[[Any], object]) -> None:
         """Expect any other read to give what it gives now."""
         self._step(Kind.GIVEN, subject=self._keep(holder))
-        self._expect(self._convert(holder, read))
+        self.expect(self.convert(holder, read))
 
     # Results
 
-    def _box(self, result: Type) -> None:
-        match result:
-            case Constant(value):
-                self._step(Kind.CONSTANT, subject=self._keep(value))
-            case Scalar():
-                self._scalar(result)
-            case EnumType(cls):
-                self._step(Kind.CONVERT, subject=self._keep(tuple(cls).__getitem__))
-                self._step(Kind.INT, size=WORD)
-            case Bundle(items, cls, names):
-                if cls is not tuple:
-                    self._step(Kind.CONVERT, subject=self._keep(_assembler(cls, names)))
-                self._step(Kind.TUPLE, count=len(items))
-                for item in items:
-                    self._box(item)
-            case ArrayType(dtype, shape, _, writable, tensor):
-                self._step(
-                    Kind.ARRAY,
-                    subject=self._keep(dtype),
-                    count=len(shape),
-                    size=dtype.itemsize,
-                    mask=writable is None,
-                    flags=0 if writable is False and not tensor else WRITABLE,
-                )
-                self._held += 1
+    def make_through(self, function: Callable[[Any], Any]) -> None:
+        """The result is `function` of what the next steps make."""
+        self._step(Kind.CONVERT, subject=self._keep(function))
+
+    def make_constant(self, value: object) -> None:
+        self._step(Kind.CONSTANT, subject=self._keep(value))
+
+    def make_scalar(self, scalar: Scalar) -> None:
+        kind = _PYTHON_KINDS[scalar.kind] if scalar.python else Kind.SCALAR
+        dtype = scalar.dtype
+        self._step(kind, holder=id(scalar.cls), subject=self._keep(dtype), size=dtype.itemsize)
+
+    def make_array(self, result: ArrayType) -> None:
+        self._step(
+            Kind.ARRAY,
+            subject=self._keep(result.dtype),
+            count=result.ndim,
+            size=result.dtype.itemsize,
+            mask=result.writable is None,
+            flags=0 if result.writable is False and not result.tensor else WRITABLE,
+        )
+        self._held += 1
+
+    def make_tuple(self, items: tuple[Type, ...]) -> None:
+        self._step(Kind.TUPLE, count=len(items))
+        for item in items:
+            item.box(self)
 
     def finish(self, positional: int, keywords: tuple[str, ...], callee: Callee) -> Ready:
         for first, second in self._equal_extents:
             self._step(Kind.SAME, count=first, size=second)
         self._step(Kind.END)
         results_start = len(self._steps) * WORD
-        self._box(callee.result)
+        callee.result.box(self)
         plan = Plan(self._table([0] * (Plan.SIZE // WORD)))
         start = self._steps.buffer_info()[0]
         plan.positional = positional
@@ -260,29 +241,9 @@ def _contiguous(value: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return np.asarray(value, order="C")
 
 
-def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], object]:
-    """What makes a bundle from its items, without running its constructor a second time."""
-    if cls is list:
-        return list
-    if cls is dict:
-        return lambda items: dict(zip(names, items, strict=True))
-    if cls is OrNone:
-        return lambda items: items[1] if items[0] else None
-    if issubclass(cls, tuple):
-        return functools.partial(tuple.__new__, cls)
-
-    def assemble(items: tuple[Any, ...]) -> object:
-        made = object.__new__(cls)
-        for name, item in zip(names, items, strict=True):
-            object.__setattr__(made, name, item)
-        return made
-
-    return assemble
-
-
 @functools.cache
 def member_offsets() -> dict[str, int]:
-    """Where this CPython keeps some members of functions and cells, found by looking."""
+    """Where this CPython keeps some members of functions and cells, found by searching."""
 
     def function(first: int = 0, *, second: int = 0) -> None: ...
 

@@ -7,7 +7,6 @@ with the same fingerprint as before, the front end would make the same module.
 from __future__ import annotations
 
 import dataclasses
-import enum
 import functools
 import sys
 import types
@@ -19,7 +18,7 @@ import numpy as np
 from pydsl.language import extensions, typeof
 from pydsl.language.captures import MISSING, Captures, read
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import SCALARS, Bundle, Constant, EnumType, Type
+from pydsl.language.types import SCALARS, Type, datatype_of
 
 _MAX_DEPTH = 32
 _BY_REPR = (str, bytes, range, type(None), type(Ellipsis), np.dtype)
@@ -38,20 +37,7 @@ class Read(NamedTuple):
 def roots_of(function: object, parameters: Sequence[Type]) -> list[Any]:
     """The objects from which all reads start."""
     supplied = [thing for pair in extensions.supplied.items() for thing in pair]
-    return [function, *supplied, *(found for type in parameters for found in objects_in(type))]
-
-
-def objects_in(type: Type) -> Iterator[Any]:
-    """The constants and classes that a type refers to."""
-    match type:
-        case Constant(value):
-            yield value
-        case EnumType(cls):
-            yield cls
-        case Bundle(items, cls):
-            yield cls
-            for item in items:
-                yield from objects_in(item)
+    return [function, *supplied, *(found for type in parameters for found in type.objects())]
 
 
 def replay(roots: Sequence[Any], reads: Sequence[Read]) -> list[Any]:
@@ -131,7 +117,7 @@ def implied_reads(value: Any) -> Iterator[tuple[Any, Any]]:
         yield from (("attribute", name) for name in ("func", "args", "keywords"))
     elif isinstance(value, KernelBase):
         yield "attribute", "py_func"
-    elif isinstance(value, enum.Enum):
+    elif datatype_of(type(value)):
         yield "attribute", "__class__"
     elif isinstance(value, tuple) and not is_literal(value):
         yield "attribute", "__class__"

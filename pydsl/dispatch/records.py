@@ -10,18 +10,7 @@ import numpy as np
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
 from pydsl.frontend.program import Program
-from pydsl.language.types import (
-    SCALARS,
-    ArrayType,
-    Bundle,
-    Constant,
-    EnumType,
-    OrNone,
-    Scalar,
-    Type,
-)
-
-_CONTAINERS = {"tuple": tuple, "list": list, "dict": dict, "OrNone": OrNone}
+from pydsl.language.types import DTYPES, SCALARS, Type
 
 
 class Record(NamedTuple):
@@ -68,48 +57,34 @@ def make_record(
     return record, recorder.values, portable
 
 
-def encode(described: Type, recorder: Recorder | None = None) -> Any:
-    """A type as JSON. Without a recorder, the constants and classes in it are left out."""
-
-    def place(thing: object) -> int | None:
-        return None if recorder is None else recorder.place(thing)
-
-    match described:
-        case Scalar(dtype, python):
-            return ["scalar", dtype.name, python]
-        case ArrayType(dtype, shape, layout, writable, tensor):
-            extents = [extent if isinstance(extent, int | str) else None for extent in shape]
-            return ["array", dtype.name, extents, layout, writable, tensor]
-        case Bundle(items, cls, names):
-            holder = cls.__name__ if cls in _CONTAINERS.values() else place(cls)
-            return ["bundle", [encode(item, recorder) for item in items], holder, names]
-        case EnumType(cls):
-            return ["enum", place(cls)]
-    assert isinstance(described, Constant)
-    value = described.value
-    if type(value) is tuple:
-        return encode(Bundle(tuple(map(Constant, value))), recorder)
-    if type(value) in SCALARS and type(value) is not int:
-        return ["number", encode(SCALARS[type(value)]), np.asarray(value).tobytes().hex()]
-    if type(value) in (str, type(None)) or (type(value) is int and value.bit_length() <= 1024):
-        return ["literal", value]
-    return ["object", place(value)]
+def encode(thing: Any, recorder: Recorder | None = None) -> Any:
+    """A type, or a field of one, as JSON. Without a recorder, other objects are left out."""
+    cls = type(thing)
+    if isinstance(thing, Type):
+        return ["type", cls.__name__, thing.encode(lambda field: encode(field, recorder))]
+    if cls is tuple:
+        return ["tuple", [encode(item, recorder) for item in thing]]
+    if cls in (str, bool, type(None)) or (cls is int and thing.bit_length() <= 1024):
+        return ["literal", thing]
+    if cls in SCALARS and cls is not int:
+        return ["number", encode(SCALARS[cls]), np.asarray(thing).tobytes().hex()]
+    if isinstance(thing, np.dtype) and thing in DTYPES.values():
+        return ["dtype", thing.name]
+    return ["object", None if recorder is None else recorder.place(thing)]
 
 
-def decode(encoded: Any, values: Sequence[Any]) -> Type:
+def decode(encoded: Any, values: Sequence[Any]) -> Any:
     match encoded:
-        case ["scalar", name, python]:
-            return Scalar(np.dtype(name), python)
-        case ["array", name, shape, layout, writable, tensor]:
-            return ArrayType(np.dtype(name), tuple(shape), layout, writable, tensor)
-        case ["bundle", items, holder, names]:
-            cls = _CONTAINERS.get(holder) or values[holder]
-            return Bundle(tuple(decode(item, values) for item in items), cls, tuple(names))
-        case ["enum", place]:
-            return EnumType(values[place])
-        case ["number", ["scalar", name, python], digits]:
-            number = np.frombuffer(bytes.fromhex(digits), name)[0]
-            return Constant(number.item() if python else number)
+        case ["type", name, fields]:
+            return Type.by_name[name](*(decode(field, values) for field in fields))
+        case ["tuple", items]:
+            return tuple(decode(item, values) for item in items)
         case ["literal", value]:
-            return Constant(value)
-    return Constant(values[encoded[1]])
+            return value
+        case ["number", scalar, digits]:
+            type = decode(scalar, values)
+            number = np.frombuffer(bytes.fromhex(digits), type.dtype)[0]
+            return number.item() if type.python else number
+        case ["dtype", name]:
+            return np.dtype(name)
+    return values[encoded[1]]

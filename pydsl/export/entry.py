@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from dialects.py import escape
+from pydsl.datatypes.enums import EnumType
 from pydsl.dispatch.plans import words_of
 from pydsl.export.data import Data, Word
 from pydsl.export.failures import refusal
 from pydsl.export.header import refused
 from pydsl.export.interface import Interface, Leaf, leaves_of
 from pydsl.export.variants import Variant
-from pydsl.language.types import ArrayType, EnumType, Scalar
+from pydsl.language.types import ArrayType, Scalar
 from pydsl.runtime.library import standalone
 from pydsl.runtime.library.standalone import FREE, NUMBER, Equality, Function, Item
 from pydsl.runtime.words import WORD

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from pydsl.backend.target import Target
+from pydsl.datatypes.enums import EnumType
 from pydsl.export.failures import STATUSES
 from pydsl.export.interface import Interface, Leaf, escaped, is_reserved
-from pydsl.language.types import DTYPES, ArrayType, EnumType
+from pydsl.language.types import DTYPES, ArrayType
 from pydsl.runtime.library.standalone import MESSAGE_SIZE, OVERLAPPING, STRIDED, UNIT_EXTENTS
 
 _SHORT_NAMES = {dtype: name for name, dtype in DTYPES.items()}

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import NamedTuple
 
+from pydsl.datatypes.enums import EnumType
 from pydsl.language.annotations import declared_types
-from pydsl.language.types import ArrayType, Bundle, EnumType, Scalar, Type
+from pydsl.language.types import ArrayType, Bundle, OptionalType, Scalar, Type
 
 _RESERVED = frozenset(
     """
@@ -69,6 +70,8 @@ class Interface:
 
 def leaves_of(name: str, type: Type) -> Iterator[Leaf]:
     """A bundle's items are named after it. Constants are compiled in, and so left out."""
+    if isinstance(type, OptionalType):
+        type = Bundle(type.children(), names=("is_present", "value"))
     if isinstance(type, Bundle):
         for key, item in zip(type.names or range(len(type.items)), type.items, strict=True):
             yield from leaves_of(f"{name}_{key}", item)

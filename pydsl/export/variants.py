@@ -20,10 +20,9 @@ from pydsl.driver import Compilation, Unit, definition_of
 from pydsl.errors import CompileError
 from pydsl.export.failures import without_python
 from pydsl.export.interface import Leaf, leaves_of
-from pydsl.frontend.lattice import ANY
 from pydsl.frontend.program import Program
 from pydsl.language.options import Settings
-from pydsl.language.types import ArrayType, Bundle, Constant, Type, leaves
+from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type
 from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS
 
 _GENERALITIES = [
@@ -61,7 +60,7 @@ def compile_variants(
     source = translate(0)
     _check_global_arrays(source)
     fast = _variant(source, 0)
-    arrays = [leaf for leaf in leaves(Bundle(types)) if isinstance(leaf, ArrayType)]
+    arrays = [leaf for leaf in Bundle(types).leaves() if isinstance(leaf, ArrayType)]
     if all(array.tensor for array in arrays):
         return [fast._replace(accepts=_GENERALITIES[0])]
     for accepts in _GENERALITIES:

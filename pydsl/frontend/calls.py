@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-import enum
 import functools
 import inspect
 from types import FunctionType, MethodType
@@ -14,7 +13,6 @@ from ir.support.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
-from pydsl.frontend.context import call
 from pydsl.frontend.folding import fold
 from pydsl.frontend.frames import Function
 from pydsl.frontend.functions import Functions
@@ -93,8 +91,9 @@ def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
     name = cls.__name__
     if issubclass(cls, BaseException) and not kwargs:
         return Thrown(cls, args)
-    if issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag) and len(args) == 1:
-        return call(enum.Enum, cls, *args)
+    for construct in filter(None, map(registry.constructors.get, cls.__mro__)):
+        if (value := construct(cls, *args)) is not NotImplemented:
+            return value
     if issubclass(cls, tuple) and "_fields" in vars(cls):
         capture("attribute", cls, "__new__")  # which holds the defaults
         values = bind_signature(inspect.signature(cls), name, args, kwargs)

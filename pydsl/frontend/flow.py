@@ -16,12 +16,12 @@ from dialects import scf
 from ir import builder
 from ir.core import Block, Region, Value
 from pydsl.errors import CompileError
-from pydsl.frontend import lattice
+from pydsl.frontend import lattice, models
 from pydsl.frontend.context import inside
 from pydsl.frontend.frames import Cell, Frame, Variables
-from pydsl.frontend.lattice import UNBOUND, Conflict
 from pydsl.frontend.numbers import negate
 from pydsl.frontend.raising import DeadEnd
+from pydsl.frontend.values import UNBOUND, Conflict, MaybeType, type_of
 from pydsl.language.types import Type
 
 NEXT = "next"
@@ -69,7 +69,7 @@ class Crossing:
                 if first is last and (len(paths) > 1 or lattice.stays_valid(first)):
                     self.kept[exit][key] = first
                 else:
-                    types = [lattice.type_of(path.get(key, UNBOUND)) for path in paths]
+                    types = [type_of(path.get(key, UNBOUND)) for path in paths]
                     self.types[exit][key] = lattice.leaving(functools.reduce(lattice.join, types))
 
     def send(self, side: Outcome) -> list[Value]:
@@ -77,12 +77,12 @@ class Crossing:
         for exit, types in self.types.items():
             path = side.get(exit)
             if exit not in self.flags:
-                leaves.append(lattice.as_flag(path is not None and path.taken))
+                leaves.append(models.as_flag(path is not None and path.taken))
             for key, type in types.items():
                 if path is None:
-                    leaves += lattice.undefined(type)
+                    leaves += models.undefined(type)
                 else:
-                    leaves += lattice.flatten(path.variables.get(key, UNBOUND), type, path.taken)
+                    leaves += models.flatten(path.variables.get(key, UNBOUND), type, path.taken)
         return leaves
 
     def receive(self, leaves: Iterator[Value]) -> Outcome:
@@ -98,12 +98,12 @@ class Crossing:
 def rebuild(types: dict[Hashable, Type], leaves: Iterator[Value]) -> Variables:
     variables = {}
     for key, type in types.items():
-        own = [next(leaves) for _ in lattice.leaf_types(type)]
+        own = [next(leaves) for _ in models.leaf_types(type)]
         for leaf in own:
             name_value(leaf, key)
-        if isinstance(type, lattice.MaybeType):
+        if isinstance(type, MaybeType):
             own[0].name = f"{own[0].name}_is_set"
-        variables[key] = lattice.unflatten(type, iter(own))
+        variables[key] = models.unflatten(type, iter(own))
     return variables
 
 

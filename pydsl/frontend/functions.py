@@ -18,22 +18,31 @@ from ir import builder
 from ir.core import Block, Value
 from ir.location import Location
 from pydsl.errors import CompileError, short_path
-from pydsl.frontend import context, facts, lattice, limits, registry
+from pydsl.frontend import context, facts, lattice, limits, models, registry
 from pydsl.frontend.annotated import constant_parameters, convert_arguments
 from pydsl.frontend.context import Context, current, inside, location
 from pydsl.frontend.flow import name_value
 from pydsl.frontend.frames import Cell, Frame, Function, Variables, innermost
-from pydsl.frontend.lattice import ANY, Conflict
 from pydsl.frontend.raising import DeadEnd
 from pydsl.frontend.scopes import parameters, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.statements import run_function
-from pydsl.frontend.values import ArrayValue, Extent, Foreign, Symbolic, describe, is_number, parts
+from pydsl.frontend.values import (
+    ArrayValue,
+    Conflict,
+    Extent,
+    Foreign,
+    Symbolic,
+    describe,
+    is_number,
+    parts,
+    type_of,
+)
 from pydsl.frontend.variables import store
 from pydsl.language import typeof
 from pydsl.language.captures import Captures
 from pydsl.language.options import Options
-from pydsl.language.types import ArrayType, Bundle, Scalar, Type, leaves
+from pydsl.language.types import ANY, ArrayType, OptionalType, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -158,7 +167,7 @@ class Functions:
         constants = () if function.is_nested else constant_parameters(function.outermost)
         signature: Signature = {}
         for key, value in values.items():
-            type = lattice.type_of(value)
+            type = type_of(value)
             if key not in constants:
                 type = lattice.widen(type)
             signature[key] = lattice.map_extents(type, name)
@@ -166,17 +175,17 @@ class Functions:
             self.declare(function, signature, options or current().options), location()
         )
         operands = [
-            leaf for k, type in signature.items() for leaf in lattice.flatten(values[k], type)
+            leaf for k, type in signature.items() for leaf in models.flatten(values[k], type)
         ]
         for index in list(version.global_arrays):
             operands.append(current().global_array(self.captures.entries[index].value).value)
         result = version.result
         op = func.Call(
-            version.symbol, operands, [] if result is None else lattice.leaf_types(result)
+            version.symbol, operands, [] if result is None else models.leaf_types(result)
         )
         if result is None:
             raise DeadEnd
-        return lattice.unflatten(result, iter(op.results), extents)
+        return models.unflatten(result, iter(op.results), extents)
 
     def declare(
         self, function: Function, signature: Signature, options: Options, is_entry: bool = False
@@ -240,7 +249,7 @@ class Functions:
 
     def _build(self, version: Version, called_at: Location | None) -> Block:
         function = version.function
-        body = Block(t for type in version.signature.values() for t in lattice.leaf_types(type))
+        body = Block(t for type in version.signature.values() for t in models.leaf_types(type))
         own = Context(version.options, self.captures, self.on_tensors)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
         own.bindings = version.bindings = {}
@@ -252,7 +261,7 @@ class Functions:
             extents: dict[str, Extent] = {}
             incoming = iter(list(body.arguments))
             values = {
-                k: lattice.unflatten(t, incoming, extents) for k, t in version.signature.items()
+                k: models.unflatten(t, incoming, extents) for k, t in version.signature.items()
             }
             for index in list(version.global_arrays):
                 hidden(self.captures.entries[index].value)
@@ -264,10 +273,10 @@ class Functions:
                 )
             except DeadEnd as end:
                 end.emit()
-                func.Return([] if version.result is None else lattice.undefined(version.result))
+                func.Return([] if version.result is None else models.undefined(version.result))
                 return body
             _check_cells_unchanged(frame, cells)
-            func.Return(lattice.flatten(result, _widen_result(version, result, extents)))
+            func.Return(models.flatten(result, _widen_result(version, result, extents)))
         return body
 
 
@@ -297,7 +306,7 @@ def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> 
 
     name = version.function.name
     for part in parts(result):
-        has_leaves = lattice.leaf_types(lattice.type_of(part))
+        has_leaves = models.leaf_types(type_of(part))
         if (isinstance(part, Symbolic) and not has_leaves) or (
             version.is_entry and isinstance(part, Foreign)
         ):
@@ -306,7 +315,7 @@ def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> 
                 location(),
                 help="return numbers, arrays, enums, constants or tuples of them",
             )
-    type = lattice.map_extents(lattice.type_of(result), exported)
+    type = lattice.map_extents(type_of(result), exported)
     if version.is_entry:
         type = lattice.widen(type)
     if version.result is not None:
@@ -325,10 +334,9 @@ def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> 
 
 
 def _may_lack_an_object(type: Type) -> bool:
-    """The dispatcher makes every part of a result, which it can do of any bits only for numbers."""
-    if lattice.is_optional_type(type):
-        return not all(isinstance(leaf, Scalar) for leaf in leaves(type))
-    return isinstance(type, Bundle) and any(map(_may_lack_an_object, type.items))
+    """The dispatcher boxes an optional's value even when it is absent, and so undefined."""
+    optionals = [part for part in type.walk() if isinstance(part, OptionalType)]
+    return not all(part.boxes_any_bits for optional in optionals for part in optional.walk())
 
 
 def _check_cells_unchanged(frame: Frame, cells: Variables) -> None:
@@ -370,9 +378,9 @@ class _GlobalArrays:
             if current().on_tensors:
                 type = ArrayType(type.dtype, array.shape, writable=False, tensor=True)
             type = self.version.global_arrays.setdefault(index, type)
-            arguments = [self.body.add_argument(leaf) for leaf in lattice.leaf_types(type)]
+            arguments = [self.body.add_argument(leaf) for leaf in models.leaf_types(type)]
             with builder.at_start(self.body):
-                self.values[index] = lattice.unflatten(type, iter(arguments))
+                self.values[index] = models.unflatten(type, iter(arguments))
             if isinstance(name := self.captures.entries[index].key, str):
                 name_value(arguments[0], name)
         return self.values[index]

@@ -15,7 +15,7 @@ from ir.core import Op, Value
 from ir.errors import IRError
 from ir.verifier import verify_fields
 from pydsl.errors import CompileError
-from pydsl.frontend import facts, lattice
+from pydsl.frontend import facts, models
 from pydsl.frontend.annotated import convert_arguments
 from pydsl.frontend.binding import bind_signature
 from pydsl.frontend.context import current, location
@@ -33,7 +33,7 @@ from pydsl.frontend.values import (
     scalar_type,
 )
 from pydsl.language.annotations import CONST, declared_types
-from pydsl.language.types import DTYPES, ArrayType, Scalar
+from pydsl.language.types import ANY, DTYPES, ArrayType, Scalar
 from pydsl.language.vectors import Vector, VectorType
 
 
@@ -113,10 +113,10 @@ def _wrap(result: Any, declared: Any, arguments: list[Any]) -> Any:
         is_plain = shaped.rank == 1 and scalar.kind in "iuf" and scalar.dtype != np.float16
         detail = VectorType(scalar.dtype, shaped.shape[0] or 0) if is_plain else None
         return Foreign(result, Vector if is_plain else Value, detail)
-    shape = tuple(lattice.ANY if extent is None else extent for extent in shaped.shape)
+    shape = tuple(ANY if extent is None else extent for extent in shaped.shape)
     # It may be a view of any argument.
     writable = all(array.writable is True for array in arguments if isinstance(array, ArrayValue))
-    return lattice.unflatten(ArrayType(scalar.dtype, shape, "A", writable), iter([result]))
+    return models.unflatten(ArrayType(scalar.dtype, shape, "A", writable), iter([result]))
 
 
 def _scalar_type(element: mlir.Type, declared: Any, arguments: list[Any]) -> Scalar | None:

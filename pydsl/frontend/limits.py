@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from pydsl.errors import CompileError
-from pydsl.frontend.values import Record
+from pydsl.frontend.values import OrNone, Record, items_in
 from pydsl.language.typeof import MAX_NESTING
 
 MAX_PARTS = 1 << 16
@@ -20,7 +20,7 @@ CALL_STEPS = 40
 FREE_VISITS = 16
 """Work on a node of the user's counts only after this many visits, so length is never refused."""
 
-CONTAINERS = (tuple, list, Record)
+CONTAINERS = (tuple, list, Record, OrNone)
 
 
 class Budget:
@@ -57,20 +57,16 @@ def checked_size(container: Any) -> int:
     """How many parts a container has, unless they are too many or nest too deeply."""
     count, level = 0, [container]
     for _ in range(MAX_NESTING):
-        count += sum(len(_items(each)) for each in level)
+        count += sum(len(items_in(each)) for each in level)
         if count > MAX_PARTS:
             raise CompileError(
                 f"a tuple or list can hold at most {MAX_PARTS:,} items, nested ones included",
                 help="use an array instead",
             )
-        level = [item for each in level for item in _items(each) if isinstance(item, CONTAINERS)]
+        level = [item for each in level for item in items_in(each) if isinstance(item, CONTAINERS)]
         if not level:
             return count
     raise CompileError(f"tuples and lists can nest at most {MAX_NESTING} deep")
-
-
-def _items(container: Any) -> Any:
-    return container.fields.values() if isinstance(container, Record) else container
 
 
 def check_text(pieces: Iterable[object]) -> None:

@@ -18,15 +18,15 @@ from ir.core import Block, Region, Value
 from ir.support.deep import deep
 from ir.types import i64, index
 from pydsl.errors import CompileError
-from pydsl.frontend import facts, flow, lattice, tensors
+from pydsl.frontend import facts, flow, lattice, models, tensors
 from pydsl.frontend.context import constant, inside, pure
 from pydsl.frontend.flow import NEXT, Code, Outcome, Path
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, iterate
-from pydsl.frontend.lattice import SAME, UNBOUND, Conflict
+from pydsl.frontend.lattice import SAME
 from pydsl.frontend.numbers import truth
-from pydsl.frontend.values import Number
-from pydsl.language.types import BOOL, INT, Type
+from pydsl.frontend.values import UNBOUND, Conflict, Number, type_of
+from pydsl.language.types import ANY, BOOL, INT, Type
 
 Body = Callable[[Any], Outcome]
 Types = dict[Hashable, Type]
@@ -131,17 +131,17 @@ class _Carried:
     def _guessed(self) -> Types:
         types = {}
         for key in self.keys:
-            type = lattice.widen(lattice.type_of(self.entry.get(key, UNBOUND)))
+            type = lattice.widen(type_of(self.entry.get(key, UNBOUND)))
             if key in self.guess:
                 type = lattice.join(self.guess[key], type)
-            types[key] = lattice.map_extents(type, lambda e: lattice.ANY if e is SAME else e)
+            types[key] = lattice.map_extents(type, lambda e: ANY if e is SAME else e)
         return types
 
     def _flatten(self, path: Path) -> list[Value]:
         return [
             leaf
             for key, type in self.types.items()
-            for leaf in lattice.flatten(path.variables.get(key, UNBOUND), type, path.taken)
+            for leaf in models.flatten(path.variables.get(key, UNBOUND), type, path.taken)
         ]
 
     def enter(self, leaves: Sequence[Value]) -> None:
@@ -151,7 +151,7 @@ class _Carried:
         """The leaves for the next pass, if the guess can hold the variables on this path."""
         for key, type in self.types.items() if path else ():
             assert path is not None
-            found = lattice.type_of(path.variables.get(key, UNBOUND))
+            found = type_of(path.variables.get(key, UNBOUND))
             wider = lattice.widen(lattice.join(type, found))
             if wider != type:
                 if isinstance(wider, Conflict) and wider is not found:
@@ -167,7 +167,7 @@ class _Carried:
 
     @staticmethod
     def _undefined(types: Types) -> list[Value]:
-        return [leaf for type in types.values() for leaf in lattice.undefined(type)]
+        return [leaf for type in types.values() for leaf in models.undefined(type)]
 
     def corrected(self, outcome: Outcome) -> Outcome:
         """After a wrong guess the IR is discarded, but what follows should see the better types."""
@@ -213,7 +213,7 @@ def _repeated(frame: Frame, loop: Loop, step: Code) -> Outcome:
     crossing = flow.Crossing([outcome], {})
     with inside(before):
         passed = [*leaves, *crossing.send(outcome)]
-        scf.Condition(lattice.as_flag(again is not None and again.taken), passed)
+        scf.Condition(models.as_flag(again is not None and again.taken), passed)
     after = Block(value.type for value in passed)
     with inside(after):
         scf.Yield(after.arguments[: len(leaves)])

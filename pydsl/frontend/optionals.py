@@ -13,7 +13,7 @@ from pydsl.frontend.context import call
 from pydsl.frontend.frames import Frame, innermost
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.raising import require
-from pydsl.frontend.values import Record, describe, is_optional, parts
+from pydsl.frontend.values import OrNone, describe, is_optional, parts
 
 T = TypeVar("T")
 
@@ -29,11 +29,11 @@ _REJECTING_NONE = (
 )
 
 
-def present(optional: Record, exception: type[Exception] = TypeError) -> Any:
+def present(optional: OrNone, exception: type[Exception] = TypeError) -> Any:
     """The value, for a use that raises on None."""
-    is_present, value = optional.fields.values()
-    require(truth(is_present), exception, f"expected {describe(value)}, but got None")
-    return value
+    message = f"expected {describe(optional.value)}, but got None"
+    require(truth(optional.is_present), exception, message)
+    return optional.value
 
 
 def call_with_optionals(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -61,8 +61,8 @@ def call_with_optionals(function: Any, args: tuple[Any, ...], kwargs: dict[str, 
     )
 
 
-def _either(optional: Record, use: Callable[[Any], Any]) -> Any:
-    is_present, value = optional.fields.values()
+def _either(optional: OrNone, use: Callable[[Any], Any]) -> Any:
+    is_present, value = optional.held()
     return flow.choose(innermost.get(), truth(is_present), lambda: use(value), lambda: use(None))
 
 
@@ -73,7 +73,7 @@ def assuming(frame: Frame, test: ast.expr, holds: bool, code: Callable[[], T]) -
         for name, is_present in _implied(test, holds):
             value = frame.variables.get(name)
             if is_optional(value) and frame.key(name) == name and not _assigns(test):
-                frame.variables[name] = value.fields["value"] if is_present else None
+                frame.variables[name] = value.value if is_present else None
         return code()
 
     return narrowed

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import enum
 import inspect
 from types import FunctionType, ModuleType
 from typing import Any
@@ -20,6 +19,7 @@ from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Bound, Foreign, Record, Symbolic, class_of, describe, is_number
 from pydsl.language.captures import MISSING, CaptureKind, read
 from pydsl.language.kernels import KernelBase
+from pydsl.language.types import has_immutable_datatype
 
 # Nobody rebinds what is in these, so calls need not check it.
 _STABLE_PACKAGES = frozenset({"numpy", "math", "cmath", "operator", "builtins", "pydsl"})
@@ -110,7 +110,7 @@ def _attribute_of_number(number: Any, name: str) -> Any:
 
 
 def _is_stable(value: Any, name: str) -> bool:
-    if isinstance(value, enum.Enum):
+    if has_immutable_datatype(value):
         return name not in vars(value)
     if isinstance(value, ModuleType):
         return value.__name__.partition(".")[0] in _STABLE_PACKAGES
@@ -124,7 +124,7 @@ def _through_class(value: Any, name: str) -> Any:
     is_class = isinstance(value, type)
     cls = value if is_class else class_of(value)
     member = inspect.getattr_static(cls, name, MISSING)
-    if member is MISSING or cls.__module__.partition(".")[0] in (*_STABLE_PACKAGES, "enum"):
+    if member is MISSING or cls.__module__.partition(".")[0] in _STABLE_PACKAGES | registry.modules:
         return MISSING
     if isinstance(member, classmethod):
         return Bound(capture("attribute", capture("attribute", cls, name), "__func__"), cls)

@@ -28,6 +28,10 @@ rules: dict[Any, list[Rule]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
+constructors: dict[type, Callable[..., Any]] = {}
+"""The rule for calling any subclass of a class. It is given the subclass first."""
+modules: set[str] = set()
+"""Standard modules whose methods have rules, so that their Python code is never compiled."""
 
 
 def _registrar(targets: tuple[Any, ...], when: Any, is_dsl: bool) -> Callable[[F], F]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydsl.errors import CompileError
-from pydsl.frontend import syntax
+from pydsl.frontend import registry, syntax
 from pydsl.frontend.context import call
 from pydsl.frontend.outside import capture
 from pydsl.frontend.values import class_of, describe
@@ -36,7 +36,7 @@ _METHODS: dict[Any, _Names] = {
     },
     **dict.fromkeys((bool, operator.truth), _Names("bool")),
 }
-_NOT_USERS = ("builtins", "enum", "numpy", "pydsl", "ir", "dialects")
+_NOT_USERS = ("builtins", "numpy", "pydsl", "ir", "dialects")
 
 
 def call_special(function: Any, args: tuple[Any, ...]) -> Any:
@@ -98,14 +98,15 @@ def _answers_first(left: type, right: type, name: str) -> bool:
 
 
 def _is_users(value: Any) -> bool:
-    return class_of(value).__module__.partition(".")[0] not in _NOT_USERS
+    package = class_of(value).__module__.partition(".")[0]
+    return package not in _NOT_USERS and package not in registry.modules
 
 
 def _method(value: Any, name: str) -> Any:
     """A special method that is written in Python, by the user rather than by a decorator."""
     cls, name = class_of(value), f"__{name}__"
     found = inspect.getattr_static(cls, name, None) if _is_users(value) else None
-    if not isinstance(found, FunctionType) or found.__module__ == "enum":
+    if not isinstance(found, FunctionType) or found.__module__ in registry.modules:
         return None
     is_generated = found.__code__.co_filename == "<string>"
     return None if is_generated else capture("attribute", cls, name)

@@ -18,7 +18,7 @@ from pydsl.frontend.expressions import condition, nested_function
 from pydsl.frontend.flow import NEXT, RESULT, RETURN, Outcome, Path
 from pydsl.frontend.frames import Cell, Frame
 from pydsl.frontend.iterables import Generated
-from pydsl.frontend.lattice import Conflict, as_flag
+from pydsl.frontend.models import as_flag
 from pydsl.frontend.numbers import as_bool, truth
 from pydsl.frontend.optionals import assuming
 from pydsl.frontend.outside import load_attribute
@@ -27,6 +27,7 @@ from pydsl.frontend.raising import DeadEnd, fail
 from pydsl.frontend.scopes import NOTHING, Names, reads
 from pydsl.frontend.syntax import refuse
 from pydsl.frontend.text import Thrown, throw_unless
+from pydsl.frontend.values import Conflict
 from pydsl.frontend.walking import STATEMENTS, assign, evaluate
 
 on = STATEMENTS.on

@@ -21,7 +21,7 @@ from ir.core import Block, Op, Value
 from ir.interfaces import RegionBranch
 from ir.types import TensorType, i64
 from pydsl.errors import CompileError
-from pydsl.frontend.lattice import leaf_types
+from pydsl.frontend.models import leaf_types
 from pydsl.frontend.values import ArrayValue
 from pydsl.language.types import ArrayType, Type
 

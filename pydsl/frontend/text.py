@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType, UnionType
@@ -18,9 +17,10 @@ from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import fail, field_types, raise_unless
 from pydsl.frontend.values import ArrayValue, Number, Symbolic, describe, is_number
+from pydsl.language.types import has_immutable_datatype
 
 _IMMUTABLE = (
-    *(NoneType, EllipsisType, str, bytes, range, enum.Enum),
+    *(NoneType, EllipsisType, str, bytes, range),
     *(type, UnionType, FunctionType, BuiltinFunctionType, ModuleType),
     *(np.dtype, np.finfo, np.iinfo, np.ufunc),
 )
@@ -34,7 +34,7 @@ def is_plain(value: Any) -> bool:
         return is_plain((value.start, value.stop, value.step))
     if isinstance(value, Symbolic):
         return False
-    return is_number(value) or isinstance(value, _IMMUTABLE)
+    return is_number(value) or isinstance(value, _IMMUTABLE) or has_immutable_datatype(value)
 
 
 class Field(NamedTuple):

@@ -18,7 +18,7 @@ from ir.location import UNKNOWN, FileLocation, Location
 from ir.support.deep import TooDeepError
 from ir.symbols import symbols_of
 from pydsl.errors import CompileError
-from pydsl.frontend import assignments, comprehensions, context, lattice, limits  # noqa: F401
+from pydsl.frontend import assignments, comprehensions, context, lattice, limits, models  # noqa: F401
 from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
 from pydsl.frontend.functions import Functions, Signature, Version
@@ -26,7 +26,7 @@ from pydsl.frontend.program import Program
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.tensors import settle_writes
 from pydsl.language.options import Options
-from pydsl.language.types import Constant, EnumType, Type, leaves
+from pydsl.language.types import ANY, Constant, Type
 
 
 @dataclass
@@ -54,7 +54,7 @@ def translate_all(entries: Sequence[Entry]) -> Program:
 
 
 def _translate(entries: Sequence[Entry]) -> Program:
-    given = [leaf for entry in entries for type in entry.types for leaf in leaves(type)]
+    given = [leaf for entry in entries for type in entry.types for leaf in type.leaves()]
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
     functions = Functions(compile_call, on_tensors)
     functions.captures.index(entries[0].function)
@@ -107,8 +107,8 @@ def _declare(functions: Functions, entry: Entry) -> Version:
     def rename(extent: int | str | None) -> int | str:
         if isinstance(extent, int):
             return extent
-        prefix = lattice.ANY if (extent or "").startswith(lattice.ANY) else "n"
-        is_anonymous = extent in (None, lattice.ANY)
+        prefix = ANY if (extent or "").startswith(ANY) else "n"
+        is_anonymous = extent in (None, ANY)
         return names.setdefault(object() if is_anonymous else extent, f"{prefix}{len(names)}")
 
     function = python_function(entry.function, with_defaults=False)
@@ -137,7 +137,7 @@ def _define(version: Version) -> func.Func:
     assert body is not None
     results = [] if version.result is None else [version.result]
     inputs = tuple(argument.type for argument in body.arguments)
-    type = mlir.FunctionType(inputs, tuple(t for r in results for t in lattice.leaf_types(r)))
+    type = mlir.FunctionType(inputs, tuple(t for r in results for t in models.leaf_types(r)))
     with builder.located(function.source.location(function.node)):
         op = func.Func(
             version.symbol, type, None if version.is_entry else "private", body=Region([body])
@@ -149,10 +149,6 @@ def _define(version: Version) -> func.Func:
 
 
 def _signedness(types: Sequence[Type]) -> list[dict[str, Attribute]] | None:
-    unsigned = [
-        not isinstance(leaf, EnumType) and leaf.dtype.kind == "u"
-        for type in types
-        for leaf in leaves(type)
-    ]
+    unsigned = [leaf.dtype.kind == "u" for type in types for leaf in type.leaves()]
     marks = [{UNSIGNED: UNIT} if flag else {} for flag in unsigned]
     return marks if any(unsigned) else None  # type: ignore[return-value]

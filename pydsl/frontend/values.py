@@ -2,43 +2,86 @@
 
 A value known at compile time is the Python object itself: `3`, `None`, `np.float32`, a function.
 Tuples (named ones too), lists and slices are Python's own, and may hold values of either kind.
-Everything that exists only at run time is one of the classes here.
+Everything that exists only at run time is a `Symbolic`.
 """
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeGuard
 
 import numpy as np
 
+from ir import types as mlir
 from ir.core import Value
-from ir.types import TensorType
-from pydsl.language.types import SCALARS, OrNone, Scalar
+from pydsl.language.types import (
+    SCALARS,
+    ArrayType,
+    Bundle,
+    Constant,
+    Layout,
+    OptionalType,
+    Scalar,
+    Type,
+)
 
 Extent = int | Value
 """A length: a number, or a value of type `index`."""
+UNBOUND: Any = object()
+"""The value of a variable that has none."""
 
 
 class Symbolic:
-    """Stands for an object that does not exist at compile time."""
+    """Stands for an object that does not exist at compile time. Its `cls` is that object's."""
 
     __slots__ = ()
 
+    def static_type(self) -> Type:
+        """A value whose class gives none cannot be joined with any other."""
+        return Constant(self)
+
     def held(self) -> tuple[Any, ...]:
-        """The values inside, for a class that cannot cross from one block to another."""
+        """The SSA values, and the values of the front end, that it is made of."""
         return ()
 
+    def describe(self) -> str:
+        return class_of(self).__name__
+
     def __bool__(self) -> bool:
-        raise TypeError(f"the truth of {describe(self)} is not known at compile time")
+        raise TypeError(f"the truth of {self.describe()} is not known at compile time")
+
+
+class Single(Symbolic):
+    """A value that is one SSA value."""
+
+    __slots__ = ()
+    value: Value
+
+    def held(self) -> tuple[Any, ...]:
+        return (self.value,)
+
+    def describe(self) -> str:
+        return str(self.static_type())
+
+
+class Aggregate(Symbolic):
+    """A value that, like a tuple, is no more than the values that it holds."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Number(Symbolic):
+class Number(Single):
     value: Value
     type: Scalar
+
+    @property
+    def cls(self) -> Any:
+        return self.type.cls
+
+    def static_type(self) -> Type:
+        return self.type
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,6 +92,7 @@ class ArrayValue(Symbolic):
     dtype: np.dtype[Any]
     shape: tuple[Extent, ...]
     writable: bool | Value = True
+    cls = np.ndarray
 
     @property
     def ndim(self) -> int:
@@ -56,19 +100,38 @@ class ArrayValue(Symbolic):
 
     @property
     def is_tensor(self) -> bool:
-        return isinstance(self.value.type, TensorType)
+        return isinstance(self.value.type, mlir.TensorType)
+
+    def static_type(self) -> Type:
+        writable = self.writable if isinstance(self.writable, bool) else None
+        return ArrayType(self.dtype, self.shape, _layout(self.value.type), writable, self.is_tensor)
+
+    def held(self) -> tuple[Any, ...]:
+        return (self.value, self.writable, *self.shape)
+
+    def describe(self) -> str:
+        return str(ArrayType(self.dtype, (None,) * self.ndim))
+
+
+def _layout(type: mlir.Type) -> Layout:
+    if not isinstance(type, mlir.MemRefType) or type.layout is None:
+        return "C"
+    strides = type.strides_and_offset()[0]
+    return "R" if strides[-1:] == (1,) else "F" if strides[:1] == (1,) else "A"
+
+
+@dataclass(frozen=True)
+class ForeignType(Type):
+    inner: mlir.Type
+    cls: type
+    detail: Any
+
+    def __str__(self) -> str:
+        return str(self.detail or self.inner)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class EnumValue(Symbolic):
-    """The member of `cls` whose place in it is `value`."""
-
-    value: Value
-    cls: type[enum.Enum]
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Foreign(Symbolic):
+class Foreign(Single):
     """A value of any other MLIR type: a vector, or whatever an intrinsic made."""
 
     value: Value
@@ -76,21 +139,101 @@ class Foreign(Symbolic):
     detail: Any = None
     """What the rules for `cls` need to know beyond the MLIR type."""
 
+    def static_type(self) -> Type:
+        return ForeignType(self.value.type, self.cls, self.detail)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Record(Symbolic):
+class Record(Aggregate):
     """A dataclass instance, which is read-only."""
 
     cls: type
     fields: dict[str, Any]
 
+    def static_type(self) -> Type:
+        return Bundle(tuple(map(type_of, self.held())), self.cls, tuple(self.fields))
+
+    def held(self) -> tuple[Any, ...]:
+        return tuple(self.fields.values())
+
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Bound(Symbolic):
+class Bound(Aggregate):
     """A method with its receiver."""
 
     function: Any
     receiver: Any
+
+    def static_type(self) -> Type:
+        return Bundle(tuple(map(type_of, self.held())), Bound)
+
+    def held(self) -> tuple[Any, ...]:
+        return self.function, self.receiver
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class OrNone(Aggregate):
+    """`value` if `is_present`, and otherwise None."""
+
+    is_present: Number
+    value: Any
+
+    def static_type(self) -> Type:
+        return OptionalType(type_of(self.value))
+
+    def held(self) -> tuple[Any, ...]:
+        return self.is_present, self.value
+
+    def describe(self) -> str:
+        return f"{describe(self.value)} or None"
+
+
+@dataclass(frozen=True)
+class MaybeType(Type):
+    inner: Type
+
+    def map(self, change: Callable[[Type], Type]) -> Type:
+        return MaybeType(self.inner.map(change))
+
+
+@dataclass(frozen=True, eq=False)
+class Maybe(Symbolic):
+    """The value of a variable that only some paths have assigned."""
+
+    bound: Value
+    value: Any
+
+    def static_type(self) -> Type:
+        return MaybeType(type_of(self.value))
+
+    def held(self) -> tuple[Any, ...]:
+        return self.bound, self.value
+
+
+@dataclass(frozen=True)
+class Conflict(Type):
+    """Types that have no join. It is also the variable's value, and an error once that is read."""
+
+    first: Type
+    second: Type
+    in_loop: bool = False
+
+
+def items_in(value: Any) -> Any:
+    """The values in a tuple, a list, a slice or an aggregate; None for anything else."""
+    if isinstance(value, tuple | list):
+        return value
+    if isinstance(value, slice):
+        return value.start, value.stop, value.step
+    return value.held() if isinstance(value, Aggregate) else None
+
+
+def type_of(value: Any) -> Type:
+    if isinstance(value, Symbolic):
+        return value.static_type()
+    if (items := items_in(value)) is not None:
+        return Bundle(tuple(map(type_of, items)), type(value), getattr(value, "_fields", ()))
+    return value if isinstance(value, Conflict) else Constant(value)
 
 
 def scalar_type(value: Any) -> Scalar | None:
@@ -102,55 +245,36 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Number) or type(value) in SCALARS
 
 
-def is_optional(value: Any) -> TypeGuard[Record]:
-    return isinstance(value, Record) and value.cls is OrNone
+def is_optional(value: Any) -> TypeGuard[OrNone]:
+    return isinstance(value, OrNone)
 
 
-def parts(value: Any, is_whole: Callable[[Record], bool] | None = None) -> Iterator[Any]:
-    """Everything inside nested tuples, lists, slices, and records that are not taken whole."""
+def parts(value: Any, is_whole: Callable[[Any], bool] | None = None) -> Iterator[Any]:
+    """Everything inside nested tuples, lists, slices, and aggregates that are not taken whole."""
     pending = [value]
     while pending:
         item = pending.pop()
-        if isinstance(item, tuple | list):
-            pending += reversed(item)
-        elif isinstance(item, slice):
-            pending += (item.step, item.stop, item.start)
-        elif isinstance(item, Record) and not (is_whole and is_whole(item)):
-            pending += reversed(item.fields.values())
-        elif isinstance(item, Bound):
-            pending += (item.receiver, item.function)
-        else:
+        if (items := items_in(item)) is None or (is_whole and is_whole(item)):
             yield item
+        else:
+            pending += reversed(items)
 
 
 def is_known(value: Any) -> bool:
     """Whether the value is a real Python object through and through."""
-    if isinstance(value, tuple | list):
-        return all(map(is_known, value))
-    if isinstance(value, slice):
-        return is_known((value.start, value.stop, value.step))
-    return not isinstance(value, Symbolic)
+    items = items_in(value)
+    return not isinstance(value, Symbolic) and (items is None or all(map(is_known, items)))
 
 
 def class_of(value: Any) -> type:
     """What `type(value)` is in Python."""
-    if isinstance(value, Number):
-        return value.type.cls
-    if isinstance(value, ArrayValue):
-        return np.ndarray
     return getattr(value, "cls", object) if isinstance(value, Symbolic) else type(value)
 
 
 def describe(value: Any) -> str:
     """A value's type, in the words of an error message."""
-    if (scalar := scalar_type(value)) is not None:
-        return str(scalar)
-    if isinstance(value, ArrayValue):
-        return f"{value.dtype.name}[{', '.join(':' * value.ndim) or '()'}]"
-    if isinstance(value, Foreign):
-        return str(value.detail or value.value.type)
-    if is_optional(value):
-        return f"{describe(value.fields['value'])} or None"
+    if isinstance(value, Symbolic):
+        return value.describe()
     if type(value) is tuple:
         return f"({', '.join(map(describe, value))}{',' if len(value) == 1 else ''})"
-    return "None" if value is None else class_of(value).__name__
+    return "None" if value is None else str(SCALARS.get(type(value), type(value).__name__))

@@ -14,10 +14,20 @@ from pydsl.frontend.context import current, location
 from pydsl.frontend.flow import RESULT, name_value
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import OneShot
-from pydsl.frontend.lattice import UNBOUND, Conflict, Maybe
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.text import Text
-from pydsl.frontend.values import ArrayValue, EnumValue, Number, class_of, describe, parts
+from pydsl.frontend.values import (
+    UNBOUND,
+    ArrayValue,
+    Conflict,
+    Foreign,
+    Maybe,
+    Single,
+    class_of,
+    describe,
+    parts,
+    type_of,
+)
 from pydsl.language.types import ArrayType, Constant, Scalar, Type
 
 
@@ -52,7 +62,7 @@ def store(frame: Frame, name: str, value: Any) -> None:
     if not frame.is_ours:
         _check_storable(name, value)
         current().bindings[location(), name] = describe(value)
-        if isinstance(value, Number | ArrayValue | EnumValue):
+        if isinstance(value, Single | ArrayValue) and not isinstance(value, Foreign):
             name_value(value.value, key)
     frame.assignments.setdefault(key, []).append((location(), value))
     frame.variables[key] = value
@@ -109,13 +119,9 @@ def _in_words(type: Type) -> str:
 def _origin(frame: Frame, key: Hashable, type: Type) -> Location | None:
     """The last assignment that gave the variable such a type."""
     history = frame.assignments.get(key, [])[::-1]
-    alike = [
-        at for at, value in history if lattice.spell(lattice.type_of(value)) == lattice.spell(type)
-    ]
+    alike = [at for at, value in history if lattice.spell(type_of(value)) == lattice.spell(type)]
     joinable = [
-        at
-        for at, value in history
-        if not isinstance(lattice.join(lattice.type_of(value), type), Conflict)
+        at for at, value in history if not isinstance(lattice.join(type_of(value), type), Conflict)
     ]
     return next(iter(alike + joinable), None)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import enum
 import sys
 from collections.abc import Callable, Mapping, Sequence, Set
 from typing import Any
@@ -19,10 +18,10 @@ from pydsl.language.types import (
     ArrayType,
     Bundle,
     Constant,
-    EnumType,
     Layout,
     Scalar,
     Type,
+    datatype_of,
 )
 
 MAX_NESTING = 32
@@ -125,8 +124,8 @@ def type_of(value: Any, depth: int = 0) -> Type:
     cls = type(value)
     if cls in SCALARS:
         return _scalar_type(value, SCALARS[cls])
-    if isinstance(value, enum.Enum):
-        return EnumType(cls) if any(value is member for member in cls) else Constant(value)
+    if datatype := datatype_of(cls):
+        return datatype.of(value)
     if (names := field_names(value)) is not None:
         if depth >= MAX_NESTING:
             raise CompileError(f"its items nest more than {MAX_NESTING} deep")

@@ -1,15 +1,16 @@
 """The types of the values that kernels take, compute and return.
 
-A value crosses into native code as its *leaves*: a scalar, an array or an enum member is one, a
-bundle has those of its items in order, and a constant has none.
+A type says how it joins another, how its values pass between Python and native code, and how it is
+written to the cache. It needs no compiler: which SSA values hold it is said by its data model, in
+`frontend/models.py`. The types here are the core ones; `pydsl/datatypes` has the others.
 """
 
 from __future__ import annotations
 
-import enum
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -37,8 +38,101 @@ DTYPES: dict[str, np.dtype[Any]] = {
 """The element types that compile, by their short names."""
 
 
+class Lattice(NamedTuple):
+    """What the front end hands to `Type.join`."""
+
+    join: Callable[[Type, Type], Type | None]
+    join_extents: Callable[[Any, Any], Any]
+    promote: Callable[[Scalar, Scalar], Scalar]
+
+
+class Marshaller(Protocol):
+    """Writes the steps of a call plan. `dispatch.plans.PlanWriter` says what each one does."""
+
+    def convert(self, value: object, function: Callable[[Any], Any]) -> Any: ...
+    def expect(self, value: object) -> None: ...
+    def read_scalar(self, scalar: Scalar) -> None: ...
+    def read_array(self, value: Any, expected: ArrayType) -> None: ...
+    def read_tuple(self, value: tuple[Any, ...]) -> None: ...
+    def make_through(self, function: Callable[[Any], Any]) -> None: ...
+    def make_constant(self, value: object) -> None: ...
+    def make_scalar(self, scalar: Scalar) -> None: ...
+    def make_array(self, result: ArrayType) -> None: ...
+    def make_tuple(self, items: tuple[Type, ...]) -> None: ...
+
+
 class Type:
+    """The base of all types, which are frozen dataclasses."""
+
     __slots__ = ()
+    by_name: ClassVar[dict[str, type[Type]]] = {}
+    boxes_any_bits: ClassVar[bool] = True
+    """Whether it is safe to `box` undefined words."""
+
+    def __init_subclass__(cls) -> None:
+        Type.by_name[cls.__name__] = cls
+
+    def children(self) -> tuple[Type, ...]:
+        return ()
+
+    def walk(self) -> list[Type]:
+        return [self, *(part for child in self.children() for part in child.walk())]
+
+    def map(self, change: Callable[[Type], Type]) -> Type:
+        """The type with `change` applied to each part that has no children."""
+        return change(self)
+
+    def leaves(self) -> list[Scalar | ArrayType]:
+        """The numbers and arrays as which a value passes to and from native code."""
+        return [leaf for child in self.children() for leaf in child.leaves()]
+
+    def join(self, other: Self, lattice: Lattice) -> Type | None:
+        """The least type that holds the values of both, if there is one."""
+        return self if self == other else None
+
+    def unbox(self, plan: Marshaller, value: Any) -> None:
+        """Write the steps that test for an argument like `value`, and read its leaves."""
+        raise NotImplementedError
+
+    def box(self, plan: Marshaller) -> None:
+        """Write the steps that make a result from its leaves."""
+        raise NotImplementedError
+
+    def encode(self, encode: Callable[[Any], Any]) -> list[Any]:
+        """The constructor's arguments, for the cache. `encode` takes any object to JSON."""
+        return [encode(getattr(self, f.name)) for f in fields(self) if f.compare]  # type: ignore[arg-type]
+
+    def objects(self) -> Iterator[Any]:
+        """The constants and classes that the type refers to, which guards must watch."""
+        for child in self.children():
+            yield from child.objects()
+
+
+class Datatype(Type):
+    """The type of the instances of a Python class, which a folder of `pydsl/datatypes` adds."""
+
+    __slots__ = ()
+    by_class: ClassVar[dict[type, type[Datatype]]] = {}
+    is_immutable: ClassVar[bool] = False
+
+    @classmethod
+    def of(cls, value: Any) -> Type:
+        """The type of an instance."""
+        raise NotImplementedError
+
+    @staticmethod
+    def fingerprint(thing: Any) -> object:
+        """All that compiled code may assume of an instance, or of a subclass, as JSON."""
+        raise NotImplementedError
+
+
+def datatype_of(cls: type) -> type[Datatype] | None:
+    known = Datatype.by_class
+    return next((known[base] for base in cls.__mro__ if base in known), None)
+
+
+def has_immutable_datatype(value: object) -> bool:
+    return (datatype := datatype_of(type(value))) is not None and datatype.is_immutable
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +158,32 @@ class Scalar(Type):
             return self.cls.__name__
         return "np.bool" if self.kind == "b" else self.dtype.name
 
+    def leaves(self) -> list[Scalar | ArrayType]:
+        return [self]
 
+    def join(self, other: Self, lattice: Lattice) -> Type | None:
+        joined = lattice.promote(self, other)
+        literals = [*(self.literals or ()), *(other.literals or ())]
+        if not literals or joined.kind not in "iu":
+            return joined
+        if joined.python:
+            return Scalar(joined.dtype, True, (min(literals), max(literals)))
+        needed = [*literals, np.iinfo(joined.dtype).min, np.iinfo(joined.dtype).max]
+        for dtype in _INTEGERS:
+            if np.iinfo(dtype).min <= min(needed) and max(needed) <= np.iinfo(dtype).max:
+                return Scalar(dtype)
+        return None
+
+    def unbox(self, plan: Marshaller, value: Any) -> None:
+        if type(value) is not self.cls:
+            plan.convert(value, self.cls)
+        plan.read_scalar(self)
+
+    def box(self, plan: Marshaller) -> None:
+        plan.make_scalar(self)
+
+
+_INTEGERS = [np.dtype(f"{kind}{size}") for size in (1, 2, 4, 8) for kind in "ui"]
 _PYTHON_CLASSES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex}
 BOOL, INT, FLOAT, COMPLEX = (Scalar(np.dtype(cls), True) for cls in _PYTHON_CLASSES.values())
 
@@ -80,13 +199,16 @@ SCALAR_NAMES: dict[str, Scalar] = {str(scalar): scalar for scalar in SCALARS.val
 
 Layout = Literal["C", "F", "R", "A"]
 """C: contiguous by rows. F and R: the first, or the last, axis has unit stride. A: any strides."""
+ANY = "?"
+"""An unknown extent that may be 1, as may one whose name starts with this."""
 
 
 @dataclass(frozen=True, slots=True)
 class ArrayType(Type):
     """An `ndarray`. An extent is a number, a name (equal wherever it occurs) or None.
 
-    An argument's extents that are 1 are always given as numbers, so its others never broadcast.
+    None and plain names are never 1, so they never broadcast. In the front end an extent may also
+    be an SSA value, which it is known to equal.
     """
 
     dtype: np.dtype[Any]
@@ -95,6 +217,7 @@ class ArrayType(Type):
     writable: bool | None = True
     """None if it is known only at run time; a second leaf, an i1, then says."""
     tensor: bool = False
+    boxes_any_bits = False
 
     @property
     def ndim(self) -> int:
@@ -104,11 +227,27 @@ class ArrayType(Type):
         extents = [str(extent) if isinstance(extent, int) else ":" for extent in self.shape]
         return f"{self.dtype.name}[{', '.join(extents) or '()'}]"
 
+    def leaves(self) -> list[Scalar | ArrayType]:
+        return [self, BOOL] if self.writable is None else [self]
 
-class OrNone:
-    """The class of a bundle of a flag and a value, which stands for None unless the flag is set."""
+    def join(self, other: Self, lattice: Lattice) -> Type | None:
+        if (self.dtype, self.ndim, self.tensor) != (other.dtype, other.ndim, other.tensor):
+            return None
+        layouts = {self.layout, other.layout}
+        by_rows = layouts <= {"C", "R"} or (self.ndim == 1 and "A" not in layouts)
+        return ArrayType(
+            self.dtype,
+            tuple(map(lattice.join_extents, self.shape, other.shape)),
+            self.layout if len(layouts) == 1 else "R" if by_rows else "A",
+            self.writable if self.writable == other.writable else None,
+            self.tensor,
+        )
 
-    FIELDS = ("is_present", "value")
+    def unbox(self, plan: Marshaller, value: Any) -> None:
+        plan.read_array(value, self)
+
+    def box(self, plan: Marshaller) -> None:
+        plan.make_array(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,21 +260,75 @@ class Bundle(Type):
 
     def __str__(self) -> str:
         items = ", ".join(map(str, self.items))
-        if self.cls is OrNone:
-            return f"{self.items[1]} or None"
         if self.cls is tuple:
             return f"({items}{',' if len(self.items) == 1 else ''})"
         return f"[{items}]" if self.cls is list else f"{self.cls.__name__}({items})"
 
+    def children(self) -> tuple[Type, ...]:
+        return self.items
+
+    def map(self, change: Callable[[Type], Type]) -> Type:
+        return Bundle(tuple(item.map(change) for item in self.items), self.cls, self.names)
+
+    def join(self, other: Self, lattice: Lattice) -> Type | None:
+        if (self.cls, self.names, len(self.items)) != (other.cls, other.names, len(other.items)):
+            return None
+        items = tuple(filter(None, map(lattice.join, self.items, other.items)))
+        return replace(self, items=items) if len(items) == len(self.items) else None
+
+    def unbox(self, plan: Marshaller, value: Any) -> None:
+        if not isinstance(value, tuple):
+            value = plan.convert(value, lambda it: tuple([getattr(it, n) for n in self.names]))
+        plan.read_tuple(value)
+        for item, item_type in zip(value, self.items, strict=True):
+            item_type.unbox(plan, item)
+
+    def box(self, plan: Marshaller) -> None:
+        if self.cls is not tuple:
+            plan.make_through(_assembler(self.cls, self.names))
+        plan.make_tuple(self.items)
+
+    def objects(self) -> Iterator[Any]:
+        yield self.cls
+        yield from Type.objects(self)
+
+
+def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], object]:
+    """What makes a bundle from its items, without running its constructor a second time."""
+    if cls is list:
+        return list
+    if cls is dict:
+        return lambda items: dict(zip(names, items, strict=True))
+    if issubclass(cls, tuple):
+        return functools.partial(tuple.__new__, cls)
+
+    def assemble(items: tuple[Any, ...]) -> object:
+        made = object.__new__(cls)
+        for name, item in zip(names, items, strict=True):
+            object.__setattr__(made, name, item)
+        return made
+
+    return assemble
+
 
 @dataclass(frozen=True, slots=True)
-class EnumType(Type):
-    """A member of an enum, held as an i64: its place in `list(cls)`."""
+class OptionalType(Type):
+    """An `inner`, or None: a flag that says which, and the leaves of `inner`."""
 
-    cls: type[enum.Enum]
+    inner: Type
 
     def __str__(self) -> str:
-        return self.cls.__name__
+        return f"{self.inner} or None"
+
+    def children(self) -> tuple[Type, ...]:
+        return BOOL, self.inner
+
+    def map(self, change: Callable[[Type], Type]) -> Type:
+        return OptionalType(self.inner.map(change))
+
+    def box(self, plan: Marshaller) -> None:
+        plan.make_through(lambda items: items[1] if items[0] else None)
+        plan.make_tuple(self.children())
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -156,6 +349,15 @@ class Constant(Type):
             return str(SCALARS[type(value)])
         return getattr(value, "__name__", None) or repr(value)
 
+    def unbox(self, plan: Marshaller, value: Any) -> None:
+        plan.expect(value)
+
+    def box(self, plan: Marshaller) -> None:
+        plan.make_constant(self.value)
+
+    def objects(self) -> Iterator[Any]:
+        yield self.value
+
 
 def _identity(value: Any) -> object:
     """Equal just for interchangeable values: 1 is not True, and 0.0 is not -0.0."""
@@ -166,13 +368,3 @@ def _identity(value: Any) -> object:
     if isinstance(value, str | np.dtype | range):
         return type(value), repr(value)
     return id(value)
-
-
-def leaves(type: Type) -> Iterator[Scalar | ArrayType | EnumType]:
-    if isinstance(type, Bundle):
-        for item in type.items:
-            yield from leaves(item)
-    elif isinstance(type, Scalar | ArrayType | EnumType):
-        yield type
-        if isinstance(type, ArrayType) and type.writable is None:
-            yield BOOL

@@ -2,5 +2,6 @@
 
 # Later rules are tried first, so the order matters.
 # isort: off
-from pydsl.library import containers, iteration, scalars, objects, printing  # noqa: F401
-from pydsl.library import arrays, routines, vectors  # noqa: F401
+from pydsl.library import containers, iteration, scalars, objects  # noqa: F401
+from pydsl.datatypes.enums import rules  # noqa: F401
+from pydsl.library import printing, arrays, routines, vectors  # noqa: F401

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from dialects import arith
@@ -83,7 +83,7 @@ def _item(items: Items, key: Any) -> Any:
         fail(IndexError, message)
     if isinstance(position, int):
         return items[position]
-    return pick(items, checked_position(position, facts.index_value(len(items)), message))
+    return lattice.pick(items, checked_position(position, facts.index_value(len(items)), message))
 
 
 def checked_position(position: Value, length: Value, message: str) -> Value:
@@ -93,23 +93,6 @@ def checked_position(position: Value, length: Value, message: str) -> Value:
         position = pure(arith.Select(negative, pure(arith.AddI(position, length)), position))
     require(pure(arith.CmpI("ult", position, length)), IndexError, message)
     return position
-
-
-def pick(items: Sequence[Any], position: Value) -> Any:
-    """The item at a run-time position, in the type that all the items meet in."""
-    if isinstance(known := arith.constant_value(position), int) and 0 <= known < len(items):
-        return items[known]
-    if isinstance(functools.reduce(lattice.join, map(lattice.type_of, items)), lattice.Conflict):
-        raise CompileError(
-            f"the items of {describe(tuple(items))} have no common type, "
-            "so which one is taken must be known at compile time",
-            help="use a constant index, or loop over the tuple itself",
-        )
-    chosen = items[-1]
-    for place in reversed(range(len(items) - 1)):
-        here = pure(arith.CmpI("eq", position, facts.index_value(place)))
-        chosen = lattice.select(here, items[place], chosen)
-    return chosen
 
 
 def _equal(first: Any, second: Any) -> Condition:

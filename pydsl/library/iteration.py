@@ -27,14 +27,14 @@ from pydsl.frontend.iterables import (
     iterate,
     unrolled,
 )
-from pydsl.frontend.lattice import UNBOUND, Maybe
+from pydsl.frontend.lattice import pick
 from pydsl.frontend.numbers import as_bool, as_index, truth
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import foldable, implements, primitive, rule
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import Extent, Record, class_of, is_number, scalar_type
+from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_number, scalar_type
 from pydsl.language.ranges import affine_range, prange, static_range
-from pydsl.library.containers import checked_position, pick
+from pydsl.library.containers import checked_position
 
 foldable(range, min, max, any, all)
 

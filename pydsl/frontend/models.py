@@ -1,0 +1,197 @@
+"""Data models: which SSA values, its *leaves*, hold a value of each type.
+
+Values pass as their leaves into and out of regions and functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from dialects import arith, memref, tensor, ub
+from dialects.py import escape
+from ir import types as mlir
+from ir.core import Value
+from pydsl.frontend import facts
+from pydsl.frontend.context import constant, pure
+from pydsl.frontend.mlir_types import array_type, element_type
+from pydsl.frontend.numbers import convert, negate
+from pydsl.frontend.raising import DeadEnd, raise_unless
+from pydsl.frontend.values import (
+    UNBOUND,
+    ArrayValue,
+    Bound,
+    Extent,
+    Foreign,
+    ForeignType,
+    Maybe,
+    MaybeType,
+    Number,
+    OrNone,
+    Record,
+    items_in,
+)
+from pydsl.language.types import (
+    ANY,
+    BOOL,
+    INT,
+    ArrayType,
+    Bundle,
+    Constant,
+    OptionalType,
+    Scalar,
+    Type,
+)
+
+Extents = dict[str, Extent] | None
+Flag = bool | Value
+
+
+class Model:
+    """`class M(Model, of=T)` is the model of the types of class `T`. This one has no leaves."""
+
+    by_type: ClassVar[dict[type[Type], Model]] = {}
+
+    def __init_subclass__(cls, of: type[Type]) -> None:
+        Model.by_type[of] = cls()
+
+    def leaf_types(self, type: Any) -> list[mlir.Type]:
+        return []
+
+    def flatten(self, value: Any, type: Any, when: Flag) -> list[Value]:
+        return []
+
+    def unflatten(self, type: Any, leaves: Iterator[Value], named: Extents) -> Any:
+        return type.value if isinstance(type, Constant) else type
+
+
+def _model(of: Type) -> Model:
+    return Model.by_type.get(type(of)) or Model()
+
+
+def leaf_types(type: Type) -> list[mlir.Type]:
+    return _model(type).leaf_types(type)
+
+
+def flatten(value: Any, type: Type, when: Flag = True) -> list[Value]:
+    """The leaves of a value converted to a joined type. It may raise only `when` that is true."""
+    return _model(type).flatten(value, type, when)
+
+
+def unflatten(type: Type, leaves: Iterator[Value], named: Extents = None) -> Any:
+    """The value that these leaves make up. `named` holds, and gains, the named extents."""
+    return _model(type).unflatten(type, leaves, named)
+
+
+def undefined(type: Type) -> list[Value]:
+    """Leaves for a path on which nothing will read them."""
+    return [pure(ub.Poison(leaf)) for leaf in leaf_types(type)]
+
+
+def as_flag(condition: Flag) -> Value:
+    return constant(condition, mlir.i1) if isinstance(condition, bool) else condition
+
+
+class ScalarModel(Model, of=Scalar):
+    def leaf_types(self, type: Scalar) -> list[mlir.Type]:
+        return [element_type(type.dtype)]
+
+    def flatten(self, value: Any, type: Scalar, when: Flag) -> list[Value]:
+        may_not_fit = isinstance(value, Number) and value.type == INT and type.dtype != INT.dtype
+        if may_not_fit and isinstance(when, Value):
+            value = Number(pure(arith.Select(when, value.value, constant(0, mlir.i64))), INT)
+        try:
+            return [convert(value, type.dtype)]
+        except DeadEnd as end:
+            raise_unless(negate(as_flag(when)), OverflowError, [escape(end.message)])
+            return undefined(type)
+
+    def unflatten(self, type: Scalar, leaves: Iterator[Value], named: Extents) -> Any:
+        return Number(next(leaves), type)
+
+
+class ArrayModel(Model, of=ArrayType):
+    def leaf_types(self, type: ArrayType) -> list[mlir.Type]:
+        return [array_type(type), *([mlir.i1] if type.writable is None else ())]
+
+    def flatten(self, value: Any, type: ArrayType, when: Flag) -> list[Value]:
+        wanted, cast = array_type(type), tensor.Cast if type.tensor else memref.Cast
+        data = value.value if value.value.type is wanted else cast(value.value, wanted).result
+        return [data, *([as_flag(value.writable)] if type.writable is None else ())]
+
+    def unflatten(self, type: ArrayType, leaves: Iterator[Value], named: Extents) -> Any:
+        data, known = next(leaves), {} if named is None else named
+        shape = tuple(_extent(data, axis, e, known) for axis, e in enumerate(type.shape))
+        writable = next(leaves) if type.writable is None else type.writable
+        return ArrayValue(data, type.dtype, shape, writable)
+
+
+def _extent(data: Value, axis: int, extent: Any, named: dict[str, Extent]) -> Extent:
+    if isinstance(extent, int | Value):
+        return extent
+    if extent in named:
+        return named[extent]
+    dim = memref.Dim if isinstance(data.type, mlir.MemRefType) else tensor.Dim
+    length = dim(data, arith.constant(axis, mlir.index)).result
+    found = facts.new_extent(length, (extent or "").startswith(ANY))
+    if extent not in (None, ANY):
+        named[extent] = found
+    return found
+
+
+class BundleModel(Model, of=Bundle):
+    def leaf_types(self, type: Bundle) -> list[mlir.Type]:
+        return [leaf for item in type.items for leaf in leaf_types(item)]
+
+    def flatten(self, value: Any, type: Bundle, when: Flag) -> list[Value]:
+        pairs = zip(items_in(value), type.items, strict=True)
+        return [leaf for item, part in pairs for leaf in flatten(item, part, when)]
+
+    def unflatten(self, type: Bundle, leaves: Iterator[Value], named: Extents) -> Any:
+        items = [unflatten(item, leaves, named) for item in type.items]
+        if issubclass(type.cls, tuple):
+            return tuple.__new__(type.cls, items)
+        if type.cls is list:
+            return items
+        if type.cls in (slice, Bound):
+            return type.cls(*items)
+        return Record(type.cls, dict(zip(type.names, items, strict=True)))
+
+
+class MaybeModel(Model, of=MaybeType):
+    """A flag, and leaves that are undefined unless it is set."""
+
+    def leaf_types(self, type: MaybeType) -> list[mlir.Type]:
+        return [mlir.i1, *leaf_types(type.inner)]
+
+    def flatten(self, value: Any, type: MaybeType, when: Flag) -> list[Value]:
+        if value is UNBOUND:
+            return [as_flag(False), *undefined(type.inner)]
+        if not isinstance(value, Maybe):
+            return [as_flag(True), *flatten(value, type.inner, when)]
+        both = value.bound if when is True else pure(arith.AndI(as_flag(when), value.bound))
+        return [value.bound, *flatten(value.value, type.inner, both)]
+
+    def unflatten(self, type: MaybeType, leaves: Iterator[Value], named: Extents) -> Any:
+        return Maybe(next(leaves), unflatten(type.inner, leaves, named))
+
+
+class OptionalModel(MaybeModel, of=OptionalType):
+    def flatten(self, value: Any, type: Any, when: Flag) -> list[Value]:
+        if isinstance(value, OrNone):
+            value = Maybe(value.is_present.value, value.value)
+        return super().flatten(UNBOUND if value is None else value, type, when)
+
+    def unflatten(self, type: Any, leaves: Iterator[Value], named: Extents) -> Any:
+        return OrNone(Number(next(leaves), BOOL), unflatten(type.inner, leaves, named))
+
+
+class ForeignModel(Model, of=ForeignType):
+    def leaf_types(self, type: ForeignType) -> list[mlir.Type]:
+        return [type.inner]
+
+    def flatten(self, value: Any, type: ForeignType, when: Flag) -> list[Value]:
+        return [value.value]
+
+    def unflatten(self, type: ForeignType, leaves: Iterator[Value], named: Extents) -> Any:
+        return Foreign(next(leaves), type.cls, type.detail)
