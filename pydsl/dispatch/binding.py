@@ -128,7 +128,7 @@ class Binder:
 
 
 def _named_type(example: Any) -> Type | None:
-    """The type that an example is, rather than has."""
+    """The type that an example names, if it is a type and not a value."""
     if isinstance(example, Type):
         return example
     if type(example) is tuple:

@@ -1,4 +1,4 @@
-"""All that calling a version of a kernel takes, apart from its code, as plain JSON data."""
+"""A version's manifest: what a call needs to know besides the code, as plain JSON data."""
 
 from __future__ import annotations
 

@@ -40,7 +40,7 @@ class Version:
         self.is_shared = shared
         """Whether the version belongs in the disk cache."""
         self.source: Compilation | None = None
-        """The translation, if one was made and not yet used up."""
+        """The translation, from when it is made until it is lowered."""
         self._lowered: dict[bool, Unit] = {}
         self._loaded: dict[bool, Loaded] = {}
         # The fingerprint knows some objects by their addresses, which must not be reused.
@@ -159,7 +159,7 @@ class Request:
 
 
 class Versions:
-    """All that have been made of one function."""
+    """The versions of one function, most recently used first."""
 
     def __init__(self, function: FunctionType, settings: Settings) -> None:
         self.function = function

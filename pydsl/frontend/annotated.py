@@ -48,10 +48,8 @@ def convert_arguments(kernel: FunctionType, arguments: dict[str, Any]) -> dict[s
 def _checked_array(
     value: Any, declared: ArrayType, named: dict[str, Extent], subject: str
 ) -> ArrayValue:
-    if not isinstance(value, ArrayValue) or (value.dtype, value.ndim) != (
-        declared.dtype,
-        declared.ndim,
-    ):
+    dtype, ndim = declared.dtype, declared.ndim
+    if not isinstance(value, ArrayValue) or (value.dtype, value.ndim) != (dtype, ndim):
         fail(TypeError, f"{subject}, not {describe(value)}")
     for axis, (extent, wanted) in enumerate(zip(value.shape, declared.shape, strict=True)):
         if isinstance(wanted, str):

@@ -21,7 +21,7 @@ _SHORT = 16
 
 
 class Generator(Generated):
-    """It is consumed in the statement that makes it, so it can keep that moment's variables."""
+    """A generator expression. The statement that makes it consumes it, so it copies variables."""
 
     def __init__(self, frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> None:
         self.node = node
@@ -69,7 +69,7 @@ class Generator(Generated):
         return nest(self.frame, 0)
 
     def listed(self) -> list[Any] | LazyList | Generator:
-        """The items as a list or, if only the run gives their number, as a recipe for them."""
+        """The items as a list or, if their number is a run-time value, as a lazy one."""
         first, (clause, *others) = self.first, self.node.generators
         if not isinstance(first, Counted) or first.mark is not None:
             return list(self.unrolled())

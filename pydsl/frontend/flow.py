@@ -1,8 +1,8 @@
-"""Branches, and the jumps that cross them.
+"""Branches, and the jumps that leave them.
 
 Compiling some statements gives an `Outcome`: each way in which they can end (by falling through,
 or by a `break`, `continue` or `return`), with a flag that says whether they did and the
-variables as they stand on that path. Paths keep their own variables until they really meet, so a
+variables as they stand on that path. Paths keep their own variables until they are joined, so a
 jump does not disturb the types of the code that it skips. Code that always raises has no paths.
 """
 
@@ -52,7 +52,7 @@ def attempt(code: Code) -> Outcome:
 
 
 class Crossing:
-    """How the paths of an op's regions leave them, as the op's results."""
+    """The join of the paths that leave an op's regions: which results carry their variables."""
 
     def __init__(self, sides: Sequence[Outcome], flags: dict[Hashable, Value]) -> None:
         """`flags` are those of paths that need no result to tell whether they were taken."""
@@ -108,7 +108,7 @@ def rebuild(types: dict[Hashable, Type], leaves: Iterator[Value]) -> Variables:
 
 
 def name_value(value: Value, key: Hashable) -> None:
-    """Let the IR show the variable's name. The compiler's own keys start with theirs."""
+    """Name an SSA value after its variable. A key that is a tuple starts with the name."""
     if value.name is None and value.constant is None:
         value.name = (
             key.name if isinstance(key, Cell) else str(key[0] if isinstance(key, tuple) else key)
@@ -168,7 +168,7 @@ def proceed(frame: Frame, outcome: Outcome, code: Code, exit: Hashable = NEXT) -
 
 
 def land(frame: Frame, outcome: Outcome, jump: Hashable) -> Outcome:
-    """Let a jump arrive here, where it meets the path that fell through."""
+    """Make this the target of a jump, and join it with the path that fell through."""
     if jump in outcome and NEXT not in outcome:
         return {NEXT if exit == jump else exit: path for exit, path in outcome.items()}
     return proceed(frame, outcome, lambda: fall_through(frame), jump)

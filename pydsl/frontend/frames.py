@@ -62,7 +62,7 @@ class Frame:
     """The targets of the comprehensions that the code is in."""
     loops: list[ast.stmt] = field(default_factory=list)
     assignments: dict[Hashable, list[tuple[Location, Any]]] = field(default_factory=dict)
-    # The search for the types that loops carry
+    # The fixpoint of the types that loops carry
     guesses: dict[Hashable, dict[Hashable, Type]] | None = None
     guessed_wrong: bool = False
     unrolled: tuple[int, ...] = ()
@@ -84,11 +84,11 @@ class Frame:
         return self.cells.get(name) or (name if name in self.scope.locals else None)
 
     def location(self, node: ast.AST) -> Location:
-        """Our library's code is blamed on the user's call of it."""
+        """Code of our library gets the location of the user's call."""
         return location() if self.is_ours else self.function.source.location(node)
 
     def surviving(self, live: Names) -> Variables:
-        """The variables less the dead ones."""
+        """The live variables, and the compiler's own."""
         return {k: v for k, v in self.variables.items() if k in live or not isinstance(k, str)}
 
     def shared(self) -> Variables:

@@ -1,4 +1,4 @@
-"""Functions: one version for each set of argument types, or a body compiled in place.
+"""Functions: one instance for each set of argument types, or an inlined body.
 
 A function's result type is first assumed to be that it never returns. If a recursive call relied
 on an assumption that the body then widens, the function is compiled again.
@@ -79,7 +79,7 @@ class Functions:
         self.building: list[Version] = []
         self.stack: list[Function] = []
         self._symbols: dict[str, int] = {}
-        """Those in use, each with the last number that was put after it."""
+        """The symbols in use, each with the last suffix that made it unique."""
 
     def call(
         self, function: Function, arguments: dict[str, Any], options: Options | None = None
@@ -118,7 +118,7 @@ class Functions:
         return self._outline(function, values, _TRUSTING, is_recursive=False)
 
     def inline(self, function: Function, arguments: dict[str, Any]) -> Any:
-        """Compile the body in place, where it sees the caller's constants and cells."""
+        """Inline the body, so that it sees the caller's constants and cells."""
         frame = Frame.start(function, scope_of(function.node))
         with frame.entered():
             result = self._run(frame, arguments, location())
@@ -223,17 +223,15 @@ class Functions:
             for _ in range(MAX_CALL_DEPTH):
                 assumed = version.result, len(version.global_arrays)
                 version.was_assumed = False
-                # In a context of its own, so that nothing of the caller's is within its reach.
+                # A copied context keeps the caller's frame and build state apart.
                 body = contextvars.copy_context().run(self._build, version, called_at)
-                if not version.was_assumed or assumed == (
-                    version.result,
-                    len(version.global_arrays),
-                ):
+                found = version.result, len(version.global_arrays)
+                if not version.was_assumed or found == assumed:
                     version.body = body
                     self.finished.append(version)
                     return
                 self._forget_since(earlier)
-            raise CompileError(f"the result type of `{version.function.name}` does not settle")
+            raise CompileError(f"the result type of `{version.function.name}` does not converge")
         except CompileError as error:
             self._forget_since(earlier)
             version.error = error

@@ -64,7 +64,7 @@ class LazyList(Counted):
 
 @dataclass(frozen=True, eq=False)
 class Listed(OneShot):
-    """Items that are all at hand."""
+    """An iterator whose items are all computed already."""
 
     items: tuple[Any, ...]
 

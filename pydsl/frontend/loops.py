@@ -1,4 +1,4 @@
-"""Loops, and the search for the types that they carry.
+"""Loops, and the fixpoint of the types that they carry.
 
 A loop is compiled with a guess at those types. If its body gives back wider ones, the guess is
 widened and compilation goes on regardless; only the outermost loop then starts again. So a nest
@@ -94,7 +94,7 @@ def _unroll(frame: Frame, items: Sequence[Any], start: int, body: Body) -> Outco
 
 
 def _settle(frame: Frame, build: Code) -> Outcome:
-    """Build the outermost loop again and again, until no loop of the nest has guessed wrong."""
+    """Rebuild the outermost loop until no loop of the nest has guessed a type wrong."""
     if frame.guesses is not None:
         return build()
     entry, frame.guesses = frame.variables, {}
@@ -112,7 +112,7 @@ def _settle(frame: Frame, build: Code) -> Outcome:
                 return outcome
     finally:
         frame.guesses = None
-    raise CompileError("the types of this loop's variables do not settle")
+    raise CompileError("the types of this loop's variables do not converge")
 
 
 class _Carried:
@@ -196,7 +196,7 @@ def _counted(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
     op = scf.For(*limits, carried.initial, body=Region([block]))  # type: ignore[misc, arg-type, call-arg]
     if items.mark is not None:
         op.set_attribute(items.mark, UNIT)
-    tensors.mark_steady(op, carried.types.values())
+    tensors.mark_same_shapes(op, carried.types.values())
     carried.enter(op.results)
     return carried.corrected(flow.fall_through(frame))
 

@@ -67,7 +67,7 @@ def _either(optional: OrNone, use: Callable[[Any], Any]) -> Any:
 
 
 def assuming(frame: Frame, test: ast.expr, holds: bool, code: Callable[[], T]) -> Callable[[], T]:
-    """The code of the side that runs when a test has just had this outcome."""
+    """Wrap `code` so that it sees optionals narrowed by this outcome of the test."""
 
     def narrowed() -> T:
         for name, is_present in _implied(test, holds):

@@ -1,4 +1,4 @@
-"""What the syntax alone tells of a function's variables: whose they are, and where they live."""
+"""Scope and liveness analysis of a function's variables, on its syntax tree."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ class Scope:
         return live | reads(statement)
 
     def _exposed_by(self, loop: ast.For | ast.While) -> Names:
-        """What one pass through a loop reads before assigning; found once for each loop."""
+        """The upward-exposed uses of a loop: what an iteration reads before assigning it."""
         if loop not in self._exposed:
             body = self._live_before(loop.body, NOTHING, _Jumps(), record=False)
             if isinstance(loop, ast.For):

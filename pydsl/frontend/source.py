@@ -169,10 +169,10 @@ def _same(fresh: CodeType, loaded: CodeType) -> bool:
     if any("@pytest_ar" in code.co_names for code in nested_codes(loaded)):
         # pytest has rewritten the function's asserts, so only its names can be compared.
         return set(fresh.co_varnames) <= set(loaded.co_varnames)
-    return list(map(_essence, nested_codes(fresh))) == list(map(_essence, nested_codes(loaded)))
+    return list(map(_code_key, nested_codes(fresh))) == list(map(_code_key, nested_codes(loaded)))
 
 
-def _essence(code: CodeType) -> tuple[Any, ...]:
+def _code_key(code: CodeType) -> tuple[Any, ...]:
     constants = [
         sorted(map(_spelled, item)) if isinstance(item, frozenset) else _spelled(item)
         for item in code.co_consts

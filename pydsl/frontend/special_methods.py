@@ -53,7 +53,7 @@ def call_special(function: Any, args: tuple[Any, ...]) -> Any:
 
 
 def _derived(function: Any, args: tuple[Any, ...]) -> Any:
-    """What Python makes of other methods, where a class does not define this one."""
+    """Python's fallback on other methods, where a class does not define this one."""
     first = args[0]
     if function in syntax.WITHOUT_ASSIGNMENT:
         return call(syntax.WITHOUT_ASSIGNMENT[function], *args)

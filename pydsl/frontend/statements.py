@@ -1,4 +1,4 @@
-"""Blocks and the statements that steer them. A handler gives an outcome, or None to go on."""
+"""Blocks and control-flow statements. A handler gives an outcome, or None to go on."""
 
 from __future__ import annotations
 

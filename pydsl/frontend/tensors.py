@@ -52,15 +52,15 @@ def as_view(source: ArrayValue, computed: ArrayValue) -> ArrayValue:
     return dataclasses.replace(computed, value=mark.result, writable=source.writable)
 
 
-def mark_steady(loop: Op, carried: Iterable[Type]) -> None:
-    steady, number = [], 0
+def mark_same_shapes(loop: Op, carried: Iterable[Type]) -> None:
+    numbers, number = [], 0
     for type in carried:
         shape = type.shape if isinstance(type, ArrayType) and type.tensor else [None]
         if all(isinstance(extent, int | Value) for extent in shape):
-            steady.append(IntegerAttr(number, i64))
+            numbers.append(IntegerAttr(number, i64))
         number += len(leaf_types(type))
-    if steady:
-        loop.set_attribute(FIXED_SHAPES, ArrayAttr(tuple(steady)))
+    if numbers:
+        loop.set_attribute(FIXED_SHAPES, ArrayAttr(tuple(numbers)))
 
 
 def read_only_error(write: Op | None = None) -> CompileError:
@@ -77,7 +77,7 @@ def settle_writes(module: Module) -> None:
     if writes := [op for op in copies if TENSOR_WRITE in op.attributes]:
         owners = _Owners(module)
         for write in writes:
-            owners.give_up(write.outputs[0], write, write)
+            owners.consume(write.outputs[0], write, write)
     for op in copies:
         with builder.before(op, op.location):
             op.replace([tensor.cast(op.inputs[0], op.result.type)])
@@ -95,14 +95,14 @@ def settle_writes(module: Module) -> None:
 
 
 def _update_in_place(loop: scf.For) -> None:
-    """Compute a loop's next tensors in the place of the last ones, which upstream insists on."""
-    steady = loop.attributes.get(FIXED_SHAPES)
-    if not isinstance(steady, ArrayAttr):
+    """Make a loop's carried tensors the destinations of their updates, as upstream requires."""
+    numbers = loop.attributes.get(FIXED_SHAPES)
+    if not isinstance(numbers, ArrayAttr):
         return
     loop.set_attribute(FIXED_SHAPES, None)
     for number, (old, new) in enumerate(zip(loop.carried, loop.yielded, strict=True)):
         op = new.owner
-        if IntegerAttr(number, i64) not in steady.items or not isinstance(op, linalg.Generic):
+        if IntegerAttr(number, i64) not in numbers.items or not isinstance(op, linalg.Generic):
             continue
         last = len(op.operands) - 1
         if op.parent is old.block and list(op.results) == [new] and not op.reads(last):
@@ -115,7 +115,7 @@ class _Owners:
     def __init__(self, module: Module) -> None:
         self.sources: dict[Value, list[tuple[Value, Op]]] = defaultdict(list)
         self.targets: dict[tuple[Value, Op], list[Value]] = defaultdict(list)
-        self.given_up: set[tuple[Value, Op]] = set()
+        self.consumed: set[tuple[Value, Op]] = set()
         functions = {function.sym_name: function for function in module.find(func.Func)}
         for op in module.walk():
             if isinstance(op, RegionBranch):
@@ -125,11 +125,11 @@ class _Owners:
 
     def _add_flows(self, op: RegionBranch) -> None:
         for flow in op.flows():
-            passer = op if flow.source is None else flow.source.entry.last
-            assert isinstance(passer, Op)
+            sender = op if flow.source is None else flow.source.entry.last
+            assert isinstance(sender, Op)
             for value, target in zip(flow.values, flow.into, strict=True):
-                self.sources[target].append((value, passer))
-                self.targets[value, passer].append(target)
+                self.sources[target].append((value, sender))
+                self.targets[value, sender].append(target)
 
     def _add_call(self, call: func.Call, callee: func.Func) -> None:
         for end in callee.find(func.Return):
@@ -138,44 +138,44 @@ class _Owners:
         for operand in call.operands:
             self.targets[operand, call] += filter(_is_tensor, call.results)
 
-    def give_up(self, value: Value, taker: Op, write: Op) -> None:
-        """Check that after `taker`, nothing sees the memory of `value` but through `taker`."""
+    def consume(self, value: Value, consumer: Op, write: Op) -> None:
+        """Check that after `consumer`, the memory of `value` is seen only through its results."""
         while isinstance(value.owner, _VIEWS):
             value = value.owner.operands[0]
-        if (value, taker) in self.given_up or value.constant is not None:
+        if (value, consumer) in self.consumed or value.constant is not None:
             return
-        self.given_up.add((value, taker))
+        self.consumed.add((value, consumer))
         if isinstance(value.owner, Block) and isinstance(value.owner.parent_op, func.Func):
             raise read_only_error(write)
-        witness = self._witness(value, taker)
-        if witness is not None:
+        use = self._later_use(value, consumer)
+        if use is not None:
             raise CompileError(
                 "cannot write to this tensor, because another name or a view sees it afterwards",
                 write.location,
                 label="written here",
-                others=[] if witness is write else [(witness.location, "seen here")],
+                others=[] if use is write else [(use.location, "seen here")],
                 help=f"{_NEW_ARRAY}, or write to a `.copy()`",
             )
-        for source, passer in self.sources[value]:
-            self.give_up(source, passer, write)
+        for source, sender in self.sources[value]:
+            self.consume(source, sender, write)
 
-    def _witness(self, value: Value, taker: Op) -> Op | None:
-        """An op that can see the value after `taker` has run."""
-        for loop in taker.ancestors():
+    def _later_use(self, value: Value, consumer: Op) -> Op | None:
+        """An op that can see the value after `consumer` has run."""
+        for loop in consumer.ancestors():
             if isinstance(loop, scf.For | scf.While) and not loop.contains(value):
                 return loop
         pending, aliases = [value], {value}
         while pending:
             alias = pending.pop()
             for user in alias.users:
-                order = _order(alias, user, taker)
+                order = _order(alias, user, consumer)
                 if order > 0 and not isinstance(user, tensor.Dim):
                     return user
                 if order < 0:
                     found = set(self._aliases(alias, user)) - aliases
                     aliases |= found
                     pending += found
-        return taker if sum(operand in aliases for operand in taker.operands) > 1 else None
+        return consumer if sum(operand in aliases for operand in consumer.operands) > 1 else None
 
     def _aliases(self, value: Value, user: Op) -> Iterator[Value]:
         if isinstance(user, _VIEWS) and user.operands[0] is value:
@@ -187,16 +187,16 @@ def _is_tensor(value: Value) -> bool:
     return isinstance(value.type, TensorType)
 
 
-def _order(value: Value, user: Op, taker: Op) -> int:
-    """-1 if `user` runs first, 1 if it runs later, 0 if it is `taker` or in another branch."""
-    around = {op.parent: op for op in (taker, *taker.ancestors())}
+def _order(value: Value, user: Op, consumer: Op) -> int:
+    """-1 if `user` runs first, 1 if it runs later, 0 if it is `consumer` or in another branch."""
+    around = {op.parent: op for op in (consumer, *consumer.ancestors())}
     own = next(op for op in (user, *user.ancestors()) if op.parent in around)
     other = around[own.parent]
     if _is_for_exit_only(value, user, other) and other.regions[0].entry in around:
         return 0
     if own is not other:
         return -1 if own.is_before(other) else 1
-    if user is taker or isinstance(own, scf.If):
+    if user is consumer or isinstance(own, scf.If):
         return 0
     return -1 if user is own else 1
 

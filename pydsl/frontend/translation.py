@@ -90,7 +90,7 @@ def _translate(entries: Sequence[Entry]) -> Program:
 
 
 def _bindings(functions: Functions, module: Module) -> dict[tuple[Location, str], list[str]]:
-    """Those of the versions that are used, since some were made for types that did not last."""
+    """The variables' types, but not in functions that only a discarded draft called."""
     used = symbols_of(module)
     merged: dict[tuple[Location, str], list[str]] = {}
     for version in functions.finished:

@@ -6,7 +6,6 @@ import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -79,6 +78,8 @@ class Vector:
 
     def fma(self, factor: Any, addend: Any) -> Vector:
         """`self * factor + addend`, rounded once."""
+        from fractions import Fraction  # slow to import
+
         a, b, c = self._elements, self._operand(factor), self._operand(addend)
         result = a * b + c
         if a.dtype.kind == "f":
@@ -128,8 +129,10 @@ def _lanes_of(array: Any, index: tuple[Any, ...], type: VectorType) -> np.ndarra
     return row[start : start + type.lanes]  # type: ignore[no-any-return]
 
 
-def _rounded(exact: Fraction, dtype: np.dtype[Any]) -> float:
-    """The nearest float of a dtype, without rounding to float64 on the way."""
+def _rounded(exact: Any, dtype: np.dtype[Any]) -> float:
+    """The float of a dtype nearest to a `Fraction`, without rounding to float64 on the way."""
+    from fractions import Fraction
+
     limits = np.finfo(dtype)
     exponent = abs(exact.numerator).bit_length() - exact.denominator.bit_length()
     unit = Fraction(2) ** (max(exponent, int(limits.minexp)) - int(limits.nmant))
