@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from pydsl.api.comparison import Copies, NDArray, Outcome, WithinPromise
+from pydsl.api.comparison import Comparison, Copies, NDArray, Outcome
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.driver import LLVM_OPTIMIZER
 from pydsl.language.types import Bundle, Scalar, Type
@@ -54,7 +54,7 @@ def check(kernel: Dispatcher, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
 
     names = [*_positional_names(kernel.py_func, len(args)), *kwargs]
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in Bundle(bound.types).leaves())
-    comparison = WithinPromise(tuple(values), has_views=not on_tensors)
+    comparison = Comparison(tuple(values), has_views=not on_tensors)
     wanted, wanted_outside = run(kernel.py_func)
 
     def difference(candidate: Dispatcher) -> str | None:

@@ -42,7 +42,7 @@ class Copies:
 
     def __init__(self, values: tuple[Any, ...], allocate: Allocator = aligned_alike) -> None:
         self._blocks: list[NDArray] = []
-        self._twins: dict[int, NDArray] = {}
+        self._copies: dict[int, NDArray] = {}
         self._writable: list[NDArray] = []
         arrays = {id(value): np.asarray(typeof.as_array(value)) for value in arrays_in(values)}
         for start, stop, keys in _overlapping_groups(arrays):
@@ -50,7 +50,7 @@ class Copies:
             block.fill(_FILLER)
             self._blocks.append(block)
             for key in keys:
-                self._twins[key] = self._place(arrays[key], block, start)
+                self._copies[key] = self._place(arrays[key], block, start)
         self.values: tuple[Any, ...] = self._rebuilt(values)
 
     def _place(self, array: NDArray, block: NDArray, start: int) -> NDArray:
@@ -58,21 +58,21 @@ class Copies:
         view: NDArray = np.ndarray(array.shape, array.dtype, block, offset, array.strides)
         view[...] = array
         self._writable.append(view)
-        twin = view.view()
-        twin.flags.writeable = bool(typeof.array_type_of(array).writable)
-        return twin
+        made = view.view()
+        made.flags.writeable = bool(typeof.array_type_of(array).writable)
+        return made
 
     def _rebuilt(self, value: Any) -> Any:
         names = typeof.field_names(value)
         if names is None:
-            return self._twins.get(id(value), value)
+            return self._copies.get(id(value), value)
         items = [self._rebuilt(item) for item in typeof.items_of(value)]
         if isinstance(value, tuple):
             return tuple.__new__(type(value), items)
-        twin = copy.copy(value)
+        made = copy.copy(value)
         for name, item in zip(names, items, strict=True):
-            object.__setattr__(twin, name, item)
-        return twin
+            object.__setattr__(made, name, item)
+        return made
 
     def has_stray_writes(self) -> bool:
         """Whether a byte between the arrays' elements has changed."""
@@ -123,10 +123,20 @@ class Outcome:
             yield [np.may_share_memory(r, a) for a in arrays_in(value) for r in results]
 
 
-class Exactly:
-    """Finds differences in type, shape, value, exception class, writes and views."""
+class Comparison:
+    """Finds differences in type, shape, value, exception class, writes and views.
 
-    has_views = True
+    A number may have a joined type, and floats may differ as a reordered sum's would.
+    """
+
+    def __init__(self, arguments: tuple[Any, ...], has_views: bool) -> None:
+        self.has_views = has_views
+        arrays = [np.asarray(typeof.as_array(value)) for value in arrays_in(arguments)]
+        floats = [array for array in arrays if array.dtype.kind in "fc"]
+        self.epsilon = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)
+        self.epsilons = 16 * max([16, *(array.size for array in arrays)]) ** 0.5
+        # A sum that cancels keeps the rounding error of its terms.
+        self.least_scale = min(1.0, max(map(_largest, floats), default=0.0))
 
     def differences(self, got: Outcome, want: Outcome, names: Sequence[str]) -> Iterator[str]:
         """Sentences about `got`. `names` are those of the arguments."""
@@ -146,7 +156,7 @@ class Exactly:
             yield "it writes between the elements of an argument"
 
     def between(self, what: str, got: Any, want: Any) -> Iterator[str]:
-        if not self.is_same_kind(got, want):
+        if not _is_same_kind(got, want):
             yield f"{what} is {_kind(got)}, where Python has {_kind(want)}"
         elif isinstance(want, list) or typeof.field_names(want) is not None:
             for number, pair in enumerate(zip(_items(got), _items(want), strict=True)):
@@ -162,38 +172,20 @@ class Exactly:
         elif got != want:
             yield f"{what} is {got!r}, where Python has {want!r}"
 
-    def is_same_kind(self, got: Any, want: Any) -> bool:
-        return _kind(got) == _kind(want)
-
-    def agree(self, got: NDArray, want: NDArray) -> NDArray:
-        return np.asarray((got == want) | ((got != got) & (want != want)))
-
-
-class WithinPromise(Exactly):
-    """Also lets a number have a joined type, and floats differ as a reordered sum's would."""
-
-    def __init__(self, arguments: tuple[Any, ...], has_views: bool) -> None:
-        self.has_views = has_views
-        arrays = [np.asarray(typeof.as_array(value)) for value in arrays_in(arguments)]
-        floats = [array for array in arrays if array.dtype.kind in "fc"]
-        self.epsilon = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)
-        self.epsilons = 16 * max([16, *(array.size for array in arrays)]) ** 0.5
-        # A sum that cancels keeps the rounding error of its terms.
-        self.least_scale = min(1.0, max(map(_largest, floats), default=0.0))
-
-    def is_same_kind(self, got: Any, want: Any) -> bool:
-        if isinstance(got, _NUMBERS) and isinstance(want, _NUMBERS):
-            return bool(np.result_type(got, want) == np.result_type(got))
-        return super().is_same_kind(got, want)
-
     def agree(self, got: NDArray, want: NDArray) -> NDArray:
         if got.dtype.kind not in "fc":
-            return super().agree(got, want)
+            return np.asarray(got == want)
         want = want.astype(got.dtype)
         epsilon = max(self.epsilon, float(np.finfo(got.dtype).eps))
         tolerance = min(self.epsilons * epsilon, epsilon**0.5)
         is_close = np.abs(got - want) <= tolerance * max(_largest(want), self.least_scale)
-        return np.asarray(super().agree(got, want) | is_close)
+        return np.asarray((got == want) | ((got != got) & (want != want)) | is_close)
+
+
+def _is_same_kind(got: Any, want: Any) -> bool:
+    if isinstance(got, _NUMBERS) and isinstance(want, _NUMBERS):
+        return bool(np.result_type(got, want) == np.result_type(got))
+    return _kind(got) == _kind(want)
 
 
 def _largest(array: NDArray) -> float:

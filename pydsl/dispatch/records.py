@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
-from pydsl.frontend.program import Program
 from pydsl.language.types import DTYPES, SCALARS, Type
+
+if TYPE_CHECKING:
+    from pydsl.frontend.program import Program
 
 
 class Record(NamedTuple):

@@ -15,7 +15,7 @@ import pytest
 import pydsl
 from dialects import arith
 from ir.passes import manager
-from pydsl.api.comparison import Copies, Exactly, Outcome
+from pydsl.api.comparison import Comparison, Copies, Outcome
 from pydsl.errors import InternalError
 from support import ROOT
 from support.commands import pydsl_command
@@ -88,7 +88,7 @@ def test_a_copy_does_not_pass_for_a_view():
     def outcome(function):
         return Outcome.of(function, Copies((np.ones(3),)))
 
-    (difference,) = Exactly().differences(outcome(np.copy), outcome(np.flip), ["a"])
+    (difference,) = Comparison((), True).differences(outcome(np.copy), outcome(np.flip), ["a"])
     assert "shares memory with `a`" in difference
 
 
