@@ -27,7 +27,7 @@ from pydsl import library  # noqa: F401 (the library registers its rules)
 from pydsl.backend.target import Code, Effort, Target, host
 from pydsl.errors import CompileError, InternalError
 from pydsl.frontend.program import Program
-from pydsl.frontend.translation import Entry, translate, translate_all
+from pydsl.frontend.translation import EntryPoint, translate, translate_all
 from pydsl.language.options import Options
 from pydsl.language.types import Type
 from pydsl.passes.stages import Observer, Stage
@@ -110,7 +110,7 @@ def definition_of(function: Any) -> FileLocation:
 def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:
     """The module of several public functions, as `mlir()` shows it."""
     with compiling:
-        return tidy(translate_all([Entry(*entry) for entry in entries]).module.clone)
+        return tidy(translate_all([EntryPoint(*entry) for entry in entries]).module.clone)
 
 
 class Compilation:

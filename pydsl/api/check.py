@@ -82,8 +82,8 @@ def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
 def _writable_arrays_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> list[NDArray]:
     """The globals and attributes that the kernel may write. They cannot be passed as copies."""
     version, values = kernel._versions.find(types)
-    arrays = [values[place] for place, _ in version.record.global_arrays]
-    written = version.record.written[len(version.record.written) - len(arrays) :]
+    arrays = [values[place] for place, _ in version.manifest.global_arrays]
+    written = version.manifest.written[len(version.manifest.written) - len(arrays) :]
     return [a for a, flag in zip(arrays, written, strict=True) if flag and a.flags.writeable]
 
 

@@ -48,13 +48,13 @@ class Executable:
     def __init__(self, module: Module, threads: int | None = None) -> None:
         threads = None if threads is None else pool.checked_count(threads)
         program = _Program(module, threads)
-        self._functions = {f.sym_name: Function(program, f) for f in program.functions}
+        self._functions = {f.sym_name: JitFunction(program, f) for f in program.functions}
 
-    def __getitem__(self, name: str) -> Function:
+    def __getitem__(self, name: str) -> JitFunction:
         return self._functions[name]
 
-    def __getattr__(self, name: str) -> Function:
-        functions: dict[str, Function] = vars(self).get("_functions", {})
+    def __getattr__(self, name: str) -> JitFunction:
+        functions: dict[str, JitFunction] = vars(self).get("_functions", {})
         if name not in functions:
             known = ", ".join(functions) or "none"
             raise AttributeError(f"the module has no public function @{name} (it has: {known})")
@@ -140,7 +140,7 @@ def _can_call(function: func.Func) -> bool:
 
 
 @with_vectorcall
-class Function(Forwarder):
+class JitFunction(Forwarder):
     """One function of an `Executable`. A memref argument is used in place, never copied."""
 
     def __init__(self, program: _Program, function: func.Func) -> None:

@@ -22,7 +22,7 @@ class Passed(NamedTuple):
     type: Type
 
 
-class Bound(NamedTuple):
+class Binding(NamedTuple):
     types: tuple[Type, ...]
     """One for each parameter."""
     arguments: list[Passed]
@@ -64,7 +64,9 @@ class Binder:
         self.signature = signature
         self.declared = declared
 
-    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False) -> Bound:
+    def bind(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
+    ) -> Binding:
         """With `examples`, an argument may be a type, or be left out if its annotation is one."""
         values = [*args, *kwargs.values()]
         slots = [_Slot(position) for position in range(len(values))]
@@ -93,7 +95,7 @@ class Binder:
                 passed = typed(name, iter([given])) if given else [self._absent(parameter, extents)]
                 types.append(passed[0].type)
             arguments += passed
-        return Bound(tuple(types), arguments, len(args), tuple(kwargs))
+        return Binding(tuple(types), arguments, len(args), tuple(kwargs))
 
     def _absent(self, parameter: inspect.Parameter, extents: dict[str, tuple[int, str]]) -> Passed:
         name, value = parameter.name, parameter.default

@@ -26,7 +26,7 @@ _WRITES_PER_TRIM = 64
 _CPU_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU ")
 
 
-class Entry(NamedTuple):
+class Cached(NamedTuple):
     record: Any
     image: bytes
 
@@ -118,7 +118,7 @@ def names(key: str) -> list[str]:
     return [file.removesuffix(SUFFIX) for file in files if file.endswith(SUFFIX)]
 
 
-def read(key: str, name: str) -> Entry | None:
+def read(key: str, name: str) -> Cached | None:
     entry = read_file(path := os.path.join(_folder(key), name + SUFFIX)) if is_enabled() else None
     if entry is not None:
         with contextlib.suppress(OSError):
@@ -126,7 +126,7 @@ def read(key: str, name: str) -> Entry | None:
     return entry
 
 
-def read_file(path: str) -> Entry | None:
+def read_file(path: str) -> Cached | None:
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
             status = os.fstat(file.fileno())
@@ -138,10 +138,10 @@ def read_file(path: str) -> Entry | None:
     if not data or data[:_DIGEST_SIZE] != _seal(path, data[_DIGEST_SIZE:]):
         return None
     record, _, image = data[_DIGEST_SIZE:].partition(b"\n")
-    return Entry(json.loads(record), image)
+    return Cached(json.loads(record), image)
 
 
-def write(key: str, name: str, entry: Entry) -> None:
+def write(key: str, name: str, entry: Cached) -> None:
     if not is_enabled():
         return
     folder = _folder(key)
@@ -167,7 +167,7 @@ def remember(key: str, build: Callable[[], bytes]) -> bytes:
     """The object code that depends on nothing but `key`, built if it is not in the cache."""
     entry = read(key, "code")
     if entry is None:
-        entry = Entry({"name": key}, build())
+        entry = Cached({"name": key}, build())
         write(key, "code", entry)
     return entry.image
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FunctionType
 from typing import Any
 
-from pydsl.dispatch.binding import Binder, Bound
+from pydsl.dispatch.binding import Binder, Binding
 from pydsl.dispatch.plans import PlanTable, dispatcher
 from pydsl.dispatch.vectorcall import Forwarder
 from pydsl.dispatch.versions import Versions
@@ -37,7 +37,7 @@ class Dispatcher(Forwarder, KernelBase):
 
     def _bind(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
-    ) -> Bound:
+    ) -> Binding:
         function = self.py_func
         signature = inspect.signature(function, follow_wrapped=False)
         try:

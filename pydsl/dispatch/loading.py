@@ -30,5 +30,5 @@ def _routine_code(family: str, name: str) -> Code:
     from pydsl import driver
 
     code = driver.lower_routine(family, name).code()
-    cache.write(key, "code", cache.Entry({"name": name, "routines": code.routines}, code.image))
+    cache.write(key, "code", cache.Cached({"name": name, "routines": code.routines}, code.image))
     return code

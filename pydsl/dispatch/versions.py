@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydsl.backend.engine import Loaded
 from pydsl.backend.target import Code
-from pydsl.dispatch import cache, linker, loading, records
-from pydsl.dispatch.binding import Bound
+from pydsl.dispatch import cache, linker, loading, manifests
+from pydsl.dispatch.binding import Binding
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.guards import write_guards
+from pydsl.dispatch.manifests import Manifest
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
 from pydsl.dispatch.reads import replay, roots_of
-from pydsl.dispatch.records import Record
 from pydsl.language.options import Settings
 from pydsl.language.types import Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
@@ -29,14 +29,16 @@ MAX_VERSIONS = 256
 
 
 class Version:
-    """The code for some argument types, valid while the record's reads find the same things.
+    """The code for some argument types, valid while the manifest's reads find the same things.
 
     It has two variants, each made when first needed: for disjoint and for overlapping arguments.
     """
 
-    def __init__(self, request: Request, record: Record, values: list[Any], shared: bool) -> None:
+    def __init__(
+        self, request: Request, manifest: Manifest, values: list[Any], shared: bool
+    ) -> None:
         self.request = request
-        self.record = record
+        self.manifest = manifest
         self.is_shared = shared
         """Whether the version belongs in the disk cache."""
         self.source: Compilation | None = None
@@ -48,12 +50,12 @@ class Version:
 
     def current_values(self, roots: Sequence[Any]) -> list[Any] | None:
         """What the reads find now, or None if the version is stale."""
-        values = replay(roots, self.record.reads)
-        return values if fingerprint(values).digest == self.record.fingerprint else None
+        values = replay(roots, self.manifest.reads)
+        return values if fingerprint(values).digest == self.manifest.fingerprint else None
 
     def address(self, overlapping: bool) -> int:
-        overlapping &= any(self.record.written)
-        symbol = SYMBOL_PREFIX + self.record.entry + ENTRY_SUFFIX
+        overlapping &= any(self.manifest.written)
+        symbol = SYMBOL_PREFIX + self.manifest.entry + ENTRY_SUFFIX
         with compiling:
             if overlapping not in self._loaded:
                 self._loaded[overlapping] = loading.load(self._code(overlapping), [symbol])
@@ -61,13 +63,13 @@ class Version:
 
     def _code(self, overlapping: bool) -> Code:
         key = self.request.key if self.is_shared else None
-        name = _entry_name(self.record, overlapping) if key else ""
+        name = _entry_name(self.manifest, overlapping) if key else ""
         if key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"])
         code = (self._lowered.pop(overlapping, None) or self._lower(overlapping)).code()
         if key:
-            fields = {"name": self.record.name, "record": self.record._asdict()}
-            cache.write(key, name, cache.Entry({**fields, "routines": code.routines}, code.image))
+            fields = {"name": self.manifest.name, "record": self.manifest._asdict()}
+            cache.write(key, name, cache.Cached({**fields, "routines": code.routines}, code.image))
         return code
 
     def _lower(self, overlapping: bool) -> Unit:
@@ -78,25 +80,25 @@ class Version:
         """Lower the usual variant, for arguments that do not overlap, before a call asks for it."""
         self._lowered[False] = self._lower(overlapping=False)
 
-    def plan(self, bound: Bound, values: list[Any], guarded: bool) -> Ready:
+    def plan(self, bound: Binding, values: list[Any], guarded: bool) -> Ready:
         """How to serve calls like this one. Unless `guarded`, the plan never goes stale."""
-        record = self.record
+        manifest = self.manifest
         plan = PlanWriter()
         bound.write(plan)
         if guarded:
-            write_guards(plan, values, record.reads)
-        for place, type in record.global_arrays:
-            plan.given(values[place], records.decode(type, values))
-        exceptions = {number: values[place] for number, place in record.exceptions}
+            write_guards(plan, values, manifest.reads)
+        for place, type in manifest.global_arrays:
+            plan.given(values[place], manifests.decode(type, values))
+        exceptions = {number: values[place] for number, place in manifest.exceptions}
         functions = [value for value in values if isinstance(value, FunctionType)]
         host = Host(self.request.function.__name__, linker.address_of, exceptions, functions)
-        result = records.decode(record.result, values)
-        callee = Callee(self.address, result, record.written, host, self.request.settings.threads)
+        result = manifests.decode(manifest.result, values)
+        callee = Callee(self.address, result, manifest.written, host, self.request.settings.threads)
         return plan.finish(bound.positional, bound.keywords, callee)
 
 
-def _entry_name(record: Record, overlapping: bool) -> str:
-    return f"{cache.digest(record.reads)}-{record.fingerprint}-{int(overlapping)}"
+def _entry_name(manifest: Manifest, overlapping: bool) -> str:
+    return f"{cache.digest(manifest.reads)}-{manifest.fingerprint}-{int(overlapping)}"
 
 
 class Request:
@@ -111,7 +113,7 @@ class Request:
         self.key: str | None = None
         """Where in the disk cache its versions are, if they may be there."""
         if portable and settings.cache and cache.is_enabled():
-            self.key = cache.digest(digest, list(map(records.encode, types)), settings.key())
+            self.key = cache.digest(digest, list(map(manifests.encode, types)), settings.key())
 
     def translate(self) -> Compilation:
         from pydsl.driver import Compilation
@@ -126,12 +128,12 @@ class Request:
         for prefix, sample in {name.partition("-")[0]: name for name in names}.items():
             if (entry := cache.read(self.key, sample)) is None:
                 continue
-            values = replay(self.roots, Record.from_json(entry.record["record"]).reads)
+            values = replay(self.roots, Manifest.from_json(entry.record["record"]).reads)
             wanted = f"{prefix}-{fingerprint(values).digest}-"
             for name in names:
                 if name.startswith(wanted) and (entry := cache.read(self.key, name)) is not None:
-                    record = Record.from_json(entry.record["record"])
-                    return Version(self, record, values, shared=True), values
+                    manifest = Manifest.from_json(entry.record["record"])
+                    return Version(self, manifest, values, shared=True), values
         return None
 
     def from_source(self) -> tuple[Version, list[Any]]:
@@ -150,10 +152,10 @@ class Request:
     def _new_version(self) -> tuple[Version, list[Any]]:
         source = self.translate()
         name = f"{self.function.__qualname__}({', '.join(map(str, self.types))})"
-        record, values, shared = records.make_record(
+        manifest, values, shared = manifests.make_manifest(
             name, source.program, self.roots, source.written()
         )
-        version = Version(self, record, values, shared)
+        version = Version(self, manifest, values, shared)
         version.source = source
         return version, values
 

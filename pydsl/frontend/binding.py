@@ -10,7 +10,7 @@ from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend.context import current
-from pydsl.frontend.frames import Function, innermost
+from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.outside import capture
 from pydsl.frontend.source import is_ours, source_of
 from pydsl.frontend.values import Record
@@ -18,7 +18,7 @@ from pydsl.language import extensions
 from pydsl.language.kernels import plain_function
 
 
-def python_function(function: FunctionType, with_defaults: bool = True) -> Function:
+def python_function(function: FunctionType, with_defaults: bool = True) -> Closure:
     """A Python function, ready to compile."""
     source = source_of(function)
     defaults, keyword_defaults = function.__defaults__ or (), function.__kwdefaults__ or {}
@@ -29,7 +29,7 @@ def python_function(function: FunctionType, with_defaults: bool = True) -> Funct
         if keyword_defaults and with_defaults:
             current().captures.read("attribute", function, "__kwdefaults__")
             keyword_defaults = {k: capture("item", keyword_defaults, k) for k in keyword_defaults}
-    return Function(source.node, source, function, defaults, keyword_defaults)
+    return Closure(source.node, source, function, defaults, keyword_defaults)
 
 
 def substitute(callee: Any) -> Any:
@@ -41,7 +41,7 @@ def substitute(callee: Any) -> Any:
     return callee if is_inside else supplied
 
 
-def _signature(function: Function) -> inspect.Signature:
+def _signature(function: Closure) -> inspect.Signature:
     given = function.node.args
     positional = [(p.arg, Parameter.POSITIONAL_ONLY) for p in given.posonlyargs]
     positional += [(p.arg, Parameter.POSITIONAL_OR_KEYWORD) for p in given.args]  # type: ignore[misc]
@@ -58,7 +58,7 @@ def _signature(function: Function) -> inspect.Signature:
 
 
 def bind(
-    function: Function, name: str, args: Sequence[Any], kwargs: dict[str, Any]
+    function: Closure, name: str, args: Sequence[Any], kwargs: dict[str, Any]
 ) -> dict[str, Any]:
     """Each parameter's value, in the order of the signature."""
     values = bind_signature(_signature(function), name, args, kwargs)

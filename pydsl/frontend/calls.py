@@ -14,7 +14,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
 from pydsl.frontend.folding import fold
-from pydsl.frontend.frames import Function
+from pydsl.frontend.frames import Closure
 from pydsl.frontend.functions import Functions
 from pydsl.frontend.optionals import call_with_optionals
 from pydsl.frontend.outside import capture, lift
@@ -32,7 +32,7 @@ Keywords = dict[str, Any]
 def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
     if isinstance(callee, Bound):
         return compile_call(functions, callee.function, (callee.receiver, *args), kwargs)
-    if isinstance(callee, Function):
+    if isinstance(callee, Closure):
         return functions.call(callee, bind(callee, callee.name, args, kwargs))
     rules = registry.lookup(callee)
     is_library = bool(rules) or _is_operator(callee)

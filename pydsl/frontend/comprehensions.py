@@ -51,7 +51,7 @@ class Generator(Generated):
         with own.entered():
             return evaluate(own, self.node.elt)
 
-    def run(self, frame: Frame, loop: loops.Loop, body: loops.Body) -> Outcome:
+    def run(self, frame: Frame, loop: loops.LoopSyntax, body: loops.Body) -> Outcome:
         def nest(own: Frame, depth: int) -> Outcome:
             if depth == len(self.node.generators):
                 return body(self._element(own))

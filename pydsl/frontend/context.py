@@ -20,7 +20,7 @@ from pydsl.language.options import Options
 Caller = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 
 
-class Context:
+class BuildContext:
     """One function being built."""
 
     def __init__(self, options: Options, captures: Captures, on_tensors: bool) -> None:
@@ -49,7 +49,7 @@ class Context:
             self.open_blocks[point.block].append(key)
 
 
-active: ContextVar[Context] = ContextVar("front end")
+active: ContextVar[BuildContext] = ContextVar("front end")
 current = active.get
 
 
@@ -92,13 +92,13 @@ def pure(op: Op) -> Value:
         return value
     context = current()
     key = (type(owner), owner.operands, value.type, *owner.properties.values())
-    twin: Value | None = context.known.get(key)
-    if twin is None:
+    earlier: Value | None = context.known.get(key)
+    if earlier is None:
         context.learn(key, value)
         return value
     if owner is op:
         op.erase()
-    return twin
+    return earlier
 
 
 def constant(value: Any, type: Type) -> Value:

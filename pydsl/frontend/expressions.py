@@ -16,7 +16,7 @@ from pydsl.frontend import text, variables
 from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
-from pydsl.frontend.frames import Frame, Function
+from pydsl.frontend.frames import Closure, Frame
 from pydsl.frontend.iterables import unrolled
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
@@ -222,7 +222,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
 
 
 @on(ast.Lambda)
-def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Function:
+def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Closure:
     if captured := frame.shadowed & (reads(*scope_of(node).body) - scope_of(node).locals):
         raise CompileError(
             f"a lambda cannot use the comprehension's variable `{min(captured)}`",
@@ -235,7 +235,7 @@ def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Functio
         if default is not None
     }
     outer = frame.function
-    return Function(node, outer.source, outer.outermost, defaults, keyword_defaults, frame.cells)
+    return Closure(node, outer.source, outer.outermost, defaults, keyword_defaults, frame.cells)
 
 
 @on(ast.JoinedStr)

@@ -20,7 +20,7 @@ from pydsl.frontend import lattice, models
 from pydsl.frontend.context import inside
 from pydsl.frontend.frames import Cell, Frame, Variables
 from pydsl.frontend.numbers import negate
-from pydsl.frontend.raising import DeadEnd
+from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.values import UNBOUND, Conflict, MaybeType, type_of
 from pydsl.language.types import Type
 
@@ -46,12 +46,12 @@ def fall_through(frame: Frame) -> Outcome:
 def attempt(code: Code) -> Outcome:
     try:
         return code()
-    except DeadEnd as end:
+    except Unreachable as end:
         end.emit()
         return {}
 
 
-class Crossing:
+class Join:
     """The join of the paths that leave an op's regions: which results carry their variables."""
 
     def __init__(self, sides: Sequence[Outcome], flags: dict[Hashable, Value]) -> None:
@@ -132,12 +132,12 @@ def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -
     for side, other, is_then in ((sides[0], sides[1], True), (sides[1], sides[0], False)):
         if len(side) == 1 and (exit := next(iter(side))) not in other:
             flags[exit] = condition if is_then else negate(condition)
-    crossing = Crossing(sides, flags)
+    join = Join(sides, flags)
     for block, side in zip(blocks, sides, strict=True):
         with inside(block):
-            types = [value.type for value in scf.Yield(crossing.send(side)).operands]
+            types = [value.type for value in scf.Yield(join.send(side)).operands]
     op = scf.If(condition, types, Region([blocks[0]]), Region([blocks[1]]))
-    return crossing.receive(iter(op.results))
+    return join.receive(iter(op.results))
 
 
 def _raise_or_continue(condition: Value, blocks: Sequence[Block], sides: list[Outcome]) -> Outcome:
@@ -190,7 +190,7 @@ def choose(
 
     outcome = branch(frame, condition, side(then), side(otherwise))
     if not outcome:
-        raise DeadEnd
+        raise Unreachable
     frame.variables = outcome[NEXT].variables
     value = frame.variables.pop(RESULT)
     if isinstance(value, Conflict):

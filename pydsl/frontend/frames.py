@@ -29,7 +29,7 @@ class Cell:
 
 
 @dataclass(frozen=True, eq=False)
-class Function(Symbolic):
+class Closure(Symbolic):
     """A function to compile: a Python one, or one nested in it, which sees `cells`."""
 
     node: Definition
@@ -54,7 +54,7 @@ class Function(Symbolic):
 
 @dataclass
 class Frame:
-    function: Function
+    function: Closure
     scope: Scope
     cells: dict[str, Cell]
     variables: Variables = field(default_factory=dict)
@@ -71,7 +71,7 @@ class Frame:
         self.is_ours = is_ours(self.function.outermost)
 
     @staticmethod
-    def start(function: Function, scope: Scope) -> Frame:
+    def start(function: Closure, scope: Scope) -> Frame:
         hidden = scope.locals | scope.globals
         cells = {name: cell for name, cell in function.cells.items() if name not in hidden}
         cells |= {name: Cell(name, name in scope.volatile) for name in sorted(scope.captured)}

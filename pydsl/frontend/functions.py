@@ -20,10 +20,10 @@ from ir.location import Location
 from pydsl.errors import CompileError, short_path
 from pydsl.frontend import context, facts, lattice, limits, models, registry
 from pydsl.frontend.annotated import constant_parameters, convert_arguments
-from pydsl.frontend.context import Context, current, inside, location
+from pydsl.frontend.context import BuildContext, current, inside, location
 from pydsl.frontend.flow import name_value
-from pydsl.frontend.frames import Cell, Frame, Function, Variables, innermost
-from pydsl.frontend.raising import DeadEnd
+from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
+from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import parameters, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.statements import run_function
@@ -31,7 +31,7 @@ from pydsl.frontend.values import (
     ArrayValue,
     Conflict,
     Extent,
-    Foreign,
+    Opaque,
     Symbolic,
     describe,
     is_number,
@@ -51,8 +51,10 @@ Signature = dict[Hashable, Type]
 
 
 @dataclass(eq=False)
-class Version:
-    function: Function
+class Instance:
+    """A function, specialised for one signature: it becomes a `func.func`."""
+
+    function: Closure
     signature: Signature
     options: Options
     symbol: str
@@ -74,15 +76,15 @@ class Functions:
         self.on_tensors = on_tensors
         self.captures = Captures()
         self.sources: dict[Definition, Source] = {}
-        self.versions: dict[Hashable, Version] = {}
-        self.finished: list[Version] = []
-        self.building: list[Version] = []
-        self.stack: list[Function] = []
+        self.instances: dict[Hashable, Instance] = {}
+        self.finished: list[Instance] = []
+        self.building: list[Instance] = []
+        self.stack: list[Closure] = []
         self._symbols: dict[str, int] = {}
         """The symbols in use, each with the last suffix that made it unique."""
 
     def call(
-        self, function: Function, arguments: dict[str, Any], options: Options | None = None
+        self, function: Closure, arguments: dict[str, Any], options: Options | None = None
     ) -> Any:
         """Call a user's function. With `options` it is a kernel, whose annotations take effect."""
         if options is not None:
@@ -90,7 +92,7 @@ class Functions:
         if function.outermost in registry.routines and not function.is_nested:
             return self._call_routine(function, dict(arguments.items()))
         held = list(parts(tuple(arguments.values())))
-        sees_cells = function.is_nested or any(isinstance(part, Function) for part in held)
+        sees_cells = function.is_nested or any(isinstance(part, Closure) for part in held)
         is_recursive = any(other.node is function.node for other in self.stack)
         is_helper = is_ours(function.outermost)
         has_own_options = options not in (None, current().options)
@@ -109,7 +111,7 @@ class Functions:
                 raise
         return self.inline(function, arguments)
 
-    def _call_routine(self, function: Function, values: Variables) -> Any:
+    def _call_routine(self, function: Closure, values: Variables) -> Any:
         if self.on_tensors:
             raise CompileError(
                 "this function works in memory, so a kernel on tensors cannot call it",
@@ -117,12 +119,12 @@ class Functions:
             )
         return self._outline(function, values, _TRUSTING, is_recursive=False)
 
-    def inline(self, function: Function, arguments: dict[str, Any]) -> Any:
+    def inline(self, function: Closure, arguments: dict[str, Any]) -> Any:
         """Inline the body, so that it sees the caller's constants and cells."""
         frame = Frame.start(function, scope_of(function.node))
         with frame.entered():
             result = self._run(frame, arguments, location())
-            if not any(isinstance(part, Function) for part in parts(result)):
+            if not any(isinstance(part, Closure) for part in parts(result)):
                 inherited = set(function.cells.values())
                 for cell in set(frame.cells.values()) - inherited:
                     frame.variables.pop(cell, None)
@@ -154,7 +156,7 @@ class Functions:
             self.stack.pop()
 
     def _outline(
-        self, function: Function, values: Variables, options: Options | None, is_recursive: bool
+        self, function: Closure, values: Variables, options: Options | None, is_recursive: bool
     ) -> Any:
         extents: dict[str, Extent] = {}
 
@@ -171,42 +173,42 @@ class Functions:
             if key not in constants:
                 type = lattice.widen(type)
             signature[key] = lattice.map_extents(type, name)
-        version = self.compiled(
+        instance = self.compiled(
             self.declare(function, signature, options or current().options), location()
         )
         operands = [
             leaf for k, type in signature.items() for leaf in models.flatten(values[k], type)
         ]
-        for index in list(version.global_arrays):
+        for index in list(instance.global_arrays):
             operands.append(current().global_array(self.captures.entries[index].value).value)
-        result = version.result
+        result = instance.result
         op = func.Call(
-            version.symbol, operands, [] if result is None else models.leaf_types(result)
+            instance.symbol, operands, [] if result is None else models.leaf_types(result)
         )
         if result is None:
-            raise DeadEnd
+            raise Unreachable
         return models.unflatten(result, iter(op.results), extents)
 
     def declare(
-        self, function: Function, signature: Signature, options: Options, is_entry: bool = False
-    ) -> Version:
-        """The version for these types, which need not be compiled yet."""
+        self, function: Closure, signature: Signature, options: Options, is_entry: bool = False
+    ) -> Instance:
+        """The instance for these types, which need not be compiled yet."""
         identity = function if function.is_nested else function.outermost
         key = (identity, tuple(signature.items()), options)
-        if key not in self.versions:
+        if key not in self.instances:
             symbol = self._new_symbol(function.name)
-            self.versions[key] = Version(function, signature, options, symbol, is_entry)
-        return self.versions[key]
+            self.instances[key] = Instance(function, signature, options, symbol, is_entry)
+        return self.instances[key]
 
-    def compiled(self, version: Version, called_at: Location | None = None) -> Version:
-        """Compile a version, unless that is done or under way."""
-        if version.error is not None:
-            raise version.error
-        if version in self.building:
-            version.was_assumed = True
-        elif version.body is None:
-            self._settle(version, called_at)
-        return version
+    def compiled(self, instance: Instance, called_at: Location | None = None) -> Instance:
+        """Compile an instance, unless that is done or under way."""
+        if instance.error is not None:
+            raise instance.error
+        if instance in self.building:
+            instance.was_assumed = True
+        elif instance.body is None:
+            self._fixpoint(instance, called_at)
+        return instance
 
     def _new_symbol(self, name: str) -> str:
         symbol = name
@@ -216,25 +218,25 @@ class Functions:
         self._symbols[symbol] = 0
         return symbol
 
-    def _settle(self, version: Version, called_at: Location | None) -> None:
+    def _fixpoint(self, instance: Instance, called_at: Location | None) -> None:
         earlier = len(self.finished)
-        self.building.append(version)
+        self.building.append(instance)
         try:
             for _ in range(MAX_CALL_DEPTH):
-                assumed = version.result, len(version.global_arrays)
-                version.was_assumed = False
+                assumed = instance.result, len(instance.global_arrays)
+                instance.was_assumed = False
                 # A copied context keeps the caller's frame and build state apart.
-                body = contextvars.copy_context().run(self._build, version, called_at)
-                found = version.result, len(version.global_arrays)
-                if not version.was_assumed or found == assumed:
-                    version.body = body
-                    self.finished.append(version)
+                body = contextvars.copy_context().run(self._build, instance, called_at)
+                found = instance.result, len(instance.global_arrays)
+                if not instance.was_assumed or found == assumed:
+                    instance.body = body
+                    self.finished.append(instance)
                     return
                 self._forget_since(earlier)
-            raise CompileError(f"the result type of `{version.function.name}` does not converge")
+            raise CompileError(f"the result type of `{instance.function.name}` does not converge")
         except CompileError as error:
             self._forget_since(earlier)
-            version.error = error
+            instance.error = error
             raise
         finally:
             self.building.pop()
@@ -245,13 +247,13 @@ class Functions:
             dependent.body = None
         del self.finished[count:]
 
-    def _build(self, version: Version, called_at: Location | None) -> Block:
-        function = version.function
-        body = Block(t for type in version.signature.values() for t in models.leaf_types(type))
-        own = Context(version.options, self.captures, self.on_tensors)
+    def _build(self, instance: Instance, called_at: Location | None) -> Block:
+        function = instance.function
+        body = Block(t for type in instance.signature.values() for t in models.leaf_types(type))
+        own = BuildContext(instance.options, self.captures, self.on_tensors)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
-        own.bindings = version.bindings = {}
-        own.global_array = hidden = _GlobalArrays(version, body, self.captures)
+        own.bindings = instance.bindings = {}
+        own.global_array = hidden = _GlobalArrays(instance, body, self.captures)
         context.active.set(own)
         frame = Frame.start(function, scope_of(function.node))
         innermost.set(frame)
@@ -259,9 +261,9 @@ class Functions:
             extents: dict[str, Extent] = {}
             incoming = iter(list(body.arguments))
             values = {
-                k: models.unflatten(t, incoming, extents) for k, t in version.signature.items()
+                k: models.unflatten(t, incoming, extents) for k, t in instance.signature.items()
             }
-            for index in list(version.global_arrays):
+            for index in list(instance.global_arrays):
                 hidden(self.captures.entries[index].value)
             frame.variables = {key: value for key, value in values.items() if isinstance(key, Cell)}
             cells = dict(frame.variables)
@@ -269,19 +271,19 @@ class Functions:
                 result = self._run(
                     frame, {k: v for k, v in values.items() if isinstance(k, str)}, called_at
                 )
-            except DeadEnd as end:
+            except Unreachable as end:
                 end.emit()
-                func.Return([] if version.result is None else models.undefined(version.result))
+                func.Return([] if instance.result is None else models.undefined(instance.result))
                 return body
             _check_cells_unchanged(frame, cells)
-            func.Return(models.flatten(result, _widen_result(version, result, extents)))
+            func.Return(models.flatten(result, _widen_result(instance, result, extents)))
         return body
 
 
 def _name(extent: Extent, names: dict[str, Extent], is_recursive: bool) -> Any:
     """How an argument's extent appears in a signature: equal ones get one name."""
     if isinstance(extent, int):
-        # Recursion on a part of an array would otherwise make a version for each length.
+        # Recursion on a part of an array would otherwise make an instance for each length.
         return lattice.forget(extent) if is_recursive and extent != 1 else extent
     for name, other in names.items():
         if facts.same_extent(extent, other):
@@ -295,18 +297,18 @@ def _new_name(extent: Extent, names: dict[str, Extent], may_be_one: bool = True)
     return name
 
 
-def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> Type:
+def _widen_result(instance: Instance, result: Any, extents: dict[str, Extent]) -> Type:
     def exported(extent: Extent) -> Any:
         if not isinstance(extent, Value):
             return extent
         names = (name for name, other in extents.items() if facts.same_extent(extent, other))
         return next(names, None) or lattice.forget(extent)
 
-    name = version.function.name
+    name = instance.function.name
     for part in parts(result):
         has_leaves = models.leaf_types(type_of(part))
         if (isinstance(part, Symbolic) and not has_leaves) or (
-            version.is_entry and isinstance(part, Foreign)
+            instance.is_entry and isinstance(part, Opaque)
         ):
             raise CompileError(
                 f"`{name}` cannot return this {describe(part)}",
@@ -314,20 +316,20 @@ def _widen_result(version: Version, result: Any, extents: dict[str, Extent]) -> 
                 help="return numbers, arrays, enums, constants or tuples of them",
             )
     type = lattice.map_extents(type_of(result), exported)
-    if version.is_entry:
+    if instance.is_entry:
         type = lattice.widen(type)
-    if version.result is not None:
-        type = lattice.join(version.result, type)
+    if instance.result is not None:
+        type = lattice.join(instance.result, type)
     if isinstance(type, Conflict):
         first, second = lattice.spell(type.first), lattice.spell(type.second)
         raise CompileError(f"`{name}` returns both {first} and {second}", location())
-    if version.is_entry and _may_lack_an_object(type):
+    if instance.is_entry and _may_lack_an_object(type):
         raise CompileError(
             f"`{name}` returns {lattice.spell(type)}",
             location(),
             help="a kernel can return None in place of numbers, but not of an array or an enum",
         )
-    version.result = type
+    instance.result = type
     return type
 
 
@@ -350,7 +352,7 @@ def _check_cells_unchanged(frame: Frame, cells: Variables) -> None:
 
 
 def _add_note(
-    error: CompileError, function: Function, arguments: dict[str, Any], called_at: Location | None
+    error: CompileError, function: Closure, arguments: dict[str, Any], called_at: Location | None
 ) -> None:
     listed = ", ".join(f"{name}: {describe(value)}" for name, value in arguments.items())
     note = f"compiling {function.name}({listed})"
@@ -363,8 +365,8 @@ def _add_note(
 class _GlobalArrays:
     """Arrays from outside, each a trailing argument of the functions that use it."""
 
-    def __init__(self, version: Version, body: Block, captures: Captures) -> None:
-        self.version = version
+    def __init__(self, instance: Instance, body: Block, captures: Captures) -> None:
+        self.instance = instance
         self.body = body
         self.captures = captures
         self.values: dict[int, ArrayValue] = {}
@@ -375,7 +377,7 @@ class _GlobalArrays:
             type = typeof.array_type_of(array)
             if current().on_tensors:
                 type = ArrayType(type.dtype, array.shape, writable=False, tensor=True)
-            type = self.version.global_arrays.setdefault(index, type)
+            type = self.instance.global_arrays.setdefault(index, type)
             arguments = [self.body.add_argument(leaf) for leaf in models.leaf_types(type)]
             with builder.at_start(self.body):
                 self.values[index] = models.unflatten(type, iter(arguments))

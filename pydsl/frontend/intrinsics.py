@@ -24,8 +24,8 @@ from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import nested_codes
 from pydsl.frontend.values import (
     ArrayValue,
-    Foreign,
     Number,
+    Opaque,
     Symbolic,
     describe,
     is_number,
@@ -83,7 +83,7 @@ def _verify(ops: list[Op]) -> None:
 def _unwrap(value: Any) -> Any:
     if is_number(value):
         return materialize(value).value
-    if isinstance(value, ArrayValue | Foreign):
+    if isinstance(value, ArrayValue | Opaque):
         return value.value
     if type(value) in (tuple, list):
         return type(value)(map(_unwrap, value))
@@ -106,13 +106,13 @@ def _wrap(result: Any, declared: Any, arguments: list[Any]) -> Any:
     shaped = result.type if isinstance(result.type, mlir.ShapedType) else None
     scalar = _scalar_type(mlir.element_type(result.type), declared, arguments)
     if scalar is None:
-        return Foreign(result)
+        return Opaque(result)
     if shaped is None:
         return Number(result, scalar)
     if isinstance(shaped, mlir.VectorType):
         is_plain = shaped.rank == 1 and scalar.kind in "iuf" and scalar.dtype != np.float16
         detail = VectorType(scalar.dtype, shaped.shape[0] or 0) if is_plain else None
-        return Foreign(result, Vector if is_plain else Value, detail)
+        return Opaque(result, Vector if is_plain else Value, detail)
     shape = tuple(ANY if extent is None else extent for extent in shaped.shape)
     # It may be a view of any argument.
     writable = all(array.writable is True for array in arguments if isinstance(array, ArrayValue))

@@ -34,7 +34,7 @@ Types = dict[Hashable, Type]
 MAX_PASSES = 200
 
 
-class Loop(NamedTuple):
+class LoopSyntax(NamedTuple):
     """What the syntax says of a loop."""
 
     site: Hashable
@@ -44,7 +44,7 @@ class Loop(NamedTuple):
     name: str | None = None
 
 
-def for_each(frame: Frame, loop: Loop, iterable: Any, body: Body) -> Outcome:
+def for_each(frame: Frame, loop: LoopSyntax, iterable: Any, body: Body) -> Outcome:
     """Run `body` on each item. Any path of its outcome but NEXT leaves the loop."""
     items = iterate(iterable)
     if isinstance(items, Generated):
@@ -58,7 +58,7 @@ def for_each(frame: Frame, loop: Loop, iterable: Any, body: Body) -> Outcome:
             )
         return _unroll(frame, items, 0, body)
     if not loop.may_jump_out:
-        return _settle(frame, lambda: _counted(frame, loop, items, body))
+        return _fixpoint(frame, lambda: _counted(frame, loop, items, body))
     if items.mark is not None:
         name = "a `prange`" if items.mark == PARALLEL else "an `affine_range`"
         raise CompileError(
@@ -67,14 +67,16 @@ def for_each(frame: Frame, loop: Loop, iterable: Any, body: Body) -> Outcome:
     return _counted_with_jumps(frame, loop, items, body)
 
 
-def while_true(frame: Frame, loop: Loop, test: Callable[[], bool | Value], body: Code) -> Outcome:
+def while_true(
+    frame: Frame, loop: LoopSyntax, test: Callable[[], bool | Value], body: Code
+) -> Outcome:
     """Run `body` for as long as `test` holds."""
     done = ("done", loop.site)
 
     def step() -> Outcome:
         return flow.branch(frame, test(), body, lambda: {done: Path(frame.variables)})
 
-    outcome = _settle(frame, lambda: _repeated(frame, loop, step))
+    outcome = _fixpoint(frame, lambda: _repeated(frame, loop, step))
     return flow.land(frame, outcome, done)
 
 
@@ -93,7 +95,7 @@ def _unroll(frame: Frame, items: Sequence[Any], start: int, body: Body) -> Outco
     return flow.fall_through(frame)
 
 
-def _settle(frame: Frame, build: Code) -> Outcome:
+def _fixpoint(frame: Frame, build: Code) -> Outcome:
     """Rebuild the outermost loop until no loop of the nest has guessed a type wrong."""
     if frame.guesses is not None:
         return build()
@@ -118,7 +120,7 @@ def _settle(frame: Frame, build: Code) -> Outcome:
 class _Carried:
     """The variables that one loop carries, at their guessed types."""
 
-    def __init__(self, frame: Frame, loop: Loop) -> None:
+    def __init__(self, frame: Frame, loop: LoopSyntax) -> None:
         assert frame.guesses is not None
         self.frame = frame
         self.entry = frame.variables
@@ -181,7 +183,7 @@ class _Carried:
         return outcome
 
 
-def _counted(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
+def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outcome:
     carried = _Carried(frame, loop)
     block = Block([index, *(value.type for value in carried.initial)])
     counter = block.arguments[0]
@@ -201,7 +203,7 @@ def _counted(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
     return carried.corrected(flow.fall_through(frame))
 
 
-def _repeated(frame: Frame, loop: Loop, step: Code) -> Outcome:
+def _repeated(frame: Frame, loop: LoopSyntax, step: Code) -> Outcome:
     """An `scf.while` that runs `step` until it ends by another path than NEXT."""
     carried = _Carried(frame, loop)
     before = Block(value.type for value in carried.initial)
@@ -210,19 +212,19 @@ def _repeated(frame: Frame, loop: Loop, step: Code) -> Outcome:
         outcome = flow.attempt(step)
         again = outcome.pop(NEXT, None)
         leaves = carried.repeat(again)
-    crossing = flow.Crossing([outcome], {})
+    join = flow.Join([outcome], {})
     with inside(before):
-        passed = [*leaves, *crossing.send(outcome)]
+        passed = [*leaves, *join.send(outcome)]
         scf.Condition(models.as_flag(again is not None and again.taken), passed)
     after = Block(value.type for value in passed)
     with inside(after):
         scf.Yield(after.arguments[: len(leaves)])
     types = [value.type for value in passed]
     op = scf.While(carried.initial, types, Region([before]), Region([after]))
-    return carried.corrected(crossing.receive(iter(op.results[len(leaves) :])))
+    return carried.corrected(join.receive(iter(op.results[len(leaves) :])))
 
 
-def _counted_with_jumps(frame: Frame, loop: Loop, items: Counted, body: Body) -> Outcome:
+def _counted_with_jumps(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outcome:
     key = (loop.name or "counter", loop.site)
     frame.variables[key] = facts.as_int(items.start)
     stop = facts.recast(facts.index_value(items.stop))

@@ -16,17 +16,17 @@ from pydsl.frontend import facts
 from pydsl.frontend.context import constant, pure
 from pydsl.frontend.mlir_types import array_type, element_type
 from pydsl.frontend.numbers import convert, negate
-from pydsl.frontend.raising import DeadEnd, raise_unless
+from pydsl.frontend.raising import Unreachable, raise_unless
 from pydsl.frontend.values import (
     UNBOUND,
     ArrayValue,
     Bound,
     Extent,
-    Foreign,
-    ForeignType,
     Maybe,
     MaybeType,
     Number,
+    Opaque,
+    OpaqueType,
     OrNone,
     Record,
     items_in,
@@ -102,7 +102,7 @@ class ScalarModel(Model, of=Scalar):
             value = Number(pure(arith.Select(when, value.value, constant(0, mlir.i64))), INT)
         try:
             return [convert(value, type.dtype)]
-        except DeadEnd as end:
+        except Unreachable as end:
             raise_unless(negate(as_flag(when)), OverflowError, [escape(end.message)])
             return undefined(type)
 
@@ -186,12 +186,12 @@ class OptionalModel(MaybeModel, of=OptionalType):
         return OrNone(Number(next(leaves), BOOL), unflatten(type.inner, leaves, named))
 
 
-class ForeignModel(Model, of=ForeignType):
-    def leaf_types(self, type: ForeignType) -> list[mlir.Type]:
+class OpaqueModel(Model, of=OpaqueType):
+    def leaf_types(self, type: OpaqueType) -> list[mlir.Type]:
         return [type.inner]
 
-    def flatten(self, value: Any, type: ForeignType, when: Flag) -> list[Value]:
+    def flatten(self, value: Any, type: OpaqueType, when: Flag) -> list[Value]:
         return [value.value]
 
-    def unflatten(self, type: ForeignType, leaves: Iterator[Value], named: Extents) -> Any:
-        return Foreign(next(leaves), type.cls, type.detail)
+    def unflatten(self, type: OpaqueType, leaves: Iterator[Value], named: Extents) -> Any:
+        return Opaque(next(leaves), type.cls, type.detail)

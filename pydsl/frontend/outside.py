@@ -16,7 +16,7 @@ from pydsl.frontend.iterables import MAX_UNROLL
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import is_ours
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import Bound, Foreign, Record, Symbolic, class_of, describe, is_number
+from pydsl.frontend.values import Bound, Opaque, Record, Symbolic, class_of, describe, is_number
 from pydsl.language.captures import MISSING, CaptureKind, read
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import has_immutable_datatype
@@ -79,7 +79,7 @@ def load_attribute(value: Any, name: str) -> Any:
         return value.fields[name]
     if isinstance(value, tuple) and name in getattr(value, "_fields", ()):
         return getattr(value, name)
-    for cls in (value.cls if isinstance(value, Record | Foreign) else type(value)).__mro__:
+    for cls in (value.cls if isinstance(value, Record | Opaque) else type(value)).__mro__:
         if (getter := registry.attributes.get((cls, name))) is not None:
             return getter(value)
     if is_number(value) and not isinstance(value, Symbolic):

@@ -17,7 +17,7 @@ from pydsl.frontend.values import ArrayValue, Number
 from pydsl.language.types import Scalar
 
 
-class DeadEnd(Exception):
+class Unreachable(Exception):
     """Compilation of this path stops, because at run time it never gets past this point.
 
     Whoever catches it emits the `exception`, if there is one, at its own insertion point.
@@ -37,7 +37,7 @@ class DeadEnd(Exception):
 
 def fail(exception: type[BaseException], message: str) -> NoReturn:
     """Python is sure to raise here. So will the kernel, if it ever takes this path."""
-    raise DeadEnd(exception, message)
+    raise Unreachable(exception, message)
 
 
 def require(ok: Value | bool, exception: type[BaseException], template: str, *values: Any) -> None:

@@ -23,7 +23,7 @@ from pydsl.frontend.numbers import as_bool, truth
 from pydsl.frontend.optionals import assuming
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.patterns import matches
-from pydsl.frontend.raising import DeadEnd, fail
+from pydsl.frontend.raising import Unreachable, fail
 from pydsl.frontend.scopes import NOTHING, Names, reads
 from pydsl.frontend.syntax import refuse
 from pydsl.frontend.text import Thrown, throw_unless
@@ -43,7 +43,7 @@ def run_function(frame: Frame) -> Any:
     outcome = run_block(frame, frame.scope.body, NOTHING)
     outcome = flow.proceed(frame, outcome, lambda: _returning(frame, None, implicit=True))
     if not outcome:
-        raise DeadEnd
+        raise Unreachable
     frame.variables = outcome[RETURN].variables
     result = frame.variables.pop(RESULT)
     if isinstance(result, Conflict):
@@ -64,7 +64,7 @@ def run_block(frame: Frame, statements: Statements, live: Names, is_tail: bool =
             return flow.attempt(partial(STATEMENTS.visit, frame, statement, orelse, live, is_tail))
         try:
             outcome = STATEMENTS.visit(frame, statement)
-        except DeadEnd as end:
+        except Unreachable as end:
             end.emit()
             return {}
         if outcome is None:
@@ -197,7 +197,7 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
     # Writing to a tensor gives its variable a new one.
     changed = facts.assigned | facts.written if current().on_tensors else facts.assigned
     carried = _carried(frame, changed, head)
-    loop = loops.Loop(node, carried, facts.may_break or facts.may_return, name)
+    loop = loops.LoopSyntax(node, carried, facts.may_break or facts.may_return, name)
 
     def body(item: Any = None) -> Outcome:
         frame.loops.append(node)

@@ -9,13 +9,11 @@ from typing import Any, NamedTuple
 
 from pydsl.errors import CompileError
 
-Function = Callable[..., Any]
-
 
 class Operator(NamedTuple):
     symbol: str
-    function: Function
-    in_place: Function | None = None
+    function: Callable[..., Any]
+    in_place: Callable[..., Any] | None = None
 
 
 OPERATORS: dict[type[ast.AST], Operator] = {

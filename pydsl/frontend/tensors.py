@@ -2,7 +2,7 @@
 
 A write makes a new tensor, which takes over the old one's name. That is what Python does only if
 nothing can see the old one afterwards, under another name or through a view. Each write is marked
-as it is emitted, and `settle_writes` refuses those for which this does not hold.
+as it is emitted, and `resolve_writes` refuses those for which this does not hold.
 """
 
 from __future__ import annotations
@@ -71,7 +71,7 @@ def read_only_error(write: Op | None = None) -> CompileError:
     )
 
 
-def settle_writes(module: Module) -> None:
+def resolve_writes(module: Module) -> None:
     """Check each write, then remove the marks, and the copies, which values do not need."""
     copies = [op for op in module.find(linalg.Copy) if op.results]
     if writes := [op for op in copies if TENSOR_WRITE in op.attributes]:

@@ -37,7 +37,7 @@ def is_plain(value: Any) -> bool:
     return is_number(value) or isinstance(value, _IMMUTABLE) or has_immutable_datatype(value)
 
 
-class Field(NamedTuple):
+class Placeholder(NamedTuple):
     value: Number | ArrayValue
     conversion: str
     spec: str | Text
@@ -45,11 +45,11 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Text(Symbolic):
-    pieces: tuple[str | Field, ...]
+    pieces: tuple[str | Placeholder, ...]
     cls: type = str
 
     def held(self) -> tuple[Any, ...]:
-        return tuple(piece for piece in self.pieces if isinstance(piece, Field))
+        return tuple(piece for piece in self.pieces if isinstance(piece, Placeholder))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,7 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
             fail(type(error), str(error))
     if is_number(value) or isinstance(value, ArrayValue):
         held = value if isinstance(value, ArrayValue) else materialize(value)
-        return Text((Field(held, conversion, spec),))
+        return Text((Placeholder(held, conversion, spec),))
     if spec == "" and isinstance(value, Text) and conversion in ("", "s"):
         return value
     if spec == "" and isinstance(value, tuple | list):

@@ -21,16 +21,16 @@ from pydsl.errors import CompileError
 from pydsl.frontend import assignments, comprehensions, context, lattice, limits, models  # noqa: F401
 from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
-from pydsl.frontend.functions import Functions, Signature, Version
+from pydsl.frontend.functions import Functions, Instance, Signature
 from pydsl.frontend.program import Program
 from pydsl.frontend.scopes import parameters
-from pydsl.frontend.tensors import settle_writes
+from pydsl.frontend.tensors import resolve_writes
 from pydsl.language.options import Options
 from pydsl.language.types import ANY, Constant, Type
 
 
 @dataclass
-class Entry:
+class EntryPoint:
     """A public function of the module, with one type for each of its parameters."""
 
     function: FunctionType
@@ -40,10 +40,10 @@ class Entry:
 
 def translate(function: FunctionType, types: Sequence[Type], options: Options) -> Program:
     """Compile a function for one type for each of its parameters."""
-    return translate_all([Entry(function, tuple(types), options)])
+    return translate_all([EntryPoint(function, tuple(types), options)])
 
 
-def translate_all(entries: Sequence[Entry]) -> Program:
+def translate_all(entries: Sequence[EntryPoint]) -> Program:
     """Compile functions into one module. The rest of the program describes the first."""
     try:
         return contextvars.Context().run(_translate, entries)
@@ -53,30 +53,30 @@ def translate_all(entries: Sequence[Entry]) -> Program:
         raise CompileError(str(error), place, help="split the function") from None
 
 
-def _translate(entries: Sequence[Entry]) -> Program:
+def _translate(entries: Sequence[EntryPoint]) -> Program:
     given = [leaf for entry in entries for type in entry.types for leaf in type.leaves()]
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
     functions = Functions(compile_call, on_tensors)
     functions.captures.index(entries[0].function)
-    context.active.set(context.Context(entries[0].options, functions.captures, on_tensors))
+    context.active.set(context.BuildContext(entries[0].options, functions.captures, on_tensors))
     created: list[Op] = []
     limits.budget.set(limits.Budget(created))
     with builder.detached(UNKNOWN) as point:
         point.created = created
-        versions = [_declare(functions, entry) for entry in entries]
-        module = _assemble(functions, [*map(functions.compiled, versions)])
+        instances = [_declare(functions, entry) for entry in entries]
+        module = _assemble(functions, [*map(functions.compiled, instances)])
     # Drafts that were thrown away may still count as users of values that were kept.
     kept = set(module.walk())
     for op in created:
         if op not in kept:
             op.set_operands(())
     if on_tensors:
-        settle_writes(module)
+        resolve_writes(module)
     if any(AFFINE in op.attributes for op in kept):
         from pydsl.frontend.affine_loops import raise_to_affine
 
         raise_to_affine(module)
-    first = versions[0]
+    first = instances[0]
     return Program(
         module,
         first.symbol,
@@ -93,15 +93,15 @@ def _bindings(functions: Functions, module: Module) -> dict[tuple[Location, str]
     """The variables' types, but not in functions that only a discarded draft called."""
     used = symbols_of(module)
     merged: dict[tuple[Location, str], list[str]] = {}
-    for version in functions.finished:
-        for variable, type in version.bindings.items() if version.symbol in used else ():
+    for instance in functions.finished:
+        for variable, type in instance.bindings.items() if instance.symbol in used else ():
             if type not in merged.setdefault(variable, []):
                 merged[variable].append(type)
     return merged
 
 
-def _declare(functions: Functions, entry: Entry) -> Version:
-    """Extents are named as in a call's signature, so that a call can find this version."""
+def _declare(functions: Functions, entry: EntryPoint) -> Instance:
+    """Extents are named as in a call's signature, so that a call can find this instance."""
     names: dict[object, str] = {}
 
     def rename(extent: int | str | None) -> int | str:
@@ -117,33 +117,33 @@ def _declare(functions: Functions, entry: Entry) -> Version:
     return functions.declare(function, signature, entry.options, is_entry=True)
 
 
-def _assemble(functions: Functions, entries: list[Version]) -> Module:
+def _assemble(functions: Functions, entries: list[Instance]) -> Module:
     """A module of the entry functions and of those that they reach."""
     with builder.located(entries[0].function.source.location(entries[0].function.node)):
         module = Module()
     module.set_attribute(PY_FORM, UNIT)
-    by_symbol = {version.symbol: version for version in functions.finished}
+    by_symbol = {instance.symbol: instance for instance in functions.finished}
     order = [by_symbol.pop(entry.symbol) for entry in dict.fromkeys(entries)]
     with module.body:
-        for version in order:
-            for call in _define(version).find(func.Call):
+        for instance in order:
+            for call in _define(instance).find(func.Call):
                 if call.callee in by_symbol:
                     order.append(by_symbol.pop(call.callee))
     return module
 
 
-def _define(version: Version) -> func.Func:
-    body, function = version.body, version.function
+def _define(instance: Instance) -> func.Func:
+    body, function = instance.body, instance.function
     assert body is not None
-    results = [] if version.result is None else [version.result]
+    results = [] if instance.result is None else [instance.result]
     inputs = tuple(argument.type for argument in body.arguments)
     type = mlir.FunctionType(inputs, tuple(t for r in results for t in models.leaf_types(r)))
     with builder.located(function.source.location(function.node)):
         op = func.Func(
-            version.symbol, type, None if version.is_entry else "private", body=Region([body])
+            instance.symbol, type, None if instance.is_entry else "private", body=Region([body])
         )
-    if version.is_entry:
-        op.arg_attrs = _signedness([*version.signature.values(), *version.global_arrays.values()])
+    if instance.is_entry:
+        op.arg_attrs = _signedness([*instance.signature.values(), *instance.global_arrays.values()])
         op.res_attrs = _signedness(results)
     return op
 

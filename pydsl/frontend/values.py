@@ -121,7 +121,7 @@ def _layout(type: mlir.Type) -> Layout:
 
 
 @dataclass(frozen=True)
-class ForeignType(Type):
+class OpaqueType(Type):
     inner: mlir.Type
     cls: type
     detail: Any
@@ -131,7 +131,7 @@ class ForeignType(Type):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Foreign(Single):
+class Opaque(Single):
     """A value of any other MLIR type: a vector, or whatever an intrinsic made."""
 
     value: Value
@@ -140,7 +140,7 @@ class Foreign(Single):
     """What the rules for `cls` need to know beyond the MLIR type."""
 
     def static_type(self) -> Type:
-        return ForeignType(self.value.type, self.cls, self.detail)
+        return OpaqueType(self.value.type, self.cls, self.detail)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

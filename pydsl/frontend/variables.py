@@ -20,8 +20,8 @@ from pydsl.frontend.values import (
     UNBOUND,
     ArrayValue,
     Conflict,
-    Foreign,
     Maybe,
+    Opaque,
     Single,
     class_of,
     describe,
@@ -62,7 +62,7 @@ def store(frame: Frame, name: str, value: Any) -> None:
     if not frame.is_ours:
         _check_storable(name, value)
         current().bindings[location(), name] = describe(value)
-        if isinstance(value, Single | ArrayValue) and not isinstance(value, Foreign):
+        if isinstance(value, Single | ArrayValue) and not isinstance(value, Opaque):
             name_value(value.value, key)
     frame.assignments.setdefault(key, []).append((location(), value))
     frame.variables[key] = value

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend.context import call
-from pydsl.frontend.frames import Function
+from pydsl.frontend.frames import Closure
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.registry import foldable, rule
@@ -46,9 +46,7 @@ def _flat(classes: Any) -> list[Any]:
 
 @rule(callable)
 def _callable(value: Any) -> bool:
-    return isinstance(value, Function) or any(
-        "__call__" in vars(c) for c in class_of(value).__mro__
-    )
+    return isinstance(value, Closure) or any("__call__" in vars(c) for c in class_of(value).__mro__)
 
 
 @rule(getattr)
@@ -61,8 +59,8 @@ def _not(value: Any) -> Any:
     return as_bool(opposite(truth(value)))
 
 
-@rule(operator.truth, when=lambda value: isinstance(value, Function))
-def _function_truth(function: Function) -> bool:
+@rule(operator.truth, when=lambda value: isinstance(value, Closure))
+def _function_truth(function: Closure) -> bool:
     return True
 
 

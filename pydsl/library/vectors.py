@@ -17,7 +17,7 @@ from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import as_index, convert
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import attribute, method, rule
-from pydsl.frontend.values import ArrayValue, Foreign, Number, is_number
+from pydsl.frontend.values import ArrayValue, Number, Opaque, is_number
 from pydsl.language.types import Scalar
 from pydsl.language.vectors import OPERATORS, Vector, VectorType
 from pydsl.library.arrays.assignment import require_writable
@@ -41,15 +41,15 @@ _REDUCTIONS = {
 
 
 def _is_vector(value: Any, *_: Any) -> bool:
-    return isinstance(value, Foreign) and value.cls is Vector
+    return isinstance(value, Opaque) and value.cls is Vector
 
 
 def _mlir_type(type: VectorType) -> mlir.VectorType:
     return mlir.VectorType((type.lanes,), element_type(type.dtype))
 
 
-def _wrap(value: Value, type: VectorType) -> Foreign:
-    return Foreign(value, Vector, type)
+def _wrap(value: Value, type: VectorType) -> Opaque:
+    return Opaque(value, Vector, type)
 
 
 rule(operator.getitem, when=lambda cls, _: cls is Vector)(lambda cls, items: cls[items])
@@ -62,7 +62,7 @@ for _cls, _names in ((VectorType, "splat load"), (Vector, "store fma sum min max
 
 
 @rule(VectorType.splat)
-def _splat(type: VectorType, number: Any) -> Foreign:
+def _splat(type: VectorType, number: Any) -> Opaque:
     element = convert(call(type.dtype.type, number), type.dtype)
     return _wrap(pure(vector.Broadcast(element, _mlir_type(type))), type)
 
@@ -74,7 +74,7 @@ def _operand(value: Any, type: VectorType) -> Value:
     return given.value
 
 
-def _combine(function: Callable[..., Any], left: Any, right: Any) -> Foreign:
+def _combine(function: Callable[..., Any], left: Any, right: Any) -> Opaque:
     type = (left if _is_vector(left) else right).detail
     if type.dtype.kind not in OPERATORS[function]:
         fail(TypeError, f"{type} has no {function.__name__.rstrip('_')}")
@@ -91,21 +91,21 @@ for _function in OPERATORS:
 
 
 @rule(operator.neg, when=_is_vector)
-def _negate(lanes: Foreign) -> Foreign:
+def _negate(lanes: Opaque) -> Opaque:
     if lanes.detail.dtype.kind != "f":
         return _combine(operator.sub, 0, lanes)
     return _wrap(pure(arith.NegF(lanes.value)), lanes.detail)
 
 
 @rule(Vector.fma)
-def _fma(lanes: Foreign, factor: Any, addend: Any) -> Foreign:
+def _fma(lanes: Opaque, factor: Any, addend: Any) -> Opaque:
     type = lanes.detail
     if type.dtype.kind != "f":
         return _combine(operator.add, _combine(operator.mul, lanes, factor), addend)
     return _wrap(pure(vector.Fma(*(_operand(x, type) for x in (lanes, factor, addend)))), type)
 
 
-def _reduce(kinds: dict[str, str], lanes: Foreign) -> Number:
+def _reduce(kinds: dict[str, str], lanes: Opaque) -> Number:
     dtype = lanes.detail.dtype
     return Number(pure(vector.Reduction(kinds[dtype.kind], lanes.value)), Scalar(dtype))
 
@@ -115,7 +115,7 @@ for _reduction, _kinds in _REDUCTIONS.items():
 
 
 @rule(operator.getitem, when=_is_vector)
-def _lane(lanes: Foreign, lane: Any) -> Number:
+def _lane(lanes: Opaque, lane: Any) -> Number:
     count = facts.index_value(lanes.detail.lanes)
     position = checked_position(facts.index_value(as_index(lane)), count, "no such lane")
     # The remainder changes nothing that passed the check, and keeps a failing constant valid.
@@ -150,7 +150,7 @@ def _each_position(start: Value, type: VectorType) -> list[Value]:
 
 
 @rule(VectorType.load)
-def _load(type: VectorType, array: Any, *index: Any) -> Foreign:
+def _load(type: VectorType, array: Any, *index: Any) -> Opaque:
     row, start = _locate(array, index, type)
     if _is_contiguous(row):
         return _wrap(vector.Load(row.value, [start], _mlir_type(type)).result, type)
@@ -159,7 +159,7 @@ def _load(type: VectorType, array: Any, *index: Any) -> Foreign:
 
 
 @rule(Vector.store)
-def _store(lanes: Foreign, array: Any, *index: Any) -> None:
+def _store(lanes: Opaque, array: Any, *index: Any) -> None:
     row, start = _locate(array, index, lanes.detail)
     require_writable(row)
     if _is_contiguous(row):

@@ -12,7 +12,7 @@ from ir.builder import at_end
 from ir.core import Value
 from pydsl.frontend import facts, flow, frames
 from pydsl.frontend.context import inside
-from pydsl.frontend.raising import DeadEnd
+from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.values import ArrayValue, Extent
 from pydsl.library.arrays.extents import Condition
 
@@ -42,7 +42,7 @@ def _end_with(step: Callable[[], State], before: State) -> None:
     """A step that is sure to raise does so only if the block is ever run."""
     try:
         after = step()
-    except DeadEnd as end:
+    except Unreachable as end:
         end.emit()
         after = before
     scf.Yield(_carried(after))

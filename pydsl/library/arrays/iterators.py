@@ -30,7 +30,7 @@ class Places(Generated):
     shape: Shape
     item: Callable[[Sequence[Extent]], Any]
 
-    def run(self, frame: Frame, loop: loops.Loop, body: loops.Body) -> Outcome:
+    def run(self, frame: Frame, loop: loops.LoopSyntax, body: loops.Body) -> Outcome:
         def nest(outer: tuple[Extent, ...]) -> Outcome:
             if len(outer) == len(self.shape):
                 return body(self.item(outer))

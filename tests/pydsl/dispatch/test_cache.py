@@ -160,7 +160,7 @@ import sys
 from pydsl.runtime import cache
 image = sys.argv[1].encode() * 100_000
 for turn in range(60):
-    cache.write("key", "code", cache.Entry({}, image))
+    cache.write("key", "code", cache.Cached({}, image))
     found = cache.read("key", "code")
     assert found is None or (len(set(found.image)), len(found.image)) == (1, 100_000)
     if turn % 20 == 0:
@@ -179,7 +179,7 @@ def test_processes_write_read_and_clear_one_entry_at_once(tmp_path, monkeypatch)
 
 def test_another_users_entry_counts_as_absent(tmp_path, monkeypatch):
     monkeypatch.setenv("PYDSL_CACHE_DIR", str(tmp_path))
-    cache.write("key", "code", cache.Entry({}, b"code"))
+    cache.write("key", "code", cache.Cached({}, b"code"))
     assert cache.read("key", "code") is not None
     other = os.geteuid() + 1
     monkeypatch.setattr(os, "geteuid", lambda: other)
@@ -203,7 +203,7 @@ def test_clearing_keeps_tuning_results_unless_asked(tmp_path, monkeypatch):
     monkeypatch.setenv("PYDSL_CACHE_DIR", str(tmp_path))
     (tmp_path / "tuning").mkdir()
     (saved := tmp_path / "tuning" / f"{cache.digest()}.json").write_text("{}")
-    cache.write("key", "code", cache.Entry({}, b"code"))
+    cache.write("key", "code", cache.Cached({}, b"code"))
     assert "entries: 1" in (shown := pydsl_command("cache")[1]) and "tuning:  1" in shown
     assert pydsl_command("cache", "clear")[0] == 0
     assert saved.exists() and not cache.contents()

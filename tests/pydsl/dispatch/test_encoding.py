@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from pydsl.datatypes.enums import EnumType
+from pydsl.dispatch.manifests import decode, encode
 from pydsl.dispatch.reads import Recorder
-from pydsl.dispatch.records import decode, encode
 from pydsl.language.captures import Captures
 from pydsl.language.types import BOOL, FLOAT, INT, ArrayType, Bundle, Constant, OptionalType, Scalar
 from support.commands import run_script

@@ -124,7 +124,7 @@ def test_an_unwritable_cache_is_no_error(monkeypatch, tmp_path):
 def test_the_cache_drops_what_was_used_longest_ago(translations, monkeypatch):
     monkeypatch.setenv("PYDSL_CACHE_LIMIT_MB", "1")
     for number in range(6):
-        cache.write(f"key {number}", "code", cache.Entry({}, bytes(300_000)))
+        cache.write(f"key {number}", "code", cache.Cached({}, bytes(300_000)))
         for file in cache.contents():
             os.utime(file.path, (file.used - 1, file.used - 1))
         assert cache.read("key 0", "code") is not None

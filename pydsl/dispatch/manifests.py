@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pydsl.frontend.program import Program
 
 
-class Record(NamedTuple):
+class Manifest(NamedTuple):
     """A *place* is an index into the values that replaying `reads` gives."""
 
     name: str
@@ -31,14 +31,14 @@ class Record(NamedTuple):
     """For each array among the arguments, whether the code may write to it."""
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Record:
+    def from_json(cls, fields: dict[str, Any]) -> Manifest:
         return cls(**{**fields, "reads": [Read(*read) for read in fields["reads"]]})
 
 
-def make_record(
+def make_manifest(
     name: str, program: Program, roots: Sequence[Any], written: Iterable[bool]
-) -> tuple[Record, list[Any], bool]:
-    """The record, the values that its reads found, and whether another process can use it."""
+) -> tuple[Manifest, list[Any], bool]:
+    """The manifest, the values that its reads found, and whether another process can use it."""
     entries = program.captures.entries
     recorder = Recorder(roots, program.captures)
     result = encode(program.result, recorder)
@@ -53,10 +53,10 @@ def make_record(
     ]
     reads = recorder.reads
     digest, portable = fingerprint(recorder.values, reads)
-    record = Record(
+    manifest = Manifest(
         name, program.entry, reads, digest, result, global_arrays, exceptions, list(written)
     )
-    return record, recorder.values, portable
+    return manifest, recorder.values, portable
 
 
 def encode(thing: Any, recorder: Recorder | None = None) -> Any:
