@@ -31,12 +31,12 @@ V = Same(types.Vector)
 Mask = Derived(V, bool_like)
 
 
-class Intrinsic(Op):
+class IntrinsicOp(Op):
     immediates: ClassVar[tuple[str, ...]] = ()
     """The properties that LLVM takes as constant arguments, after the operands."""
 
 
-class _Plain(Intrinsic):
+class _Plain(IntrinsicOp):
     arguments: Sequence[Value] = operands(types.Compatible)
     type: Type | None = optional_result_type(types.Compatible, default=None)
     arity: ClassVar[int]
@@ -62,7 +62,7 @@ class _FloatWithSyntax(_FloatPure, _PureWithSyntax):
     pass
 
 
-def _declare(base: type[Intrinsic], arity: int, names: str, immediates: str = "") -> None:
+def _declare(base: type[IntrinsicOp], arity: int, names: str, immediates: str = "") -> None:
     for name in names.split():
         members = {
             "__doc__": f"LLVM's intrinsic `llvm.{name}`.",
@@ -95,21 +95,21 @@ _declare(_Plain, 3, "memcpy memmove memset", "isVolatile")
 _declare(_Plain, 3, "masked.expandload masked.compressstore")
 
 
-class StackSave(Intrinsic, name="llvm.intr.stacksave"):
+class StackSave(IntrinsicOp, name="llvm.intr.stacksave"):
     """The top of the stack."""
 
     type: Type = result_type(types.Pointer)
     format = "attr-dict `:` type($type)"
 
 
-class StackRestore(Intrinsic, name="llvm.intr.stackrestore"):
+class StackRestore(IntrinsicOp, name="llvm.intr.stackrestore"):
     """Release what was allocated on the stack since a `stacksave`."""
 
     top: Value = operand(types.Pointer)
     format = "$top attr-dict `:` type($top)"
 
 
-class Masked(Intrinsic):
+class Masked(IntrinsicOp):
     alignment: int = prop(kinds.I32, kw_only=True)
 
 

@@ -238,17 +238,19 @@ class _FormatParser:
         if source == "results":
             raise self.fault("names a result outside type(...)")
         if source == "regions":
-            return elements.Regions(field, self.cls)
-        return (elements.Operands if source == "operands" else elements.Successors)(source, field)
+            return elements.RegionList(field, self.cls)
+        return (elements.OperandList if source == "operands" else elements.SuccessorList)(
+            source, field
+        )
 
-    def types(self) -> elements.Types:
+    def types(self) -> elements.TypeList:
         token = self.next()
         if token in ("operands", "results"):
-            return elements.Types(token, None)
+            return elements.TypeList(token, None)
         field = self.field(token)
         if not isinstance(field, Typed):
             raise self.fault(f"takes the type of '{token}', which has none")
-        return elements.Types(field.source, field)
+        return elements.TypeList(field.source, field)
 
     def custom(self) -> Element:
         self.expect("<")

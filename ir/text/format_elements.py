@@ -150,7 +150,7 @@ class Members(Element):
         return self._unpacked(parts.get(self.key, ()))
 
 
-class Operands(Members):
+class OperandList(Members):
     opener = "%"
 
     @override
@@ -158,7 +158,7 @@ class Operands(Members):
         return parser.operand()
 
 
-class Successors(Members):
+class SuccessorList(Members):
     opener = "^"
 
     @override
@@ -166,7 +166,7 @@ class Successors(Members):
         return parser.successor()
 
 
-class Regions(Members):
+class RegionList(Members):
     opener = "{"
 
     def __init__(self, field: Group | None, cls: type[Op]) -> None:
@@ -195,7 +195,7 @@ class Regions(Members):
         return any(region.blocks for region in self.members(op))
 
 
-class Types(Members):
+class TypeList(Members):
     """`type($x)`."""
 
     def __init__(self, source: str, field: Group | None) -> None:
@@ -224,7 +224,7 @@ def type_key(name: str) -> str:
 
 
 class FunctionalType(Element):
-    def __init__(self, inputs: Types, results: Types) -> None:
+    def __init__(self, inputs: TypeList, results: TypeList) -> None:
         self.inputs = inputs
         self.results = results
 

@@ -269,7 +269,7 @@ def _intrinsic_call(op: Op, arguments: Sequence[str]) -> str:
 
 
 @_translator
-def _intrinsic(op: intrinsics.Intrinsic, names: ValueNames) -> str:
+def _intrinsic(op: intrinsics.IntrinsicOp, names: ValueNames) -> str:
     arguments = [names.typed(value) for value in op.operands]
     for key in op.immediates:
         value = op.properties.get(key)
