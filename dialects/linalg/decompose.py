@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
 from dialects import arith, math, memref, scf, tensor
+from dialects.arith.expr import Expr
 from dialects.linalg.composite import Softmax
 from dialects.linalg.named import fill
 from dialects.linalg.ops import generic
@@ -91,8 +91,7 @@ def pack(op: Pack, _: Converter) -> Value:
         if padding is None or not tiles:
             return read()
         inside = [arith.CmpI("ult", place[axis], limits[axis]).result for axis in tiles]
-        is_inside = reduce(lambda a, b: arith.AndI(a, b).result, inside)
-        return scf.if_else(is_inside, read, lambda: padding)[0]
+        return scf.if_else(Expr.all(inside).value, read, lambda: padding)[0]
 
     return tensor.cast(tensor.generate(tensor.extents(op.dest), type.element, element), op.out.type)
 

@@ -47,11 +47,9 @@ def without_cast(buffer: Value) -> Value:
 def _ranked_source(buffer: Value) -> Value:
     """The source of any cast from a ranked memref, or else `buffer`."""
     cast = buffer.owner
-    return (
-        cast.source
-        if isinstance(cast, Cast) and isinstance(cast.source.type, MemRefType)
-        else buffer
-    )
+    if isinstance(cast, Cast) and isinstance(cast.source.type, MemRefType):
+        return cast.source
+    return buffer
 
 
 def _cast_or_undo(new: Value, type: Type) -> Value | None:
