@@ -24,7 +24,7 @@ from ir.support.deep import TooDeepError
 from ir.symbols import symbols_of
 from ir.types import ContainerType
 from pydsl import library  # noqa: F401 (the library registers its rules)
-from pydsl.backend.target import Code, Effort, Target, host
+from pydsl.backend.target import Code, CpuTarget, Effort, host
 from pydsl.errors import CompileError, InternalError
 from pydsl.frontend.program import Program
 from pydsl.frontend.translation import EntryPoint, translate, translate_all
@@ -50,13 +50,13 @@ class Unit:
     effort: Effort
     routines: dict[str, str]
 
-    def optimized(self, target: Target | None = None) -> str:
+    def optimized(self, target: CpuTarget | None = None) -> str:
         return str((target or host()).optimize(self.text, self.effort))
 
-    def assembly(self, target: Target | None = None) -> str:
+    def assembly(self, target: CpuTarget | None = None) -> str:
         return (target or host()).assembly(self.text, self.effort)
 
-    def code(self, target: Target | None = None) -> Code:
+    def code(self, target: CpuTarget | None = None) -> Code:
         try:
             return Code((target or host()).object_code(self.text, self.effort), self.routines)
         except RuntimeError as error:
@@ -85,7 +85,7 @@ def lower(
 
 
 def lower_routine(
-    family: str, name: str, target: Target | None = None, observer: Observer | None = None
+    family: str, name: str, target: CpuTarget | None = None, observer: Observer | None = None
 ) -> Unit:
     """Define a routine that some module declares. It goes through the same pipeline as a kernel."""
     from dialects.transforms.gemm.design import FAMILY

@@ -11,7 +11,7 @@ from dialects.py.attributes import COLD, DISJOINT, GENERATED, MASKED, PARALLEL
 from dialects.py.to_upstream import drop_implicit_checks, in_upstream_form
 from ir.builtin import Module
 from pydsl import passes  # noqa: F401 (it declares the passes)
-from pydsl.backend.target import Target, host
+from pydsl.backend.target import CpuTarget, host
 from pydsl.passes.stages import OWN_DIALECT, Observer, Stage, run_stages
 
 FRONTEND = "frontend"
@@ -86,7 +86,7 @@ class Pipeline:
     threaded: bool = True
     without: Collection[str] = ()
     """The names of optional stages to leave out."""
-    target: Target | None = None
+    target: CpuTarget | None = None
     """The processor to compile for, if not this one."""
     schedule: str = ""
 

@@ -27,7 +27,7 @@ from pydsl.runtime import pool
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.runner_utils import dtype_name
-from pydsl.runtime.sites import Host
+from pydsl.runtime.sites import Reporter
 
 
 def jit(module: Module | str, /, *, threads: int | None = None) -> Executable:
@@ -172,7 +172,7 @@ class JitFunction(Forwarder):
             lambda overlapping: program.load(overlapping).addresses[_symbol(function)],
             result if gives else Constant(None),
             [i in written for i, type in enumerate(takes) if isinstance(type, ArrayType)],
-            Host(self.__name__, linker.address_of),
+            Reporter(self.__name__, linker.address_of),
             program.threads,
         )
         ready = plan.finish(len(args), (), callee)

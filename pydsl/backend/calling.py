@@ -15,7 +15,7 @@ from ir.core import Op, Value
 from ir.location import CallSiteLocation, Location
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, i32, i64
 from pydsl.runtime import sites
-from pydsl.runtime.abi import CONVENTIONS, ENTRY_SUFFIX, SYMBOL_PREFIX, Context
+from pydsl.runtime.abi import CONVENTIONS, ENTRY_SUFFIX, SYMBOL_PREFIX, CallContext
 from pydsl.runtime.words import WORD
 
 _COLD: dict[str, Any] = {"passthrough": ["cold"]}
@@ -38,7 +38,7 @@ class Activation:
 
     context: Value
     results: Value
-    fuel: Value | None = None
+    budget: Value | None = None
     """A local copy of the context's fuel, which LLVM keeps in a register."""
     scratch: dict[int, Value] = field(default_factory=dict)
 
@@ -86,7 +86,7 @@ class Calling(Lowering):
         return self.string(sites.encode(kind, frames_of(op.location), **details))
 
     def context_field(self, name: str) -> Value:
-        return self.advance(self.active.context, Context.offset_of(name), i8)
+        return self.advance(self.active.context, CallContext.offset_of(name), i8)
 
     def is_nonzero(self, value: Value) -> Value:
         return llvm.ICmp("ne", value, self.zero(value.type)).result
@@ -99,12 +99,12 @@ class Calling(Lowering):
             self.give_up()
 
     def save_fuel(self) -> None:
-        if self.active.fuel is not None:
-            llvm.Store(llvm.Load(self.active.fuel, i64).result, self.context_field("fuel"))
+        if self.active.budget is not None:
+            llvm.Store(llvm.Load(self.active.budget, i64).result, self.context_field("budget"))
 
     def load_fuel(self) -> None:
-        if self.active.fuel is not None:
-            llvm.Store(llvm.Load(self.context_field("fuel"), i64).result, self.active.fuel)
+        if self.active.budget is not None:
+            llvm.Store(llvm.Load(self.context_field("budget"), i64).result, self.active.budget)
 
     # Values in words
 

@@ -68,7 +68,7 @@ class NativeLowering(Calling):
     def enter(self, function: func.Func, arguments: Sequence[Value]) -> list[Lowered]:
         values = super().enter(function, arguments)
         if function in self.polling:
-            self.active.fuel = self.stack_slot(i64)
+            self.active.budget = self.stack_slot(i64)
             self.load_fuel()
         return values
 
@@ -152,7 +152,7 @@ class NativeLowering(Calling):
         self._spend(op, self.index(_CALL_WORK))
 
     def _spend(self, op: Op, work: Value) -> None:
-        fuel = self.active.fuel or self.context_field("fuel")
+        fuel = self.active.budget or self.context_field("budget")
         left = llvm.Sub(llvm.Load(fuel, i64).result, work).result
         llvm.Store(left, fuel)
         with self.when(llvm.ICmp("slt", left, self.index(0)).result, unlikely=True):

@@ -32,7 +32,7 @@ def llvm() -> Any:
 
 
 @dataclass(frozen=True)
-class Target:
+class CpuTarget:
     """A kind of processor, in LLVM's terms."""
 
     triple: str
@@ -116,10 +116,10 @@ class Target:
 
 
 @functools.cache
-def host() -> Target:
+def host() -> CpuTarget:
     binding = llvm()
     try:
         features = binding.get_host_cpu_features().flatten()
     except RuntimeError:
         features = ""
-    return Target(binding.get_process_triple(), binding.get_host_cpu_name(), features)
+    return CpuTarget(binding.get_process_triple(), binding.get_host_cpu_name(), features)

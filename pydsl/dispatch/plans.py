@@ -24,9 +24,9 @@ from pydsl.runtime.steps import (
     F_CONTIGUOUS,
     NOT_ONE,
     WRITABLE,
-    Kind,
-    Plan,
-    Step,
+    CallPlan,
+    PlanStep,
+    StepKind,
 )
 from pydsl.runtime.words import WORD, Words
 
@@ -34,8 +34,8 @@ MAX_PLANS = 64
 """A kernel keeps its newest plans only. Any other call takes the slow path again."""
 
 _METH_FASTCALL_WITH_KEYWORDS = 0x82
-_PYTHON_KINDS = {"b": Kind.BOOL, "i": Kind.INT, "f": Kind.FLOAT, "c": Kind.COMPLEX}
-_STEP_FIELDS = tuple(Step.__annotations__)[1:]
+_PYTHON_KINDS = {"b": StepKind.BOOL, "i": StepKind.INT, "f": StepKind.FLOAT, "c": StepKind.COMPLEX}
+_STEP_FIELDS = tuple(PlanStep.__annotations__)[1:]
 _COMPARED_BY_VALUE = (int, str, range, MethodType)
 _DICTS_HAVE_VERSIONS = sys.version_info < (3, 14)
 
@@ -84,7 +84,7 @@ class PlanWriter:
         self._keep(table)
         return table.buffer_info()[0]
 
-    def _step(self, kind: Kind, **fields: int) -> None:
+    def _step(self, kind: StepKind, **fields: int) -> None:
         self._steps.extend([kind, *[fields.get(name, 0) for name in _STEP_FIELDS]])
 
     # Arguments
@@ -93,17 +93,17 @@ class PlanWriter:
         self, position: int, value: object, type: Type, check: Callable[[Any], Any] | None = None
     ) -> None:
         """Expect an argument like `value`, which must also get through `check`."""
-        self._step(Kind.ARGUMENT, count=position)
+        self._step(StepKind.ARGUMENT, count=position)
         type.unbox(self, value if check is None else self.convert(value, check))
 
     def given(self, value: object, type: Type) -> None:
         """Pass this very object: a default, or a global array."""
-        self._step(Kind.GIVEN, subject=self._keep(value))
+        self._step(StepKind.GIVEN, subject=self._keep(value))
         type.unbox(self, value)
 
     def convert(self, value: object, function: Callable[[Any], Any]) -> Any:
         """Expect an object of this class, and have the next steps read `function` of it."""
-        self._step(Kind.CONVERT, holder=self._keep(type(value)), subject=self._keep(function))
+        self._step(StepKind.CONVERT, holder=self._keep(type(value)), subject=self._keep(function))
         self._held += 1
         return function(value)
 
@@ -111,7 +111,7 @@ class PlanWriter:
         """Expect this constant, or one that is interchangeable with it."""
         cls = type(value)
         if cls in _COMPARED_BY_VALUE or isinstance(value, np.dtype | np.integer):
-            self._step(Kind.EQUAL, holder=self._keep(cls), subject=self._keep(value))
+            self._step(StepKind.EQUAL, holder=self._keep(cls), subject=self._keep(value))
         elif isinstance(value, float | complex | np.inexact):
             # `==` confuses the two zeros, and never finds a NaN.
             self.expect(self.convert(value, repr))
@@ -120,11 +120,11 @@ class PlanWriter:
             for item in value:
                 self.expect(item)
         else:
-            self._step(Kind.CONSTANT, subject=self._keep(value))
+            self._step(StepKind.CONSTANT, subject=self._keep(value))
 
     def read_tuple(self, value: tuple[Any, ...]) -> None:
         """Expect a tuple of this class and length, whose items the next steps read."""
-        self._step(Kind.TUPLE, holder=self._keep(type(value)), count=len(value))
+        self._step(StepKind.TUPLE, holder=self._keep(type(value)), count=len(value))
 
     def read_scalar(self, scalar: Scalar) -> None:
         self.make_scalar(scalar)  # The step is the same in both directions.
@@ -140,7 +140,7 @@ class PlanWriter:
         flags = {"C": C_CONTIGUOUS, "F": F_CONTIGUOUS}.get(found.layout, 0)
         ignored = F_CONTIGUOUS if found.layout == "C" else 0
         self._step(
-            Kind.ARRAY,
+            StepKind.ARRAY,
             holder=self._keep(type(value)),
             subject=self._keep(expected.dtype),
             key=self._table([e if isinstance(e, int) else free for e in expected.shape]),
@@ -168,7 +168,7 @@ class PlanWriter:
         if self._is_new(id(mapping), key):
             found = self._keep(mapping[key]) if key in mapping else 0
             place = {"holder": self._keep(mapping), "key": self._keep(key)}
-            self._step(Kind.ITEM, **place, subject=found, count=-1, mask=_DICTS_HAVE_VERSIONS)
+            self._step(StepKind.ITEM, **place, subject=found, count=-1, mask=_DICTS_HAVE_VERSIONS)
 
     def guard_member(self, holder: FunctionType | CellType, name: str) -> None:
         """Expect one of the `member_offsets` of an object to stay as it is."""
@@ -177,30 +177,30 @@ class PlanWriter:
             found = Words(address)[0]
             if found:
                 self._keep(getattr(holder, name))
-            self._step(Kind.MEMBER, key=address, subject=found)
+            self._step(StepKind.MEMBER, key=address, subject=found)
 
     def guard_read(self, holder: object, read: Callable[[Any], object]) -> None:
         """Expect any other read to give what it gives now."""
-        self._step(Kind.GIVEN, subject=self._keep(holder))
+        self._step(StepKind.GIVEN, subject=self._keep(holder))
         self.expect(self.convert(holder, read))
 
     # Results
 
     def make_through(self, function: Callable[[Any], Any]) -> None:
         """The result is `function` of what the next steps make."""
-        self._step(Kind.CONVERT, subject=self._keep(function))
+        self._step(StepKind.CONVERT, subject=self._keep(function))
 
     def make_constant(self, value: object) -> None:
-        self._step(Kind.CONSTANT, subject=self._keep(value))
+        self._step(StepKind.CONSTANT, subject=self._keep(value))
 
     def make_scalar(self, scalar: Scalar) -> None:
-        kind = _PYTHON_KINDS[scalar.kind] if scalar.python else Kind.SCALAR
+        kind = _PYTHON_KINDS[scalar.kind] if scalar.python else StepKind.SCALAR
         dtype = scalar.dtype
         self._step(kind, holder=id(scalar.cls), subject=self._keep(dtype), size=dtype.itemsize)
 
     def make_array(self, result: ArrayType) -> None:
         self._step(
-            Kind.ARRAY,
+            StepKind.ARRAY,
             subject=self._keep(result.dtype),
             count=result.ndim,
             size=result.dtype.itemsize,
@@ -210,22 +210,22 @@ class PlanWriter:
         self._held += 1
 
     def make_tuple(self, items: tuple[Type, ...]) -> None:
-        self._step(Kind.TUPLE, count=len(items))
+        self._step(StepKind.TUPLE, count=len(items))
         for item in items:
             item.box(self)
 
     def finish(self, positional: int, keywords: tuple[str, ...], callee: Callee) -> Ready:
         for first, second in self._equal_extents:
-            self._step(Kind.SAME, count=first, size=second)
-        self._step(Kind.END)
+            self._step(StepKind.SAME, count=first, size=second)
+        self._step(StepKind.END)
         results_start = len(self._steps) * WORD
         callee.result.box(self)
-        plan = Plan(self._table([0] * (Plan.SIZE // WORD)))
+        plan = CallPlan(self._table([0] * (CallPlan.SIZE // WORD)))
         start = self._steps.buffer_info()[0]
         plan.positional = positional
         plan.keywords = self._keep(keywords) if keywords else 0
-        plan.arguments = Step(start)
-        plan.results = Step(start + results_start)
+        plan.arguments = PlanStep(start)
+        plan.results = PlanStep(start + results_start)
         plan.argument_words = self._words
         plan.result_words = words_of(callee.result)
         plan.arrays = self._arrays

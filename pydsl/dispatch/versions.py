@@ -19,7 +19,7 @@ from pydsl.language.options import Settings
 from pydsl.language.types import Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling
-from pydsl.runtime.sites import Host
+from pydsl.runtime.sites import Reporter
 
 if TYPE_CHECKING:
     from pydsl.driver import Compilation, Unit
@@ -91,7 +91,7 @@ class Version:
             plan.given(values[place], manifests.decode(type, values))
         exceptions = {number: values[place] for number, place in manifest.exceptions}
         functions = [value for value in values if isinstance(value, FunctionType)]
-        host = Host(self.request.function.__name__, linker.address_of, exceptions, functions)
+        host = Reporter(self.request.function.__name__, linker.address_of, exceptions, functions)
         result = manifests.decode(manifest.result, values)
         callee = Callee(self.address, result, manifest.written, host, self.request.settings.threads)
         return plan.finish(bound.positional, bound.keywords, callee)

@@ -12,9 +12,9 @@ from dialects.py.attributes import FORK
 from ir.core import BlockArgument, Op, Value
 from ir.location import FileLocation
 from pydsl.explorer.notes import Note, Tone, listed
-from pydsl.explorer.sites import is_cold, loops_around
+from pydsl.explorer.origins import is_cold, loops_around
 
-Check = tuple[FileLocation, str]
+CheckKey = tuple[FileLocation, str]
 """A place, and what is checked there: `bounds`, `overflow` or an exception and its message."""
 
 _ARITHMETICAL = ("bounds", "overflow")
@@ -40,7 +40,7 @@ _WORDS: dict[_Fate, tuple[str, Tone]] = {
 }
 
 
-def checks_in(module: Op) -> Iterator[tuple[Check, Op]]:
+def checks_in(module: Op) -> Iterator[tuple[CheckKey, Op]]:
     for op in module.walk():
         if (kind := _kind(op)) and (place := op.location.find_file()):
             yield (place, kind), op
@@ -67,7 +67,7 @@ def _exception(name: str, message: str) -> str:
     return f'{name} ("{brief}")' if brief else name
 
 
-def notes_on_checks(inserted: list[Check], module: Op) -> Iterator[Note]:
+def notes_on_checks(inserted: list[CheckKey], module: Op) -> Iterator[Note]:
     """Compare the checks that there were at first with those in the optimised module."""
     fates = dict.fromkeys(inserted, (_Fate.REMOVED, ""))
     for check, op in checks_in(module):

@@ -28,7 +28,7 @@ class Note(NamedTuple):
     tone: Tone = "plain"
 
 
-class Entry(NamedTuple):
+class LineNote(NamedTuple):
     """One sentence, for all the expressions of a line of which it is true."""
 
     topic: str
@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 class Line:
     number: int
     text: str
-    entries: list[Entry]
+    entries: list[LineNote]
 
 
 @dataclass(frozen=True)
@@ -92,19 +92,21 @@ def _indentation(text: str) -> str:
     return text[: len(text) - len(text.lstrip())]
 
 
-def _entries(text: str, notes: list[Note]) -> list[Entry]:
-    subjects: dict[Entry, list[FileLocation]] = {}
+def _entries(text: str, notes: list[Note]) -> list[LineNote]:
+    subjects: dict[LineNote, list[FileLocation]] = {}
     for note in sorted(notes, key=_order):
         sentence = re.sub(rf"\bline {note.location.line}\b", "this line", note.sentence)
-        places = subjects.setdefault(Entry(note.topic, sentence, note.tone), [])
+        places = subjects.setdefault(LineNote(note.topic, sentence, note.tone), [])
         if note.topic != "types" and (place := note.location.find_file()):
             places.append(place)
     entries = [_attributed(entry, places, text) for entry, places in subjects.items()]
     types = [entry.text for entry in entries if entry.topic == "types"]
-    return [Entry("types", ", ".join(types), "plain"), *entries[len(types) :]] if types else entries
+    return (
+        [LineNote("types", ", ".join(types), "plain"), *entries[len(types) :]] if types else entries
+    )
 
 
-def _attributed(entry: Entry, places: list[FileLocation], text: str) -> Entry:
+def _attributed(entry: LineNote, places: list[FileLocation], text: str) -> LineNote:
     """The entry, led by the expressions that it speaks of."""
     spans = [
         (p.column - 1, p.end_column - 1) for p in places if p.end_column and p.end_line == p.line

@@ -11,7 +11,7 @@ from ir.attributes import StringAttr
 from ir.core import Op
 from ir.symbols import symbols_of
 from pydsl.explorer.notes import Note
-from pydsl.explorer.sites import is_cold, loops_around
+from pydsl.explorer.origins import is_cold, loops_around
 
 
 def notes_on_allocations(module: Op, entry: str) -> Iterator[Note]:

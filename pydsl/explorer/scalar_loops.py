@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from pydsl.explorer.llvm_remarks import vectorizer_remarks
 from pydsl.explorer.notes import Note
-from pydsl.explorer.sites import Loop, Sites
+from pydsl.explorer.origins import Origins, ScalarLoop
 
 _VECTORIZED = re.compile(r"vectorized loop \(vectorization width: ([^,)]+)")
 _BLOCK_CALL = re.compile(r"call void @llvm\.(memset|memcpy|memmove)\.")
@@ -31,20 +31,20 @@ _REASONS = {
 
 
 def notes_on_scalar_loops(
-    sites: Sites, unoptimized: str, optimized: Iterable[tuple[str, int]]
+    origins: Origins, unoptimized: str, optimized: Iterable[tuple[str, int]]
 ) -> Iterator[Note]:
     """`optimized` has each line of the IR after LLVM's passes, with the number of its site."""
-    heard: dict[Loop, list[str]] = {}
+    heard: dict[ScalarLoop, list[str]] = {}
     calls = [(number, line) for line, number in optimized if _BLOCK_CALL.search(line)]
     for number, message in [*vectorizer_remarks(unoptimized), *calls]:
-        if (loop := sites[number].loop) and "explicitly disabled" not in message:
+        if (loop := origins[number].loop) and "explicitly disabled" not in message:
             heard.setdefault(loop, []).append(message)
     largest = {loop.location: loop for loop in sorted(heard, key=lambda loop: loop.size)}
     for loop in largest.values():
         yield _verdict(loop, heard[loop])
 
 
-def _verdict(loop: Loop, messages: list[str]) -> Note:
+def _verdict(loop: ScalarLoop, messages: list[str]) -> Note:
     location, text = loop.location, "\n".join(messages)
     if found := _VECTORIZED.search(text):
         return Note(location, "vector", f"vectorised, {found[1]} elements at a time", "gain")

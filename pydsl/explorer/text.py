@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator
 
 from pydsl.driver import Compilation
-from pydsl.explorer.notes import Entry, Excerpt
+from pydsl.explorer.notes import Excerpt, LineNote
 from pydsl.explorer.trace import Trace
 
 _WIDTH = 100
@@ -44,7 +44,7 @@ def _annotated(excerpt: Excerpt) -> Iterator[str]:
             yield from _wrapped(entry, f"{'':{digits}} : {'':{indent}}  ")
 
 
-def _wrapped(entry: Entry, margin: str) -> Iterator[str]:
+def _wrapped(entry: LineNote, margin: str) -> Iterator[str]:
     label = f"{_MARKS[entry.tone]} {entry.topic:<8} "
     text = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", _GLUE), entry.text)
     for line in textwrap.wrap(

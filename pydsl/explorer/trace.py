@@ -15,8 +15,8 @@ from pydsl.backend.target import host
 from pydsl.driver import Compilation
 from pydsl.explorer import checks, listings, resources
 from pydsl.explorer.notes import Excerpt, Note, Tone, excerpts_of
+from pydsl.explorer.origins import Origins, SourceLine, places_of
 from pydsl.explorer.scalar_loops import notes_on_scalar_loops
-from pydsl.explorer.sites import Place, Sites, places_of
 from pydsl.passes.stages import Stage
 from pydsl.pipeline import FRONTEND, STAGES
 
@@ -31,7 +31,7 @@ class Listing(NamedTuple):
     name: str
     language: Language
     caption: str
-    lines: list[tuple[str, tuple[Place, ...]]]
+    lines: list[tuple[str, tuple[SourceLine, ...]]]
     """Each with the source lines that it came from, the innermost first."""
 
 
@@ -41,8 +41,8 @@ class Trace:
     def __init__(self, source: Compilation, listed: bool = False) -> None:
         self._source = source
         self._is_listed = listed
-        self._sites = Sites()
-        self._inserted: list[checks.Check] = []
+        self._origins = Origins()
+        self._inserted: list[checks.CheckKey] = []
         self._derived: list[Note] = []
         self._stages: list[Listing] = []
         with remarks.collecting() as self._remarks:
@@ -69,9 +69,9 @@ class Trace:
                 *resources.notes_on_allocations(module, self._source.program.entry),
                 *resources.notes_on_threads(module, self._source.pipeline.threaded),
             ]
-            self._sites.mark_loops(module)
+            self._origins.mark_loops(module)
         elif stage.name == STAGES[-1].name:
-            self._sites.number(module)
+            self._origins.number(module)
 
     @functools.cached_property
     def _optimized(self) -> list[tuple[str, int]]:
@@ -86,8 +86,8 @@ class Trace:
         ]
         said = [Note(*remark, _tone(remark.sentence)) for remark in self._remarks]
         found = list(self._derived)
-        if self._unit.effort == "full" and self._sites.has_loops:
-            found += notes_on_scalar_loops(self._sites, self._unit.text, self._optimized)
+        if self._unit.effort == "full" and self._origins.has_loops:
+            found += notes_on_scalar_loops(self._origins, self._unit.text, self._optimized)
         return excerpts_of(program.sources, types + _reconciled(said, found))
 
     def listings(self) -> Iterator[Listing]:
@@ -107,7 +107,7 @@ class Trace:
     def _native(
         self, name: str, language: Language, caption: str, lines: Iterable[tuple[str, int]]
     ) -> Listing:
-        located = [(text, self._sites[number].location) for text, number in lines]
+        located = [(text, self._origins[number].location) for text, number in lines]
         return _listing(name, language, caption, located)
 
 

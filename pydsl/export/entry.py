@@ -13,11 +13,17 @@ from pydsl.dispatch.plans import words_of
 from pydsl.export.data import Data, Word
 from pydsl.export.failures import refusal
 from pydsl.export.header import refused
-from pydsl.export.interface import Interface, Leaf, leaves_of
+from pydsl.export.interface import CInterface, Leaf, leaves_of
 from pydsl.export.variants import Variant
 from pydsl.language.types import ArrayType, Scalar
-from pydsl.runtime.library import standalone
-from pydsl.runtime.library.standalone import FREE, NUMBER, Equality, Function, Item
+from pydsl.runtime.library.standalone import (
+    FREE,
+    NUMBER,
+    EqualityRecord,
+    FunctionRecord,
+    ItemRecord,
+    VariantRecord,
+)
 from pydsl.runtime.words import WORD
 
 Row = dict[str, Word]
@@ -45,7 +51,7 @@ def variant_symbol(number: int) -> str:
     return f"pydsl.variant{number}"
 
 
-def write_entry(interface: Interface, variants: Sequence[Variant]) -> str:
+def write_entry(interface: CInterface, variants: Sequence[Variant]) -> str:
     data = Data()
     parameters, stores, places = [], [], []
     for number, leaf in enumerate(interface.arguments):
@@ -89,7 +95,7 @@ def _embed(data: Data, array: np.ndarray[Any, Any], type: ArrayType) -> str:
     return data.words([data.variable(copy.tobytes(order)), *copy.shape, *strides, 0])
 
 
-def _function(data: Data, interface: Interface, variants: Sequence[Variant]) -> str:
+def _function(data: Data, interface: CInterface, variants: Sequence[Variant]) -> str:
     embedded = [
         Leaf("global", ArrayType(type.dtype, array.shape))
         for array, type in variants[0].global_arrays
@@ -105,20 +111,20 @@ def _function(data: Data, interface: Interface, variants: Sequence[Variant]) -> 
     equalities = list(_equalities(data, arguments))
     arrays = refused(variants[-1].accepts)
     function: Row = {
-        "arguments": data.records(Item, rows),
+        "arguments": data.records(ItemRecord, rows),
         "argument_count": len(arguments),
         "argument_words": sum(words_of(leaf.type) for leaf in arguments),
         "result_count": len(interface.results),
         "result_words": max(words_of(variant.program.result) for variant in variants),
-        "equalities": data.records(Equality, equalities),
+        "equalities": data.records(EqualityRecord, equalities),
         "equality_count": len(equalities),
         "variants": data.records(
-            standalone.Variant, [_variant(data, *pair) for pair in enumerate(variants)]
+            VariantRecord, [_variant(data, *pair) for pair in enumerate(variants)]
         ),
         "variant_count": len(variants),
         "unsupported": refusal(data, TypeError, f"{interface.name} cannot take {arrays}"),
     }
-    return data.records(Function, [function])
+    return data.records(FunctionRecord, [function])
 
 
 def _variant(data: Data, number: int, variant: Variant) -> Row:
@@ -127,7 +133,7 @@ def _variant(data: Data, number: int, variant: Variant) -> Row:
     return {
         "accepts": variant.accepts,
         "code": data.add(code, f"declare i32 {code}(ptr, ptr, ptr)"),
-        "results": data.records(Item, results),
+        "results": data.records(ItemRecord, results),
     }
 
 

@@ -21,7 +21,7 @@ from pydsl.errors import CompileError
 from pydsl.export.data import Data, Word
 from pydsl.language.types import SCALAR_NAMES, ArrayType, Scalar
 from pydsl.passes.stages import Stage
-from pydsl.runtime.library.standalone import MESSAGE_SIZE, Site
+from pydsl.runtime.library.standalone import MESSAGE_SIZE, SiteRecord
 from pydsl.runtime.sites import Operand
 from pydsl.runtime.words import WORD
 
@@ -44,14 +44,14 @@ _SPEC_OF_C = re.compile(r"\.\d{1,2}[efg]")
 
 
 def without_python(lower: Callable[..., Unit], exceptions: Mapping[int, Any]) -> Unit:
-    """What `lower(observer=...)` gives, with a `Site` record in place of each site's JSON."""
+    """What `lower(observer=...)` gives, with a `SiteRecord` record in place of each site's JSON."""
     data = Data()
 
     def replace_sites(stage: Stage, module: Module) -> None:
         for op in [op for op in module.children() if isinstance(op, llvm.Global)]:
             if isinstance(op.value, StringAttr) and (text := op.value.value).startswith('{"kind":'):
                 site = _site(data, json.loads(text.removesuffix("\0")), exceptions)
-                data.records(Site, [site], global_name(op.sym_name))
+                data.records(SiteRecord, [site], global_name(op.sym_name))
                 op.erase()
 
     unit = lower(observer=replace_sites)
@@ -62,7 +62,7 @@ def without_python(lower: Callable[..., Unit], exceptions: Mapping[int, Any]) ->
 def refusal(data: Data, cls: type[BaseException], template: str, count: int = 0) -> str:
     """A site whose message is a template over `count` ints."""
     return data.records(
-        Site, [{"file": data.text(""), **_failure(data, cls, template, ["int"] * count)}]
+        SiteRecord, [{"file": data.text(""), **_failure(data, cls, template, ["int"] * count)}]
     )
 
 
@@ -84,7 +84,7 @@ def _site(data: Data, details: dict[str, Any], exceptions: Mapping[int, Any]) ->
             return place | fields | prepare("pydsl_unwrap_index")
         case {"kind": "allocate"}:
             impossible = _failure(data, ValueError, "an array's extents are negative or too big")
-            otherwise = {"otherwise": data.records(Site, [place | impossible])}
+            otherwise = {"otherwise": data.records(SiteRecord, [place | impossible])}
             fields = _failure(data, MemoryError, "unable to allocate an array")
             return place | fields | prepare("pydsl_is_impossible") | otherwise
         case {"kind": "stack"}:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pydsl.backend.target import Target
+from pydsl.backend.target import CpuTarget
 from pydsl.datatypes.enums import EnumType
 from pydsl.export.failures import STATUSES
-from pydsl.export.interface import Interface, Leaf, escaped, is_reserved
+from pydsl.export.interface import CInterface, Leaf, escaped, is_reserved
 from pydsl.language.types import DTYPES, ArrayType
 from pydsl.runtime.library.standalone import MESSAGE_SIZE, OVERLAPPING, STRIDED, UNIT_EXTENTS
 
@@ -98,7 +98,7 @@ void {free}(void *owner);
 
 
 def write_header(
-    interface: Interface, doc: str, written: Sequence[bool], accepts: int, target: Target
+    interface: CInterface, doc: str, written: Sequence[bool], accepts: int, target: CpuTarget
 ) -> str:
     """`written` is for each array among the arguments, and `accepts` for the last variant."""
     leaves = [*interface.arguments, *interface.results]
@@ -176,7 +176,7 @@ def _remark(leaf: Leaf) -> str:
     return _harmless(f"{leaf.type.dtype}[{extents}]{', C-contiguous' * leaf.type.tensor}")
 
 
-def _definitions(interface: Interface, leaves: list[Leaf]) -> Iterator[str]:
+def _definitions(interface: CInterface, leaves: list[Leaf]) -> Iterator[str]:
     statuses = [f"    {_status_name(cls)} = {number}" for cls, number in STATUSES.items()]
     yield _once("common", _COMMON.format(statuses=",\n".join(statuses), size=MESSAGE_SIZE))
     for leaf in leaves:

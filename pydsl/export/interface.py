@@ -48,7 +48,7 @@ class Leaf(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Interface:
+class CInterface:
     name: str
     arguments: list[Leaf]
     results: list[Leaf]
@@ -56,7 +56,7 @@ class Interface:
     @classmethod
     def of(
         cls, name: str, function: FunctionType, types: tuple[Type, ...], result: Type
-    ) -> Interface:
+    ) -> CInterface:
         pairs = zip(
             inspect.signature(function, follow_wrapped=False).parameters, types, strict=True
         )

@@ -14,12 +14,12 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from pydsl import driver
-from pydsl.backend.target import Target, host, llvm
+from pydsl.backend.target import CpuTarget, host, llvm
 from pydsl.driver import Unit
 from pydsl.export.entry import variant_symbol, write_entry
 from pydsl.export.failures import without_python
 from pydsl.export.header import write_header
-from pydsl.export.interface import ExportError, Interface, symbol_for, with_annotations
+from pydsl.export.interface import CInterface, ExportError, symbol_for, with_annotations
 from pydsl.export.processors import architecture
 from pydsl.export.variants import Variant, compile_variants
 from pydsl.language.options import Settings
@@ -36,18 +36,22 @@ class Exported(NamedTuple):
 
 
 def export(
-    name: str, function: FunctionType, types: tuple[Type, ...], settings: Settings, target: Target
+    name: str,
+    function: FunctionType,
+    types: tuple[Type, ...],
+    settings: Settings,
+    target: CpuTarget,
 ) -> Exported:
     symbol = symbol_for(name)
     types = with_annotations(function, types)
     variants = compile_variants(function, types, settings, target)
-    interface = Interface.of(symbol, function, types, variants[0].program.result)
+    interface = CInterface.of(symbol, function, types, variants[0].program.result)
     doc = inspect.getdoc(function) or ""
     header = write_header(interface, doc, variants[0].written, variants[-1].accepts, target)
     return Exported(_object_file(interface, variants, target), header)
 
 
-def _object_file(interface: Interface, variants: Sequence[Variant], target: Target) -> bytes:
+def _object_file(interface: CInterface, variants: Sequence[Variant], target: CpuTarget) -> bytes:
     # Modules can be linked only within one context, and each unit is optimised in its own.
     context = llvm().create_context()
 
@@ -74,7 +78,7 @@ def _object_file(interface: Interface, variants: Sequence[Variant], target: Targ
     return target.emit_object(whole)
 
 
-def _routines(units: list[Unit], target: Target) -> Iterator[Unit]:
+def _routines(units: list[Unit], target: CpuTarget) -> Iterator[Unit]:
     done = set()
     while units:
         for name, family in units.pop().routines.items():
@@ -92,7 +96,7 @@ def _keep_public(module: Any, names: set[str]) -> None:
             symbol.linkage = "internal"
 
 
-def find_linker(target: Target) -> list[str] | None:
+def find_linker(target: CpuTarget) -> list[str] | None:
     """The command of a C compiler that can link for a target, if one is installed."""
     name = architecture(target.triple)
     candidates = [f"{name}-linux-{target.triple.rpartition('-')[2]}-gcc"]

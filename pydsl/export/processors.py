@@ -1,4 +1,4 @@
-"""From `--target` and `--cpu` to a `Target`."""
+"""From `--target` and `--cpu` to a `CpuTarget`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 
-from pydsl.backend.target import Target, host, llvm
+from pydsl.backend.target import CpuTarget, host, llvm
 from pydsl.export.interface import ExportError
 
 _BASELINES = {"x86_64": "x86-64", "aarch64": "generic"}
@@ -37,7 +37,7 @@ def architecture(triple: str) -> str:
     return triple.partition("-")[0].replace("arm64", "aarch64")
 
 
-def choose_target(triple: str | None, cpu: str | None) -> Target:
+def choose_target(triple: str | None, cpu: str | None) -> CpuTarget:
     """With neither, this very processor. A triple alone means the oldest of its architecture."""
     is_foreign = triple is not None and architecture(triple) != architecture(host().triple)
     if cpu == "native" and is_foreign:
@@ -49,11 +49,11 @@ def choose_target(triple: str | None, cpu: str | None) -> Target:
     llvm().initialize_all_asmprinters()
     cpu = cpu or _BASELINES[architecture(triple)]
     if architecture(triple) != "x86_64":
-        return _checked(Target(triple, cpu))
+        return _checked(CpuTarget(triple, cpu))
     # Without this feature LLVM ends the process on meeting an unknown or 32-bit processor.
-    assembly = _checked(Target(triple, cpu, "+64bit")).assembly(_PROBE, "tidy")
+    assembly = _checked(CpuTarget(triple, cpu, "+64bit")).assembly(_PROBE, "tidy")
     features = [names for sign, names in _SIGNS.items() if re.search(sign, assembly)]
-    return Target(triple, cpu, ",".join(["+64bit", *features]))
+    return CpuTarget(triple, cpu, ",".join(["+64bit", *features]))
 
 
 def _full_triple(triple: str) -> str:
@@ -64,7 +64,7 @@ def _full_triple(triple: str) -> str:
     return f"{architecture(found[1])}-unknown-linux-{found[2] or 'gnu'}"
 
 
-def _checked(target: Target) -> Target:
+def _checked(target: CpuTarget) -> CpuTarget:
     """LLVM's only answer to an unknown processor is a line on the process's standard error."""
     with tempfile.TemporaryFile() as complaints:
         saved = os.dup(2)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pydsl.backend.target import Target
+from pydsl.backend.target import CpuTarget
 from pydsl.driver import Compilation, Unit, definition_of
 from pydsl.errors import CompileError
 from pydsl.export.failures import without_python
@@ -47,7 +47,7 @@ class Variant(NamedTuple):
 
 
 def compile_variants(
-    function: FunctionType, types: tuple[Type, ...], settings: Settings, target: Target
+    function: FunctionType, types: tuple[Type, ...], settings: Settings, target: CpuTarget
 ) -> list[Variant]:
     """The variants in the order in which a call tries them."""
     serial = dataclasses.replace(settings, threads=1)

@@ -22,11 +22,11 @@ from ir.analysis.dominance import reverse_post_order
 from ir.builtin import Module
 from ir.core import Block, Op, Value
 from ir.types import MemRefType, index
-from pydsl.runtime.abi import FUEL
+from pydsl.runtime.abi import POLL_BUDGET
 
 SLOW_OP = 32
 """The work of a call, an allocation or a transcendental function."""
-TRIFLE = FUEL // 16
+TRIFLE = POLL_BUDGET // 16
 """Work that is not worth a poll of its own."""
 SMALL_COPY = 64
 """The elements in a copy that is not worth paying for."""
@@ -121,7 +121,10 @@ class _Poller:
         elif is_plain and (raised := _bills_for_sweep(loop, body.work, bills)):
             self.bills[loop] = raised
         elif (
-            not is_plain or bills or COLD in loop.attributes or max(step or FUEL, body.work) >= FUEL
+            not is_plain
+            or bills
+            or COLD in loop.attributes
+            or max(step or POLL_BUDGET, body.work) >= POLL_BUDGET
         ):
             self.repeated(loop, _settle(body, bills))
         else:
@@ -207,7 +210,7 @@ def _is_remainder(loop: scf.For) -> bool:
         isinstance(user, scf.For)
         and user.upper is loop.lower
         and user.parent is loop.parent
-        and (arith.constant_int(user.step) or 0) > (arith.constant_int(loop.step) or FUEL)
+        and (arith.constant_int(user.step) or 0) > (arith.constant_int(loop.step) or POLL_BUDGET)
         for user in (loop.lower.users if loop.lower.constant is None else ())
     )
 
@@ -272,7 +275,7 @@ def _in_strips(loop: scf.For, work: int, step: int) -> Op:
     upper = loop.upper
 
     def strip(start: Value, *carried: Value) -> list[Value]:
-        longest = mixed.as_value(FUEL // work * step)
+        longest = mixed.as_value(POLL_BUDGET // work * step)
         length = arith.MinUI(arith.SubI(upper, start).result, longest).result
         _poll(arith.MulI(length, mixed.as_value(max(work // step, 1))).result)
         stop = arith.AddI(start, length).result

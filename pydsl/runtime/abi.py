@@ -16,7 +16,7 @@ from pydsl.runtime.words import Struct, Words, inline, shared
 ALIGNMENT = 64
 """Of the data of each buffer, which lies this far after its `Buffer`."""
 
-FUEL = 1 << 19
+POLL_BUDGET = 1 << 19
 """About how many operations run between two calls of `pydsl_poll`."""
 
 TRAIL_LENGTH = 24
@@ -51,17 +51,17 @@ class Buffer(Struct):
     size: int
 
 
-class Context(Struct):
+class CallContext(Struct):
     """The state of one call on one thread."""
 
-    fuel: int
+    budget: int
     """Work left until the next poll."""
     stack_limit: int
     live: Buffer
     """All buffers not yet freed, so that a failed call can free them."""
     spare: Buffer
     """Large dead buffers, kept for the next allocation of their size."""
-    root: Context
+    root: CallContext
     """The context of the thread that made the call."""
     host: int
     """The Python function that serves `pydsl_report`."""
@@ -76,7 +76,7 @@ class Context(Struct):
     words: Words
     """The values that go with `site`."""
     error: int = shared()
-    culprit: Context
+    culprit: CallContext
     """The context in which `error` arose."""
     depth: int
     trail: Words = inline(TRAIL_LENGTH)
@@ -104,7 +104,7 @@ class Pool(Struct):
     jobs: int
     task: int
     arguments: Words
-    root: Context
+    root: CallContext
     team: int
     grain: int
     padding: Words = inline(7)

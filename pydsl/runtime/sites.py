@@ -1,8 +1,8 @@
 """What Python does when running code reports from a *site*, and the tracebacks of its errors.
 
 A site is a line of JSON inside the generated code, so cached code explains itself. It has a `kind`,
-which names a method of `Host`, that method's arguments, and `frames`: its file and line, followed
-by those of the calls through which it was inlined.
+which names a method of `Reporter`, that method's arguments, and `frames`: its file and line,
+followed by those of the calls through which it was inlined.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ import numpy as np
 
 from pydsl.language.types import SCALAR_NAMES
 from pydsl.runtime import pool
-from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, Context
+from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, CallContext
 from pydsl.runtime.runner_utils import HELPERS, MemRefView
 from pydsl.runtime.words import WORD, Words
 
@@ -39,7 +39,7 @@ def encode(kind: str, frames: Sequence[tuple[str, int]], **details: object) -> s
     return json.dumps({"kind": kind, "frames": shown, **details}, separators=(",", ":"))
 
 
-class Host:
+class Reporter:
     """Serves the reports of one version of a kernel."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Host:
         self.functions = functions
 
     def __call__(self, address: int) -> None:
-        context = Context(address)
+        context = CallContext(address)
         if not context.site:
             self._add_traceback(context)
             return
@@ -66,7 +66,7 @@ class Host:
 
     def on_raise(
         self,
-        context: Context,
+        context: CallContext,
         words: Words,
         exception: str | int,
         arguments: list[str | int],
@@ -76,16 +76,16 @@ class Host:
         raise cls(*_fill(arguments, _read(words, types, _copy)))
 
     def on_print(
-        self, context: Context, words: Words, arguments: list[str | int], types: list[Operand]
+        self, context: CallContext, words: Words, arguments: list[str | int], types: list[Operand]
     ) -> None:
         print(*_fill(arguments, _read(words, types, _copy)), sep="", end="")
 
-    def on_index(self, context: Context, words: Words, axis: int) -> None:
+    def on_index(self, context: CallContext, words: Words, axis: int) -> None:
         index, size = words[0], words[1]
         written = index - size if index < 0 else index
         raise IndexError(f"index {written} is out of bounds for axis {axis} with size {size}")
 
-    def on_allocate(self, context: Context, words: Words) -> None:
+    def on_allocate(self, context: CallContext, words: Words) -> None:
         shape = tuple(words[2 + axis] for axis in range(words[1]))
         if any(extent < 0 for extent in shape):
             raise ValueError("negative dimensions are not allowed")
@@ -94,7 +94,7 @@ class Host:
             raise ValueError(f"array is too big: one of shape {shape} needs {size:,} bytes")
         raise MemoryError(f"Unable to allocate {size:,} bytes for an array with shape {shape}")
 
-    def on_stack(self, context: Context, words: Words) -> None:
+    def on_stack(self, context: CallContext, words: Words) -> None:
         """A recursion has passed its limit, which until now may have been only a safe guess."""
         if not hasattr(_stacks, "limit"):
             _stacks.limit = _stack_limit(context)
@@ -102,14 +102,16 @@ class Host:
             raise RecursionError("maximum recursion depth exceeded")
         context.stack_limit = _stacks.limit
 
-    def on_parallel(self, context: Context, words: Words) -> None:
+    def on_parallel(self, context: CallContext, words: Words) -> None:
         pool.start_workers(words[0], self.address_of("pydsl_serve"))
 
-    def on_helper(self, context: Context, words: Words, name: str, types: list[Operand]) -> None:
+    def on_helper(
+        self, context: CallContext, words: Words, name: str, types: list[Operand]
+    ) -> None:
         print(HELPERS[name](*_read(words, types, _describe)), end="")
 
-    def _add_traceback(self, context: Context) -> None:
-        trail = Words(context + Context.offset_of("trail"))
+    def _add_traceback(self, context: CallContext) -> None:
+        trail = Words(context + CallContext.offset_of("trail"))
         traceback = None
         for index in range(context.depth):
             for file, line in _decode(trail[index])["frames"]:

@@ -7,7 +7,7 @@ import enum
 from pydsl.runtime.words import Struct, Words, inline
 
 
-class Kind(enum.IntEnum):
+class StepKind(enum.IntEnum):
     END = 0
 
     # Guards: what the kernel read from outside is still `subject`.
@@ -56,7 +56,7 @@ OWNS_DATA = 0x4
 WRITABLE = 0x400
 
 
-class Step(Struct):
+class PlanStep(Struct):
     kind: int
     holder: int
     subject: int
@@ -69,14 +69,14 @@ class Step(Struct):
     """For an array that is not contiguous: whether its last axis has unit stride."""
 
 
-class Plan(Struct):
+class CallPlan(Struct):
     """How to serve one form of call with one version of a kernel."""
 
     positional: int
     keywords: int
     """A tuple of names, or null."""
-    arguments: Step
-    results: Step
+    arguments: PlanStep
+    results: PlanStep
     argument_words: int
     result_words: int
     arrays: int

@@ -15,7 +15,7 @@ WORD = 8
 _C_TYPES: dict[int, Any] = {8: ctypes.c_uint8, 32: ctypes.c_int32, 64: ctypes.c_int64}
 
 
-class Field:
+class StructField:
     """A member of a `Struct`. `type` is its annotation, as text."""
 
     offset: int
@@ -37,17 +37,17 @@ class Field:
 
 def narrow(bits: int) -> Any:
     """A field that uses only the start of its word."""
-    return Field(bits=bits)
+    return StructField(bits=bits)
 
 
 def inline(words: int) -> Any:
     """Room for several words. Reading the field gives their address."""
-    return Field(inline=words)
+    return StructField(inline=words)
 
 
 def shared() -> Any:
     """A field that threads share, so that every access is atomic."""
-    return Field(shared=True)
+    return StructField(shared=True)
 
 
 class Struct(int):
@@ -59,7 +59,7 @@ class Struct(int):
     def __init_subclass__(cls, start: int | None = None) -> None:
         offset = cls.SIZE if start is None else start
         for name, annotation in cls.__annotations__.items():
-            field = vars(cls).get(name) or Field()
+            field = vars(cls).get(name) or StructField()
             field.offset, field.type = offset, annotation
             setattr(cls, name, field)
             offset += WORD * (field.inline or 1)
@@ -67,7 +67,7 @@ class Struct(int):
 
     @classmethod
     def offset_of(cls, name: str) -> int:
-        field: Field = getattr(cls, name)
+        field: StructField = getattr(cls, name)
         return field.offset
 
     def following(self) -> Self:
@@ -85,7 +85,7 @@ class Words(Struct):
         ctypes.c_int64.from_address(self + WORD * index).value = value
 
 
-class Foreign:
+class CFunction:
     """A C function, named by the variable that holds this. Types are spelled as in LLVM.
 
     A `double` travels as its bits, and a narrow result is sign-extended.
@@ -99,7 +99,7 @@ class Foreign:
         raise NotImplementedError("only native code can call this")
 
 
-class Primitive(Foreign):
+class Primitive(CFunction):
     """An operation that the translator expands itself."""
 
 

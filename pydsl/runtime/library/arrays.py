@@ -5,10 +5,10 @@ from __future__ import annotations
 from pydsl.runtime.abi import ALIGNMENT, Buffer
 from pydsl.runtime.library.memory import pydsl_dispose, pydsl_obtain, pydsl_unlist
 from pydsl.runtime.library.system import (
-    Array,
     DType,
     Py_DecRef,
     Py_IncRef,
+    PyArray,
     PyArray_NewCopy,
     PyArray_NewFromDescr,
     PyArray_SetBaseObject,
@@ -22,7 +22,7 @@ from pydsl.runtime.steps import (
     NOT_ONE,
     OWNS_DATA,
     WRITABLE,
-    Step,
+    PlanStep,
 )
 from pydsl.runtime.words import WORD, Struct, Words, address, overflows, stack, symbol
 
@@ -31,19 +31,19 @@ BIG_ENDIAN = ord(">")
 KEEP_ORDER = 2
 
 
-class Argument(Buffer):
+class BorrowedArray(Buffer):
     """Stands for an array that the caller owns, and gives the range of addresses that it spans."""
 
     low: int
     high: int
 
 
-class Frame(Struct):
+class CallFrame(Struct):
     """How far a call has got."""
 
-    step: Step
+    step: PlanStep
     words: Words
-    argument: Argument
+    argument: BorrowedArray
     held: Words
     """Objects to drop when the call ends."""
     held_count: int
@@ -57,7 +57,7 @@ class Descriptor(Struct):
     offset: int
 
 
-def pydsl_hold(frame: Frame, reference: int) -> int:
+def pydsl_hold(frame: CallFrame, reference: int) -> int:
     frame.held[frame.held_count] = reference
     frame.held_count += 1
     return reference
@@ -71,7 +71,7 @@ def _same_dtype(found: DType, expected: DType) -> bool:
     return same_kind and not swapped and found.itemsize == expected.itemsize
 
 
-def pydsl_unbox_array(frame: Frame, step: Step, array: Array) -> bool:
+def pydsl_unbox_array(frame: CallFrame, step: PlanStep, array: PyArray) -> bool:
     rank = step.count
     if array.rank != rank or array.flags & step.mask != step.flags:
         return False
@@ -115,7 +115,7 @@ def pydsl_unbox_array(frame: Frame, step: Step, array: Array) -> bool:
     return True
 
 
-def _overlaps_itself(array: Array) -> bool:
+def _overlaps_itself(array: PyArray) -> bool:
     """False if each axis steps over all that the axes of smaller stride span."""
     if array.flags & (C_CONTIGUOUS | F_CONTIGUOUS):
         return False
@@ -129,12 +129,12 @@ def _overlaps_itself(array: Array) -> bool:
     return False
 
 
-def pydsl_overlap(first: Argument, count: int, written: Words) -> bool:
+def pydsl_overlap(first: BorrowedArray, count: int, written: Words) -> bool:
     """Whether an array that is written may share memory with another, or with itself."""
     for index in range(count):
         if written[index]:
-            target = Argument(first + index * Argument.SIZE)
-            if _overlaps_itself(Array(target.owner)):
+            target = BorrowedArray(first + index * BorrowedArray.SIZE)
+            if _overlaps_itself(PyArray(target.owner)):
                 return True
             other = first
             for _ in range(count):
@@ -144,13 +144,13 @@ def pydsl_overlap(first: Argument, count: int, written: Words) -> bool:
     return False
 
 
-def _wrap(dtype: int, rank: int, sizes: Words, strides: Words, data: int, flags: int) -> Array:
+def _wrap(dtype: int, rank: int, sizes: Words, strides: Words, data: int, flags: int) -> PyArray:
     Py_IncRef(dtype)
     cls = symbol("PyArray_Type")
-    return Array(PyArray_NewFromDescr(cls, dtype, rank, sizes, strides, data, flags, 0))
+    return PyArray(PyArray_NewFromDescr(cls, dtype, rank, sizes, strides, data, flags, 0))
 
 
-def _give(frame: Frame, buffer: Buffer, array: Array) -> None:
+def _give(frame: CallFrame, buffer: Buffer, array: PyArray) -> None:
     """Make an array the owner of a buffer, which it will free through `pydsl_array_free`."""
     pydsl_unlist(buffer)
     buffer.owner = pydsl_hold(frame, array)
@@ -159,7 +159,7 @@ def _give(frame: Frame, buffer: Buffer, array: Array) -> None:
     Py_IncRef(array.allocator)
 
 
-def _covers(array: Array, buffer: Buffer) -> bool:
+def _covers(array: PyArray, buffer: Buffer) -> bool:
     size = array.dtype.itemsize
     for axis in range(array.rank):
         size *= array.shape[axis]
@@ -167,7 +167,7 @@ def _covers(array: Array, buffer: Buffer) -> bool:
     return whole and array.flags & (C_CONTIGUOUS | F_CONTIGUOUS) != 0
 
 
-def _is_same(array: Array, step: Step, sizes: Words, strides: Words, data: int) -> bool:
+def _is_same(array: PyArray, step: PlanStep, sizes: Words, strides: Words, data: int) -> bool:
     if array.data != data or array.rank != step.count:
         return False
     if not _same_dtype(array.dtype, DType(step.subject)):
@@ -182,7 +182,7 @@ def _is_same(array: Array, step: Step, sizes: Words, strides: Words, data: int) 
     return empty or strided_alike
 
 
-def pydsl_box_array(frame: Frame, step: Step) -> int:
+def pydsl_box_array(frame: CallFrame, step: PlanStep) -> int:
     """A new reference to the array for the next memref, or null on an error."""
     descriptor = Descriptor(frame.words)
     sizes = Words(descriptor.following())
@@ -197,9 +197,9 @@ def pydsl_box_array(frame: Frame, step: Step) -> int:
     data = descriptor.aligned + descriptor.offset * step.size
     buffer = descriptor.allocated
     if buffer and buffer.owner:
-        flags &= Array(buffer.owner).flags
-        alike = flags == Array(buffer.owner).flags & WRITABLE
-        if alike and _is_same(Array(buffer.owner), step, sizes, strides, data):
+        flags &= PyArray(buffer.owner).flags
+        alike = flags == PyArray(buffer.owner).flags & WRITABLE
+        if alike and _is_same(PyArray(buffer.owner), step, sizes, strides, data):
             Py_IncRef(buffer.owner)
             return buffer.owner
     array = _wrap(step.subject, step.count, sizes, strides, data, flags)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import sys
 
-from pydsl.runtime.abi import Context
+from pydsl.runtime.abi import CallContext
 from pydsl.runtime.library.arrays import (
-    Argument,
-    Frame,
+    BorrowedArray,
+    CallFrame,
     pydsl_box_array,
     pydsl_hold,
     pydsl_overlap,
@@ -19,15 +19,14 @@ from pydsl.runtime.library.system import (
     PY_EQUAL,
     TRUE,
     TUPLE_ITEMS,
-    Array,
     Boxed,
-    Dict,
-    List,
     Py_DecRef,
     Py_IncRef,
+    PyArray,
     PyArray_Scalar,
     PyBool_FromLong,
     PyComplex_FromDoubles,
+    PyDict,
     PyDict_GetItemWithError,
     PyErr_Clear,
     PyErr_ExceptionMatches,
@@ -35,18 +34,19 @@ from pydsl.runtime.library.system import (
     PyErr_SetObject,
     PyEval_RestoreThread,
     PyFloat_FromDouble,
+    PyList,
     PyLong_AsLongLongAndOverflow,
     PyLong_AsVoidPtr,
     PyLong_FromLongLong,
     PyObject_CallOneArg,
     PyObject_RichCompareBool,
     PyObject_Vectorcall,
+    PyTuple,
     PyTuple_New,
-    Tuple,
-    Type,
+    PyType,
     memcpy,
 )
-from pydsl.runtime.steps import Kind, Plan, Step
+from pydsl.runtime.steps import CallPlan, PlanStep, StepKind
 from pydsl.runtime.words import WORD, Words, invoke, stack, symbol
 
 DECLINED = 1
@@ -57,45 +57,45 @@ def _items(sequence: int) -> Words:
     return Words(sequence + TUPLE_ITEMS)
 
 
-def _put(frame: Frame, word: int) -> None:
+def _put(frame: CallFrame, word: int) -> None:
     frame.words[0] = word
     frame.words = Words(frame.words + WORD)
 
 
-def _take(frame: Frame, size: int) -> Words:
+def _take(frame: CallFrame, size: int) -> Words:
     """The place of the next value, which has that many bytes."""
     place = frame.words
     frame.words = Words(place + ((size + WORD - 1) & -WORD))
     return place
 
 
-def _unbox(frame: Frame, subject: Boxed) -> bool:
+def _unbox(frame: CallFrame, subject: Boxed) -> bool:
     """Take the next step on an object. False if the object is not what the step expects."""
     step = frame.step
     frame.step = step.following()
     kind = step.kind
-    if kind == Kind.CONSTANT:
+    if kind == StepKind.CONSTANT:
         return subject == step.subject
     if subject.type != step.holder:
         return False
-    if kind == Kind.ARRAY:
-        return pydsl_unbox_array(frame, step, Array(subject))
-    if kind == Kind.FLOAT:
+    if kind == StepKind.ARRAY:
+        return pydsl_unbox_array(frame, step, PyArray(subject))
+    if kind == StepKind.FLOAT:
         _put(frame, subject.content[0])
-    elif kind == Kind.INT:
+    elif kind == StepKind.INT:
         overflow = Words(stack(8))
         overflow[0] = 0
         _put(frame, PyLong_AsLongLongAndOverflow(subject, overflow))
         return not overflow[0]
-    elif kind == Kind.BOOL:
+    elif kind == StepKind.BOOL:
         _put(frame, subject == symbol(TRUE))
-    elif kind == Kind.EQUAL:
+    elif kind == StepKind.EQUAL:
         return Words(PyObject_RichCompareBool(subject, step.subject, PY_EQUAL)) == 1
-    elif kind == Kind.CONVERT:
+    elif kind == StepKind.CONVERT:
         converted = Boxed(pydsl_hold(frame, PyObject_CallOneArg(step.subject, subject)))
         return converted != 0 and _unbox(frame, converted)
-    elif kind == Kind.TUPLE:
-        if Tuple(subject).length != step.count:
+    elif kind == StepKind.TUPLE:
+        if PyTuple(subject).length != step.count:
             return False
         for index in range(step.count):
             if not _unbox(frame, Boxed(_items(subject)[index])):
@@ -105,8 +105,8 @@ def _unbox(frame: Frame, subject: Boxed) -> bool:
     return True
 
 
-def _holds(step: Step) -> bool:
-    version = Dict(step.holder).version
+def _holds(step: PlanStep) -> bool:
+    version = PyDict(step.holder).version
     if step.mask and version == step.count:
         return True
     if PyDict_GetItemWithError(step.holder, step.key) != step.subject:
@@ -115,19 +115,19 @@ def _holds(step: Step) -> bool:
     return True
 
 
-def _accepts(plan: Plan, frame: Frame, arguments: Words) -> bool:
+def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
     start = frame.words
     step = plan.arguments
-    while step.kind != Kind.END:
+    while step.kind != StepKind.END:
         kind = step.kind
         frame.step = step.following()
-        if kind == Kind.ARGUMENT:
+        if kind == StepKind.ARGUMENT:
             passes = _unbox(frame, Boxed(arguments[step.count]))
-        elif kind == Kind.ITEM:
+        elif kind == StepKind.ITEM:
             passes = _holds(step)
-        elif kind == Kind.MEMBER:
+        elif kind == StepKind.MEMBER:
             passes = step.key[0] == step.subject
-        elif kind == Kind.GIVEN:
+        elif kind == StepKind.GIVEN:
             passes = _unbox(frame, Boxed(step.subject))
         else:
             passes = start[step.count] == start[step.size]
@@ -137,17 +137,17 @@ def _accepts(plan: Plan, frame: Frame, arguments: Words) -> bool:
     return True
 
 
-def _box(frame: Frame) -> int:
+def _box(frame: CallFrame) -> int:
     """A new reference to the object that the next step makes, or null on an error."""
     step = frame.step
     frame.step = step.following()
     kind = step.kind
-    if kind == Kind.CONSTANT:
+    if kind == StepKind.CONSTANT:
         Py_IncRef(step.subject)
         return step.subject
-    if kind == Kind.ARRAY:
+    if kind == StepKind.ARRAY:
         return pydsl_box_array(frame, step)
-    if kind == Kind.TUPLE:
+    if kind == StepKind.TUPLE:
         made = Words(PyTuple_New(step.count))
         for index in range(step.count):
             if made:
@@ -156,7 +156,7 @@ def _box(frame: Frame) -> int:
                     Py_DecRef(made)
                     made = Words(0)
         return made
-    if kind == Kind.CONVERT:
+    if kind == StepKind.CONVERT:
         item = _box(frame)
         if not item:
             return 0
@@ -164,18 +164,18 @@ def _box(frame: Frame) -> int:
         Py_DecRef(item)
         return made
     value = _take(frame, step.size)
-    if kind == Kind.FLOAT:
+    if kind == StepKind.FLOAT:
         return Words(PyFloat_FromDouble(value[0]))
-    if kind == Kind.INT:
+    if kind == StepKind.INT:
         return Words(PyLong_FromLongLong(value[0]))
-    if kind == Kind.BOOL:
+    if kind == StepKind.BOOL:
         return Words(PyBool_FromLong(value[0] & 1))
-    if kind == Kind.COMPLEX:
+    if kind == StepKind.COMPLEX:
         return Words(PyComplex_FromDoubles(value[0], value[1]))
     return Words(PyArray_Scalar(value, step.subject, 0))
 
 
-def _entry(plan: Plan, overlapping: bool) -> int:
+def _entry(plan: CallPlan, overlapping: bool) -> int:
     """The code to run, which Python compiles or loads the first time."""
     if not plan.entries[overlapping]:
         flag = PyBool_FromLong(overlapping)
@@ -187,7 +187,7 @@ def _entry(plan: Plan, overlapping: bool) -> int:
     return plan.entries[overlapping]
 
 
-def _raise(context: Context) -> None:
+def _raise(context: CallContext) -> None:
     """Have the host give the error its traceback, and raise it."""
     context.site = 0
     answer = pydsl_ask(context)
@@ -197,11 +197,13 @@ def _raise(context: Context) -> None:
     Py_DecRef(context.error)
 
 
-def _run(plan: Plan, frame: Frame, arguments: Words, results: Words, first: Argument) -> int:
+def _run(
+    plan: CallPlan, frame: CallFrame, arguments: Words, results: Words, first: BorrowedArray
+) -> int:
     code = _entry(plan, plan.written != 0 and pydsl_overlap(first, plan.arrays, plan.written))
     if not code:
         return 0
-    context = Context(stack(Context.SIZE))
+    context = CallContext(stack(CallContext.SIZE))
     pydsl_begin(context, context)
     context.host = plan.host
     context.threads = plan.threads
@@ -220,15 +222,15 @@ def _run(plan: Plan, frame: Frame, arguments: Words, results: Words, first: Argu
     return answer
 
 
-def _attempt(plan: Plan, arguments: Words) -> int:
+def _attempt(plan: CallPlan, arguments: Words) -> int:
     """The result of the call, null on an error, or `DECLINED`."""
-    frame = Frame(stack(Frame.SIZE))
+    frame = CallFrame(stack(CallFrame.SIZE))
     count = plan.argument_words + plan.result_words + plan.held
-    words = frame.words = Words(stack(count * WORD + plan.arrays * Argument.SIZE))
+    words = frame.words = Words(stack(count * WORD + plan.arrays * BorrowedArray.SIZE))
     results = Words(words + plan.argument_words * WORD)
     frame.held = Words(results + plan.result_words * WORD)
     frame.held_count = 0
-    first = frame.argument = Argument(words + count * WORD)
+    first = frame.argument = BorrowedArray(words + count * WORD)
     answer = DECLINED
     if _accepts(plan, frame, arguments):
         answer = _run(plan, frame, words, results, first)
@@ -243,22 +245,22 @@ def _attempt(plan: Plan, arguments: Words) -> int:
     return answer
 
 
-def _same_names(names: Tuple, expected: Tuple) -> bool:
+def _same_names(names: PyTuple, expected: PyTuple) -> bool:
     if not names or not expected:
         return names == expected
     return Words(PyObject_RichCompareBool(names, expected, PY_EQUAL)) == 1
 
 
-def pydsl_dispatch(table: Tuple, arguments: Words, positional: int, names: Tuple) -> int:
+def pydsl_dispatch(table: PyTuple, arguments: Words, positional: int, names: PyTuple) -> int:
     """A `METH_FASTCALL` function. `table` holds a list of plans, and what to call if none fits."""
-    plans = List(_items(table)[0])
+    plans = PyList(_items(table)[0])
     if names and not names.length:
-        names = Tuple(0)
+        names = PyTuple(0)
     for index in range(plans.length):
         # Each item is a plan's address and what keeps it valid, which another thread may drop.
         item = plans.items[index]
-        plan = Plan(PyLong_AsVoidPtr(_items(item)[0]))
-        if plan.positional == positional and _same_names(names, Tuple(plan.keywords)):
+        plan = CallPlan(PyLong_AsVoidPtr(_items(item)[0]))
+        if plan.positional == positional and _same_names(names, PyTuple(plan.keywords)):
             Py_IncRef(item)
             answer = _attempt(plan, arguments)
             Py_DecRef(item)
@@ -267,7 +269,7 @@ def pydsl_dispatch(table: Tuple, arguments: Words, positional: int, names: Tuple
     return Words(PyObject_Vectorcall(_items(table)[1], arguments, positional, names))
 
 
-def pydsl_call(kernel: Boxed, arguments: Words, count_and_flag: int, names: Tuple) -> int:
+def pydsl_call(kernel: Boxed, arguments: Words, count_and_flag: int, names: PyTuple) -> int:
     """The `vectorcall` function of an object whose last word is its table."""
-    table = Words(kernel + Type(kernel.type).instance_size - WORD)[0]
-    return pydsl_dispatch(Tuple(table), arguments, count_and_flag & sys.maxsize, names)
+    table = Words(kernel + PyType(kernel.type).instance_size - WORD)[0]
+    return pydsl_dispatch(PyTuple(table), arguments, count_and_flag & sys.maxsize, names)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from pydsl.runtime.abi import FUEL, TRAIL_LENGTH, Buffer, Context
+from pydsl.runtime.abi import POLL_BUDGET, TRAIL_LENGTH, Buffer, CallContext
 from pydsl.runtime.library.system import (
     Py_DecRef,
     PyErr_CheckSignals,
@@ -24,9 +24,9 @@ SAFE_STACK = 1 << 14
 SIGNAL_INTERVAL_MS = 50
 
 
-def pydsl_begin(context: Context, root: Context) -> None:
+def pydsl_begin(context: CallContext, root: CallContext) -> None:
     """Prepare a context, which must lie on the stack of the thread that will use it."""
-    context.fuel = FUEL
+    context.budget = POLL_BUDGET
     context.stack_limit = context - SAFE_STACK
     context.live = context.spare = Buffer(0)
     context.root = root
@@ -34,7 +34,7 @@ def pydsl_begin(context: Context, root: Context) -> None:
     Words(address(context.error))[0] = 0
 
 
-def pydsl_trace(context: Context, site: Words) -> None:
+def pydsl_trace(context: CallContext, site: Words) -> None:
     """Note a place that the error has passed through."""
     root = context.root
     if context == root.culprit and root.depth < TRAIL_LENGTH:
@@ -42,7 +42,7 @@ def pydsl_trace(context: Context, site: Words) -> None:
         root.depth += 1
 
 
-def _fail(context: Context, site: Words) -> None:
+def _fail(context: CallContext, site: Words) -> None:
     """Take Python's current exception, and keep it if it is the call's first."""
     parts = Words(stack(24))
     PyErr_Fetch(parts, parts + 8, parts + 16)
@@ -58,7 +58,7 @@ def _fail(context: Context, site: Words) -> None:
     pydsl_trace(context, site)
 
 
-def pydsl_ask(context: Context) -> int:
+def pydsl_ask(context: CallContext) -> int:
     """Call the host, with the GIL held. Gives its answer, or null if it raised."""
     argument = PyLong_FromLongLong(context)
     if not argument:
@@ -68,7 +68,7 @@ def pydsl_ask(context: Context) -> int:
     return Words(answer)
 
 
-def pydsl_report(context: Context, site: Words, words: Words) -> int:
+def pydsl_report(context: CallContext, site: Words, words: Words) -> int:
     """Have Python do what a site says. Gives 1 if that raised, and otherwise 0."""
     context.site = site
     context.words = words
@@ -81,15 +81,15 @@ def pydsl_report(context: Context, site: Words, words: Words) -> int:
     return not answer
 
 
-def pydsl_unlock(context: Context) -> None:
+def pydsl_unlock(context: CallContext) -> None:
     """Release the GIL, if the call still holds it."""
     if context == context.root and not context.thread_state:
         context.thread_state = PyEval_SaveThread()
 
 
-def pydsl_poll(context: Context, site: Words) -> int:
+def pydsl_poll(context: CallContext, site: Words) -> int:
     """Called when the fuel has run out. Gives 1 if the call is to stop, and otherwise 0."""
-    context.fuel = FUEL
+    context.budget = POLL_BUDGET
     if context == context.root:
         pydsl_unlock(context)
         clock = Words(stack(16))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 
-from pydsl.runtime.abi import ALIGNMENT, Buffer, Context
+from pydsl.runtime.abi import ALIGNMENT, Buffer, CallContext
 from pydsl.runtime.library.host import pydsl_report
 from pydsl.runtime.library.system import free, madvise, malloc
 from pydsl.runtime.words import (
@@ -142,7 +142,7 @@ def _dispose_all(buffer: Buffer) -> None:
         buffer = following
 
 
-def _take_spare(context: Context, size: int) -> Buffer:
+def _take_spare(context: CallContext, size: int) -> Buffer:
     """A dead buffer of this call. Failing that, all are given up, so they do not pile up."""
     buffer = _take_dead(Words(address(context.spare)), size)
     if not buffer:
@@ -164,7 +164,7 @@ def _size(words: Words) -> int:
     return 0 if empty else size
 
 
-def pydsl_allocate(context: Context, site: Words, words: Words) -> Words:
+def pydsl_allocate(context: CallContext, site: Words, words: Words) -> Words:
     """The data of a new buffer, or null after a report. `words`: item size, rank, extents."""
     size = _size(words)
     buffer = Buffer(0)
@@ -197,7 +197,7 @@ def pydsl_retain(buffer: Buffer) -> None:
         fetch_add(buffer.references, 1)
 
 
-def pydsl_release(context: Context, buffer: Buffer) -> None:
+def pydsl_release(context: CallContext, buffer: Buffer) -> None:
     if not buffer or (buffer.references != 1 and fetch_add(buffer.references, -1) != 1):
         return
     pydsl_unlist(buffer)
@@ -208,7 +208,7 @@ def pydsl_release(context: Context, buffer: Buffer) -> None:
         context.spare = buffer
 
 
-def pydsl_sweep(context: Context) -> None:
+def pydsl_sweep(context: CallContext) -> None:
     """Free all that a call has left behind."""
     _dispose_all(context.live)
     _dispose_all(context.spare)

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from dialects.shaped.extents import MAX_EXTENT
-from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, Buffer, Context
+from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, Buffer, CallContext
 from pydsl.runtime.library.arrays import Descriptor
 from pydsl.runtime.library.host import SAFE_STACK
 from pydsl.runtime.library.memory import _size, pydsl_dispose, pydsl_sweep, pydsl_unlist
@@ -30,7 +30,7 @@ from pydsl.runtime.words import (
 )
 
 MESSAGE_SIZE = 256
-ENDLESS_FUEL = 1 << 62
+ENDLESS_BUDGET = 1 << 62
 NUMBER = -1
 """The rank of an item that is no array."""
 FREE = -1
@@ -51,7 +51,7 @@ class Error(Struct):
     message: Words = inline(MESSAGE_SIZE // WORD)
 
 
-class Site(Struct):
+class SiteRecord(Struct):
     """A place in the code that may fail, or a reason to refuse a call."""
 
     status: int
@@ -62,11 +62,11 @@ class Site(Struct):
     """The function `(message, words)` that writes the text."""
     prepare: int
     """If not null, a function `(context, words)`. It gives 0 to fail, and 1 for `otherwise`."""
-    otherwise: Site
+    otherwise: SiteRecord
     """What to fail with instead; null to carry on."""
 
 
-class Item(Struct):
+class ItemRecord(Struct):
     """An argument or a result."""
 
     rank: int
@@ -83,41 +83,41 @@ class Item(Struct):
     is_tensor: int
     is_embedded: int
     """Whether it is a global array, whose layout every variant knows."""
-    invalid: Site
-    misfit: Site
+    invalid: SiteRecord
+    misfit: SiteRecord
     """Its words are the extents."""
-    strided: Site
+    strided: SiteRecord
 
 
-class Equality(Struct):
+class EqualityRecord(Struct):
     """Two extents of one name, by their places among the words of the arguments."""
 
     first: int
     second: int
-    site: Site
+    site: SiteRecord
 
 
-class Variant(Struct):
+class VariantRecord(Struct):
     accepts: int
     code: int
-    results: Item
+    results: ItemRecord
     """Variants may lay the same results out differently."""
 
 
-class Function(Struct):
-    arguments: Item
+class FunctionRecord(Struct):
+    arguments: ItemRecord
     argument_count: int
     argument_words: int
     result_count: int
     result_words: int
-    equalities: Equality
+    equalities: EqualityRecord
     equality_count: int
-    variants: Variant
+    variants: VariantRecord
     variant_count: int
-    unsupported: Site
+    unsupported: SiteRecord
 
 
-class Span(Struct):
+class AddressRange(Struct):
     """The addresses that a contiguous argument covers."""
 
     low: int
@@ -128,14 +128,14 @@ class Span(Struct):
 # What generated code calls. A context's `host` is the caller's `Error`, and `error` the status.
 
 
-def pydsl_trace(context: Context, site: Site) -> None:
+def pydsl_trace(context: CallContext, site: SiteRecord) -> None:
     error = Error(context.host)
     if error and not error.line:
         error.file = site.file
         error.line = site.line
 
 
-def pydsl_report(context: Context, site: Site, words: Words) -> int:
+def pydsl_report(context: CallContext, site: SiteRecord, words: Words) -> int:
     if site.prepare and invoke(site.prepare, context, words):
         site = site.otherwise
     if not site:
@@ -150,31 +150,33 @@ def pydsl_report(context: Context, site: Site, words: Words) -> int:
     return 1
 
 
-def pydsl_poll(context: Context, site: Site) -> int:
-    context.fuel = ENDLESS_FUEL
+def pydsl_poll(context: CallContext, site: SiteRecord) -> int:
+    context.budget = ENDLESS_BUDGET
     return 0
 
 
-def pydsl_parallel(context: Context, site: Site, task: Words, arguments: Words, count: int) -> int:
+def pydsl_parallel(
+    context: CallContext, site: SiteRecord, task: Words, arguments: Words, count: int
+) -> int:
     return Words(invoke(task, context, 0, count, arguments))
 
 
 # What sites prepare with
 
 
-def pydsl_unwrap_index(context: Context, words: Words) -> int:
+def pydsl_unwrap_index(context: CallContext, words: Words) -> int:
     """Give a negative index back the value that the user wrote."""
     if words[0] < 0:
         words[0] -= words[1]
     return 0
 
 
-def pydsl_is_impossible(context: Context, words: Words) -> int:
+def pydsl_is_impossible(context: CallContext, words: Words) -> int:
     """Whether no amount of memory would hold an array."""
     return _size(words) < 0
 
 
-def pydsl_deepen(context: Context, words: Words) -> int:
+def pydsl_deepen(context: CallContext, words: Words) -> int:
     """Replace the safe guess at the stack's limit by the real one. Gives 1 if that is deeper."""
     attributes = Words(stack(256))
     if pthread_getattr_np(pthread_self(), attributes):
@@ -195,12 +197,14 @@ def pydsl_deepen(context: Context, words: Words) -> int:
 # Arguments. A C array is its data, extents, strides and owner.
 
 
-def _refuse(context: Context, site: Site, words: Words) -> int:
+def _refuse(context: CallContext, site: SiteRecord, words: Words) -> int:
     pydsl_report(context, site, words)
     return -1
 
 
-def _take_array(context: Context, item: Item, given: Words, memref: Descriptor, span: Span) -> int:
+def _take_array(
+    context: CallContext, item: ItemRecord, given: Words, memref: Descriptor, span: AddressRange
+) -> int:
     """Make a memref of an argument. Gives what is true of it, or -1 after a report."""
     rank = item.rank
     shape = Words(given + WORD)
@@ -235,7 +239,7 @@ def _take_array(context: Context, item: Item, given: Words, memref: Descriptor, 
     return traits
 
 
-def _overlap(spans: Span, end: Span) -> bool:
+def _overlap(spans: AddressRange, end: AddressRange) -> bool:
     target = spans
     while target != end:
         other = spans
@@ -247,9 +251,11 @@ def _overlap(spans: Span, end: Span) -> bool:
     return False
 
 
-def _take_arguments(context: Context, function: Function, places: Words, words: Words) -> int:
+def _take_arguments(
+    context: CallContext, function: FunctionRecord, places: Words, words: Words
+) -> int:
     """Gives what is true of the arguments, or -1 after a report."""
-    spans = end = Span(stack(function.argument_count * Span.SIZE))
+    spans = end = AddressRange(stack(function.argument_count * AddressRange.SIZE))
     item = function.arguments
     cursor = words
     traits = 0
@@ -283,7 +289,7 @@ def _take_arguments(context: Context, function: Function, places: Words, words: 
 # Results
 
 
-def _give_array(item: Item, memref: Descriptor, place: Words) -> None:
+def _give_array(item: ItemRecord, memref: Descriptor, place: Words) -> None:
     place[0] = memref.aligned + memref.offset * item.size
     memcpy(place + WORD, memref.following(), 2 * item.rank * WORD)
     place[1 + 2 * item.rank] = buffer = memref.allocated
@@ -297,7 +303,7 @@ def _give_array(item: Item, memref: Descriptor, place: Words) -> None:
     buffer.references += 1
 
 
-def _give_results(item: Item, count: int, words: Words, places: Words) -> None:
+def _give_results(item: ItemRecord, count: int, words: Words, places: Words) -> None:
     for index in range(count):
         if places[index] and item.rank == NUMBER:
             memcpy(places[index], words, item.size)
@@ -307,10 +313,10 @@ def _give_results(item: Item, count: int, words: Words, places: Words) -> None:
         item = item.following()
 
 
-def pydsl_enter(function: Function, places: Words, error: Error) -> int:
+def pydsl_enter(function: FunctionRecord, places: Words, error: Error) -> int:
     """Serve a call from C. `places` has the address of each argument, and then of each result."""
-    context = Context(stack(Context.SIZE))
-    context.fuel = ENDLESS_FUEL
+    context = CallContext(stack(CallContext.SIZE))
+    context.budget = ENDLESS_BUDGET
     context.stack_limit = context - SAFE_STACK
     context.live = context.spare = Buffer(0)
     context.root = context

@@ -2,93 +2,93 @@
 
 from __future__ import annotations
 
-from pydsl.runtime.words import Foreign, Struct, Words, inline, narrow
+from pydsl.runtime.words import CFunction, Struct, Words, inline, narrow
 
-malloc = Foreign()
-free = Foreign(returns="void")
-memcpy = Foreign()
-memset = Foreign()
-madvise = Foreign(returns="i32")
-clock_gettime = Foreign(returns="i32")
-sched_yield = Foreign(returns="i32")
-usleep = Foreign(returns="i32")
-pthread_self = Foreign()
-pthread_getattr_np = Foreign(returns="i32")
-pthread_attr_getstack = Foreign(returns="i32")
-pthread_attr_destroy = Foreign(returns="i32")
+malloc = CFunction()
+free = CFunction(returns="void")
+memcpy = CFunction()
+memset = CFunction()
+madvise = CFunction(returns="i32")
+clock_gettime = CFunction(returns="i32")
+sched_yield = CFunction(returns="i32")
+usleep = CFunction(returns="i32")
+pthread_self = CFunction()
+pthread_getattr_np = CFunction(returns="i32")
+pthread_attr_getstack = CFunction(returns="i32")
+pthread_attr_destroy = CFunction(returns="i32")
 
-Py_IncRef = Foreign(returns="void")
-Py_DecRef = Foreign(returns="void")
-PyBool_FromLong = Foreign()
-PyDict_GetItemWithError = Foreign()
-PyErr_CheckSignals = Foreign(returns="i32")
-PyErr_Clear = Foreign(returns="void")
-PyErr_ExceptionMatches = Foreign(returns="i32")
-PyErr_Fetch = Foreign(returns="void")
-PyErr_NormalizeException = Foreign(returns="void")
-PyErr_Occurred = Foreign()
-PyErr_SetObject = Foreign(returns="void")
-PyEval_RestoreThread = Foreign(returns="void")
-PyEval_SaveThread = Foreign()
-PyFloat_FromDouble = Foreign(takes="double")
-PyGILState_Ensure = Foreign(returns="i32")
-PyGILState_Release = Foreign(returns="void")
-PyLong_AsLongLongAndOverflow = Foreign()
-PyLong_AsVoidPtr = Foreign()
-PyLong_FromLongLong = Foreign()
-PyComplex_FromDoubles = Foreign(takes="double")
-PyObject_CallOneArg = Foreign()
-PyObject_RichCompareBool = Foreign(returns="i32")
-PyObject_Vectorcall = Foreign()
-PyThread_acquire_lock = Foreign(returns="i32")
-PyThread_allocate_lock = Foreign()
-PyThread_release_lock = Foreign(returns="void")
-PyTuple_New = Foreign()
+Py_IncRef = CFunction(returns="void")
+Py_DecRef = CFunction(returns="void")
+PyBool_FromLong = CFunction()
+PyDict_GetItemWithError = CFunction()
+PyErr_CheckSignals = CFunction(returns="i32")
+PyErr_Clear = CFunction(returns="void")
+PyErr_ExceptionMatches = CFunction(returns="i32")
+PyErr_Fetch = CFunction(returns="void")
+PyErr_NormalizeException = CFunction(returns="void")
+PyErr_Occurred = CFunction()
+PyErr_SetObject = CFunction(returns="void")
+PyEval_RestoreThread = CFunction(returns="void")
+PyEval_SaveThread = CFunction()
+PyFloat_FromDouble = CFunction(takes="double")
+PyGILState_Ensure = CFunction(returns="i32")
+PyGILState_Release = CFunction(returns="void")
+PyLong_AsLongLongAndOverflow = CFunction()
+PyLong_AsVoidPtr = CFunction()
+PyLong_FromLongLong = CFunction()
+PyComplex_FromDoubles = CFunction(takes="double")
+PyObject_CallOneArg = CFunction()
+PyObject_RichCompareBool = CFunction(returns="i32")
+PyObject_Vectorcall = CFunction()
+PyThread_acquire_lock = CFunction(returns="i32")
+PyThread_allocate_lock = CFunction()
+PyThread_release_lock = CFunction(returns="void")
+PyTuple_New = CFunction()
 
-PyArray_NewCopy = Foreign()
-PyArray_NewFromDescr = Foreign()
-PyArray_Scalar = Foreign()
-PyArray_SetBaseObject = Foreign(returns="i32")
+PyArray_NewCopy = CFunction()
+PyArray_NewFromDescr = CFunction()
+PyArray_Scalar = CFunction()
+PyArray_SetBaseObject = CFunction(returns="i32")
 
 PY_EQUAL = 2
 TRUE = "_Py_TrueStruct"
 HEAD = object.__basicsize__
 
 
-class Object(Struct, start=HEAD - 8):
+class PyObject(Struct, start=HEAD - 8):
     type: int
 
 
-class Boxed(Object):
+class Boxed(PyObject):
     """A float, a complex number or a NumPy scalar."""
 
     content: Words = inline(2)
 
 
-class Type(Object):
+class PyType(PyObject):
     length: int
     name: int
     instance_size: int
 
 
-class Dict(Object):
+class PyDict(PyObject):
     length: int
     version: int
 
 
-class List(Object):
+class PyList(PyObject):
     length: int
     items: Words
 
 
-class Tuple(Object):
+class PyTuple(PyObject):
     length: int
 
 
 TUPLE_ITEMS = tuple.__basicsize__
 
 
-class DType(Object):
+class DType(PyObject):
     scalar_type: int
     codes: int
     """Bytes that hold the kind, the type character and the byte order."""
@@ -96,7 +96,7 @@ class DType(Object):
     itemsize: int
 
 
-class Array(Object):
+class PyArray(PyObject):
     data: int
     rank: int = narrow(32)
     shape: Words

@@ -7,7 +7,7 @@ never waits for a worker to wake. Workers spin for a while between jobs, and the
 
 from __future__ import annotations
 
-from pydsl.runtime.abi import Context, Pool, Worker
+from pydsl.runtime.abi import CallContext, Pool, Worker
 from pydsl.runtime.library.host import pydsl_begin, pydsl_poll, pydsl_report, pydsl_unlock
 from pydsl.runtime.library.memory import pydsl_sweep
 from pydsl.runtime.library.system import (
@@ -36,7 +36,7 @@ def _spin(count: int) -> None:
         pause()
 
 
-def _work(pool: Pool, context: Context, index: int) -> None:
+def _work(pool: Pool, context: CallContext, index: int) -> None:
     for turn in range(pool.team):
         share = _worker(pool, (index + turn) % pool.team)
         while not pool.root.error:
@@ -68,7 +68,7 @@ def pydsl_serve(index: int) -> None:
     me = _worker(pool, index)
     me.lock = PyThread_allocate_lock()
     PyThread_acquire_lock(me.lock, 1)
-    context = Context(stack(Context.SIZE))
+    context = CallContext(stack(CallContext.SIZE))
     done = 0
     while True:
         _await_job(pool, me, done)
@@ -105,7 +105,7 @@ def _open(pool: Pool, count: int) -> None:
             PyThread_release_lock(worker.lock)
 
 
-def _close(pool: Pool, context: Context, site: Words) -> None:
+def _close(pool: Pool, context: CallContext, site: Words) -> None:
     pool.open_job = 0
     count = 0
     while pool.joined:
@@ -118,7 +118,9 @@ def _close(pool: Pool, context: Context, site: Words) -> None:
     pool.busy = 0
 
 
-def pydsl_parallel(context: Context, site: Words, task: Words, arguments: Words, count: int) -> int:
+def pydsl_parallel(
+    context: CallContext, site: Words, task: Words, arguments: Words, count: int
+) -> int:
     """Run tasks 0 to `count`, on this thread alone if the pool is taken. Gives 1 on an error."""
     pool = Pool(symbol("pydsl_pool"))
     root = context.root

@@ -15,7 +15,7 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from pydsl.runtime import abi, steps
-from pydsl.runtime.words import WORD, Field, Foreign, Primitive, Struct
+from pydsl.runtime.words import WORD, CFunction, Primitive, Struct, StructField
 
 _ARITHMETIC = {
     ast.Add: "add",
@@ -46,11 +46,11 @@ class Word(NamedTuple):
     type: Any = int
 
 
-class Place(NamedTuple):
+class LValue(NamedTuple):
     pointer: str
     type: Any = int
-    field: Any = Field()
-    """A `Field`, which type checkers would take for a descriptor here."""
+    field: Any = StructField()
+    """A `StructField`, which type checkers would take for a descriptor here."""
 
 
 def translate(modules: Iterable[ModuleType], triple: str) -> str:
@@ -62,7 +62,7 @@ def translate(modules: Iterable[ModuleType], triple: str) -> str:
             if isinstance(node, ast.FunctionDef):
                 if node.name in definitions:
                     raise NameError(f"{module.__name__}: another module defines {node.name}")
-                definitions[node.name] = _Function(module, declarations, triple).define(node)
+                definitions[node.name] = _Translator(module, declarations, triple).define(node)
     return "\n".join((declarations | definitions).values())
 
 
@@ -89,7 +89,7 @@ def _callee(name: str, returns: str) -> str:
     return f"{abi.CONVENTIONS.get(name, '')} {returns} @{name}"
 
 
-class _Function:
+class _Translator:
     def __init__(self, part: ModuleType, declarations: dict[str, str], triple: str) -> None:
         self.part = part
         self.scope = {"min": min, "max": max, "abs": abs, **vars(part)}
@@ -98,7 +98,7 @@ class _Function:
         self.numbers = itertools.count()
         self.slots: list[str] = []
         self.lines: list[str] = []
-        self.variables: dict[str, Place] = {}
+        self.variables: dict[str, LValue] = {}
         self.loops: list[tuple[str, str]] = []
         self.returns = "void"
 
@@ -148,12 +148,12 @@ class _Function:
             word = self.emit(f"{instruction} i64 {word} to {type}")
         return f"{type} {word}"
 
-    def variable(self, name: str, cls: Any) -> Place:
+    def variable(self, name: str, cls: Any) -> LValue:
         if name not in self.variables:
-            self.variables[name] = Place(f"ptr {self.slot()}", cls)
+            self.variables[name] = LValue(f"ptr {self.slot()}", cls)
         return self.variables[name]
 
-    def place(self, node: ast.expr) -> Place:
+    def place(self, node: ast.expr) -> LValue:
         match node:
             case ast.Name(name):
                 return self.variables[name]
@@ -161,19 +161,19 @@ class _Function:
                 base = self.value(record)
                 field = getattr(base.type, name)
                 pointer = self.element(base, "i8", field.offset)
-                return Place(pointer, _resolve(field.type, self.scope), field)
+                return LValue(pointer, _resolve(field.type, self.scope), field)
             case ast.Subscript(array, index):
-                return Place(self.element(self.value(array), "i64", self.value(index).text))
+                return LValue(self.element(self.value(array), "i64", self.value(index).text))
         raise self.unsupported(node)
 
     def element(self, base: Word, unit: str, index: int | str) -> str:
         pointer = self.from_word(base.text, "ptr")
         return "ptr " + self.emit(f"getelementptr {unit}, {pointer}, i64 {index}")
 
-    def address(self, place: Place) -> Word:
+    def address(self, place: LValue) -> Word:
         return Word(self.emit(f"ptrtoint {place.pointer} to i64"), place.type)
 
-    def load(self, place: Place) -> Word:
+    def load(self, place: LValue) -> Word:
         if place.field.inline:
             return self.address(place)
         type = f"i{place.field.bits}"
@@ -183,7 +183,7 @@ class _Function:
             loaded = self.emit(f"load {type}, {place.pointer}")
         return Word(self.to_word(loaded, type), place.type)
 
-    def store(self, place: Place, word: Word) -> None:
+    def store(self, place: LValue, word: Word) -> None:
         operands = f"{self.from_word(word.text, f'i{place.field.bits}')}, {place.pointer}"
         atomic = f"store atomic {operands} seq_cst, align 8"
         self.lines.append(atomic if place.field.shared else f"store {operands}")
@@ -295,7 +295,7 @@ class _Function:
             case ast.BoolOp() | ast.UnaryOp(ast.Not()):
                 return self.value(ast.IfExp(node, ast.Constant(1), ast.Constant(0)))
             case ast.IfExp(test, body, orelse):
-                chosen = Place(f"ptr {self.slot()}")
+                chosen = LValue(f"ptr {self.slot()}")
                 self.choose(
                     test,
                     lambda: self.store(chosen, self.value(body)),
@@ -319,7 +319,7 @@ class _Function:
             return Word(words[0], callee)
         if callee is abs:
             return Word(self.emit(f"call i64 @llvm.abs.i64(i64 {words[0]}, i1 false)"))
-        if isinstance(callee, Foreign):
+        if isinstance(callee, CFunction):
             return Word(self.call(name, words, [callee.takes] * len(words), callee.returns))
         if callee in _BUILTINS:
             return Word(self.call(f"llvm.{_BUILTINS[callee]}.i64", words, ["i64"] * 2, "i64"))

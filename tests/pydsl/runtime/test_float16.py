@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 import pytest
 
-from pydsl.backend.target import Target, host
+from pydsl.backend.target import CpuTarget, host
 from pydsl.dispatch import linker
 from support.comparison import assert_same
 
@@ -35,7 +35,7 @@ def convert(values, dtype):
     out = np.empty(len(values), dtype)
     cast = "fpext" if out.itemsize > values.itemsize else "fptrunc"
     text = LOOP.format(NAMES[values.itemsize], NAMES[out.itemsize], cast)
-    loaded = linker.load(Target(host().triple).object_code(text, "tidy"), ["convert"])
+    loaded = linker.load(CpuTarget(host().triple).object_code(text, "tidy"), ["convert"])
     function = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)(loaded.addresses["convert"])
     function(values.ctypes.data, out.ctypes.data, len(values))
     return out

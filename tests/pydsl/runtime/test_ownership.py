@@ -62,7 +62,9 @@ def test_generated_kernels(seed, tmp_path, monkeypatch):
     plain = runpy.run_path(str(path))["kernel"]
     kernel, counts = compile(plain), []
     monkeypatch.setattr(
-        sites.Host, "on_print", lambda _, context, *__, **___: counts.append(live_buffers(context))
+        sites.Reporter,
+        "on_print",
+        lambda _, context, *__, **___: counts.append(live_buffers(context)),
     )
     for n in range(6):
         got, want = ([np.arange(4), np.arange(4) * 7 + n] for _ in range(2))

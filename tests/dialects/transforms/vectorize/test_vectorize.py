@@ -8,7 +8,7 @@ import pytest
 
 import pydsl
 from ir import remarks
-from pydsl.backend.target import Target
+from pydsl.backend.target import CpuTarget
 from support.comparison import Comparison, epsilon, magnitudes
 from support.guard_pages import GUARDED
 
@@ -144,7 +144,7 @@ CHOICES = [(name, isa) for name in CASES for isa in ("avx512", next(OTHER_ISAS))
 
 @pytest.mark.parametrize(("name", "isa"), CHOICES)
 def test_agrees_with_numpy(name, isa, monkeypatch):
-    monkeypatch.setattr(Target, "isa", isa)
+    monkeypatch.setattr(CpuTarget, "isa", isa)
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     sizes = [(n, rng.choice([4, 9, 35]), rng.choice([2, 3, 5])) for n in LENGTHS]
     sizes += [(0, 4, 2), (5, 0, 2), (2100, 70, 2), (70_003, 4, 2)]
@@ -195,7 +195,7 @@ def test_a_product_of_floats_keeps_its_order():
     ],
 )
 def test_remarks(function, sentence, monkeypatch):
-    monkeypatch.setattr(Target, "isa", "avx512")
+    monkeypatch.setattr(CpuTarget, "isa", "avx512")
     with remarks.collecting() as found:
         pydsl.compile(function, cache=False)(np.ones((3, 3)))
     assert sentence in [remark.sentence for remark in found]

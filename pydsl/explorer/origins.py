@@ -15,24 +15,24 @@ from ir.core import Op
 from ir.location import UNKNOWN, CallSiteLocation, FileLocation, Location, NameLocation
 from ir.types import VectorType
 
-Place = tuple[str, int]
+SourceLine = tuple[str, int]
 """A file and a line."""
 
 
-class Loop(NamedTuple):
+class ScalarLoop(NamedTuple):
     location: Location
     size: int
     """In ops. Where one place gives rise to several loops, the largest does the work."""
     is_counted: bool
 
 
-class Site(NamedTuple):
+class Origin(NamedTuple):
     location: Location
-    loop: Loop | None = None
+    loop: ScalarLoop | None = None
     """The nearest loop, if it is on scalars and no fallback: one that LLVM might vectorise."""
 
 
-def places_of(location: Location) -> Iterator[Place]:
+def places_of(location: Location) -> Iterator[SourceLine]:
     """Every source line behind a location, the innermost first."""
     pending = [location]
     while pending:
@@ -51,13 +51,13 @@ def is_cold(op: Op) -> bool:
     return any(COLD in outer.attributes for outer in (op, *op.ancestors()))
 
 
-class Sites:
+class Origins:
     def __init__(self) -> None:
-        self._sites = [Site(UNKNOWN)]  # line 0 is LLVM's "nowhere"
-        self._loops: dict[Location, Loop] = {}
+        self._origins = [Origin(UNKNOWN)]  # line 0 is LLVM's "nowhere"
+        self._loops: dict[Location, ScalarLoop] = {}
 
-    def __getitem__(self, number: int) -> Site:
-        return self._sites[number]
+    def __getitem__(self, number: int) -> Origin:
+        return self._origins[number]
 
     @property
     def has_loops(self) -> bool:
@@ -84,16 +84,16 @@ class Sites:
         for op in module.walk():
             location = op.location
             if location not in numbers:
-                numbers[location] = len(self._sites)
+                numbers[location] = len(self._origins)
                 is_call = isinstance(location, CallSiteLocation)
                 loop = self._loops.get(location.children[1]) if is_call else None
-                self._sites.append(Site(location, loop))
+                self._origins.append(Origin(location, loop))
             op.location = FileLocation("<site>", numbers[location], 1)
 
 
-def _scalar_loop(loop: Op) -> Loop | None:
+def _scalar_loop(loop: Op) -> ScalarLoop | None:
     inside = list(loop.walk())
     has_vectors = any(isinstance(x.type, VectorType) for op in inside for x in op.operands)
     if has_vectors or is_cold(loop):
         return None
-    return Loop(loop.location, len(inside), isinstance(loop, scf.For))
+    return ScalarLoop(loop.location, len(inside), isinstance(loop, scf.For))
