@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from dialects import func, llvm
 from dialects.lowering.to_llvm import Lowered, Lowering, MemRef
+from dialects.lowering.to_llvm.packing import Packer
 from dialects.lowering.to_llvm.values import alignment_of, size_of
 from dialects.py.attributes import FORK, ROUTINE
-from ir.attributes import UNIT
+from ir.attributes import UNIT, StringAttr
 from ir.core import Op, Value
 from ir.location import CallSiteLocation, Location
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, i32, i64
 from pydsl.runtime import sites
 from pydsl.runtime.abi import CONVENTIONS, ENTRY_SUFFIX, SYMBOL_PREFIX, CallContext
 from pydsl.runtime.words import WORD
+
+SITE = "pydsl.site"
+"""Marks a global whose text is a site, as `sites.encode` writes it."""
 
 _COLD: dict[str, Any] = {"passthrough": ["cold"]}
 
@@ -47,6 +52,32 @@ def words_of(type: Type) -> int:
     return -(-size_of(type) // WORD)
 
 
+def write_words(to: Packer, words: Value, values: Sequence[Lowered], types: Sequence[Type]) -> None:
+    offset = 0
+    for value, type in zip(values, types, strict=True):
+        place = to.advance(words, offset, i64)
+        if isinstance(value, MemRef):
+            for index, part in enumerate(to.fields(value)):
+                llvm.Store(part, to.advance(place, index, i64))
+        else:
+            to.store(value, place, type, alignment_of(type))
+        offset += words_of(type)
+
+
+def read_words(to: Packer, words: Value, types: Sequence[Type]) -> list[Lowered]:
+    values, offset = [], 0
+    for type in types:
+        place = to.advance(words, offset, i64)
+        if isinstance(type, MemRefType):
+            parts = enumerate(to.argument_types([type]))
+            loads = (llvm.Load(to.advance(place, i, i64), part).result for i, part in parts)
+            values += to.from_arguments([type], loads)
+        else:
+            values.append(to.load(place, type, alignment_of(type)))
+        offset += words_of(type)
+    return values
+
+
 def frames_of(location: Location) -> list[tuple[str, int]]:
     """A place, and then the calls through which it was inlined."""
     frames, pending = [], [location]
@@ -57,6 +88,17 @@ def frames_of(location: Location) -> list[tuple[str, int]]:
         elif place.line:
             frames.append((place.file, place.line))
     return frames
+
+
+def declared_sites(module: Op) -> dict[str, dict[str, Any]]:
+    """The details of each site of a lowered module, by the name of its global."""
+    return {
+        op.sym_name: json.loads(op.value.value.removesuffix("\0"))
+        for op in module.children()
+        if SITE in op.attributes
+        and isinstance(op, llvm.Global)
+        and isinstance(op.value, StringAttr)
+    }
 
 
 def is_exported(function: func.Func) -> bool:
@@ -83,7 +125,10 @@ class Calling(Lowering):
         return call
 
     def site(self, op: Op, kind: str, **details: object) -> Value:
-        return self.string(sites.encode(kind, frames_of(op.location), **details))
+        address = self.string(sites.encode(kind, frames_of(op.location), **details))
+        assert isinstance(address.owner, llvm.AddressOf)
+        self.symbols[address.owner.symbol].set_attribute(SITE, UNIT)
+        return address
 
     def context_field(self, name: str) -> Value:
         return self.advance(self.active.context, CallContext.offset_of(name), i8)
@@ -115,32 +160,8 @@ class Calling(Lowering):
         count = max(8, 1 << sum(map(words_of, types)).bit_length())
         if count not in self.active.scratch:
             self.active.scratch[count] = self.stack_slot(i64, count)
-        self.write_words(self.active.scratch[count], values, types)
+        write_words(self, self.active.scratch[count], values, types)
         return self.active.scratch[count]
-
-    def write_words(self, words: Value, values: Sequence[Lowered], types: Sequence[Type]) -> None:
-        offset = 0
-        for value, type in zip(values, types, strict=True):
-            place = self.advance(words, offset, i64)
-            if isinstance(value, MemRef):
-                for index, part in enumerate(self.fields(value)):
-                    llvm.Store(part, self.advance(place, index, i64))
-            else:
-                self.store(value, place, type, alignment_of(type))
-            offset += words_of(type)
-
-    def read_words(self, words: Value, types: Sequence[Type]) -> list[Lowered]:
-        values, offset = [], 0
-        for type in types:
-            place = self.advance(words, offset, i64)
-            if isinstance(type, MemRefType):
-                parts = enumerate(self.argument_types([type]))
-                loads = (llvm.Load(self.advance(place, i, i64), part).result for i, part in parts)
-                values += self.from_arguments([type], loads)
-            else:
-                values.append(self.load(place, type, alignment_of(type)))
-            offset += words_of(type)
-        return values
 
     # Functions
 
@@ -168,7 +189,7 @@ class Calling(Lowering):
     def leave(self, op: Op, values: Sequence[Lowered]) -> None:
         types = [value.type for value in op.operands]
         kept = [self._outliving(value, type) for value, type in zip(values, types, strict=True)]
-        self.write_words(self.active.results, kept, types)
+        write_words(self, self.active.results, kept, types)
         self.save_fuel()
         llvm.Return(self.constant(0, i32))
 
@@ -200,7 +221,7 @@ class Calling(Lowering):
             self.unpack(self.to_struct(value, type), [type])[0]
             if isinstance(type, UnrankedMemRefType)
             else value
-            for value, type in zip(self.read_words(results, gives), gives, strict=True)
+            for value, type in zip(read_words(self, results, gives), gives, strict=True)
         ]
 
     def _fork(self, op: Op, task: str, values: Sequence[Lowered], types: Sequence[Type]) -> Value:
@@ -220,5 +241,5 @@ class Calling(Lowering):
         self.add_symbol(twin.sym_name, twin)
         with self.defining(twin) as (context, *given, words):
             results = [] if llvm.ptr in leading else [self.zero(llvm.ptr)]
-            rest = self.to_arguments(self.read_words(words, types), types)
+            rest = self.to_arguments(read_words(self, words, types), types)
             llvm.Return(llvm.Call([context, *results, *given, *rest], i32, name).result)

@@ -1,4 +1,4 @@
-"""The two public functions as LLVM IR, with the records that say what their calls must pass."""
+"""The two public functions as llvm ops, with the records that say what their calls must pass."""
 
 from __future__ import annotations
 
@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from dialects.py import escape
+from dialects import llvm
+from dialects.lowering.to_llvm.values import stored_type
+from ir.builtin import Module
+from ir.core import Value
+from ir.types import Type, f16, i16, i32, i64
 from pydsl.datatypes.enums import EnumType
 from pydsl.dispatch.plans import words_of
-from pydsl.export.data import Data, Word
+from pydsl.export.data import DataEmitter, Row, extending
 from pydsl.export.failures import refusal
 from pydsl.export.header import refused
 from pydsl.export.interface import CInterface, Leaf, leaves_of
 from pydsl.export.variants import Variant
+from pydsl.frontend.models import leaf_types
+from dialects.py import escape
 from pydsl.language.types import ArrayType, Scalar
 from pydsl.runtime.library.standalone import (
     FREE,
@@ -26,68 +32,50 @@ from pydsl.runtime.library.standalone import (
 )
 from pydsl.runtime.words import WORD
 
-Row = dict[str, Word]
-
-_FUNCTIONS = """
-declare i64 @pydsl_enter(ptr, ptr, ptr)
-declare void @pydsl_disown(ptr)
-
-define i32 @{name}({parameters}) nounwind {{
-  %places = alloca ptr, i64 {count}
-{stores}
-  %wide = call i64 @pydsl_enter(ptr {function}, ptr %places, ptr %error)
-  %status = trunc i64 %wide to i32
-  ret i32 %status
-}}
-
-define void @{free}(ptr %owner) nounwind {{
-  call void @pydsl_disown(ptr %owner)
-  ret void
-}}
-"""
+_VARIANT = llvm.FunctionType(i32, [llvm.ptr] * 3)
 
 
 def variant_symbol(number: int) -> str:
     return f"pydsl.variant{number}"
 
 
-def write_entry(interface: CInterface, variants: Sequence[Variant]) -> str:
-    data = Data()
-    parameters, stores, places = [], [], []
-    for number, leaf in enumerate(interface.arguments):
-        type = _llvm_type(leaf)
-        parameters.append(f"{type} %argument{number}")
-        places.append(f"%copy{number}" if leaf.is_by_value else f"%argument{number}")
-        if leaf.is_by_value:
-            stores += [f"{places[-1]} = alloca {type}", f"store {parameters[-1]}, ptr {places[-1]}"]
-    places += [_embed(data, array, type) for array, type in variants[0].global_arrays]
-    for number in range(len(interface.results)):
-        parameters.append(f"ptr %result{number}")
-        places.append(f"%result{number}")
-    for number, place in enumerate(places):
-        stores.append(f"%place{number} = getelementptr ptr, ptr %places, i64 {number}")
-        stores.append(f"store ptr {place}, ptr %place{number}")
-    functions = _FUNCTIONS.format(
-        name=interface.name,
-        free=interface.free,
-        parameters=", ".join([*parameters, "ptr %error"]),
-        count=len(places),
-        stores="\n".join(stores),
-        function=_function(data, interface, variants),
-    )
-    return functions + str(data)
+def entry_module(interface: CInterface, variants: Sequence[Variant]) -> Module:
+    module = Module()
+    with extending(module) as data:
+        _define_entry(data, interface, variants)
+        with data.define(interface.free, llvm.void, [llvm.ptr]) as owner:
+            data.call_external("pydsl_disown", owner)
+            llvm.Return()
+    return module
 
 
-def _llvm_type(leaf: Leaf) -> str:
+def _define_entry(data: DataEmitter, interface: CInterface, variants: Sequence[Variant]) -> None:
+    """The function passes `pydsl_enter` the address of each argument, global array and result."""
+    inputs = [*map(_passed_as, interface.arguments), *[llvm.ptr] * len(interface.results)]
+    with data.define(interface.name, i32, [*inputs, llvm.ptr]) as (*given, error):
+        count = len(interface.arguments)
+        embedded = [_embed(data, array, type) for array, type in variants[0].global_arrays]
+        values = [*given[:count], *embedded, *given[count:]]
+        places = data.stack_slot(llvm.ptr, len(values))
+        for position, value in enumerate(values):
+            place = value
+            if value.type is not llvm.ptr:
+                place = data.stack_slot(value.type)
+                llvm.Store(value, place)
+            llvm.Store(place, data.advance(places, position, llvm.ptr))
+        function = _function(data, interface, variants)
+        status = data.call_external("pydsl_enter", [function, places, error], i64)
+        llvm.Return(llvm.Trunc(status.result, i32).result)
+
+
+def _passed_as(leaf: Leaf) -> Type:
     if not leaf.is_by_value:
-        return "ptr"
-    if isinstance(leaf.type, EnumType):
-        return "i64"
-    dtype = leaf.type.dtype
-    return {"float32": "float", "float64": "double"}.get(dtype.name, f"i{8 * dtype.itemsize}")
+        return llvm.ptr
+    type = stored_type(leaf_types(leaf.type)[0])
+    return i16 if type is f16 else type
 
 
-def _embed(data: Data, array: np.ndarray[Any, Any], type: ArrayType) -> str:
+def _embed(data: DataEmitter, array: np.ndarray[Any, Any], type: ArrayType) -> Value:
     """A copy of a global array, as if C had passed it."""
     order: Any = "F" if type.layout == "F" else "C"
     copy = np.array(array, order=order)
@@ -95,7 +83,7 @@ def _embed(data: Data, array: np.ndarray[Any, Any], type: ArrayType) -> str:
     return data.words([data.variable(copy.tobytes(order)), *copy.shape, *strides, 0])
 
 
-def _function(data: Data, interface: CInterface, variants: Sequence[Variant]) -> str:
+def _function(data: DataEmitter, interface: CInterface, variants: Sequence[Variant]) -> Value:
     embedded = [
         Leaf("global", ArrayType(type.dtype, array.shape))
         for array, type in variants[0].global_arrays
@@ -127,12 +115,11 @@ def _function(data: Data, interface: CInterface, variants: Sequence[Variant]) ->
     return data.records(FunctionRecord, [function])
 
 
-def _variant(data: Data, number: int, variant: Variant) -> Row:
-    code = f"@{variant_symbol(number)}"
+def _variant(data: DataEmitter, number: int, variant: Variant) -> Row:
     results = [_layout(leaf) for leaf in leaves_of("", variant.program.result)]
     return {
         "accepts": variant.accepts,
-        "code": data.add(code, f"declare i32 {code}(ptr, ptr, ptr)"),
+        "code": data.declare(variant_symbol(number), _VARIANT),
         "results": data.records(ItemRecord, results),
     }
 
@@ -146,13 +133,13 @@ def _layout(leaf: Leaf) -> Row:
     }
 
 
-def _argument(data: Data, leaf: Leaf, is_written: bool) -> Row:
+def _argument(data: DataEmitter, leaf: Leaf, is_written: bool) -> Row:
     name, type = _literal(leaf.name), leaf.type
     if isinstance(type, Scalar):
         return _layout(leaf) | {"invalid": refusal(data, TypeError, f"`{name}` is null")}
     if isinstance(type, EnumType):
-        invalid = refusal(data, ValueError, f"`{name}` is {{0}}, which is no {_literal(type)}", 1)
-        return _layout(leaf) | {"members": len(type.cls), "invalid": invalid}
+        site = refusal(data, ValueError, f"`{name}` is {{0}}, which is no {_literal(type)}", 1)
+        return _layout(leaf) | {"members": len(type.cls), "invalid": site}
     shape = ", ".join(f"{{{axis}}}" for axis in range(type.ndim))
     misfit = f"`{name}` must be {type}, not of shape ({shape}{',' * (type.ndim == 1)})"
     invalid = f"`{name}` is null or unaligned, or its extents are negative or too big"
@@ -167,7 +154,7 @@ def _argument(data: Data, leaf: Leaf, is_written: bool) -> Row:
     }
 
 
-def _equalities(data: Data, arguments: Sequence[Leaf]) -> Iterator[Row]:
+def _equalities(data: DataEmitter, arguments: Sequence[Leaf]) -> Iterator[Row]:
     firsts: dict[str, tuple[int, str]] = {}
     start = 0
     for name, type in arguments:

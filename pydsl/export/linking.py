@@ -13,10 +13,11 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from dialects.llvm.export import to_llvm_ir
 from pydsl import driver
 from pydsl.backend.target import CpuTarget, host, llvm
 from pydsl.driver import Unit
-from pydsl.export.entry import variant_symbol, write_entry
+from pydsl.export.entry import entry_module, variant_symbol
 from pydsl.export.failures import without_python
 from pydsl.export.header import write_header
 from pydsl.export.interface import CInterface, ExportError, symbol_for, with_annotations
@@ -58,7 +59,7 @@ def _object_file(interface: CInterface, variants: Sequence[Variant], target: Cpu
     def parse(unit: Unit) -> Any:
         return llvm().parse_assembly(unit.optimized(target), context)
 
-    whole = parse(Unit(write_entry(interface, variants), "tidy", {}))
+    whole = parse(Unit(to_llvm_ir(entry_module(interface, variants)), "tidy", {}))
     for number, variant in enumerate(variants):
         part = parse(variant.unit)
         entry = part.get_function(SYMBOL_PREFIX + variant.program.entry + ENTRY_SUFFIX)

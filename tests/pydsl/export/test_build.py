@@ -163,6 +163,25 @@ def test_errors_come_back_as_statuses_with_messages(tmp_path):
     )
 
 
+def complains(a, small, byte, wide, half, z, w, flag):
+    raise ValueError(f'{{"kind": é {a} {small} {byte} {wide} {half} {z} {w:.1f} {flag}')
+
+
+def test_a_message_shows_each_type_of_number(tmp_path):
+    build(tmp_path, complains, "f32[?,?], i8, u8, u64, f16, c64, c128, bool")
+    body = """
+    float data[4];
+    pydsl_f32_2d a = pydsl_f32_2d_of(data, 2, 2);
+    pydsl_c64 z = {0.1f, -2};
+    pydsl_c128 w = {1.26, 3};
+    pydsl_error error;
+    if (complains(&a, -7, 200, UINT64_MAX, 0x3E00, &z, &w, false, &error)) puts(error.message);
+    """
+    assert run_c(tmp_path, ["complains"], body).decode() == (
+        f'{{"kind": é <float32[:, :] array> -7 200 {2**64 - 1} 1.5 (0.1-2j) (1.3+3.0j) False\n'
+    )
+
+
 def squeezed(a):
     return np.squeeze(a)
 
