@@ -51,6 +51,10 @@ class CompileError(Exception):
         return "\n".join(lines + [f"note: {note}" for note in self.notes])
 
 
+class UsageError(Exception):
+    """Something wrong with what a command was given."""
+
+
 class InternalError(Exception):
     """A fault in the compiler itself."""
 

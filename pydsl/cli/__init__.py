@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 
 from pydsl import __version__, lazy
+from pydsl.errors import CompileError, InternalError, UsageError
 
 SUBCOMMANDS = {
     "emit": "print the MLIR of a Python function, at any stage",
@@ -69,4 +70,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has gone; keep Python's own last flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
+    except Exception as error:
+        if (message := _explained(error)) is None:
+            raise
+        print(message, file=sys.stderr)
+        return 1
     return status
+
+
+def _explained(error: Exception) -> str | None:
+    """What to print in place of a traceback, for an error that a user can cause."""
+    from ir import IRError
+
+    if isinstance(error, OSError):
+        return f"error: cannot open '{error.filename}': {error.strerror}"
+    if isinstance(error, UsageError | InternalError):
+        return f"error: {error}"
+    return str(error) if isinstance(error, CompileError | IRError) else None

@@ -17,7 +17,6 @@ from pathlib import Path
 
 from pydsl.cli import targets
 from pydsl.export import linking
-from pydsl.export.interface import ExportError
 from pydsl.export.processors import choose_target
 
 
@@ -31,16 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-@targets.reporting_errors
 def run(args: argparse.Namespace) -> int:
-    try:
-        _build(args)
-    except ExportError as error:
-        raise targets.UsageError(str(error)) from None
-    return 0
-
-
-def _build(args: argparse.Namespace) -> None:
     target = choose_target(args.target, args.cpu)
     kernel = targets.load_kernel(args.function)
     name = args.name or args.function.rpartition(":")[2]
@@ -62,3 +52,4 @@ def _build(args: argparse.Namespace) -> None:
     else:
         linking.link_shared(command, object_file, library)
         print(library)
+    return 0

@@ -23,7 +23,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", default="-", dest="output", metavar="OUT", help="default: stdout")
 
 
-@targets.reporting_errors
 def run(args: argparse.Namespace) -> int:
     targets.write_output(_text(args), args.output)
     return 0

@@ -13,6 +13,7 @@ import webbrowser
 from pathlib import Path
 
 from pydsl.cli import targets
+from pydsl.errors import UsageError
 from pydsl.explorer.page import page
 from pydsl.explorer.text import explain
 
@@ -27,10 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     manner.add_argument("--explain", action="store_true", help="print explain() instead")
 
 
-@targets.reporting_errors
 def run(args: argparse.Namespace) -> int:
     if args.open and args.output == "-":
-        raise targets.UsageError("--open needs a file to open, not stdout")
+        raise UsageError("--open needs a file to open, not stdout")
     source = targets.load_source(args)
     if args.explain:
         targets.write_output(explain(source), args.output or "-")

@@ -83,15 +83,7 @@ def respell(word: str) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    try:
-        return _Job(args).run()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        print(f"error: cannot open '{error.filename}': {error.strerror}", file=sys.stderr)
-    except ir.IRError as error:
-        print(error, file=sys.stderr)
-    return 1
+    return _Job(args).run()
 
 
 class _Job:

@@ -24,7 +24,7 @@ from ir.builtin import Module
 from ir.symbols import symbols_of
 from ir.text.entry import decode, read
 from pydsl.api.jit import Executable, python_types
-from pydsl.cli.targets import UsageError, reporting_errors
+from pydsl.errors import UsageError
 from pydsl.language.types import ArrayType
 
 
@@ -34,7 +34,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--args", default="", metavar="VALUES", help="numbers and nested lists")
 
 
-@reporting_errors
 def run(args: argparse.Namespace) -> int:
     file = "<stdin>" if args.file == "-" else args.file
     text = decode(sys.stdin.buffer.read() if args.file == "-" else Path(file).read_bytes(), file)

@@ -1,54 +1,25 @@
-"""What the commands share: finding `FILE.py:FUNCTION`, reading `--args`, and reporting errors."""
+"""What the commands share: finding `FILE.py:FUNCTION`, reading `--args`, and writing output."""
 
 from __future__ import annotations
 
 import argparse
 import ast
-import functools
 import importlib.machinery
 import importlib.util
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import pydsl
-from ir import IRError
 from pydsl.api.kernel import Kernel
 from pydsl.driver import Compilation
-from pydsl.errors import CompileError, InternalError
+from pydsl.errors import CompileError, UsageError
 from pydsl.language.types import DTYPES, SCALAR_NAMES, ArrayType, Scalar, Type
-
-Command = Callable[[argparse.Namespace], int]
 
 _SCALARS = {**{name: Scalar(dtype) for name, dtype in DTYPES.items()}, **SCALAR_NAMES}
 _ANY_EXTENT = re.compile(r"(?<=[\[,])\s*[?:]\s*(?=[\],])")
-
-
-class UsageError(Exception):
-    """Something wrong with what a command was given."""
-
-
-def reporting_errors(command: Command) -> Command:
-    """Have a command print the errors that a user can cause, without a traceback."""
-
-    @functools.wraps(command)
-    def run(args: argparse.Namespace) -> int:
-        try:
-            return command(args)
-        except (CompileError, IRError) as error:
-            print(error, file=sys.stderr)
-        except (UsageError, InternalError) as error:
-            print(f"error: {error}", file=sys.stderr)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            print(f"error: cannot open '{error.filename}': {error.strerror}", file=sys.stderr)
-        return 1
-
-    return run
 
 
 def add_target_arguments(parser: argparse.ArgumentParser) -> None:

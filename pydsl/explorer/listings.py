@@ -7,6 +7,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from typing_extensions import override
+
 from ir.core import Op
 from ir.location import UNKNOWN, FileLocation, Location
 from ir.text.printer import Printer
@@ -30,6 +32,7 @@ class _Recorder(Printer):
         super().__init__(aliases=True)
         self.spans: list[tuple[Op, int, int]] = []
 
+    @override
     def operation(self, op: Op, named: bool = True) -> None:
         start = len(self.pieces)
         super().operation(op, named)
@@ -44,7 +47,7 @@ def mlir_lines(module: Op) -> list[tuple[str, Location]]:
     line_at = list(itertools.accumulate(breaks, initial=aliases))
     lines = text.rstrip("\n").split("\n")
     locations: list[Location] = [UNKNOWN] * len(lines)
-    # An op ends after those inside it, so in reverse they take their own lines back from it.
+    # An op is recorded after those inside it, so in reverse order the innermost op wins a line.
     for op, start, stop in reversed(recorder.spans):
         for number in range(line_at[start], line_at[stop] + 1):
             locations[number] = UNKNOWN if op is module else op.location

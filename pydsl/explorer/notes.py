@@ -1,4 +1,4 @@
-"""What there is to say about the source, and its arrangement by function and line."""
+"""Notes on the source, grouped by function and line."""
 
 from __future__ import annotations
 
@@ -107,12 +107,12 @@ def _entries(text: str, notes: list[Note]) -> list[LineNote]:
 
 
 def _attributed(entry: LineNote, places: list[FileLocation], text: str) -> LineNote:
-    """The entry, led by the expressions that it speaks of."""
+    """The entry, prefixed with the expressions that it is about."""
     spans = [
         (p.column - 1, p.end_column - 1) for p in places if p.end_column and p.end_line == p.line
     ]
     if entry.topic == "fusion":
-        # That an expression is fused says the same of its parts.
+        # The parts of a fused expression are fused too, so only the outermost is named.
         spans = [
             s for s in spans if not any(t != s and t[0] <= s[0] and s[1] <= t[1] for t in spans)
         ]

@@ -1,6 +1,6 @@
 """Carrying locations through LLVM, which keeps only a line and a column.
 
-Each op's location is replaced by the number of a *site*, written as a line. The site knows the real
+Each op's location is replaced by the number of an *origin*, written as a line. That has the real
 location, with the calls through which it was reached, and the loop around the op.
 """
 
@@ -29,7 +29,7 @@ class ScalarLoop(NamedTuple):
 class Origin(NamedTuple):
     location: Location
     loop: ScalarLoop | None = None
-    """The nearest loop, if it is on scalars and no fallback: one that LLVM might vectorise."""
+    """The nearest loop, if LLVM might vectorise it: it is scalar, and no fallback version."""
 
 
 def places_of(location: Location) -> Iterator[SourceLine]:
@@ -88,7 +88,7 @@ class Origins:
                 is_call = isinstance(location, CallSiteLocation)
                 loop = self._loops.get(location.children[1]) if is_call else None
                 self._origins.append(Origin(location, loop))
-            op.location = FileLocation("<site>", numbers[location], 1)
+            op.location = FileLocation("<origin>", numbers[location], 1)
 
 
 def _scalar_loop(loop: Op) -> ScalarLoop | None:

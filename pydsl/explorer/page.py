@@ -32,7 +32,7 @@ def page(source: Compilation) -> str:
 
 
 def framed(document: str, name: str) -> str:
-    """A page as an element of another, which it can neither see nor restyle."""
+    """A page in a sandboxed iframe, for a notebook."""
     return (
         f'<iframe sandbox="allow-scripts" title="pydsl explorer: {_escaped(name)}" '
         f'style="{_FRAME_STYLE}" srcdoc="{html.escape(document)}"></iframe>'
@@ -40,7 +40,7 @@ def framed(document: str, name: str) -> str:
 
 
 def _data(trace: Trace) -> dict[str, Any]:
-    """Stages repeat each other, so their lines are numbers into tables of texts and of origins."""
+    """The page's JSON. Stages share most lines, so each is an index into tables."""
     excerpts = trace.excerpts()
     places = [(excerpt.file, line.number) for excerpt in excerpts for line in excerpt.lines]
     rows = {place: row for row, place in enumerate(places)}

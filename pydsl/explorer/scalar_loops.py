@@ -1,4 +1,4 @@
-"""What LLVM made of the loops that reached it on scalars."""
+"""Notes on whether LLVM vectorised the loops that our passes left scalar."""
 
 from __future__ import annotations
 
@@ -33,15 +33,15 @@ _REASONS = {
 def notes_on_scalar_loops(
     origins: Origins, unoptimized: str, optimized: Iterable[tuple[str, int]]
 ) -> Iterator[Note]:
-    """`optimized` has each line of the IR after LLVM's passes, with the number of its site."""
-    heard: dict[ScalarLoop, list[str]] = {}
+    """`optimized` has each line of the IR after LLVM's passes, with the number of its origin."""
+    messages_of: dict[ScalarLoop, list[str]] = {}
     calls = [(number, line) for line, number in optimized if _BLOCK_CALL.search(line)]
     for number, message in [*vectorizer_remarks(unoptimized), *calls]:
         if (loop := origins[number].loop) and "explicitly disabled" not in message:
-            heard.setdefault(loop, []).append(message)
-    largest = {loop.location: loop for loop in sorted(heard, key=lambda loop: loop.size)}
+            messages_of.setdefault(loop, []).append(message)
+    largest = {loop.location: loop for loop in sorted(messages_of, key=lambda loop: loop.size)}
     for loop in largest.values():
-        yield _verdict(loop, heard[loop])
+        yield _verdict(loop, messages_of[loop])
 
 
 def _verdict(loop: ScalarLoop, messages: list[str]) -> Note:

@@ -6,6 +6,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from typing_extensions import override
+
 from pydsl.driver import Compilation
 from pydsl.explorer.notes import Excerpt, LineNote
 from pydsl.explorer.trace import Trace
@@ -21,6 +23,7 @@ class Explanation(str):
 
     __slots__ = ()
 
+    @override
     def __repr__(self) -> str:
         return str(self)
 

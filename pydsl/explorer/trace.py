@@ -1,4 +1,4 @@
-"""One more compilation of a function, watched from its source to its assembly."""
+"""Compiles a function again, observing every stage from its source to its assembly."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from pydsl.explorer.scalar_loops import notes_on_scalar_loops
 from pydsl.passes.stages import Stage
 from pydsl.pipeline import FRONTEND, STAGES
 
-_ALL_CHECKS_IN = "checks"
+_CHECKS_INSERTED = "checks"
 _LAST_STRUCTURED = "polls"
 _MISSED = re.compile(r"not vectorised|stored in a temporary|runs in order")
 
@@ -36,9 +36,11 @@ class Listing(NamedTuple):
 
 
 class Trace:
-    """With `listed`, it also keeps the text of every stage."""
+    """Compiles a function and collects notes. With `listed`, it keeps the text of every stage."""
 
     def __init__(self, source: Compilation, listed: bool = False) -> None:
+        self.name = source.function.__qualname__
+        self.signature = f"({', '.join(map(str, source.types))}) -> {source.program.result}"
         self._source = source
         self._is_listed = listed
         self._origins = Origins()
@@ -48,20 +50,11 @@ class Trace:
         with remarks.collecting() as self._remarks:
             self._unit = source.lower(debug=True, observer=self._observe)
 
-    @property
-    def name(self) -> str:
-        return self._source.function.__qualname__
-
-    @property
-    def signature(self) -> str:
-        types = ", ".join(map(str, self._source.types))
-        return f"({types}) -> {self._source.program.result}"
-
     def _observe(self, stage: Stage, module: Module) -> None:
         if self._is_listed:
             lines = listings.mlir_lines(in_upstream_form(module))
             self._stages.append(_listing(stage.name, "mlir", stage.passes, lines))
-        if stage.name == _ALL_CHECKS_IN:
+        if stage.name == _CHECKS_INSERTED:
             self._inserted = [check for check, _ in checks.checks_in(module)]
         elif stage.name == _LAST_STRUCTURED:
             self._derived = [
@@ -123,10 +116,9 @@ def _tone(sentence: str) -> Tone:
 
 
 def _reconciled(said: list[Note], found: list[Note]) -> list[Note]:
-    """What the passes said and what was found afterwards, where they speak of the same thing.
+    """Merge the passes' remarks with the notes found afterwards, keeping one for each subject.
 
-    A pass knows more, as that a loop is threaded only when it is large. But LLVM may yet vectorise
-    a loop that a pass gave up on.
+    A remark wins, since it has more detail, unless LLVM vectorised a loop that a pass gave up on.
     """
 
     def subject(note: Note) -> tuple[Location | None, str]:

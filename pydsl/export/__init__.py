@@ -1,5 +1,5 @@
 """Kernels as object files with a C interface, which need no Python when they run.
 
 `variants` compiles the code, `interface` and `header` say how C calls it, `entry` and `failures`
-write the records that `runtime.library.standalone` follows, and `linking` joins it all.
+build the records that `runtime.library.standalone` follows, and `linking` joins it all.
 """

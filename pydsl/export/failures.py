@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import os
 import re
 import string
@@ -23,7 +22,7 @@ from pydsl.frontend.models import leaf_types
 from pydsl.language.types import SCALAR_NAMES, ArrayType, Scalar
 from pydsl.passes.stages import Stage
 from pydsl.runtime.library.standalone import MESSAGE_SIZE, SiteRecord
-from pydsl.runtime.sites import Operand
+from pydsl.runtime.sites import Operand, exception_class
 
 STATUSES: dict[type[BaseException], int] = {
     BaseException: 1,
@@ -73,7 +72,7 @@ def _site(data: DataEmitter, details: dict[str, Any], exceptions: Mapping[int, A
 
     match details:
         case {"kind": "raise", "exception": exception, "arguments": arguments}:
-            cls = exceptions.get(exception) or getattr(builtins, exception)
+            cls = exception_class(exception, exceptions)
             templates = [f"{{{a}}}" if isinstance(a, int) else a for a in arguments]
             return place | _failure(data, cls, ", ".join(templates), details.get("types", ()))
         case {"kind": "index", "axis": axis}:

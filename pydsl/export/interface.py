@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import NamedTuple
 
 from pydsl.datatypes.enums import EnumType
+from pydsl.errors import UsageError
 from pydsl.language.annotations import declared_types
 from pydsl.language.types import ArrayType, Bundle, OptionalType, Scalar, Type
 
@@ -30,10 +31,6 @@ _RESERVED = frozenset(
     """.split()  # noqa: SIM905
 )
 """The keywords of C and C++, and the macros of their headers that look like variables."""
-
-
-class ExportError(Exception):
-    """Something that `pydsl build` was asked for and cannot do."""
 
 
 class Leaf(NamedTuple):
@@ -105,7 +102,7 @@ def _narrowed(name: str, declared: ArrayType, given: Type) -> Type:
         if all(None in pair or pair[0] == pair[1] for pair in pairs):
             shape = tuple(other if extent is None else extent for extent, other in pairs)
             return dataclasses.replace(declared, shape=shape)
-    raise ExportError(f"--args gives `{name}` a type that its annotation, {declared}, does not fit")
+    raise UsageError(f"--args gives `{name}` a type that its annotation, {declared}, does not fit")
 
 
 def escaped(name: str) -> str:
@@ -123,5 +120,5 @@ def symbol_for(name: str) -> str:
     symbol = escaped(name).lstrip("_")
     library = ctypes.CDLL(ctypes.util.find_library("m"))
     if not symbol.isidentifier() or is_reserved(symbol) or hasattr(library, symbol):
-        raise ExportError(f"a C function cannot be called `{name}`: give another with --name")
+        raise UsageError(f"a C function cannot be called `{name}`: give another with --name")
     return symbol

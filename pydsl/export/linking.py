@@ -17,15 +17,15 @@ from dialects.llvm.export import to_llvm_ir
 from pydsl import driver
 from pydsl.backend.target import CpuTarget, host, llvm
 from pydsl.driver import Unit
+from pydsl.errors import UsageError
 from pydsl.export.entry import entry_module, variant_symbol
 from pydsl.export.failures import without_python
 from pydsl.export.header import write_header
-from pydsl.export.interface import CInterface, ExportError, symbol_for, with_annotations
-from pydsl.export.processors import architecture
+from pydsl.export.interface import CInterface, symbol_for, with_annotations
 from pydsl.export.variants import Variant, compile_variants
 from pydsl.language.options import Settings
 from pydsl.language.types import Type
-from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
+from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX, architecture
 from pydsl.runtime.library import memory, standalone
 from pydsl.runtime.library.parts import part_ir
 from pydsl.runtime.library.translate import translate
@@ -112,4 +112,4 @@ def link_shared(command: list[str], object_file: Path, library: Path) -> None:
     done = subprocess.run([*command, "-shared", *files, "-lm"], capture_output=True, check=False)
     if done.returncode:
         problem = done.stderr.decode(errors="replace").strip()
-        raise ExportError(f"`{shlex.join(command)}` could not link {library}: {problem}")
+        raise UsageError(f"`{shlex.join(command)}` could not link {library}: {problem}")

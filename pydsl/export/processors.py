@@ -7,7 +7,8 @@ import re
 import tempfile
 
 from pydsl.backend.target import CpuTarget, host, llvm
-from pydsl.export.interface import ExportError
+from pydsl.errors import UsageError
+from pydsl.runtime.abi import architecture
 
 _BASELINES = {"x86_64": "x86-64", "aarch64": "generic"}
 
@@ -24,7 +25,7 @@ define void @probe(ptr %bytes, ptr %longs, ptr %floats) {
   store float %f2, ptr %floats
   ret void
 }"""
-_SIGNS = {
+_FEATURES = {
     r"vfmadd\d{3}": "+fma",
     r"vpaddb.*[yz]mm": "+avx2",
     r"vpaddb.*zmm": "+avx512f,+avx512bw",
@@ -33,15 +34,11 @@ _SIGNS = {
 """llvmlite cannot list a processor's features, but its code for `_PROBE` shows them."""
 
 
-def architecture(triple: str) -> str:
-    return triple.partition("-")[0].replace("arm64", "aarch64")
-
-
 def choose_target(triple: str | None, cpu: str | None) -> CpuTarget:
     """With neither, this very processor. A triple alone means the oldest of its architecture."""
     is_foreign = triple is not None and architecture(triple) != architecture(host().triple)
     if cpu == "native" and is_foreign:
-        raise ExportError(f"this machine's processor is no {triple}: name another --cpu")
+        raise UsageError(f"this machine's processor is no {triple}: name another --cpu")
     if cpu == "native" or (triple is None and cpu is None):
         return host()
     triple = host().triple if triple is None else _full_triple(triple)
@@ -52,7 +49,7 @@ def choose_target(triple: str | None, cpu: str | None) -> CpuTarget:
         return _checked(CpuTarget(triple, cpu))
     # Without this feature LLVM ends the process on meeting an unknown or 32-bit processor.
     assembly = _checked(CpuTarget(triple, cpu, "+64bit")).assembly(_PROBE, "tidy")
-    features = [names for sign, names in _SIGNS.items() if re.search(sign, assembly)]
+    features = [names for pattern, names in _FEATURES.items() if re.search(pattern, assembly)]
     return CpuTarget(triple, cpu, ",".join(["+64bit", *features]))
 
 
@@ -60,7 +57,7 @@ def _full_triple(triple: str) -> str:
     found = re.fullmatch(r"(x86_64|aarch64|arm64)(?:(?:-\w+)?-linux(?:-(gnu|musl))?)?", triple)
     if found is None:
         choices = " or ".join(f"{name}-linux-gnu" for name in _BASELINES)
-        raise ExportError(f"cannot compile for '{triple}': --target may be {choices}")
+        raise UsageError(f"cannot compile for '{triple}': --target may be {choices}")
     return f"{architecture(found[1])}-unknown-linux-{found[2] or 'gnu'}"
 
 
@@ -76,4 +73,4 @@ def _checked(target: CpuTarget) -> CpuTarget:
             os.close(saved)
         if is_known and not os.fstat(complaints.fileno()).st_size:
             return target
-    raise ExportError(f"LLVM knows no processor '{target.cpu}' for {target.triple}")
+    raise UsageError(f"LLVM knows no processor '{target.cpu}' for {target.triple}")

@@ -25,13 +25,13 @@ from pydsl.language.options import Settings
 from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type
 from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS
 
-_GENERALITIES = [
+_FALLBACK_TRAITS = [
     OVERLAPPING | STRIDED | UNIT_EXTENTS,
     OVERLAPPING | STRIDED,
     OVERLAPPING | UNIT_EXTENTS,
     OVERLAPPING,
 ]
-"""What a second variant may accept, the best first."""
+"""The traits of arrays that a second variant may accept, the most general first."""
 
 
 class Variant(NamedTuple):
@@ -62,11 +62,11 @@ def compile_variants(
     fast = _variant(source, 0)
     arrays = [leaf for leaf in Bundle(types).leaves() if isinstance(leaf, ArrayType)]
     if all(array.tensor for array in arrays):
-        return [fast._replace(accepts=_GENERALITIES[0])]
-    for accepts in _GENERALITIES:
+        return [fast._replace(accepts=_FALLBACK_TRAITS[0])]
+    for accepts in _FALLBACK_TRAITS:
         try:
             source = translate(accepts)
-            if _outside(source.program) == _outside(fast.program):
+            if _interface_of(source.program) == _interface_of(fast.program):
                 return [fast, _variant(source, accepts)]
         except CompileError:
             continue
@@ -96,7 +96,7 @@ def _global_arrays(program: Program) -> list[tuple[np.ndarray[Any, Any], ArrayTy
     return [(program.captures.entries[index].value, type) for index, type in program.global_arrays]
 
 
-def _outside(program: Program) -> list[object]:
+def _interface_of(program: Program) -> list[object]:
     """All that variants must agree on: the results as C sees them, and the global arrays."""
     results = [_seen_from_c(leaf) for leaf in leaves_of("", program.result)]
     arrays = [id(array) for array, _ in _global_arrays(program)]

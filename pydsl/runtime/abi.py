@@ -1,12 +1,12 @@
-"""How generated code, the run-time library and Python meet. `docs/runtime.md` tells it in prose.
+"""The ABI between generated code, the run-time library and Python; see `docs/runtime.md`.
 
 A generated function is `i32 f(ptr context, ptr results, arguments...)`, and returns 0 unless it
 failed. A memref is passed as allocated, aligned, offset, sizes..., strides..., in elements.
 `allocated` is the address of a `Buffer`, or null for memory that nobody owns.
 
-A function called from outside also has `i32 f.words(ptr context, ptr results, ptr arguments)`.
-There, as in `results`, each part lies in its memory form at the start of its own whole words.
-A parallel task's twin takes `first` and `last` in place of `results`.
+A function called from outside also has a packed-argument wrapper,
+`i32 f.words(ptr context, ptr results, ptr arguments)`. In `arguments` and `results` each value
+starts on a new word. A parallel task's wrapper takes `first` and `last` in place of `results`.
 """
 
 from __future__ import annotations
@@ -14,12 +14,12 @@ from __future__ import annotations
 from pydsl.runtime.words import Struct, Words, inline, shared
 
 ALIGNMENT = 64
-"""Of the data of each buffer, which lies this far after its `Buffer`."""
+"""The alignment of a buffer's data, which is also its distance from its `Buffer`."""
 
 POLL_BUDGET = 1 << 19
-"""About how many operations run between two calls of `pydsl_poll`."""
+"""About how many operations run between two safepoint polls, which call `pydsl_poll`."""
 
-TRAIL_LENGTH = 24
+MAX_TRACEBACK = 24
 """The most calls that a traceback shows, counting from the innermost."""
 
 MAX_THREADS = 256
@@ -37,8 +37,12 @@ CONVENTIONS = {"pydsl_poll": "preserve_mostcc"}
 """A poll saves the registers itself, so that the loops around it need not spill them."""
 
 
+def architecture(triple: str) -> str:
+    return triple.partition("-")[0].replace("arm64", "aarch64")
+
+
 class Buffer(Struct):
-    """What a memref's allocated pointer leads to."""
+    """The header that a memref's allocated pointer points to."""
 
     references: int = shared()
     owner: int
@@ -55,7 +59,7 @@ class CallContext(Struct):
     """The state of one call on one thread."""
 
     budget: int
-    """Work left until the next poll."""
+    """What is left of `POLL_BUDGET`."""
     stack_limit: int
     live: Buffer
     """All buffers not yet freed, so that a failed call can free them."""
@@ -68,7 +72,7 @@ class CallContext(Struct):
     threads: int
     """How many threads may work on the call; 0 leaves that to the pool."""
     thread_state: int
-    """What gives the GIL back, once it has been released."""
+    """The `PyThreadState` to restore, once the GIL has been released."""
     deadline: int
     """When to look for signals next."""
     site: int
@@ -76,10 +80,10 @@ class CallContext(Struct):
     words: Words
     """The values that go with `site`."""
     error: int = shared()
-    culprit: CallContext
+    failed_in: CallContext
     """The context in which `error` arose."""
     depth: int
-    trail: Words = inline(TRAIL_LENGTH)
+    traceback: Words = inline(MAX_TRACEBACK)
     """The sites that `error` has passed through."""
 
 

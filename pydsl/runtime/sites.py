@@ -72,7 +72,7 @@ class Reporter:
         arguments: list[str | int],
         types: Sequence[Operand] = (),
     ) -> None:
-        cls = self.exceptions[exception] if isinstance(exception, int) else _builtin(exception)
+        cls = exception_class(exception, self.exceptions)
         raise cls(*_fill(arguments, _read(words, types, _copy)))
 
     def on_print(
@@ -95,7 +95,7 @@ class Reporter:
         raise MemoryError(f"Unable to allocate {size:,} bytes for an array with shape {shape}")
 
     def on_stack(self, context: CallContext, words: Words) -> None:
-        """A recursion has passed its limit, which until now may have been only a safe guess."""
+        """A recursion has passed its limit, which at first is only a conservative guess."""
         if not hasattr(_stacks, "limit"):
             _stacks.limit = _stack_limit(context)
         if context.stack_limit <= _stacks.limit:
@@ -111,10 +111,10 @@ class Reporter:
         print(HELPERS[name](*_read(words, types, _describe)), end="")
 
     def _add_traceback(self, context: CallContext) -> None:
-        trail = Words(context + CallContext.offset_of("trail"))
+        sites = Words(context + CallContext.offset_of("traceback"))
         traceback = None
         for index in range(context.depth):
-            for file, line in _decode(trail[index])["frames"]:
+            for file, line in _decode(sites[index])["frames"]:
                 frame = _frame(file, line, self._name_at(file, line))
                 traceback = TracebackType(traceback, frame, -1, line)
         ctypes.cast(context.error, ctypes.py_object).value.__traceback__ = traceback
@@ -135,7 +135,10 @@ def _decode(site: int) -> Any:
     return json.loads(ctypes.string_at(site))
 
 
-def _builtin(name: str) -> Any:
+def exception_class(name: str | int, exceptions: Mapping[int, Any]) -> Any:
+    """The class that a site names, or numbers among those that the kernel has captured."""
+    if isinstance(name, int):
+        return exceptions[name]
     return getattr(builtins, name, None) or getattr(np.linalg, name, None) or AssertionError
 
 
@@ -148,12 +151,12 @@ def _with_nested(code: CodeType) -> Iterator[CodeType]:
 
 def _frame(file: str, line: int, name: str) -> Any:
     """A frame that seems to be running that line."""
-    code = _PROBE.replace(co_filename=file, co_firstlineno=line, co_name=name, co_qualname=name)
+    code = _DUMMY.replace(co_filename=file, co_firstlineno=line, co_name=name, co_qualname=name)
     # A generator's frame, unlike one that has run, keeps none of its callers alive.
     return FunctionType(code, {})().gi_frame
 
 
-_PROBE = (lambda: (yield)).__code__
+_DUMMY = (lambda: (yield)).__code__
 
 
 def _fill(arguments: Sequence[str | int], values: Sequence[Any]) -> list[Any]:

@@ -106,7 +106,7 @@ class Primitive(CFunction):
 stack = Primitive()
 """`stack(size)`: the address of that many bytes, which last until the function returns."""
 address = Primitive()
-"""`address(record.field)` or `address(function)`."""
+"""`address(record.field)`: where that field lies."""
 symbol = Primitive()
 """`symbol("name")`: the address of data that the linker supplies."""
 static = Primitive()

@@ -32,14 +32,14 @@ KEEP_ORDER = 2
 
 
 class BorrowedArray(Buffer):
-    """Stands for an array that the caller owns, and gives the range of addresses that it spans."""
+    """The header for an array that the caller owns, with the range of addresses that it spans."""
 
     low: int
     high: int
 
 
 class CallFrame(Struct):
-    """How far a call has got."""
+    """The dispatcher's position in a plan and in the words of one call."""
 
     step: PlanStep
     words: Words
@@ -116,7 +116,7 @@ def pydsl_unbox_array(frame: CallFrame, step: PlanStep, array: PyArray) -> bool:
 
 
 def _overlaps_itself(array: PyArray) -> bool:
-    """False if each axis steps over all that the axes of smaller stride span."""
+    """Whether two elements may share memory: some stride is within the span of smaller ones."""
     if array.flags & (C_CONTIGUOUS | F_CONTIGUOUS):
         return False
     for axis in range(array.rank):

@@ -50,7 +50,7 @@ from pydsl.runtime.steps import CallPlan, PlanStep, StepKind
 from pydsl.runtime.words import WORD, Words, invoke, stack, symbol
 
 DECLINED = 1
-"""What a plan gives for a call that is not its own. No object has this address."""
+"""The result of a plan that does not match the call. No object has this address."""
 
 
 def _items(sequence: int) -> Words:
@@ -105,7 +105,7 @@ def _unbox(frame: CallFrame, subject: Boxed) -> bool:
     return True
 
 
-def _holds(step: PlanStep) -> bool:
+def _item_guard_holds(step: PlanStep) -> bool:
     version = PyDict(step.holder).version
     if step.mask and version == step.count:
         return True
@@ -124,7 +124,7 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
         if kind == StepKind.ARGUMENT:
             passes = _unbox(frame, Boxed(arguments[step.count]))
         elif kind == StepKind.ITEM:
-            passes = _holds(step)
+            passes = _item_guard_holds(step)
         elif kind == StepKind.MEMBER:
             passes = step.key[0] == step.subject
         elif kind == StepKind.GIVEN:
@@ -235,7 +235,7 @@ def _attempt(plan: CallPlan, arguments: Words) -> int:
     if _accepts(plan, frame, arguments):
         answer = _run(plan, frame, words, results, first)
     elif PyErr_Occurred():
-        # The slow path will raise the same again, in better words. Not so for a Ctrl-C.
+        # The slow path will raise the same again, with a better message, unless it is a Ctrl-C.
         if PyErr_ExceptionMatches(Words(symbol("PyExc_Exception"))[0]):
             PyErr_Clear()
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from pydsl.runtime.abi import POLL_BUDGET, TRAIL_LENGTH, Buffer, CallContext
+from pydsl.runtime.abi import MAX_TRACEBACK, POLL_BUDGET, Buffer, CallContext
 from pydsl.runtime.library.system import (
     Py_DecRef,
     PyErr_CheckSignals,
@@ -35,10 +35,10 @@ def pydsl_begin(context: CallContext, root: CallContext) -> None:
 
 
 def pydsl_trace(context: CallContext, site: Words) -> None:
-    """Note a place that the error has passed through."""
+    """Add a site to the traceback of the current error."""
     root = context.root
-    if context == root.culprit and root.depth < TRAIL_LENGTH:
-        root.trail[root.depth] = site
+    if context == root.failed_in and root.depth < MAX_TRACEBACK:
+        root.traceback[root.depth] = site
         root.depth += 1
 
 
@@ -53,7 +53,7 @@ def _fail(context: CallContext, site: Words) -> None:
     if root.error:
         Py_DecRef(parts[1])
         return
-    root.culprit = context
+    root.failed_in = context
     root.error = parts[1]
     pydsl_trace(context, site)
 
@@ -88,7 +88,7 @@ def pydsl_unlock(context: CallContext) -> None:
 
 
 def pydsl_poll(context: CallContext, site: Words) -> int:
-    """Called when the fuel has run out. Gives 1 if the call is to stop, and otherwise 0."""
+    """The poll of a spent budget. Gives 1 if the call is to stop, or else 0."""
     context.budget = POLL_BUDGET
     if context == context.root:
         pydsl_unlock(context)

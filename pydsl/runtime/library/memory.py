@@ -33,7 +33,7 @@ RESERVE_COUNT = 16
 
 
 class Reserve(Struct):
-    """Large dead buffers that outlast their call, so that the next need not fault its pages in."""
+    """A process-wide cache of large dead buffers, which saves later calls their page faults."""
 
     is_busy: int = shared()
     """Whoever finds this set goes to `malloc` or `free` instead of waiting."""
@@ -114,7 +114,7 @@ def pydsl_obtain(size: int) -> Buffer:
         return _from_system(size)
     buffer = _take_dead(Words(address(reserve.latest)), size)
     if not buffer:
-        # What is kept counts against what is asked for, so it adds little to the peak.
+        # Shrink the cache by the size of the new buffer, so that it adds little to peak memory.
         _trim(reserve, RESERVE_BYTES - size)
         buffer = _from_system(size)
     reserve.is_busy = 0
@@ -143,7 +143,7 @@ def _dispose_all(buffer: Buffer) -> None:
 
 
 def _take_spare(context: CallContext, size: int) -> Buffer:
-    """A dead buffer of this call. Failing that, all are given up, so they do not pile up."""
+    """Reuse a dead buffer of this call. If none fits, dispose of all, lest they pile up."""
     buffer = _take_dead(Words(address(context.spare)), size)
     if not buffer:
         _dispose_all(context.spare)

@@ -36,7 +36,7 @@ NUMBER = -1
 FREE = -1
 """An extent that may be anything."""
 
-# What may be true of a call's arrays. A variant of the code is right for some of these.
+# The traits that a call's arrays may have. Each variant of the code accepts some of them.
 STRIDED = 1
 UNIT_EXTENTS = 2
 OVERLAPPING = 4
@@ -71,12 +71,12 @@ class ItemRecord(Struct):
 
     rank: int
     size: int
-    """Of a number, or of an element."""
+    """The bytes of a number, or of an element."""
     words: int
     """How many it takes among the arguments or results of generated code."""
     alignment: int
     extents: Words
-    """What each must be, or `FREE`."""
+    """The required extents, each a number or `FREE`."""
     members: int
     """For an enum, how many it has."""
     is_written: int
@@ -85,12 +85,12 @@ class ItemRecord(Struct):
     """Whether it is a global array, whose layout every variant knows."""
     invalid: SiteRecord
     misfit: SiteRecord
-    """Its words are the extents."""
+    """For a wrong shape. Its words are the extents."""
     strided: SiteRecord
 
 
 class EqualityRecord(Struct):
-    """Two extents of one name, by their places among the words of the arguments."""
+    """Two extents that must be equal, by their positions among the words of the arguments."""
 
     first: int
     second: int
@@ -161,7 +161,7 @@ def pydsl_parallel(
     return Words(invoke(task, context, 0, count, arguments))
 
 
-# What sites prepare with
+# The `prepare` functions of sites
 
 
 def pydsl_unwrap_index(context: CallContext, words: Words) -> int:
@@ -205,7 +205,7 @@ def _refuse(context: CallContext, site: SiteRecord, words: Words) -> int:
 def _take_array(
     context: CallContext, item: ItemRecord, given: Words, memref: Descriptor, span: AddressRange
 ) -> int:
-    """Make a memref of an argument. Gives what is true of it, or -1 after a report."""
+    """Make a memref of an argument. Gives its traits, or -1 after a report."""
     rank = item.rank
     shape = Words(given + WORD)
     sizes = Words(memref.following())
@@ -254,7 +254,7 @@ def _overlap(spans: AddressRange, end: AddressRange) -> bool:
 def _take_arguments(
     context: CallContext, function: FunctionRecord, places: Words, words: Words
 ) -> int:
-    """Gives what is true of the arguments, or -1 after a report."""
+    """Gives the traits of the arguments, or -1 after a report."""
     spans = end = AddressRange(stack(function.argument_count * AddressRange.SIZE))
     item = function.arguments
     cursor = words

@@ -1,7 +1,7 @@
 """The thread pool.
 
-A job's tasks are split into one share for each thread, so that repeated sweeps find their data in
-the same cache. A thread that has finished its share helps with the others', and so the caller
+A job's tasks are split into one share for each thread, so that repeated loops find their data in
+the same cache. A thread that has finished its share steals from the others', so the caller
 never waits for a worker to wake. Workers spin for a while between jobs, and then sleep.
 """
 
@@ -63,7 +63,7 @@ def _await_job(pool: Pool, me: Worker, done: int) -> None:
 
 
 def pydsl_serve(index: int) -> None:
-    """The whole life of a worker."""
+    """The main loop of a worker."""
     pool = Pool(symbol("pydsl_pool"))
     me = _worker(pool, index)
     me.lock = PyThread_allocate_lock()
@@ -142,5 +142,5 @@ def pydsl_parallel(
     _work(pool, context, 0)
     _close(pool, context, site)
     # If a worker failed, the rest of the traceback is this thread's to write.
-    root.culprit = context
+    root.failed_in = context
     return root.error != 0

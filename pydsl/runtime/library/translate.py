@@ -94,7 +94,7 @@ class _Translator:
         self.part = part
         self.scope = {"min": min, "max": max, "abs": abs, **vars(part)}
         self.declarations = declarations
-        self.architecture = triple.partition("-")[0].replace("arm64", "aarch64")
+        self.architecture = abi.architecture(triple)
         self.numbers = itertools.count()
         self.slots: list[str] = []
         self.lines: list[str] = []
@@ -345,8 +345,6 @@ class _Translator:
         return Word(self.to_word(pointer, "ptr"))
 
     def primitive_address(self, subject: ast.expr) -> Word:
-        if isinstance(function := self.constant(subject), FunctionType):
-            return Word(self.to_word(f"@{function.__name__}", "ptr"))
         return self.address(self.place(subject))
 
     def primitive_symbol(self, name: ast.expr) -> Word:
