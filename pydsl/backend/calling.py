@@ -1,4 +1,4 @@
-"""Signatures, calls and returns, as `pydsl.runtime.abi` lays them down."""
+"""Signatures, calls and returns, as `pydsl.runtime.abi` specifies them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from typing_extensions import override
 
 from dialects import func, llvm
 from dialects.lowering.to_llvm import Lowered, Lowering, MemRef
@@ -39,12 +41,12 @@ LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
 
 @dataclass
 class Activation:
-    """What the function being lowered has at hand."""
+    """The hidden arguments and stack slots of the function being lowered."""
 
     context: Value
     results: Value
     budget: Value | None = None
-    """A local copy of the context's fuel, which LLVM keeps in a register."""
+    """A local copy of the context's poll budget, which LLVM keeps in a register."""
     scratch: dict[int, Value] = field(default_factory=dict)
 
 
@@ -112,7 +114,7 @@ class Calling(Lowering):
     """The part of our lowering that deals with functions."""
 
     active: Activation
-    entered_by_twin: set[str]
+    called_by_wrapper: set[str]
 
     # The context and the library
 
@@ -136,22 +138,20 @@ class Calling(Lowering):
     def is_nonzero(self, value: Value) -> Value:
         return llvm.ICmp("ne", value, self.zero(value.type)).result
 
-    def give_up(self) -> None:
+    def return_error(self) -> None:
         llvm.Return(self.constant(1, i32))
 
-    def give_up_if(self, status: Value) -> None:
+    def return_error_if(self, status: Value) -> None:
         with self.when(self.is_nonzero(status), unlikely=True):
-            self.give_up()
+            self.return_error()
 
-    def save_fuel(self) -> None:
+    def save_budget(self) -> None:
         if self.active.budget is not None:
             llvm.Store(llvm.Load(self.active.budget, i64).result, self.context_field("budget"))
 
-    def load_fuel(self) -> None:
+    def load_budget(self) -> None:
         if self.active.budget is not None:
             llvm.Store(llvm.Load(self.context_field("budget"), i64).result, self.active.budget)
-
-    # Values in words
 
     def spill(self, values: Sequence[Lowered], types: Sequence[Type]) -> Value:
         """The address of words that hold the values, until the next are spilled."""
@@ -165,9 +165,11 @@ class Calling(Lowering):
 
     # Functions
 
+    @override
     def symbol(self, name: str) -> str:
         return SYMBOL_PREFIX + name
 
+    @override
     def declare(self, function: func.Func) -> llvm.Func:
         inputs = [llvm.ptr, llvm.ptr, *self.argument_types(function.function_type.inputs)]
         attributes = self.argument_attributes(function)
@@ -177,32 +179,35 @@ class Calling(Lowering):
             llvm.FunctionType(i32, inputs),
             linkage="internal" if is_local else "external",
             arg_attrs=attributes and [{}, {}, *attributes],
-            # Inlining a function into its twin would only have LLVM optimise it twice.
-            no_inline=function.no_inline or function.sym_name in self.entered_by_twin,
+            # Inlining a function into its wrapper would only have LLVM optimise it twice.
+            no_inline=function.no_inline or function.sym_name in self.called_by_wrapper,
             no_unwind=True,
         )
 
+    @override
     def enter(self, function: func.Func, arguments: Sequence[Value]) -> list[Lowered]:
         self.active = Activation(arguments[0], arguments[1])
         return super().enter(function, arguments[2:])
 
+    @override
     def leave(self, op: Op, values: Sequence[Lowered]) -> None:
         types = [value.type for value in op.operands]
         kept = [self._outliving(value, type) for value, type in zip(values, types, strict=True)]
         write_words(self, self.active.results, kept, types)
-        self.save_fuel()
+        self.save_budget()
         llvm.Return(self.constant(0, i32))
 
     def _outliving(self, value: Lowered, type: Type) -> Lowered:
-        """An unranked memref's descriptor must leave the stack with it."""
+        """A value to return. An unranked memref's descriptor moves from the stack to the heap."""
         packed = self.pack([value], [type]) if isinstance(type, UnrankedMemRefType) else None
         return value if packed is None else packed
 
+    @override
     def call(self, op: Op, callee: str | Value, values: Sequence[Lowered]) -> list[Lowered]:
         takes = [value.type for value in op.operands[len(op.operands) - len(values) :]]
         gives = [value.type for value in op.results]
         results = self.stack_slot(i64, sum(map(words_of, gives))) if gives else self.zero(llvm.ptr)
-        self.save_fuel()
+        self.save_budget()
         if FORK in op.attributes and isinstance(callee, str):
             status = self._fork(op, callee, values, takes)
         else:
@@ -212,11 +217,11 @@ class Calling(Lowering):
             else:
                 status = llvm.Call([callee, *arguments], i32).result
         with self.when(self.is_nonzero(status), unlikely=True):
-            # The body of a parallel loop is no frame of its own.
+            # The body of a parallel loop adds no frame to the traceback.
             if FORK not in op.attributes:
                 self.library("pydsl_trace", self.active.context, self.site(op, "call"))
-            self.give_up()
-        self.load_fuel()
+            self.return_error()
+        self.load_budget()
         return [
             self.unpack(self.to_struct(value, type), [type])[0]
             if isinstance(type, UnrankedMemRefType)
@@ -226,20 +231,20 @@ class Calling(Lowering):
 
     def _fork(self, op: Op, task: str, values: Sequence[Lowered], types: Sequence[Type]) -> Value:
         if task + ENTRY_SUFFIX not in self.symbols:
-            self.define_twin(task, types[2:], leading=[i64, i64], linkage="internal")
-        twin = llvm.AddressOf(task + ENTRY_SUFFIX, llvm.ptr).result
+            self.define_wrapper(task, types[2:], leading=[i64, i64], linkage="internal")
+        code = llvm.AddressOf(task + ENTRY_SUFFIX, llvm.ptr).result
         words, count = self.spill(values[2:], types[2:]), self.value(op.operands[1])
         site = self.site(op, "parallel")
-        return self.library("pydsl_parallel", self.active.context, site, twin, words, count).result
+        return self.library("pydsl_parallel", self.active.context, site, code, words, count).result
 
-    def define_twin(
+    def define_wrapper(
         self, name: str, types: Sequence[Type], leading: Sequence[Type], linkage: str
     ) -> None:
-        """Define the function that calls another with the arguments that it finds in words."""
+        """Define a function's packed-argument wrapper, which reads the arguments from words."""
         type = llvm.FunctionType(i32, [llvm.ptr, *leading, llvm.ptr])
-        twin = llvm.Func(name + ENTRY_SUFFIX, type, linkage=linkage, no_unwind=True)
-        self.add_symbol(twin.sym_name, twin)
-        with self.defining(twin) as (context, *given, words):
+        wrapper = llvm.Func(name + ENTRY_SUFFIX, type, linkage=linkage, no_unwind=True)
+        self.add_symbol(wrapper.sym_name, wrapper)
+        with self.defining(wrapper) as (context, *given, words):
             results = [] if llvm.ptr in leading else [self.zero(llvm.ptr)]
             rest = self.to_arguments(read_words(self, words, types), types)
             llvm.Return(llvm.Call([context, *results, *given, *rest], i32, name).result)

@@ -6,6 +6,8 @@ import ctypes
 import functools
 from collections.abc import Sequence
 
+from typing_extensions import override
+
 from dialects import func, llvm, memref, py
 from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
@@ -32,7 +34,7 @@ from pydsl.backend.calling import Calling, is_exported
 from pydsl.runtime.abi import ALIGNMENT
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
 
-_CALL_WORK = 32
+_CALL_COST = 32
 
 _OVERFLOWS = {
     "add": ("sadd.with.overflow", "addition"),
@@ -42,6 +44,7 @@ _OVERFLOWS = {
 
 
 class NativeLowering(Calling):
+    @override
     def lower_module(self) -> None:
         calls = self.module.find(func.Call)
         self.polling = {poll.enclosing(func.Func) for poll in self.module.find(py.Poll)}
@@ -57,21 +60,23 @@ class NativeLowering(Calling):
                 op.erase()
         tasks = {call.callee for call in calls if FORK in call.attributes}
         called = {call.callee for call in calls}
-        self.entered_by_twin = tasks | {function.sym_name for function in exported} - called
+        self.called_by_wrapper = tasks | {function.sym_name for function in exported} - called
         super().lower_module()
         for function in exported:
             if ROUTINE not in function.attributes:
                 name, types = self.names[function.sym_name], function.function_type.inputs
                 self.point.location = function.location
-                self.define_twin(name, types, leading=[llvm.ptr], linkage="external")
+                self.define_wrapper(name, types, leading=[llvm.ptr], linkage="external")
 
+    @override
     def enter(self, function: func.Func, arguments: Sequence[Value]) -> list[Lowered]:
         values = super().enter(function, arguments)
         if function in self.polling:
             self.active.budget = self.stack_slot(i64)
-            self.load_fuel()
+            self.load_budget()
         return values
 
+    @override
     def lower(self, op: Op) -> None:
         if isinstance(op, memref.Global) and op.initial_value is None:
             if op.sym_name in {user.symbol for user in self.module.find(memref.GetGlobal)}:
@@ -93,10 +98,9 @@ class NativeLowering(Calling):
             case py.RaiseUnless():
                 self._raise(op)
             case py.Print():
-                site = self.site(op, "print", arguments=[op.template], types=_types(op))
-                self.give_up_if(self.report_operands(site, op.values))
+                self._print(op, op.template, op.values, _types(op))
             case py.Poll():
-                self._spend(op, self.value(op.cost))
+                self._poll(op, self.value(op.cost))
             case py.CheckStack():
                 self._check_stack(op)
             case py.Retain():
@@ -105,37 +109,39 @@ class NativeLowering(Calling):
                 self._libm(op)
             case py.WrapIndex() | py.Broadcast():
                 self.bind(op.results, [self.expand(op.expand)])
+            case _:
+                super().lower(op)
 
     # Reports
 
-    def report(
-        self, site: Value, values: Sequence[Lowered] = (), types: Sequence[Type] = ()
-    ) -> Value:
-        return self.library(
-            "pydsl_report", self.active.context, site, self.spill(values, types)
-        ).result
-
-    def report_operands(self, site: Value, operands: Sequence[Value]) -> Value:
-        return self.report(site, [self.get(v) for v in operands], [v.type for v in operands])
+    def report(self, op: Op, kind: str, operands: Sequence[Value] = (), **details: object) -> Value:
+        """Have Python act on a site with the values of these operands. Gives 1 if it raised."""
+        site = self.site(op, kind, **details)
+        words = self.spill([self.get(v) for v in operands], [v.type for v in operands])
+        return self.library("pydsl_report", self.active.context, site, words).result
 
     def throw(self, op: Op, exception: str, message: str) -> None:
-        self.report(self.site(op, "raise", exception=exception, arguments=[py.escape(message)]))
-        self.give_up()
+        self.report(op, "raise", exception=exception, arguments=[py.escape(message)])
+        self.return_error()
 
+    @override
     def fail(self, op: Op, message: str) -> None:
         self.throw(op, "AssertionError", message)
 
     def _raise(self, op: py.RaiseUnless) -> None:
         with self.when(self.value(op.condition), unless=True, unlikely=True):
             cls = op.exception if op.capture is None else op.capture
-            site = self.site(op, "raise", exception=cls, arguments=op.arguments, types=_types(op))
-            self.report_operands(site, op.values)
-            self.give_up()
+            arguments, types = op.arguments, _types(op)
+            self.report(op, "raise", op.values, exception=cls, arguments=arguments, types=types)
+            self.return_error()
+
+    def _print(self, op: Op, template: str, values: Sequence[Value], types: list[object]) -> None:
+        self.return_error_if(self.report(op, "print", values, arguments=[template], types=types))
 
     def _check_index(self, op: py.CheckIndex) -> None:
         with self.when(llvm.ICmp("uge", *self.values(op.operands)).result, unlikely=True):
-            self.report_operands(self.site(op, "index", axis=op.axis), op.operands)
-            self.give_up()
+            self.report(op, "index", op.operands, axis=op.axis)
+            self.return_error()
 
     def _overflow(self, op: py.CheckOverflow) -> None:
         intrinsic, noun = _OVERFLOWS[op.kind]
@@ -148,20 +154,22 @@ class NativeLowering(Calling):
         here = llvm.PtrToInt(llvm.StackSave(llvm.ptr).result, i64).result
         limit = llvm.Load(self.context_field("stack_limit"), i64).result
         with self.when(llvm.ICmp("ult", here, limit).result, unlikely=True):
-            self.give_up_if(self.report(self.site(op, "stack")))
-        self._spend(op, self.index(_CALL_WORK))
+            self.return_error_if(self.report(op, "stack"))
+        self._poll(op, self.index(_CALL_COST))
 
-    def _spend(self, op: Op, work: Value) -> None:
-        fuel = self.active.budget or self.context_field("budget")
-        left = llvm.Sub(llvm.Load(fuel, i64).result, work).result
-        llvm.Store(left, fuel)
+    def _poll(self, op: Op, cost: Value) -> None:
+        """A safepoint: take `cost` from the budget, and call the library once that is spent."""
+        budget = self.active.budget or self.context_field("budget")
+        left = llvm.Sub(llvm.Load(budget, i64).result, cost).result
+        llvm.Store(left, budget)
         with self.when(llvm.ICmp("slt", left, self.index(0)).result, unlikely=True):
             status = self.library("pydsl_poll", self.active.context, self.site(op, "poll"))
-            self.load_fuel()
-            self.give_up_if(status.result)
+            self.load_budget()
+            self.return_error_if(status.result)
 
     # Memory
 
+    @override
     def allocate(self, op: Op, size: Index, alignment: int) -> tuple[Value, Value]:
         padding = alignment if alignment > ALIGNMENT else 0
         if isinstance(op, memref.Alloc) and op.type.layout is None and not padding:
@@ -174,19 +182,21 @@ class NativeLowering(Calling):
         site = self.site(op, "allocate")
         data: Value = self.library("pydsl_allocate", self.active.context, site, words).result
         with self.when(self.is_nonzero(data), unless=True, unlikely=True):
-            self.give_up()
+            self.return_error()
         header = self.advance(data, -ALIGNMENT, i8, inbounds=False)
         if padding:
             negated = llvm.Sub(self.index(0), llvm.PtrToInt(data, i64).result).result
             data = self.advance(data, llvm.And(negated, self.index(alignment - 1)).result, i8)
         return header, data
 
+    @override
     def free(self, op: Op, allocated: Value) -> None:
         if isinstance(op, memref.Dealloc):
             # Tested here, so that a buffer on the stack costs no call.
             with self.when(self.is_nonzero(allocated)):
                 self.library("pydsl_release", self.active.context, allocated)
 
+    @override
     def unowned(self, pointer: Value) -> Value:
         return self.zero(llvm.ptr)
 
@@ -228,11 +238,14 @@ class NativeLowering(Calling):
                 [dtype, rank] if rank is not None or isinstance(value, Unranked) else dtype
             )
         site = self.site(op, "helper", name=name, types=operands)
-        self.give_up_if(self.report(site, values, types))
+        words = self.spill(values, types)
+        self.return_error_if(self.library("pydsl_report", self.active.context, site, words).result)
 
+    @override
     def print_text(self, op: Op, text: str) -> None:
-        self.give_up_if(self.report(self.site(op, "print", arguments=[py.escape(text)], types=[])))
+        self._print(op, py.escape(text), (), [])
 
+    @override
     def print_number(self, op: Op, value: Value, type: Type) -> None:
         if isinstance(type, FloatType) and type.width <= 64:
             widened = value if type in (f32, f64) else llvm.FPExt(value, f32).result

@@ -9,6 +9,7 @@ import numpy as np
 
 from dialects import llvm
 from dialects.lowering.to_llvm.values import stored_type
+from dialects.py import escape
 from ir.builtin import Module
 from ir.core import Value
 from ir.types import Type, f16, i16, i32, i64
@@ -20,7 +21,6 @@ from pydsl.export.header import refused
 from pydsl.export.interface import CInterface, Leaf, leaves_of
 from pydsl.export.variants import Variant
 from pydsl.frontend.models import leaf_types
-from dialects.py import escape
 from pydsl.language.types import ArrayType, Scalar
 from pydsl.runtime.library.standalone import (
     FREE,
