@@ -5,29 +5,22 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator
 
-from dialects import func, memref, py
+from dialects import func, memref
+from dialects.analysis.accesses import BufferAccess, accesses_of, buffers
 from dialects.hints import NOALIAS, READ_ONLY
 from dialects.py.attributes import DISJOINT, ROUTINE
 from ir import traits
 from ir.builtin import UnrealizedCast
 from ir.core import Block, BlockArgument, Op, Value
-from ir.interfaces import Access, Branch, MemoryEffects, RegionBranch, ViewLike
+from ir.interfaces import Branch, RegionBranch, ViewLike
 from ir.types import MemRefType, UnrankedMemRefType
 
 Root = Op | BlockArgument | str | None
 """An op that allocates (a call too), a function's argument, a global's name, or None for any."""
 
 
-def is_buffer(value: Value) -> bool:
-    return isinstance(value.type, MemRefType | UnrankedMemRefType)
-
-
-def buffers(values: Iterable[Value]) -> list[Value]:
-    return [value for value in values if is_buffer(value)]
-
-
 class Aliases:
-    """Answers for one module. New ops do no harm, but after rewiring memrefs make another."""
+    """Alias analysis of one module. It survives new ops, but not a change to a memref's uses."""
 
     def __init__(self, module: Op) -> None:
         functions = [op for op in module.children() if isinstance(op, func.Func)]
@@ -55,7 +48,7 @@ class Aliases:
     def may_conflict(self, first: Value, second: Value) -> bool:
         """Whether a write through one of two memrefs may be seen through the other."""
         others = self.roots(second)
-        return any(_may_meet(a, b) for a in self.roots(first) for b in others)
+        return any(_may_alias(a, b) for a in self.roots(first) for b in others)
 
     def is_local(self, buffer: Value) -> bool:
         """Whether the memory was surely allocated during this call of the function."""
@@ -67,9 +60,13 @@ class Aliases:
             return False
         return not all(isinstance(root, Op) or _is_disjoint(root) for root in self.roots(buffer))
 
+    def accesses(self, op: Op) -> list[BufferAccess]:
+        """The accesses of an op itself. A call writes only what its callee may write."""
+        return accesses_of(op, self._written if isinstance(op, func.Call) else {})
+
     def written_operands(self, op: Op) -> list[Value]:
-        """The memrefs that an op itself, not counting the ops inside it, may write through."""
-        return self._written_operands(op, self._written if isinstance(op, func.Call) else {})
+        """The memrefs that an op itself may write through."""
+        return _targets(self.accesses(op))
 
     def written_arguments(self, function: func.Func) -> set[int]:
         """The positions of the arguments that a function, or one that it calls, may write."""
@@ -156,7 +153,7 @@ class Aliases:
             for name, function in self.functions.items():
                 count = len(written[name])
                 for op in ops[name]:
-                    for buffer in self._written_operands(op, written):
+                    for buffer in _targets(accesses_of(op, written)):
                         written[name].update(self._arguments_behind(buffer, function))
                 # Only a call can write more the next time round.
                 ops[name] = [op for op in ops[name] if isinstance(op, func.Call)]
@@ -170,18 +167,9 @@ class Aliases:
             elif isinstance(root, BlockArgument):
                 yield root.index
 
-    def _written_operands(self, op: Op, written: dict[str, set[int]]) -> list[Value]:
-        if op.traits & (traits.NO_EFFECTS | traits.TERMINATOR):
-            return []
-        operands = buffers(op.operands)
-        if not operands or py.MayRaise.of(op) or RegionBranch.of(op):
-            return []
-        if isinstance(op, func.Call) and op.callee in written:
-            return [op.operands[position] for position in written[op.callee]]
-        if (declared := MemoryEffects.of(op)) is None:
-            return operands
-        targets = [on for access, on in declared.effects() if access is Access.WRITE]
-        return operands if None in targets else buffers(filter(None, targets))
+
+def _targets(accesses: Iterable[BufferAccess]) -> list[Value]:
+    return [access.buffer for access in accesses if access.writes and access.buffer is not None]
 
 
 def _declared_writes(function: func.Func) -> set[int]:
@@ -209,7 +197,7 @@ def _is_disjoint(root: Root) -> bool:
     return function is not None and DISJOINT in function.attributes
 
 
-def _stands_alone(root: Root) -> bool:
+def _is_noalias(root: Root) -> bool:
     """Whether no write to this memory, or to another root's, can be seen through both."""
     if not isinstance(root, BlockArgument):
         return isinstance(root, Op)
@@ -218,9 +206,9 @@ def _stands_alone(root: Root) -> bool:
     return _is_disjoint(root) or (attributes is not None and NOALIAS in attributes[root.index])
 
 
-def _may_meet(first: Root, second: Root) -> bool:
+def _may_alias(first: Root, second: Root) -> bool:
     if first is None or second is None or first == second:
         return True
     if isinstance(first, str) and isinstance(second, str):
         return False
-    return not (_stands_alone(first) or _stands_alone(second))
+    return not (_is_noalias(first) or _is_noalias(second))

@@ -1,62 +1,29 @@
-"""The least and greatest that each integer value can be, read as signed."""
+"""Integer range analysis: the least and greatest that each value can be, read as signed."""
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable
-from typing import NamedTuple
 
 from dialects import arith, memref, py, scf
-from dialects.analysis.polynomials import Polynomial
+from dialects.analysis.linear_forms import Form
+from dialects.arith.intervals import ZERO, Interval, transfer
 from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
 from ir.types import IntegerType, Type
 
-
-class Interval(NamedTuple):
-    low: int
-    high: int
-
-    def plus(self, other: Interval) -> Interval:
-        return Interval(self.low + other.low, self.high + other.high)
-
-    def minus(self, other: Interval) -> Interval:
-        return Interval(self.low - other.high, self.high - other.low)
-
-    def times(self, other: Interval) -> Interval:
-        corners = [a * b for a in self for b in other]
-        return Interval(min(corners), max(corners))
-
-    def union(self, other: Interval) -> Interval:
-        return Interval(min(self.low, other.low), max(self.high, other.high))
-
-    def within(self, other: Interval) -> bool:
-        return other.low <= self.low and self.high <= other.high
-
-
-ZERO = Interval(0, 0)
-ARITHMETIC: dict[str, Callable[[Interval, Interval], Interval]] = {
-    "arith.addi": Interval.plus,
-    "arith.subi": Interval.minus,
-    "arith.muli": Interval.times,
-}
+_ARITHMETIC = (arith.AddI, arith.SubI, arith.MulI)
 
 
 def width_of(type: Type) -> int:
     return type.width if isinstance(type, IntegerType) else 64
 
 
-def full(width: int = 64) -> Interval:
-    return Interval(-(1 << width - 1), (1 << width - 1) - 1)
-
-
 class Intervals:
     """Finds intervals on demand.
 
-    With a `limit`, values from outside `loop` are assumed to be no larger than that, and `assumed`
-    says, for each value asked about, on which such assumptions the answer rests.
+    With a `limit`, values from outside `loop` are assumed to be no larger than that, and `used`
+    says on which such assumptions the answers rest.
     """
 
     def __init__(self, loop: Op | None = None, limit: int = 0) -> None:
@@ -76,7 +43,7 @@ class Intervals:
     def of(self, value: Value) -> Interval:
         if value not in self._known:
             outer, self.used = self.used, {}
-            whole = full(width_of(value.type))
+            whole = Interval.full(width_of(value.type))
             self._known[value] = whole, {}  # What a cycle through a loop sees.
             found = self._derive(value)
             found = found if found is not None and found.within(whole) else whole
@@ -90,16 +57,16 @@ class Intervals:
     def _assume(self, value: Value, found: Interval) -> Interval:
         # Counters outgrow extents, and are only ever added to.
         limit = 1 << 60 if _is_carried(value) else self.limit
-        is_derived = isinstance(value.owner, Op) and value.owner.name in ARITHMETIC
+        is_derived = isinstance(value.owner, _ARITHMETIC)
         if found.within(Interval(-limit, limit)) or found.low == found.high:
             return found
-        if is_derived and found != full():
+        if is_derived and found != Interval.full():
             return found
         is_natural = found.low >= 0 and not self.used
         self.used = {value: limit}
         return Interval(0 if is_natural else -limit, limit)
 
-    def of_polynomial(self, polynomial: Polynomial) -> Interval:
+    def of_polynomial(self, polynomial: Form) -> Interval:
         total = ZERO
         for monomial, factor in polynomial.terms.items():
             term = Interval(factor, factor)
@@ -108,9 +75,10 @@ class Intervals:
             total = total.plus(term)
         return total
 
-    def is_exact(self, name: str, left: Value, right: Value) -> bool:
-        """Whether that addition, subtraction or multiplication cannot wrap."""
-        return ARITHMETIC[name](self.of(left), self.of(right)).within(full(width_of(left.type)))
+    def is_exact(self, operation: type[Op], left: Value, right: Value) -> bool:
+        """Whether an addition, subtraction or multiplication cannot wrap."""
+        found = transfer(operation, self.of(left), self.of(right))
+        return found is not None and found.within(Interval.full(width_of(left.type)))
 
     def _derive(self, value: Value) -> Interval | None:
         owner = value.owner
@@ -124,8 +92,6 @@ class Intervals:
             return self._carried(loop, value.index - 1)
         if isinstance(known := arith.constant_value(value), int):
             return Interval(known, known) if width_of(value.type) > 1 else None
-        if owner.name in ARITHMETIC:
-            return ARITHMETIC[owner.name](*map(self.of, owner.operands))
         if isinstance(owner, scf.For) and self._follows(value):
             return None if owner.unsigned else self._carried(owner, value.index)
         if isinstance(owner, scf.If) and self._follows(value):
@@ -153,27 +119,12 @@ class Intervals:
         if isinstance(op, py.WrapIndex):
             given = self.of(op.position)
             return given.union(given.plus(self.of(op.extent)))
-        if len(op.operands) != 2 or op.dialect != "arith" or op.operands[0].type is not value.type:
+        if not isinstance(op, arith.IntegerBinary):
             return None
-        left, right = map(self.of, op.operands)
-        if isinstance(op, arith.MinSI | arith.MaxSI):
-            pick = min if isinstance(op, arith.MinSI) else max
-            return Interval(*itertools.starmap(pick, zip(left, right, strict=True)))
-        if isinstance(op, arith.AndI | arith.MinUI):
-            highest = min((side.high for side in (left, right) if side.low >= 0), default=None)
-            return None if highest is None else Interval(0, highest)
-        if isinstance(op, arith.RemUI) and right.low >= 0:
-            return Interval(0, max(right.high - 1, 0))
-        if isinstance(op, arith.RemSI):
-            most = max(-right.low, right.high, 1) - 1
-            return Interval(0 if left.low >= 0 else -most, most)
-        is_signed = isinstance(op, arith.ShRSI | arith.DivSI | arith.FloorDivSI) and right.low >= 0
-        if is_signed or (isinstance(op, arith.ShRUI | arith.DivUI) and left.low >= 0):
-            return left.union(ZERO)
-        return None
+        return transfer(type(op), self.of(op.lhs), self.of(op.rhs), width_of(value.type))
 
     def _carried(self, loop: scf.For, position: int) -> Interval | None:
-        """A value that each pass changes by a bounded amount."""
+        """A value that each iteration changes by a bounded amount."""
         growth = self._total_growth(loop, position)
         return None if growth is None else self.of(loop.inits[position]).plus(growth)
 
@@ -181,8 +132,8 @@ class Intervals:
         step = self._growth(_yielded(loop.body.entry)[position], loop.carried[position])
         if step is None or loop.unsigned:
             return None
-        passes = self.of(loop.upper).high - self.of(loop.lower).low
-        return step.times(Interval(0, max(passes, 0)))
+        trips = self.of(loop.upper).high - self.of(loop.lower).low
+        return step.times(Interval(0, max(trips, 0)))
 
     @deep
     def _growth(self, value: Value, start: Value, budget: float = 16) -> Interval | None:
@@ -195,7 +146,7 @@ class Intervals:
         if isinstance(op, arith.AddI | arith.SubI):
             for base, change in (op.operands, op.operands[::-1])[: 1 + isinstance(op, arith.AddI)]:
                 if (growth := self._growth(base, start, budget - 1)) is not None:
-                    return ARITHMETIC[op.name](growth, self.of(change))
+                    return transfer(type(op), growth, self.of(change))
         elif isinstance(op, arith.Select | scf.If):
             sides = op.operands[1:] or [_yielded(r.entry)[value.index] for r in op.regions]
             first, second = (self._growth(side, start, budget / math.sqrt(2)) for side in sides)

@@ -1,31 +1,53 @@
-"""Whether two memrefs share an element: proved where possible, or else tested at run time."""
+"""Whether two accesses can reach the same element.
+
+`iteration_distance` compares subscripts, for loops. `Overlaps` compares whole memrefs, and can
+build a run-time test where it has no proof. Both rest on `step_distance`.
+"""
 
 from __future__ import annotations
 
-import functools
+import enum
+from collections.abc import Sequence
 
-from dialects import arith, memref
+from dialects import memref
+from dialects.analysis.accesses import origin
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.intervals import Intervals
-from dialects.analysis.polynomials import Polynomial
+from dialects.analysis.linear_forms import Form, build_form
+from dialects.analysis.order import DefinitionOrder, ancestor_in
 from dialects.analysis.prover import Prover
-from dialects.analysis.views import Places, Run, build_index, origin
-from dialects.shaped.mixed import as_value
+from dialects.analysis.views import AxisRange, Slices
+from dialects.arith.expr import Expr
 from ir.core import Op, Value
-from ir.types import ComplexType, FloatType, IntegerType, MemRefType, Type, i1
+from ir.types import ComplexType, FloatType, IntegerType, MemRefType, Type
 
 
-class _Order(dict[Value, int]):
-    """Numbers a module's values when first asked. Those built since then come last."""
+class Distance(enum.Enum):
+    """The answers other than a number of steps."""
 
-    def __init__(self, module: Op) -> None:
-        self.module = module
+    NEVER = enum.auto()
+    UNKNOWN = enum.auto()
 
-    def __missing__(self, value: Value) -> int:
-        for op in () if self else self.module.walk():
-            inner = [v for region in op.regions for b in region.blocks for v in b.arguments]
-            self.update((v, len(self)) for v in (*inner, *op.results))
-        return self.setdefault(value, len(self))
+
+def step_distance(first: Form, second: Form, step: Form) -> int | Distance:
+    """How many steps lead from one index to another, if that is a constant."""
+    gap, stride = (second - first).constant, step.constant
+    if gap is None or stride is None:
+        return Distance.UNKNOWN
+    if not stride:
+        return Distance.NEVER if gap else Distance.UNKNOWN
+    return Distance.NEVER if gap % stride else gap // stride
+
+
+def iteration_distance(first: Form, second: Form, varying: Sequence[Value]) -> int | Distance:
+    """By how much the varying atom must be greater in `first` for two subscripts to be equal.
+
+    These are the ZIV and strong SIV tests. Nothing is known if several atoms vary.
+    """
+    if not varying:
+        return step_distance(first, second, Form.of(0))
+    line = None if varying[1:] else first.split(varying[0])
+    return Distance.UNKNOWN if line is None else step_distance(first, second, line[0])
 
 
 class Overlaps:
@@ -33,12 +55,12 @@ class Overlaps:
 
     def __init__(self, module: Op) -> None:
         self._module = module
-        self._prover = Prover(Intervals(), _Order(module))
+        self._prover = Prover(Intervals(), DefinitionOrder(module))
         self.forget()
 
     def forget(self) -> None:
         self.aliases = Aliases(self._module)
-        self.places = Places(self._prover.form)
+        self.slices = Slices(self._prover)
         self._answers: dict[tuple[Value, Value], bool] = {}
 
     def may_overlap(self, first: Value, second: Value) -> bool:
@@ -46,7 +68,7 @@ class Overlaps:
         pair = first, second
         if pair not in self._answers:
             self._answers[pair] = self._may_share(first, second) and not any(
-                self._are_apart(*runs) for runs in self._common_axes(first, second) or ()
+                self._are_apart(*ranges) for ranges in self._common_axes(first, second) or ()
             )
         return self._answers[pair]
 
@@ -54,8 +76,8 @@ class Overlaps:
         """Whether two indices of a ranked memref that is written may name the same element."""
         if not self.aliases.may_overlap_itself(view):
             return False
-        base, runs = self.places.of(view)
-        is_slice = all(run.step.constant and not run.is_stretched for run in runs)
+        base, ranges = self.slices.of(view)
+        is_slice = all(axis.step.constant and not axis.is_broadcast for axis in ranges)
         return not is_slice or self.aliases.may_overlap_itself(base)
 
     def is_at_most(self, value: Value, limit: int) -> bool:
@@ -75,16 +97,11 @@ class Overlaps:
     def build_test(self, first: Value, second: Value) -> Value:
         """Build a condition that holds only if the two have no element in common."""
         axes = self._common_axes(first, second)
-        if axes is not None and all(run.step.constant for runs in axes for run in runs):
-            gaps = [build_index(gap) for runs in axes for gap in self._gaps(*runs)]
-            tests = [arith.CmpI("sge", gap, as_value(0)).result for gap in gaps]
-        else:
-            (low, high), (other_low, other_high) = _addresses(first), _addresses(second)
-            tests = [
-                arith.CmpI("ule", *ends).result for ends in ((high, other_low), (other_high, low))
-            ]
-        either = functools.partial(functools.reduce, lambda a, b: arith.OrI(a, b).result)
-        return either(tests) if tests else arith.constant(0, i1)
+        if axes is not None and all(axis.step.constant for ranges in axes for axis in ranges):
+            gaps = [build_form(gap) for ranges in axes for gap in self._gaps(*ranges)]
+            return Expr.any([gap >= 0 for gap in gaps]).value
+        (low, high), (other_low, other_high) = _addresses(first), _addresses(second)
+        return (high.compare("ule", other_low) | other_high.compare("ule", low)).value
 
     def _may_share(self, first: Value, second: Value) -> bool:
         a, b = origin(first), origin(second)
@@ -92,31 +109,31 @@ class Overlaps:
             return False
         return self.aliases.may_conflict(a, b)
 
-    def _common_axes(self, first: Value, second: Value) -> list[tuple[Run, Run]] | None:
+    def _common_axes(self, first: Value, second: Value) -> list[tuple[AxisRange, AxisRange]] | None:
         """What each takes of each axis, if they view one buffer whose indices never coincide."""
         if not (isinstance(first.type, MemRefType) and isinstance(second.type, MemRefType)):
             return None
-        a, b = self.places.of(first), self.places.of(second)
+        a, b = self.slices.of(first), self.slices.of(second)
         if a.base is not b.base or self.aliases.may_overlap_itself(a.base):
             return None
-        return list(zip(a.runs, b.runs, strict=True))
+        return list(zip(a.ranges, b.ranges, strict=True))
 
-    def _are_apart(self, first: Run, second: Run) -> bool:
-        step, shift = first.step.constant, (first.start - second.start).constant
-        if step and shift and second.step.constant == step and shift % step:
+    def _are_apart(self, first: AxisRange, second: AxisRange) -> bool:
+        distance = step_distance(first.start, second.start, first.step)
+        if first.step == second.step and distance is Distance.NEVER:
             return True
         return any(self._prover.prove(gap) == () for gap in self._gaps(first, second))
 
-    def _gaps(self, first: Run, second: Run) -> list[Polynomial]:
-        """If one of these is not negative, one run ends before the other begins."""
+    def _gaps(self, first: AxisRange, second: AxisRange) -> list[Form]:
+        """If one of these is not negative, one range ends before the other begins."""
         a, b = self._ends(first), self._ends(second)
         return [] if a is None or b is None else [a[0] - b[1] - 1, b[0] - a[1] - 1]
 
-    def _ends(self, run: Run) -> tuple[Polynomial, Polynomial] | None:
-        if run.size is None or not (step := run.step.constant):
+    def _ends(self, axis: AxisRange) -> tuple[Form, Form] | None:
+        if axis.size is None or not (step := axis.step.constant):
             return None
-        last = run.start + run.step * (self.places.form(run.size) - 1)
-        return (run.start, last) if step > 0 else (last, run.start)
+        last = axis.start + axis.step * (self._prover.form(axis.size) - 1)
+        return (axis.start, last) if step > 0 else (last, axis.start)
 
 
 def _is_newer(buffer: Value, other: Value) -> bool:
@@ -124,9 +141,8 @@ def _is_newer(buffer: Value, other: Value) -> bool:
     allocation, earlier = buffer.owner, other.owner
     if not isinstance(allocation, memref.Allocation):
         return False
-    around = (op for op in (allocation, *allocation.ancestors()) if op.parent is other.block)
-    peer = next(around, None)
-    return peer is not None and (not isinstance(earlier, Op) or earlier.is_before(peer))
+    ancestor = ancestor_in(other.block, allocation)
+    return ancestor is not None and (not isinstance(earlier, Op) or earlier.is_before(ancestor))
 
 
 def item_size(type: Type) -> int | None:
@@ -138,17 +154,16 @@ def item_size(type: Type) -> int | None:
     return None
 
 
-def _addresses(buffer: Value) -> tuple[Value, Value]:
+def _addresses(buffer: Value) -> tuple[Expr, Expr]:
     """Build the address of a memref's lowest byte, and of the one after its highest."""
     size = item_size(memref.type_of(buffer).element)
     if size is None:
-        return as_value(0), as_value(-1)
+        return Expr(0), Expr(-1)
     _, offset, sizes, strides = memref.metadata(buffer)
-    low = high = Polynomial.of(offset)
+    low = high = Form.of(offset)
     for extent, stride in zip(sizes, strides, strict=True):
-        reach = build_index((Polynomial.of(extent) - 1) * Polynomial.of(stride))
-        low += Polynomial.of(arith.MinSI(reach, as_value(0)).result)
-        high += Polynomial.of(arith.MaxSI(reach, as_value(0)).result)
-    start = Polynomial.of(memref.ExtractAlignedPointerAsIndex(buffer).result)
-    scale = Polynomial.of(size)
-    return build_index(start + low * scale), build_index(start + (high + 1) * scale)
+        reach = build_form((Form.of(extent) - 1) * Form.of(stride))
+        low += Form.of(reach.min(0).folded)
+        high += Form.of(reach.max(0).folded)
+    start = Form.of(memref.ExtractAlignedPointerAsIndex(buffer).result)
+    return build_form(start + low * size), build_form(start + (high + 1) * size)

@@ -9,25 +9,29 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from typing_extensions import override
+
 from dialects import arith, py, scf
-from dialects.analysis.intervals import ARITHMETIC, Intervals, full, width_of
-from dialects.analysis.polynomials import Polynomial
+from dialects.analysis.intervals import Intervals, width_of
+from dialects.analysis.linear_forms import Form, LinearForms
+from dialects.arith.intervals import Interval
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
 from ir.types import i1
 
-# Bounds the search for one proof, and the size of one polynomial.
 MAX_STEPS = 200
-MAX_TERMS = 16
+"""Bounds the search for one proof."""
+MAX_FACTS = 16
+"""Bounds the conditions that a proof may use."""
 
 
-class Either(NamedTuple):
+class Disjunction(NamedTuple):
     """Holds if one of the proofs does."""
 
     proofs: tuple[Proof, ...]
 
 
-Proof = tuple[Polynomial | Either, ...]
+Proof = tuple[Form | Disjunction, ...]
 """What must all hold before the loop; a polynomial stands for its being at least 0."""
 Search = Callable[[], Proof | None]
 
@@ -35,7 +39,7 @@ Search = Callable[[], Proof | None]
 class Bounds(NamedTuple):
     """An atom is bounded by each of these or, if `worst_of`, only by the worst of them."""
 
-    limits: list[Polynomial]
+    limits: list[Form]
     worst_of: bool = False
 
 
@@ -55,53 +59,39 @@ def _any_of(searches: Iterable[Search]) -> Proof | None:
             return ()
         if proof is not None and proof not in found:
             found.append(proof)
-    return (Either(tuple(found)),) if found[1:] else next(iter(found), None)
+    return (Disjunction(tuple(found)),) if found[1:] else next(iter(found), None)
 
 
-class Prover:
+class Prover(LinearForms):
+    """Its forms are exact: it expands only the arithmetic that `intervals` shows not to wrap."""
+
     def __init__(self, intervals: Intervals, order: dict[Value, int]) -> None:
         """`order` numbers the values so that each comes after those that it depends on."""
+        super().__init__()
         self.intervals = intervals
         self.order = order
-        self.equal: dict[Value, Value] = {}
-        """Values that the caller has found to be others."""
-        self._forms: dict[Value, tuple[Polynomial, dict[Value, int]]] = {}
+        self._assumptions: dict[Value, dict[Value, int]] = {}
         self._guards: dict[Block | None, list[tuple[Value, bool]]] = {None: []}
-        self._facts: list[Polynomial] = []
+        self._facts: list[Form] = []
         self._steps = 0
 
-    @deep
-    def form(self, value: Value) -> Polynomial:
-        """A polynomial that equals the value exactly, with no wrapping."""
-        intervals = self.intervals
-        if value in self.equal:
-            return self.form(self.equal[value])
-        if value not in self._forms:
-            outer, intervals.used = intervals.used, {}
-            form = self._expand(value)
-            if form is None or len(form.terms) > MAX_TERMS:
-                form, intervals.used = Polynomial.of(value), {}
-            self._forms[value], intervals.used = (form, intervals.used), outer
-        form, assumptions = self._forms[value]
-        intervals.used.update(assumptions)
+    @override
+    def cached(self, value: Value) -> Form:
+        """Also notes in `intervals.used` on which assumptions the form rests."""
+        outer, self.intervals.used = self.intervals.used, {}
+        form = super().cached(value)
+        needed = {} if value in form.atoms else self.intervals.used
+        self.intervals.used = outer | self._assumptions.setdefault(value, needed)
         return form
 
-    def _expand(self, value: Value) -> Polynomial | None:
-        op = value.owner
-        if not isinstance(op, Op) or width_of(value.type) != 64:
-            return None
-        if isinstance(known := arith.constant_value(value), int):
-            return Polynomial.of(known)
-        if isinstance(op, arith.IndexCast) and width_of(op.operands[0].type) == 64:
-            return self.form(op.operands[0])
-        if op.name not in ARITHMETIC or not self.intervals.is_exact(op.name, *op.operands):
-            return None
-        left, right = map(self.form, op.operands)
-        if isinstance(op, arith.MulI):
-            return left * right
-        return left + right if isinstance(op, arith.AddI) else left - right
+    @override
+    def can_expand(self, op: Op) -> bool:
+        may_wrap = isinstance(op, arith.IntegerBinary)
+        return super().can_expand(op) and (
+            not may_wrap or self.intervals.is_exact(type(op), *op.operands)
+        )
 
-    def inequalities(self, condition: Value, holds: bool) -> tuple[list[Polynomial], bool]:
+    def inequalities(self, condition: Value, holds: bool) -> tuple[list[Form], bool]:
         """What is at least 0 when the condition has that truth, and whether that says it all."""
         op = condition.owner
         if isinstance(op, arith.CmpI) and width_of(op.operands[0].type) == 64:
@@ -124,18 +114,18 @@ class Prover:
         if block not in self._guards:
             assert block is not None
             holder = block.parent_op
-            guards = self._guards_of(holder.parent if holder else None)[-MAX_TERMS:]
+            guards = self._guards_of(holder.parent if holder else None)[-MAX_FACTS:]
             if isinstance(holder, scf.If):
                 guards += _conjuncts(holder.condition, block.parent is holder.then_region)
             self._guards[block] = guards
         return self._guards[block]
 
-    def prove(self, goal: Polynomial) -> Proof | None:
+    def prove(self, goal: Form) -> Proof | None:
         self._steps = MAX_STEPS
         return self._prove(goal, may_test=self.intervals.loop is not None)
 
     @deep
-    def _prove(self, goal: Polynomial, may_test: bool) -> Proof | None:
+    def _prove(self, goal: Form, may_test: bool) -> Proof | None:
         if goal.constant is not None:
             return () if goal.offset >= 0 else None
         self._steps -= 1
@@ -148,7 +138,7 @@ class Prover:
         if may_test and not any(map(self.intervals.varies, goal.atoms)):
             if self._prove(goal, may_test=False) == ():
                 return ()
-            return (goal,) if span.within(full()) else None
+            return (goal,) if span.within(Interval.full()) else None
         if may_test:
             atom = max(filter(self.intervals.varies, goal.atoms), key=self.order.__getitem__)
         if (line := goal.split(atom)) is None:
@@ -165,10 +155,8 @@ class Prover:
         rise = self.intervals.of_polynomial(slope)
         return all_of([through(False)] * (rise.high > 0) + [through(True)] * (rise.low < 0))
 
-    def _substituted(
-        self, bounds: Bounds, slope: Polynomial, rest: Polynomial, may_test: bool
-    ) -> Search:
-        def at(limit: Polynomial) -> Search:
+    def _substituted(self, bounds: Bounds, slope: Form, rest: Form, may_test: bool) -> Search:
+        def at(limit: Form) -> Search:
             return lambda: self._prove(slope * limit + rest, may_test)
 
         return lambda: (all_of if bounds.worst_of else _any_of)(map(at, bounds.limits))
@@ -188,7 +176,7 @@ class Prover:
             yield Bounds([*map(self.form, op.operands)], isinstance(op, arith.MaxSI) == is_upper)
         elif isinstance(op, arith.Select):
             yield Bounds([*map(self.form, op.operands[1:])], worst_of=True)
-        elif isinstance(op, py.WrapIndex) and self.intervals.is_exact("arith.addi", *op.operands):
+        elif isinstance(op, py.WrapIndex) and self.intervals.is_exact(arith.AddI, *op.operands):
             given, extent = map(self.form, op.operands)
             yield Bounds([given + extent, given], worst_of=True)
         elif (
@@ -198,14 +186,14 @@ class Prover:
         elif isinstance(op, arith.AndI) and is_upper:
             yield Bounds([self.form(v) for v in op.operands if self.intervals.of(v).low >= 0])
         if not is_upper and self.intervals.of(atom).low == 0:
-            yield Bounds([Polynomial.of(0)])
+            yield Bounds([Form.of(0)])
 
 
 def _conjuncts(condition: Value, holds: bool) -> list[tuple[Value, bool]]:
     """The simpler conditions whose truth follows from this one's."""
     found: list[tuple[Value, bool]] = []
     pending = [(condition, holds)]
-    while pending and len(found) + len(pending) < MAX_TERMS:
+    while pending and len(found) + len(pending) < MAX_FACTS:
         condition, holds = pending.pop()
         op = condition.owner
         if isinstance(op, arith.AndI if holds else arith.OrI):

@@ -1,19 +1,24 @@
-"""Signs that the iterations of a `prange` loop would get in each other's way.
+"""A heuristic search for data races between the iterations of a `prange` loop.
 
-A `prange` is its writer's word that they do not, so this need not prove them independent. It
-catches the usual mistakes, so that such a loop runs in order and still gives Python's result.
+The writer of a `prange` vouches that there are none, so unlike `Dependences` this proves nothing.
+It catches the usual mistakes, so that such a loop runs in order and still gives Python's result.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from typing_extensions import override
 
 from dialects import arith, func, memref, py, scf
-from dialects.analysis.aliasing import Aliases, buffers
-from ir.core import Block, Op, Value
-from ir.interfaces import RegionBranch, ViewLike
-from ir.traits import NO_EFFECTS, TERMINATOR
+from dialects.analysis.accesses import BufferAccess, view_chain
+from dialects.analysis.aliasing import Aliases
+from dialects.analysis.linear_forms import Form, LinearForms
+from dialects.analysis.overlap import Distance, iteration_distance
+from dialects.shaped.mixed import Index
+from ir.core import Op, Value
+from ir.interfaces import ViewLike
+from ir.traits import TERMINATOR
 
 _LOSSY = {
     *("arith.divsi", "arith.divui", "arith.floordivsi", "arith.remsi", "arith.remui"),
@@ -24,55 +29,65 @@ _LOSSY = {
 """Ops that may give the same index for two iterations."""
 
 
-class _Access(NamedTuple):
-    op: Op
-    buffer: Value
-    indices: tuple[Value | int, ...]
-    """Into the buffer: the offsets of the views on the way to the op, and then the op's own."""
-    is_write: bool
+class _LikelyForms(LinearForms):
+    """Assumes that nothing overflows, that no index is negative, and that no select is taken."""
+
+    @override
+    def can_expand(self, op: Op) -> bool:
+        return True
+
+    @override
+    def expand(self, value: Value) -> Form:
+        if isinstance(op := value.owner, py.WrapIndex):
+            return self.form(op.position)
+        return self.form(op.false_value) if isinstance(op, arith.Select) else super().expand(value)
 
 
 def race_in(loop: scf.For, aliases: Aliases) -> str | None:
     """Why the loop should run in order, or None."""
-    accesses = list(_shared_accesses(loop, aliases))
+    shared = list(_shared_accesses(loop, aliases))
     varying = _reached_from(loop, lossy=True)
     distinct = _reached_from(loop, lossy=False)
-    for write in accesses:
-        if not write.is_write:
+    forms = _LikelyForms()
+    for write, buffer, indices in shared:
+        if not write.writes:
             continue
-        is_call = isinstance(write.op, func.Call)
-        place = write.op.operands if is_call else (write.buffer, *write.indices)
-        if varying.isdisjoint(place):
+        address = write.op.operands if isinstance(write.op, func.Call) else (buffer, *indices)
+        if varying.isdisjoint(address):
             return "every iteration writes the same elements"
-        for other in accesses:
-            if other is write or not aliases.may_conflict(write.buffer, other.buffer):
+        for other, other_buffer, other_indices in shared:
+            if other is write or not aliases.may_conflict(buffer, other_buffer):
                 continue
-            if aliases.roots(write.buffer).isdisjoint(aliases.roots(other.buffer)):
+            if aliases.roots(buffer).isdisjoint(aliases.roots(other_buffer)):
                 return "an array that it writes may overlap another"
-            if other.buffer is not write.buffer or not write.indices or not other.indices:
+            if other_buffer is not buffer or not indices or not other_indices:
                 continue
-            is_update = not other.is_write or other.op is write.op
-            if is_update and distinct.isdisjoint(place):
+            is_update = not other.writes or other.op is write.op
+            if is_update and distinct.isdisjoint(address):
                 return "two iterations may update the same element"
-            if _reaches_a_neighbour(write, other, loop):
+            if _is_shifted(indices, other_indices, loop.variable, forms):
                 return "an iteration uses an element that another writes"
     return None
 
 
-def _shared_accesses(loop: scf.For, aliases: Aliases) -> Iterator[_Access]:
+def _shared_accesses(
+    loop: scf.For, aliases: Aliases
+) -> Iterator[tuple[BufferAccess, Value, list[Index]]]:
+    """Each, with its buffer outside the loop, and the offsets and indices that lead from there."""
     for op in loop.body.walk():
-        if op.traits & (NO_EFFECTS | TERMINATOR) or RegionBranch.of(op) or py.MayRaise.of(op):
+        if py.MayRaise.of(op) or isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW):
             continue
-        written = aliases.written_operands(op)
-        for buffer in buffers(op.operands):
-            roots = aliases.roots(buffer)
-            is_private = all(isinstance(root, Op) and loop.contains(root) for root in roots)
-            if is_private or isinstance(op, memref.AtomicRMW | memref.GenericAtomicRMW):
+        for access in aliases.accesses(op):
+            if access.buffer is None:
                 continue
-            whole, indices = buffer, tuple(getattr(op, "indices", ()))
-            while isinstance(view := whole.owner, memref.SubView) and loop.contains(view):
-                whole, indices = view.source, (*view.mixed_offsets, *indices)
-            yield _Access(op, whole, indices, buffer in written)
+            if all(isinstance(r, Op) and loop.contains(r) for r in aliases.roots(access.buffer)):
+                continue
+            indices: list[Index] = [*access.indices]
+            for buffer in view_chain(access.buffer):
+                if not (isinstance(buffer.owner, memref.SubView) and loop.contains(buffer)):
+                    break
+                indices[:0] = buffer.owner.mixed_offsets
+            yield access, buffer, indices
 
 
 def _reached_from(loop: scf.For, lossy: bool) -> set[Value]:
@@ -96,42 +111,18 @@ def _reached_from(loop: scf.For, lossy: bool) -> set[Value]:
     return found
 
 
-def _linear(value: Value | int, variable: Value, depth: int = 8) -> tuple[int, int] | None:
-    """`a` and `b`, if the value is `a * variable + b`."""
-    if isinstance(value, int):
-        return 0, value
-    if value is variable:
-        return 1, 0
-    if (number := arith.constant_int(value)) is not None:
-        return 0, number
-    op = value.owner
-    if isinstance(op, Block) or not depth:
-        return None
-    if isinstance(op, arith.IndexCast | arith.Select):
-        return _linear(op.operands[-1], variable, depth - 1)
-    if isinstance(op, py.WrapIndex):
-        return _linear(op.position, variable, depth - 1)
-    if not isinstance(op, arith.AddI | arith.SubI | arith.MulI):
-        return None
-    left, right = (_linear(operand, variable, depth - 1) for operand in op.operands)
-    if left is None or right is None:
-        return None
-    (a, b), (c, d) = left, right
-    if isinstance(op, arith.MulI):
-        return None if a and c else (a * d + b * c, b * d)
-    return (a + c, b + d) if isinstance(op, arith.AddI) else (a - c, b - d)
-
-
-def _reaches_a_neighbour(write: _Access, other: _Access, loop: scf.For) -> bool:
-    """Whether the two are a whole number of iterations apart, and otherwise alike."""
+def _is_shifted(
+    ours: list[Index], theirs: list[Index], variable: Value, forms: LinearForms
+) -> bool:
+    """Whether two addresses are a whole number of iterations apart, and otherwise alike."""
     is_shifted = False
-    for mine, theirs in zip(write.indices, other.indices, strict=False):
-        first, second = (_linear(index, loop.variable) for index in (mine, theirs))
-        if first and second and first[0] and first[0] == second[0]:
-            gap = first[1] - second[1]
-            if not gap or gap % first[0]:
+    for mine, other in zip(ours, theirs, strict=False):
+        first, second = forms.form(mine), forms.form(other)
+        distance = iteration_distance(first, second, first.atoms)
+        if first.atoms == [variable] and distance is not Distance.UNKNOWN:
+            if distance in (0, Distance.NEVER):
                 return False
             is_shifted = True
-        elif mine != theirs:
+        elif mine != other:
             return False
     return is_shifted

@@ -1,4 +1,4 @@
-"""Which of the values that a loop carries can be computed piece by piece, and then combined."""
+"""Reduction recognition: which loop-carried values can be computed in pieces and then combined."""
 
 from __future__ import annotations
 
@@ -32,7 +32,9 @@ _IDEMPOTENT = {f"arith.{name}" for name in ("andi", "ori", *_EXTREMA)}
 _ORDERS = ("gt", "lt", "ge", "le")
 
 
-class Reduction(NamedTuple):
+class LoopReduction(NamedTuple):
+    """How to compute a loop-carried value in pieces."""
+
     start: Callable[[Value], Value]
     """Builds what each piece starts from, given what the whole loop starts from."""
     combine: Callable[[Value, Value], Value]
@@ -47,27 +49,27 @@ class _Update(NamedTuple):
     combine: Callable[[Value, Value], Value]
 
 
-def reduction_of(loop: scf.For, position: int) -> Reduction | None:
+def reduction_of(loop: scf.For, position: int) -> LoopReduction | None:
     carried, yielded = loop.carried[position], loop.yielded[position]
     if not isinstance(carried.type, IntegerType | IndexType | FloatType | ComplexType):
         return None
     if not carried.is_used:
-        return Reduction(lambda initial: initial, lambda _, last: last)
-    chain = _Chain(loop, position)
+        return LoopReduction(lambda initial: initial, lambda _, last: last)
+    chain = _UseChain(loop, position)
     if not chain.follow(carried) or yielded not in chain.values or not chain.is_closed():
         return None
     if len({update.kind for update in chain.updates}) != 1:
         return None
     kind, _, combine = chain.updates[0]
     if not isinstance(kind, str) or kind not in _IDENTITIES:
-        return Reduction(lambda initial: initial, combine)
+        return LoopReduction(lambda initial: initial, combine)
 
-    def checked(total: Value, piece: Value) -> Value:
+    def checked(partial: Value, piece: Value) -> Value:
         if chain.is_checked:
-            py.CheckOverflow.of_operation(kind, total, piece)
-        return combine(total, piece)
+            py.CheckOverflow.of_operation(kind, partial, piece)
+        return combine(partial, piece)
 
-    return Reduction(lambda initial: _identity(_IDENTITIES[kind], initial), checked)
+    return LoopReduction(lambda initial: _identity(_IDENTITIES[kind], initial), checked)
 
 
 def _identity(number: float, like: Value) -> Value:
@@ -76,8 +78,8 @@ def _identity(number: float, like: Value) -> Value:
     return arith.constant(number, like.type)
 
 
-class _Chain:
-    """The values that stand for a carried value as the body goes on, and nothing else uses."""
+class _UseChain:
+    """The def-use chain from a carried value to its yield. A reduction's has no other users."""
 
     def __init__(self, loop: scf.For, position: int) -> None:
         self.loop = loop
@@ -156,8 +158,8 @@ def _update_by(op: Op, value: Value) -> _Update | None:
         if other is value:
             return None
 
-        def choose(total: Value, piece: Value) -> Value:
-            mapping = {value: total, other: piece}
+        def choose(partial: Value, piece: Value) -> Value:
+            mapping = {value: partial, other: piece}
             clone_ops([test, op], mapping)
             return mapping[op.result]
 
@@ -168,7 +170,9 @@ def _update_by(op: Op, value: Value) -> _Update | None:
     elif op.name not in _IDENTITIES and op.name not in _IDEMPOTENT:
         return None
 
-    def combine(total: Value, piece: Value) -> Value:
-        return builder.insert(cls.create([total, piece], [total.type], location=op.location)).result
+    def combine(partial: Value, piece: Value) -> Value:
+        return builder.insert(
+            cls.create([partial, piece], [partial.type], location=op.location)
+        ).result
 
     return _Update(cls.name, op.result, combine)

@@ -2,106 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, memref, py
-from dialects.analysis.aliasing import buffers, is_buffer
-from dialects.analysis.polynomials import Polynomial
-from dialects.shaped import mixed
+from dialects import memref, py
+from dialects.analysis.accesses import BufferAccess
+from dialects.analysis.linear_forms import Form, LinearForms
 from dialects.shaped.extents import is_extent
 from dialects.shaped.mixed import Index
-from ir import traits
 from ir.core import Op, Value
-from ir.interfaces import MemoryEffects, ViewLike
 from ir.support.deep import deep
-from ir.types import MemRefType, index
+from ir.types import MemRefType
 
-ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
+ZERO, ONE = Form.of(0), Form.of(1)
 
 
-class Run(NamedTuple):
+class AxisRange(NamedTuple):
     """The indices that a view takes along one axis of its base."""
 
     axis: int | None
     """The view's own axis, or None if it stays at `start`."""
-    start: Polynomial = ZERO
-    step: Polynomial = ONE
+    start: Form = ZERO
+    step: Form = ONE
     size: Index | None = None
     """None is the whole axis."""
-    is_stretched: bool = False
+    is_broadcast: bool = False
     """Whether the view repeats the one index if the size turns out to be 1."""
 
 
-class Place(NamedTuple):
+class BaseSlice(NamedTuple):
+    """A view, as a slice of the buffer that it is taken from."""
+
     base: Value
-    runs: tuple[Run, ...]
+    ranges: tuple[AxisRange, ...]
 
 
-def origin(buffer: Value) -> Value:
-    """The buffer at the start of a chain of views."""
-    while (view := ViewLike.of(buffer.owner)) is not None:
-        buffer = view.view_source()
-    return buffer
+class Slices:
+    """Describes each ranked memref as a slice, looking through views of the classes `through`."""
 
+    def __init__(self, forms: LinearForms, through: tuple[type, ...] = (Op,)) -> None:
+        self._form, self._classes = forms.form, through
+        self._known: dict[Value, BaseSlice] = {}
 
-def accessors(buffer: Value) -> Iterator[Op]:
-    """The ops that use a buffer or its views, other than to make views and ask for extents."""
-    pending = [buffer]
-    while pending:
-        source = pending.pop()
-        for user in source.users:
-            if (view := ViewLike.of(user)) is not None and view.view_source() is source:
-                pending.append(user.results[0])
-            elif not isinstance(user, memref.Dim):
-                yield user
-
-
-def keeps_no_reference(op: Op) -> bool:
-    """Whether the buffers that an op is given can be reached in no new way once it has run."""
-    if isinstance(op, func.Call):
-        return not buffers(op.results)
-    if isinstance(op, memref.Store):
-        return not is_buffer(op.value)
-    if (
-        isinstance(op, memref.Dealloc | py.Retain)
-        or op.has(traits.TERMINATOR)
-        or buffers(op.results)
-    ):
-        return False
-    return MemoryEffects.of(op) is not None or isinstance(op, memref.ExtractAlignedPointerAsIndex)
-
-
-def build_index(polynomial: Polynomial) -> Value:
-    """Build a polynomial's value, of type `index`."""
-    total: Value | None = None
-    for monomial, factor in polynomial.terms.items():
-        factors = [v if v.type is index else arith.IndexCast(v, index).result for v in monomial]
-        term = factors.pop() if factor == 1 and factors else mixed.as_value(factor)
-        for other in factors:
-            term = arith.MulI(term, other).result
-        total = term if total is None else arith.AddI(total, term).result
-    return total or mixed.as_value(0)
-
-
-class Places:
-    """Finds the place of each ranked memref once."""
-
-    def __init__(self, form: Callable[[Value], Polynomial]) -> None:
-        self._form = form
-        self._known: dict[Value, Place] = {}
-
-    def form(self, item: Index) -> Polynomial:
-        return Polynomial.of(item) if isinstance(item, int) else self._form(item)
+    def resolve(self, access: BufferAccess) -> BufferAccess:
+        """A scalar access as one of the base, with its subscripts. Others stay as they are."""
+        if access.buffer is None or not access.is_scalar:
+            return access
+        base, ranges = self.of(access.buffer)
+        subscripts = [
+            r.start if r.axis is None else r.start + r.step * self._form(access.indices[r.axis])
+            for r in ranges
+        ]
+        is_exact = not any(r.is_broadcast for r in ranges)
+        return access._replace(buffer=base, subscripts=subscripts if is_exact else None)
 
     @deep
-    def of(self, view: Value) -> Place:
+    def of(self, view: Value) -> BaseSlice:
         if view not in self._known:
-            whole = tuple(map(Run, range(memref.type_of(view).rank)))
-            self._known[view] = self._through(view) or Place(view, whole)
+            whole = tuple(map(AxisRange, range(memref.type_of(view).rank)))
+            found = self._through(view) if isinstance(view.owner, self._classes) else None
+            self._known[view] = found or BaseSlice(view, whole)
         return self._known[view]
 
-    def _through(self, view: Value) -> Place | None:
+    def _through(self, view: Value) -> BaseSlice | None:
         match op := view.owner:
             case memref.SubView():
                 return self._sliced(op)
@@ -118,37 +81,42 @@ class Places:
                     kept = [long.index(axis) if axis in long else None for axis in range(rank)]
                     return self._renumbered(source, kept)
             case py.Broadcast(source=source, sizes=sizes):
-                base, runs = self.of(source)
+                base, ranges = self.of(source)
                 axes = [k for k in op.axes if not is_extent(sizes[k] or 0, source, k)]
-                runs = tuple(r._replace(is_stretched=True) if r.axis in axes else r for r in runs)
-                return Place(base, runs)
+                ranges = tuple(
+                    r._replace(is_broadcast=True) if r.axis in axes else r for r in ranges
+                )
+                return BaseSlice(base, ranges)
         return None
 
-    def _renumbered(self, source: Value, axes: Sequence[int | None]) -> Place:
-        base, runs = self.of(source)
-        return Place(
+    def _renumbered(self, source: Value, axes: Sequence[int | None]) -> BaseSlice:
+        base, ranges = self.of(source)
+        return BaseSlice(
             base,
-            tuple(run if run.axis is None else run._replace(axis=axes[run.axis]) for run in runs),
+            tuple(
+                along if along.axis is None else along._replace(axis=axes[along.axis])
+                for along in ranges
+            ),
         )
 
-    def _sliced(self, op: memref.SubView) -> Place | None:
-        base, runs = self.of(op.source)
-        if any(run.is_stretched for run in runs):
+    def _sliced(self, op: memref.SubView) -> BaseSlice | None:
+        base, ranges = self.of(op.source)
+        if any(along.is_broadcast for along in ranges):
             return None
         offsets, sizes, steps = op.window
         kept = [axis for axis in range(len(sizes)) if axis not in op.dropped]
         sliced = []
-        for run in runs:
-            if (axis := run.axis) is not None:
-                start = run.start + run.step * self.form(offsets[axis])
-                step = run.step * self.form(steps[axis])
-                is_all = (start, step) == (run.start, run.step) and is_extent(
+        for along in ranges:
+            if (axis := along.axis) is not None:
+                start = along.start + along.step * self._form(offsets[axis])
+                step = along.step * self._form(steps[axis])
+                is_all = (start, step) == (along.start, along.step) and is_extent(
                     sizes[axis], op.source, axis
                 )
-                size = run.size if is_all else sizes[axis]
-                run = Run(kept.index(axis) if axis in kept else None, start, step, size)
-            sliced.append(run)
-        return Place(base, tuple(sliced))
+                size = along.size if is_all else sizes[axis]
+                along = AxisRange(kept.index(axis) if axis in kept else None, start, step, size)
+            sliced.append(along)
+        return BaseSlice(base, tuple(sliced))
 
 
 def _long_axes(groups: Sequence[Sequence[int]], finer: Value) -> list[int] | None:

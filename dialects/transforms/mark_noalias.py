@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dialects import func
-from dialects.analysis.aliasing import Aliases, buffers
+from dialects.analysis.accesses import buffers
+from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
 from dialects.hints import NOALIAS
 from dialects.py.attributes import DISJOINT

@@ -14,15 +14,15 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 
-from dialects import arith, func, memref, scf
-from dialects.analysis.aliasing import buffers
+from dialects import func, memref, scf
+from dialects.analysis.accesses import accessors, buffers, keeps_no_reference
 from dialects.analysis.calls import CallGraph
+from dialects.analysis.order import precedes
 from dialects.analysis.overlap import item_size
-from dialects.analysis.views import accessors, keeps_no_reference
+from dialects.arith.expr import Expr
 from dialects.py.attributes import PARALLEL
 from dialects.py.from_upstream import register_pass
-from dialects.shaped.mixed import Index, as_value, shape_of
-from dialects.transforms.fusion.motion import precedes
+from dialects.shaped.mixed import Index, shape_of
 from ir import builder
 from ir.core import Op, Value
 from ir.remarks import remark
@@ -133,13 +133,12 @@ def _hoist(
 def _prefer_stack(op: memref.Alloc, capacity: int, size: int) -> None:
     """Use the stack whenever the product of the dynamic extents is at most `capacity`."""
     with builder.before(op):
-        limit = as_value(capacity)
         # Each factor and each partial product is bounded, so nothing wraps unnoticed.
-        fits, count = arith.CmpI("ule", op.sizes[0], limit).result, op.sizes[0]
-        for extent in op.sizes[1:]:
-            count = arith.MulI(count, extent).result
-            for bounded in (extent, count):
-                fits = arith.AndI(fits, arith.CmpI("ule", bounded, limit).result).result
+        count = Expr(op.sizes[0])
+        fits = count.compare("ule", capacity)
+        for extent in map(Expr, op.sizes[1:]):
+            count *= extent
+            fits = fits & extent.compare("ule", capacity) & count.compare("ule", capacity)
         slot = _stack_buffer(op, [capacity * size // (item_size(op.type.element) or 1)])
 
         def on_stack() -> Value:
@@ -154,9 +153,5 @@ def _prefer_stack(op: memref.Alloc, capacity: int, size: int) -> None:
 def _strides(sizes: list[Index]) -> list[Index]:
     strides: list[Index] = [1]
     for extent in sizes[:0:-1]:
-        last = strides[-1]
-        if isinstance(last, int) and isinstance(extent, int):
-            strides.append(last * extent)
-        else:
-            strides.append(arith.MulI(as_value(last), as_value(extent)).result)
+        strides.append((Expr(strides[-1]) * extent).folded)
     return strides[::-1]

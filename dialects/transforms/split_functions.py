@@ -5,17 +5,16 @@ LLVM's time grows much faster than the size of a function, and in step with thei
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 
 from dialects import func, memref, scf
 from dialects.py.attributes import PARALLEL
 from dialects.py.from_upstream import register_pass
+from dialects.transforms.outline import fresh_names, outline
 from ir import builder
-from ir.core import Block, Op, Value, used_from_above
+from ir.core import Block, Op
 from ir.symbols import symbols_of
 from ir.traits import CONSTANT, TERMINATOR
-from ir.types import FunctionType
 
 
 @register_pass("pydsl-split-functions")
@@ -26,8 +25,7 @@ def split_functions(module: Op, *, size: int = 400) -> None:
         weights: dict[Op, int] = {}
         for op in function.walk_post():
             weights[op] = 1 + sum(weights[child] for child in op.children())
-        numbered = (f"{function.sym_name}.part{number}" for number in itertools.count())
-        names = (name for name in numbered if name not in taken)
+        names = fresh_names(f"{function.sym_name}.part", taken)
         pending: list[Op] = [function] if weights[function] > 3 * size else []
         while pending:
             for block in [block for region in pending.pop().regions for block in region.blocks]:
@@ -60,28 +58,15 @@ def _runs(block: Block, weights: dict[Op, int], size: int) -> Iterator[list[Op]]
 
 def _outline(run: list[Op], function: func.Func, name: str) -> None:
     inside = {inner for op in run for inner in op.walk()}
-    used = dict.fromkeys(value for op in run for value in (*op.operands, *used_from_above(op)))
-    outer = [value for value in used if value.owner not in inside]
-    inputs = [value for value in outer if not _is_constant(value)]
     outputs = [r for op in run for r in op.results if not inside.issuperset(r.users)]
-    type = FunctionType(tuple(v.type for v in inputs), tuple(v.type for v in outputs))
-    with builder.before(run[-1]):
-        call = func.Call(name, inputs, type.results)
-    for old, new in zip(outputs, call.results, strict=True):
-        old.replace_uses(new, lambda user: user not in inside)
-    with builder.after(function):
-        part = func.Func(name, type, "private", no_inline=True)
-    with builder.at_end(part.body.entry, run[0].location):
-        local = dict(zip(inputs, part.arguments, strict=True))
-        for value in filter(_is_constant, outer):
-            assert isinstance(value.owner, Op)
-            local[value] = builder.insert(value.owner.clone()).result
+    call_site, part = builder.after(run[-1]), Block()
+    with builder.at_end(part, run[0].location):
         for op in run:
             builder.insert(op.detach())
-        func.Return(outputs)
-    for op in inside:
-        op.set_operands(local.get(value, value) for value in op.operands)
-
-
-def _is_constant(value: Value) -> bool:
-    return isinstance(value.owner, Op) and value.owner.has(CONSTANT)
+        inside.add(func.Return(outputs))
+    with builder.after(function):
+        inputs = outline(part, name)
+    with call_site:
+        call = func.Call(name, inputs, [value.type for value in outputs])
+    for old, new in zip(outputs, call.results, strict=True):
+        old.replace_uses(new, lambda user: user not in inside)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dialects import func, memref, scf
-from dialects.analysis.aliasing import Aliases, buffers
+from dialects.analysis.accesses import buffers
+from dialects.analysis.aliasing import Aliases
 from dialects.py.attributes import FORK, IN_ORDER
 from ir.attributes import StringAttr
 from ir.core import Op

@@ -2,73 +2,60 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
+from typing_extensions import override
+
 from dialects import affine, arith, func, memref, scf
+from dialects.analysis.invariance import ops_to_hoist
+from dialects.analysis.linear_forms import LinearForms
 from dialects.py.attributes import AFFINE
 from ir import builder
-from ir.affine import AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
-from ir.analysis.effects import is_speculatable
+from ir.affine import AffineDim, AffineExpr, AffineMap, AffineSymbol
+from ir.analysis.polynomials import to_affine
 from ir.core import Block, Op, Value
-from ir.support.deep import deep
-from ir.types import i64, index
+from ir.types import index
 from pydsl.errors import CompileError
 
 
-class _NotAffineError(Exception):
-    pass
+class _AffineForms(LinearForms):
+    """A product of two variables stays an atom, which may be a symbol."""
+
+    max_terms = math.inf
+
+    @override
+    def can_expand(self, op: Op) -> bool:
+        is_linear = not isinstance(op, arith.MulI) or any(v.constant for v in op.operands)
+        return is_linear and super().can_expand(op)
 
 
-class _Inputs:
-    """Collects the dimensions and symbols of some index expressions."""
-
-    def __init__(self) -> None:
-        self.dimensions: list[Value] = []
-        self.symbols: list[Value] = []
-
-    def map(self, values: Sequence[Value]) -> tuple[AffineMap, list[Value]]:
-        results = [self._expression(value) for value in values]
-        inputs = [*self.dimensions, *map(_as_index, self.symbols)]
-        return AffineMap(len(self.dimensions), len(self.symbols), results), inputs
-
-    @deep
-    def _expression(self, value: Value) -> AffineExpr:
-        owner = value.owner
-        if isinstance(known := arith.constant_value(value), int):
-            return AffineConstant(known)
-        if isinstance(owner, arith.IndexCast) and owner.operands[0].type in (i64, index):
-            return self._expression(owner.operands[0])
-        if isinstance(owner, Block) and isinstance(owner.parent_op, affine.For) and not value.index:
-            return AffineDim(_place(self.dimensions, value))
-        is_scaled = isinstance(owner, arith.MulI) and any(v.constant for v in owner.operands)
-        if isinstance(owner, Op) and (is_scaled or isinstance(owner, arith.AddI | arith.SubI)):
-            left, right = map(self._expression, owner.operands)
-            if is_scaled:
-                return left * right
-            return left + right if isinstance(owner, arith.AddI) else left - right
-        if _hoist(value):
-            return AffineSymbol(_place(self.symbols, value))
-        raise _NotAffineError
+def _affine_map(values: Sequence[Value], user: Op) -> tuple[AffineMap, list[Value]] | None:
+    """A map that gives these values, and its operands. None if they are not affine."""
+    forms = [*map(_AffineForms().form, values)]
+    atoms = list(dict.fromkeys(atom for form in forms for atom in form.atoms))
+    dimensions = [atom for atom in atoms if _is_induction_variable(atom)]
+    symbols = [atom for atom in atoms if atom not in dimensions]
+    # A symbol must be defined in the function's own block.
+    outermost = next(op for op in (user, *user.ancestors()) if isinstance(op.parent_op, func.Func))
+    hoisted = ops_to_hoist(symbols, outermost)
+    if hoisted is None:
+        return None
+    exprs: dict[Value, AffineExpr] = {v: AffineDim(n) for n, v in enumerate(dimensions)}
+    exprs |= {v: AffineSymbol(n) for n, v in enumerate(symbols)}
+    try:
+        results = [to_affine(form.renamed(exprs)) for form in forms]
+    except OverflowError:
+        return None
+    for op in hoisted:
+        op.move_before(outermost)
+    inputs = [*dimensions, *map(_as_index, symbols)]
+    return AffineMap(len(dimensions), len(symbols), results), inputs
 
 
-def _place(values: list[Value], value: Value) -> int:
-    if value not in values:
-        values.append(value)
-    return values.index(value)
-
-
-@deep
-def _hoist(value: Value) -> bool:
-    """Make a value one of the function's own block, as a symbol must be, if it can be."""
-    block, op = value.block, value.owner
-    if block is not None and isinstance(block.parent_op, func.Func):
-        return True
-    if not isinstance(op, Op) or op.regions or not is_speculatable(op):
-        return False
-    if not all(map(_hoist, op.operands)):
-        return False
-    op.move_before(next(a for a in op.ancestors() if isinstance(a.parent_op, func.Func)))
-    return True
+def _is_induction_variable(value: Value) -> bool:
+    owner = value.owner
+    return isinstance(owner, Block) and isinstance(owner.parent_op, affine.For) and not value.index
 
 
 def _as_index(symbol: Value) -> Value:
@@ -89,14 +76,13 @@ def raise_to_affine(module: Op) -> None:
 
 
 def _raise_loop(loop: scf.For) -> None:
-    try:
-        lower, upper = _Inputs().map([loop.lower]), _Inputs().map([loop.upper])
-    except _NotAffineError:
+    lower, upper = _affine_map([loop.lower], loop), _affine_map([loop.upper], loop)
+    if lower is None or upper is None:
         raise CompileError(
             "the bounds of this `affine_range` are not affine",
             loop.location,
             help="use sums of outer affine variables and of values fixed before all loops",
-        ) from None
+        )
     end = loop.body.entry.last
     assert end is not None
     with builder.before(end):
@@ -108,9 +94,7 @@ def _raise_loop(loop: scf.For) -> None:
 
 def _raise_access(op: memref.Load | memref.Store) -> None:
     """An access at other indices stays as it is, which an affine loop allows."""
-    try:
-        subscripts = _Inputs().map(op.indices)
-    except _NotAffineError:
+    if (subscripts := _affine_map(op.indices, op)) is None:
         return
     with builder.before(op):
         if isinstance(op, memref.Load):

@@ -7,7 +7,9 @@ for the wrap.
 
 from __future__ import annotations
 
-from dialects import arith, py, scf
+from dialects import py, scf
+from dialects.analysis.order import follows
+from dialects.arith.expr import Expr
 from dialects.hints import LIKELY
 from dialects.py.attributes import COLD
 from dialects.py.from_upstream import register_pass
@@ -36,18 +38,17 @@ def _is_hot(op: Op) -> bool:
 def _branch(check: Op, given: Value) -> Value:
     """Move a check into a branch, and give the index that all that follows it now uses."""
     position, extent = check.operands
-    with builder.before(check):
-        choice = scf.If(arith.CmpI("ult", given, extent).result, [position.type])
-    choice.set_attribute(LIKELY, UNIT)
-    with builder.at_end(choice.regions[0].entry, check.location):
-        scf.Yield([given])
-    with builder.at_end(choice.regions[1].entry, check.location):
+
+    def checked() -> Value:
         builder.insert(check.detach())
-        scf.Yield([position])
-    position.replace_uses(choice.result, lambda user: _follows(user, choice))
-    return choice.result
+        return position
 
-
-def _follows(op: Op, earlier: Op) -> bool:
-    beside = (outer for outer in (op, *op.ancestors()) if outer.parent is earlier.parent)
-    return any(map(earlier.is_before, beside))
+    with builder.after(check):
+        is_in_bounds = Expr(given).compare("ult", extent)
+        chosen: Value = scf.if_else(
+            is_in_bounds, lambda: given, checked, attributes={LIKELY: UNIT}
+        )[0]
+    choice = chosen.owner
+    assert isinstance(choice, Op)
+    position.replace_uses(chosen, lambda user: follows(user, choice))
+    return chosen

@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from dialects import cf, func, memref, py
-from dialects.analysis.aliasing import buffers, is_buffer
+from dialects.analysis.accesses import buffers, is_buffer
 from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.analysis.dominance import reverse_post_order

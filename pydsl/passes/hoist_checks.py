@@ -1,28 +1,27 @@
 """`pydsl-hoist-checks`: take run-time checks and negative-index wraps out of loops.
 
-What range analysis proves outright is deleted. What it can prove given a test before a loop is
-deleted from a copy of the loop that the test picks; when the test fails, the original runs, and
-raises at the very iteration at which Python would.
+A check that range analysis proves outright is deleted. If the proof needs a test before a loop, the
+loop is versioned: when the test fails, a copy with all its checks runs, and raises at the very
+iteration at which Python would.
 """
 
 from __future__ import annotations
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from dialects import arith, cf, func, llvm, py, scf
-from dialects.analysis.intervals import Intervals, width_of
-from dialects.analysis.polynomials import Polynomial
-from dialects.analysis.prover import Either, Proof, Prover, all_of
-from dialects.hints import LOOP_HINTS
-from dialects.py.attributes import COLD
+from dialects import arith, cf, func, py, scf
+from dialects.analysis.intervals import Intervals
+from dialects.analysis.linear_forms import Form, build_form
+from dialects.analysis.order import DefinitionOrder
+from dialects.analysis.prover import Disjunction, Proof, Prover, all_of
+from dialects.arith.expr import Expr
 from dialects.py.from_upstream import register_pass
+from dialects.transforms.loops.versioning import version
 from ir import builder
-from ir.attributes import UNIT
 from ir.core import Op, Value
-from ir.types import i1, i64
+from ir.types import i64
 
 # The test asks that values from outside the loop be no larger than one of these. The second
 # leaves room for a product of two, and is used only if that removes more checks.
@@ -36,22 +35,13 @@ def hoist_checks(root: Op) -> None:
     for function in root.find(func.Func):
         if not any(map(_is_candidate, function.walk())):
             continue
-        order = _number_values(function)
-        _plan(function, Intervals(), order).apply()
+        order = DefinitionOrder(function)
+        _find_removal(function, Intervals(), order).apply()
         pending = _outermost_loops(function)
         while pending:
             loop = pending.pop()
             _version(loop, order)
             pending += _outermost_loops(loop)
-
-
-def _number_values(function: Op) -> dict[Value, int]:
-    order: dict[Value, int] = defaultdict(lambda: len(order))
-    for op in function.walk():
-        blocks = [block for region in op.regions for block in region.blocks]
-        for value in (*op.results, *(argument for block in blocks for argument in block.arguments)):
-            order[value] = len(order)
-    return order
 
 
 def _outermost_loops(holder: Op) -> list[scf.For]:
@@ -66,12 +56,12 @@ def _outermost_loops(holder: Op) -> list[scf.For]:
 
 
 @dataclass
-class _Plan:
-    """What can go from a loop, and what must be true before it for that."""
+class _Removal:
+    """The checks and wraps that can go from a loop, and what must then hold before it."""
 
     checks: list[Op] = field(default_factory=list)
     wraps: list[Op] = field(default_factory=list)
-    needs: list[Polynomial | Either] = field(default_factory=list)
+    needs: list[Form | Disjunction] = field(default_factory=list)
     conditions: dict[Value, None] = field(default_factory=dict)
     small: dict[Value, int] = field(default_factory=dict)
 
@@ -90,22 +80,22 @@ def _is_candidate(op: Op) -> bool:
     return isinstance(op, py.WrapIndex) or py.Check.of(op) is not None
 
 
-def _plan(holder: Op, intervals: Intervals, order: dict[Value, int]) -> _Plan:
-    plan, prover = _Plan(), Prover(intervals, order)
+def _find_removal(holder: Op, intervals: Intervals, order: dict[Value, int]) -> _Removal:
+    removal, prover = _Removal(), Prover(intervals, order)
     for op in filter(_is_candidate, holder.walk()):
         intervals.used = {}
         is_wrap = isinstance(op, py.WrapIndex)
         if _is_fixed_condition(op, intervals):
-            plan.conditions[op.operands[0]] = None
+            removal.conditions[op.operands[0]] = None
         elif (proof := _prove_needless(op, prover)) is not None:
-            plan.needs += proof
-            plan.small |= intervals.used
+            removal.needs += proof
+            removal.small |= intervals.used
         else:
             continue
-        (plan.wraps if is_wrap else plan.checks).append(op)
+        (removal.wraps if is_wrap else removal.checks).append(op)
         if is_wrap:
             prover.equal[op.result] = op.operands[0]
-    return plan
+    return removal
 
 
 def _is_fixed_condition(op: Op, intervals: Intervals) -> bool:
@@ -117,7 +107,7 @@ def _is_fixed_condition(op: Op, intervals: Intervals) -> bool:
 
 def _prove_needless(op: Op, prover: Prover) -> Proof | None:
     if isinstance(op, py.CheckOverflow):
-        return () if prover.intervals.is_exact(op.operation.name, *op.operands) else None
+        return () if prover.intervals.is_exact(op.operation, *op.operands) else None
     prover.at(op)
     if isinstance(op, py.WrapIndex):
         goals = [prover.form(op.position)]
@@ -132,7 +122,7 @@ def _prove_needless(op: Op, prover: Prover) -> Proof | None:
     return all_of(functools.partial(prover.prove, goal) for goal in goals)
 
 
-def _in_bounds(prover: Prover, position: Value, extent: Value) -> list[Polynomial]:
+def _in_bounds(prover: Prover, position: Value, extent: Value) -> list[Form]:
     length = prover.form(extent)
     wrap = position.owner
     is_kept_wrap = position not in prover.equal and prover.intervals.varies(position)
@@ -148,76 +138,40 @@ def _version(loop: scf.For, order: dict[Value, int]) -> None:
     if len(inside) > MAX_COPIED_OPS or any(op.dialect == "linalg" for op in inside):
         return
     candidates = sum(map(_is_candidate, inside))
-    best = _Plan()
+    best = _Removal()
     for limit in LIMITS:
         if best.gain < candidates:
-            best = max(best, _plan(loop, Intervals(loop, limit), order), key=lambda plan: plan.gain)
+            best = max(
+                best,
+                _find_removal(loop, Intervals(loop, limit), order),
+                key=lambda removal: removal.gain,
+            )
     if not best.gain:
         return
     if best.needs or best.conditions or best.small:
         with builder.before(loop):
-            _keep_checked_copy(loop, _Test().of_plan(best), order)
+            choice = version(loop, _build_precondition(best).value)
+        order.update(zip(choice.results, [order[old] for old in loop.results], strict=True))
     best.apply()
 
 
-def _keep_checked_copy(loop: scf.For, is_safe: Value, order: dict[Value, int]) -> None:
-    checked = loop.clone()
-    for inner in checked.find(scf.For):
-        inner.set_attribute(COLD, UNIT)
-        inner.set_attribute(LOOP_HINTS, llvm.loop_hints(vectorize=False, unroll=False))
-    choice = scf.If(is_safe, [result.type for result in loop.results])
-    for old, new in zip(loop.results, choice.results, strict=True):
-        old.replace_uses(new)
-        order[new] = order[old]
-    for region, version in zip(choice.regions, (loop.detach(), checked), strict=True):
-        with region:
-            scf.Yield(builder.insert(version).results)
+def _build_precondition(removal: _Removal) -> Expr:
+    as_i64 = functools.cache(functools.partial(arith.resize, to=i64))
 
-
-class _Test:
-    """Builds the condition under which a plan is sound."""
-
-    def __init__(self) -> None:
-        self._wide: dict[Value, Value] = {}
-
-    def of_plan(self, plan: _Plan) -> Value:
-        small = [self._is_small(value, limit) for value, limit in plan.small.items()]
-        return self._combined(arith.AndI, [*small, *plan.conditions, self._holds(plan.needs)])
-
-    def _holds(self, needs: Iterable[Polynomial | Either]) -> Value:
+    def holds(needs: Iterable[Form | Disjunction]) -> Expr:
         tests = []
         # Of polynomials that differ by a constant, only the lowest needs testing.
-        lowest: dict[Polynomial, int] = {}
+        lowest: dict[Form, int] = {}
         for need in dict.fromkeys(needs):
-            if isinstance(need, Either):
-                tests.append(self._combined(arith.OrI, [*map(self._holds, need.proofs)]))
+            if isinstance(need, Disjunction):
+                tests.append(Expr.any([*map(holds, need.proofs)]))
             else:
                 varying = need - need.offset
                 lowest[varying] = min(need.offset, lowest.get(varying, need.offset))
-        for varying, offset in lowest.items():
-            zero = arith.constant(0, i64)
-            tests.append(arith.CmpI("sge", self._value(varying + offset), zero).result)
-        return self._combined(arith.AndI, tests or [arith.constant(True, i1)])
+        tests += [build_form(varying + offset, as_i64) >= 0 for varying, offset in lowest.items()]
+        return Expr.all(tests)
 
-    def _is_small(self, value: Value, limit: int) -> Value:
-        shifted = arith.AddI(self._as_i64(value), arith.constant(limit, i64)).result
-        return arith.CmpI("ule", shifted, arith.constant(2 * limit, i64)).result
-
-    def _value(self, polynomial: Polynomial) -> Value:
-        terms = [
-            self._combined(arith.MulI, [*map(self._as_i64, monomial), arith.constant(factor, i64)])
-            for monomial, factor in polynomial.terms.items()
-        ]
-        return self._combined(arith.AddI, terms)
-
-    def _as_i64(self, value: Value) -> Value:
-        if value not in self._wide:
-            widen = arith.IndexCast if width_of(value.type) == 64 else arith.ExtSI
-            self._wide[value] = value if value.type is i64 else widen(value, i64).result
-        return self._wide[value]
-
-    @staticmethod
-    def _combined(
-        op: type[arith.AndI | arith.OrI | arith.AddI | arith.MulI], values: list[Value]
-    ) -> Value:
-        return functools.reduce(lambda left, right: op(left, right).result, values)
+    small = [
+        (Expr(as_i64(v)) + limit).compare("ule", 2 * limit) for v, limit in removal.small.items()
+    ]
+    return Expr.all([*small, *removal.conditions, holds(removal.needs)])

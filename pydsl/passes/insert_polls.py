@@ -1,8 +1,8 @@
 """`pydsl-insert-polls`: let long-running code release the GIL, be interrupted, and not overflow.
 
-Code spends *fuel*, roughly one unit for each op, and calls the run-time library when that runs
-out. A nest of counted loops that sweeps an array pays for all its iterations beforehand, so nothing
-is added inside it. Any other innermost counted loop runs in strips, which pay one by one.
+A safepoint poll takes the cost of the work ahead from a budget, and calls the run-time library when
+that is spent. A nest of counted loops whose trip count is bounded by the size of an array gets one
+poll, before it. Any other innermost counted loop is strip-mined, with a poll for each strip.
 """
 
 from __future__ import annotations
@@ -11,8 +11,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dialects import arith, func, memref, py, scf
-from dialects.analysis.aliasing import buffers
+from dialects.analysis.accesses import BufferAccess, accesses_of, origin, view_chain
 from dialects.analysis.calls import CallGraph
+from dialects.analysis.cost import cost_of
+from dialects.analysis.linear_forms import LinearForms
+from dialects.arith.expr import Expr, ExprLike
 from dialects.hints import PURE
 from dialects.py.attributes import COLD, POLLED
 from dialects.py.from_upstream import register_pass
@@ -24,38 +27,30 @@ from ir.core import Block, Op, Value
 from ir.types import MemRefType, index
 from pydsl.runtime.abi import POLL_BUDGET
 
-SLOW_OP = 32
-"""The work of a call, an allocation or a transcendental function."""
-TRIFLE = POLL_BUDGET // 16
-"""Work that is not worth a poll of its own."""
+MAX_UNPOLLED = POLL_BUDGET // 16
+"""Work that is not worth a poll of its own. A `print` is taken to cost this much."""
+MAX_LIGHT_BODY = 64
+"""The greatest cost of one iteration of a nest that may run through a whole array with no poll."""
 SMALL_COPY = 64
-"""The elements in a copy that is not worth paying for."""
-
-_QUICK_MATH = ("math.abs", "math.fma", "math.copysign", "math.sqrt", "math.floor", "math.is")
-_STEADY = (arith.AddI, arith.SubI, arith.MulI, arith.IndexCast, memref.SubView, memref.Cast)
+"""The elements in a copy whose cost is not worth counting."""
 
 
-class _Cost(NamedTuple):
+class _Unpolled(NamedTuple):
+    """The work of an op or a block that no poll inside it accounts for."""
+
     work: int
-    """What no poll inside has paid for."""
     may_poll: bool = False
     must_poll: bool = False
 
 
-class _Bill(NamedTuple):
-    """Work to pay for before an op: `rate` for each of the product of some differences."""
+class _NestCost(NamedTuple):
+    """The cost of a loop nest or a copy: `rate` times the product of its trip counts."""
 
     op: Op
     rate: int
     ranges: Sequence[tuple[Value | None, Value]]
-    sweeps: Sequence[_Sweep] = ()
-    """The accesses that reach another element at each point of the ranges."""
-
-
-class _Sweep(NamedTuple):
-    access: Op
-    through: frozenset[Value]
-    """The operands that vary."""
+    traversals: Sequence[tuple[BufferAccess, set[Value]]] = ()
+    """The accesses that reach a new element in each iteration, each with its varying operands."""
 
 
 @register_pass("pydsl-insert-polls")
@@ -65,134 +60,134 @@ def insert_polls(module: Module) -> None:
     for name, function in graph.functions.items():
         if PURE in function.attributes:
             continue
-        _Poller(function).run()
+        _PollInserter(function).run()
         if name in graph.cycle_heads:
             with builder.at_start(function.body.entry, function.location):
                 py.CheckStack()
 
 
-def _poll(work: int | Value) -> None:
-    py.Poll(mixed.as_value(work))
+def _poll(work: ExprLike) -> None:
+    py.Poll(Expr(work).value)
 
 
-class _Poller:
+class _PollInserter:
     def __init__(self, function: func.Func) -> None:
         self.function = function
-        self.costs: dict[Op, _Cost] = {}
-        self.bills: dict[Op, list[_Bill]] = {}
+        self.forms = LinearForms()
+        self.costs: dict[Op, _Unpolled] = {}
+        self.nests: dict[Op, list[_NestCost]] = {}
 
     def run(self) -> None:
         for op in list(self.function.walk_post()):
             if isinstance(op, scf.For):
-                self.counted(op)
+                self.visit_for(op)
             elif op.regions:
                 self.visit(op)
 
     def visit(self, op: Op) -> None:
-        costs = [_settle(*self.tally(block)) for region in op.regions for block in region.blocks]
+        blocks = [block for region in op.regions for block in region.blocks]
+        costs = [_poll_before_nests(*self.summarize(block)) for block in blocks]
         work = sum(cost.work for cost in costs)
         may_poll = any(cost.may_poll for cost in costs)
         if isinstance(op, scf.While):
-            self.repeated(op, _Cost(work, may_poll, any(cost.must_poll for cost in costs)))
+            must_poll = any(cost.must_poll for cost in costs)
+            self.poll_each_iteration(op, _Unpolled(work, may_poll, must_poll))
             return
-        self.costs[op] = _Cost(work, may_poll)
+        self.costs[op] = _Unpolled(work, may_poll)
         for region in op.regions:
             if len(region.blocks) > 1:
                 _poll_back_edges(reverse_post_order(region), work)
 
-    def repeated(self, loop: Op, body: _Cost) -> None:
-        if not body.must_poll or body.work > TRIFLE:
+    def poll_each_iteration(self, loop: Op, body: _Unpolled) -> None:
+        if not body.must_poll or body.work > MAX_UNPOLLED:
             with builder.at_start(loop.regions[0].entry, loop.location):
                 _poll(body.work)
-        self.costs[loop] = _Cost(1, may_poll=True)
+        self.costs[loop] = _Unpolled(1, may_poll=True)
 
-    def counted(self, loop: scf.For) -> None:
+    def visit_for(self, loop: scf.For) -> None:
         if POLLED in loop.attributes:
             return
-        body, bills = self.tally(loop.body.entry)
+        body, nests = self.summarize(loop.body.entry)
         trips = loop.trip_count
-        if not bills and trips is not None and trips * body.work <= TRIFLE:
-            self.costs[loop] = _Cost(trips * body.work, body.may_poll, trips > 0 and body.must_poll)
+        if not nests and trips is not None and trips * body.work <= MAX_UNPOLLED:
+            self.costs[loop] = _Unpolled(
+                trips * body.work, body.may_poll, trips > 0 and body.must_poll
+            )
             return
         is_plain = not body.may_poll and loop.variable.type is index and not loop.unsigned
         step = arith.constant_int(loop.step)
-        if is_plain and not bills and _is_remainder(loop):
-            self.costs[loop] = _Cost(body.work)
-        elif is_plain and (raised := _bills_for_sweep(loop, body.work, bills)):
-            self.bills[loop] = raised
+        if is_plain and not nests and _is_remainder(loop):
+            self.costs[loop] = _Unpolled(body.work)
+        elif is_plain and (whole := _whole_nest_costs(loop, body.work, nests, self.forms)):
+            self.nests[loop] = whole
         elif (
             not is_plain
-            or bills
+            or nests
             or COLD in loop.attributes
             or max(step or POLL_BUDGET, body.work) >= POLL_BUDGET
         ):
-            self.repeated(loop, _settle(body, bills))
+            self.poll_each_iteration(loop, _poll_before_nests(body, nests))
         else:
-            self.costs[_in_strips(loop, body.work, step or 1)] = _Cost(1, may_poll=True)
+            self.costs[_strip_mine(loop, body.work, step or 1)] = _Unpolled(1, may_poll=True)
 
-    def tally(self, block: Block) -> tuple[_Cost, list[_Bill]]:
+    def summarize(self, block: Block) -> tuple[_Unpolled, list[_NestCost]]:
         work, may_poll, must_poll = 1, False, False
-        bills: list[_Bill] = []
+        nests: list[_NestCost] = []
         for op in block:
-            bills += self.bills.pop(op, []) or _bills_for_copy(op)
-            cost = self.costs.pop(op, None) or _Cost(_work_of(op), *[isinstance(op, py.Poll)] * 2)
+            nests += self.nests.pop(op, []) or _copy_costs(op)
+            is_poll = isinstance(op, py.Poll)
+            cost = self.costs.pop(op, None) or _Unpolled(_work_of(op), is_poll, is_poll)
             work += cost.work
             may_poll, must_poll = may_poll or cost.may_poll, must_poll or cost.must_poll
-        return _Cost(work, may_poll, must_poll), bills
+        return _Unpolled(work, may_poll, must_poll), nests
 
 
-def _settle(cost: _Cost, bills: Sequence[_Bill]) -> _Cost:
-    """Pay the bills of a block, several at once where their amounts are known in time."""
-    groups: list[list[_Bill]] = []
-    for bill in bills:
-        if groups and _is_known_at(bill, groups[-1][0].op):
-            groups[-1].append(bill)
+def _poll_before_nests(cost: _Unpolled, nests: Sequence[_NestCost]) -> _Unpolled:
+    """Poll before the nests of a block, once for several where their trip counts are known."""
+    groups: list[list[_NestCost]] = []
+    for nest in nests:
+        if groups and _is_known_at(nest, groups[-1][0].op):
+            groups[-1].append(nest)
         else:
-            groups.append([bill])
+            groups.append([nest])
     for group in groups:
-        _pay(group, cost.work)
-    return _Cost(1, True, True) if groups else cost
+        _poll_for(group, cost.work)
+    return _Unpolled(1, True, True) if groups else cost
 
 
 def _work_of(op: Op) -> int:
     if isinstance(op, py.Print) or op.name == "vector.print":
-        return TRIFLE
-    is_call = isinstance(op, func.Call | func.CallIndirect | py.Libm)
-    is_slow_math = op.dialect in ("math", "complex") and not op.name.startswith(_QUICK_MATH)
-    return SLOW_OP if is_call or is_slow_math or op.name in ("memref.alloc", "arith.remf") else 1
+        return MAX_UNPOLLED
+    # What is left with regions is a loop whose work a poll further out accounts for.
+    return 1 if op.regions else cost_of(op)
 
 
-def _bills_for_copy(op: Op) -> list[_Bill]:
+def _copy_costs(op: Op) -> list[_NestCost]:
     type = op.target.type if isinstance(op, memref.Copy) else None
     if not isinstance(type, MemRefType) or (type.size is not None and type.size <= SMALL_COPY):
         return []
     with builder.before(op):
         extents = mixed.as_values(memref.extents(op.operands[1]))
-    return [_Bill(op, 1, [(None, extent) for extent in extents])]
+    return [_NestCost(op, 1, [(None, extent) for extent in extents])]
 
 
-def _is_known_at(bill: _Bill, op: Op) -> bool:
-    owners = [value.owner for pair in bill.ranges for value in pair if value is not None]
+def _is_known_at(nest: _NestCost, op: Op) -> bool:
+    owners = [value.owner for pair in nest.ranges for value in pair if value is not None]
     return all(
         not isinstance(owner, Op) or owner.parent is not op.parent or owner.is_before(op)
         for owner in owners
     )
 
 
-def _pay(bills: Sequence[_Bill], besides: int) -> None:
+def _poll_for(nests: Sequence[_NestCost], besides: int) -> None:
     rates: dict[tuple[tuple[Value | None, Value], ...], int] = {}
-    for bill in bills:
-        rates[tuple(bill.ranges)] = rates.get(tuple(bill.ranges), 0) + bill.rate
-    with builder.before(bills[0].op):
-        total = mixed.as_value(besides)
+    for nest in nests:
+        rates[tuple(nest.ranges)] = rates.get(tuple(nest.ranges), 0) + nest.rate
+    with builder.before(nests[0].op):
+        total = Expr(besides)
         for ranges, rate in rates.items():
-            amount = mixed.as_value(rate)
-            for lower, upper in ranges:
-                length = upper
-                if lower is not None:
-                    length = arith.SubI(arith.MaxSI(upper, lower).result, lower).result
-                amount = arith.MulI(amount, length).result
-            total = arith.AddI(total, amount).result
+            trips = (stop if low is None else Expr(stop).max(low) - low for low, stop in ranges)
+            total += Expr.product([rate, *trips])
         _poll(total)
 
 
@@ -215,79 +210,74 @@ def _is_remainder(loop: scf.For) -> bool:
     )
 
 
-def _bills_for_sweep(loop: scf.For, work: int, inner: Sequence[_Bill]) -> list[_Bill]:
-    """The bills for a whole loop, if the size of an array bounds its time to about a second."""
+def _whole_nest_costs(
+    loop: scf.For, work: int, inner: Sequence[_NestCost], forms: LinearForms
+) -> list[_NestCost]:
+    """The costs of a whole loop, if the size of an array bounds its time to about a second."""
     is_nested = any(isinstance(outer, scf.For | scf.While) for outer in loop.ancestors())
     is_innermost = is_nested and not inner
-    if not is_innermost and max([work, *(bill.rate for bill in inner)]) > 2 * SLOW_OP:
+    if not is_innermost and max([work, *(nest.rate for nest in inner)]) > MAX_LIGHT_BODY:
         return []
-    varying = _varying(loop)
-    if not is_innermost:
-        varying = {op: operands for op, operands in varying.items() if _is_dense(op)}
+
+    def varying(access: BufferAccess) -> set[Value]:
+        if access.buffer is None or not access.op.name.endswith(("load", "store")):
+            return set()
+        is_bounded = is_innermost or _is_dense(access.buffer)
+        return _varying(access.buffer, access.indices, loop, forms) if is_bounded else set()
+
     own = (loop.lower, loop.upper)
     step = max(arith.constant_int(loop.step) or 1, 1)
-    direct = [_Sweep(*item) for item in varying.items() if item[0].parent is loop.body.entry]
-    bills = [_Bill(loop, max(work // step, 1), [own], direct)]
-    for bill in inner:
-        sweeps = [
-            _Sweep(access, through | varying[access])
-            for access, through in bill.sweeps
-            if access in varying and through.isdisjoint(varying[access])
+    accesses = (access for op in loop.body.entry for access in accesses_of(op))
+    direct = [(access, moved) for access in accesses if (moved := varying(access))]
+    nests = [_NestCost(loop, max(work // step, 1), [own], direct)]
+    for nest in inner:
+        traversals = [
+            (access, operands | moved)
+            for access, operands in nest.traversals
+            if (moved := varying(access)) and operands.isdisjoint(moved)
         ]
-        bounds = [value for pair in bill.ranges for value in pair if value is not None]
-        if not sweeps or any(loop.contains(value) for value in bounds):
+        bounds = [value for pair in nest.ranges for value in pair if value is not None]
+        if not traversals or any(loop.contains(value) for value in bounds):
             return []
-        bills.append(_Bill(loop, max(bill.rate // step, 1), [own, *bill.ranges], sweeps))
+        nests.append(_NestCost(loop, max(nest.rate // step, 1), [own, *nest.ranges], traversals))
     if inner:
-        return [bill._replace(sweeps=bill.sweeps or bills[-1].sweeps) for bill in bills]
-    return bills if direct else []
+        return [nest._replace(traversals=nest.traversals or nests[-1].traversals) for nest in nests]
+    return nests if direct else []
 
 
-def _varying(loop: scf.For) -> dict[Op, frozenset[Value]]:
-    """The accesses in a loop that move on with its variable, and through which operands."""
-    found: dict[Op, frozenset[Value]] = {}
-    pending, seen = [loop.variable], set()
-    while pending:
-        value = pending.pop()
-        seen.add(value)
-        for user in value.users:
-            if user.name.endswith(("load", "store")) and buffers(user.operands):
-                if not user.name.endswith("store") or value is not user.operands[0]:
-                    found[user] = found.get(user, frozenset()) | {value}
-            elif isinstance(user, _STEADY):
-                pending += {user.result} - seen
-    return found
+def _varying(
+    buffer: Value, indices: Sequence[Value], loop: scf.For, forms: LinearForms
+) -> set[Value]:
+    """Those of an access's operands that advance with the loop's variable."""
+    views = (view.owner for view in view_chain(buffer, (memref.SubView, memref.Cast)))
+    offsets = [n for view in views if isinstance(view, memref.SubView) for n in view.mixed_offsets]
+    parts = [(buffer, n) for n in offsets] + [(n, n) for n in indices]
+    return {operand for operand, part in parts if loop.variable in forms.form(part).atoms}
 
 
-def _is_dense(access: Op) -> bool:
+def _is_dense(buffer: Value) -> bool:
     """A stride of 0 lets an array be far larger than memory."""
-    buffer = buffers(access.operands)[-1]
-    while isinstance(view := buffer.owner, memref.SubView | memref.Cast | memref.Transpose):
-        buffer = view.source
-    type = buffer.type
+    type = origin(buffer, (memref.SubView, memref.Cast, memref.Transpose)).type
     if not isinstance(type, MemRefType) or not type.is_strided:
         return False
     return type.layout is None or type.strides_and_offset()[0] == (1,)
 
 
-def _in_strips(loop: scf.For, work: int, step: int) -> Op:
-    """Wrap a loop in another, which runs it for a tankful of iterations at a time."""
+def _strip_mine(loop: scf.For, work: int, step: int) -> Op:
+    """Wrap a loop in another, which runs it for one budget's worth of iterations at a time."""
     upper = loop.upper
 
     def strip(start: Value, *carried: Value) -> list[Value]:
-        longest = mixed.as_value(POLL_BUDGET // work * step)
-        length = arith.MinUI(arith.SubI(upper, start).result, longest).result
-        _poll(arith.MulI(length, mixed.as_value(max(work // step, 1))).result)
-        stop = arith.AddI(start, length).result
+        length = (upper - Expr(start)).apply(arith.MinUI, POLL_BUDGET // work * step)
+        _poll(length * max(work // step, 1))
+        stop = (start + length).value
         inner = scf.For(start, stop, loop.step, carried, body=loop.body.take())
         inner.attributes = loop.attributes
         return [stop, *inner.results]
 
     with builder.before(loop):
         results = scf.while_loop(
-            [loop.lower, *loop.inits],
-            lambda start, *_: arith.CmpI("slt", start, upper).result,
-            strip,
+            [loop.lower, *loop.inits], lambda start, *_: Expr(start) < upper, strip
         )
     loop.replace(results[1:])
     owner = results[0].owner

@@ -10,10 +10,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dialects import arith, linalg, memref, scf
-from dialects.analysis.views import Run, accessors, keeps_no_reference, origin
+from dialects.analysis.accesses import accessors, keeps_no_reference, origin
+from dialects.analysis.cost import FUNCTION, total_cost
+from dialects.analysis.effects import EffectSummary
+from dialects.analysis.views import AxisRange
 from dialects.py.attributes import MASKED, PACK, UNPACK
-from dialects.transforms.fusion.costs import cost_of
-from dialects.transforms.fusion.motion import Footprint, Motion
+from dialects.transforms.fusion.motion import Motion
 from dialects.transforms.fusion.nests import Nest, Operand, extents_agree
 from dialects.transforms.fusion.targets import allocate_like
 from ir import builder
@@ -22,7 +24,7 @@ from ir.attributes import StringAttr
 from ir.core import Block, Op, Value, clone_ops
 from ir.remarks import remark
 
-MAX_COST = 400
+MAX_COST = 4 * FUNCTION
 """Beyond this, it may be quicker to pack a few elements than to work on them all."""
 
 
@@ -74,11 +76,11 @@ def _unpacked(
     """Where whole packed buffers come from, if by one mask, and all is still the same at `user`."""
     found = []
     for buffer in buffers:
-        base, runs = motion.places.of(buffer)
+        base, runs = motion.slices.of(buffer)
         packing = packings.get(base)
-        if packing is None or runs != (Run(0),) or not _is_final(packing, motion):
+        if packing is None or runs != (AxisRange(0),) or not _is_final(packing, motion):
             return None
-        if not motion.can_delay(Footprint([packing.mask, packing.array]), packing.loop, user):
+        if not motion.can_delay(EffectSummary([packing.mask, packing.array]), packing.loop, user):
             return None
         found.append(packing)
     rank = memref.type_of(found[0].mask).rank if found else 0
@@ -95,10 +97,10 @@ def _is_final(packing: Packing, motion: Motion) -> bool:
 
 def _is_harmless(nest: Nest) -> bool:
     """Whether an op over packed elements could just as well be given the others too."""
-    if nest.rank != 1 or nest.op.index_ops() or nest.inside != Footprint():
+    if nest.rank != 1 or nest.op.index_ops() or nest.inside != EffectSummary():
         return False
     is_in_order = all(read.operand.loops == (0,) for read in nest.loads)
-    return is_in_order and cost_of(nest.statements()) <= MAX_COST
+    return is_in_order and total_cost(nest.statements()) <= MAX_COST
 
 
 def _compute(nest: Nest, elements: Sequence[Value], totals: Sequence[Value]) -> list[Value]:

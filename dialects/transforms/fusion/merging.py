@@ -6,8 +6,9 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from dialects import arith, linalg, memref
-from dialects.analysis.views import accessors, origin
-from dialects.transforms.fusion.motion import Motion, footprint_of, may_interleave
+from dialects.analysis.accesses import accessors, origin
+from dialects.analysis.effects import may_interleave, summarize
+from dialects.transforms.fusion.motion import Motion
 from dialects.transforms.fusion.nests import (
     MAX_BODY,
     MAX_OPERANDS,
@@ -55,7 +56,7 @@ def drop_unread(block: Block) -> None:
     """Erase the ops that only write temporaries which nothing reads."""
     for op in reversed(block):
         if isinstance(op, linalg.Structured) and all(_is_unread(out, op) for out in op.outputs):
-            inside = footprint_of(op.body)
+            inside = summarize(op.body)
             if not (inside.events or inside.writes or inside.is_unknown):
                 op.erase()
 
@@ -109,9 +110,9 @@ def _try_merge(first: Nest, second: Nest, motion: Motion, links: Links) -> Op | 
     if not _is_worthwhile(moved, second, loops) or not _may_interleave(moved, second, motion):
         return None
     followers = motion.followers(first.op, second.op)
-    if followers is None or motion.any_overlap(second.op.outputs, footprint_of(followers).reads):
+    if followers is None or motion.any_overlap(second.op.outputs, summarize(followers).reads):
         return None
-    if not motion.can_delay(footprint_of([first.op, *followers]), first.op, second.op, followers):
+    if not motion.can_delay(summarize([first.op, *followers]), first.op, second.op, followers):
         return None
     remark(first.op.location, "fusion", f"shares the loop of line {second.op.location.line}")
     for op in reversed(followers):
@@ -124,12 +125,12 @@ def _loop_order(first: Nest, ours: Operand, theirs: Operand, motion: Motion) -> 
     """The later op's loop for each of the earlier's, if both run over all of one view."""
     if origin(ours.buffer) is not origin(theirs.buffer) or not first.spans(ours):
         return None
-    a, b = motion.places.of(ours.buffer), motion.places.of(theirs.buffer)
+    a, b = motion.slices.of(ours.buffer), motion.slices.of(theirs.buffer)
     if a.base is not b.base:
         return None
     order: dict[int | None, int | None] = {}
-    for one, other in zip(a.runs, b.runs, strict=True):
-        if one[1:] != other[1:] or one.is_stretched:
+    for one, other in zip(a.ranges, b.ranges, strict=True):
+        if one[1:] != other[1:] or one.is_broadcast:
             return None
         loop = None if one.axis is None else ours.loops[one.axis]
         order[loop] = None if other.axis is None else theirs.loops[other.axis]
@@ -208,4 +209,4 @@ def _merge(first: Nest, second: Nest, motion: Motion) -> Op:
     if second.is_parallel:
         second.iterators = first.iterators
     first.op.erase()
-    return second.commit(motion.places)
+    return second.commit(motion.slices)

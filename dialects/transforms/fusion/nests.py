@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dialects import linalg, memref
-from dialects.analysis.views import Places
+from dialects.analysis.effects import EffectSummary, summarize
+from dialects.analysis.views import Slices
 from dialects.py.attributes import COLD
 from dialects.shaped.mixed import Index, as_value
-from dialects.transforms.fusion.motion import Footprint, Motion, footprint_of
+from dialects.transforms.fusion.motion import Motion
 from ir import builder, traits
 from ir.affine import AffineConstant, AffineDim, AffineMap
 from ir.core import Block, BlockArgument, Op, Value
@@ -38,13 +39,13 @@ class Operand(NamedTuple):
     loops: Loops
     """The loop that runs along each axis. None stays at index 0."""
 
-    def key(self, places: Places) -> Hashable:
+    def key(self, places: Slices) -> Hashable:
         """Equal for operands that give the same element at each point."""
         base, runs = places.of(self.buffer)
         parts: list[Hashable] = [base]
         for run in runs:
             loop = None if run.axis is None else self.loops[run.axis]
-            stretch = run.is_stretched and (run.size,)
+            stretch = run.is_broadcast and (run.size,)
             parts.append(run.start if loop is None else (loop, run.start, run.step, stretch))
         return tuple(parts)
 
@@ -76,7 +77,7 @@ class Nest:
     """What each loop of the op is called here."""
     reads: list[Read]
     writes: list[Write]
-    inside: Footprint
+    inside: EffectSummary
     """Of the body alone."""
 
     @staticmethod
@@ -97,7 +98,7 @@ class Nest:
                 return None
             loops = [e.position if isinstance(e, AffineDim) else None for e in indexing_map.results]
             operands.append(Operand(value, tuple(loops)).renumbered(numbers))
-        inside = footprint_of(op.body)
+        inside = summarize(op.body)
         if inside.writes or inside.is_unknown:
             return None
         count, iterators = len(op.inputs), op.iterator_types
@@ -137,10 +138,10 @@ class Nest:
         moving = [loop for loop in operand.loops if loop is not None]
         return sorted(moving) == list(range(self.rank))
 
-    def inputs_footprint(self) -> Footprint:
+    def input_effects(self) -> EffectSummary:
         """What it takes to compute the new elements, without storing them."""
         reads = [read.operand.buffer for read in self.loads]
-        return Footprint([*reads, *self.inside.reads], [], self.inside.events)
+        return EffectSummary([*reads, *self.inside.reads], [], self.inside.events)
 
     def extent(self, loop: int) -> Index:
         """Build the trip count of a loop."""
@@ -164,7 +165,7 @@ class Nest:
         if None in self.loop_numbers:
             self.replace_counters(counter)
 
-    def commit(self, places: Places) -> linalg.Structured:
+    def commit(self, places: Slices) -> linalg.Structured:
         """Replace the op, after `open` and any changes, by one that does what the nest says."""
         self._drop_needless_reads(places)
         body, old = self.body, self.op
@@ -183,7 +184,7 @@ class Nest:
         old.erase()
         return new
 
-    def _drop_needless_reads(self, places: Places) -> None:
+    def _drop_needless_reads(self, places: Slices) -> None:
         assert self.body.last is not None
         self.body.last.set_operands([write.new for write in self.writes])
         for op in reversed(self.statements()):
@@ -250,15 +251,15 @@ def is_in_step(motion: Motion, nest: Nest, written: Operand, other: Operand) -> 
     """Whether two operands give the same element at each point, and at no other point."""
     if not nest.spans(written) or motion.may_overlap_itself(written.buffer):
         return False
-    ours, theirs = motion.places.of(written.buffer), motion.places.of(other.buffer)
+    ours, theirs = motion.slices.of(written.buffer), motion.slices.of(other.buffer)
     if ours.base is not theirs.base:
         return False
-    for a, b in zip(ours.runs, theirs.runs, strict=True):
+    for a, b in zip(ours.ranges, theirs.ranges, strict=True):
         loop = None if a.axis is None else written.loops[a.axis]
         if a.start != b.start or loop != (None if b.axis is None else other.loops[b.axis]):
             return False
         # Stretching to the size that it has leaves a run as it is.
-        if loop is not None and (a.step != b.step or (b.is_stretched and a.size != b.size)):
+        if loop is not None and (a.step != b.step or (b.is_broadcast and a.size != b.size)):
             return False
     return True
 

@@ -10,13 +10,16 @@ import math
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from dialects import arith, linalg, memref, py
-from dialects.analysis.polynomials import Polynomial
-from dialects.analysis.views import Run, accessors, build_index, origin
+from dialects import linalg, memref, py
+from dialects.analysis.accesses import accessors, origin
+from dialects.analysis.cost import DIVISION, LONG_DIVISION, cost_of, total_cost
+from dialects.analysis.effects import EffectSummary, may_interleave
+from dialects.analysis.linear_forms import Form, build_form
+from dialects.analysis.views import AxisRange
+from dialects.arith.expr import Expr
 from dialects.shaped import mixed
-from dialects.shaped.mixed import Index, as_value
-from dialects.transforms.fusion.costs import cost_of
-from dialects.transforms.fusion.motion import Motion, may_interleave
+from dialects.shaped.mixed import Index
+from dialects.transforms.fusion.motion import Motion
 from dialects.transforms.fusion.nests import (
     MAX_BODY,
     MAX_OPERANDS,
@@ -32,7 +35,6 @@ from dialects.transforms.fusion.targets import guard_target
 from ir import builder
 from ir.core import Block, Op, Value
 from ir.remarks import Remark, remark
-from ir.types import index
 
 CHEAP = 4
 """The cost up to which each of several consumers had better compute an element than load it."""
@@ -102,7 +104,7 @@ class Course(NamedTuple):
     """How one loop of a producer goes, as seen from a consumer."""
 
     loop: int | None
-    run: Run
+    run: AxisRange
     size: Index
     """Of the run."""
     stretched_to: Index | None
@@ -129,7 +131,7 @@ class _Consumer:
                 self.try_producer(producer, temporary)
         if not self.is_changed:
             return self.nest.op
-        op = self.nest.commit(self.motion.places)
+        op = self.nest.commit(self.motion.slices)
         if self.rivals:
             guard_target(op, self.rivals, self.motion)
         return op
@@ -155,13 +157,13 @@ class _Consumer:
         shape = memref.type_of(temporary).shape
         if any(n != 1 for loop, n in zip(operand.loops, shape, strict=True) if loop is None):
             return False
-        sources = producer.inputs_footprint().reads
+        sources = producer.input_effects().reads
         is_elementwise = producer.is_parallel and producer.spans(operand)
         is_earlier = producer.op.is_before(self.nest.op)
         return is_elementwise and is_earlier and temporary not in map(origin, sources)
 
     def try_producer(self, producer: Nest, temporary: Value) -> None:
-        nest, places = self.nest, self.motion.places
+        nest, places = self.nest, self.motion.slices
         uses: dict[Hashable, list[Read]] = {}
         for read in nest.loads:
             if origin(read.operand.buffer) is temporary:
@@ -192,44 +194,46 @@ class _Consumer:
         line = nest.op.location.line
         remark(producer.op.location, "fusion", f"fused into the loop of line {line}")
         if others:
-            self.shared_cost += cost_of(producer.statements())
+            self.shared_cost += total_cost(producer.statements())
         else:
             producer.op.erase()
 
     def cost_objection(self, producer: Nest, seen: list[Operand], others: list[Op]) -> str | None:
         nest, statements, loads = self.nest, producer.statements(), producer.loads
-        places = [self.motion.places.of(operand.buffer) for operand in seen]
+        places = [self.motion.slices.of(operand.buffer) for operand in seen]
         if any(base is not producer.op.outputs[0] for base, _ in places):
             return "it is reshaped, or sliced after being broadcast"
         operand_count = len(nest.operands) + len(seen) * (len(loads) - 1)
         if operand_count > MAX_OPERANDS or self.size + len(seen) * len(statements) > MAX_BODY:
             return "the loop that uses it is large enough"
-        cost = cost_of(statements)
-        is_free = not loads and cost <= CHEAP
+        cost, slowest = total_cost(statements), max(map(cost_of, statements), default=0)
+        is_cheap = cost <= CHEAP and slowest < DIVISION and producer.inside == EffectSummary()
+        is_free = is_cheap and not loads
         for operand, (_, runs) in zip(seen, places, strict=True):
             own_loops = producer.writes[0].operand.loops
             moving = [r for r, loop in zip(runs, own_loops, strict=True) if loop is not None]
             loops = {operand.loops[run.axis] for run in moving if run.axis is not None}
             if not is_free and not loops.issuperset(range(nest.rank)):
                 return "it is broadcast"
-            is_whole = all(run.size is None and not run.is_stretched for run in moving)
+            is_whole = all(run.size is None and not run.is_broadcast for run in moving)
             is_once = len(seen) == 1 and not others and len(loops - {None}) == len(moving)
             if producer.inside.events and not (is_whole and is_once):
                 return "it may raise"
         if others:
             streams = sum(producer.spans(read.operand) for read in loads)
             can_share = all(isinstance(op, OPEN) and op.parent is nest.op.parent for op in others)
-            is_cheap = cost <= CHEAP and self.shared_cost + cost <= 2 * CHEAP and streams <= 1
+            is_cheap = is_cheap and self.shared_cost + cost <= 2 * CHEAP and streams <= 1
             is_stored = producer.op.outputs[0] in self.stored and not is_free
             if is_stored or not (self.is_thorough and can_share and is_cheap):
                 return "it is used more than once"
-        if (len(seen) - 1) * (cost + len(loads)) > MAX_REPEATED * self.is_thorough:
+        budget = MAX_REPEATED if self.is_thorough and slowest < LONG_DIVISION else 0
+        if (len(seen) - 1) * (cost + len(loads) + len(producer.inside.reads)) > budget:
             return "each element is used several times"
         return None
 
     def order_objection(self, producer: Nest) -> str | None:
         nest, motion, events = self.nest, self.motion, producer.inside.events
-        if not motion.can_delay(producer.inputs_footprint(), producer.op, nest.op):
+        if not motion.can_delay(producer.input_effects(), producer.op, nest.op):
             return "it must be computed before what follows it"
         if events and not may_interleave(events, nest.inside.events):
             return "it may raise"
@@ -267,14 +271,14 @@ class _Consumer:
 
     def courses(self, producer: Nest, seen: Operand) -> list[Course]:
         temporary, own_loops = producer.writes[0].operand
-        runs = self.motion.places.of(seen.buffer).runs
+        runs = self.motion.slices.of(seen.buffer).ranges
         found = []
         for axis in map(own_loops.index, range(producer.rank)):
             run = runs[axis]
             size = memref.extent(temporary, axis) if run.size is None else run.size
             loop = None if run.axis is None else seen.loops[run.axis]
-            is_stretched = run.is_stretched and loop is not None
-            target = memref.extent(seen.buffer, run.axis or 0) if is_stretched else None
+            is_broadcast = run.is_broadcast and loop is not None
+            target = memref.extent(seen.buffer, run.axis or 0) if is_broadcast else None
             found.append(Course(loop, run, size, target))
         return found
 
@@ -309,9 +313,8 @@ def _index(course: Course) -> Value:
     """Build the producer's counter from the consumer's."""
     own = counter(course.loop)
     if course.stretched_to is not None:
-        is_one = arith.CmpI("eq", as_value(course.size), as_value(1)).result
-        own = arith.Select(is_one, arith.constant(0, index), own).result
-    return build_index(course.run.start + course.run.step * Polynomial.of(own))
+        own = (Expr(course.size) == 1).select(0, own).value
+    return build_form(course.run.start + course.run.step * Form.of(own)).value
 
 
 def _seen_along(source: Operand, courses: Sequence[Course]) -> Operand:
@@ -331,8 +334,8 @@ def _span(buffer: Value, axis: int, course: Course | None) -> tuple[Index, Index
     if course is None or course.run.size is None:
         return 0, memref.extent(buffer, axis), 1
     # The offset stays a value, since a number might be out of bounds for the type.
-    step = 1 if course.run.step.constant == 1 else build_index(course.run.step)
-    return build_index(course.run.start), course.size, step
+    step = 1 if course.run.step.constant == 1 else build_form(course.run.step).value
+    return build_form(course.run.start).value, course.size, step
 
 
 def _stretched(buffer: Value, sizes: Sequence[Index | None]) -> Value:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from dialects import arith, linalg, memref, scf
-from dialects.analysis.views import accessors, keeps_no_reference, origin
+from dialects import linalg, memref, scf
+from dialects.analysis.accesses import accessors, keeps_no_reference, origin
+from dialects.analysis.order import follows, precedes
+from dialects.arith.expr import Expr
 from dialects.py.attributes import PARALLEL
-from dialects.transforms.fusion.motion import Motion, follows, precedes
+from dialects.transforms.fusion.motion import Motion
 from dialects.transforms.fusion.nests import Nest
 from dialects.transforms.fusion.targets import allocate_like
 from ir import builder
@@ -80,8 +82,9 @@ def _claim_carried(loop: scf.For, dying: Value, new: Value) -> bool:
             return False
         with builder.before(loop):
             # A loop that does not run must give the very array that it started with.
-            runs = arith.CmpI("slt", loop.lower, loop.upper).result
-            (own,) = scf.if_else(runs, lambda: _copy_of(first), lambda: first)
+            (own,) = scf.if_else(
+                Expr(loop.lower) < loop.upper, lambda: _copy_of(first), lambda: first
+            )
         loop.inits = [own if n == position else value for n, value in enumerate(loop.inits)]
     return True
 
@@ -90,7 +93,7 @@ def _may_change(loop: scf.For, buffer: Value) -> bool:
     """Whether the loop may write an array, by any name, so that a copy cannot stand for it."""
     *_, module = loop.ancestors()
     motion = Motion(module)
-    work = motion.footprint(loop)
+    work = motion.effects(loop)
     return work.is_unknown or motion.any_overlap([buffer], work.writes)
 
 

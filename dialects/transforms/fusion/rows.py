@@ -14,12 +14,16 @@ import operator
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from dialects import arith, linalg, memref, py, scf
+from dialects import arith, linalg, memref, py
+from dialects.analysis.effects import summarize
+from dialects.analysis.order import in_order
 from dialects.analysis.overlap import item_size
+from dialects.arith.expr import Expr
 from dialects.py.attributes import ROWS
+from dialects.scf.builders import for_range
 from dialects.shaped.extents import declared_extents
-from dialects.shaped.mixed import Index, as_value
-from dialects.transforms.fusion.motion import Motion, footprint_of, in_order
+from dialects.shaped.mixed import Index
+from dialects.transforms.fusion.motion import Motion
 from dialects.transforms.fusion.nests import Nest, Operand, is_memref
 from ir import builder
 from ir.attributes import UNIT
@@ -82,7 +86,7 @@ class _Chain:
                 break
             if not self.fits(nest):
                 continue
-            if not self.motion.can_delay(footprint_of(self.members), self.last, nest.op):
+            if not self.motion.can_delay(summarize(self.members), self.last, nest.op):
                 break
             self.members[nest.op], self.last, reach = nest, nest.op, count
         return reach
@@ -90,7 +94,7 @@ class _Chain:
     def extend_backwards(self, earlier: Sequence[Nest]) -> None:
         misses = 0
         for nest in reversed(earlier[-3 * MAX_CHAIN :]):
-            work = self.motion.footprint(nest.op)
+            work = self.motion.effects(nest.op)
             if nest.op in self.members or (
                 self.fits(nest) and self.motion.can_delay(work, nest.op, self.last, self.members)
             ):
@@ -102,12 +106,12 @@ class _Chain:
         """Equal for operands that have the same rows; None unless each row is there once."""
         if sorted(loop for loop in operand.moving() if loop < self.depth) != [*range(self.depth)]:
             return None
-        base, runs = self.motion.places.of(operand.buffer)
+        base, runs = self.motion.slices.of(operand.buffer)
         loops = [None if run.axis is None else operand.loops[run.axis] for run in runs]
         found = {
             (axis, loop, run[1:])
             for axis, (loop, run) in enumerate(zip(loops, runs, strict=True))
-            if loop is not None and loop < self.depth and not run.is_stretched
+            if loop is not None and loop < self.depth and not run.is_broadcast
         }
         return (base, frozenset(found)) if len(found) == self.depth else None
 
@@ -163,33 +167,28 @@ class _Tiling:
     def build(self) -> None:
         chain, seed = self.chain, self.chain.seed
         with builder.before(chain.last, seed.op.location):
-            extents = [as_value(seed.extent(loop)) for loop in range(seed.rank)]
+            extents = [Expr(seed.extent(loop)) for loop in range(seed.rank)]
             rows = extents[: chain.depth]
             heights = _heights(rows, extents[chain.depth :], _widest_item(seed))
-            counts = [arith.CeilDivUI(*pair).result for pair in zip(rows, heights, strict=True)]
-            loop = scf.For(as_value(0), _product(counts), as_value(1), ())
-            loop.set_attribute(ROWS, UNIT)
-            with loop.body:
-                self.locate(loop.variable, counts, heights, rows)
+            counts = [n.udiv(h, round_up=True) for n, h in zip(rows, heights, strict=True)]
+            for number in for_range(0, Expr.product(counts), attributes={ROWS: UNIT}):
+                self.locate(number, counts, heights, rows)
                 for op in in_order(list(chain.members)):
                     self.copy(chain.members[op])
-                scf.Yield(())
         for op in chain.members:
             remark(op.location, "fusion", "done a few rows at a time, with its neighbours")
             op.erase()
 
     def locate(
-        self, number: Value, counts: Sequence[Value], heights: list[Value], rows: list[Value]
+        self, number: Expr, counts: list[Expr], heights: list[Expr], rows: list[Expr]
     ) -> None:
         """Find where the tile with this number starts, and its size."""
         for axis in reversed(range(len(rows))):
-            place = arith.RemUI(number, counts[axis]).result if axis else number
-            number = arith.DivUI(number, counts[axis]).result if axis else number
-            start = arith.MulI(place, heights[axis]).result
-            self.starts.insert(0, start)
-            self.sizes.insert(
-                0, arith.MinSI(heights[axis], arith.SubI(rows[axis], start).result).result
-            )
+            position = number.urem(counts[axis]) if axis else number
+            number = number.udiv(counts[axis]) if axis else number
+            start = position * heights[axis]
+            self.starts.insert(0, start.value)
+            self.sizes.insert(0, heights[axis].min(rows[axis] - start).value)
 
     def copy(self, nest: Nest) -> None:
         parts = [self.part_of(operand) for operand in nest.operands]
@@ -239,16 +238,11 @@ def _widest_item(nest: Nest) -> int:
     return max((item_size(type) or 8 for type in types), default=8)
 
 
-def _heights(rows: list[Value], inner: list[Value], item: int) -> list[Value]:
+def _heights(rows: list[Expr], inner: list[Expr], item: int) -> list[Expr]:
     """How far a tile reaches along each axis that counts rows."""
-    one = as_value(1)
-    room = as_value(TILE_BYTES // item)
-    heights: list[Value] = []
-    for extent in [_product(inner), *rows[:0:-1]]:
-        room = arith.DivUI(room, arith.MaxUI(extent, one).result).result
-        heights.append(arith.MaxUI(room, one).result)
+    room = Expr(TILE_BYTES // item)
+    heights: list[Expr] = []
+    for extent in [Expr.product(inner), *rows[:0:-1]]:
+        room = room.udiv(extent.apply(arith.MaxUI, 1))
+        heights.append(room.apply(arith.MaxUI, 1))
     return heights[::-1]
-
-
-def _product(factors: Sequence[Value]) -> Value:
-    return functools.reduce(lambda a, b: arith.MulI(a, b).result, factors)

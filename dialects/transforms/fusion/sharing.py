@@ -7,16 +7,10 @@ import itertools
 from collections.abc import Hashable
 
 from dialects import linalg, memref
-from dialects.analysis.views import accessors, keeps_no_reference, origin
-from dialects.transforms.fusion.motion import (
-    Footprint,
-    Motion,
-    follows,
-    footprint_of,
-    in_order,
-    peer_of,
-    precedes,
-)
+from dialects.analysis.accesses import accessors, keeps_no_reference, origin
+from dialects.analysis.effects import EffectSummary, summarize
+from dialects.analysis.order import ancestor_in, follows, in_order, precedes
+from dialects.transforms.fusion.motion import Motion
 from ir.affine import AffineDim
 from ir.core import Block, Op, Value
 from ir.interfaces import ViewLike
@@ -34,8 +28,8 @@ def share_results(block: Block, motion: Motion) -> bool:
         is_candidate = (is_mask or not op.is_parallel) and not isinstance(op, linalg.Fill)
         if not is_candidate or (key := _recipe(op, motion)) is None:
             continue
-        twin, sources = known.get(key), [b for b in motion.footprint(op).reads if b is not buffer]
-        if twin is None or not motion.can_delay(Footprint(sources), twin, op):
+        twin, sources = known.get(key), [b for b in motion.effects(op).reads if b is not buffer]
+        if twin is None or not motion.can_delay(EffectSummary(sources), twin, op):
             known[key] = op
             continue
         remark(op.location, "fusion", f"the same as on line {twin.location.line}, so computed once")
@@ -64,8 +58,8 @@ def _writers(buffer: Value, motion: Motion) -> list[Op] | None:
 def _recipe(op: linalg.Structured, motion: Motion) -> Hashable:
     """Equal for ops that give their buffers equal contents for good. None if that is not known."""
     (buffer,) = op.outputs
-    writers, inside = _writers(buffer, motion), footprint_of(op.body)
-    if not writers or inside != Footprint() or any(inner.regions for inner in op.body):
+    writers, inside = _writers(buffer, motion), summarize(op.body)
+    if not writers or inside != EffectSummary() or any(inner.regions for inner in op.body):
         return None
     assert isinstance(buffer.owner, memref.Alloc)
     parts: list[Hashable] = [buffer.type, type(op), *op.properties.items()]
@@ -104,8 +98,8 @@ def drop_copies(block: Block, motion: Motion) -> None:
             not follows(u, op) for u in copy.users if u is not op
         ):
             continue
-        last = in_order(filter(None, (peer_of(user, block) for user in accessors(copy))))[-1]
-        if last.next is not None and motion.can_delay(Footprint([source]), op, last.next):
+        last = in_order(filter(None, (ancestor_in(block, user) for user in accessors(copy))))[-1]
+        if last.next is not None and motion.can_delay(EffectSummary([source]), op, last.next):
             remark(op.location, "buffers", "not copied, since neither array changes")
             op.erase()
             copy.replace_uses(source)

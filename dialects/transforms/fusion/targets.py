@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
-from dialects import arith, linalg, memref, scf
-from dialects.analysis.views import accessors, origin
+from dialects import linalg, memref, scf
+from dialects.analysis.accesses import accessors, origin
+from dialects.analysis.effects import summarize
+from dialects.analysis.order import in_order
+from dialects.arith.expr import Expr
 from dialects.py.attributes import COLD
 from dialects.shaped.extents import declared_extents
 from dialects.shaped.shapes import shapes_agree
-from dialects.transforms.fusion.motion import Motion, footprint_of, in_order
+from dialects.transforms.fusion.motion import Motion
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Block, Op, Value
@@ -23,7 +25,7 @@ def guard_target(op: linalg.Structured, sources: Sequence[Value], motion: Motion
     type = memref.type_of(target)
     with builder.before(op):
         tests = [motion.build_test(target, source) for source in dict.fromkeys(sources)]
-        is_apart = functools.reduce(lambda a, b: arith.AndI(a, b).result, tests)
+        is_apart = Expr.all(tests)
         common = memref.common_type(type, type.replace(layout=None))
         (chosen,) = scf.if_else(
             is_apart,
@@ -59,16 +61,16 @@ def _forward(copy: linalg.Copy, motion: Motion) -> None:
     makers = _makers(temporary, copy)
     if makers is None or motion.may_overlap_itself(target):
         return
-    work = footprint_of(makers)
+    work = summarize(makers)
     others = [buffer for buffer in (*work.reads, *work.writes) if buffer is not temporary]
     if work.events or work.is_unknown or motion.any_overlap([target], others):
         return
-    if not all(motion.can_delay(motion.footprint(op), op, copy, makers) for op in makers):
+    if not all(motion.can_delay(motion.effects(op), op, copy, makers) for op in makers):
         return
     with builder.before(copy):
         view = memref.cast(target, theirs.with_shape(ours.shape))
     for op in makers:
-        # A new op, since the footprint of this one is remembered.
+        # A new op, since the effects of this one is remembered.
         with builder.before(copy, op.location):
             builder.insert(op.clone({temporary: view}))
         op.erase()

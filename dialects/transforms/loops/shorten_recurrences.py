@@ -1,14 +1,13 @@
-"""`pydsl-shorten-recurrences`: in `min(a, b, c)` of integers, take the previous iteration's last.
+"""`pydsl-shorten-recurrences`: reassociate integer minima and maxima to shorten a recurrence.
 
-A dynamic programme's cell waits for the cell before it. The other operands are ready early, so
-combining them first leaves one comparison between cells.
+In dynamic programming, one operand of `min(a, b, c)` comes from the previous iteration. Combining
+the others first leaves a single comparison on the critical path.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from dialects import arith, memref, scf
+from dialects import arith, scf
+from dialects.analysis.accesses import BufferAccess, accesses_of
 from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.core import Op, Value
@@ -57,24 +56,19 @@ def _chain(end: Op) -> tuple[list[Op], list[Value]]:
 
 def _carried_values(loop: scf.For) -> set[Value]:
     """What seems to depend on the iteration before. A wrong guess costs only speed."""
-    stores = [op for op in loop.body.entry if isinstance(op, memref.Store)]
+    accesses = {op: a for op in loop.body.entry for a in accesses_of(op) if a.is_scalar}
+    stores = [access for access in accesses.values() if access.writes]
     found: set[Value] = set(loop.carried)
     for op in loop.body.entry:
-        is_reload = isinstance(op, memref.Load) and any(
-            store.memref is op.memref and _is_beside(op.indices, store.indices, loop)
-            for store in stores
-        )
+        is_reload = op in accesses and any(_is_beside(accesses[op], s, loop) for s in stores)
         if is_reload or not found.isdisjoint(op.operands):
             found.update(op.results)
     return found
 
 
-def _is_beside(read: Sequence[Value], written: Sequence[Value], loop: scf.For) -> bool:
-    """Whether two places differ, but only along axes that the loop moves on."""
-    differing = [a for a, b in zip(read, written, strict=True) if a is not b]
-    return bool(differing) and all(_is_made_in(loop, index) for index in differing)
-
-
-def _is_made_in(loop: scf.For, value: Value) -> bool:
-    owner = value.owner
-    return (owner.parent if isinstance(owner, Op) else owner) is loop.body.entry
+def _is_beside(load: BufferAccess, store: BufferAccess, loop: scf.For) -> bool:
+    """Whether two elements of one buffer differ, but only in indices that the loop computes."""
+    if load.buffer is not store.buffer:
+        return False
+    differing = [a for a, b in zip(load.indices, store.indices, strict=True) if a is not b]
+    return bool(differing) and all(index.block is loop.body.entry for index in differing)

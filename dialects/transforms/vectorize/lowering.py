@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterator
 
 from dialects import func, linalg, memref, py, scf
-from dialects.analysis.aliasing import Aliases, buffers
+from dialects.analysis.accesses import buffers
+from dialects.analysis.aliasing import Aliases
 from dialects.py.attributes import FORK, ROWS
 from dialects.transforms.machine import Machine
 from dialects.transforms.vectorize.body import Body

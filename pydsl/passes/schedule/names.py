@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import Counter
 
 from dialects import arith, linalg, scf
+from dialects.analysis.accesses import view_chain
 from dialects.lowering.linalg_to_loops import lower_to_loops
 from ir import builder
 from ir.core import Op, Value
 from ir.errors import IRError
-from ir.interfaces import ViewLike
 
 
-class Names:
+class LoopNames:
+    """A loop is named after its variable, and those of an array operation after its output."""
+
     def __init__(self, module: Op) -> None:
         self.loops: dict[str, scf.For] = {}
         self.operations: dict[str, linalg.Structured] = {}
@@ -62,6 +64,4 @@ class Names:
 
 def _name_of(buffer: Value) -> str | None:
     """The variable that holds an array, or failing that the array that it is a view of."""
-    while buffer.name is None and (view := ViewLike.of(buffer.owner)) is not None:
-        buffer = view.view_source()
-    return buffer.name
+    return next((view.name for view in view_chain(buffer) if view.name is not None), None)
