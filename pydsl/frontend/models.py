@@ -1,4 +1,4 @@
-"""Data models: which SSA values, its *leaves*, hold a value of each type.
+"""Data models: how a value of each type is flattened to SSA values, its *leaves*, and rebuilt.
 
 Values pass as their leaves into and out of regions and functions.
 """
@@ -55,9 +55,6 @@ class Model:
     def __init_subclass__(cls, of: type[Type]) -> None:
         Model.by_type[of] = cls()
 
-    def leaf_types(self, type: Any) -> list[mlir.Type]:
-        return []
-
     def flatten(self, value: Any, type: Any, when: Flag) -> list[Value]:
         return []
 
@@ -70,7 +67,13 @@ def _model(of: Type) -> Model:
 
 
 def leaf_types(type: Type) -> list[mlir.Type]:
-    return _model(type).leaf_types(type)
+    return [_leaf_type(leaf) for leaf in type.leaves()]
+
+
+def _leaf_type(leaf: Scalar | ArrayType | OpaqueType) -> mlir.Type:
+    if isinstance(leaf, Scalar):
+        return element_type(leaf.dtype)
+    return array_type(leaf) if isinstance(leaf, ArrayType) else leaf.inner
 
 
 def flatten(value: Any, type: Type, when: Flag = True) -> list[Value]:
@@ -93,9 +96,6 @@ def as_flag(condition: Flag) -> Value:
 
 
 class ScalarModel(Model, of=Scalar):
-    def leaf_types(self, type: Scalar) -> list[mlir.Type]:
-        return [element_type(type.dtype)]
-
     def flatten(self, value: Any, type: Scalar, when: Flag) -> list[Value]:
         may_not_fit = isinstance(value, Number) and value.type == INT and type.dtype != INT.dtype
         if may_not_fit and isinstance(when, Value):
@@ -111,9 +111,6 @@ class ScalarModel(Model, of=Scalar):
 
 
 class ArrayModel(Model, of=ArrayType):
-    def leaf_types(self, type: ArrayType) -> list[mlir.Type]:
-        return [array_type(type), *([mlir.i1] if type.writable is None else ())]
-
     def flatten(self, value: Any, type: ArrayType, when: Flag) -> list[Value]:
         wanted, cast = array_type(type), tensor.Cast if type.tensor else memref.Cast
         data = value.value if value.value.type is wanted else cast(value.value, wanted).result
@@ -140,9 +137,6 @@ def _extent(data: Value, axis: int, extent: Any, named: dict[str, Extent]) -> Ex
 
 
 class BundleModel(Model, of=Bundle):
-    def leaf_types(self, type: Bundle) -> list[mlir.Type]:
-        return [leaf for item in type.items for leaf in leaf_types(item)]
-
     def flatten(self, value: Any, type: Bundle, when: Flag) -> list[Value]:
         pairs = zip(items_in(value), type.items, strict=True)
         return [leaf for item, part in pairs for leaf in flatten(item, part, when)]
@@ -160,9 +154,6 @@ class BundleModel(Model, of=Bundle):
 
 class MaybeModel(Model, of=MaybeType):
     """A flag, and leaves that are undefined unless it is set."""
-
-    def leaf_types(self, type: MaybeType) -> list[mlir.Type]:
-        return [mlir.i1, *leaf_types(type.inner)]
 
     def flatten(self, value: Any, type: MaybeType, when: Flag) -> list[Value]:
         if value is UNBOUND:
@@ -187,9 +178,6 @@ class OptionalModel(MaybeModel, of=OptionalType):
 
 
 class OpaqueModel(Model, of=OpaqueType):
-    def leaf_types(self, type: OpaqueType) -> list[mlir.Type]:
-        return [type.inner]
-
     def flatten(self, value: Any, type: OpaqueType, when: Flag) -> list[Value]:
         return [value.value]
 

@@ -16,6 +16,7 @@ import numpy as np
 from ir import types as mlir
 from ir.core import Value
 from pydsl.language.types import (
+    BOOL,
     SCALARS,
     ArrayType,
     Bundle,
@@ -129,6 +130,9 @@ class OpaqueType(Type):
     def __str__(self) -> str:
         return str(self.detail or self.inner)
 
+    def leaves(self) -> list[Any]:
+        return [self]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Opaque(Single):
@@ -191,6 +195,9 @@ class OrNone(Aggregate):
 @dataclass(frozen=True)
 class MaybeType(Type):
     inner: Type
+
+    def children(self) -> tuple[Type, ...]:
+        return BOOL, self.inner
 
     def map(self, change: Callable[[Type], Type]) -> Type:
         return MaybeType(self.inner.map(change))

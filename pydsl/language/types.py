@@ -1,8 +1,8 @@
 """The types of the values that kernels take, compute and return.
 
 A type says how it joins another, how its values pass between Python and native code, and how it is
-written to the cache. It needs no compiler: which SSA values hold it is said by its data model, in
-`frontend/models.py`. The types here are the core ones; `pydsl/datatypes` has the others.
+written to the cache. It needs no compiler: what emits ops is its data model (`frontend/models.py`).
+The types here are the core ones; `pydsl/datatypes` has the others.
 """
 
 from __future__ import annotations
@@ -83,7 +83,7 @@ class Type:
         return change(self)
 
     def leaves(self) -> list[Scalar | ArrayType]:
-        """The numbers and arrays as which a value passes to and from native code."""
+        """The numbers and arrays that hold a value: one SSA value each, or some words of a call."""
         return [leaf for child in self.children() for leaf in child.leaves()]
 
     def join(self, other: Self, lattice: Lattice) -> Type | None:

@@ -1,4 +1,4 @@
-"""`Vector` values, as ops of the vector dialect."""
+"""`Vector` values, as ops of the vector dialect, which is imported only when a rule needs it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from dialects import arith, memref, vector
+from dialects import arith, memref
 from ir import types as mlir
 from ir.core import Value
 from pydsl.errors import CompileError
@@ -63,6 +63,8 @@ for _cls, _names in ((VectorType, "splat load"), (Vector, "store fma sum min max
 
 @rule(VectorType.splat)
 def _splat(type: VectorType, number: Any) -> Opaque:
+    from dialects import vector
+
     element = convert(call(type.dtype.type, number), type.dtype)
     return _wrap(pure(vector.Broadcast(element, _mlir_type(type))), type)
 
@@ -99,6 +101,8 @@ def _negate(lanes: Opaque) -> Opaque:
 
 @rule(Vector.fma)
 def _fma(lanes: Opaque, factor: Any, addend: Any) -> Opaque:
+    from dialects import vector
+
     type = lanes.detail
     if type.dtype.kind != "f":
         return _combine(operator.add, _combine(operator.mul, lanes, factor), addend)
@@ -106,6 +110,8 @@ def _fma(lanes: Opaque, factor: Any, addend: Any) -> Opaque:
 
 
 def _reduce(kinds: dict[str, str], lanes: Opaque) -> Number:
+    from dialects import vector
+
     dtype = lanes.detail.dtype
     return Number(pure(vector.Reduction(kinds[dtype.kind], lanes.value)), Scalar(dtype))
 
@@ -116,6 +122,8 @@ for _reduction, _kinds in _REDUCTIONS.items():
 
 @rule(operator.getitem, when=_is_vector)
 def _lane(lanes: Opaque, lane: Any) -> Number:
+    from dialects import vector
+
     count = facts.index_value(lanes.detail.lanes)
     position = checked_position(facts.index_value(as_index(lane)), count, "no such lane")
     # The remainder changes nothing that passed the check, and keeps a failing constant valid.
@@ -151,6 +159,8 @@ def _each_position(start: Value, type: VectorType) -> list[Value]:
 
 @rule(VectorType.load)
 def _load(type: VectorType, array: Any, *index: Any) -> Opaque:
+    from dialects import vector
+
     row, start = _locate(array, index, type)
     if _is_contiguous(row):
         return _wrap(vector.Load(row.value, [start], _mlir_type(type)).result, type)
@@ -160,6 +170,8 @@ def _load(type: VectorType, array: Any, *index: Any) -> Opaque:
 
 @rule(Vector.store)
 def _store(lanes: Opaque, array: Any, *index: Any) -> None:
+    from dialects import vector
+
     row, start = _locate(array, index, lanes.detail)
     require_writable(row)
     if _is_contiguous(row):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from dialects import arith
-from ir import types as mlir
 from ir.core import Value
+from ir.types import i64
 from pydsl.datatypes.enums import EnumType
 from pydsl.frontend import facts, lattice, models, registry
 from pydsl.frontend.context import call, constant, pure
@@ -37,12 +37,9 @@ class EnumValue(Single):
 
 
 class EnumModel(Model, of=EnumType):
-    def leaf_types(self, type: EnumType) -> list[mlir.Type]:
-        return [mlir.i64]
-
     def flatten(self, value: Any, type: EnumType, when: Flag) -> list[Value]:
         is_member = isinstance(value, enum.Enum)
-        return [constant(list(type.cls).index(value), mlir.i64) if is_member else value.value]
+        return [constant(list(type.cls).index(value), i64) if is_member else value.value]
 
     def unflatten(self, type: EnumType, leaves: Iterator[Value], named: Extents) -> Any:
         return EnumValue(next(leaves), type.cls)
@@ -124,7 +121,7 @@ def member_with_value(cls: type[enum.Enum], value: Any) -> Any:
         found = lattice.select(matches, True, found)
         place = lattice.select(matches, position, place)
     require(truth(found), ValueError, f"{{}} is not a valid {cls.__qualname__}", value)
-    return EnumValue(place.value if isinstance(place, Number) else constant(place, mlir.i64), cls)
+    return EnumValue(place.value if isinstance(place, Number) else constant(place, i64), cls)
 
 
 def _construct(cls: type, *args: Any) -> Any:

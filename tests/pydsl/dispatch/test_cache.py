@@ -157,7 +157,7 @@ def test_each_schedule_and_option_has_its_own_entry(tmp_path, monkeypatch):
 
 WRITER = """
 import sys
-from pydsl.runtime import cache
+from pydsl.dispatch import cache
 image = sys.argv[1].encode() * 100_000
 for turn in range(60):
     cache.write("key", "code", cache.Cached({}, image))

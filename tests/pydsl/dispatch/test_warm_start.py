@@ -50,3 +50,19 @@ def test_the_cache_serves_a_new_process_until_anything_changes(tmp_path):
     (tmp_path / "helpers.py").write_text(HELPERS.replace("x * by", "x + by"))
     assert run_script(tmp_path) == ["13.0", "6", "True"]
     assert run_script(tmp_path, MAIN.replace("OFFSET = 1", "OFFSET = 2")) == ["14.0", "6", "True"]
+
+
+SCALAR = """
+import sys
+import pydsl
+
+@pydsl.compile(cache=False)
+def successor(x):
+    return x + 1
+
+print(successor(1), "dialects.vector" in sys.modules, "fractions" in sys.modules)
+"""
+
+
+def test_a_scalar_kernel_does_not_import_what_vectors_need(tmp_path):
+    assert run_script(tmp_path, SCALAR) == ["2", "False", "False"]
