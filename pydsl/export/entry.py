@@ -13,24 +13,16 @@ from dialects.py import escape
 from ir.builtin import Module
 from ir.core import Value
 from ir.types import Type, f16, i16, i32, i64
-from pydsl.datatypes.enums import EnumType
 from pydsl.dispatch.plans import words_of
 from pydsl.export.data import DataEmitter, Row, extending
 from pydsl.export.failures import refusal
 from pydsl.export.header import refused
 from pydsl.export.interface import CInterface, Leaf, leaves_of
 from pydsl.export.variants import Variant
-from pydsl.frontend.models import leaf_types
+from pydsl.frontend.mlir_types import element_type
 from pydsl.language.types import ArrayType, Scalar
-from pydsl.runtime.library.standalone import (
-    FREE,
-    NUMBER,
-    EqualityRecord,
-    FunctionRecord,
-    ItemRecord,
-    VariantRecord,
-)
-from pydsl.runtime.words import WORD
+from pydsl.runtime.library import standalone
+from pydsl.runtime.library.standalone import FREE, NUMBER, ItemRecord, VariantRecord
 
 _VARIANT = llvm.FunctionType(i32, [llvm.ptr] * 3)
 
@@ -71,7 +63,7 @@ def _define_entry(data: DataEmitter, interface: CInterface, variants: Sequence[V
 def _passed_as(leaf: Leaf) -> Type:
     if not leaf.is_by_value:
         return llvm.ptr
-    type = stored_type(leaf_types(leaf.type)[0])
+    type = stored_type(element_type(leaf.type.dtype))
     return i16 if type is f16 else type
 
 
@@ -84,11 +76,8 @@ def _embed(data: DataEmitter, array: np.ndarray[Any, Any], type: ArrayType) -> V
 
 
 def _function(data: DataEmitter, interface: CInterface, variants: Sequence[Variant]) -> Value:
-    embedded = [
-        Leaf("global", ArrayType(type.dtype, array.shape))
-        for array, type in variants[0].global_arrays
-    ]
-    arguments = [*interface.arguments, *embedded]
+    embedded = [ArrayType(type.dtype, array.shape) for array, type in variants[0].global_arrays]
+    arguments = [*interface.arguments, *(Leaf("global", type, type) for type in embedded)]
     written = iter(variants[0].written)
     rows = [
         _argument(data, leaf, isinstance(leaf.type, ArrayType) and next(written))
@@ -97,6 +86,7 @@ def _function(data: DataEmitter, interface: CInterface, variants: Sequence[Varia
     for row in rows[len(interface.arguments) :]:
         row["is_embedded"] = 1
     equalities = list(_equalities(data, arguments))
+    entries = [_variant(data, number, variant) for number, variant in enumerate(variants)]
     arrays = refused(variants[-1].accepts)
     function: Row = {
         "arguments": data.records(ItemRecord, rows),
@@ -104,19 +94,17 @@ def _function(data: DataEmitter, interface: CInterface, variants: Sequence[Varia
         "argument_words": sum(words_of(leaf.type) for leaf in arguments),
         "result_count": len(interface.results),
         "result_words": max(words_of(variant.program.result) for variant in variants),
-        "equalities": data.records(EqualityRecord, equalities),
+        "equalities": data.records(standalone.EqualityRecord, equalities),
         "equality_count": len(equalities),
-        "variants": data.records(
-            VariantRecord, [_variant(data, *pair) for pair in enumerate(variants)]
-        ),
+        "variants": data.records(VariantRecord, entries),
         "variant_count": len(variants),
         "unsupported": refusal(data, TypeError, f"{interface.name} cannot take {arrays}"),
     }
-    return data.records(FunctionRecord, [function])
+    return data.records(standalone.FunctionRecord, [function])
 
 
 def _variant(data: DataEmitter, number: int, variant: Variant) -> Row:
-    results = [_layout(leaf) for leaf in leaves_of("", variant.program.result)]
+    results = [_layout(leaf.type) for leaf in leaves_of("", variant.program.result)]
     return {
         "accepts": variant.accepts,
         "code": data.declare(variant_symbol(number), _VARIANT),
@@ -124,26 +112,23 @@ def _variant(data: DataEmitter, number: int, variant: Variant) -> Row:
     }
 
 
-def _layout(leaf: Leaf) -> Row:
-    type = leaf.type
-    return {
-        "rank": type.ndim if isinstance(type, ArrayType) else NUMBER,
-        "size": WORD if isinstance(type, EnumType) else type.dtype.itemsize,
-        "words": words_of(type),
-    }
+def _layout(type: Scalar | ArrayType) -> Row:
+    rank = type.ndim if isinstance(type, ArrayType) else NUMBER
+    return {"rank": rank, "size": type.dtype.itemsize, "words": words_of(type)}
 
 
 def _argument(data: DataEmitter, leaf: Leaf, is_written: bool) -> Row:
-    name, type = _literal(leaf.name), leaf.type
+    name, type = escape(leaf.name), leaf.type
+    if cases := leaf.holds.case_names():
+        message = f"`{name}` is {{0}}, which is no {escape(str(leaf.holds))}"
+        site = refusal(data, ValueError, message, 1)
+        return _layout(type) | {"cases": len(cases), "invalid": site}
     if isinstance(type, Scalar):
-        return _layout(leaf) | {"invalid": refusal(data, TypeError, f"`{name}` is null")}
-    if isinstance(type, EnumType):
-        site = refusal(data, ValueError, f"`{name}` is {{0}}, which is no {_literal(type)}", 1)
-        return _layout(leaf) | {"members": len(type.cls), "invalid": site}
+        return _layout(type) | {"invalid": refusal(data, TypeError, f"`{name}` is null")}
     shape = ", ".join(f"{{{axis}}}" for axis in range(type.ndim))
     misfit = f"`{name}` must be {type}, not of shape ({shape}{',' * (type.ndim == 1)})"
     invalid = f"`{name}` is null or unaligned, or its extents are negative or too big"
-    return _layout(leaf) | {
+    return _layout(type) | {
         "alignment": type.dtype.alignment,
         "extents": data.words([e if isinstance(e, int) else FREE for e in type.shape]),
         "is_written": int(is_written),
@@ -157,17 +142,13 @@ def _argument(data: DataEmitter, leaf: Leaf, is_written: bool) -> Row:
 def _equalities(data: DataEmitter, arguments: Sequence[Leaf]) -> Iterator[Row]:
     firsts: dict[str, tuple[int, str]] = {}
     start = 0
-    for name, type in arguments:
+    for name, type, _ in arguments:
         for word, extent in enumerate(getattr(type, "shape", ()), start + 3):
             if isinstance(extent, str):
                 first, holder = firsts.setdefault(extent, (word, name))
                 message = "{} is {{0}} in `{}`, but {{1}} in `{}`"
-                message = message.format(*map(_literal, (extent, holder, name)))
+                message = message.format(*map(escape, (extent, holder, name)))
                 if first != word:
                     site = refusal(data, TypeError, message, 2)
                     yield {"first": first, "second": word, "site": site}
         start += words_of(type)
-
-
-def _literal(thing: object) -> str:
-    return escape(str(thing))

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from pydsl.backend.target import CpuTarget
-from pydsl.datatypes.enums import EnumType
 from pydsl.export.failures import STATUSES
 from pydsl.export.interface import CInterface, Leaf, escaped, is_reserved
 from pydsl.language.types import DTYPES, ArrayType
@@ -161,17 +160,14 @@ def _element(dtype: np.dtype[Any]) -> str:
 
 
 def _c_type(leaf: Leaf) -> str:
-    match leaf.type:
-        case EnumType():
-            return "int64_t"
-        case ArrayType(dtype, shape):
-            return f"pydsl_{_SHORT_NAMES[dtype]}_{len(shape)}d"
+    if isinstance(leaf.type, ArrayType):
+        return f"pydsl_{_SHORT_NAMES[leaf.type.dtype]}_{leaf.type.ndim}d"
     return _element(leaf.type.dtype)
 
 
 def _remark(leaf: Leaf) -> str:
     if not isinstance(leaf.type, ArrayType) or leaf.name.startswith("result"):
-        return _harmless(str(leaf.type))
+        return _harmless(str(leaf.holds))
     extents = ", ".join(":" if extent is None else str(extent) for extent in leaf.type.shape)
     return _harmless(f"{leaf.type.dtype}[{extents}]{', C-contiguous' * leaf.type.tensor}")
 
@@ -182,9 +178,8 @@ def _definitions(interface: CInterface, leaves: list[Leaf]) -> Iterator[str]:
     for leaf in leaves:
         if isinstance(leaf.type, ArrayType):
             yield _once(_c_type(leaf), _array_definition(_c_type(leaf), leaf.type))
-        elif isinstance(leaf.type, EnumType):
-            prefix = f"{interface.name}_{leaf.type.cls.__name__}"
-            members = _names([f"{prefix}_{member.name}" for member in leaf.type.cls])
+        elif cases := leaf.holds.case_names():
+            members = _names([f"{interface.name}_{leaf.holds}_{case}" for case in cases])
             yield f"enum {{ {', '.join(members)} }};"
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import ctypes.util
 import dataclasses
+import functools
 import inspect
 import re
 from collections.abc import Iterator
@@ -12,7 +13,6 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import NamedTuple
 
-from pydsl.datatypes.enums import EnumType
 from pydsl.errors import UsageError
 from pydsl.language.annotations import declared_types
 from pydsl.language.types import ArrayType, Bundle, OptionalType, Scalar, Type
@@ -34,14 +34,17 @@ _RESERVED = frozenset(
 
 
 class Leaf(NamedTuple):
+    """A parameter of the C function."""
+
     name: str
-    type: Scalar | ArrayType | EnumType
+    type: Scalar | ArrayType
+    holds: Type
+    """The kernel's type that it represents."""
 
     @property
     def is_by_value(self) -> bool:
         """How an argument is passed. Platforms differ on how they would pass the others."""
-        is_complex = isinstance(self.type, Scalar) and self.type.kind == "c"
-        return not is_complex and not isinstance(self.type, ArrayType)
+        return isinstance(self.type, Scalar) and self.type.kind != "c"
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,10 @@ def leaves_of(name: str, type: Type) -> Iterator[Leaf]:
     if isinstance(type, Bundle):
         for key, item in zip(type.names or range(len(type.items)), type.items, strict=True):
             yield from leaves_of(f"{name}_{key}", item)
-    elif isinstance(type, Scalar | ArrayType | EnumType):
-        yield Leaf(name, type)
+    else:
+        # C is not told whether an array is writable.
+        parts = [type] if isinstance(type, ArrayType) else type.leaves()
+        yield from (Leaf(name, part, type) for part in parts)
 
 
 def with_annotations(function: FunctionType, types: tuple[Type, ...]) -> tuple[Type, ...]:
@@ -81,28 +86,22 @@ def with_annotations(function: FunctionType, types: tuple[Type, ...]) -> tuple[T
     declared = declared_types(function)
     names = inspect.signature(function, follow_wrapped=False).parameters
     return tuple(
-        _narrowed(name, wanted, given)
+        given.map(functools.partial(_narrowed, name, wanted))
         if isinstance(wanted := declared.get(name), ArrayType)
         else given
         for name, given in zip(names, types, strict=True)
     )
 
 
-def _narrowed(name: str, declared: ArrayType, given: Type) -> Type:
-    if isinstance(given, Bundle):
-        items = tuple(_narrowed(name, declared, item) for item in given.items)
-        return dataclasses.replace(given, items=items)
+def _narrowed(name: str, wanted: ArrayType, given: Type) -> Type:
     if not isinstance(given, ArrayType | Scalar):
         return given
-    if isinstance(given, ArrayType) and (given.dtype, given.ndim) == (
-        declared.dtype,
-        declared.ndim,
-    ):
-        pairs = list(zip(declared.shape, given.shape, strict=True))
+    if isinstance(given, ArrayType) and (given.dtype, given.ndim) == (wanted.dtype, wanted.ndim):
+        pairs = list(zip(wanted.shape, given.shape, strict=True))
         if all(None in pair or pair[0] == pair[1] for pair in pairs):
             shape = tuple(other if extent is None else extent for extent, other in pairs)
-            return dataclasses.replace(declared, shape=shape)
-    raise UsageError(f"--args gives `{name}` a type that its annotation, {declared}, does not fit")
+            return dataclasses.replace(wanted, shape=shape)
+    raise UsageError(f"--args gives `{name}` a type that its annotation, {wanted}, does not fit")
 
 
 def escaped(name: str) -> str:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -53,7 +52,8 @@ def compile_variants(
     serial = dataclasses.replace(settings, threads=1)
 
     def translate(accepts: int) -> Compilation:
-        source = Compilation(function, tuple(_loosened(type, accepts) for type in types), serial)
+        loosen = functools.partial(_loosened, accepts)
+        source = Compilation(function, tuple(type.map(loosen) for type in types), serial)
         source.pipeline = dataclasses.replace(source.pipeline, target=target)
         return source
 
@@ -79,9 +79,8 @@ def _variant(source: Compilation, accepts: int) -> Variant:
     return Variant(accepts, source.program, source.written(), unit)
 
 
-def _loosened(type: Type, accepts: int) -> Type:
-    if isinstance(type, Bundle):
-        return dataclasses.replace(type, items=tuple(_loosened(t, accepts) for t in type.items))
+def _loosened(accepts: int, type: Type) -> Type:
+    """The type of the arrays with these traits."""
     if not isinstance(type, ArrayType) or type.tensor:
         return type
     prefix = ANY if accepts & UNIT_EXTENTS else "n"
@@ -100,20 +99,13 @@ def _interface_of(program: Program) -> list[object]:
     """All that variants must agree on: the results as C sees them, and the global arrays."""
     results = [_seen_from_c(leaf) for leaf in leaves_of("", program.result)]
     arrays = [id(array) for array, _ in _global_arrays(program)]
-    return [results, list(_constants(program.result)), arrays]
+    constants = [type for type in program.result.walk() if isinstance(type, Constant)]
+    return [results, constants, arrays]
 
 
 def _seen_from_c(leaf: Leaf) -> object:
-    type = leaf.type
+    type = leaf.holds
     return leaf.name, (type.dtype, type.ndim) if isinstance(type, ArrayType) else type
-
-
-def _constants(type: Type) -> Iterator[Constant]:
-    if isinstance(type, Constant):
-        yield type
-    elif isinstance(type, Bundle):
-        for item in type.items:
-            yield from _constants(item)
 
 
 def _check_global_arrays(source: Compilation) -> None:

@@ -86,6 +86,10 @@ class Type:
         """The numbers and arrays that hold a value: one SSA value each, or some words of a call."""
         return [leaf for child in self.children() for leaf in child.leaves()]
 
+    def case_names(self) -> list[str]:
+        """If the type's one leaf is an index, what a C header calls each of its values."""
+        return []
+
     def join(self, other: Self, lattice: Lattice) -> Type | None:
         """The least type that holds the values of both, if there is one."""
         return self if self == other else None

@@ -49,13 +49,10 @@ def _heading(memref: MemRefView) -> str:
 
 
 def _data(array: Array, rank: int) -> str:
-    if array.ndim == 1:
-        items = [chr(item & 0xFF) if array.dtype == np.int8 else _number(item) for item in array]
-    else:
-        items = [_data(row, rank) for row in array]
     indent = " " * (rank - array.ndim + 1)
     if array.ndim > 1:
-        return "[" + f", \n{indent}".join(items) + "]"
+        return "[" + f", \n{indent}".join(_data(row, rank) for row in array) + "]"
+    items = [chr(item & 0xFF) if array.dtype == np.int8 else _number(item) for item in array]
     return "[" + f", {indent}".join(items) + "]"
 
 

@@ -35,6 +35,9 @@ class EnumType(Datatype):
     def leaves(self) -> list[Scalar | ArrayType]:
         return [INT]
 
+    def case_names(self) -> list[str]:
+        return [member.name for member in self.cls]
+
     def unbox(self, plan: Marshaller, value: Any) -> None:
         indices = {id(member): index for index, member in enumerate(self.cls)}
         INT.unbox(plan, plan.convert(value, lambda member: indices[id(member)]))

@@ -77,8 +77,8 @@ class ItemRecord(Struct):
     alignment: int
     extents: Words
     """The required extents, each a number or `FREE`."""
-    members: int
-    """For an enum, how many it has."""
+    cases: int
+    """For a number that is an index, how many values it may have."""
     is_written: int
     is_tensor: int
     is_embedded: int
@@ -264,7 +264,7 @@ def _take_arguments(
             return _refuse(context, item.invalid, words)
         if item.rank == NUMBER:
             memcpy(cursor, places[index], item.size)
-            if item.members and (cursor[0] < 0 or cursor[0] >= item.members):
+            if item.cases and (cursor[0] < 0 or cursor[0] >= item.cases):
                 return _refuse(context, item.invalid, cursor)
         else:
             traits |= _take_array(context, item, Words(places[index]), Descriptor(cursor), end)

@@ -182,6 +182,24 @@ def test_a_message_shows_each_type_of_number(tmp_path):
     )
 
 
+def chosen(n: int, mode=Mode.INDEX):
+    return (Mode.DIVIDE if n else mode), (n * 0.5 if n > 0 else None)
+
+
+def test_an_enum_and_an_optional_number_as_results(tmp_path):
+    build(tmp_path, chosen, "")
+    body = r"""
+    int64_t mode;
+    bool present;
+    double half;
+    if (chosen(3, chosen_Mode_RAISE, &mode, &present, &half, 0)) return 1;
+    printf("%d %d %g ", mode == chosen_Mode_DIVIDE, present, half);
+    if (chosen(0, chosen_Mode_RAISE, &mode, &present, &half, 0)) return 2;
+    printf("%d %d", mode == chosen_Mode_RAISE, present);
+    """
+    assert run_c(tmp_path, ["chosen"], body) == b"1 1 1.5 1 0"
+
+
 def squeezed(a):
     return np.squeeze(a)
 
