@@ -1,1 +1,1 @@
-"""Facts about a module that several passes need."""
+"""Analyses: integer ranges, aliasing, memory accesses, dependences, costs and the call graph."""

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from dialects import arith, memref, py, scf
 from dialects.analysis.linear_forms import Form
+from dialects.arith.elementwise import width_of
 from dialects.arith.intervals import ZERO, Interval, transfer
+from dialects.scf.common import ending
 from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
-from ir.types import IntegerType, Type
 
 _ARITHMETIC = (arith.AddI, arith.SubI, arith.MulI)
 
 
-def width_of(type: Type) -> int:
-    return type.width if isinstance(type, IntegerType) else 64
+def alternatives(value: Value) -> Sequence[Value]:
+    """The true and the false value of a select or an `scf.if`; none for other ops."""
+    if isinstance(op := value.owner, scf.If):
+        return [ending(region).operands[value.index] for region in op.regions]
+    return op.operands[1:] if isinstance(op, arith.Select) else ()
 
 
 class Intervals:
@@ -55,7 +60,7 @@ class Intervals:
         return found
 
     def _assume(self, value: Value, found: Interval) -> Interval:
-        # Counters outgrow extents, and are only ever added to.
+        # A loop-carried counter may be far larger than an extent, but is seldom multiplied.
         limit = 1 << 60 if _is_carried(value) else self.limit
         is_derived = isinstance(value.owner, _ARITHMETIC)
         if found.within(Interval(-limit, limit)) or found.low == found.high:
@@ -94,15 +99,12 @@ class Intervals:
             return Interval(known, known) if width_of(value.type) > 1 else None
         if isinstance(owner, scf.For) and self._follows(value):
             return None if owner.unsigned else self._carried(owner, value.index)
-        if isinstance(owner, scf.If) and self._follows(value):
-            first, second = (
-                self.of(_yielded(region.entry)[value.index]) for region in owner.regions
-            )
-            return first.union(second)
+        if isinstance(owner, arith.Select) or (isinstance(owner, scf.If) and self._follows(value)):
+            return Interval.union(*map(self.of, alternatives(value)))
         return self._of_op(owner, value)
 
     def _follows(self, value: Value) -> bool:
-        """A test before the loop cannot name what is in other regions, so those are opaque."""
+        """Whether to look into a region: a test before the loop cannot use values from others."""
         return not self.limit or self.varies(value)
 
     def _of_op(self, op: Op, value: Value) -> Interval | None:
@@ -114,8 +116,6 @@ class Intervals:
             source = op.operands[0]
             found = self.of(source)
             return found if found.low >= 0 else Interval(0, (1 << width_of(source.type)) - 1)
-        if isinstance(op, arith.Select):
-            return self.of(op.operands[1]).union(self.of(op.operands[2]))
         if isinstance(op, py.WrapIndex):
             given = self.of(op.position)
             return given.union(given.plus(self.of(op.extent)))
@@ -129,7 +129,7 @@ class Intervals:
         return None if growth is None else self.of(loop.inits[position]).plus(growth)
 
     def _total_growth(self, loop: scf.For, position: int) -> Interval | None:
-        step = self._growth(_yielded(loop.body.entry)[position], loop.carried[position])
+        step = self._growth(loop.yielded[position], loop.carried[position])
         if step is None or loop.unsigned:
             return None
         trips = self.of(loop.upper).high - self.of(loop.lower).low
@@ -147,8 +147,7 @@ class Intervals:
             for base, change in (op.operands, op.operands[::-1])[: 1 + isinstance(op, arith.AddI)]:
                 if (growth := self._growth(base, start, budget - 1)) is not None:
                     return transfer(type(op), growth, self.of(change))
-        elif isinstance(op, arith.Select | scf.If):
-            sides = op.operands[1:] or [_yielded(r.entry)[value.index] for r in op.regions]
+        elif sides := alternatives(value):
             first, second = (self._growth(side, start, budget / math.sqrt(2)) for side in sides)
             return first and second and first.union(second)
         elif isinstance(op, scf.For):
@@ -156,11 +155,6 @@ class Intervals:
             within = before and self._total_growth(op, value.index)
             return before and within and before.plus(within)
         return None
-
-
-def _yielded(block: Block) -> tuple[Value, ...]:
-    assert block.last is not None
-    return block.last.operands
 
 
 def _is_carried(value: Value) -> bool:

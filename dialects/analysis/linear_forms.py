@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from dialects import arith
 from dialects.arith.elementwise import width_of
 from dialects.arith.expr import Expr
@@ -11,7 +9,7 @@ from dialects.shaped.mixed import Index
 from ir.analysis.polynomials import Polynomial
 from ir.core import Op, Value
 from ir.support.deep import deep
-from ir.types import index
+from ir.types import Type, index
 
 Form = Polynomial[Value]
 
@@ -58,11 +56,8 @@ class LinearForms:
         return expanded if len(expanded.terms) <= self.max_terms else form
 
 
-def _as_index(atom: Value) -> Value:
-    return atom if atom.type is index else arith.IndexCast(atom, index).result
-
-
-def build_form(form: Form, convert: Callable[[Value], Value] = _as_index) -> Expr:
-    """Build a form's value, in the type that `convert` gives to each atom."""
-    terms = [Expr.product([*map(convert, atoms), n]) for atoms, n in form.terms.items() if atoms]
-    return Expr.sum([*terms, form.offset])
+def build_form(form: Form, type: Type = index) -> Expr:
+    """Build a form's value. Its atoms are converted to `type`, as signed."""
+    cast = {atom: arith.resize(atom, type) for atom in form.atoms}
+    terms = [Expr.product([*(cast[a] for a in term), n]) for term, n in form.terms.items() if term]
+    return Expr.sum([*terms, Expr(form.offset, type)])

@@ -51,7 +51,7 @@ def iteration_distance(first: Form, second: Form, varying: Sequence[Value]) -> i
 
 
 class Overlaps:
-    """Answers for one module. New ops do no harm, but after rewiring memrefs, `forget`."""
+    """Overlap of the memrefs of one module. Call `forget` after changing a memref's uses."""
 
     def __init__(self, module: Op) -> None:
         self._module = module
@@ -110,7 +110,7 @@ class Overlaps:
         return self.aliases.may_conflict(a, b)
 
     def _common_axes(self, first: Value, second: Value) -> list[tuple[AxisRange, AxisRange]] | None:
-        """What each takes of each axis, if they view one buffer whose indices never coincide."""
+        """Their ranges along each axis, if both are slices of one buffer with no self-overlap."""
         if not (isinstance(first.type, MemRefType) and isinstance(second.type, MemRefType)):
             return None
         a, b = self.slices.of(first), self.slices.of(second)

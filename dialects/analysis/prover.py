@@ -6,14 +6,15 @@ smallest, again and again, until it is plainly non-negative or nothing in it var
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from typing_extensions import override
 
 from dialects import arith, py, scf
-from dialects.analysis.intervals import Intervals, width_of
+from dialects.analysis.intervals import Intervals, alternatives
 from dialects.analysis.linear_forms import Form, LinearForms
+from dialects.arith.elementwise import width_of
 from dialects.arith.intervals import Interval
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
@@ -33,29 +34,28 @@ class Disjunction(NamedTuple):
 
 Proof = tuple[Form | Disjunction, ...]
 """What must all hold before the loop; a polynomial stands for its being at least 0."""
-Search = Callable[[], Proof | None]
 
 
 class Bounds(NamedTuple):
-    """An atom is bounded by each of these or, if `worst_of`, only by the worst of them."""
+    """Bounds on an atom. Each of them holds or, if `worst_of`, at least one does."""
 
     limits: list[Form]
     worst_of: bool = False
 
 
-def all_of(searches: Iterable[Search]) -> Proof | None:
+def all_of(proofs: Iterable[Proof | None]) -> Proof | None:
     needs: Proof = ()
-    for search in searches:
-        if (proof := search()) is None:
+    for proof in proofs:
+        if proof is None:
             return None
         needs += proof
     return needs
 
 
-def _any_of(searches: Iterable[Search]) -> Proof | None:
+def _any_of(proofs: Iterable[Proof | None]) -> Proof | None:
     found: list[Proof] = []
-    for search in searches:
-        if (proof := search()) == ():
+    for proof in proofs:
+        if proof == ():
             return ()
         if proof is not None and proof not in found:
             found.append(proof)
@@ -145,21 +145,14 @@ class Prover(LinearForms):
             return None
         slope, rest = line
 
-        def through(is_upper: bool) -> Search:
-            return lambda: _any_of(
-                self._substituted(bounds, slope, rest, may_test)
-                for bounds in self._bounds(atom, is_upper)
-            )
+        def within(bounds: Bounds) -> Proof | None:
+            proofs = (self._prove(slope * limit + rest, may_test) for limit in bounds.limits)
+            return all_of(proofs) if bounds.worst_of else _any_of(proofs)
 
         # A line is lowest at one of its ends.
         rise = self.intervals.of_polynomial(slope)
-        return all_of([through(False)] * (rise.high > 0) + [through(True)] * (rise.low < 0))
-
-    def _substituted(self, bounds: Bounds, slope: Form, rest: Form, may_test: bool) -> Search:
-        def at(limit: Form) -> Search:
-            return lambda: self._prove(slope * limit + rest, may_test)
-
-        return lambda: (all_of if bounds.worst_of else _any_of)(map(at, bounds.limits))
+        ends = [False] * (rise.high > 0) + [True] * (rise.low < 0)
+        return all_of(_any_of(map(within, self._bounds(atom, is_upper))) for is_upper in ends)
 
     def _bounds(self, atom: Value, is_upper: bool) -> Iterator[Bounds]:
         for fact in self._facts:
@@ -179,10 +172,8 @@ class Prover(LinearForms):
         elif isinstance(op, py.WrapIndex) and self.intervals.is_exact(arith.AddI, *op.operands):
             given, extent = map(self.form, op.operands)
             yield Bounds([given + extent, given], worst_of=True)
-        elif (
-            isinstance(op, arith.RemUI) and is_upper and self.intervals.of(op.operands[1]).low >= 0
-        ):
-            yield Bounds([self.form(op.operands[1]) - 1])
+        elif isinstance(op, arith.RemUI) and is_upper and self.intervals.of(op.rhs).low >= 0:
+            yield Bounds([self.form(op.rhs) - 1])
         elif isinstance(op, arith.AndI) and is_upper:
             yield Bounds([self.form(v) for v in op.operands if self.intervals.of(v).low >= 0])
         if not is_upper and self.intervals.of(atom).low == 0:
@@ -200,9 +191,8 @@ def _conjuncts(condition: Value, holds: bool) -> list[tuple[Value, bool]]:
             pending += [(operand, holds) for operand in op.operands]
         elif isinstance(op, arith.XOrI) and arith.constant_value(op.operands[1]) == 1:
             pending.append((op.operands[0], not holds))
-        elif isinstance(op, arith.Select | scf.If) and condition.type is i1:
+        elif isinstance(op, Op) and (sides := alternatives(condition)) and condition.type is i1:
             # `a and b` is b where a holds, and false otherwise; `a or b` is its mirror image.
-            sides = op.operands[1:] or [r.entry.last.operands[condition.index] for r in op.regions]  # type: ignore[union-attr]
             for side, other, taken in ((sides[0], sides[1], True), (sides[1], sides[0], False)):
                 if arith.constant_value(other) == (not holds):
                     pending += [(op.operands[0], taken), (side, holds)]

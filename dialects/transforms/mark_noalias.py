@@ -36,12 +36,12 @@ def _is_apart(call: Op, position: int, written: set[int], aliases: Aliases) -> b
     # The callee can reach a global without any argument.
     if not all(isinstance(root, Op | BlockArgument) for root in aliases.roots(passed)):
         return False
-    rivals = [
+    others = [
         operand
         for index, operand in enumerate(call.operands)
         if index != position and (position in written or index in written)
     ]
-    return not any(aliases.may_conflict(passed, rival) for rival in buffers(rivals))
+    return not any(aliases.may_conflict(passed, other) for other in buffers(others))
 
 
 def _mark(function: func.Func, arguments: Iterable[Value]) -> None:

@@ -105,7 +105,7 @@ def _loops_around(op: Op) -> list[Op]:
 
 
 def _hoisting_point(op: memref.Alloc, size: int, loops: list[Op]) -> Op | None:
-    """The outermost loop before which the allocation is possible, and sure to be harmless."""
+    """The outermost loop that the allocation can be hoisted out of, with no risk that it fails."""
     if not op.sizes:
         return loops[-1] if size <= MAX_FRAME else None
     extent, *others = op.sizes
@@ -142,16 +142,9 @@ def _prefer_stack(op: memref.Alloc, capacity: int, size: int) -> None:
         slot = _stack_buffer(op, [capacity * size // (item_size(op.type.element) or 1)])
 
         def on_stack() -> Value:
-            return memref.cast(
-                memref.reinterpret(slot, 0, op.mixed_sizes, _strides(op.mixed_sizes)), op.type
-            )
+            sizes = op.mixed_sizes
+            strides = [Expr.product(sizes[:axis:-1]).folded for axis in range(len(sizes))]
+            return memref.cast(memref.reinterpret(slot, 0, sizes, strides), op.type)
 
         op.replace(scf.if_else(fits, on_stack, lambda: builder.insert(op.clone()).result))
     remark(op.location, "buffers", "kept on the stack when it is small")
-
-
-def _strides(sizes: list[Index]) -> list[Index]:
-    strides: list[Index] = [1]
-    for extent in sizes[:0:-1]:
-        strides.append((Expr(strides[-1]) * extent).folded)
-    return strides[::-1]

@@ -52,7 +52,7 @@ def _passed(terminator: Op, index: int) -> Sequence[Value]:
 
 
 class _Ownership:
-    """One function. A set of owners is an int, in which each has a bit."""
+    """The owners of one function, and their liveness. A set of owners is a bit mask."""
 
     def __init__(self, function: func.Func) -> None:
         self.region = function.body

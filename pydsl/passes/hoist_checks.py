@@ -7,7 +7,6 @@ iteration at which Python would.
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -59,21 +58,14 @@ def _outermost_loops(holder: Op) -> list[scf.For]:
 class _Removal:
     """The checks and wraps that can go from a loop, and what must then hold before it."""
 
-    checks: list[Op] = field(default_factory=list)
-    wraps: list[Op] = field(default_factory=list)
+    ops: list[Op] = field(default_factory=list)
     needs: list[Form | Disjunction] = field(default_factory=list)
     conditions: dict[Value, None] = field(default_factory=dict)
     small: dict[Value, int] = field(default_factory=dict)
 
-    @property
-    def gain(self) -> int:
-        return len(self.checks) + len(self.wraps)
-
     def apply(self) -> None:
-        for check in self.checks:
-            check.erase()
-        for wrap in self.wraps:
-            wrap.replace([wrap.operands[0]])
+        for op in self.ops:
+            op.replace([op.position] if isinstance(op, py.WrapIndex) else [])
 
 
 def _is_candidate(op: Op) -> bool:
@@ -84,7 +76,6 @@ def _find_removal(holder: Op, intervals: Intervals, order: dict[Value, int]) -> 
     removal, prover = _Removal(), Prover(intervals, order)
     for op in filter(_is_candidate, holder.walk()):
         intervals.used = {}
-        is_wrap = isinstance(op, py.WrapIndex)
         if _is_fixed_condition(op, intervals):
             removal.conditions[op.operands[0]] = None
         elif (proof := _prove_needless(op, prover)) is not None:
@@ -92,9 +83,9 @@ def _find_removal(holder: Op, intervals: Intervals, order: dict[Value, int]) -> 
             removal.small |= intervals.used
         else:
             continue
-        (removal.wraps if is_wrap else removal.checks).append(op)
-        if is_wrap:
-            prover.equal[op.result] = op.operands[0]
+        removal.ops.append(op)
+        if isinstance(op, py.WrapIndex):
+            prover.equal[op.result] = op.position
     return removal
 
 
@@ -119,7 +110,7 @@ def _prove_needless(op: Op, prover: Prover) -> Proof | None:
             return None
     else:
         return None
-    return all_of(functools.partial(prover.prove, goal) for goal in goals)
+    return all_of(map(prover.prove, goals))
 
 
 def _in_bounds(prover: Prover, position: Value, extent: Value) -> list[Form]:
@@ -140,14 +131,9 @@ def _version(loop: scf.For, order: dict[Value, int]) -> None:
     candidates = sum(map(_is_candidate, inside))
     best = _Removal()
     for limit in LIMITS:
-        if best.gain < candidates:
-            best = max(
-                best,
-                _find_removal(loop, Intervals(loop, limit), order),
-                key=lambda removal: removal.gain,
-            )
-    if not best.gain:
-        return
+        if len(best.ops) < candidates:
+            found = _find_removal(loop, Intervals(loop, limit), order)
+            best = found if len(found.ops) > len(best.ops) else best
     if best.needs or best.conditions or best.small:
         with builder.before(loop):
             choice = version(loop, _build_precondition(best).value)
@@ -156,22 +142,22 @@ def _version(loop: scf.For, order: dict[Value, int]) -> None:
 
 
 def _build_precondition(removal: _Removal) -> Expr:
-    as_i64 = functools.cache(functools.partial(arith.resize, to=i64))
-
-    def holds(needs: Iterable[Form | Disjunction]) -> Expr:
-        tests = []
-        # Of polynomials that differ by a constant, only the lowest needs testing.
-        lowest: dict[Form, int] = {}
-        for need in dict.fromkeys(needs):
-            if isinstance(need, Disjunction):
-                tests.append(Expr.any([*map(holds, need.proofs)]))
-            else:
-                varying = need - need.offset
-                lowest[varying] = min(need.offset, lowest.get(varying, need.offset))
-        tests += [build_form(varying + offset, as_i64) >= 0 for varying, offset in lowest.items()]
-        return Expr.all(tests)
-
     small = [
-        (Expr(as_i64(v)) + limit).compare("ule", 2 * limit) for v, limit in removal.small.items()
+        (Expr(arith.resize(value, i64)) + limit).compare("ule", 2 * limit)
+        for value, limit in removal.small.items()
     ]
-    return Expr.all([*small, *removal.conditions, holds(removal.needs)])
+    return Expr.all([*small, *removal.conditions, _build_test(removal.needs)])
+
+
+def _build_test(needs: Iterable[Form | Disjunction]) -> Expr:
+    tests = []
+    # Of polynomials that differ by a constant, only the lowest needs testing.
+    lowest: dict[Form, int] = {}
+    for need in dict.fromkeys(needs):
+        if isinstance(need, Disjunction):
+            tests.append(Expr.any([*map(_build_test, need.proofs)]))
+        else:
+            varying = need - need.offset
+            lowest[varying] = min(need.offset, lowest.get(varying, need.offset))
+    tests += [build_form(varying + offset, i64) >= 0 for varying, offset in lowest.items()]
+    return Expr.all(tests)

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, memref, py, scf
+from dialects import arith, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, accesses_of, origin, view_chain
 from dialects.analysis.calls import CallGraph
 from dialects.analysis.cost import cost_of
@@ -48,7 +48,7 @@ class _NestCost(NamedTuple):
 
     op: Op
     rate: int
-    ranges: Sequence[tuple[Value | None, Value]]
+    ranges: tuple[tuple[Value | None, Value], ...]
     traversals: Sequence[tuple[BufferAccess, set[Value]]] = ()
     """The accesses that reach a new element in each iteration, each with its varying operands."""
 
@@ -60,7 +60,12 @@ def insert_polls(module: Module) -> None:
     for name, function in graph.functions.items():
         if PURE in function.attributes:
             continue
-        _PollInserter(function).run()
+        inserter = _PollInserter()
+        for op in [op for op in function.walk_post() if op.regions]:
+            if isinstance(op, scf.For):
+                inserter.visit_for(op)
+            else:
+                inserter.visit(op)
         if name in graph.cycle_heads:
             with builder.at_start(function.body.entry, function.location):
                 py.CheckStack()
@@ -71,18 +76,12 @@ def _poll(work: ExprLike) -> None:
 
 
 class _PollInserter:
-    def __init__(self, function: func.Func) -> None:
-        self.function = function
+    """Visits the ops that have regions, innermost first."""
+
+    def __init__(self) -> None:
         self.forms = LinearForms()
         self.costs: dict[Op, _Unpolled] = {}
         self.nests: dict[Op, list[_NestCost]] = {}
-
-    def run(self) -> None:
-        for op in list(self.function.walk_post()):
-            if isinstance(op, scf.For):
-                self.visit_for(op)
-            elif op.regions:
-                self.visit(op)
 
     def visit(self, op: Op) -> None:
         blocks = [block for region in op.regions for block in region.blocks]
@@ -110,25 +109,20 @@ class _PollInserter:
         body, nests = self.summarize(loop.body.entry)
         trips = loop.trip_count
         if not nests and trips is not None and trips * body.work <= MAX_UNPOLLED:
-            self.costs[loop] = _Unpolled(
-                trips * body.work, body.may_poll, trips > 0 and body.must_poll
-            )
+            must_poll = trips > 0 and body.must_poll
+            self.costs[loop] = _Unpolled(trips * body.work, body.may_poll, must_poll)
             return
         is_plain = not body.may_poll and loop.variable.type is index and not loop.unsigned
         step = arith.constant_int(loop.step)
+        fits_budget = max(step or POLL_BUDGET, body.work) < POLL_BUDGET
         if is_plain and not nests and _is_remainder(loop):
             self.costs[loop] = _Unpolled(body.work)
         elif is_plain and (whole := _whole_nest_costs(loop, body.work, nests, self.forms)):
             self.nests[loop] = whole
-        elif (
-            not is_plain
-            or nests
-            or COLD in loop.attributes
-            or max(step or POLL_BUDGET, body.work) >= POLL_BUDGET
-        ):
-            self.poll_each_iteration(loop, _poll_before_nests(body, nests))
-        else:
+        elif is_plain and not nests and COLD not in loop.attributes and fits_budget:
             self.costs[_strip_mine(loop, body.work, step or 1)] = _Unpolled(1, may_poll=True)
+        else:
+            self.poll_each_iteration(loop, _poll_before_nests(body, nests))
 
     def summarize(self, block: Block) -> tuple[_Unpolled, list[_NestCost]]:
         work, may_poll, must_poll = 1, False, False
@@ -168,7 +162,7 @@ def _copy_costs(op: Op) -> list[_NestCost]:
         return []
     with builder.before(op):
         extents = mixed.as_values(memref.extents(op.operands[1]))
-    return [_NestCost(op, 1, [(None, extent) for extent in extents])]
+    return [_NestCost(op, 1, tuple((None, extent) for extent in extents))]
 
 
 def _is_known_at(nest: _NestCost, op: Op) -> bool:
@@ -182,7 +176,7 @@ def _is_known_at(nest: _NestCost, op: Op) -> bool:
 def _poll_for(nests: Sequence[_NestCost], besides: int) -> None:
     rates: dict[tuple[tuple[Value | None, Value], ...], int] = {}
     for nest in nests:
-        rates[tuple(nest.ranges)] = rates.get(tuple(nest.ranges), 0) + nest.rate
+        rates[nest.ranges] = rates.get(nest.ranges, 0) + nest.rate
     with builder.before(nests[0].op):
         total = Expr(besides)
         for ranges, rate in rates.items():
@@ -200,7 +194,7 @@ def _poll_back_edges(order: Sequence[Block], work: int) -> None:
 
 
 def _is_remainder(loop: scf.For) -> bool:
-    """Whether the loop does what a vector loop just before it left over."""
+    """Whether this is the scalar epilogue of a vector loop."""
     return any(
         isinstance(user, scf.For)
         and user.upper is loop.lower
@@ -220,16 +214,21 @@ def _whole_nest_costs(
         return []
 
     def varying(access: BufferAccess) -> set[Value]:
-        if access.buffer is None or not access.op.name.endswith(("load", "store")):
+        """The operands of a load or a store that advance with the loop's variable."""
+        buffer = access.buffer
+        if buffer is None or not access.op.name.endswith(("load", "store")):
             return set()
-        is_bounded = is_innermost or _is_dense(access.buffer)
-        return _varying(access.buffer, access.indices, loop, forms) if is_bounded else set()
+        views = [view.owner for view in view_chain(buffer, (memref.SubView, memref.Cast))]
+        offsets = [n for op in views if isinstance(op, memref.SubView) for n in op.mixed_offsets]
+        parts = [(buffer, n) for n in offsets] + [(n, n) for n in access.indices]
+        found = {operand for operand, part in parts if loop.variable in forms.form(part).atoms}
+        return found if is_innermost or _is_dense(buffer) else set()
 
     own = (loop.lower, loop.upper)
     step = max(arith.constant_int(loop.step) or 1, 1)
     accesses = (access for op in loop.body.entry for access in accesses_of(op))
     direct = [(access, moved) for access in accesses if (moved := varying(access))]
-    nests = [_NestCost(loop, max(work // step, 1), [own], direct)]
+    nests = [_NestCost(loop, max(work // step, 1), (own,), direct)]
     for nest in inner:
         traversals = [
             (access, operands | moved)
@@ -239,24 +238,14 @@ def _whole_nest_costs(
         bounds = [value for pair in nest.ranges for value in pair if value is not None]
         if not traversals or any(loop.contains(value) for value in bounds):
             return []
-        nests.append(_NestCost(loop, max(nest.rate // step, 1), [own, *nest.ranges], traversals))
+        nests.append(_NestCost(loop, max(nest.rate // step, 1), (own, *nest.ranges), traversals))
     if inner:
         return [nest._replace(traversals=nest.traversals or nests[-1].traversals) for nest in nests]
     return nests if direct else []
 
 
-def _varying(
-    buffer: Value, indices: Sequence[Value], loop: scf.For, forms: LinearForms
-) -> set[Value]:
-    """Those of an access's operands that advance with the loop's variable."""
-    views = (view.owner for view in view_chain(buffer, (memref.SubView, memref.Cast)))
-    offsets = [n for view in views if isinstance(view, memref.SubView) for n in view.mixed_offsets]
-    parts = [(buffer, n) for n in offsets] + [(n, n) for n in indices]
-    return {operand for operand, part in parts if loop.variable in forms.form(part).atoms}
-
-
 def _is_dense(buffer: Value) -> bool:
-    """A stride of 0 lets an array be far larger than memory."""
+    """Whether it has no stride of 0, which would let it be far larger than memory."""
     type = origin(buffer, (memref.SubView, memref.Cast, memref.Transpose)).type
     if not isinstance(type, MemRefType) or not type.is_strided:
         return False

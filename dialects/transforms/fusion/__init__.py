@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from dialects.py.from_upstream import register_pass
-from dialects.transforms.fusion.broadcasts import settle_broadcasts
+from dialects.transforms.fusion.broadcasts import fold_broadcasts
+from dialects.transforms.fusion.code_motion import Motion
+from dialects.transforms.fusion.destinations import forward_copies
+from dialects.transforms.fusion.in_place import overwrite_dying
 from dialects.transforms.fusion.masks import fuse_masks
+from dialects.transforms.fusion.matvec import generalize_matvecs
 from dialects.transforms.fusion.merging import drop_unread, merge_dependents, merge_siblings
-from dialects.transforms.fusion.motion import Motion
 from dialects.transforms.fusion.nests import blocks_of
 from dialects.transforms.fusion.producers import fuse_expressions, fuse_producers, report
-from dialects.transforms.fusion.products import open_products
-from dialects.transforms.fusion.reuse import overwrite_dying
-from dialects.transforms.fusion.rows import fuse_rows
-from dialects.transforms.fusion.sharing import (
+from dialects.transforms.fusion.redundancy import (
     adopt_copied,
     drop_copies,
     share_results,
 )
-from dialects.transforms.fusion.targets import forward_copies
+from dialects.transforms.fusion.row_tiling import fuse_rows
 from ir.core import Op
 from ir.passes.manager import run_passes
 
@@ -28,11 +28,11 @@ def fuse(module: Op) -> None:
     blocks = blocks_of(module)
     for block in blocks:
         adopt_copied(block)
-        open_products(block)
+        generalize_matvecs(block)
     motion = Motion(module)
     for block in blocks:
         drop_unread(block)
-        settle_broadcasts(block, motion)
+        fold_broadcasts(block, motion)
         fuse_expressions(block, motion)
         drop_copies(block, motion)
     for simplify in (share_results, fuse_masks):

@@ -1,29 +1,27 @@
-"""Deciding now the broadcasts that were left to run time, where the extents allow it."""
+"""Makes dynamic broadcasts static, where range analysis bounds the extent by 1."""
 
 from __future__ import annotations
 
 from dialects import linalg, py
 from dialects.shaped.extents import trace_extent
-from dialects.transforms.fusion.motion import Motion
+from dialects.transforms.fusion.code_motion import Motion
 from ir import builder
 from ir.affine import AffineConstant, AffineMap
 from ir.core import Block, Value
 
 
-def settle_broadcasts(block: Block, motion: Motion) -> None:
+def fold_broadcasts(block: Block, motion: Motion) -> None:
     """An axis such as that of `x[:, :1]` is either repeated or empty, so its index is always 0."""
     for op in block:
         if isinstance(op, linalg.Generic) and op.is_parallel:
             for position in range(len(op.inputs)):
-                _settle(op, position, motion)
+                _fold(op, position, motion)
 
 
-def _settle(op: linalg.Generic, position: int, motion: Motion) -> None:
+def _fold(op: linalg.Generic, position: int, motion: Motion) -> None:
     view = op.operands[position].owner
     # The outputs must give each loop its extent.
-    if not isinstance(view, py.Broadcast) or not any(
-        output.is_permutation for output in op.output_maps
-    ):
+    if not isinstance(view, py.Broadcast) or not any(m.is_permutation for m in op.output_maps):
         return
     source, sizes = view.source, list(view.sizes)
     indices = list(op.indexing_maps[position].results)

@@ -1,4 +1,4 @@
-"""Working on `x[mask]` where it lies, instead of packing it into a temporary.
+"""Predication: `x[mask]` is used in place, instead of being packed into a temporary.
 
 A reduction of packed elements becomes one of the whole arrays, which skips the places where the
 mask is false. `y[mask] = f(x[mask])` becomes `y[...] = where(mask, f(x), y)`.
@@ -15,9 +15,9 @@ from dialects.analysis.cost import FUNCTION, total_cost
 from dialects.analysis.effects import EffectSummary
 from dialects.analysis.views import AxisRange
 from dialects.py.attributes import MASKED, PACK, UNPACK
-from dialects.transforms.fusion.motion import Motion
-from dialects.transforms.fusion.nests import Nest, Operand, extents_agree
-from dialects.transforms.fusion.targets import allocate_like
+from dialects.transforms.fusion.code_motion import Motion
+from dialects.transforms.fusion.destinations import allocate_like
+from dialects.transforms.fusion.nests import ArrayRef, OpNest, extents_agree
 from ir import builder
 from ir.affine import AffineMap
 from ir.attributes import StringAttr
@@ -59,7 +59,7 @@ def fuse_masks(block: Block, motion: Motion) -> bool:
     for op in block:
         if unpacking := _packing(op, UNPACK):
             is_changed |= _assign(unpacking, packings, motion)
-        elif (nest := Nest.of(op)) and not nest.is_parallel:
+        elif (nest := OpNest.of(op)) and not nest.is_parallel:
             is_changed |= _reduce(nest, packings, motion)
     for packing in packings.values():
         is_private = isinstance(packing.packed.owner, memref.Alloc)
@@ -73,18 +73,18 @@ def fuse_masks(block: Block, motion: Motion) -> bool:
 def _unpacked(
     buffers: Sequence[Value], user: Op, packings: dict[Value, Packing], motion: Motion
 ) -> list[Packing] | None:
-    """Where whole packed buffers come from, if by one mask, and all is still the same at `user`."""
+    """The packings that made these buffers, if they share a mask and still hold at `user`."""
     found = []
     for buffer in buffers:
-        base, runs = motion.slices.of(buffer)
+        base, ranges = motion.slices.of(buffer)
         packing = packings.get(base)
-        if packing is None or runs != (AxisRange(0),) or not _is_final(packing, motion):
+        if packing is None or ranges != (AxisRange(0),) or not _is_final(packing, motion):
             return None
         if not motion.can_delay(EffectSummary([packing.mask, packing.array]), packing.loop, user):
             return None
         found.append(packing)
     rank = memref.type_of(found[0].mask).rank if found else 0
-    arrays = [Operand(v, tuple(range(rank))) for p in found for v in (p.mask, p.array)]
+    arrays = [ArrayRef(v, tuple(range(rank))) for p in found for v in (p.mask, p.array)]
     return found if len({p.mask for p in found}) == 1 and extents_agree(arrays) else None
 
 
@@ -95,26 +95,26 @@ def _is_final(packing: Packing, motion: Motion) -> bool:
     return all(map(keeps_no_reference, users)) and packing.packed not in map(origin, written)
 
 
-def _is_harmless(nest: Nest) -> bool:
-    """Whether an op over packed elements could just as well be given the others too."""
+def _can_speculate(nest: OpNest) -> bool:
+    """Whether an op over packed elements is safe and cheap to run on the masked-off ones too."""
     if nest.rank != 1 or nest.op.index_ops() or nest.inside != EffectSummary():
         return False
     is_in_order = all(read.operand.loops == (0,) for read in nest.loads)
     return is_in_order and total_cost(nest.statements()) <= MAX_COST
 
 
-def _compute(nest: Nest, elements: Sequence[Value], totals: Sequence[Value]) -> list[Value]:
+def _compute(nest: OpNest, elements: Sequence[Value], accumulators: Sequence[Value]) -> list[Value]:
     """Copy the op's body, for these elements of its loads and outputs."""
     mapping: dict[Any, Any] = {read.element: read.operand.buffer for read in nest.reads}
     mapping.update(zip((read.element for read in nest.loads), elements, strict=True))
-    mapping.update(zip((write.old for write in nest.writes), totals, strict=False))
+    mapping.update(zip((write.old for write in nest.writes), accumulators, strict=False))
     clone_ops(nest.statements(), mapping)
     return [mapping.get(write.new, write.new) for write in nest.writes]
 
 
-def _reduce(nest: Nest, packings: dict[Value, Packing], motion: Motion) -> bool:
+def _reduce(nest: OpNest, packings: dict[Value, Packing], motion: Motion) -> bool:
     op = nest.op
-    if not _is_harmless(nest) or any(write.operand.loops for write in nest.writes):
+    if not _can_speculate(nest) or any(write.operand.loops for write in nest.writes):
         return False
     sources = _unpacked([read.operand.buffer for read in nest.loads], op, packings, motion)
     inputs = [sources[0].mask, *(source.array for source in sources)] if sources else []
@@ -123,8 +123,8 @@ def _reduce(nest: Nest, packings: dict[Value, Packing], motion: Motion) -> bool:
     count, rank = len(inputs) - 1, memref.type_of(inputs[0]).rank
 
     def body(is_chosen: Value, *values: Value) -> list[Value]:
-        totals = values[count:]
-        pairs = zip(_compute(nest, values[:count], totals), totals, strict=True)
+        accumulators = values[count:]
+        pairs = zip(_compute(nest, values[:count], accumulators), accumulators, strict=True)
         return [arith.Select(is_chosen, new, old).result for new, old in pairs]
 
     maps = [AffineMap.identity(rank)] * len(inputs) + [AffineMap(rank, 0, ())] * len(op.outputs)
@@ -136,14 +136,14 @@ def _reduce(nest: Nest, packings: dict[Value, Packing], motion: Motion) -> bool:
 
 def _assign(unpacking: Packing, packings: dict[Value, Packing], motion: Motion) -> bool:
     loop, mask, target, values = unpacking
-    nest = None if values in packings else _formula(unpacking)
+    nest = None if values in packings else _producer(unpacking)
     packed = [values] if nest is None else [read.operand.buffer for read in nest.loads]
     sources = _unpacked(packed, loop, packings, motion)
     if not sources or sources[0].mask is not mask or any(r.is_used for r in loop.results):
         return False
     inputs = [mask, target, *(source.array for source in sources)]
     rank = memref.type_of(mask).rank
-    if not extents_agree(Operand(value, tuple(range(rank))) for value in inputs):
+    if not extents_agree(ArrayRef(value, tuple(range(rank))) for value in inputs):
         return False
 
     def body(is_chosen: Value, old: Value, *elements: Value) -> Value:
@@ -161,12 +161,14 @@ def _assign(unpacking: Packing, packings: dict[Value, Packing], motion: Motion) 
     return True
 
 
-def _formula(unpacking: Packing) -> Nest | None:
+def _producer(unpacking: Packing) -> OpNest | None:
     """The one op that computes the values to assign, which nothing else needs."""
     values = unpacking.packed
     users = [op for op in accessors(values) if not unpacking.loop.contains(op)]
-    nest = Nest.of(users[0]) if len(users) == 1 and isinstance(values.owner, memref.Alloc) else None
-    if nest is None or nest.op.parent is not unpacking.loop.parent or not _is_harmless(nest):
+    nest = (
+        OpNest.of(users[0]) if len(users) == 1 and isinstance(values.owner, memref.Alloc) else None
+    )
+    if nest is None or nest.op.parent is not unpacking.loop.parent or not _can_speculate(nest):
         return None
     is_whole = [write.operand for write in nest.writes] == [(values, (0,))]
     is_earlier = nest.op.is_before(unpacking.loop)

@@ -1,25 +1,25 @@
-"""Running two ops over the same points as one op, with the outputs of both."""
+"""Multi-output fusion: two ops over one iteration space become one, with the outputs of both."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
+from itertools import product
 
 from dialects import arith, linalg, memref
 from dialects.analysis.accesses import accessors, origin
 from dialects.analysis.effects import may_interleave, summarize
-from dialects.transforms.fusion.motion import Motion
+from dialects.transforms.fusion.code_motion import Motion
 from dialects.transforms.fusion.nests import (
+    FUSIBLE,
     MAX_BODY,
     MAX_OPERANDS,
-    OPEN,
-    Nest,
-    Operand,
-    Read,
-    Write,
+    ArrayRef,
+    InputRef,
+    OpNest,
+    OutputRef,
     counter,
     extents_agree,
-    is_in_step,
+    is_same_element,
 )
 from ir import traits
 from ir.core import Block, Op, Value
@@ -29,27 +29,25 @@ MAX_CANDIDATES = 12
 """How many earlier ops each one tries to merge with."""
 MAX_OUTPUTS = 8
 
-Links = Callable[[Nest, Nest], Iterator[tuple[Operand, Operand]]]
+Links = Callable[[OpNest, OpNest], Iterator[tuple[ArrayRef, ArrayRef]]]
 """Gives pairs of an earlier and a later op's operands that make merging them worthwhile."""
 
 
 def merge_dependents(block: Block, motion: Motion) -> bool:
     """Merge an op with one that reads or replaces what it has just written."""
-
-    def links(first: Nest, second: Nest) -> Iterator[tuple[Operand, Operand]]:
-        return itertools.product([write.operand for write in first.writes], second.operands)
-
-    return _sweep(block, motion, links)
+    return _merge_all(
+        block, motion, lambda a, b: product([w.operand for w in a.writes], b.operands)
+    )
 
 
 def merge_siblings(block: Block, motion: Motion) -> bool:
     """Merge reductions that read the same array."""
 
-    def links(first: Nest, second: Nest) -> Iterator[tuple[Operand, Operand]]:
+    def links(first: OpNest, second: OpNest) -> Iterator[tuple[ArrayRef, ArrayRef]]:
         if not first.is_parallel and not second.is_parallel:
             yield from ((a.operand, b.operand) for a in first.loads for b in second.loads)
 
-    return _sweep(block, motion, links)
+    return _merge_all(block, motion, links)
 
 
 def drop_unread(block: Block) -> None:
@@ -81,23 +79,23 @@ def _only_writes(op: Op, buffer: Value) -> bool:
     return not is_read and not (is_updated and len(op.outputs) > 1)
 
 
-def _sweep(block: Block, motion: Motion, links: Links) -> bool:
-    earlier: list[Nest] = []
+def _merge_all(block: Block, motion: Motion, links: Links) -> bool:
+    earlier: list[OpNest] = []
     is_changed = False
-    for op in [op for op in block if isinstance(op, OPEN)]:
-        nest = Nest.of(op)
+    for op in [op for op in block if isinstance(op, FUSIBLE)]:
+        nest = OpNest.of(op)
         position = len(earlier)
         while nest is not None and position > max(len(earlier) - MAX_CANDIDATES, 0):
             position -= 1
             if (merged := _try_merge(earlier[position], nest, motion, links)) is not None:
                 del earlier[position]
-                nest, is_changed = Nest.of(merged), True
+                nest, is_changed = OpNest.of(merged), True
         if nest is not None:
             earlier.append(nest)
     return is_changed
 
 
-def _try_merge(first: Nest, second: Nest, motion: Motion, links: Links) -> Op | None:
+def _try_merge(first: OpNest, second: OpNest, motion: Motion, links: Links) -> Op | None:
     if first.rank != second.rank:
         return None
     orders = (_loop_order(first, *pair, motion) for pair in links(first, second))
@@ -106,7 +104,7 @@ def _try_merge(first: Nest, second: Nest, motion: Motion, links: Links) -> Op | 
         return None
     reads = [read._replace(operand=read.operand.renumbered(loops)) for read in first.reads]
     writes = [write._replace(operand=write.operand.renumbered(loops)) for write in first.writes]
-    moved = Nest(first.op, first.iterators, first.loop_numbers, reads, writes, first.inside)
+    moved = OpNest(first.op, first.iterators, first.loop_numbers, reads, writes, first.inside)
     if not _is_worthwhile(moved, second, loops) or not _may_interleave(moved, second, motion):
         return None
     followers = motion.followers(first.op, second.op)
@@ -121,24 +119,25 @@ def _try_merge(first: Nest, second: Nest, motion: Motion, links: Links) -> Op | 
     return _merge(moved, second, motion)
 
 
-def _loop_order(first: Nest, ours: Operand, theirs: Operand, motion: Motion) -> list[int] | None:
+def _loop_order(
+    first: OpNest, ours: ArrayRef, theirs: ArrayRef, motion: Motion
+) -> list[int] | None:
     """The later op's loop for each of the earlier's, if both run over all of one view."""
     if origin(ours.buffer) is not origin(theirs.buffer) or not first.spans(ours):
         return None
-    a, b = motion.slices.of(ours.buffer), motion.slices.of(theirs.buffer)
-    if a.base is not b.base:
+    (base, a), (other_base, b) = (x.traversal(motion.slices) for x in (ours, theirs))
+    if base is not other_base:
         return None
     order: dict[int | None, int | None] = {}
-    for one, other in zip(a.ranges, b.ranges, strict=True):
+    for (loop, one), (other_loop, other) in zip(a, b, strict=True):
         if one[1:] != other[1:] or one.is_broadcast:
             return None
-        loop = None if one.axis is None else ours.loops[one.axis]
-        order[loop] = None if other.axis is None else theirs.loops[other.axis]
+        order[loop] = other_loop
     loops = [n for loop in range(first.rank) if (n := order.get(loop)) is not None]
     return loops if sorted(loops) == list(range(first.rank)) else None
 
 
-def _is_worthwhile(first: Nest, second: Nest, loops: list[int]) -> bool:
+def _is_worthwhile(first: OpNest, second: OpNest, loops: list[int]) -> bool:
     """Whether the merged op would still be of a kind and size that vectorises well."""
     if len(first.writes) + len(second.writes) > MAX_OUTPUTS:
         return False
@@ -153,7 +152,7 @@ def _is_worthwhile(first: Nest, second: Nest, loops: list[int]) -> bool:
     return extents_agree(operands) and all(map(_is_plain, (*first.writes, *second.writes)))
 
 
-def _is_plain(write: Write) -> bool:
+def _is_plain(write: OutputRef) -> bool:
     """Whether an output is either replaced, or combined by one op whose order does not matter."""
     if not write.old.is_used:
         return True
@@ -166,7 +165,7 @@ def _is_plain(write: Write) -> bool:
     return is_only_yielded and (combiner.has(traits.COMMUTATIVE) or combiner.name == "complex.add")
 
 
-def _may_interleave(first: Nest, second: Nest, motion: Motion) -> bool:
+def _may_interleave(first: OpNest, second: OpNest, motion: Motion) -> bool:
     """Whether each point of the later op depends on the earlier op at that point alone."""
     if not may_interleave(first.inside.events, second.inside.events):
         return False
@@ -176,31 +175,33 @@ def _may_interleave(first: Nest, second: Nest, motion: Motion) -> bool:
         if motion.any_overlap(one.op.outputs, other.inside.reads):
             return False
         touched = [read.operand for read in other.loads] + [write.operand for write in other.writes]
-        for (target, _, _), operand in itertools.product(one.writes, touched):
+        for (target, _, _), operand in product(one.writes, touched):
             may_meet = motion.may_overlap(target.buffer, operand.buffer)
-            if may_meet and not is_in_step(motion, second, target, operand):
+            if may_meet and not is_same_element(motion, second, target, operand):
                 return False
     return True
 
 
-def _merge(first: Nest, second: Nest, motion: Motion) -> Op:
+def _merge(first: OpNest, second: OpNest, motion: Motion) -> Op:
     second.open()
     start = second.body.first
     assert start is not None
     for op in first.statements():
         op.move_before(start)
-    reads: list[Read] = [*first.reads, *second.reads]
+    reads: list[InputRef] = [*first.reads, *second.reads]
     kept = []
     for write in first.writes:
         for read in second.loads:
-            if is_in_step(motion, second, write.operand, read.operand):
+            if is_same_element(motion, second, write.operand, read.operand):
                 second.replace_element(read.element, write.new)
-        rivals = (w for w in second.writes if is_in_step(motion, second, write.operand, w.operand))
-        if (rival := next(rivals, None)) is None:
+        overwrites = (
+            w for w in second.writes if is_same_element(motion, second, write.operand, w.operand)
+        )
+        if (overwrite := next(overwrites, None)) is None:
             kept.append(write)
             continue
-        position = second.writes.index(rival)
-        second.replace_element(rival.old, write.new)
+        position = second.writes.index(overwrite)
+        second.replace_element(overwrite.old, write.new)
         second.writes[position] = second.writes[position]._replace(old=write.old)
     needed = [
         w for w in kept if w.old.is_used or not _is_unread(w.operand.buffer, first.op, second.op)

@@ -1,4 +1,4 @@
-"""A structured op on memrefs, taken apart so that others can be joined to it."""
+"""The loop nest of a structured op on memrefs, in a form that fusion can edit."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dialects import linalg, memref
+from dialects.analysis.accesses import is_buffer
 from dialects.analysis.effects import EffectSummary, summarize
-from dialects.analysis.views import Slices
+from dialects.analysis.views import AxisRange, Slices
 from dialects.py.attributes import COLD
 from dialects.shaped.mixed import Index, as_value
-from dialects.transforms.fusion.motion import Motion
+from dialects.transforms.fusion.code_motion import Motion
 from ir import builder, traits
 from ir.affine import AffineConstant, AffineDim, AffineMap
 from ir.core import Block, BlockArgument, Op, Value
@@ -22,7 +23,7 @@ Loops = tuple[int | None, ...]
 MAX_OPERANDS = 48
 MAX_BODY = 400
 
-OPEN = (
+FUSIBLE = (
     linalg.Generic,
     linalg.Reduce,
     linalg.Fill,
@@ -31,63 +32,63 @@ OPEN = (
     linalg.Transpose,
     linalg.Broadcast,
 )
-"""The ops that take part in fusion. Products keep their names, to get routines of their own."""
+"""The ops that take part in fusion. Matrix products stay named ops, to become GEMM calls."""
 
 
-class Operand(NamedTuple):
+class ArrayRef(NamedTuple):
+    """An array reference: a buffer, subscripted by loops."""
+
     buffer: Value
     loops: Loops
     """The loop that runs along each axis. None stays at index 0."""
 
-    def key(self, places: Slices) -> Hashable:
+    def traversal(self, slices: Slices) -> tuple[Value, list[tuple[int | None, AxisRange]]]:
+        """The base of the buffer and, for each axis of that, the loop along it and its range."""
+        base, ranges = slices.of(self.buffer)
+        return base, [(None if r.axis is None else self.loops[r.axis], r) for r in ranges]
+
+    def key(self, slices: Slices) -> Hashable:
         """Equal for operands that give the same element at each point."""
-        base, runs = places.of(self.buffer)
-        parts: list[Hashable] = [base]
-        for run in runs:
-            loop = None if run.axis is None else self.loops[run.axis]
-            stretch = run.is_broadcast and (run.size,)
-            parts.append(run.start if loop is None else (loop, run.start, run.step, stretch))
-        return tuple(parts)
+        base, axes = self.traversal(slices)
+        return base, *(
+            r.start if loop is None else (loop, r.start, r.step, r.is_broadcast and (r.size,))
+            for loop, r in axes
+        )
 
     def moving(self) -> set[int]:
         return {loop for loop in self.loops if loop is not None}
 
-    def renumbered(self, loops: Sequence[int | None]) -> Operand:
-        return Operand(self.buffer, tuple(None if n is None else loops[n] for n in self.loops))
+    def renumbered(self, loops: Sequence[int | None]) -> ArrayRef:
+        return ArrayRef(self.buffer, tuple(None if n is None else loops[n] for n in self.loops))
 
 
-class Read(NamedTuple):
-    operand: Operand
+class InputRef(NamedTuple):
+    operand: ArrayRef
     element: BlockArgument
 
 
-class Write(NamedTuple):
-    operand: Operand
+class OutputRef(NamedTuple):
+    operand: ArrayRef
     old: BlockArgument
     new: Value
 
 
 @dataclass
-class Nest:
+class OpNest:
     """Loops of extent 1 are left out. Changes take effect, all at once, in `commit`."""
 
     op: linalg.Structured
     iterators: list[str]
     loop_numbers: Loops
-    """What each loop of the op is called here."""
-    reads: list[Read]
-    writes: list[Write]
+    """For each loop of the op, its number here."""
+    reads: list[InputRef]
+    writes: list[OutputRef]
     inside: EffectSummary
-    """Of the body alone."""
+    """The effects of the body alone."""
 
     @staticmethod
-    def of(op: Op | None) -> Nest | None:
-        return Nest.of_any(op) if isinstance(op, OPEN) else None
-
-    @staticmethod
-    def of_any(op: linalg.Structured) -> Nest | None:
-        """Also of an op that must keep its name."""
-        if op.on_tensors or COLD in op.attributes:
+    def of(op: Op | None) -> OpNest | None:
+        if not isinstance(op, FUSIBLE) or op.on_tensors or COLD in op.attributes:
             return None
         extents = op.static_extents()
         kept = [loop for loop, extent in enumerate(extents) if extent != 1]
@@ -97,14 +98,14 @@ class Nest:
             if not all(isinstance(e, AffineDim) or e is _FIRST for e in indexing_map.results):
                 return None
             loops = [e.position if isinstance(e, AffineDim) else None for e in indexing_map.results]
-            operands.append(Operand(value, tuple(loops)).renumbered(numbers))
+            operands.append(ArrayRef(value, tuple(loops)).renumbered(numbers))
         inside = summarize(op.body)
         if inside.writes or inside.is_unknown:
             return None
         count, iterators = len(op.inputs), op.iterator_types
-        reads = list(map(Read, operands[:count], op.body.arguments))
-        writes = list(map(Write, operands[count:], op.body.arguments[count:], op.yielded))
-        return Nest(op, [iterators[loop] for loop in kept], numbers, reads, writes, inside)
+        reads = list(map(InputRef, operands[:count], op.body.arguments))
+        writes = list(map(OutputRef, operands[count:], op.body.arguments[count:], op.yielded))
+        return OpNest(op, [iterators[loop] for loop in kept], numbers, reads, writes, inside)
 
     @property
     def body(self) -> Block:
@@ -119,27 +120,27 @@ class Nest:
         return linalg.REDUCTION not in self.iterators
 
     @property
-    def loads(self) -> list[Read]:
+    def loads(self) -> list[InputRef]:
         """The reads that fetch something from memory."""
-        return [read for read in self.reads if is_memref(read.operand.buffer) and self.uses(read)]
+        return [read for read in self.reads if is_buffer(read.operand.buffer) and self.uses(read)]
 
     @property
-    def operands(self) -> list[Operand]:
+    def operands(self) -> list[ArrayRef]:
         return [read.operand for read in self.reads] + [write.operand for write in self.writes]
 
-    def uses(self, read: Read) -> bool:
+    def uses(self, read: InputRef) -> bool:
         return read.element.is_used or any(write.new is read.element for write in self.writes)
 
     def statements(self) -> list[Op]:
         return list(self.body)[:-1]
 
-    def spans(self, operand: Operand) -> bool:
+    def spans(self, operand: ArrayRef) -> bool:
         """Whether each point of the loops has an element of its own."""
         moving = [loop for loop in operand.loops if loop is not None]
         return sorted(moving) == list(range(self.rank))
 
     def input_effects(self) -> EffectSummary:
-        """What it takes to compute the new elements, without storing them."""
+        """The effects of computing the new elements, without storing them."""
         reads = [read.operand.buffer for read in self.loads]
         return EffectSummary([*reads, *self.inside.reads], [], self.inside.events)
 
@@ -161,13 +162,13 @@ class Nest:
             op.erase()
 
     def open(self) -> None:
-        """Make the body ready for others' statements: it counts by the numbers used here."""
+        """Renumber the body's `linalg.index` ops as here, before other statements join it."""
         if None in self.loop_numbers:
             self.replace_counters(counter)
 
-    def commit(self, places: Slices) -> linalg.Structured:
+    def commit(self, slices: Slices) -> linalg.Structured:
         """Replace the op, after `open` and any changes, by one that does what the nest says."""
-        self._drop_needless_reads(places)
+        self._drop_needless_reads(slices)
         body, old = self.body, self.op
         assert body.last is not None
         with builder.before(old):
@@ -184,18 +185,18 @@ class Nest:
         old.erase()
         return new
 
-    def _drop_needless_reads(self, places: Slices) -> None:
+    def _drop_needless_reads(self, slices: Slices) -> None:
         assert self.body.last is not None
         self.body.last.set_operands([write.new for write in self.writes])
         for op in reversed(self.statements()):
             if op.traits & traits.NO_EFFECTS and not any(r.is_used for r in op.results):
                 op.erase()
-        distinct: dict[Hashable, Read] = {}
+        distinct: dict[Hashable, InputRef] = {}
         for read in filter(self.uses, self.reads):
             buffer = read.operand.buffer
-            if not is_memref(buffer):
+            if not is_buffer(buffer):
                 self.replace_element(read.element, buffer)
-            elif (first := distinct.setdefault(read.operand.key(places), read)) is not read:
+            elif (first := distinct.setdefault(read.operand.key(slices), read)) is not read:
                 self.replace_element(read.element, first.element)
         self.reads = list(distinct.values())
 
@@ -205,7 +206,7 @@ class Nest:
         if lacking := tuple(loop for loop in range(self.rank) if loop not in moving):
             sizes = [self.extent(loop) for loop in lacking]
             dummy = memref.reinterpret(memref.alloc([], i8), 0, sizes, [0] * len(sizes))
-            self.reads.append(Read(Operand(dummy, lacking), self.body.add_argument(i8)))
+            self.reads.append(InputRef(ArrayRef(dummy, lacking), self.body.add_argument(i8)))
 
     def _named(self) -> linalg.Structured | None:
         (target, loops), _, new = self.writes[0]
@@ -225,16 +226,12 @@ def _indexing_map(rank: int, loops: Loops) -> AffineMap:
     return AffineMap(rank, 0, tuple(_FIRST if loop is None else AffineDim(loop) for loop in loops))
 
 
-def is_memref(value: Value) -> bool:
-    return isinstance(value.type, MemRefType)
-
-
 def counter(loop: int | None) -> Value:
     return as_value(0) if loop is None else linalg.Index(loop).result
 
 
-def extents_agree(operands: Iterable[Operand]) -> bool:
-    """Whether the types allow one op to have these. They may not, behind a check that fails."""
+def extents_agree(operands: Iterable[ArrayRef]) -> bool:
+    """Whether the static extents agree. They need not, in code behind a check that fails."""
     extents: dict[int | None, int] = {}
     for buffer, loops in operands:
         shape = buffer.type.shape if isinstance(buffer.type, MemRefType) else ()
@@ -247,18 +244,17 @@ def extents_agree(operands: Iterable[Operand]) -> bool:
     return True
 
 
-def is_in_step(motion: Motion, nest: Nest, written: Operand, other: Operand) -> bool:
+def is_same_element(motion: Motion, nest: OpNest, written: ArrayRef, other: ArrayRef) -> bool:
     """Whether two operands give the same element at each point, and at no other point."""
     if not nest.spans(written) or motion.may_overlap_itself(written.buffer):
         return False
-    ours, theirs = motion.slices.of(written.buffer), motion.slices.of(other.buffer)
-    if ours.base is not theirs.base:
+    (base, ours), (other_base, theirs) = (x.traversal(motion.slices) for x in (written, other))
+    if base is not other_base:
         return False
-    for a, b in zip(ours.ranges, theirs.ranges, strict=True):
-        loop = None if a.axis is None else written.loops[a.axis]
-        if a.start != b.start or loop != (None if b.axis is None else other.loops[b.axis]):
+    for (loop, a), (other_loop, b) in zip(ours, theirs, strict=True):
+        if a.start != b.start or loop != other_loop:
             return False
-        # Stretching to the size that it has leaves a run as it is.
+        # A broadcast to the size that the axis has changes nothing.
         if loop is not None and (a.step != b.step or (b.is_broadcast and a.size != b.size)):
             return False
     return True

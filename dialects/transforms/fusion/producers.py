@@ -1,12 +1,11 @@
-"""Computing the elements of a temporary where they are used, so that it is never stored.
+"""Producer-consumer fusion: a temporary's elements are computed where they are used.
 
-A consumer takes in its producers one by one, latest first. Whatever view it has of a temporary,
-it takes of that temporary's own sources instead.
+A consumer fuses its producers one by one, latest first. A view that it has of a temporary becomes
+the same view of the producer's inputs.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,29 +18,29 @@ from dialects.analysis.views import AxisRange
 from dialects.arith.expr import Expr
 from dialects.shaped import mixed
 from dialects.shaped.mixed import Index
-from dialects.transforms.fusion.motion import Motion
+from dialects.transforms.fusion.code_motion import Motion
+from dialects.transforms.fusion.destinations import guard_target
 from dialects.transforms.fusion.nests import (
+    FUSIBLE,
     MAX_BODY,
     MAX_OPERANDS,
-    OPEN,
-    Nest,
-    Operand,
-    Read,
+    ArrayRef,
+    InputRef,
+    OpNest,
     counter,
     extents_agree,
-    is_in_step,
+    is_same_element,
 )
-from dialects.transforms.fusion.targets import guard_target
 from ir import builder
 from ir.core import Block, Op, Value
 from ir.remarks import Remark, remark
 
 CHEAP = 4
-"""The cost up to which each of several consumers had better compute an element than load it."""
+"""The cost up to which several consumers each recompute an element, rather than load it."""
 MAX_REPEATED = 48
 """The cost of storing and loading an element, which one consumer may spend on repeating work."""
 TINY = 16
-"""So few elements that a temporary for them costs less than a test."""
+"""The size up to which a temporary costs less than a run-time test of overlap."""
 
 
 Objections = dict[Value, Remark]
@@ -49,13 +48,13 @@ Objections = dict[Value, Remark]
 
 
 def fuse_expressions(block: Block, motion: Motion) -> None:
-    """Make one op of each expression. No work is repeated, and no assignment joins in yet."""
-    _sweep(block, motion, is_thorough=False)
+    """Make one op of each expression, without repeating work or fusing into assignments."""
+    _fuse_all(block, motion, is_thorough=False)
 
 
 def fuse_producers(block: Block, motion: Motion) -> Objections:
     """Also fuse into assignments, and repeat work that is cheaper than its storage."""
-    return _sweep(block, motion, is_thorough=True)
+    return _fuse_all(block, motion, is_thorough=True)
 
 
 def report(objections: Objections) -> None:
@@ -65,13 +64,17 @@ def report(objections: Objections) -> None:
             remark(*reason)
 
 
-def _sweep(block: Block, motion: Motion, is_thorough: bool) -> Objections:
+def _fuse_all(block: Block, motion: Motion, is_thorough: bool) -> Objections:
     stored: Objections = {}
     op = block.last
     while op is not None:
-        nest = Nest.of(op) if isinstance(op, OPEN) and any(map(_is_allocated, op.inputs)) else None
+        nest = (
+            OpNest.of(op)
+            if isinstance(op, FUSIBLE) and any(map(_is_allocated, op.inputs))
+            else None
+        )
         if nest is not None and (is_thorough or not _is_assignment(nest)):
-            op = _Consumer(nest, motion, is_thorough, stored).run()
+            op = _Consumer(nest, motion, is_thorough, stored).fuse()
         op = op.prev
     return stored
 
@@ -80,7 +83,7 @@ def _is_allocated(value: Value) -> bool:
     return isinstance(origin(value).owner, memref.Allocation)
 
 
-def _is_assignment(nest: Nest) -> bool:
+def _is_assignment(nest: OpNest) -> bool:
     return nest.is_parallel and any(_writer_of(out) is not nest.op for out in nest.op.outputs)
 
 
@@ -100,40 +103,39 @@ def _writer_of(buffer: Value) -> linalg.Structured | None:
     return writer
 
 
-class Course(NamedTuple):
-    """How one loop of a producer goes, as seen from a consumer."""
+class LoopRange(NamedTuple):
+    """The range of a producer's loop that a consumer's loop runs over."""
 
     loop: int | None
-    run: AxisRange
+    along: AxisRange
     size: Index
-    """Of the run."""
-    stretched_to: Index | None
+    broadcast_to: Index | None
 
 
 class _Consumer:
-    def __init__(self, nest: Nest, motion: Motion, is_thorough: bool, stored: Objections) -> None:
+    def __init__(self, nest: OpNest, motion: Motion, is_thorough: bool, stored: Objections) -> None:
         self.nest, self.motion, self.is_thorough = nest, motion, is_thorough
         self.size = len(nest.statements())
         self.stored = stored
         """The temporaries that some later op has chosen to load."""
         self.shared_cost = 0
-        """Of the work taken in that other ops do too."""
+        """The cost of the fused work that other ops do too."""
         self.is_changed = False
         self.writers: dict[Value, Op | None] = {}
         """For each buffer read, the producer that is still to be tried."""
-        self.rivals: list[Value] = []
+        self.hazards: list[Value] = []
         """The sources that only a test at run time can show to be apart from the target."""
 
-    def run(self) -> Op:
+    def fuse(self) -> Op:
         while (temporary := self.latest_temporary()) is not None:
-            producer, self.writers[temporary] = Nest.of(self.writers[temporary]), None
+            producer, self.writers[temporary] = OpNest.of(self.writers[temporary]), None
             if producer is not None and self.defines(producer, temporary):
                 self.try_producer(producer, temporary)
         if not self.is_changed:
             return self.nest.op
         op = self.nest.commit(self.motion.slices)
-        if self.rivals:
-            guard_target(op, self.rivals, self.motion)
+        if self.hazards:
+            guard_target(op, self.hazards, self.motion)
         return op
 
     def latest_temporary(self) -> Value | None:
@@ -149,7 +151,7 @@ class _Consumer:
                 latest = writer, buffer
         return latest and latest[1]
 
-    def defines(self, producer: Nest, temporary: Value) -> bool:
+    def defines(self, producer: OpNest, temporary: Value) -> bool:
         """Whether the op gives each element of the buffer its one and only value."""
         (operand, old, _), *others = producer.writes
         if others or old.is_used or operand.buffer is not temporary:
@@ -162,19 +164,19 @@ class _Consumer:
         is_earlier = producer.op.is_before(self.nest.op)
         return is_elementwise and is_earlier and temporary not in map(origin, sources)
 
-    def try_producer(self, producer: Nest, temporary: Value) -> None:
-        nest, places = self.nest, self.motion.slices
-        uses: dict[Hashable, list[Read]] = {}
+    def try_producer(self, producer: OpNest, temporary: Value) -> None:
+        nest, slices = self.nest, self.motion.slices
+        uses: dict[Hashable, list[InputRef]] = {}
         for read in nest.loads:
             if origin(read.operand.buffer) is temporary:
-                uses.setdefault(read.operand.key(places), []).append(read)
+                uses.setdefault(read.operand.key(slices), []).append(read)
         seen = [reads[0].operand for reads in uses.values()]
         others = [op for op in accessors(temporary) if op not in (producer.op, nest.op)]
         objection = self.cost_objection(producer, seen, others) or self.order_objection(producer)
         if objection is None:
             with builder.before(nest.op):
-                courses = [self.courses(producer, operand) for operand in seen]
-                sources = [[_seen_along(r.operand, c) for r in producer.loads] for c in courses]
+                domains = [self.domain(producer, operand) for operand in seen]
+                sources = [[_seen_along(r.operand, c) for r in producer.loads] for c in domains]
             objection = self.overlap_objection(producer, [s for row in sources for s in row])
         if objection is not None:
             sentence = f"stored in a temporary, since {objection}"
@@ -183,12 +185,12 @@ class _Consumer:
         if not self.is_changed:
             nest.open()
             self.is_changed = True
-        for reads, course, operands in zip(uses.values(), courses, sources, strict=True):
-            element = self.compute(producer, course, operands)
+        for reads, parts, operands in zip(uses.values(), domains, sources, strict=True):
+            element = self.compute(producer, parts, operands)
             for read in reads:
                 nest.replace_element(read.element, element)
                 nest.reads.remove(read)
-        self.rivals += self.rivals_among(producer, [source for row in sources for source in row])
+        self.hazards += self.hazards_among(producer, [s for row in sources for s in row])
         nest.inside.reads += producer.inside.reads
         nest.inside.events |= producer.inside.events
         line = nest.op.location.line
@@ -198,10 +200,12 @@ class _Consumer:
         else:
             producer.op.erase()
 
-    def cost_objection(self, producer: Nest, seen: list[Operand], others: list[Op]) -> str | None:
+    def cost_objection(
+        self, producer: OpNest, seen: list[ArrayRef], others: list[Op]
+    ) -> str | None:
         nest, statements, loads = self.nest, producer.statements(), producer.loads
-        places = [self.motion.slices.of(operand.buffer) for operand in seen]
-        if any(base is not producer.op.outputs[0] for base, _ in places):
+        slices = [self.motion.slices.of(operand.buffer) for operand in seen]
+        if any(base is not producer.op.outputs[0] for base, _ in slices):
             return "it is reshaped, or sliced after being broadcast"
         operand_count = len(nest.operands) + len(seen) * (len(loads) - 1)
         if operand_count > MAX_OPERANDS or self.size + len(seen) * len(statements) > MAX_BODY:
@@ -209,20 +213,22 @@ class _Consumer:
         cost, slowest = total_cost(statements), max(map(cost_of, statements), default=0)
         is_cheap = cost <= CHEAP and slowest < DIVISION and producer.inside == EffectSummary()
         is_free = is_cheap and not loads
-        for operand, (_, runs) in zip(seen, places, strict=True):
+        for operand, (_, ranges) in zip(seen, slices, strict=True):
             own_loops = producer.writes[0].operand.loops
-            moving = [r for r, loop in zip(runs, own_loops, strict=True) if loop is not None]
-            loops = {operand.loops[run.axis] for run in moving if run.axis is not None}
+            moving = [r for r, loop in zip(ranges, own_loops, strict=True) if loop is not None]
+            loops = {operand.loops[along.axis] for along in moving if along.axis is not None}
             if not is_free and not loops.issuperset(range(nest.rank)):
                 return "it is broadcast"
-            is_whole = all(run.size is None and not run.is_broadcast for run in moving)
+            is_whole = all(along.size is None and not along.is_broadcast for along in moving)
             is_once = len(seen) == 1 and not others and len(loops - {None}) == len(moving)
             if producer.inside.events and not (is_whole and is_once):
                 return "it may raise"
         if others:
-            streams = sum(producer.spans(read.operand) for read in loads)
-            can_share = all(isinstance(op, OPEN) and op.parent is nest.op.parent for op in others)
-            is_cheap = is_cheap and self.shared_cost + cost <= 2 * CHEAP and streams <= 1
+            full_inputs = sum(producer.spans(read.operand) for read in loads)
+            can_share = all(
+                isinstance(op, FUSIBLE) and op.parent is nest.op.parent for op in others
+            )
+            is_cheap = is_cheap and self.shared_cost + cost <= 2 * CHEAP and full_inputs <= 1
             is_stored = producer.op.outputs[0] in self.stored and not is_free
             if is_stored or not (self.is_thorough and can_share and is_cheap):
                 return "it is used more than once"
@@ -231,7 +237,7 @@ class _Consumer:
             return "each element is used several times"
         return None
 
-    def order_objection(self, producer: Nest) -> str | None:
+    def order_objection(self, producer: OpNest) -> str | None:
         nest, motion, events = self.nest, self.motion, producer.inside.events
         if not motion.can_delay(producer.input_effects(), producer.op, nest.op):
             return "it must be computed before what follows it"
@@ -241,48 +247,49 @@ class _Consumer:
             return "it may raise, and then nothing must have been written"
         return None
 
-    def overlap_objection(self, producer: Nest, sources: list[Operand]) -> str | None:
+    def overlap_objection(self, producer: OpNest, sources: list[ArrayRef]) -> str | None:
         nest, motion = self.nest, self.motion
         if not extents_agree([*nest.operands, *sources]):
             return "its shape does not fit"
-        rivals = self.rivals_among(producer, sources)
+        hazards = self.hazards_among(producer, sources)
         (target, old, _), *others = nest.writes
         can_test = not others and not old.is_used and nest.spans(target)
-        if rivals and (not can_test or _is_tiny(target.buffer)):
+        size = memref.type_of(target.buffer).size
+        if hazards and (not can_test or (size is not None and size <= TINY)):
             return "it may overlap its target"
-        if any(motion.is_likely_to_overlap(target.buffer, rival) for rival in rivals):
+        if any(motion.is_likely_to_overlap(target.buffer, hazard) for hazard in hazards):
             return "it overlaps its target"
         return None
 
-    def rivals_among(self, producer: Nest, sources: list[Operand]) -> list[Value]:
-        """What the consumer may overwrite too early, and is too large to set aside."""
+    def hazards_among(self, producer: OpNest, sources: list[ArrayRef]) -> list[Value]:
+        """The sources that the consumer may overwrite too early, and that are too large to copy."""
         outputs = self.nest.op.outputs
         gathered = [b for b in producer.inside.reads if self.motion.any_overlap(outputs, [b])]
         large = (source for source in sources if len(source.moving()) == self.nest.rank)
         return [*gathered, *(source.buffer for source in large if self.is_overwritten(source))]
 
-    def is_overwritten(self, source: Operand) -> bool:
+    def is_overwritten(self, source: ArrayRef) -> bool:
         """Whether the consumer may write an element of the source before it has read it."""
         return any(
             self.motion.may_overlap(target.buffer, source.buffer)
-            and not is_in_step(self.motion, self.nest, target, source)
+            and not is_same_element(self.motion, self.nest, target, source)
             for target, _, _ in self.nest.writes
         )
 
-    def courses(self, producer: Nest, seen: Operand) -> list[Course]:
+    def domain(self, producer: OpNest, seen: ArrayRef) -> list[LoopRange]:
         temporary, own_loops = producer.writes[0].operand
-        runs = self.motion.slices.of(seen.buffer).ranges
+        ranges = self.motion.slices.of(seen.buffer).ranges
         found = []
         for axis in map(own_loops.index, range(producer.rank)):
-            run = runs[axis]
-            size = memref.extent(temporary, axis) if run.size is None else run.size
-            loop = None if run.axis is None else seen.loops[run.axis]
-            is_broadcast = run.is_broadcast and loop is not None
-            target = memref.extent(seen.buffer, run.axis or 0) if is_broadcast else None
-            found.append(Course(loop, run, size, target))
+            along = ranges[axis]
+            size = memref.extent(temporary, axis) if along.size is None else along.size
+            loop = None if along.axis is None else seen.loops[along.axis]
+            is_broadcast = along.is_broadcast and loop is not None
+            target = memref.extent(seen.buffer, along.axis or 0) if is_broadcast else None
+            found.append(LoopRange(loop, along, size, target))
         return found
 
-    def compute(self, producer: Nest, courses: list[Course], sources: list[Operand]) -> Value:
+    def compute(self, producer: OpNest, domain: list[LoopRange], sources: list[ArrayRef]) -> Value:
         """Copy the producer's body to the start of the consumer's, and give its element."""
         nest = self.nest
         mapping: dict[Any, Any] = {read.element: read.operand.buffer for read in producer.reads}
@@ -291,66 +298,60 @@ class _Consumer:
                 with builder.before(nest.op):
                     source = _snapshot(source)
             mapping[read.element] = nest.body.add_argument(read.element.type)
-            nest.reads.append(Read(source, mapping[read.element]))
+            nest.reads.append(InputRef(source, mapping[read.element]))
         with builder.at_start(nest.body, producer.op.location):
             for op in producer.statements():
                 self.size += 1
                 if isinstance(op, linalg.Index):
                     loop = producer.loop_numbers[op.dim]
-                    mapping[op.result] = counter(None) if loop is None else _index(courses[loop])
+                    mapping[op.result] = counter(None) if loop is None else _index(domain[loop])
                 else:
                     builder.insert(op.clone(mapping))
         element: Value = mapping.get(producer.writes[0].new, producer.writes[0].new)
         return element
 
 
-def _is_tiny(buffer: Value) -> bool:
-    shape = memref.type_of(buffer).shape
-    return None not in shape and math.prod(filter(None, shape)) <= TINY
-
-
-def _index(course: Course) -> Value:
+def _index(part: LoopRange) -> Value:
     """Build the producer's counter from the consumer's."""
-    own = counter(course.loop)
-    if course.stretched_to is not None:
-        own = (Expr(course.size) == 1).select(0, own).value
-    return build_form(course.run.start + course.run.step * Form.of(own)).value
+    own = counter(part.loop)
+    if part.broadcast_to is not None:
+        own = (Expr(part.size) == 1).select(0, own).value
+    return build_form(part.along.start + part.along.step * Form.of(own)).value
 
 
-def _seen_along(source: Operand, courses: Sequence[Course]) -> Operand:
+def _seen_along(source: ArrayRef, domain: Sequence[LoopRange]) -> ArrayRef:
     """Build the view of a producer's source that the consumer needs."""
-    along = [None if loop is None else courses[loop] for loop in source.loops]
+    parts = [None if loop is None else domain[loop] for loop in source.loops]
     view = source.buffer
-    if any(course and course.run.size is not None for course in along):
-        spans = [_span(view, axis, course) for axis, course in enumerate(along)]
+    if any(part and part.along.size is not None for part in parts):
+        spans = [_span(view, axis, part) for axis, part in enumerate(parts)]
         view = memref.subview(view, *zip(*spans, strict=True))
-    sizes = [course and course.stretched_to for course in along]
+    sizes = [part and part.broadcast_to for part in parts]
     if any(size is not None for size in sizes):
-        view = _stretched(view, sizes)
-    return Operand(view, tuple(course and course.loop for course in along))
+        view = _broadcast(view, sizes)
+    return ArrayRef(view, tuple(part and part.loop for part in parts))
 
 
-def _span(buffer: Value, axis: int, course: Course | None) -> tuple[Index, Index, Index]:
-    if course is None or course.run.size is None:
+def _span(buffer: Value, axis: int, part: LoopRange | None) -> tuple[Index, Index, Index]:
+    if part is None or part.along.size is None:
         return 0, memref.extent(buffer, axis), 1
     # The offset stays a value, since a number might be out of bounds for the type.
-    step = 1 if course.run.step.constant == 1 else build_form(course.run.step).value
-    return build_form(course.run.start).value, course.size, step
+    step = 1 if part.along.step.constant == 1 else build_form(part.along.step).value
+    return build_form(part.along.start).value, part.size, step
 
 
-def _stretched(buffer: Value, sizes: Sequence[Index | None]) -> Value:
-    """Stretching twice is stretching once, to the later size."""
+def _broadcast(buffer: Value, sizes: Sequence[Index | None]) -> Value:
+    """A broadcast of a broadcast is one broadcast, to the later size."""
     if isinstance(inner := buffer.owner, py.Broadcast):
         buffer = inner.source
         sizes = [old if new is None else new for old, new in zip(inner.sizes, sizes, strict=True)]
     pairs = zip(sizes, memref.extents(buffer), strict=True)
-    return py.broadcast(
-        buffer, [None if n is None or mixed.same(n, own) else n for n, own in pairs]
-    )
+    needed = [None if n is None or mixed.same(n, own) else n for n, own in pairs]
+    return py.broadcast(buffer, needed)
 
 
-def _snapshot(source: Operand) -> Operand:
-    """A copy of a source that is smaller than the result, and so cheaper to set aside."""
+def _snapshot(source: ArrayRef) -> ArrayRef:
+    """Build a copy of a source. For one smaller than the result, that beats a temporary."""
     copy = memref.alloc(memref.extents(source.buffer), memref.type_of(source.buffer).element)
     linalg.copy(source.buffer, copy)
-    return Operand(copy, source.loops)
+    return ArrayRef(copy, source.loops)

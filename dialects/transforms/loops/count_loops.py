@@ -36,10 +36,9 @@ def _step(loop: scf.While, counter: Value) -> int | None:
     step = arith.constant_int(addition.rhs)
     if step is None or step < 1 or counter.type not in (i64, index):
         return None
-    checks = [
-        op for op in loop.after.entry if isinstance(op, py.CheckOverflow) and op.kind == "add"
-    ]
-    return step if step == 1 or any(op.operands == addition.operands for op in checks) else None
+    checks = (op for op in loop.after.entry if isinstance(op, py.CheckOverflow))
+    is_checked = any(op.kind == "add" and op.operands == addition.operands for op in checks)
+    return step if step == 1 or is_checked else None
 
 
 def _rewrite(loop: scf.While, counter: Value, bound: Value, step: int) -> None:

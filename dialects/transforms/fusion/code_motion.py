@@ -17,7 +17,7 @@ MAX_DISTANCE = 100
 
 
 class Motion(Overlaps):
-    """Remembers each op's effects, which no fusion inside that op enlarges."""
+    """Legality of moving ops. It caches each op's effects, which fusion inside it never adds to."""
 
     @override
     def forget(self) -> None:
@@ -30,7 +30,7 @@ class Motion(Overlaps):
         return self._effects[op]
 
     def are_local(self, written: Iterable[Value]) -> bool:
-        """Whether nobody could see these buffers after an exception."""
+        """Whether these buffers are invisible to the caller after an exception."""
         return all(map(self.aliases.is_local, written))
 
     def any_overlap(self, first: Iterable[Value], second: list[Value]) -> bool:

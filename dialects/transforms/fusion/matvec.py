@@ -1,4 +1,4 @@
-"""Lets products with a vector take in the elementwise op that computes their largest operand."""
+"""Prepares matrix-vector and dot products for fusion with the producer of their matrix."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from dialects.linalg.generalize import generalize
 from ir.core import Block, Value
 
 
-def open_products(block: Block) -> None:
-    """Fusion rewrites generic ops, so such a product gives up its name, and keeps its FMA."""
+def generalize_matvecs(block: Block) -> None:
+    """Make each such product a `linalg.generic`, marked so that it still uses FMA."""
     for op in block:
         if not isinstance(op, linalg.Dot | linalg.Matvec | linalg.Vecmat) or op.on_tensors:
             continue

@@ -1,4 +1,4 @@
-"""Using a buffer that is already there, instead of making another with the same contents."""
+"""Redundancy elimination for buffers: common subexpressions, and copy propagation."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from dialects import linalg, memref
 from dialects.analysis.accesses import accessors, keeps_no_reference, origin
 from dialects.analysis.effects import EffectSummary, summarize
 from dialects.analysis.order import ancestor_in, follows, in_order, precedes
-from dialects.transforms.fusion.motion import Motion
+from dialects.transforms.fusion.code_motion import Motion
+from dialects.transforms.fusion.in_place import is_allocated_in
 from ir.affine import AffineDim
 from ir.core import Block, Op, Value
 from ir.interfaces import ViewLike
@@ -26,16 +27,18 @@ def share_results(block: Block, motion: Motion) -> bool:
         (buffer,) = op.outputs
         is_mask = isinstance(buffer.owner, memref.Alloc) and buffer.owner.type.element is i1
         is_candidate = (is_mask or not op.is_parallel) and not isinstance(op, linalg.Fill)
-        if not is_candidate or (key := _recipe(op, motion)) is None:
+        if not is_candidate or (key := _value_number(op, motion)) is None:
             continue
-        twin, sources = known.get(key), [b for b in motion.effects(op).reads if b is not buffer]
-        if twin is None or not motion.can_delay(EffectSummary(sources), twin, op):
+        first, sources = known.get(key), [b for b in motion.effects(op).reads if b is not buffer]
+        if first is None or not motion.can_delay(EffectSummary(sources), first, op):
             known[key] = op
             continue
-        remark(op.location, "fusion", f"the same as on line {twin.location.line}, so computed once")
+        remark(
+            op.location, "fusion", f"the same as on line {first.location.line}, so computed once"
+        )
         for writer in _writers(buffer, motion) or ():
             writer.erase()
-        _replace(buffer, twin.outputs[0])
+        _replace(buffer, first.outputs[0])
         motion.forget()
         is_changed = True
     return is_changed
@@ -55,8 +58,8 @@ def _writers(buffer: Value, motion: Motion) -> list[Op] | None:
     return found if all(op in found or follows(op, found[-1]) for op in users) else None
 
 
-def _recipe(op: linalg.Structured, motion: Motion) -> Hashable:
-    """Equal for ops that give their buffers equal contents for good. None if that is not known."""
+def _value_number(op: linalg.Structured, motion: Motion) -> Hashable:
+    """Equal for ops that give their buffers equal, final contents. None if that is not known."""
     (buffer,) = op.outputs
     writers, inside = _writers(buffer, motion), summarize(op.body)
     if not writers or inside != EffectSummary() or any(inner.regions for inner in op.body):
@@ -79,13 +82,13 @@ def _recipe(op: linalg.Structured, motion: Motion) -> Hashable:
     return (*parts, *op.inputs)
 
 
-def _replace(buffer: Value, twin: Value) -> None:
-    # Later passes cannot tell that two loads of a total agree, if anything is written in between.
-    loads = [op for op in twin.users if isinstance(op, memref.Load) and not op.indices]
+def _replace(buffer: Value, first: Value) -> None:
+    # Later passes cannot tell that two loads of the result agree, if a write lies between them.
+    loads = [op for op in first.users if isinstance(op, memref.Load) and not op.indices]
     for op in buffer.users:
         if loads and isinstance(op, memref.Load) and follows(op, loads[0]):
             op.replace(loads[0].results)
-    buffer.replace_uses(twin)
+    buffer.replace_uses(first)
 
 
 def drop_copies(block: Block, motion: Motion) -> None:
@@ -94,9 +97,8 @@ def drop_copies(block: Block, motion: Motion) -> None:
         if not isinstance(op, linalg.Copy) or op.inputs[0].type is not op.outputs[0].type:
             continue
         source, copy = op.operands
-        if _writers(copy, motion) != [op] or any(
-            not follows(u, op) for u in copy.users if u is not op
-        ):
+        is_first_use = all(user is op or follows(user, op) for user in copy.users)
+        if not is_first_use or _writers(copy, motion) != [op]:
             continue
         last = in_order(filter(None, (ancestor_in(block, user) for user in accessors(copy))))[-1]
         if last.next is not None and motion.can_delay(EffectSummary([source]), op, last.next):
@@ -115,9 +117,7 @@ def adopt_copied(block: Block) -> None:
         if not isinstance(op, linalg.Copy):
             continue
         source, target = op.operands
-        are_allocated = all(
-            isinstance(v.owner, memref.Alloc) and v.block is block for v in op.operands
-        )
+        are_allocated = all(is_allocated_in(block, buffer) for buffer in op.operands)
         if not are_allocated or source is target or source.type is not target.type:
             continue
         earlier = [user for user in target.users if user is not op and not follows(user, op)]

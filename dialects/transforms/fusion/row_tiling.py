@@ -1,4 +1,4 @@
-"""Running a chain of ops on a few rows at a time, so that the rows stay in the cache.
+"""Tile and fuse: a chain of ops runs on a few rows at a time, which stay in the cache.
 
 A reduction along rows must end before its result is used, so softmax and its kin cannot be one
 op. But no row needs another: one loop over tiles of rows holds the whole chain, and the
@@ -15,6 +15,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from dialects import arith, linalg, memref, py
+from dialects.analysis.accesses import is_buffer
 from dialects.analysis.effects import summarize
 from dialects.analysis.order import in_order
 from dialects.analysis.overlap import item_size
@@ -23,22 +24,22 @@ from dialects.py.attributes import ROWS
 from dialects.scf.builders import for_range
 from dialects.shaped.extents import declared_extents
 from dialects.shaped.mixed import Index
-from dialects.transforms.fusion.motion import Motion
-from dialects.transforms.fusion.nests import Nest, Operand, is_memref
+from dialects.transforms.fusion.code_motion import Motion
+from dialects.transforms.fusion.nests import ArrayRef, OpNest
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Block, Op, Value
 from ir.remarks import remark
 
 TILE_BYTES = 1 << 13
-"""Of each array, so that a few of them fit in the first cache."""
+"""The size of a tile of one array, such that a few fit in the L1 cache."""
 MAX_GAP = 12
 """How many unrelated ops may lie between two of a chain."""
 MAX_CHAIN = 24
 
 
 def fuse_rows(block: Block, motion: Motion) -> None:
-    nests = [nest for op in block if (nest := Nest.of(op)) and not nest.inside.events]
+    nests = [nest for op in block if (nest := OpNest.of(op)) and not nest.inside.events]
     for seed in list(nests):
         depth = _row_loops(seed)
         if seed.op.parent is None or not depth:
@@ -52,14 +53,14 @@ def fuse_rows(block: Block, motion: Motion) -> None:
             nests = [nest for nest in nests if nest.op.parent is not None]
 
 
-def _row_loops(nest: Nest) -> int:
+def _row_loops(nest: OpNest) -> int:
     """How many leading loops count rows, if all the others reduce them."""
     depth = nest.iterators.count(linalg.PARALLEL)
     is_trailing = linalg.PARALLEL not in nest.iterators[depth:]
     return depth if is_trailing and depth < nest.rank and _runs_along_rows(nest) else 0
 
 
-def _runs_along_rows(nest: Nest) -> bool:
+def _runs_along_rows(nest: OpNest) -> bool:
     """Whether the last loop is the one that steps through memory."""
     for buffer, loops in filter(nest.spans, nest.operands):
         source = buffer.owner.source if isinstance(buffer.owner, py.Broadcast) else buffer
@@ -72,14 +73,14 @@ def _runs_along_rows(nest: Nest) -> bool:
 class _Chain:
     """Ops whose first `depth` loops run over the same rows, and that can all wait for the last."""
 
-    def __init__(self, seed: Nest, depth: int, motion: Motion) -> None:
+    def __init__(self, seed: OpNest, depth: int, motion: Motion) -> None:
         self.seed, self.depth, self.motion = seed, depth, motion
-        self.members: dict[Op, Nest] = {seed.op: seed}
+        self.members: dict[Op, OpNest] = {seed.op: seed}
         self.last: Op = seed.op
         self.rows_of = functools.cache(self._rows_of)
 
-    def extend_forwards(self, later: Sequence[Nest]) -> int:
-        """Take in what it can of the ops that follow, and say how far that reaches."""
+    def extend_forwards(self, later: Sequence[OpNest]) -> int:
+        """Add those of the later ops that fit. Gives the position after the last one added."""
         reach = 0
         for count, nest in enumerate(later, 1):
             if count - reach > MAX_GAP or len(self.members) >= MAX_CHAIN:
@@ -91,7 +92,7 @@ class _Chain:
             self.members[nest.op], self.last, reach = nest, nest.op, count
         return reach
 
-    def extend_backwards(self, earlier: Sequence[Nest]) -> None:
+    def extend_backwards(self, earlier: Sequence[OpNest]) -> None:
         misses = 0
         for nest in reversed(earlier[-3 * MAX_CHAIN :]):
             work = self.motion.effects(nest.op)
@@ -102,20 +103,19 @@ class _Chain:
             elif (misses := misses + 1) > MAX_GAP:
                 return
 
-    def _rows_of(self, operand: Operand) -> Hashable:
+    def _rows_of(self, operand: ArrayRef) -> Hashable:
         """Equal for operands that have the same rows; None unless each row is there once."""
         if sorted(loop for loop in operand.moving() if loop < self.depth) != [*range(self.depth)]:
             return None
-        base, runs = self.motion.slices.of(operand.buffer)
-        loops = [None if run.axis is None else operand.loops[run.axis] for run in runs]
+        base, axes = operand.traversal(self.motion.slices)
         found = {
-            (axis, loop, run[1:])
-            for axis, (loop, run) in enumerate(zip(loops, runs, strict=True))
-            if loop is not None and loop < self.depth and not run.is_broadcast
+            (axis, loop, along[1:])
+            for axis, (loop, along) in enumerate(axes)
+            if loop is not None and loop < self.depth and not along.is_broadcast
         }
         return (base, frozenset(found)) if len(found) == self.depth else None
 
-    def fits(self, nest: Nest) -> bool:
+    def fits(self, nest: OpNest) -> bool:
         if nest.iterators[: self.depth] != [linalg.PARALLEL] * self.depth:
             return False
         if nest.rank > self.depth and not _runs_along_rows(nest):
@@ -126,7 +126,7 @@ class _Chain:
             return False
         return all(self.keeps_to_rows(*pair) for m in members for pair in ((m, nest), (nest, m)))
 
-    def keeps_to_rows(self, writer: Nest, other: Nest) -> bool:
+    def keeps_to_rows(self, writer: OpNest, other: OpNest) -> bool:
         """Whether the other op touches what one writes only in the row that it is working on."""
         motion = self.motion
         for target, _, _ in writer.writes:
@@ -153,8 +153,8 @@ class _Chain:
         return any(a & b for a, b in itertools.combinations(arrays, 2))
 
 
-def _arrays(nest: Nest) -> list[Operand]:
-    return [operand for operand in nest.operands if is_memref(operand.buffer)]
+def _arrays(nest: OpNest) -> list[ArrayRef]:
+    return [operand for operand in nest.operands if is_buffer(operand.buffer)]
 
 
 class _Tiling:
@@ -162,7 +162,7 @@ class _Tiling:
         self.chain = chain
         self.starts: list[Value] = []
         self.sizes: list[Value] = []
-        self.parts: dict[Operand, Value] = {}
+        self.parts: dict[ArrayRef, Value] = {}
 
     def build(self) -> None:
         chain, seed = self.chain, self.chain.seed
@@ -190,7 +190,7 @@ class _Tiling:
             self.starts.insert(0, start.value)
             self.sizes.insert(0, heights[axis].min(rows[axis] - start).value)
 
-    def copy(self, nest: Nest) -> None:
+    def copy(self, nest: OpNest) -> None:
         parts = [self.part_of(operand) for operand in nest.operands]
         # Loads in the body keep the whole of an array that may be an operand too.
         mapping: dict[Any, Any] = {}
@@ -203,12 +203,12 @@ class _Tiling:
                     moved = arith.AddI(counter, self.starts[loop])
                 counter.replace_uses(moved.result, where=functools.partial(operator.is_not, moved))
 
-    def part_of(self, operand: Operand) -> Value:
+    def part_of(self, operand: ArrayRef) -> Value:
         buffer, depth = operand.buffer, self.chain.depth
         rows = [None if loop is None or loop >= depth else loop for loop in operand.loops]
         if all(loop is None for loop in rows):
             return buffer
-        key = Operand(buffer, tuple(rows))
+        key = ArrayRef(buffer, tuple(rows))
         if key not in self.parts:
             offsets: list[Index] = [0 if n is None else self.starts[n] for n in rows]
             whole = declared_extents(memref.Dim, buffer)
@@ -231,7 +231,7 @@ class _Tiling:
         return is_direct and any(buffer in nest.op.outputs for nest in members.values())
 
 
-def _widest_item(nest: Nest) -> int:
+def _widest_item(nest: OpNest) -> int:
     types = (
         memref.type_of(operand.buffer).element for operand in _arrays(nest) if nest.spans(operand)
     )

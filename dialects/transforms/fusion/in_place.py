@@ -1,4 +1,4 @@
-"""Writing the result of an elementwise op over an operand that nothing needs afterwards."""
+"""In-place updates: an elementwise op writes its result over an operand that then dies."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from dialects.analysis.accesses import accessors, keeps_no_reference, origin
 from dialects.analysis.order import follows, precedes
 from dialects.arith.expr import Expr
 from dialects.py.attributes import PARALLEL
-from dialects.transforms.fusion.motion import Motion
-from dialects.transforms.fusion.nests import Nest
-from dialects.transforms.fusion.targets import allocate_like
+from dialects.transforms.fusion.code_motion import Motion
+from dialects.transforms.fusion.destinations import allocate_like
+from dialects.transforms.fusion.nests import OpNest
 from ir import builder
 from ir.core import Block, Op, Value
 from ir.remarks import remark
 from ir.types import MemRefType
 
 Claim = Callable[[Value, Value], bool]
-"""Makes sure, if it can, that a dying buffer is ours to use in place of a new one."""
+"""Given a dying buffer and a new one, ensures if it can that nothing else owns the first."""
 
 
 def overwrite_dying(block: Block) -> None:
-    _overwrite(block, lambda dying, _: _is_allocated_in(block, dying))
+    _overwrite(block, lambda dying, _: is_allocated_in(block, dying))
     loop = block.parent_op
     if not isinstance(loop, scf.For) or loop.unsigned or PARALLEL in loop.attributes:
         return
@@ -32,7 +32,7 @@ def overwrite_dying(block: Block) -> None:
 
 def _overwrite(block: Block, claim: Claim) -> None:
     for op in block:
-        nest = Nest.of(op)
+        nest = OpNest.of(op)
         if nest is None or not nest.is_parallel:
             continue
         taken = {origin(output) for output in nest.op.outputs}
@@ -51,14 +51,14 @@ def _overwrite(block: Block, claim: Claim) -> None:
                     break
 
 
-def _is_allocated_in(block: Block | None, buffer: Value) -> bool:
+def is_allocated_in(block: Block | None, buffer: Value) -> bool:
     return isinstance(buffer.owner, memref.Alloc) and buffer.block is block
 
 
 def _is_new_at(buffer: Value, op: Op) -> bool:
     """Whether nothing uses a buffer between its allocation and this op."""
     is_first = all(user is op or follows(user, op) for user in buffer.users)
-    return is_first and _is_allocated_in(op.parent, buffer)
+    return is_first and is_allocated_in(op.parent, buffer)
 
 
 def _dies_at(buffer: Value, op: Op) -> bool:
@@ -67,7 +67,7 @@ def _dies_at(buffer: Value, op: Op) -> bool:
 
 
 def _claim_carried(loop: scf.For, dying: Value, new: Value) -> bool:
-    """For `x = f(x)` in a loop: each new `x` is the loop's alone, and the first is made so."""
+    """For `x = f(x)` in a loop: the loop owns each new `x`, and copies the first if need be."""
     if dying not in loop.carried or memref.type_of(dying).layout is not None:
         return False
     position, end = dying.index - 1, loop.body.entry.last
@@ -76,15 +76,14 @@ def _claim_carried(loop: scf.For, dying: Value, new: Value) -> bool:
     if not all(user is end or keeps_no_reference(user) for user in accessors(new)):
         return False
     first = loop.inits[position]
-    is_spare = _is_allocated_in(loop.parent, first) and _passes_once(loop.inits, first)
+    is_spare = is_allocated_in(loop.parent, first) and _passes_once(loop.inits, first)
     if not (is_spare and _dies_at(first, loop)):
         if _may_change(loop, first):
             return False
         with builder.before(loop):
             # A loop that does not run must give the very array that it started with.
-            (own,) = scf.if_else(
-                Expr(loop.lower) < loop.upper, lambda: _copy_of(first), lambda: first
-            )
+            runs = Expr(loop.lower) < loop.upper
+            (own,) = scf.if_else(runs, lambda: _copy_of(first), lambda: first)
         loop.inits = [own if n == position else value for n, value in enumerate(loop.inits)]
     return True
 

@@ -1,4 +1,4 @@
-"""Choosing where a result is written, so that it need not be copied."""
+"""Destination passing: a result is written where it would have been copied to."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from dialects.arith.expr import Expr
 from dialects.py.attributes import COLD
 from dialects.shaped.extents import declared_extents
 from dialects.shaped.shapes import shapes_agree
-from dialects.transforms.fusion.motion import Motion
+from dialects.transforms.fusion.code_motion import Motion
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Block, Op, Value
