@@ -20,7 +20,7 @@ from dialects.arith.intervals import Interval
 from ir.constraints import bool_like, with_element
 from ir.core import Op, Value
 from ir.traits import COMMUTATIVE
-from ir.types import FloatType, Type, element_type, i1, index
+from ir.types import FloatType, IntegerType, Type, element_type, i1, index
 
 ExprLike: TypeAlias = "Expr | Value | float"
 """A Python number takes the type of the other operand."""
@@ -66,11 +66,17 @@ class Expr:
         return item if isinstance(item, Value) else self.build(constant(item, self.type).owner)
 
     @property
-    def folded(self) -> Any:
+    def folded(self) -> Value | Any:
         """The int or bool that this is known to be, or else the SSA value."""
         if self.known is None or self.is_float:
             return self._item
         return bool(self.known) if self.type is i1 else self.known
+
+    @property
+    def element(self) -> FloatType | IntegerType:
+        element = element_type(self.type)
+        assert isinstance(element, FloatType | IntegerType)
+        return element
 
     # What a subclass may refine
 
@@ -275,6 +281,9 @@ class Expr:
         rest = iter(items)
         first = next(rest, empty)
         return functools.reduce(combine, rest, first if isinstance(first, cls) else cls(first))
+
+
+select = Expr.select
 
 
 def _wrapped(number: float, width: int, signed: bool) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dialects import arith
+from dialects.arith.expr import Expr
 from ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
 from ir.core import Value
 from ir.support.deep import deep
@@ -29,12 +30,9 @@ def expand(expr: AffineExpr, dims: Sequence[Value], symbols: Sequence[Value] = (
         case AffineConstant(value):
             return arith.constant(value, index)
         case AffineBinary(kind, lhs, rhs):
-            left, right = expand(lhs, dims, symbols), expand(rhs, dims, symbols)
-            return _modulo(left, right) if kind == "mod" else _OPS[kind](left, right).result
+            left, right = Expr(expand(lhs, dims, symbols)), expand(rhs, dims, symbols)
+            if kind != "mod":
+                return left.apply(_OPS[kind], right).value
+            remainder = left.apply(arith.RemSI, right)
+            return (remainder < 0).select(remainder + right, remainder).value
     raise TypeError(f"not an affine expression: {expr!r}")
-
-
-def _modulo(value: Value, modulus: Value) -> Value:
-    remainder = arith.RemSI(value, modulus).result
-    is_negative = arith.CmpI("slt", remainder, arith.constant(0, index)).result
-    return arith.Select(is_negative, arith.AddI(remainder, modulus).result, remainder).result

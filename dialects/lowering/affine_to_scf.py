@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from dialects import affine, arith, memref, scf
 from dialects.affine.access import Dma
+from dialects.arith.expr import Expr
 from dialects.lowering.affine_exprs import expand_map
 from dialects.shaped.mixed import as_value, as_values
 from ir import builder
@@ -42,11 +43,11 @@ def lower_affine(root: Op) -> None:
 
 
 def _least(map: AffineMap, inputs: Sequence[Value]) -> Value:
-    return functools.reduce(lambda a, b: arith.MinSI(a, b).result, expand_map(map, inputs))
+    return functools.reduce(Expr.min, [Expr(x) for x in expand_map(map, inputs)]).value
 
 
 def _greatest(map: AffineMap, inputs: Sequence[Value]) -> Value:
-    return functools.reduce(lambda a, b: arith.MaxSI(a, b).result, expand_map(map, inputs))
+    return functools.reduce(Expr.max, [Expr(x) for x in expand_map(map, inputs)]).value
 
 
 def _like(old: Op, new: Op) -> Op:
@@ -77,18 +78,18 @@ def application(op: affine.Apply | affine.Min | affine.Max) -> Value:
 def linearize(op: affine.LinearizeIndex) -> Value:
     position, *rest = op.indices
     for digit, size in zip(rest, op.inner_basis(len(op.indices)), strict=True):
-        position = arith.AddI(arith.MulI(position, as_value(size)).result, digit).result
+        position = (Expr(position) * size + digit).value
     return position
 
 
 @_PATTERNS.add
 def delinearize(op: affine.DelinearizeIndex) -> list[Value]:
-    rest, digits = op.linear, []
+    rest, digits = Expr(op.linear), []
     for size in reversed(as_values(op.inner_basis(len(op.results)))):
-        quotient = arith.FloorDivSI(rest, size).result
-        digits.append(arith.SubI(rest, arith.MulI(quotient, size).result).result)
+        quotient = rest // size
+        digits.append((rest - quotient * size).value)
         rest = quotient
-    return [rest, *reversed(digits)]
+    return [rest.value, *reversed(digits)]
 
 
 @_PATTERNS.add
@@ -138,15 +139,12 @@ def for_loop(op: affine.For) -> Op:
 
 @_PATTERNS.add
 def conditional(op: affine.If) -> Op:
-    points, zero = op.condition, as_value(0)
+    points = op.condition
     values = expand_map(
         AffineMap(points.dim_count, points.symbol_count, points.constraints), op.inputs
     )
-    tests: list[Value] = [
-        arith.CmpI("eq" if is_equality else "sge", value, zero).result
-        for value, is_equality in zip(values, points.equalities, strict=True)
-    ]
-    holds = functools.reduce(lambda a, b: arith.AndI(a, b).result, tests)
+    pairs = zip(map(Expr, values), points.equalities, strict=True)
+    holds = Expr.all([x == 0 if is_equality else x >= 0 for x, is_equality in pairs]).value
     return _like(op, scf.If(holds, op.types, *map(_with_scf_yield, op.regions)))
 
 

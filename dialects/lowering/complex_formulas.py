@@ -7,7 +7,7 @@ from math import inf, nan
 from typing import NamedTuple
 
 from dialects import arith, complex, math
-from dialects.lowering.formula import Term, where
+from dialects.arith.expr import Expr, select
 from ir.attributes import FloatAttr
 from ir.core import Op, Value
 from ir.types import bf16, f16, f32, f64, i32
@@ -25,20 +25,24 @@ _DIRECT_POWERS = 3
 
 
 class Parts(NamedTuple):
-    real: Term
-    imag: Term
+    real: Expr
+    imag: Expr
 
 
-def _choose(condition: Term, a: Parts, b: Parts) -> Parts:
-    return Parts(where(condition, a.real, b.real), where(condition, a.imag, b.imag))
+def fabs(x: Expr) -> Expr:
+    return x.apply(math.AbsF)
+
+
+def _choose(condition: Expr, a: Parts, b: Parts) -> Parts:
+    return Parts(select(condition, a.real, b.real), select(condition, a.imag, b.imag))
 
 
 def _constant(model: Parts, real: float, imag: float = 0.0) -> Parts:
     return Parts(model.real.like(real), model.real.like(imag))
 
 
-def _is_zero(z: Parts) -> Term:
-    return z.real.equals(0) & z.imag.equals(0)
+def _is_zero(z: Parts) -> Expr:
+    return (z.real == 0) & (z.imag == 0)
 
 
 def add(a: Parts, b: Parts) -> Parts:
@@ -51,7 +55,7 @@ def multiply(a: Parts, b: Parts) -> Parts:
 
 def divide(a: Parts, b: Parts) -> Parts:
     """Smith's method, which divides through by the larger part of the divisor."""
-    is_wide = abs(b.real) >= abs(b.imag)
+    is_wide = fabs(b.real) >= fabs(b.imag)
     large, small = _choose(is_wide, b, Parts(b.imag, b.real))
     ratio = small / large
     scale = 1 / (large + small * ratio)
@@ -59,43 +63,43 @@ def divide(a: Parts, b: Parts) -> Parts:
     wide, tall = Parts(a.real + imag, a.imag - real), Parts(real + a.imag, imag - a.real)
     is_zero = _is_zero(b)
     top = _choose(is_zero, a, _choose(is_wide, wide, tall))
-    scale = where(is_zero, inf, scale)
+    scale = select(is_zero, inf, scale)
     return Parts(top.real * scale, top.imag * scale)
 
 
-def magnitude(z: Parts) -> Term:
+def magnitude(z: Parts) -> Expr:
     """`hypot`, inline and without a branch, to about one ulp."""
-    x, y = abs(z.real), abs(z.imag)
+    x, y = fabs(z.real), fabs(z.imag)
     if x.element is f64:
-        larger = where(x > y, x, y)
+        larger = select(x > y, x, y)
         is_huge, is_tiny = larger > 2.0**500, larger < 2.0**-450
         down, up, one = x.like(2.0**-600), x.like(2.0**600), x.like(1)
-        scale = where(is_huge, down, where(is_tiny, up, one))
-        length = _length(x * scale, y * scale) * where(is_huge, up, where(is_tiny, down, one))
+        scale = select(is_huge, down, select(is_tiny, up, one))
+        length = _length(x * scale, y * scale) * select(is_huge, up, select(is_tiny, down, one))
     else:
         length = _narrowed(_length(_widened(x), _widened(y)), x)
-    return where(x.equals(inf) | y.equals(inf), inf, length)
+    return select((x == inf) | (y == inf), inf, length)
 
 
-def _length(x: Term, y: Term) -> Term:
+def _length(x: Expr, y: Expr) -> Expr:
     return (x * x + y * y).apply(math.Sqrt)
 
 
-def _widened(x: Term) -> Term:
+def _widened(x: Expr) -> Expr:
     return x if x.element is f64 else x.cast(arith.ExtF, f64)
 
 
-def _narrowed(x: Term, model: Term) -> Term:
+def _narrowed(x: Expr, model: Expr) -> Expr:
     return x if model.element is f64 else x.cast(arith.TruncF, model.element)
 
 
 def sign(z: Parts) -> Parts:
     length = magnitude(z)
-    real_is_infinite, imag_is_infinite = abs(z.real).equals(inf), abs(z.imag).equals(inf)
+    real_is_infinite, imag_is_infinite = fabs(z.real) == inf, fabs(z.imag) == inf
     one = length.like(1)
     along_real = Parts(one.apply(math.CopySign, z.real), length.like(0))
     along_imag = Parts(length.like(0), one.apply(math.CopySign, z.imag))
-    unit = _choose(length.equals(0), _constant(z, 0), Parts(z.real / length, z.imag / length))
+    unit = _choose(length == 0, _constant(z, 0), Parts(z.real / length, z.imag / length))
     unit = _choose(real_is_infinite, along_real, _choose(imag_is_infinite, along_imag, unit))
     return _choose(real_is_infinite & imag_is_infinite, _constant(z, nan, nan), unit)
 
@@ -110,13 +114,13 @@ def _log1p(call: CallC, z: Parts) -> Parts:
     """With libm's own `hypot`, since near 1 the logarithm magnifies its last bit."""
     real = z.real + 1
     (length,) = call("hypot", [_widened(real).value, _widened(z.imag).value], 1)
-    return Parts(_narrowed(Term(length), real).apply(math.Log), z.imag.apply(math.Atan2, real))
+    return Parts(_narrowed(Expr(length), real).apply(math.Log), z.imag.apply(math.Atan2, real))
 
 
 def _through_c(call: CallC, name: str, *operands: Parts) -> Parts:
     real, imag = call(name, [_widened(part).value for z in operands for part in z], 2)
     model = operands[0].real
-    return Parts(_narrowed(Term(real), model), _narrowed(Term(imag), model))
+    return Parts(_narrowed(Expr(real), model), _narrowed(Expr(imag), model))
 
 
 def power(call: CallC, base: Parts, exponent: Parts, known: float | None) -> Parts:
@@ -131,9 +135,7 @@ def power(call: CallC, base: Parts, exponent: Parts, known: float | None) -> Par
         result = _through_c(call, "cpow", base, exponent)
     if known is None:
         n = exponent.real
-        is_whole = (
-            exponent.imag.equals(0) & (abs(n) < _WHOLE_POWERS) & n.equals(n.apply(math.Trunc))
-        )
+        is_whole = (exponent.imag == 0) & (fabs(n) < _WHOLE_POWERS) & (n == n.apply(math.Trunc))
         result = _choose(is_whole, _whole_power(base, n), result)
     of_zero = _choose(exponent.real > 0, _constant(base, 0), _constant(base, nan, nan))
     return _choose(_is_zero(exponent), one, _choose(_is_zero(base), of_zero, result))
@@ -151,15 +153,15 @@ def _known_whole_power(base: Parts, n: int) -> Parts:
     return product
 
 
-def _whole_power(base: Parts, n: Term) -> Parts:
+def _whole_power(base: Parts, n: Expr) -> Parts:
     one = product = _constant(base, 1)
-    count = where(abs(n) < _WHOLE_POWERS, abs(n), 0).cast(arith.FPToSI, i32)
+    count = select(fabs(n) < _WHOLE_POWERS, fabs(n), 0).cast(arith.FPToSI, i32)
     is_direct = (n > 0) & (n <= _DIRECT_POWERS)
     for bit in range(_WHOLE_POWERS.bit_length()):
         base = multiply(base, base) if bit else base
-        is_first = is_direct & (count & (1 << bit) - 1).equals(0)
+        is_first = is_direct & ((count & (1 << bit) - 1) == 0)
         grown = _choose(is_first, base, multiply(product, base))
-        product = _choose((count & 1 << bit).equals(0), product, grown)
+        product = _choose((count & 1 << bit) == 0, product, grown)
     return _choose(n < 0, divide(one, product), product)
 
 
@@ -170,7 +172,7 @@ def _atan2(call: CallC, y: Parts, x: Parts) -> Parts:
     return Parts(turned.imag, -turned.real)
 
 
-_FORMULAS: dict[type[Op], Callable[..., Parts | Term]] = {
+_FORMULAS: dict[type[Op], Callable[..., Parts | Expr]] = {
     complex.Add: add,
     complex.Sub: lambda a, b: Parts(a.real - b.real, a.imag - b.imag),
     complex.Mul: multiply,
@@ -181,7 +183,7 @@ _FORMULAS: dict[type[Op], Callable[..., Parts | Term]] = {
     complex.Angle: lambda z: z.imag.apply(math.Atan2, z.real),
     complex.Sign: sign,
     complex.Expm1: expm1,
-    complex.Equal: lambda a, b: a.real.equals(b.real) & a.imag.equals(b.imag),
+    complex.Equal: lambda a, b: (a.real == b.real) & (a.imag == b.imag),
     complex.NotEqual: lambda a, b: a.real.compare("une", b.real) | a.imag.compare("une", b.imag),
 }
 _IN_LIBM: dict[type[Op], str] = {
@@ -209,21 +211,21 @@ def expand(op: Op, call: CallC) -> Value:
     if complex.part_type(op.operands[0].type) not in (f16, bf16, f32, f64):
         raise op.error(f"has no lowering for {op.operands[0].type}")
     outcome = _compute(op, call)
-    if isinstance(outcome, Term):
+    if isinstance(outcome, Expr):
         return outcome.value
     return complex.Create(outcome.real.value, outcome.imag.value).result
 
 
 def _parts(z: Value) -> Parts:
     if isinstance(z.owner, complex.Create):
-        return Parts(Term(z.owner.real), Term(z.owner.imaginary))
-    return Parts(Term(complex.Re(z)), Term(complex.Im(z)))
+        return Parts(Expr(z.owner.real), Expr(z.owner.imaginary))
+    return Parts(Expr(complex.Re(z)), Expr(complex.Im(z)))
 
 
-def _compute(op: Op, call: CallC) -> Parts | Term:
+def _compute(op: Op, call: CallC) -> Parts | Expr:
     z = _parts(op.operands[0])
     if isinstance(op, complex.Powi):
-        n = Term(op.rhs).cast(arith.SIToFP, z.real.element)
+        n = Expr(op.rhs).cast(arith.SIToFP, z.real.element)
         return power(call, z, Parts(n, n.like(0)), arith.constant_int(op.rhs))
     others = [_parts(value) for value in op.operands[1:]]
     match op:

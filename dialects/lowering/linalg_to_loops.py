@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from dialects import arith, linalg, memref, scf
+from dialects import arith, linalg, memref
 from dialects.lowering.affine_exprs import expand_map
+from dialects.scf.builders import loop_nest
 from ir.affine import AffineDim
 from ir.analysis.effects import effects_of
 from ir.builder import before, insert
@@ -29,9 +30,11 @@ def convert_linalg_to_loops(root: Op) -> None:
 
 
 def lower_to_loops(op: linalg.Structured, may_carry: bool = True) -> None:
-    """Replace one structured op on memrefs by its loops, which may carry a reduction's total."""
+    """Replace one structured op on memrefs by its loops, which may carry an accumulator."""
     with before(op):
-        _Nest(op).build(_accumulating_loops(op) if may_carry else 0)
+        nest = _Nest(op)
+        outer = op.loop_count - (_accumulating_loops(op) if may_carry else 0)
+        loop_nest(nest.ranges[:outer], (), nest.update)
     op.erase()
 
 
@@ -40,46 +43,29 @@ class _Nest:
         self.op = op
         self.maps = op.indexing_maps
         self.first_output = len(op.inputs)
-        self.extents = op.extents()
-        self.zero, self.one = arith.constant(0, index), arith.constant(1, index)
+        extents = op.extents()
+        zero, one = arith.constant(0, index), arith.constant(1, index)
+        self.ranges = [(zero, extent, one) for extent in extents]
 
-    def build(self, accumulating: int) -> None:
-        self.loops([], self.op.loop_count - accumulating, (), self.update)
-
-    def loops(
-        self,
-        counters: Values,
-        depth: int,
-        carried: Values,
-        body: Callable[[Values, Values], Values],
-    ) -> Values:
-        """Open the loops after those of `counters`, down to `depth`, around `body`."""
-        if len(counters) == depth:
-            return body(counters, carried)
-
-        def iteration(counter: Value, *values: Value) -> Values:
-            return self.loops([*counters, counter], depth, values, body)
-
-        return scf.for_loop(self.zero, self.extents[len(counters)], self.one, carried, iteration)
-
-    def update(self, counters: Values, _: Values) -> Values:
+    def update(self, counters: Values) -> None:
         """Load an element of each output, run the remaining loops on those, and store them."""
         op = self.op
         positions = range(self.first_output, len(op.operands))
         places = [expand_map(self.maps[position], counters) for position in positions]
         if len(counters) < op.loop_count:
-            starts = [memref.Load(*pair).result for pair in zip(op.outputs, places, strict=True)]
-            finals = self.loops(counters, op.loop_count, starts, self.compute)
+            pairs = zip(op.outputs, places, strict=True)
+            starts: Values = [memref.Load(*pair).result for pair in pairs]
+            inner = self.ranges[len(counters) :]
+            finals = loop_nest(inner, starts, lambda at, *old: self.compute([*counters, *at], old))
         else:
             finals = self.compute(counters, ())
         for value, output, place in zip(finals, op.outputs, places, strict=True):
             memref.Store(value, output, place)
-        return ()
 
-    def compute(self, counters: Values, totals: Values) -> Values:
-        """Copy the body. It loads the elements that it uses, unless they are among `totals`."""
+    def compute(self, counters: Values, carried: Values) -> Values:
+        """Copy the body. It loads the elements that it uses, unless they are among `carried`."""
         op = self.op
-        mapping: dict[Any, Any] = dict(zip(op.output_arguments, totals, strict=False))
+        mapping: dict[Any, Any] = dict(zip(op.output_arguments, carried, strict=False))
         for argument, value, indexing_map in zip(
             op.body.arguments, op.operands, self.maps, strict=True
         ):

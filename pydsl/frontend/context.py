@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from dialects import arith
+from dialects.arith.intervals import Interval
 from ir import builder
 from ir.core import Block, Op, Value
 from ir.location import UNKNOWN, Location
@@ -32,7 +33,7 @@ class BuildContext:
         self.global_array: Callable[[Any], Any]
         """Gives the function's hidden argument for an array from outside."""
         self.bindings: dict[tuple[Location, str], str]
-        self.bounds: dict[Value, tuple[int, int]] = {}
+        self.bounds: dict[Value, Interval] = {}
         self.payloads: set[Block] = set()
         """The bodies of linalg ops, whose values differ from one element to the next."""
         self.not_one: set[Value] = set()

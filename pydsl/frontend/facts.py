@@ -2,30 +2,79 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any, Self
+
+from typing_extensions import override
+
 from dialects import arith
+from dialects.arith.expr import Expr, ExprLike
+from dialects.arith.intervals import Interval, transfer
 from dialects.shaped.extents import MAX_EXTENT
-from ir.core import Value
+from ir.core import Op, Value
 from ir.types import i64, index
 from pydsl.frontend.context import constant, current, pure
 from pydsl.frontend.values import Extent, Number
 from pydsl.language.types import INT
 
-INT_MIN, INT_MAX = -(2**63), 2**63 - 1
+INT_MIN, INT_MAX = _ANY_INT = Interval.full(64)
 
 
-def bounds(value: int | Value) -> tuple[int, int]:
+def bounds(value: int | Value) -> Interval:
     """The least and greatest that an i64 or index value can be, read as signed."""
     known = value if isinstance(value, int) else arith.constant_value(value)
     if isinstance(known, int):
-        return known, known
-    return current().bounds.get(value, (INT_MIN, INT_MAX))  # type: ignore[arg-type]
+        return Interval(known, known)
+    return current().bounds.get(value, _ANY_INT)  # type: ignore[arg-type]
 
 
 def set_bounds(value: Value, least: int, greatest: int) -> Value:
     """Narrow a value's bounds. They must follow from its definition, not from a later check."""
-    low, high = bounds(value)
-    current().bounds[value] = max(low, least), min(high, greatest)
+    current().bounds[value] = bounds(value).intersection(Interval(least, greatest))
     return value
+
+
+class Bounded(Expr):
+    """The front end's `Expr`: equal ops are shared, and 64-bit integers have tracked bounds."""
+
+    __slots__ = ()
+
+    @override
+    def build(self, op: Any) -> Value:
+        return pure(op)
+
+    @property
+    def _is_tracked(self) -> bool:
+        return self.known is None and (self.type is i64 or self.type is index)
+
+    @property
+    @override
+    def bounds(self) -> Interval:
+        if self._is_tracked and ((found := bounds(self.value)).low >= 0 or not self.unsigned):
+            return found
+        return super().bounds
+
+    def within(self, least: int, greatest: int) -> Self:
+        """Record the bounds of an exact result. They say nothing if it may have wrapped."""
+        lowest = 0 if self.unsigned else INT_MIN
+        if self._is_tracked and lowest <= least and greatest <= INT_MAX:
+            set_bounds(self.value, least, greatest)
+        return self
+
+    @override
+    def apply(self, op: Callable[..., Op], *others: ExprLike, **properties: Any) -> Self:
+        result = super().apply(op, *others, **properties)
+        if result._is_tracked and isinstance(op, type) and issubclass(op, arith.IntegerBinary):
+            found = transfer(op, self.bounds, self.like(others[0]).bounds)
+            return result if found is None else result.within(*found)
+        return result
+
+    @override
+    def select(self, then: ExprLike, otherwise: ExprLike) -> Self:
+        chosen = super().select(then, otherwise)
+        if chosen._is_tracked and self.known is None:
+            chosen.within(*chosen.like(then).bounds.union(chosen.like(otherwise).bounds))
+        return chosen
 
 
 def new_extent(value: Value, may_be_one: bool = True) -> Extent:

@@ -11,11 +11,13 @@ import numpy as np
 
 from dialects import arith
 from dialects import complex as complex_
+from dialects.arith.intervals import Interval
 from ir.core import Value
-from ir.types import IntegerType, f32, i1, i64
+from ir.types import IntegerType, f32, i64
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, constant, pure
+from pydsl.frontend.facts import Bounded
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import Extent, Number, scalar_type
@@ -38,9 +40,15 @@ def _promote(types: frozenset[Scalar]) -> Scalar:
     return Scalar(np.result_type(*(type.cls() if type.python else type.dtype for type in types)))
 
 
+@functools.cache
+def limits(dtype: DType) -> Interval:
+    """The values of an integer or boolean type."""
+    return Interval.full(1 if dtype.kind == "b" else 8 * dtype.itemsize, dtype.kind == "i")
+
+
 def literal(number: Any, dtype: DType) -> Value:
     """A compile-time number as a constant of `dtype`, which it must fit if that is an integer."""
-    if dtype.kind in "iu" and not np.iinfo(dtype).min <= int(number) <= np.iinfo(dtype).max:
+    if dtype.kind in "iu" and not limits(dtype).low <= int(number) <= limits(dtype).high:
         fail(OverflowError, f"Python integer {number} out of bounds for {dtype}")
     try:
         with np.errstate(all="ignore"):
@@ -79,17 +87,9 @@ def convert(number: Any, dtype: DType) -> Value:
 
 
 def _require_fit(number: Number, dtype: DType) -> None:
-    limits = np.iinfo(dtype)
-    least, greatest = facts.bounds(number.value)
-    ok = None
-    for needed, predicate, limit in (
-        (least < limits.min, "sge", limits.min),
-        (greatest > limits.max, "sle", limits.max),
-    ):
-        if needed:
-            test = pure(arith.CmpI(predicate, number.value, constant(limit, i64)))
-            ok = test if ok is None else pure(arith.AndI(ok, test))
-    if ok is not None:
+    whole, allowed = Bounded(number.value), limits(dtype).intersection(limits(INT.dtype))
+    if not whole.bounds.within(allowed):
+        ok = ((whole >= allowed.low) & (whole <= allowed.high)).value
         require(ok, OverflowError, f"Python integer {{}} out of bounds for {dtype}", number)
 
 
@@ -118,10 +118,7 @@ def cast(value: Value, source: DType, target: DType) -> Value:
     if source.itemsize > target.itemsize:
         return pure(arith.TruncI(value, to))
     wide = pure((arith.ExtSI if source.kind == "i" else arith.ExtUI)(value, to))
-    if to is not i64:
-        return wide
-    limits = (0, 1) if source.kind == "b" else (np.iinfo(source).min, np.iinfo(source).max)
-    return facts.set_bounds(wide, *limits)
+    return facts.set_bounds(wide, *limits(source)) if to is i64 else wide
 
 
 def _float_to_integer(value: Value, source: DType, target: DType) -> Value:
@@ -131,8 +128,7 @@ def _float_to_integer(value: Value, source: DType, target: DType) -> Value:
     carrier = IntegerType(32 if target.itemsize < 4 or target == np.int32 else 64)
     whole = pure(arith.FPToSI(value, carrier))
     if target == np.uint64:
-        large = pure(arith.CmpF("oge", value, constant(2.0**63, value.type)))
-        return pure(arith.Select(large, pure(arith.FPToUI(value, i64)), whole))
+        return (Bounded(value) >= 2.0**63).select(pure(arith.FPToUI(value, i64)), whole).value
     to = element_type(target)
     return whole if to is carrier else pure(arith.TruncI(whole, to))
 
@@ -150,12 +146,9 @@ def nonzero(value: Value, dtype: DType) -> Value:
     if dtype.kind == "b":
         return value
     if dtype.kind == "c":
-        parts = [nonzero(pure(op(value)), part_dtype(dtype)) for op in (complex_.Re, complex_.Im)]
-        return pure(arith.OrI(*parts))
-    zero = constant(0, value.type)
-    return pure(
-        arith.CmpF("une", value, zero) if dtype.kind == "f" else arith.CmpI("ne", value, zero)
-    )
+        parts = (Bounded(pure(op(value))) for op in (complex_.Re, complex_.Im))
+        return Bounded.any(part != 0 for part in parts).value
+    return (Bounded(value) != 0).value
 
 
 def truth(value: Any) -> bool | Value:
@@ -172,35 +165,15 @@ def truth(value: Any) -> bool | Value:
 
 
 def negate(condition: Value) -> Value:
-    return pure(arith.XOrI(condition, constant(True, i1)))
-
-
-def both(first: Condition, second: Condition) -> Condition:
-    if isinstance(first, bool) or isinstance(second, bool):
-        known, other = (first, second) if isinstance(first, bool) else (second, first)
-        return other if known else False
-    return pure(arith.AndI(first, second))
-
-
-def either(first: Condition, second: Condition) -> Condition:
-    if isinstance(first, bool) or isinstance(second, bool):
-        known, other = (first, second) if isinstance(first, bool) else (second, first)
-        return True if known else other
-    return pure(arith.OrI(first, second))
+    return (~Bounded(condition)).value
 
 
 def every(conditions: Iterable[Condition]) -> Condition:
-    holds: Condition = True
-    for condition in conditions:
-        holds = both(holds, condition)
-    return holds
+    return Bounded.all(conditions).folded
 
 
 def some(conditions: Iterable[Condition]) -> Condition:
-    holds: Condition = False
-    for condition in conditions:
-        holds = either(holds, condition)
-    return holds
+    return Bounded.any(conditions).folded
 
 
 def opposite(condition: Condition) -> Condition:

@@ -14,10 +14,10 @@ import numpy as np
 from dialects import arith
 from dialects.py.attributes import AFFINE, PARALLEL
 from ir.core import Value
-from ir.types import index
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, frames
-from pydsl.frontend.context import call, constant, pure
+from pydsl.frontend.context import call
+from pydsl.frontend.facts import Bounded
 from pydsl.frontend.iterables import (
     MAX_UNROLL,
     Counted,
@@ -49,10 +49,8 @@ def _range(*bounds: Any) -> Record:
         raise CompileError("`range` takes one to three arguments")
     given = [as_index(bound) for bound in bounds]
     start, stop, step = [0, given[0], 1] if len(given) == 1 else [*given, 1][:3]
-    least, greatest = facts.bounds(step)
-    if least <= 0 <= greatest:
-        nonzero = pure(arith.CmpI("ne", facts.index_value(step), constant(0, index)))
-        require(nonzero, ValueError, "range() arg 3 must not be zero")
+    if (nonzero := Bounded(step) != 0).known != 1:
+        require(nonzero.value, ValueError, "range() arg 3 must not be zero")
     fields = {"start": start, "stop": stop, "step": step}
     return Record(range, {name: facts.as_int(bound) for name, bound in fields.items()})
 
@@ -100,8 +98,7 @@ def _count_range(numbers: range | Record) -> Counted:
     )
 
     def item(position: Value) -> Any:
-        offset = pure(arith.MulI(position, facts.index_value(step)))
-        number = pure(arith.AddI(facts.index_value(start), offset))
+        number = (Bounded(start) + Bounded(position) * step).value
         return facts.as_int(facts.set_bounds(number, least, max(least, greatest)))
 
     return Counted(0, _trip_count(start, stop, step), item)
@@ -111,21 +108,15 @@ def _trip_count(start: Extent, stop: Extent, step: Extent) -> Extent:
     """The length of a range, in unsigned arithmetic, which cannot overflow."""
     if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
         return min(max(-((start - stop) // step), 0), facts.INT_MAX)
-    zero, one = constant(0, index), constant(1, index)
-    first, last, stride = map(facts.index_value, (start, stop, step))
-    rising = pure(arith.CmpI("sgt", stride, zero))
-    low, high = pure(arith.Select(rising, first, last)), pure(arith.Select(rising, last, first))
-    stride = pure(
-        arith.MaxUI(pure(arith.Select(rising, stride, pure(arith.SubI(zero, stride)))), one)
-    )
-    count = pure(arith.SubI(high, low))
-    if arith.constant_value(stride) != 1:
-        count = pure(arith.AddI(pure(arith.DivUI(pure(arith.SubI(count, one)), stride)), one))
-    count = pure(arith.Select(pure(arith.CmpI("slt", low, high)), count, zero))
-    limits = [*facts.bounds(start), *facts.bounds(stop)]
-    if max(limits) - min(limits) > facts.INT_MAX:
-        count = pure(arith.MinUI(count, constant(facts.INT_MAX, index)))
-    return facts.set_bounds(count, 0, max(limits) - min(limits))
+    rising = Bounded(step) > 0
+    low, high = rising.select(start, stop), rising.select(stop, start)
+    stride = rising.select(step, -Bounded(step)).apply(arith.MaxUI, 1)
+    count = high - low if stride.known == 1 else (high - low - 1).udiv(stride) + 1
+    count = (low < high).select(count, 0)
+    least, greatest = facts.bounds(start).union(facts.bounds(stop))
+    if greatest - least > facts.INT_MAX:
+        count = count.apply(arith.MinUI, facts.INT_MAX)
+    return facts.set_bounds(count.value, 0, greatest - least)
 
 
 @rule(len, when=_is_range)
@@ -228,8 +219,7 @@ def _reversed(sequence: Any) -> Any:
     length = items.length()
 
     def item(position: Value) -> Any:
-        last = pure(arith.SubI(facts.index_value(length), constant(1, index)))
-        mirrored = pure(arith.SubI(last, position))
+        mirrored = (Bounded(length) - 1 - position).value
         return items.nth(facts.set_bounds(mirrored, 0, max(facts.bounds(length)[1] - 1, 0)))
 
     return Counted(0, length, item)
@@ -253,12 +243,12 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
         return Listed(())
     shortest = longest = lengths[0]
     for length in lengths[1:] if is_uneven else ():
-        shortest = _extreme(arith.MinSI, shortest, length)
-        longest = _extreme(arith.MaxSI, longest, length)
+        shortest = Bounded(shortest).min(length).folded
+        longest = Bounded(longest).max(length).folded
 
     def item(position: Value) -> tuple[Any, ...]:
         if strict and is_uneven:
-            within = pure(arith.CmpI("slt", position, facts.index_value(shortest)))
+            within = (Bounded(position) < shortest).value
             require(within, ValueError, "zip() arguments have different lengths")
         return tuple(
             pick(s, position) if isinstance(s, tuple) else s.nth(position) for s in sources
@@ -269,13 +259,6 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
         if () in sources and not strict
         else Counted(0, longest if strict else shortest, item)
     )
-
-
-def _extreme(op: type[arith.MinSI | arith.MaxSI], first: Extent, second: Extent) -> Extent:
-    value = pure(op(facts.index_value(first), facts.index_value(second)))
-    greatest = (min if op is arith.MinSI else max)(facts.bounds(first)[1], facts.bounds(second)[1])
-    known = arith.constant_value(value)
-    return known if isinstance(known, int) else facts.set_bounds(value, 0, greatest)
 
 
 @implements(map)

@@ -7,12 +7,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from dialects import arith, memref
+from dialects import memref
 from ir import types as mlir
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, pure
+from pydsl.frontend.facts import Bounded
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import as_index, convert
 from pydsl.frontend.raising import fail, require
@@ -23,16 +24,6 @@ from pydsl.language.vectors import OPERATORS, Vector, VectorType
 from pydsl.library.arrays.assignment import require_writable
 from pydsl.library.containers import checked_position
 
-# The op of each operator for integers, and for floats.
-_OPS: dict[Callable[..., Any], tuple[Any, Any]] = {
-    operator.add: (arith.AddI, arith.AddF),
-    operator.sub: (arith.SubI, arith.SubF),
-    operator.mul: (arith.MulI, arith.MulF),
-    operator.truediv: (None, arith.DivF),
-    operator.and_: (arith.AndI, None),
-    operator.or_: (arith.OrI, None),
-    operator.xor: (arith.XOrI, None),
-}
 _REDUCTIONS = {
     Vector.sum: {"i": "add", "u": "add", "f": "add"},
     Vector.min: {"i": "minsi", "u": "minui", "f": "minimumf"},
@@ -80,8 +71,7 @@ def _combine(function: Callable[..., Any], left: Any, right: Any) -> Opaque:
     type = (left if _is_vector(left) else right).detail
     if type.dtype.kind not in OPERATORS[function]:
         fail(TypeError, f"{type} has no {function.__name__.rstrip('_')}")
-    op = _OPS[function][type.dtype.kind == "f"]
-    return _wrap(pure(op(_operand(left, type), _operand(right, type))), type)
+    return _wrap(function(Bounded(_operand(left, type)), _operand(right, type)).value, type)
 
 
 def _are_operands(*operands: Any) -> bool:
@@ -94,9 +84,7 @@ for _function in OPERATORS:
 
 @rule(operator.neg, when=_is_vector)
 def _negate(lanes: Opaque) -> Opaque:
-    if lanes.detail.dtype.kind != "f":
-        return _combine(operator.sub, 0, lanes)
-    return _wrap(pure(arith.NegF(lanes.value)), lanes.detail)
+    return _wrap((-Bounded(lanes.value)).value, lanes.detail)
 
 
 @rule(Vector.fma)
@@ -127,7 +115,7 @@ def _lane(lanes: Opaque, lane: Any) -> Number:
     count = facts.index_value(lanes.detail.lanes)
     position = checked_position(facts.index_value(as_index(lane)), count, "no such lane")
     # The remainder changes nothing that passed the check, and keeps a failing constant valid.
-    element = vector.extract(lanes.value, pure(arith.RemUI(position, count)))
+    element = vector.extract(lanes.value, Bounded(position).urem(count).value)
     return Number(element, Scalar(lanes.detail.dtype))
 
 
@@ -142,10 +130,9 @@ def _locate(array: Any, index: tuple[Any, ...], type: VectorType) -> tuple[Array
         raise CompileError("vectors cannot be used on a `Tensor`", help="annotate it `Array`")
     row = call(operator.getitem, array, index[:-1]) if index[1:] else array
     start, length = facts.index_value(as_index(index[-1])), facts.index_value(row.shape[0])
-    last_start = pure(arith.SubI(length, facts.index_value(type.lanes)))
     message = f"{type.lanes} lanes at {{}} do not fit an axis of size {{}}"
-    for predicate, limit in (("sge", facts.index_value(0)), ("sle", last_start)):
-        require(pure(arith.CmpI(predicate, start, limit)), IndexError, message, start, length)
+    for ok in (Bounded(start) >= 0, Bounded(start) <= Bounded(length) - type.lanes):
+        require(ok.value, IndexError, message, start, length)
     return row, start
 
 
@@ -154,7 +141,7 @@ def _is_contiguous(row: ArrayValue) -> bool:
 
 
 def _each_position(start: Value, type: VectorType) -> list[Value]:
-    return [pure(arith.AddI(start, facts.index_value(lane))) for lane in range(type.lanes)]
+    return [(Bounded(start) + lane).value for lane in range(type.lanes)]
 
 
 @rule(VectorType.load)

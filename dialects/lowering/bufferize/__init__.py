@@ -1,6 +1,6 @@
 """`one-shot-bufferize`: give each tensor a buffer, writing in place wherever that cannot be seen.
 
-Ops that make new tensors are first spelled with simpler ones (`decompose`). Then `analysis` finds
+Ops that make new tensors are first split into simpler ones (`decompose`). Then `analysis` finds
 the operands that must be copied, and `rewrite` turns the ops into their memref forms.
 
 A function never writes to its tensor arguments, and its results are contiguous buffers that

@@ -22,12 +22,12 @@ from ir.interfaces import Branch, RegionBranch
 from ir.support.deep import deep
 
 
-class Plan(NamedTuple):
+class BufferPlan(NamedTuple):
     ops: set[Op]
     """The ops that take or give tensors."""
     copied: dict[Op, dict[int, bool]]
     """The positions of the operands that need a new buffer, and whether it needs their contents."""
-    settled: set[Op]
+    in_place: set[Op]
     """The insertions whose source already lies where it is to go."""
 
 
@@ -39,45 +39,48 @@ class Memory:
         self.tensors: list[Value] = []
 
 
-class Place:
+class Placement:
     """Where a tensor lies: in one of some allocations, and perhaps within another place."""
 
     def __init__(
-        self, memories: Iterable[Memory], outer: Place | None = None, window: Window | None = None
+        self,
+        memories: Iterable[Memory],
+        outer: Placement | None = None,
+        window: Window | None = None,
     ) -> None:
         self.memories = frozenset(memories)
         self.outer = outer
         self.window = window
 
     @staticmethod
-    def new(is_writable: bool = True) -> Place:
-        return Place([Memory(is_writable)])
+    def new(is_writable: bool = True) -> Placement:
+        return Placement([Memory(is_writable)])
 
     @staticmethod
-    def either(places: Sequence[Place]) -> Place:
+    def either(places: Sequence[Placement]) -> Placement:
         if places and all(place is places[0] for place in places):
             return places[0]
-        return Place(memory for place in places for memory in place.memories)
+        return Placement(memory for place in places for memory in place.memories)
 
-    def overlaps(self, other: Place) -> bool:
+    def overlaps(self, other: Placement) -> bool:
         return not self.memories.isdisjoint(other.memories)
 
-    def is_slice(self, outer: Place | None, window: Window | None) -> bool:
+    def is_slice(self, outer: Placement | None, window: Window | None) -> bool:
         if self.outer is not outer or self.window is None or window is None:
             return False
         return self.window.is_same(window)
 
-    def is_same(self, other: Place) -> bool:
+    def is_same(self, other: Placement) -> bool:
         return self is other or self.is_slice(other.outer, other.window)
 
-    def is_within(self, outer: Place, window: Window) -> bool:
-        place: Place | None = self
+    def is_within(self, outer: Placement, window: Window) -> bool:
+        place: Placement | None = self
         while place is not None and not place.is_slice(outer, window):
             place = place.outer
         return place is not None
 
 
-def plan_copies(root: Op) -> Plan:
+def plan_copies(root: Op) -> BufferPlan:
     analysis = _Analysis()
     analysis.visit_regions(root)
     return analysis.plan
@@ -85,12 +88,12 @@ def plan_copies(root: Op) -> Plan:
 
 class _Analysis:
     def __init__(self) -> None:
-        self.plan = Plan(set(), {}, set())
-        self.places: dict[Value, Place] = {}
-        self.passed: dict[Op, list[Place]] = {}
+        self.plan = BufferPlan(set(), {}, set())
+        self.places: dict[Value, Placement] = {}
+        self.passed: dict[Op, list[Placement]] = {}
         """The places of the tensors that a loop, or a terminator in it, passes on."""
 
-    def put(self, value: Value, place: Place) -> None:
+    def put(self, value: Value, place: Placement) -> None:
         self.places[value] = place
         for memory in place.memories:
             memory.tensors.append(value)
@@ -98,7 +101,7 @@ class _Analysis:
     def copy(self, op: Op, position: int) -> None:
         self.plan.copied.setdefault(op, {})[position] = tensors.needs_contents(op, position)
 
-    def place_of(self, value: Value, user: Op) -> Place:
+    def place_of(self, value: Value, user: Op) -> Placement:
         if value not in self.places:
             raise user.error("cannot be bufferized: it uses a tensor that is defined after it")
         return self.places[value]
@@ -109,7 +112,7 @@ class _Analysis:
             for block in tensors.definitions_first(region):
                 is_callers = isinstance(op, func.Func) and block is region.entry
                 for argument in tensors_among(block.arguments):
-                    self.put(argument, Place.new(is_writable=not is_callers))
+                    self.put(argument, Placement.new(is_writable=not is_callers))
                 for inner in block:
                     if tensors.mentions_tensors(inner):
                         self.visit(inner)
@@ -123,18 +126,18 @@ class _Analysis:
         for result, place in zip(tensors_among(op.results), found, strict=True):
             self.put(result, place)
 
-    def result_places(self, op: Op, given: Sequence[Place]) -> Sequence[Place]:
+    def result_places(self, op: Op, given: Sequence[Placement]) -> Sequence[Placement]:
         match op:
             case tensor.Empty() | func.Call() | py.MayRaise():
-                return [Place.new() for _ in tensors_among(op.results)]
+                return [Placement.new() for _ in tensors_among(op.results)]
             case arith.Constant():
-                return [Place.new(is_writable=False)]
+                return [Placement.new(is_writable=False)]
             case arith.Select():
-                return [Place.either(given)]
+                return [Placement.either(given)]
             case tensor.ExtractSlice():
-                return [Place(given[0].memories, given[0], op.window)]
+                return [Placement(given[0].memories, given[0], op.window)]
             case tensor.Cast() | tensor.ExpandShape() | tensor.CollapseShape() | tensor.Reshape():
-                return [Place(given[0].memories, given[0])]
+                return [Placement(given[0].memories, given[0])]
             case SliceInsertion():
                 return self.insert_slice(op, *given)
             case tensor.Extract() | tensor.Dim() | tensor.Rank():
@@ -151,7 +154,7 @@ class _Analysis:
             return taken
         return () if op.name in tensors.READERS else self.control_flow(op)
 
-    def control_flow(self, op: Op) -> Sequence[Place]:
+    def control_flow(self, op: Op) -> Sequence[Placement]:
         parent = op.parent_op
         if (branch := Branch.of(op)) is not None:
             stop = len(op.operands)
@@ -163,7 +166,9 @@ class _Analysis:
         if op.regions and not tensors.repeats(op):
             self.visit_regions(op)
             given = [tensors_among(end.operands) for end in tensors.exits(op)]
-            return [Place.either([self.places[v] for v in vs]) for vs in zip(*given, strict=True)]
+            return [
+                Placement.either([self.places[v] for v in vs]) for vs in zip(*given, strict=True)
+            ]
         if (loop := RegionBranch.of(op)) is not None:
             self.passed[op] = self.take_all(op, tensor_positions(op))
             self.visit_regions(op)
@@ -176,9 +181,9 @@ class _Analysis:
                 return ()
         raise op.error("works on tensors, and cannot be bufferized")
 
-    def loop_result(self, op: Op, loop: RegionBranch, result: Value) -> Place:
+    def loop_result(self, op: Op, loop: RegionBranch, result: Value) -> Placement:
         """That of an initial value if the tensor never leaves it, or else a new one."""
-        sources: dict[Place | Value, list[Place]] = {}
+        sources: dict[Placement | Value, list[Placement]] = {}
         for flow in loop.flows():
             sender = op if flow.source is None else flow.source.entry.last
             passed = self.passed.get(sender, []) if sender else []
@@ -192,11 +197,13 @@ class _Analysis:
         if len(origins) == 1 and origins[0] in initial:
             return origins[0]
         # The rest of a tensor of which the loop took a slice may still be in use.
-        return Place.either([Place.new(), *(place for place in initial if place.outer)])
+        return Placement.either([Placement.new(), *(place for place in initial if place.outer)])
 
-    def insert_slice(self, op: SliceInsertion, source: Place, dest: Place) -> Sequence[Place]:
+    def insert_slice(
+        self, op: SliceInsertion, source: Placement, dest: Placement
+    ) -> Sequence[Placement]:
         if source.is_slice(dest, op.window):
-            self.plan.settled.add(op)
+            self.plan.in_place.add(op)
             return [dest] if op.results else ()
         if op.results:
             dest = self.take(op, 1, taken=())
@@ -204,18 +211,18 @@ class _Analysis:
             self.copy(op, 0)
         return [dest] if op.results else ()
 
-    def is_shared(self, op: Op, place: Place) -> bool:
+    def is_shared(self, op: Op, place: Placement) -> bool:
         """Whether any output of the enclosing `scf.forall` overlaps a place."""
         loop = op.enclosing(scf.Forall)
         return loop is not None and any(place.overlaps(self.places[v]) for v in loop.shared)
 
-    def take_all(self, op: Op, positions: Sequence[int]) -> list[Place]:
-        taken: list[Place] = []
+    def take_all(self, op: Op, positions: Sequence[int]) -> list[Placement]:
+        taken: list[Placement] = []
         for position in positions:
             taken.append(self.take(op, position, taken))
         return taken
 
-    def take(self, op: Op, position: int, taken: Sequence[Place]) -> Place:
+    def take(self, op: Op, position: int, taken: Sequence[Placement]) -> Placement:
         """The place where an op can write what an operand becomes: its own, or a copy's."""
         place = self.places[op.operands[position]]
         if (
@@ -226,7 +233,7 @@ class _Analysis:
         ):
             return place
         self.copy(op, position)
-        return Place.new()
+        return Placement.new()
 
     def is_read_meanwhile(self, op: Op, position: int) -> bool:
         """Whether writing to an output could change an input before the op has read it."""
@@ -243,7 +250,7 @@ class _Analysis:
                     return True
         return False
 
-    def is_used_later(self, op: Op, place: Place) -> bool:
+    def is_used_later(self, op: Op, place: Placement) -> bool:
         moment = Moment(op)
         for memory in place.memories:
             still_needed = []
@@ -262,7 +269,7 @@ class _Analysis:
             memory.tensors = still_needed
         return False
 
-    def ignores(self, user: Op, timing: Timing, value: Value, place: Place) -> bool:
+    def ignores(self, user: Op, timing: Timing, value: Value, place: Placement) -> bool:
         """Whether a use only keeps those elements of a tensor that lie outside a place."""
         return (
             timing is Timing.AHEAD

@@ -1,4 +1,4 @@
-"""Spelling the ops that make new tensors with `tensor.empty`, insertions and linalg ops."""
+"""Decomposing the ops that make new tensors into `tensor.empty`, insertions and linalg ops."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from dialects import arith, linalg, scf, tensor
+from dialects.arith.expr import Expr
 from dialects.lowering.bufferize.tensors import is_tensor, tensors_among
+from dialects.scf.builders import loop_nest
 from dialects.shaped.extents import declared_extents
 from dialects.shaped.mixed import Index, as_value, as_values
 from dialects.shaped.shapes import ranked
@@ -20,8 +22,8 @@ from ir.core import Op, Value, clone_ops
 from ir.elements import DenseElementsAttr, Number
 from ir.passes.blocks import simplify_blocks
 from ir.passes.manager import lookup_pass
-from ir.rewrite import PatternSet, apply_patterns, build_folded, materialize
-from ir.types import TensorType, element_type, i1, index
+from ir.rewrite import PatternSet, apply_patterns, materialize
+from ir.types import TensorType, element_type, index
 
 _PATTERNS = PatternSet()
 
@@ -59,9 +61,7 @@ def _run_region(op: ElementRegion, indices: Sequence[Value]) -> Value:
 
 
 def _add(first: Index, second: Index) -> Index:
-    if isinstance(first, int) and isinstance(second, int):
-        return first + second
-    return build_folded(arith.AddI(as_value(first), as_value(second)))
+    return (Expr(first) + second).folded
 
 
 @_PATTERNS.add
@@ -70,10 +70,10 @@ def elementwise(op: Op) -> Op | None:
     is_choice = isinstance(op, arith.Select) and not is_tensor(op.condition)
     if is_choice or not inputs or not op.has(traits.ELEMENTWISE):
         return None
-    return _map_elements(op, inputs, lambda operands: _scalar_twin(op, operands))
+    return _map_elements(op, inputs, lambda operands: _on_scalars(op, operands))
 
 
-def _scalar_twin(op: Op, operands: Sequence[Value]) -> Sequence[Value]:
+def _on_scalars(op: Op, operands: Sequence[Value]) -> Sequence[Value]:
     types = [element_type(result.type) for result in op.results]
     return builder.insert(op.recreate(operands, types)).results
 
@@ -167,7 +167,7 @@ def pad(op: tensor.Pad) -> Value:
         return _insert_whole(op.source, linalg.fill(op.yielded, empty).result, lows)
 
     def element(indices: list[Value]) -> Value:
-        inner = [arith.SubI(i, as_value(low)).result for i, low in zip(indices, lows, strict=True)]
+        inner = [(Expr(i) - low).value for i, low in zip(indices, lows, strict=True)]
         return _element_or(op.source, inner, lambda: _run_region(op, indices))
 
     return _tabulate(empty, element)
@@ -175,9 +175,8 @@ def pad(op: tensor.Pad) -> Value:
 
 def _element_or(source: Value, indices: Sequence[Value], otherwise: Callable[[], Value]) -> Value:
     """An element of a tensor, or what `otherwise` builds if the indices are out of bounds."""
-    inside = arith.constant(True, i1)
-    for position, size in zip(indices, as_values(tensor.extents(source)), strict=True):
-        inside = build_folded(arith.AndI(inside, arith.CmpI("ult", position, size).result))
+    pairs = zip(indices, tensor.extents(source), strict=True)
+    inside = Expr.all(Expr(position).compare("ult", size) for position, size in pairs)
     return scf.if_else(inside, lambda: tensor.Extract(source, indices).result, otherwise)[0]
 
 
@@ -212,16 +211,13 @@ def gather(op: tensor.Gather) -> Value:
 def scatter(op: tensor.Scatter) -> Value | None:
     if op.dest.type is not op.out.type:
         return None
-    zero, one, *sizes = as_values([0, 1, *tensor.extents(op.source)])
 
-    def nest(indices: list[Value], dest: Value) -> Value:
-        if len(indices) < len(sizes):
-            size = sizes[len(indices)]
-            return scf.for_loop(zero, size, one, [dest], lambda i, t: nest([*indices, i], t))[0]
+    def insert(indices: list[Value], dest: Value) -> Value:
         target = _coordinates(op.dest, op.indices, op.scatter_dims, indices)
         return tensor.Insert(tensor.Extract(op.source, indices).result, dest, target).result
 
-    return nest([], op.dest)
+    sizes = as_values(tensor.extents(op.source))
+    return loop_nest([(0, size) for size in sizes], [op.dest], insert)[0]
 
 
 @_PATTERNS.add

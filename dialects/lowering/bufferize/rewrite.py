@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from dialects import arith, func, memref, scf, tensor
 from dialects.lowering.bufferize import tensors
-from dialects.lowering.bufferize.analysis import Plan
+from dialects.lowering.bufferize.analysis import BufferPlan
 from dialects.lowering.bufferize.signatures import contiguous
 from dialects.lowering.bufferize.tensors import is_tensor
 from dialects.memref import layouts
@@ -31,7 +31,7 @@ _CONSTANT_ALIGNMENT = 64
 
 
 class Rewriter:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: BufferPlan) -> None:
         self.plan = plan
         self.symbols = SymbolTables()
         self.globals: dict[tuple[Op, Attribute], str] = {}
@@ -101,7 +101,7 @@ class Rewriter:
         return new.results
 
     def insert_slice(self, op: SliceInsertion) -> None:
-        if op not in self.plan.settled:
+        if op not in self.plan.in_place:
             memref.Copy(op.source, _subview(op).result)
 
     def finish_iteration(self, end: scf.InParallel) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from dialects import arith, math
-from dialects.lowering.formula import Operand, Term, where
+from dialects.arith.expr import Expr, ExprLike, select
 from ir.support.floats import FloatFormat
 from ir.types import FloatType, IntegerType, f32, f64
 
@@ -17,30 +17,34 @@ _LONGEST_CHAIN = 7
 _LEADING_TERMS = 2
 
 
-def float_type(x: Term) -> FloatType:
+def float_type(x: Expr) -> FloatType:
     return f64 if x.element.width == 64 else f32
 
 
-def format_of(x: Term) -> FloatFormat:
+def format_of(x: Expr) -> FloatFormat:
     return float_type(x).format
 
 
-def lookup(table: Table, x: Term) -> Sequence[float]:
+def lookup(table: Table, x: Expr) -> Sequence[float]:
     return table[float_type(x)]
 
 
-def fma(a: Term, b: Operand, c: Operand) -> Term:
+def fabs(x: Expr) -> Expr:
+    return x.apply(math.AbsF)
+
+
+def fma(a: Expr, b: ExprLike, c: ExprLike) -> Expr:
     return a.apply(math.Fma, b, c)
 
 
-def _horner(x: Term, coefficients: Sequence[Operand]) -> Term:
+def _horner(x: Expr, coefficients: Sequence[ExprLike]) -> Expr:
     total = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         total = fma(total, x, coefficient)
     return total
 
 
-def polynomial(x: Term, table: Table) -> Term:
+def polynomial(x: Expr, table: Table) -> Expr:
     coefficients = lookup(table, x)
     if len(coefficients) <= _LONGEST_CHAIN:
         return _horner(x, coefficients)
@@ -50,51 +54,51 @@ def polynomial(x: Term, table: Table) -> Term:
     return _horner(x, [*leading, tail])
 
 
-def exact_product(a: Term, b: Operand) -> tuple[Term, Term]:
+def exact_product(a: Expr, b: ExprLike) -> tuple[Expr, Expr]:
     """The rounded product, and what the rounding lost."""
     product = a * b
     return product, fma(a, b, -product)
 
 
-def exact_sum(larger: Term, smaller: Term) -> tuple[Term, Term]:
+def exact_sum(larger: Expr, smaller: Expr) -> tuple[Expr, Expr]:
     """The rounded sum, and what the rounding lost."""
     total = larger + smaller
     return total, (larger - total) + smaller
 
 
-def at_least(x: Term, bound: float) -> Term:
+def at_least(x: Expr, bound: float) -> Expr:
     """A NaN stays one."""
-    return where(x < bound, bound, x)
+    return select(x < bound, bound, x)
 
 
-def at_most(x: Term, bound: float) -> Term:
+def at_most(x: Expr, bound: float) -> Expr:
     """A NaN stays one."""
-    return where(x > bound, bound, x)
+    return select(x > bound, bound, x)
 
 
-def copysign(magnitude: Term, sign: Term) -> Term:
+def copysign(magnitude: Expr, sign: Expr) -> Expr:
     return magnitude.apply(math.CopySign, sign)
 
 
-def to_bits(x: Term) -> Term:
+def to_bits(x: Expr) -> Expr:
     return x.cast(arith.Bitcast, IntegerType(x.element.width))
 
 
-def from_bits(bits: Term) -> Term:
+def from_bits(bits: Expr) -> Expr:
     return bits.cast(arith.Bitcast, float_type(bits))
 
 
-def shift_down(bits: Term, count: int) -> Term:
+def shift_down(bits: Expr, count: int) -> Expr:
     """Filling with zeros, since AVX2 has no other shift of 64-bit lanes."""
     return bits.apply(arith.ShRUI, count)
 
 
-def from_exponent(biased: Term) -> Term:
+def from_exponent(biased: Expr) -> Expr:
     """The power of two whose exponent field is the low bits of an integer."""
     return from_bits(biased << format_of(biased).fraction_bits)
 
 
-def nearest_integer(x: Term, factor: float, offset: int = 0) -> tuple[Term, Term]:
+def nearest_integer(x: Expr, factor: float, offset: int = 0) -> tuple[Expr, Expr]:
     """`x * factor` rounded: as a float, and with `offset` added as the low bits of an integer."""
     shifter = 1.5 * 2 ** format_of(x).fraction_bits + offset
     shifted = fma(x, factor, shifter)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from math import inf, nan, sqrt
 
 from dialects import math
+from dialects.arith.expr import Expr, select
 from dialects.lowering.elementary import coefficients
 from dialects.lowering.elementary.exponentials import LN_2, exp_of_sum, normal_exp_of_sum
 from dialects.lowering.elementary.floats import (
     copysign,
     exact_product,
     exact_sum,
+    fabs,
     float_type,
     fma,
     format_of,
@@ -22,10 +24,9 @@ from dialects.lowering.elementary.floats import (
     shift_down,
     to_bits,
 )
-from dialects.lowering.formula import Operand, Term, where
 
 
-def _split_normal(x: Term, scaling: Operand = 0) -> tuple[Term, Term, Term]:
+def _split_normal(x: Expr, scaling: Expr | float = 0) -> tuple[Expr, Expr, Expr]:
     """`e - scaling`, `f`, and the biased `e` as an integer."""
     format = format_of(x)
     one, least = format.encode(1.0), format.encode(sqrt(0.5))
@@ -38,14 +39,14 @@ def _split_normal(x: Term, scaling: Operand = 0) -> tuple[Term, Term, Term]:
     return e, mantissa - 1, biased
 
 
-def _split(x: Term) -> tuple[Term, Term]:
+def _split(x: Expr) -> tuple[Expr, Expr]:
     format = format_of(x)
     is_subnormal = x < 2.0 ** (1 - format.bias)
-    normal = where(is_subnormal, x * 2.0**format.precision, x)
-    return _split_normal(normal, where(is_subnormal, x.like(format.precision), 0))[:2]
+    normal = select(is_subnormal, x * 2.0**format.precision, x)
+    return _split_normal(normal, select(is_subnormal, x.like(format.precision), 0))[:2]
 
 
-def _beyond_linear(f: Term) -> Term:
+def _beyond_linear(f: Expr) -> Expr:
     """`log(1 + f) - f`."""
     if float_type(f) in coefficients.LOG:
         return f * f * polynomial(f, coefficients.LOG)
@@ -55,53 +56,53 @@ def _beyond_linear(f: Term) -> Term:
     return s * fma(polynomial(square, coefficients.ATANH), square, -f)
 
 
-def _with_edges(x: Term, value: Term) -> Term:
+def _with_edges(x: Expr, value: Expr) -> Expr:
     """The logarithm of `x`, given what it is for an `x` that is positive and finite."""
-    return where(x <= 0, where(x.equals(0), x.like(-inf), nan), where(x < inf, value, x))
+    return select(x <= 0, select(x == 0, x.like(-inf), nan), select(x < inf, value, x))
 
 
-def _natural(e: Term, f: Term) -> Term:
+def _natural(e: Expr, f: Expr) -> Expr:
     high, low = lookup(coefficients.LN_2, f)
     return fma(e, high, f + fma(e, low, _beyond_linear(f)))
 
 
-def log(x: Term) -> Term:
+def log(x: Expr) -> Expr:
     return _with_edges(x, _natural(*_split(x)))
 
 
-def log1p(x: Term) -> Term:
+def log1p(x: Expr) -> Expr:
     format, whole = format_of(x), x + 1
     e, rounded, biased = _split_normal(whole)
     # `f` is taken from `x` itself, since adding 1 drops its low bits.
     scale = from_exponent(2 * format.bias - biased)
-    f = where(x < 2.0**format.fraction_bits, fma(x, scale, scale - 1), rounded)
-    return where(x.equals(0), x, _with_edges(whole, _natural(e, f)))
+    f = select(x < 2.0**format.fraction_bits, fma(x, scale, scale - 1), rounded)
+    return select(x == 0, x, _with_edges(whole, _natural(e, f)))
 
 
-def _log1p_or_doubled(size: Term, usual: Term) -> Term:
+def _log1p_or_doubled(size: Expr, usual: Expr) -> Expr:
     """`log1p(usual)`, or `log(2 size)` for a size whose square might overflow."""
     is_large = size > 2.0 ** format_of(size).precision
-    return log1p(where(is_large, size, usual)) + where(is_large, size.like(LN_2), 0)
+    return log1p(select(is_large, size, usual)) + select(is_large, size.like(LN_2), 0)
 
 
-def asinh(x: Term) -> Term:
-    size = abs(x)
+def asinh(x: Expr) -> Expr:
+    size = fabs(x)
     usual = fma(size, size / (1 + fma(size, size, 1).apply(math.Sqrt)), size)
     return copysign(_log1p_or_doubled(size, usual), x)
 
 
-def acosh(x: Term) -> Term:
+def acosh(x: Expr) -> Expr:
     excess = x - 1
     usual = excess + fma(excess, excess, excess + excess).apply(math.Sqrt)
-    return where(x < 1, nan, _log1p_or_doubled(x, usual))
+    return select(x < 1, nan, _log1p_or_doubled(x, usual))
 
 
-def atanh(x: Term) -> Term:
-    size = abs(x)
+def atanh(x: Expr) -> Expr:
+    size = fabs(x)
     return copysign(0.5 * log1p((size + size) / (1 - size)), x)
 
 
-def _in_base(x: Term, log_of_two: Sequence[float], log_of_e: Sequence[float]) -> Term:
+def _in_base(x: Expr, log_of_two: Sequence[float], log_of_e: Sequence[float]) -> Expr:
     """Careful enough that the powers of the base give whole numbers."""
     e, f = _split(x)
     linear, lost = exact_product(f, log_of_e[0])
@@ -112,15 +113,15 @@ def _in_base(x: Term, log_of_two: Sequence[float], log_of_e: Sequence[float]) ->
     return _with_edges(x, total + (lost + rest))
 
 
-def log2(x: Term) -> Term:
+def log2(x: Expr) -> Expr:
     return _in_base(x, (1, 0), lookup(coefficients.LOG2_E, x))
 
 
-def log10(x: Term) -> Term:
+def log10(x: Expr) -> Expr:
     return _in_base(x, lookup(coefficients.LOG10_2, x), lookup(coefficients.LOG10_E, x))
 
 
-def _fine_log(e: Term, f: Term) -> tuple[Term, Term]:
+def _fine_log(e: Expr, f: Expr) -> tuple[Expr, Expr]:
     """The logarithm as a sum of two floats, from `log(1 + f) = 2 atanh(f / (2 + f))`."""
     divisor, divisor_low = exact_sum(f.like(2), f)
     inverse = 1 / divisor
@@ -141,22 +142,22 @@ def _fine_log(e: Term, f: Term) -> tuple[Term, Term]:
     return exact_sum(high, fma(e, ln2_low, first_loss + second_loss + low))
 
 
-def power(x: Term, y: Term) -> Term:
-    size = abs(x)
+def power(x: Expr, y: Expr) -> Expr:
+    size = fabs(x)
     high, low = _fine_log(*_split(size))
-    high = where(size.equals(0), -inf, where(size < inf, high, size))
+    high = select(size == 0, -inf, select(size < inf, high, size))
     product, lost = exact_product(y, high)
     value = exp_of_sum(product, fma(y, low, lost))
 
-    is_whole = y.apply(math.Trunc).equals(y)
+    is_whole = y.apply(math.Trunc) == y
     half = y * 0.5
     is_odd = is_whole & half.apply(math.Trunc).compare("une", half)
-    value = where(is_odd, copysign(value, x), value)
-    value = where((x < 0) & (x > -inf) & ~is_whole, nan, value)
-    return where(y.equals(0) | x.equals(1) | (size.equals(1) & abs(y).equals(inf)), 1, value)
+    value = select(is_odd, copysign(value, x), value)
+    value = select((x < 0) & (x > -inf) & ~is_whole, nan, value)
+    return select((y == 0) | (x == 1) | ((size == 1) & (fabs(y) == inf)), 1, value)
 
 
-def usual_power(x: Term, y: Term) -> tuple[Term, Term]:
+def usual_power(x: Expr, y: Expr) -> tuple[Expr, Expr]:
     """`power` where the base and the result are positive and normal, and where they are not."""
     high, low = _fine_log(*_split_normal(x)[:2])
     product, lost = exact_product(y, high)
@@ -166,21 +167,21 @@ def usual_power(x: Term, y: Term) -> tuple[Term, Term]:
     return value, is_special | is_extreme
 
 
-def _for_roots(x: Term) -> Term:
+def _for_roots(x: Expr) -> Expr:
     """Under a power that is not whole, minus zero and minus infinity lose their sign."""
-    return where(x.equals(-inf), inf, x + 0.0)
+    return select(x == -inf, inf, x + 0.0)
 
 
-def _root(x: Term) -> Term:
+def _root(x: Expr) -> Expr:
     return _for_roots(x).apply(math.Sqrt)
 
 
-def _square(x: Term) -> Term:
+def _square(x: Expr) -> Expr:
     return x * x
 
 
 #: The constant exponents for which a few exact operations do.
-SIMPLE_POWERS: dict[float, Callable[[Term], Term]] = {
+SIMPLE_POWERS: dict[float, Callable[[Expr], Expr]] = {
     -2: lambda x: 1 / x / x,
     -1.5: lambda x: 1 / _for_roots(x) / _root(x),
     -1: lambda x: 1 / x,

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dialects import arith, cf, func, math
+from dialects.arith.expr import Expr, select
 from dialects.hints import LIKELY_WEIGHTS, PURE
 from dialects.lowering.elementary import algebraic, exponentials, logarithms, trigonometry
-from dialects.lowering.formula import Term, where
 from ir import builder
 from ir.attributes import UNIT
 from ir.core import Op, Value
 from ir.symbols import nearest_table, symbols_of
 from ir.types import FunctionType, Type, VectorType, f32, i1
 
-FORMULAS: dict[type[Op], Callable[..., Term]] = {
+FORMULAS: dict[type[Op], Callable[..., Expr]] = {
     math.Exp: exponentials.exp,
     math.Exp2: exponentials.exp2,
     math.ExpM1: exponentials.expm1,
@@ -51,7 +51,7 @@ class Routines:
         if nearest_table(op) is not self.module:
             return
         with builder.before(op):
-            operands = [Term(value) for value in op.operands]
+            operands = [Expr(value) for value in op.operands]
             narrow = operands[0].element
             if narrow.width >= 32:
                 op.replace([self.compute(op, operands).value])
@@ -59,7 +59,7 @@ class Routines:
             wide = self.compute(op, [each.cast(arith.ExtF, f32) for each in operands])
             op.replace([wide.cast(arith.TruncF, narrow).value])
 
-    def compute(self, op: Op, operands: Sequence[Term]) -> Term:
+    def compute(self, op: Op, operands: Sequence[Expr]) -> Expr:
         exponent = arith.constant_value(op.rhs) if isinstance(op, math.PowF) else None
         if exponent in logarithms.SIMPLE_POWERS:
             return logarithms.SIMPLE_POWERS[exponent](operands[0])
@@ -79,13 +79,13 @@ class Routines:
         return function
 
     def define(self, cls: type[Op], type: Type, arity: int) -> str:
-        def from_libm(x: Term, *others: Term) -> Term:
+        def from_libm(x: Expr, *others: Expr) -> Expr:
             return x.apply(cls, *others)
 
         function = self.declare(cls, type, arity)
         formula = FORMULAS.get(cls, from_libm)
         with function.body:
-            arguments = [Term(value) for value in function.arguments]
+            arguments = [Expr(value) for value in function.arguments]
             if cls in (math.Sin, math.Cos, math.Tan):
                 usual = formula(*arguments), trigonometry.is_huge(*arguments)
                 self.return_mostly(function, cls, *usual, from_libm)
@@ -101,26 +101,26 @@ class Routines:
         self,
         function: func.Func,
         cls: type[Op],
-        value: Term,
-        is_rare: Term,
-        general: Callable[..., Term],
+        value: Expr,
+        is_rare: Expr,
+        general: Callable[..., Expr],
     ) -> None:
         """Return `value`, but in the rare lanes what `general` gives, which is kept out of line."""
         slow = self.declare(cls, value.type, len(function.arguments), ".rare")
         slow.no_inline = True
         with slow.body:
-            func.Return([general(*map(Term, slow.arguments)).value])
+            func.Return([general(*map(Expr, slow.arguments)).value])
         rare, usual = function.body.add_block(), function.body.add_block()
         cf.CondBranch(_any_lane(is_rare.value), rare, usual, branch_weights=LIKELY_WEIGHTS[::-1])
         with rare:
-            answer = _call(slow.sym_name, [Term(each) for each in function.arguments])
-            func.Return([where(is_rare, answer, value).value])
+            answer = _call(slow.sym_name, [Expr(each) for each in function.arguments])
+            func.Return([select(is_rare, answer, value).value])
         with usual:
             func.Return([value.value])
 
 
-def _call(name: str, arguments: Sequence[Term]) -> Term:
-    return Term(func.Call(name, [each.value for each in arguments], [arguments[0].type]))
+def _call(name: str, arguments: Sequence[Expr]) -> Expr:
+    return Expr(func.Call(name, [each.value for each in arguments], [arguments[0].type]))
 
 
 def _any_lane(mask: Value) -> Value:

@@ -22,7 +22,7 @@ _NO_WRAP = frozenset({"nsw"})
 
 
 @dataclass(slots=True)
-class Frame:
+class FunctionState:
     """The function being built. Its `prologue` gathers the constants and the stack slots."""
 
     prologue: Block = field(default_factory=Block)
@@ -41,7 +41,7 @@ class Emitter:
 
     def __init__(self) -> None:
         self.point = builder.detached()
-        self.frame = Frame()
+        self.frame = FunctionState()
         self.symbols: dict[str, Op] = {}
         self._strings: dict[str, str] = {}
 
@@ -55,7 +55,7 @@ class Emitter:
     def defining(self, function: llvm.Func) -> Iterator[Sequence[Value]]:
         """Build a function's body, given its arguments. This may interrupt another function."""
         outer = self.frame, self.point.block, self.point.location
-        frame = self.frame = Frame()
+        frame = self.frame = FunctionState()
         entry = self.continue_in(Block(function.function_type.inputs))
         self.point.location = function.location
         yield entry.arguments

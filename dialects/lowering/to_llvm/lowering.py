@@ -1,4 +1,4 @@
-"""The sweep: each op is lowered once, after its operands, into a new function.
+"""The driver: each op is lowered once, after its operands, into a new function.
 
 A table says what each source value became, so no cast ever joins old code to new. The source
 module changes only when all of it has been lowered.
@@ -12,7 +12,7 @@ from typing import Any
 from dialects import func, llvm
 from dialects.hints import PURE
 from dialects.lowering.to_llvm.conventions import Conventions
-from dialects.lowering.to_llvm.rules import RULES, find_rule
+from dialects.lowering.to_llvm.rules import RULES, Rule
 from dialects.lowering.to_llvm.values import Index, Lowered, MemRef, part_types
 from ir import builder
 from ir.analysis.dominance import reverse_post_order
@@ -188,3 +188,32 @@ class Lowering(Conventions):
     def parts(self, sources: Iterable[Value]) -> list[Value]:
         """The operands of a branch that passes these values."""
         return [part for v in sources for part in self.to_parts(self.lowered[v], v.type)]
+
+
+def _import_rules(dialect: str) -> None:
+    """Importing a module registers its rules. A dialect that is not used costs no import."""
+    match dialect:
+        case "arith":
+            from dialects.lowering.to_llvm import arithmetic  # noqa: F401
+        case "builtin" | "llvm":
+            from dialects.lowering.to_llvm import foreign  # noqa: F401
+        case "cf" | "func" | "ub":
+            from dialects.lowering.to_llvm import control  # noqa: F401
+        case "complex":
+            from dialects.lowering.to_llvm import complex_numbers  # noqa: F401
+        case "math":
+            from dialects.lowering.to_llvm import functions  # noqa: F401
+        case "memref":
+            from dialects.lowering.to_llvm import atomics, buffers, views  # noqa: F401
+        case "vector":
+            from dialects.lowering.to_llvm import lanes, vector_arithmetic, vector_memory  # noqa: F401
+
+
+def find_rule(op: Op) -> Rule:
+    _import_rules(op.dialect)
+    if op.dialect == "llvm":
+        return RULES[Op]
+    for base in type(op).__mro__:
+        if base in RULES and base is not Op:
+            return RULES.setdefault(type(op), RULES[base])
+    raise op.error("has no lowering to LLVM")

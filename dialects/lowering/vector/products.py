@@ -118,7 +118,7 @@ def multi_reduction(op: vector.MultiReduction, mask: Value | None) -> Value:
 def scan(op: vector.Scan) -> list[Value]:
     """As upstream, an inclusive scan starts from the first element, not the initial value."""
     shape, axis = shape_of(op.source), op.reduction_dim
-    totals = source = leading(op.source, [axis])
+    prefixes = source = leading(op.source, [axis])
     total = vector.extract(source, 0) if op.inclusive else op.initial_value
     if isinstance(total.type, VectorType) and not total.type.rank:
         total = vector.extract(total)
@@ -126,6 +126,9 @@ def scan(op: vector.Scan) -> list[Value]:
         if step:
             following = vector.extract(source, step if op.inclusive else step - 1)
             total = vector.combine(op.kind, total, following)
-        totals = vector.insert(total, totals, step)
+        prefixes = vector.insert(total, prefixes, step)
     order = [axis, *(other for other in range(len(shape)) if other != axis)]
-    return [spread(totals, order, range(len(shape)), shape), repeated(total, op.initial_value.type)]
+    return [
+        spread(prefixes, order, range(len(shape)), shape),
+        repeated(total, op.initial_value.type),
+    ]

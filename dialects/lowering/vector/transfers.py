@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dialects import arith, memref, scf, vector
+from dialects.arith.expr import Expr
 from dialects.lowering.vector.layouts import (
     part,
     positions,
@@ -19,7 +20,6 @@ from dialects.lowering.vector.layouts import (
     transposed,
     with_part,
 )
-from dialects.shaped.mixed import as_value
 from dialects.shaped.shapes import ranked
 from dialects.vector.common import part_type
 from dialects.vector.memory import has_unit_stride
@@ -37,10 +37,7 @@ def intersect(first: Value | None, second: Value | None) -> Value | None:
 
 def _moved(indices: Sequence[Value], steps: dict[int, Value | int]) -> list[Value]:
     """`indices`, with each axis in `steps` advanced that far."""
-    return [
-        arith.AddI(start, as_value(steps[axis])).result if steps.get(axis) else start
-        for axis, start in enumerate(indices)
-    ]
+    return [(Expr(start) + steps.get(axis, 0)).value for axis, start in enumerate(indices)]
 
 
 class _Row(NamedTuple):
@@ -94,8 +91,7 @@ class _Row(NamedTuple):
             selected = vector.extract(self.mask, lane)
             return scf.if_else(selected, lambda: visit(lane, place, *values), lambda: values)
 
-        zero, stop, one = (arith.constant(number, index) for number in (0, length, 1))
-        return scf.for_loop(zero, stop, one, carried, iteration)
+        return scf.for_loop(0, length, 1, carried, iteration)
 
 
 class _Block(NamedTuple):
@@ -139,7 +135,7 @@ def _block_of(op: Transfer, outer_mask: Value | None) -> _Block:
         room = [
             arith.constant(type.shape[own], index)
             if op.in_bounds[own]
-            else arith.SubI(as_value(memref.extent(op.base, axis)), op.indices[axis]).result
+            else (Expr(memref.extent(op.base, axis)) - op.indices[axis]).value
             for own, axis in zip(own_axes, axes, strict=True)
         ]
         mask = intersect(mask, vector.CreateMask(room, VectorType(shape, i1)).result)

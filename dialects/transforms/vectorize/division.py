@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dialects import arith, math, scf, vector
+from dialects.arith.expr import Expr
 from dialects.lowering.elementary.floats import from_bits, shift_down, to_bits
-from dialects.lowering.formula import Term
 from ir.core import Op, Value
 from ir.types import element_type, f32, f64, i64, index
 
@@ -41,16 +41,16 @@ def divide(kind: Division, left: Value, right: Value, by_lanes: Callable[[], Val
     """`by_lanes` builds the slow way, for vectors in which a number is too large for a float."""
     element = element_type(left.type)
     if element not in (i64, index):
-        floats = f32 if Term(left).element.width <= 16 else f64
+        floats = f32 if Expr(left).element.width <= 16 else f64
         there = arith.SIToFP if kind.is_signed else arith.UIToFP
         back = arith.FPToSI if kind.is_signed else arith.FPToUI
-        x, y = (Term(value).cast(there, floats) for value in (left, right))
+        x, y = (Expr(value).cast(there, floats) for value in (left, right))
         return _in_floats(kind, x, y).cast(back, element).value
-    x, y = Term(left), Term(right)
+    x, y = Expr(left), Expr(right)
     if element is index:
         x, y = x.cast(arith.IndexCast, i64), y.cast(arith.IndexCast, i64)
 
-    def restored(found: Term) -> Value:
+    def restored(found: Expr) -> Value:
         return (found if element is i64 else found.cast(arith.IndexCast, index)).value
 
     def quickly() -> Value:
@@ -64,12 +64,12 @@ def divide(kind: Division, left: Value, right: Value, by_lanes: Callable[[], Val
     return scf.if_else(is_large, by_lanes, quickly)[0]
 
 
-def _in_floats(kind: Division, x: Term, y: Term) -> Term:
+def _in_floats(kind: Division, x: Expr, y: Expr) -> Expr:
     quotient = (x / y).apply(kind.rounding)
     return x - quotient * y if kind.gives_remainder else quotient
 
 
-def _by_constant(kind: Division, x: Term, divisor: int) -> Term:
+def _by_constant(kind: Division, x: Expr, divisor: int) -> Expr:
     if not kind.is_signed:
         quotient = _unsigned_quotient(x, divisor)
     elif kind.rounding is math.Floor:
@@ -81,14 +81,14 @@ def _by_constant(kind: Division, x: Term, divisor: int) -> Term:
     return x - quotient * divisor if kind.gives_remainder else quotient
 
 
-def _unsigned_quotient(x: Term, divisor: int) -> Term:
+def _unsigned_quotient(x: Expr, divisor: int) -> Expr:
     """Granlund and Montgomery's product with a reciprocal of 65 bits, whose top bit is implied."""
     bits = (divisor - 1).bit_length()
     part = _upper_half(x, (((1 << bits) - divisor) << 64) // divisor + 1)
     return shift_down(part + shift_down(x - part, 1), bits - 1)
 
 
-def _upper_half(x: Term, factor: int) -> Term:
+def _upper_half(x: Expr, factor: int) -> Expr:
     """Of a product of 128 bits. Vectors multiply only halves of 32 bits without loss."""
     mask = (1 << 32) - 1
     high, low = shift_down(x, 32), x & mask
@@ -97,9 +97,9 @@ def _upper_half(x: Term, factor: int) -> Term:
     return high * (factor >> 32) + shift_down(middle, 32) + shift_down(crossed, 32)
 
 
-def _to_float(x: Term) -> Term:
+def _to_float(x: Expr) -> Expr:
     return from_bits(x + f64.format.encode(_SHIFTER)) - _SHIFTER
 
 
-def _to_integer(x: Term) -> Term:
+def _to_integer(x: Expr) -> Expr:
     return to_bits(x + _SHIFTER) - f64.format.encode(_SHIFTER)

@@ -165,7 +165,7 @@ def as_array(value: Any, dtype: DType | None = None) -> ArrayValue:
     array = storage.allocate(shape, dtype)
     for place, leaf in leaves:
         if isinstance(leaf, ArrayValue):
-            spans = [windows.Span(index, 1, dropped=True) for index in place]
+            spans = [windows.AxisSlice(index, 1, dropped=True) for index in place]
             spans += windows.whole(array)[len(place) :]
             array = windows.insert_window(array, spans, converted(leaf, dtype))
         else:

@@ -14,7 +14,7 @@ from dialects import memref
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
-from pydsl.frontend.numbers import as_index
+from pydsl.frontend.numbers import as_index, every
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attribute, rule
 from pydsl.frontend.values import ArrayValue, Number, is_number
@@ -150,6 +150,6 @@ def flat_place(array: ArrayValue, position: Any) -> list[Any]:
     """The indices of the element at a place in row-major order, which is checked."""
     given, count = as_index(position), size_of(array.shape)
     position = extents.wrapped(given, count)
-    ok = extents.all_of([extents.less(-1, position), extents.less(position, count)])
+    ok = every([extents.less(-1, position), extents.less(position, count)])
     insist(ok, IndexError, "index {} is out of bounds for size {}", given, count)
     return extents.unravel(extents.maximum(position, 0), array.shape)

@@ -7,11 +7,11 @@ from typing import Any
 
 from numpy.exceptions import AxisError
 
-from pydsl.frontend.numbers import as_index
+from pydsl.frontend.numbers import as_index, every
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import Extent
 from pydsl.library.arrays.control import choose
-from pydsl.library.arrays.extents import all_of, equal, less, wrapped
+from pydsl.library.arrays.extents import equal, less, wrapped
 
 
 def as_sequence(value: Any) -> Sequence[Any]:
@@ -21,7 +21,7 @@ def as_sequence(value: Any) -> Sequence[Any]:
 def checked_axis(axis: Any, ndim: int) -> Extent:
     """An axis counted from the front."""
     index = as_index(axis)
-    ok = all_of([less(-ndim - 1, index), less(index, ndim)])
+    ok = every([less(-ndim - 1, index), less(index, ndim)])
     message = f"axis {{}} is out of bounds for array of dimension {ndim}"
     if ok is False or ndim == 0:
         fail(AxisError, message.format(index if isinstance(index, int) else "given"))
@@ -33,21 +33,21 @@ def with_axes(axes: Any, ndim: int, build: Callable[[tuple[int, ...]], Any]) -> 
     """What `build` gives for one axis or several, which must differ."""
     indices = [checked_axis(axis, ndim) for axis in as_sequence(axes)]
 
-    def settle(known: tuple[int, ...], candidate: int = 0) -> Any:
+    def resolve(known: tuple[int, ...], candidate: int = 0) -> Any:
         if len(set(known)) < len(known):
             fail(ValueError, "repeated axis")
         if len(known) == len(indices):
             return build(known)
         index = indices[len(known)]
         if isinstance(index, int):
-            return settle((*known, index))
+            return resolve((*known, index))
         return choose(
             candidate == ndim - 1 or equal(index, candidate),
-            lambda: settle((*known, candidate)),
-            lambda: settle(known, candidate + 1),
+            lambda: resolve((*known, candidate)),
+            lambda: resolve(known, candidate + 1),
         )
 
-    return settle(())
+    return resolve(())
 
 
 def with_axis(axis: Any, ndim: int, build: Callable[[int], Any]) -> Any:

@@ -9,12 +9,12 @@ from dialects import linalg, memref, py, tensor
 from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import current
-from pydsl.frontend.numbers import DType
+from pydsl.frontend.numbers import Condition, DType, every, some
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import ArrayValue, Extent
 from pydsl.library.arrays import extents, storage
-from pydsl.library.arrays.extents import Condition, Shape, all_of, any_of, equal, template
-from pydsl.library.arrays.storage import Body, Operand
+from pydsl.library.arrays.extents import Shape, equal, template
+from pydsl.library.arrays.storage import Body, MappedArray
 
 
 def insist(ok: Condition, exception: type[Exception], message: str, *values: Any) -> None:
@@ -40,7 +40,7 @@ def require_equal(
         facts.assume_equal(*pair)
 
 
-def _may_stretch(extent: Extent) -> bool:
+def _may_broadcast(extent: Extent) -> bool:
     return extent == 1 if current().on_tensors else facts.may_be_one(extent)
 
 
@@ -53,13 +53,13 @@ def _fits(extent: Extent, target: Extent) -> Condition:
     """Whether an extent broadcasts to another."""
     if _is_known_to_fit(extent, target):
         return True
-    return any_of([equal(extent, target), _may_stretch(extent) and equal(extent, 1)])
+    return some([equal(extent, target), _may_broadcast(extent) and equal(extent, 1)])
 
 
 def _assume_fit(extent: Extent, target: Extent) -> None:
     if _is_known_to_fit(extent, target):
         return
-    if _may_stretch(extent) and facts.canonical(target) != 1:
+    if _may_broadcast(extent) and facts.canonical(target) != 1:
         current().learn(("fits", facts.canonical(extent), facts.canonical(target)), True)
     else:
         facts.assume_equal(target, extent)
@@ -71,8 +71,8 @@ def _meet(first: Extent, second: Extent) -> Extent:
         return first
     if _is_known_to_fit(first, second):
         return second
-    if not _may_stretch(first) or not _may_stretch(second):
-        return second if _may_stretch(first) else first
+    if not _may_broadcast(first) or not _may_broadcast(second):
+        return second if _may_broadcast(first) else first
     either = extents.select(equal(first, 1), second, first)
     _assume_fit(first, either)
     return either
@@ -82,7 +82,7 @@ def _require_fit(
     shapes: Sequence[Shape], target: Shape, exception: type[Exception], message: str, *values: Any
 ) -> None:
     pairs = [pair for shape in shapes for pair in zip(shape[::-1], target[::-1], strict=False)]
-    insist(all_of(_fits(*pair) for pair in dict.fromkeys(pairs)), exception, message, *values)
+    insist(every(_fits(*pair) for pair in dict.fromkeys(pairs)), exception, message, *values)
     for pair in pairs:
         _assume_fit(*pair)
 
@@ -114,7 +114,7 @@ def require_broadcast(
     _require_fit([shape], target, ValueError, message, *shape, *target)
 
 
-def spread(array: ArrayValue, loops: Sequence[int], shape: Sequence[Extent]) -> Operand:
+def spread(array: ArrayValue, loops: Sequence[int], shape: Sequence[Extent]) -> MappedArray:
     """An array whose axes run along these loops, to whose extents it is known to broadcast."""
     axes: list[tuple[int | None, Extent | None]] = []
     for extent, loop in zip(array.shape, loops, strict=True):
@@ -127,14 +127,14 @@ def spread(array: ArrayValue, loops: Sequence[int], shape: Sequence[Extent]) -> 
     value = array.value
     while (source := _rearranged_from(value)) is not None:
         value, axes = source[0], [axes[axis] for axis in source[1]]
-    value = _stretched(value, tuple(size for _, size in axes))
-    return Operand(value, array.dtype, [loop for loop, _ in axes])
+    value = _broadcast_dynamically(value, tuple(size for _, size in axes))
+    return MappedArray(value, array.dtype, [loop for loop, _ in axes])
 
 
-def _stretched(value: Value, sizes: tuple[Extent | None, ...]) -> Value:
+def _broadcast_dynamically(value: Value, sizes: tuple[Extent | None, ...]) -> Value:
     if all(size is None for size in sizes):
         return value
-    context, key = current(), ("stretched", value, sizes)
+    context, key = current(), ("broadcast", value, sizes)
     view: Value = context.known.get(key) or py.broadcast(value, sizes)
     context.learn(key, view)
     return view

@@ -64,7 +64,7 @@ def _rows(items: Counted, dtype: DType) -> ArrayValue:
 
     def put(array: ArrayValue, position: Extent, row: ArrayValue) -> ArrayValue:
         require_equal(first.shape, row.shape, ValueError, RAGGED)
-        spans = [windows.Span(position, 1, dropped=True), *windows.whole(array)[1:]]
+        spans = [windows.AxisSlice(position, 1, dropped=True), *windows.whole(array)[1:]]
         return windows.insert_window(array, spans, row)
 
     def step(indices: Sequence[Value], array: ArrayValue) -> State:

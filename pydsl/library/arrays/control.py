@@ -6,15 +6,15 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from dialects import scf
+from dialects.scf import builders
 from dialects.shaped.extents import MAX_EXTENT
-from ir.builder import at_end
 from ir.core import Value
 from pydsl.frontend import facts, flow, frames
 from pydsl.frontend.context import inside
+from pydsl.frontend.facts import Bounded
+from pydsl.frontend.numbers import Condition
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.values import ArrayValue, Extent
-from pydsl.library.arrays.extents import Condition
 
 State = Sequence[Any]
 """Arrays and index values that a loop or a conditional step updates."""
@@ -38,40 +38,33 @@ def _rebuilt(state: State, values: Sequence[Value]) -> State:
     return [updated(item) for item in state]
 
 
-def _end_with(step: Callable[[], State], before: State) -> None:
-    """A step that is sure to raise does so only if the block is ever run."""
+def _carried_after(step: Callable[[], State], before: State) -> list[Value]:
+    """What a block passes on. A step that is sure to raise does so only if the block runs."""
     try:
-        after = step()
+        return _carried(step())
     except Unreachable as end:
         end.emit()
-        after = before
-    scf.Yield(_carried(after))
+        return _carried(before)
 
 
-def loop_nest(
-    shape: Sequence[Extent], state: State, step: Callable[..., State], outer: Sequence[Value] = ()
-) -> State:
+def loop_nest(shape: Sequence[Extent], state: State, step: Callable[..., State]) -> State:
     """Run `step(indices, *state)` at each place of a shape, in row-major order."""
-    if len(outer) == len(shape):
-        return step(outer, *state)
-    lower, upper, one = map(facts.index_value, (0, shape[len(outer)], 1))
-    loop = scf.For(lower, upper, one, _carried(state))
-    with inside(loop.body.entry):
-        index = facts.set_bounds(loop.variable, 0, MAX_EXTENT)
-        before = _rebuilt(state, loop.carried)
-        _end_with(lambda: loop_nest(shape, before, step, [*outer, index]), before)
-    return _rebuilt(state, loop.results)
+    if not shape:
+        return step((), *state)
+
+    def body(indices: Sequence[Value], *values: Value) -> list[Value]:
+        indices = [facts.set_bounds(index, 0, MAX_EXTENT) for index in indices]
+        before = _rebuilt(state, values)
+        return _carried_after(lambda: step(indices, *before), before)
+
+    ranges = [(Bounded(0), Bounded(extent), Bounded(1)) for extent in shape]
+    return _rebuilt(state, builders.loop_nest(ranges, _carried(state), body, scope=inside))
 
 
 def when(condition: Value, state: State, step: Callable[[], State]) -> State:
     """The state after a step that is taken only if the condition holds."""
-    before = _carried(state)
-    branch = scf.If(condition, [value.type for value in before])
-    with inside(branch.then_region.entry):
-        _end_with(step, state)
-    with at_end(branch.else_region.entry):
-        scf.Yield(before)
-    return _rebuilt(state, branch.results)
+    sides = (lambda: _carried_after(step, state)), (lambda: _carried(state))
+    return _rebuilt(state, builders.if_else(condition, *sides, scope=inside))
 
 
 def choose(condition: Condition, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:

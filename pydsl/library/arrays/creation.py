@@ -13,7 +13,7 @@ from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
-from pydsl.frontend.numbers import DType, as_index, cast, convert, materialize, truth
+from pydsl.frontend.numbers import Condition, DType, as_index, cast, convert, materialize, truth
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import primitive, rule
 from pydsl.frontend.values import ArrayValue, Extent, Number, describe, is_number, scalar_type
@@ -36,7 +36,7 @@ from pydsl.library.arrays.assignment import assign, require_cast
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.collecting import collect
 from pydsl.library.arrays.control import choose
-from pydsl.library.arrays.extents import Condition, Shape, less, select
+from pydsl.library.arrays.extents import Shape, less, select
 from pydsl.library.arrays.storage import INTP
 from pydsl.library.scalars import stored
 

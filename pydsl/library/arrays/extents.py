@@ -1,77 +1,57 @@
-"""Arithmetic on extents and indices, which builds no op where the answer is already known."""
+"""Shapes, and arithmetic on extents and indices, each of which is an int if it is known."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from dialects import arith, py
+from dialects import py
 from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Value
-from ir.types import i1
 from pydsl.frontend import facts
-from pydsl.frontend.context import constant, current, pure
-from pydsl.frontend.facts import bounds, canonical, index_value
+from pydsl.frontend.context import current, pure
+from pydsl.frontend.facts import Bounded, bounds, canonical, index_value
+from pydsl.frontend.numbers import Condition, every
 from pydsl.frontend.values import Extent
 
 Shape = tuple[Extent, ...]
-Condition = bool | Value
 
 
-def _build(op: type[arith.IntegerBinary], a: Extent, b: Extent, least: int, most: int) -> Extent:
-    value = pure(op(index_value(a), index_value(b)))
-    if (known := arith.constant_int(value)) is not None:
-        return known
-    may_wrap = least < facts.INT_MIN or most > facts.INT_MAX
-    return value if may_wrap else facts.set_bounds(value, least, most)
+def _on_extents(function: Callable[[Any, Any], Any]) -> Callable[[Extent, Extent], Any]:
+    """An operator of `Bounded`, or Python's own for two ints, which then cannot wrap."""
+
+    def apply(a: Extent, b: Extent) -> Any:
+        is_static = isinstance(a, int) and isinstance(b, int)
+        return function(a, b) if is_static else function(Bounded(a), b).folded
+
+    return apply
 
 
-def add(a: Extent, b: Extent) -> Extent:
-    if isinstance(a, int) and isinstance(b, int):
-        return a + b
-    if a == 0 or b == 0:
-        return b if a == 0 else a
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    return _build(arith.AddI, a, b, a_low + b_low, a_high + b_high)
-
-
-def subtract(a: Extent, b: Extent) -> Extent:
-    if isinstance(b, int) and (b == 0 or isinstance(a, int)):
-        return add(a, -b)
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    return _build(arith.SubI, a, b, a_low - b_high, a_high - b_low)
-
-
-def multiply(a: Extent, b: Extent) -> Extent:
-    if isinstance(a, int) and isinstance(b, int):
-        return a * b
-    if a == 1 or b == 1:
-        return b if a == 1 else a
-    corners = [x * y for x in bounds(a) for y in bounds(b)]
-    return _build(arith.MulI, a, b, min(corners), max(corners))
+add: Callable[[Extent, Extent], Extent] = _on_extents(operator.add)
+subtract: Callable[[Extent, Extent], Extent] = _on_extents(operator.sub)
+multiply: Callable[[Extent, Extent], Extent] = _on_extents(operator.mul)
+less: Callable[[Extent, Extent], Condition] = _on_extents(operator.lt)
 
 
 def divide(a: Extent, b: Extent, *, round_up: bool = False) -> Extent:
     """The quotient of a number that is not negative and one that is positive."""
     if isinstance(a, int) and isinstance(b, int):
         return -(-a // b) if round_up else a // b
-    if b == 1:
-        return a
-    return _build(arith.CeilDivUI if round_up else arith.DivUI, a, b, 0, bounds(a)[1])
+    return a if b == 1 else Bounded(a).udiv(b, round_up).within(0, bounds(a).high).folded
 
 
 def minimum(a: Extent, b: Extent) -> Extent:
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    if a_high <= b_low or b_high <= a_low:
-        return a if a_high <= b_low else b
-    return _build(arith.MinSI, a, b, min(a_low, b_low), min(a_high, b_high))
+    if bounds(a).high <= bounds(b).low:
+        return a
+    return b if bounds(b).high <= bounds(a).low else Bounded(a).min(b).folded
 
 
 def maximum(a: Extent, b: Extent) -> Extent:
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    if a_high <= b_low or b_high <= a_low:
-        return b if a_high <= b_low else a
-    return _build(arith.MaxSI, a, b, max(a_low, b_low), max(a_high, b_high))
+    if bounds(a).high <= bounds(b).low:
+        return b
+    return a if bounds(b).high <= bounds(a).low else Bounded(a).max(b).folded
 
 
 def size_of(shape: Iterable[Extent]) -> Extent:
@@ -98,72 +78,21 @@ def shortened(extent: Extent, amount: int) -> Extent:
     return rest
 
 
-def _compare(predicate: str, a: Extent, b: Extent) -> Condition:
-    return _known(pure(arith.CmpI(predicate, index_value(a), index_value(b))))
-
-
-def _known(condition: Value) -> Condition:
-    known = arith.constant_int(condition)
-    return condition if known is None else bool(known)
-
-
-def less(a: Extent, b: Extent) -> Condition:
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    if a_high < b_low or a_low >= b_high:
-        return a_high < b_low
-    return _compare("slt", a, b)
-
-
 def equal(a: Extent, b: Extent) -> Condition:
     a, b = canonical(a), canonical(b)
-    if a == b:
-        return True
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    if a_high < b_low or b_high < a_low or (b == 1 and not facts.may_be_one(a)):
-        return False
-    return _compare("eq", a, b)
+    if a == b or (isinstance(a, int) and isinstance(b, int)):
+        return a == b
+    return (b != 1 or facts.may_be_one(a)) and (Bounded(a) == b).folded
 
 
 def equal_shapes(first: Sequence[Extent], second: Sequence[Extent]) -> Condition:
-    return len(first) == len(second) and all_of(map(equal, first, second))
-
-
-def all_of(conditions: Iterable[Condition]) -> Condition:
-    return _combine(arith.AndI, conditions, neutral=True)
-
-
-def any_of(conditions: Iterable[Condition]) -> Condition:
-    return _combine(arith.OrI, conditions, neutral=False)
-
-
-def _combine(
-    op: type[arith.IntegerBinary], conditions: Iterable[Condition], neutral: bool
-) -> Condition:
-    unknown: list[Value] = []
-    for condition in conditions:
-        if isinstance(condition, Value):
-            unknown.append(condition)
-        elif condition != neutral:
-            return condition
-    return functools.reduce(lambda a, b: pure(op(a, b)), unknown) if unknown else neutral
-
-
-def opposite(condition: Condition) -> Condition:
-    if isinstance(condition, bool):
-        return not condition
-    return pure(arith.XOrI(condition, constant(True, i1)))
-
-
-def condition_value(condition: Condition) -> Value:
-    return constant(condition, i1) if isinstance(condition, bool) else condition
+    return len(first) == len(second) and every(map(equal, first, second))
 
 
 def select(condition: Condition, a: Extent, b: Extent) -> Extent:
-    if isinstance(condition, bool) or a == b:
-        return b if condition is False else a
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    value = pure(arith.Select(condition, index_value(a), index_value(b)))
-    return facts.set_bounds(value, min(a_low, b_low), max(a_high, b_high))
+    if isinstance(condition, bool):
+        return a if condition else b
+    return Bounded(condition).select(a, b).folded
 
 
 def wrapped(position: Extent, extent: Extent) -> Extent:
@@ -185,7 +114,7 @@ def ravel(indices: Sequence[Extent], shape: Sequence[Extent]) -> Extent:
     """The place in row-major order of the element at these indices."""
     position: Extent = 0
     for index, extent in zip(indices, shape, strict=True):
-        position = add(multiply(position, extent) if position != 0 else 0, index)
+        position = add(multiply(position, extent), index)
     return position
 
 

@@ -24,7 +24,7 @@ from pydsl.library.arrays.reshaping import flatten, ravel, reshaped
 
 
 @dataclass(frozen=True, eq=False)
-class Places(Generated):
+class IndexSpace(Generated):
     """The items `item(indices)` over a shape in row-major order, as one loop for each axis."""
 
     shape: Shape
@@ -52,15 +52,17 @@ def _as_ints(indices: Sequence[Extent]) -> tuple[Any, ...]:
 
 
 @rule(np.ndindex)
-def ndindex(*shape: Any) -> Places:
+def ndindex(*shape: Any) -> IndexSpace:
     is_whole = len(shape) == 1 and isinstance(shape[0], tuple)
-    return Places(as_shape(shape[0] if is_whole else shape), _as_ints)
+    return IndexSpace(as_shape(shape[0] if is_whole else shape), _as_ints)
 
 
 @rule(np.ndenumerate)
-def ndenumerate(arr: Any) -> Places:
+def ndenumerate(arr: Any) -> IndexSpace:
     array = as_array(arr)
-    return Places(array.shape, lambda indices: (_as_ints(indices), storage.load(array, indices)))
+    return IndexSpace(
+        array.shape, lambda indices: (_as_ints(indices), storage.load(array, indices))
+    )
 
 
 @attribute(ArrayValue, "flat")

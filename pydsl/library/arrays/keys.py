@@ -15,7 +15,7 @@ from pydsl.frontend.values import ArrayValue, class_of, describe, is_number, sca
 from pydsl.library.arrays import storage, windows
 from pydsl.library.arrays.arguments import as_array, is_array_like
 from pydsl.library.arrays.broadcasting import require_equal
-from pydsl.library.arrays.windows import Span
+from pydsl.library.arrays.windows import AxisSlice
 
 _INVALID = (
     "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) and integer or "
@@ -28,7 +28,7 @@ _CONVERSIONS = ("__index__", "__array__")
 class Key:
     """A basic subscript, which makes a view, and the index arrays that then pick from the view."""
 
-    spans: list[Span] = field(default_factory=list)
+    spans: list[AxisSlice] = field(default_factory=list)
     new_axes: list[int] = field(default_factory=list)
     pickers: dict[int, ArrayValue] = field(default_factory=dict)
     """Integer arrays and masks, by the first axis of the view that each one indexes."""

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dialects import arith
 from dialects.py.attributes import MASKED, PACK, UNPACK
 from ir.attributes import StringAttr
 from ir.core import Value
 from pydsl.frontend import facts
-from pydsl.frontend.context import call, pure
+from pydsl.frontend.context import call
 from pydsl.frontend.numbers import cast
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
@@ -34,7 +33,7 @@ def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State], role:
     def visit(indices: Sequence[Value], rank: Value, *state: Any) -> State:
         def take() -> State:
             updated = step(indices, rank, *state)
-            return [pure(arith.AddI(rank, facts.index_value(1))), *updated]
+            return [extents.add(rank, 1), *updated]
 
         return when(storage.load(mask, indices).value, [rank, *state], take)
 
@@ -84,7 +83,7 @@ def nonzero(a: Any) -> tuple[ArrayValue, ...]:
     count = count_true(mask)
     room = [storage.allocate([extents.add(count, 1)], INTP) for _ in mask.shape]
     _, *columns = loop_nest(mask.shape, [facts.index_value(0), *room], note)
-    return tuple(windows.window(column, [windows.Span(0, count)]) for column in columns)
+    return tuple(windows.window(column, [windows.AxisSlice(0, count)]) for column in columns)
 
 
 methods(np.nonzero)

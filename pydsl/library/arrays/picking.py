@@ -9,7 +9,7 @@ from dialects import arith, py
 from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, pure
-from pydsl.frontend.numbers import cast, convert
+from pydsl.frontend.numbers import cast, convert, some
 from pydsl.frontend.raising import fail
 from pydsl.frontend.values import ArrayValue, Extent, Number, is_number
 from pydsl.library.arrays import extents, masks, storage
@@ -49,7 +49,7 @@ class Picks:
         self.unchecked.clear()
 
     def _checked(self, axis: int) -> ArrayValue:
-        is_unused = len(self.indices) > 1 and extents.any_of(
+        is_unused = len(self.indices) > 1 and some(
             extents.equal(self.shape[loop], 0) for loop in self.loops
         )
 

@@ -51,11 +51,11 @@ def contract(factors: Sequence[Factor], kept: Labels, dtype: DType) -> ArrayValu
     sizes = _extents_by_label(factors)
     carrier = np.dtype(np.float32) if dtype == np.float16 else dtype
     factors = [(converted(converted(array, dtype), carrier), labels) for array, labels in factors]
-    totals = storage.allocate([sizes[label] for label in kept], carrier)
-    totals = storage.fill(totals, literal(0, carrier))
-    result = _named_product(factors, kept, sizes, totals)
+    sums = storage.allocate([sizes[label] for label in kept], carrier)
+    sums = storage.fill(sums, literal(0, carrier))
+    result = _named_product(factors, kept, sizes, sums)
     if result is None:
-        result = _generic_product(factors, kept, sizes, totals)
+        result = _generic_product(factors, kept, sizes, sums)
     return converted(result, dtype)
 
 
@@ -69,7 +69,7 @@ def _extents_by_label(factors: Sequence[Factor]) -> dict[Hashable, Extent]:
 
 
 def _named_product(
-    factors: Sequence[Factor], kept: Labels, sizes: dict[Hashable, Extent], totals: ArrayValue
+    factors: Sequence[Factor], kept: Labels, sizes: dict[Hashable, Extent], sums: ArrayValue
 ) -> ArrayValue | None:
     """The contraction as one of linalg's named ops, if it is one."""
     if len(factors) != 2:
@@ -91,11 +91,11 @@ def _named_product(
     inputs = [
         permuted(array, order).value for (array, _), order in zip(factors, orders, strict=True)
     ]
-    return storage.written(op(inputs, [totals.value]), totals)
+    return storage.written(op(inputs, [sums.value]), sums)
 
 
 def _generic_product(
-    factors: Sequence[Factor], kept: Labels, sizes: dict[Hashable, Extent], totals: ArrayValue
+    factors: Sequence[Factor], kept: Labels, sizes: dict[Hashable, Extent], sums: ArrayValue
 ) -> ArrayValue:
     order = [*kept, *(label for label in sizes if label not in kept)]
     shape = [sizes[label] for label in order]
@@ -111,7 +111,7 @@ def _generic_product(
             (product,) = ufuncs.apply(np.multiply, [product, other])
         return ufuncs.apply(np.add, [others[-1], product])[0].value
 
-    return storage.generic(inputs, [totals], body, range(len(kept), len(used)), len(used))[0]
+    return storage.generic(inputs, [sums], body, range(len(kept), len(used)), len(used))[0]
 
 
 def _product(a: ArrayValue, b: ArrayValue, dtype: DType, name: str, is_batched: bool) -> ArrayValue:

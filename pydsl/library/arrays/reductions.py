@@ -1,4 +1,4 @@
-"""Reductions and running totals by a ufunc, and the other methods of ufuncs."""
+"""Reductions and scans by a ufunc, and the other methods of ufuncs."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from dialects import arith, linalg
+from dialects import linalg
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call, pure
-from pydsl.frontend.numbers import DType, cast, convert, literal, negate
+from pydsl.frontend.context import call
+from pydsl.frontend.facts import Bounded
+from pydsl.frontend.numbers import DType, cast, convert, every, limits, literal
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.tensors import overwrite
@@ -30,6 +31,8 @@ from pydsl.library.arrays.keys import read_key
 from pydsl.library.arrays.operators import apply_ufunc
 from pydsl.library.arrays.reshaping import ravel
 from pydsl.library.arrays.storage import INTP
+from pydsl.library.ufuncs.loops import term
+from pydsl.library.ufuncs.terms import isnan
 
 Axes = tuple[int, ...]
 
@@ -66,26 +69,26 @@ def _neutral(ufunc: np.ufunc, dtype: DType) -> Any:
         return np.array(ufunc.identity).astype(dtype).item()
     limit = math.nan if ufunc in (np.fmax, np.fmin) and dtype.kind in "fc" else _EXTREMA[ufunc]
     if dtype.kind in "iu":
-        return np.iinfo(dtype).max if limit > 0 else np.iinfo(dtype).min
+        return limits(dtype).high if limit > 0 else limits(dtype).low
     return {"b": limit > 0, "f": limit, "c": complex(limit, limit)}[dtype.kind]
 
 
-def _combine(ufunc: np.ufunc, total: Number, element: Number) -> Value:
-    dtype = total.type.dtype
-    element = Number(cast(element.value, element.type.dtype, dtype), total.type)
-    return convert(ufuncs.apply(ufunc, [total, element])[0], dtype)
+def _combine(ufunc: np.ufunc, accumulator: Number, element: Number) -> Value:
+    dtype = accumulator.type.dtype
+    element = Number(cast(element.value, element.type.dtype, dtype), accumulator.type)
+    return convert(ufuncs.apply(ufunc, [accumulator, element])[0], dtype)
 
 
-def _reduce_into(ufunc: np.ufunc, totals: ArrayValue, array: ArrayValue, axes: Axes) -> ArrayValue:
-    def body(element: Number, total: Number) -> Value:
-        return _combine(ufunc, total, element)
+def _reduce_into(ufunc: np.ufunc, result: ArrayValue, array: ArrayValue, axes: Axes) -> ArrayValue:
+    def body(element: Number, accumulator: Number) -> Value:
+        return _combine(ufunc, accumulator, element)
 
-    payload = storage.payload([array.dtype, totals.dtype], body)
-    return storage.written(linalg.Reduce([array.value], [totals.value], axes, payload), totals)
+    payload = storage.payload([array.dtype, result.dtype], body)
+    return storage.written(linalg.Reduce([array.value], [result.value], axes, payload), result)
 
 
 def _require_elements(array: ArrayValue, axes: Axes, message: str) -> None:
-    ok = extents.all_of(extents.less(0, array.shape[axis]) for axis in axes)
+    ok = every(extents.less(0, array.shape[axis]) for axis in axes)
     insist(ok, ValueError, message)
 
 
@@ -102,17 +105,17 @@ def reduced(
         _require_elements(array, axes, message)
     is_wide = dtype == np.float16 and ufunc in (np.add, np.multiply)
     carrier = np.dtype(np.float32) if is_wide else dtype
-    totals = storage.allocate_exactly(without(array.shape, axes), carrier)
+    result = storage.allocate_exactly(without(array.shape, axes), carrier)
     if initial is not None or is_reorderable:
         start = convert(_neutral(ufunc, dtype) if initial is None else initial, dtype)
-        totals = storage.fill(totals, cast(start, dtype, carrier))
+        result = storage.fill(result, cast(start, dtype, carrier))
     elif axes:
-        totals = assign(totals, windows.item_at(array, 0, axes[0]))
+        result = assign(result, windows.item_at(array, 0, axes[0]))
         array = _after_first(array, axes[0])
     else:
-        return assign(totals, array)
+        return assign(result, array)
     source = converted(array, dtype) if is_wide else array
-    return converted(_reduce_into(ufunc, totals, source, axes), dtype)
+    return converted(_reduce_into(ufunc, result, source, axes), dtype)
 
 
 def _after_first(array: ArrayValue, axis: int) -> ArrayValue:
@@ -172,16 +175,16 @@ def _running(ufunc: np.ufunc, array: ArrayValue, axis: int, dtype: DType) -> Any
     spans = windows.whole(array)
     spans[axis] = windows.slice_span(slice(1), array.shape[axis])
     first = converted(windows.window(array, spans), dtype)
-    totals = windows.insert_window(storage.allocate_exactly(array.shape, dtype), spans, first)
+    result = windows.insert_window(storage.allocate_exactly(array.shape, dtype), spans, first)
 
-    def step(before: Sequence[Value], totals: ArrayValue) -> State:
+    def step(before: Sequence[Value], result: ArrayValue) -> State:
         place = [*before[:axis], extents.add(before[axis], 1), *before[axis + 1 :]]
-        total = _combine(ufunc, storage.load(totals, before), storage.load(array, place))
-        return [storage.store(totals, place, total)]
+        combined = _combine(ufunc, storage.load(result, before), storage.load(array, place))
+        return [storage.store(result, place, combined)]
 
     shape = list(array.shape)
     shape[axis] = extents.shortened(shape[axis], 1)
-    return loop_nest(shape, [totals], step)[0]
+    return loop_nest(shape, [result], step)[0]
 
 
 def outer(ufunc: np.ufunc, a: Any, b: Any, /, *, out: Any = None, dtype: Any = None) -> Any:
@@ -207,20 +210,19 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> None:
     overwrite(view, picking.update_each(view, key, values, new))
 
 
-def _first_extreme(ufunc: np.ufunc, array: ArrayValue, axes: Axes) -> ArrayValue:
-    """The place along the axes, in row-major order, of the first extreme or the first NaN."""
+def _arg_reduce(ufunc: np.ufunc, array: ArrayValue, axes: Axes) -> ArrayValue:
+    """The place along the axes, in row-major order, of the first extremum or the first NaN."""
     beats = np.greater if ufunc is np.maximum else np.less
     name = "argmax" if ufunc is np.maximum else "argmin"
     _require_elements(array, axes, f"attempt to get {name} of an empty sequence")
 
     def body(element: Number, best: Number, place: Number) -> list[Value]:
-        is_better = ufuncs.apply(beats, [element, best])[0].value
+        is_better = Bounded(ufuncs.apply(beats, [element, best])[0].value)
         if array.dtype.kind in "fc":
-            is_nan, was_nan = (ufuncs.apply(np.isnan, [x])[0].value for x in (element, best))
-            is_better = pure(arith.OrI(is_better, pure(arith.AndI(is_nan, negate(was_nan)))))
+            is_better |= isnan(term(element)) & ~isnan(term(best))
         here = extents.ravel([storage.counter(n) for n in axes], [array.shape[n] for n in axes])
         pairs = (element.value, best.value), (facts.recast(facts.index_value(here)), place.value)
-        return [pure(arith.Select(is_better, *pair)) for pair in pairs]
+        return [is_better.select(*pair).value for pair in pairs]
 
     shape = without(array.shape, axes)
     starts = (_neutral(ufunc, array.dtype), array.dtype), (0, INTP)
@@ -235,7 +237,7 @@ def _arg_reduction(ufunc: np.ufunc) -> Callable[..., Any]:
             fail(TypeError, "'tuple' object cannot be interpreted as an integer")
 
         def build(axes: Axes) -> Any:
-            return _finished(_first_extreme(ufunc, array, axes), axes, keepdims, out)
+            return _finished(_arg_reduce(ufunc, array, axes), axes, keepdims, out)
 
         return over_axes(array, axis, build)
 

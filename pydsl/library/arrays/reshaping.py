@@ -15,7 +15,7 @@ from dialects.shaped.slices import Window
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.numbers import as_bool, as_index
+from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some
 from pydsl.frontend.registry import attribute, rule
 from pydsl.frontend.tensors import as_view
 from pydsl.frontend.values import ArrayValue, Extent, Record
@@ -30,18 +30,7 @@ from pydsl.library.arrays.arguments import (
 )
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.control import choose
-from pydsl.library.arrays.extents import (
-    Condition,
-    Shape,
-    all_of,
-    any_of,
-    contiguous_strides,
-    equal,
-    less,
-    opposite,
-    select,
-    size_of,
-)
+from pydsl.library.arrays.extents import Shape, contiguous_strides, equal, less, select, size_of
 from pydsl.library.arrays.views import transpose
 
 
@@ -56,9 +45,9 @@ def _new_shape(array: ArrayValue, given: Any) -> Shape:
     factors = [select(u, 1, extents.maximum(n, 0)) for u, n in zip(unknowns, wanted, strict=True)]
     rest = _quotient(array.shape, factors) if count != 0 else 1
     shape = tuple(select(u, rest, n) for u, n in zip(unknowns, factors, strict=True))
-    is_decided = any_of([equal(count, 0), count != 0 and less(0, size_of(factors))])
+    is_decided = some([equal(count, 0), count != 0 and less(0, size_of(factors))])
     message = f"cannot reshape array of size {{}} into shape {extents.template(wanted)}"
-    ok = all_of([is_decided, _same_size(array.shape, shape)])
+    ok = every([is_decided, _same_size(array.shape, shape)])
     insist(ok, ValueError, message, size_of(array.shape), *wanted)
     return shape
 
@@ -94,7 +83,7 @@ def _same_size(first: Shape, second: Shape) -> Condition:
             room = extents.divide(facts.INT_MAX, extents.maximum(factor, 1))
             checks.append(opposite(less(room, product)))
         product = extents.multiply(product, factor)
-    return all_of([*checks, equal(size_of(first), product)])
+    return every([*checks, equal(size_of(first), product)])
 
 
 def _adds_only_unit_axes(old: Shape, new: Shape) -> bool:
@@ -174,15 +163,15 @@ def _restrided(array: ArrayValue, shape: Shape) -> tuple[Condition, list[Extent]
     for axis in reversed(range(array.ndim - 1)):
         extent, stride = array.shape[axis], old_strides[axis]
         block, is_unit = size_of(array.shape[axis + 1 :]), equal(extent, 1)
-        continues = any_of([is_unit, equal(stride, following)])
-        conditions.append(any_of([continues, *(equal(block, new) for new in new_blocks)]))
+        continues = some([is_unit, equal(stride, following)])
+        conditions.append(some([continues, *(equal(block, new) for new in new_blocks)]))
         for number, new in enumerate(new_blocks):
             is_inside = opposite(equal(block, 1)) if new == 1 else less(new, block)
-            if (stays := any_of([continues, is_inside])) is not True:
+            if (stays := some([continues, is_inside])) is not True:
                 steps = extents.divide(new, extents.maximum(block, 1))
                 strides[number] = select(stays, strides[number], extents.multiply(stride, steps))
         following = select(is_unit, following, extents.multiply(stride, extent))
-    return any_of([all_of(conditions), equal(size_of(array.shape), 0)]), strides
+    return some([every(conditions), equal(size_of(array.shape), 0)]), strides
 
 
 def _strided(array: ArrayValue, shape: Shape, strides: Sequence[Extent]) -> ArrayValue:
@@ -226,8 +215,8 @@ def _reshape_method(array: ArrayValue, *shape: Any, order: Any = "C") -> Any:
 def _is_contiguous(array: ArrayValue) -> Condition:
     strides = memref.metadata(array.value).strides
     axes = zip(array.shape, strides, contiguous_strides(array.shape), strict=True)
-    in_step = all_of(any_of([equal(n, 1), equal(own, wanted)]) for n, own, wanted in axes)
-    return any_of([in_step, equal(size_of(array.shape), 0)])
+    in_step = every(some([equal(n, 1), equal(own, wanted)]) for n, own, wanted in axes)
+    return some([in_step, equal(size_of(array.shape), 0)])
 
 
 def _contiguous(array: ArrayValue, shape: Shape) -> ArrayValue:

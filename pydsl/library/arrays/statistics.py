@@ -28,7 +28,7 @@ def reduction(*targets: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         @rule(*targets)
         @functools.wraps(function)
-        def settle(a: Any, axis: Any = None, *others: Any, **options: Any) -> Any:
+        def resolve(a: Any, axis: Any = None, *others: Any, **options: Any) -> Any:
             array = as_array(a)
             return over_axes(array, axis, lambda n: call(function, array, n, *others, **options))
 

@@ -31,7 +31,7 @@ INTP = np.dtype(np.intp)
 BOOLEAN = np.dtype(bool)
 
 
-class Operand(NamedTuple):
+class MappedArray(NamedTuple):
     """An array, and the loop that runs along each of its axes. None stays at index 0."""
 
     value: Value
@@ -39,8 +39,8 @@ class Operand(NamedTuple):
     loops: Sequence[int | None]
 
 
-def along(array: ArrayValue, loops: Sequence[int | None] | None = None) -> Operand:
-    return Operand(array.value, array.dtype, range(array.ndim) if loops is None else loops)
+def along(array: ArrayValue, loops: Sequence[int | None] | None = None) -> MappedArray:
+    return MappedArray(array.value, array.dtype, range(array.ndim) if loops is None else loops)
 
 
 def owner_of(value: Value) -> Op:
@@ -145,7 +145,7 @@ def payload(dtypes: Sequence[DType], body: Body) -> Region:
 
 
 def generic(
-    inputs: Sequence[Operand],
+    inputs: Sequence[MappedArray],
     outputs: Sequence[ArrayValue],
     body: Body,
     reduced: Container[int] = (),

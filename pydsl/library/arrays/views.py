@@ -172,7 +172,10 @@ def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> 
     shape = (*without(array.shape, (first, second)), length)
     if array.is_tensor:
         spans = windows.whole(array)
-        spans[first], spans[second] = windows.Span(top, length), windows.Span(left, length)
+        spans[first], spans[second] = (
+            windows.AxisSlice(top, length),
+            windows.AxisSlice(left, length),
+        )
         others = iter(range(array.ndim))
         loops = [
             len(shape) - 1 if n in (first, second) else next(others) for n in range(array.ndim)

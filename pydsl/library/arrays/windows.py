@@ -12,7 +12,7 @@ from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current
-from pydsl.frontend.numbers import as_index
+from pydsl.frontend.numbers import Condition, as_index, opposite
 from pydsl.frontend.values import ArrayValue, Extent, Number
 from pydsl.library.arrays import extents, storage
 from pydsl.library.arrays.broadcasting import insist
@@ -22,7 +22,7 @@ _LARGEST_STATIC = 2**31
 """Offsets and steps beyond this stay out of types, where their products could overflow."""
 
 
-class Span(NamedTuple):
+class AxisSlice(NamedTuple):
     """What is taken along one axis."""
 
     offset: Extent
@@ -33,32 +33,32 @@ class Span(NamedTuple):
     """Whether the offset is an index that may be out of bounds."""
 
 
-def whole(array: ArrayValue) -> list[Span]:
-    return [Span(0, extent) for extent in array.shape]
+def whole(array: ArrayValue) -> list[AxisSlice]:
+    return [AxisSlice(0, extent) for extent in array.shape]
 
 
-def position_span(index: Any, extent: Extent, axis: int) -> Span:
+def position_span(index: Any, extent: Extent, axis: int) -> AxisSlice:
     """What an integer index takes."""
     index = as_index(index)
     if isinstance(index, int) and isinstance(known := facts.canonical(extent), int):
         message = "index {} is out of bounds for axis {} with size {}"
         insist(-known <= index < known, IndexError, message, index, axis, known)
-        return Span(index % known, 1, dropped=True)
+        return AxisSlice(index % known, 1, dropped=True)
     if not isinstance(index, int) and not current().options.wraps:
-        return Span(index, 1, dropped=True)
-    return Span(extents.wrapped(index, extent), 1, dropped=True, unchecked=True)
+        return AxisSlice(index, 1, dropped=True)
+    return AxisSlice(extents.wrapped(index, extent), 1, dropped=True, unchecked=True)
 
 
-def slice_span(key: slice, extent: Extent) -> Span:
+def slice_span(key: slice, extent: Extent) -> AxisSlice:
     """What a slice takes, with its bounds clamped as Python clamps them."""
     start, stop, step = map(_slice_index, (key.start, key.stop, key.step))
     step = 1 if step is None else step
-    insist(extents.opposite(extents.equal(step, 0)), ValueError, "slice step cannot be zero")
+    insist(opposite(extents.equal(step, 0)), ValueError, "slice step cannot be zero")
     extent = facts.canonical(extent)
     backward = less(step, 0)
     lowest = select(backward, -1, 0)
 
-    def clamped(bound: Extent | None, is_high: extents.Condition) -> Extent:
+    def clamped(bound: Extent | None, is_high: Condition) -> Extent:
         if bound is None:
             return lowest if is_high is False else select(is_high, add(extent, lowest), lowest)
         is_negative = less(bound, 0)
@@ -71,13 +71,13 @@ def slice_span(key: slice, extent: Extent) -> Span:
         length = extents.shortened(extent, margin)
         first = add(extent, start or -1) if backward else start or 0
     else:
-        first, last = clamped(start, backward), clamped(stop, extents.opposite(backward))
+        first, last = clamped(start, backward), clamped(stop, opposite(backward))
         length = maximum(subtract(select(backward, first, last), select(backward, last, first)), 0)
         if backward is False and _is_successor(stop, start):
             length = minimum(length, 1)  # Which shows that `x[k : k + 1]` broadcasts.
     magnitude = step if backward is False else select(backward, subtract(0, step), step)
     size = extents.divide(length, magnitude, round_up=True)
-    return Span(0, 0) if size == 0 else Span(first, size, step)
+    return AxisSlice(0, 0) if size == 0 else AxisSlice(first, size, step)
 
 
 def _is_successor(value: Extent | None, other: Extent | None) -> bool:
@@ -97,7 +97,7 @@ def _slice_index(value: Any) -> Extent | None:
     return None if value is None else as_index(value)
 
 
-def _margin(start: Extent | None, stop: Extent | None, backward: extents.Condition) -> int | None:
+def _margin(start: Extent | None, stop: Extent | None, backward: Condition) -> int | None:
     """How many items a slice leaves out, if it just trims fixed numbers from the two ends."""
     if not (isinstance(start, int | None) and isinstance(stop, int | None)):
         return None
@@ -108,7 +108,7 @@ def _margin(start: Extent | None, stop: Extent | None, backward: extents.Conditi
     return None
 
 
-def _lists(array: ArrayValue, spans: Sequence[Span]) -> list[list[Extent]]:
+def _lists(array: ArrayValue, spans: Sequence[AxisSlice]) -> list[list[Extent]]:
     """Offsets, sizes and steps. What a verifier could take to be out of bounds stays dynamic."""
     offsets, steps = [], []
     for span, extent in zip(spans, array.shape, strict=True):
@@ -120,19 +120,19 @@ def _lists(array: ArrayValue, spans: Sequence[Span]) -> list[list[Extent]]:
     return [offsets, [span.size for span in spans], steps]
 
 
-def _check(array: ArrayValue, spans: Sequence[Span]) -> None:
+def _check(array: ArrayValue, spans: Sequence[AxisSlice]) -> None:
     indices = tuple((axis, span.offset) for axis, span in enumerate(spans) if span.unchecked)
     if indices and (key := ("in bounds", array.value, indices)) not in current().known:
         storage.check_indices(array, indices)
         current().learn(key, True)
 
 
-def _takes_all(span: Span, extent: Extent) -> bool:
+def _takes_all(span: AxisSlice, extent: Extent) -> bool:
     is_plain = span.offset == 0 and span.step == 1 and not span.dropped
     return is_plain and facts.same_extent(span.size, extent)
 
 
-def window(array: ArrayValue, spans: Sequence[Span]) -> ArrayValue:
+def window(array: ArrayValue, spans: Sequence[AxisSlice]) -> ArrayValue:
     """The view that takes a span along each axis."""
     partial = [axis for axis, span in enumerate(spans) if not _takes_all(span, array.shape[axis])]
     if not partial:
@@ -149,7 +149,7 @@ def window(array: ArrayValue, spans: Sequence[Span]) -> ArrayValue:
     return view
 
 
-def insert_window(array: ArrayValue, spans: Sequence[Span], part: ArrayValue) -> ArrayValue:
+def insert_window(array: ArrayValue, spans: Sequence[AxisSlice], part: ArrayValue) -> ArrayValue:
     """Put an array of the window's shape and dtype in its place. The two must not overlap."""
     if not array.is_tensor:
         storage.copy_into(window(array, spans), part)
@@ -165,14 +165,16 @@ def insert_window(array: ArrayValue, spans: Sequence[Span], part: ArrayValue) ->
 def item_at(array: ArrayValue, index: Extent, axis: int = 0) -> ArrayValue:
     """The view at an index that is known to be in bounds."""
     spans = whole(array)
-    spans[axis] = Span(index, 1, dropped=True)
+    spans[axis] = AxisSlice(index, 1, dropped=True)
     return window(array, spans)
 
 
 def drop_axes(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
     """The view without some axes whose extent is known to be 1."""
     spans = enumerate(whole(array))
-    return window(array, [Span(0, 1, dropped=True) if n in axes else span for n, span in spans])
+    return window(
+        array, [AxisSlice(0, 1, dropped=True) if n in axes else span for n, span in spans]
+    )
 
 
 def insert_axes(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:

@@ -54,7 +54,7 @@ def _join(arrays: Sequence[ArrayValue], axis: Any, dtype: DType, out: Any, casti
         start: Extent = 0
         for array, length in zip(arrays, lengths, strict=True):
             spans = windows.whole(result)
-            spans[axis] = windows.Span(start, length)
+            spans[axis] = windows.AxisSlice(start, length)
             result = windows.insert_window(result, spans, converted(array, dtype))
             start = extents.add(start, length)
         return result

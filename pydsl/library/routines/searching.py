@@ -53,7 +53,7 @@ def _counts_before(items: Any, values: Any, side: Any) -> Any:
     counts, with_equals = np.empty(len(values), np.intp), side == "right"
     for start in range(0, len(values), _BATCH):
         batch = range(start, min(start + _BATCH, len(values)))
-        # Numbers that come in order need only a short stretch of the items.
+        # Numbers that come in order need only a short run of the items.
         least = greatest = values[start]
         for i in batch:
             least = values[i] if _precedes(values[i], least) else least
@@ -122,10 +122,10 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
         weights = np.asarray(weights).astype(np.float64, casting="safe", copy=False)
         check_equal(weights.shape, x.shape, "The weights and list don't have the same length.")
     length = max(int(np.max(x, initial=-1)) + 1, operator.index(minlength))
-    totals = np.zeros(length, np.intp if weights is None else np.float64)
+    counts = np.zeros(length, np.intp if weights is None else np.float64)
     for i in range(len(x)):
-        totals[x[i]] += 1 if weights is None else weights[i]
-    return totals
+        counts[x[i]] += 1 if weights is None else weights[i]
+    return counts
 
 
 def _outer_edges(a: Any, range: Any) -> Any:
@@ -161,9 +161,9 @@ def _edges(a: Any, bins: Any, range: Any) -> Any:
 
 
 @routine
-def _fill_bins(totals: Any, a: Any, weights: Any, edges: Any, is_even: Any) -> None:
+def _fill_bins(counts: Any, a: Any, weights: Any, edges: Any, is_even: Any) -> None:
     """Add to the bin that each number is in. Only the last bin includes its right edge."""
-    last = len(totals) - 1
+    last = len(counts) - 1
     low, high = edges[0], edges[last + 1]
     scale = np.float64(last + 1) / (np.float64(high) - np.float64(low))
     for i, x in enumerate(a):
@@ -173,7 +173,7 @@ def _fill_bins(totals: Any, a: Any, weights: Any, edges: Any, is_even: Any) -> N
         number = int(estimate) if estimate < last else last
         if not edges[number] <= x < edges[number + 1]:
             number = min(max(_count_before(edges, x, True) - 1, 0), last)
-        totals[number] += 1 if weights is None else weights[i]
+        counts[number] += 1 if weights is None else weights[i]
 
 
 @implements(np.histogram)
@@ -190,13 +190,13 @@ def histogram(
     a = np.reshape(a, -1)
     edges = _edges(a, bins, range)
     wide = np.promote_types(dtype, np.float64) if dtype.kind in "fc" else dtype
-    totals = np.zeros(max(len(edges) - 1, 0), wide)
-    if len(totals):
-        _fill_bins(totals, a, weights, edges, np.ndim(bins) == 0)
-    totals = np.asarray(totals, dtype)
+    counts = np.zeros(max(len(edges) - 1, 0), wide)
+    if len(counts):
+        _fill_bins(counts, a, weights, edges, np.ndim(bins) == 0)
+    counts = np.asarray(counts, dtype)
     if known(density, "density"):
-        return totals / np.diff(edges).astype(np.float64) / totals.sum(), edges
-    return totals, edges
+        return counts / np.diff(edges).astype(np.float64) / counts.sum(), edges
+    return counts, edges
 
 
 def _between(x: Any, x0: Any, x1: Any, y0: Any, y1: Any) -> Any:

@@ -61,7 +61,7 @@ def on_axes(axes: Any, ndim: int, function: Any) -> Any:
 def part(a: ArrayValue, start: Any, length: Any, axis: int = 0) -> ArrayValue:
     """A slice that is known to be in bounds. It has that very length, and costs no clamping."""
     spans = windows.whole(a)
-    spans[axis] = windows.Span(
+    spans[axis] = windows.AxisSlice(
         as_index(start), facts.new_extent(facts.index_value(as_index(length)))
     )
     return windows.window(a, spans)
@@ -70,7 +70,9 @@ def part(a: ArrayValue, start: Any, length: Any, axis: int = 0) -> ArrayValue:
 @primitive
 def placed(a: ArrayValue, starts: Sequence[Any], piece: ArrayValue) -> ArrayValue:
     """An array with a piece written into it, which fits there and shares no memory with it."""
-    spans = [windows.Span(as_index(start), n) for start, n in zip(starts, piece.shape, strict=True)]
+    spans = [
+        windows.AxisSlice(as_index(start), n) for start, n in zip(starts, piece.shape, strict=True)
+    ]
     return windows.insert_window(a, spans, piece)
 
 

@@ -17,7 +17,7 @@ from pydsl.frontend.values import ArrayValue, Bound, Number, is_known
 from pydsl.language.types import BOOL, DTYPES
 from pydsl.library.ufuncs import integers
 from pydsl.library.ufuncs.loops import term
-from pydsl.library.ufuncs.terms import I64, Term, emit, isfinite
+from pydsl.library.ufuncs.terms import I64, Term, isfinite
 
 
 def _example(number: Number) -> Any:
@@ -83,7 +83,7 @@ def itself(number: Number) -> Number:
 @_method("conjugate", "conj")
 def conjugate(number: Number) -> Number:
     x = _as_arithmetic(number)
-    return (emit(complex_.Conj, x) if x.kind == "c" else x).number(number.type.python)
+    return (x.apply(complex_.Conj) if x.kind == "c" else x).number(number.type.python)
 
 
 @_method("item", "tolist")
@@ -125,7 +125,7 @@ def bit_count(number: Number) -> Number:
 @_method("is_integer")
 def is_integer(number: Number) -> Any:
     x = term(number)
-    return x.kind != "f" or (isfinite(x) & (emit(math_.Floor, x) == x)).number(python=True)
+    return x.kind != "f" or (isfinite(x) & (x.apply(math_.Floor) == x)).number(python=True)
 
 
 def _about_types(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

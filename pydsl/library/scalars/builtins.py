@@ -11,7 +11,7 @@ import numpy as np
 from dialects import math as math_
 from pydsl.frontend import lattice
 from pydsl.frontend.context import call
-from pydsl.frontend.numbers import truth
+from pydsl.frontend.numbers import limits, truth
 from pydsl.frontend.registry import foldable, rule
 from pydsl.frontend.values import Number, is_number
 from pydsl.language.types import Scalar
@@ -20,7 +20,7 @@ from pydsl.library.scalars import decimals, ints
 from pydsl.library.scalars.conversions import integer, real, to_int, whole
 from pydsl.library.scalars.operators import are_numbers, check_types
 from pydsl.library.ufuncs.loops import term, type_of
-from pydsl.library.ufuncs.terms import I64, emit, limits, maximum, minimum
+from pydsl.library.ufuncs.terms import I64, maximum, minimum
 
 foldable(round, pow)
 
@@ -34,7 +34,7 @@ def round_(number: Any, ndigits: Any = None) -> Any:
         check_types(round, number)
         if type.kind != "f":
             return to_int(number)
-        return whole(emit(math_.RoundEven, real(number))).number(python=True)
+        return whole(real(number).apply(math_.RoundEven)).number(python=True)
     check_types(round, number, ndigits)
     if not type.python:
         return ufuncs.around(number, ndigits)

@@ -20,16 +20,7 @@ from pydsl.library.ufuncs import complexes
 from pydsl.library.ufuncs.complexes import from_libm
 from pydsl.library.ufuncs.floats import copysign
 from pydsl.library.ufuncs.loops import term
-from pydsl.library.ufuncs.terms import (
-    C128,
-    Term,
-    emit,
-    isfinite,
-    isinf,
-    isnan,
-    make_complex,
-    select,
-)
+from pydsl.library.ufuncs.terms import C128, Term, isfinite, isinf, isnan, make_complex, select
 
 
 def _complex(number: Any) -> Term:
@@ -51,12 +42,12 @@ def _is_number(x: Term) -> Term:
 
 
 def _phase(z: Term) -> Term:
-    return emit(math_.Atan2, z.imag, z.real)
+    return z.imag.apply(math_.Atan2, z.real)
 
 
 def _rect(radius: Term, angle: Term) -> Term:
     check_domain(isinf(angle) & (radius != 0) & ~isnan(radius))
-    real, imaginary = radius * emit(math_.Cos, angle), radius * emit(math_.Sin, angle)
+    real, imaginary = radius * angle.apply(math_.Cos), radius * angle.apply(math_.Sin)
     on_axis = select(isnan(radius), 0, copysign(1, radius) * angle)
     general = make_complex(real, select(angle == 0, on_axis, imaginary))
     unknown_angle = select(isinf(radius), radius.like(math.inf), math.nan)
@@ -95,10 +86,10 @@ foldable(cmath.isclose)
 def log_to_base(number: Any, base: Any, /) -> Number:
     divisor = term(call(cmath.log, base))
     check_domain(divisor == 0)
-    dividend = emit(complex_.Log, _complex(number))
+    dividend = _complex(number).apply(complex_.Log)
     return inexact.complex_divide(dividend, divisor).number(python=True)
 
 
 @rule(cmath.isclose, when=are_numbers)
 def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Number:
-    return is_close(_complex(a), _complex(b), rel_tol, abs_tol, complexes.absolute)
+    return is_close(_complex(a), _complex(b), rel_tol, abs_tol, abs)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ir.core import Value
 from pydsl.frontend.facts import INT_MAX
-from pydsl.frontend.numbers import DType
+from pydsl.frontend.numbers import DType, limits
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import foldable, rule
 from pydsl.frontend.values import Number
@@ -16,18 +16,7 @@ from pydsl.language.types import COMPLEX, SCALARS
 from pydsl.library.scalars.ints import check_fits
 from pydsl.library.scalars.operators import are_numbers, check_types
 from pydsl.library.ufuncs.loops import term, type_of
-from pydsl.library.ufuncs.terms import (
-    C128,
-    F64,
-    I64,
-    U64,
-    Term,
-    branch,
-    check,
-    isnan,
-    limits,
-    make_complex,
-)
+from pydsl.library.ufuncs.terms import C128, F64, I64, U64, Term, branch, check, isnan, make_complex
 
 foldable(operator.index, *SCALARS)
 

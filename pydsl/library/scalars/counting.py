@@ -15,7 +15,7 @@ from pydsl.library.scalars.conversions import integer
 from pydsl.library.scalars.operators import are_numbers
 from pydsl.library.ufuncs import integers
 from pydsl.library.ufuncs.loops import term, type_of
-from pydsl.library.ufuncs.terms import F64, I64, U64, Term, check, emit, maximum, minimum, select
+from pydsl.library.ufuncs.terms import F64, I64, U64, Term, check, maximum, minimum, select
 
 foldable(math.gcd, math.lcm, math.isqrt, math.factorial, math.perm, math.comb)
 
@@ -44,7 +44,7 @@ def isqrt(number: Any, /) -> Number:
     check(n >= 0, ValueError, "isqrt() argument must be nonnegative")
     n = maximum(n, 0).to(U64)
     # Converting a large int may round it up to the next square, but never down past one.
-    guess = minimum(emit(math_.Sqrt, n.to(F64)).to(I64).to(U64), 2**32 - 1)
+    guess = minimum(n.to(F64).apply(math_.Sqrt).to(I64).to(U64), 2**32 - 1)
     root = select(guess * guess > n, guess - 1, guess)
     return root.to(I64).within(0, 2**32 - 1).number(python=True)
 

@@ -10,9 +10,10 @@ import sys
 from collections.abc import Callable
 
 from dialects import math as math_
+from dialects import scf
 from pydsl.library.scalars.inexact import check_range
 from pydsl.library.ufuncs.floats import copysign
-from pydsl.library.ufuncs.terms import F64, Term, branch, clamp, emit, repeat, select
+from pydsl.library.ufuncs.terms import F64, Term, branch, clamp, select
 
 Pair = tuple[Term, Term]
 """A float, and what is left over of a more exact number."""
@@ -23,7 +24,7 @@ _FEWEST_DIGITS, _MOST_DIGITS = -309, 324
 
 
 def _fma(a: Term, b: Term, c: Term) -> Term:
-    return emit(math_.Fma, a, b, c)
+    return a.apply(math_.Fma, b, c)
 
 
 def _sum(large: Term, small: Term) -> Pair:
@@ -47,9 +48,9 @@ def _powers(n: Term) -> tuple[Term, Pair]:
     """`2 ** n` and `5 ** n`."""
     if n.known is not None:
         high = float(5**n.known)
-        return Term.of(2**n.known, F64), (Term.of(high, F64), Term.of(5**n.known - int(high), F64))
-    one = Term.of(1, F64)
-    _, two, *five = repeat(
+        return Term(2**n.known, F64), (Term(high, F64), Term(5**n.known - int(high), F64))
+    one = Term(1, F64)
+    _, two, *five = scf.while_loop(
         [n, one, one, one.like(0)],
         lambda rest, *_: rest > 0,
         lambda rest, two, high, low: [rest - 1, two * 2, *_times(one.like(5), (high, low))],
@@ -59,7 +60,7 @@ def _powers(n: Term) -> tuple[Term, Pair]:
 
 def _round(x: Term, two: Term, five: Pair, forth: Scaling, back: Scaling) -> Term:
     scaled, excess = forth(x * two, five)
-    whole = emit(math_.RoundEven, scaled)
+    whole = scaled.apply(math_.RoundEven)
     only_seems_a_tie = (abs(scaled - whole) == 0.5) & (excess != 0)
     whole = select(only_seems_a_tie, scaled + copysign(0.5, excess), whole)
     high, low = back(whole, five)

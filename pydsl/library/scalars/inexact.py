@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 
-from dialects import arith
+from dialects import arith, scf
 from dialects import math as math_
 from pydsl.library.ufuncs import complexes, floats
 from pydsl.library.ufuncs.terms import (
@@ -14,13 +14,11 @@ from pydsl.library.ufuncs.terms import (
     Term,
     branch,
     check,
-    emit,
     isfinite,
     isinf,
     libm,
     make_complex,
     relaxed,
-    repeat,
     select,
 )
 
@@ -49,10 +47,10 @@ def remainder(x: Term, y: Term) -> Term:
 
 def is_fraction(x: Term) -> Term:
     if x.known is not None:
-        return Term.of(x.known % 1 > 0, BOOL)
+        return Term(x.known % 1 > 0, BOOL)
     if isinstance(x.value.owner, arith.SIToFP | arith.UIToFP):
-        return Term.of(False, BOOL)
-    return emit(math_.Floor, x) < x
+        return Term(False, BOOL)
+    return x.apply(math_.Floor) < x
 
 
 def is_pole(base: Term, exponent: Term) -> Term:
@@ -81,7 +79,7 @@ def power(base: Term, exponent: Term) -> Term:
 
 
 def complex_absolute(z: Term) -> Term:
-    return check_range(complexes.absolute(z), z, message="absolute value too large")
+    return check_range(abs(z), z, message="absolute value too large")
 
 
 def complex_divide(z: Term, w: Term, message: str = "complex division by zero") -> Term:
@@ -101,7 +99,7 @@ def _natural_power(z: Term, count: Term) -> Term:
             result = result * z if bit == "1" else result
             z = z * z
         return result
-    return repeat(
+    return scf.while_loop(
         [z.like(1), z, count],
         lambda _result, _square, rest: rest > 0,
         lambda result, square, rest: [

@@ -7,13 +7,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from dialects import arith, py
+from dialects import arith, py, scf
 from dialects import math as math_
 from ir.core import Op
 from ir.types import IntegerType, i64
 from pydsl.errors import CompileError
-from pydsl.frontend.context import constant, current, pure
-from pydsl.frontend.facts import INT_MAX, INT_MIN
+from pydsl.frontend.context import current, pure
+from pydsl.frontend.facts import INT_MAX, INT_MIN, Bounded
 from pydsl.library.ufuncs import integers
 from pydsl.library.ufuncs.floats import copysign
 from pydsl.library.ufuncs.loops import term
@@ -26,12 +26,9 @@ from pydsl.library.ufuncs.terms import (
     branch,
     check,
     clamp,
-    corners,
-    emit,
     maximum,
     minimum,
     power_by_squaring,
-    repeat,
     select,
 )
 
@@ -53,7 +50,7 @@ def check_fits(fits: Term) -> None:
 
 
 def _checked(function: Callable[[Any, Any], Any], x: Term, y: Term) -> Term:
-    least, greatest = corners(function, x.bounds, y.bounds)
+    least, greatest = x.bounds.map(function, y.bounds)
     if least >= INT_MIN and greatest <= INT_MAX:
         return function(x, y)  # type: ignore[no-any-return]
     op, context = _OPS[function], current()
@@ -124,11 +121,11 @@ def _long_division(dividend: Term, divisor: Term) -> Term:
         bit = (rest << 1) >= divisor
         return [quotient << 1 | bit.to(U64), (rest << 1) - select(bit, divisor, 0), scale * 0.5]
 
-    quotient, rest, scale = repeat(
+    quotient, rest, scale = scf.while_loop(
         [
-            emit(arith.DivUI, dividend, divisor),
-            emit(arith.RemUI, dividend, divisor),
-            Term.of(1, F64),
+            dividend.udiv(divisor),
+            dividend.urem(divisor),
+            Term(1, F64),
         ],
         lambda quotient, rest, _: (quotient < 4 * EXACT_AS_FLOAT) & (rest != 0),
         next_bit,
@@ -139,7 +136,7 @@ def _long_division(dividend: Term, divisor: Term) -> Term:
 def left_shift(x: Term, count: Term) -> Term:
     check(count >= 0, ValueError, "negative shift count")
     places = clamp(count, 0, 63)
-    least, greatest = corners(operator.lshift, x.bounds, places.bounds)
+    least, greatest = x.bounds.map(operator.lshift, places.bounds)
     if least >= INT_MIN and greatest <= INT_MAX and count.bounds[1] < 64:
         return x << places
     if places.known is not None and places.known < 63:
@@ -169,7 +166,7 @@ def power(x: Term, exponent: Term) -> Term:
     if x.known == 2:
         check_fits(exponent < 63)
         return x.like(1) << clamp(exponent, 0, 62)
-    return repeat(
+    return scf.while_loop(
         [x.like(1), x, exponent],
         lambda _result, _square, rest: rest > 0,
         lambda result, square, rest: [
@@ -229,12 +226,10 @@ def with_big_constant(function: Any, left: Any, right: Any) -> Term:
 def _in_wider_type(op: Any, left: Any, right: Any, only_if: Term | None = None) -> Term:
     wide = IntegerType((left if is_big(left) else right).bit_length() // 64 * 64 + 128)
     x, y = (
-        constant(each, wide) if is_big(each) else pure(arith.ExtSI(term(each, I64).value, wide))
+        Bounded(each, wide) if is_big(each) else Bounded(term(each, I64)).cast(arith.ExtSI, wide)
         for each in (left, right)
     )
-    exact = pure(op(x, y))
-    if only_if is not None:
-        exact = pure(arith.Select(only_if.value, exact, x))
-    narrow = pure(arith.TruncI(exact, i64))
-    check_fits(Term(pure(arith.CmpI("eq", exact, pure(arith.ExtSI(narrow, wide)))), BOOL))
-    return Term(narrow, I64)
+    exact = Bounded(True if only_if is None else only_if).select(x.apply(op, y), x)
+    narrow = exact.cast(arith.TruncI, i64)
+    check_fits(Term((exact == narrow.cast(arith.ExtSI, wide)).value, BOOL))
+    return Term(narrow.value, I64)

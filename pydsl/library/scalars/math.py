@@ -26,7 +26,6 @@ from pydsl.library.ufuncs.terms import (
     I64,
     Term,
     check,
-    emit,
     isfinite,
     isinf,
     isnan,
@@ -151,7 +150,7 @@ def _to_integer(function: Any, op: Any, number: Any, /) -> Number:
     type = type_of(number)
     if type.kind in "biu" and hasattr(type.cls, f"__{function.__name__}__"):
         return to_int(number)
-    return whole(emit(op, real(number))).number(python=True)
+    return whole(real(number).apply(op)).number(python=True)
 
 
 for _function, _op in (
@@ -171,7 +170,7 @@ def ldexp(x: Any, exponent: Any, /) -> Number:
 if sys.version_info >= (3, 13):
 
     def _fma(a: Term, b: Term, c: Term) -> Term:
-        result = emit(math_.Fma, a, b, c)
+        result = a.apply(math_.Fma, b, c)
         check_domain(isnan(result) & ~(isnan(a) | isnan(b) | isnan(c)))
         return result
 

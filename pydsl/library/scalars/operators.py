@@ -22,9 +22,9 @@ from pydsl.language.types import COMPLEX, Scalar
 from pydsl.library import ufuncs
 from pydsl.library.scalars import inexact, ints
 from pydsl.library.ufuncs import floats
-from pydsl.library.ufuncs.loops import term, type_of
+from pydsl.library.ufuncs.loops import bounds_of, term, type_of
 from pydsl.library.ufuncs.table import Ufunc
-from pydsl.library.ufuncs.terms import BOOL, F64, I64, Term, decided, select
+from pydsl.library.ufuncs.terms import BOOL, F64, I64, Term, select
 
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _EQUALITIES = (operator.eq, operator.ne)
@@ -139,8 +139,8 @@ def _compare(compare: Any, left: Any, right: Any) -> Term:
         is_equal = _compare_with_float(operator.eq, left, z.real) & (z.imag == 0)
         return is_equal if compare is operator.eq else ~is_equal
     if ints.is_big(left) or ints.is_big(right):
-        bounds = [(x, x) if ints.is_big(x) else term(x).bounds for x in (left, right)]
-        return Term.of(bool(decided(compare.__name__, *bounds)), BOOL)
+        answer = bounds_of(left).compare(compare.__name__, bounds_of(right))
+        return Term(bool(answer), BOOL)
     dtype = promote(type_of(left), type_of(right)).dtype
     result: Term = compare(term(left, dtype), term(right, dtype))
     return result

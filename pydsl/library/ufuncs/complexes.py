@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from dialects import complex as complex_
 from dialects import math as math_
-from pydsl.library.ufuncs.terms import C128, Term, emit, isnan, libm, make_complex, relaxed, select
+from pydsl.library.ufuncs.terms import C128, Term, isnan, libm, make_complex, relaxed, select
 
 Binary = Callable[[Term, Term], Term]
 
@@ -16,10 +16,6 @@ Binary = Callable[[Term, Term], Term]
 def from_libm(name: str) -> Callable[[Term], Term]:
     """A function of C99. Only those for doubles take their argument as two floats."""
     return lambda z: libm(name, z.to(C128)).to(z.dtype)
-
-
-def absolute(z: Term) -> Term:
-    return emit(complex_.Abs, z, dtype=z.real.dtype)
 
 
 def square(z: Term) -> Term:
@@ -31,11 +27,11 @@ def _scaled(z: Term, factor: float) -> Term:
 
 
 def exp2(z: Term) -> Term:
-    return emit(complex_.Exp, _scaled(z, math.log(2)))
+    return _scaled(z, math.log(2)).apply(complex_.Exp)
 
 
 def log_to_base(z: Term, base: float) -> Term:
-    return _scaled(emit(complex_.Log, z), 1 / math.log(base))
+    return _scaled(z.apply(complex_.Log), 1 / math.log(base))
 
 
 def smith_divisor(z: Term) -> tuple[Term, Term, Term]:
@@ -53,7 +49,7 @@ def reciprocal(z: Term) -> Term:
 
 
 def rint(z: Term) -> Term:
-    return make_complex(emit(math_.RoundEven, z.real), emit(math_.RoundEven, z.imag))
+    return make_complex(z.real.apply(math_.RoundEven), z.imag.apply(math_.RoundEven))
 
 
 def ordering(compare: Binary) -> Binary:

@@ -11,16 +11,15 @@ import numpy as np
 
 from dialects import arith
 from dialects import math as math_
+from dialects.arith.expr import ExprLike
 from pydsl.frontend.context import current
 from pydsl.library.ufuncs.terms import (
     F16,
     F32,
     F64,
     I32,
-    Operand,
     Term,
     clamp,
-    emit,
     isfinite,
     isinf,
     isnan,
@@ -40,8 +39,8 @@ def signbit(x: Term) -> Term:
     return bits(x) < 0
 
 
-def copysign(magnitude: Operand, sign: Term) -> Term:
-    return emit(math_.CopySign, sign.like(magnitude), sign)
+def copysign(magnitude: ExprLike, sign: Term) -> Term:
+    return sign.like(magnitude).apply(math_.CopySign, sign)
 
 
 def sign(x: Term) -> Term:
@@ -54,14 +53,14 @@ def heaviside(x: Term, at_zero: Term) -> Term:
 
 def _truncated_remainder(x: Term, y: Term) -> tuple[Term, Term]:
     """C's `fmod`, and whether flooring the quotient changes it."""
-    rest = emit(arith.RemF, x, y)
+    rest = x.apply(arith.RemF, y)
     return rest, (rest != 0) & ((y < 0) ^ (rest < 0))
 
 
 def remainder(x: Term, y: Term) -> Term:
     if y.known is not None and 1 <= y.known <= 2**64 and math.frexp(y.known)[0] == 0.5:
         # Scaling by a power of two is exact, so this rounds once, as the general way does.
-        quotient = select((x < 0) & (x > -y), -1, emit(math_.Floor, x / y))
+        quotient = select((x < 0) & (x > -y), -1, (x / y).apply(math_.Floor))
         return abs(x - quotient * y)
     rest, has_wrong_sign = _truncated_remainder(x, y)
     return select(rest == 0, copysign(0, y), select(has_wrong_sign, rest + y, rest))
@@ -72,7 +71,7 @@ def floored_quotient(x: Term, y: Term) -> Term:
     rest, has_wrong_sign = _truncated_remainder(x, y)
     nearly_whole = (x - rest) / y
     nearly_whole = select(has_wrong_sign, nearly_whole - 1, nearly_whole)
-    below = emit(math_.Floor, nearly_whole)
+    below = nearly_whole.apply(math_.Floor)
     whole = select(nearly_whole - below > 0.5, below + 1, below)
     return select(nearly_whole == 0, copysign(0, x / y), whole)
 
@@ -133,7 +132,7 @@ def hypot(*sides: Term) -> Term:
     """The root of the sum of squares, scaled so that they neither overflow nor vanish."""
 
     def length(terms: list[Term]) -> Term:
-        return emit(math_.Sqrt, functools.reduce(operator.add, [x * x for x in terms]))
+        return functools.reduce(operator.add, [x * x for x in terms]).apply(math_.Sqrt)
 
     if sides[0].dtype == F64:
         longest = functools.reduce(maximum, map(abs, sides))
@@ -147,12 +146,12 @@ def hypot(*sides: Term) -> Term:
 
 
 def logaddexp(x: Term, y: Term) -> Term:
-    excess = emit(math_.Log1p, emit(math_.Exp, -abs(x - y)))
+    excess = (-abs(x - y)).apply(math_.Exp).apply(math_.Log1p)
     return select(x == y, x + math.log(2), maximum(x, y) + excess)
 
 
 def logaddexp2(x: Term, y: Term) -> Term:
-    excess = emit(math_.Log1p, emit(math_.Exp2, -abs(x - y))) * math.log2(math.e)
+    excess = (-abs(x - y)).apply(math_.Exp2).apply(math_.Log1p) * math.log2(math.e)
     return select(x == y, x + 1, maximum(x, y) + excess)
 
 
@@ -165,7 +164,7 @@ def degrees(x: Term) -> Term:
 
 
 def modf(x: Term) -> tuple[Term, Term]:
-    whole = emit(math_.Trunc, x)
+    whole = x.apply(math_.Trunc)
     return copysign(select(isinf(x), 0, x - whole), x), whole
 
 

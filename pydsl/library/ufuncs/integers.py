@@ -6,20 +6,11 @@ import operator
 
 import numpy as np
 
-from dialects import arith, py
+from dialects import arith, py, scf
 from dialects import math as math_
-from pydsl.library.ufuncs.terms import (
-    Term,
-    check,
-    corners,
-    emit,
-    limits,
-    maximum,
-    minimum,
-    power_by_squaring,
-    repeat,
-    select,
-)
+from dialects.arith.intervals import Interval
+from pydsl.frontend.numbers import limits
+from pydsl.library.ufuncs.terms import Term, check, maximum, minimum, power_by_squaring, select
 
 
 def unsigned(x: Term) -> Term:
@@ -47,10 +38,10 @@ def floored_quotient(x: Term, y: Term) -> Term:
         return x >> shift
     (x_least, x_greatest), (y_least, y_greatest) = x.bounds, y.bounds
     is_natural = x_least >= 0 and y_least >= 0
-    quotient = emit(arith.DivUI if is_natural else arith.FloorDivSI, x, y)
+    quotient = x.apply(arith.DivUI if is_natural else arith.FloorDivSI, y)
     if y_least >= 0:
-        divisors = max(y_least, 1), max(y_greatest, 1)
-        return quotient.within(*corners(operator.floordiv, x.bounds, divisors))
+        divisors = Interval(max(y_least, 1), max(y_greatest, 1))
+        return quotient.within(*x.bounds.map(operator.floordiv, divisors))
     largest = max(-x_least, x_greatest)
     return quotient.within(-largest, largest)
 
@@ -61,10 +52,10 @@ def floored_remainder(x: Term, y: Term) -> Term:
         return x & y - 1
     (x_least, x_greatest), (y_least, y_greatest) = x.bounds, y.bounds
     if x_least >= 0 and y_least >= 0:
-        return emit(arith.RemUI, x, y).within(0, min(x_greatest, max(y_greatest - 1, 0)))
-    rest = emit(arith.RemSI, x, select(quotient_overflows(x, y), 1, y))
+        return x.urem(y).within(0, min(x_greatest, max(y_greatest - 1, 0)))
+    rest = x.apply(arith.RemSI, select(quotient_overflows(x, y), 1, y))
     if y_least >= 0:
-        floored = emit(py.WrapIndex, rest, y)
+        floored = rest.apply(py.WrapIndex, y)
     else:
         floored = select((rest != 0) & ((rest ^ y) < 0), rest + y, rest)
     return floored.within(min(y_least + 1, 0), max(y_greatest - 1, 0))
@@ -83,7 +74,7 @@ def divmod(x: Term, y: Term) -> tuple[Term, Term]:
 
 
 def fmod(x: Term, y: Term) -> Term:
-    return emit(arith.RemSI if x.kind == "i" else arith.RemUI, x, _safe_divisor(x, y))
+    return x.apply(arith.RemSI if x.kind == "i" else arith.RemUI, _safe_divisor(x, y))
 
 
 def reciprocal(x: Term) -> Term:
@@ -113,18 +104,18 @@ def power(x: Term, exponent: Term) -> Term:
     if exponent.known is not None:
         return power_by_squaring(x, max(exponent.known, 0), operator.mul)
     if x.kind == "i":
-        return emit(math_.IPowI, x, maximum(exponent, 0))
+        return x.apply(math_.IPowI, maximum(exponent, 0))
     # The op reads its exponent as signed. Powers repeat with a period that divides `top // 2`.
     top = 1 << x.width - 1
     congruent = (exponent & top - 1) | top // 2
-    return emit(math_.IPowI, x, select(exponent < top, exponent, congruent))
+    return x.apply(math_.IPowI, select(exponent < top, exponent, congruent))
 
 
 def gcd(x: Term, y: Term) -> Term:
-    divisor, _ = repeat(
+    divisor, _ = scf.while_loop(
         [unsigned(abs(x)), unsigned(abs(y))],
         lambda _, b: b != 0,
-        lambda a, b: [b, emit(arith.RemUI, a, b)],
+        lambda a, b: [b, a.urem(b)],
     )
     return Term(divisor.value, x.dtype)
 
@@ -135,8 +126,8 @@ def lcm(x: Term, y: Term) -> Term:
 
 
 def bit_count(x: Term) -> Term:
-    return emit(math_.CtPop, abs(x)).within(0, x.width)
+    return abs(x).apply(math_.CtPop).within(0, x.width)
 
 
 def bit_length(x: Term) -> Term:
-    return x.width - emit(math_.CountLeadingZeros, abs(x)).within(0, x.width)
+    return x.width - abs(x).apply(math_.CountLeadingZeros).within(0, x.width)

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dialects.arith.intervals import Interval
 from pydsl.errors import CompileError
-from pydsl.frontend.numbers import DType, convert
+from pydsl.frontend.numbers import DType, convert, limits
 from pydsl.frontend.raising import fail
 from pydsl.frontend.values import Number, scalar_type
 from pydsl.language.types import DTYPES, INT, Scalar
 from pydsl.library.ufuncs.table import COMPARISONS, UFUNCS
-from pydsl.library.ufuncs.terms import BOOL, I64, Term, decided, limits
+from pydsl.library.ufuncs.terms import BOOL, I64, Term
 
 
-class Loop(NamedTuple):
+class LoopTypes(NamedTuple):
     """The types that a ufunc converts its operands to, and those of its results."""
 
     inputs: tuple[DType, ...]
@@ -36,7 +37,7 @@ def term(number: Any, dtype: DType | None = None) -> Term:
     return Term(convert(number, dtype), dtype)
 
 
-def resolve(ufunc: np.ufunc, types: Sequence[Scalar], dtype: DType | None = None) -> Loop:
+def resolve(ufunc: np.ufunc, types: Sequence[Scalar], dtype: DType | None = None) -> LoopTypes:
     """The loop that NumPy picks. Where it has none, the kernel raises `TypeError` too."""
     try:
         return _resolve(ufunc, tuple(types), dtype is not None and np.dtype(dtype).str)
@@ -45,7 +46,7 @@ def resolve(ufunc: np.ufunc, types: Sequence[Scalar], dtype: DType | None = None
 
 
 @functools.cache
-def _resolve(ufunc: np.ufunc, types: tuple[Scalar, ...], dtype: str | bool) -> Loop:
+def _resolve(ufunc: np.ufunc, types: tuple[Scalar, ...], dtype: str | bool) -> LoopTypes:
     is_weak = dtype or not all(type.python for type in types)
     operands = [t.cls if is_weak and t.python and t.kind != "b" else t.dtype for t in types]
     options: dict[str, Any] = {}
@@ -56,16 +57,19 @@ def _resolve(ufunc: np.ufunc, types: tuple[Scalar, ...], dtype: str | bool) -> L
         raise CompileError(
             f"np.{ufunc.__name__} would compute in {unknown[0]}, which cannot compile"
         )
-    return Loop(dtypes[: ufunc.nin], dtypes[ufunc.nin :])
+    return LoopTypes(dtypes[: ufunc.nin], dtypes[ufunc.nin :])
 
 
 def _is_unbounded(ufunc: np.ufunc, number: Any, dtype: DType) -> bool:
     """Whether this is a Python int that a comparison takes though it may not fit `dtype`."""
     if ufunc not in COMPARISONS or dtype.kind not in "iu" or type_of(number) != INT:
         return False
-    least, greatest = term(number).bounds if isinstance(number, Number) else (number, number)
-    lowest, highest = limits(dtype)
-    return least < lowest or highest < greatest
+    return not bounds_of(number).within(limits(dtype))
+
+
+def bounds_of(number: Any) -> Interval:
+    """The values of an integer. A constant may lie beyond 64 bits."""
+    return Interval(number, number) if isinstance(number, int) else term(number).bounds
 
 
 def operand(ufunc: np.ufunc, number: Any, dtype: DType) -> Any:
@@ -90,9 +94,9 @@ def apply(
 def _compare_unbounded(ufunc: np.ufunc, operands: list[Any]) -> tuple[Number, ...]:
     if all(isinstance(each, Number) for each in operands):
         return apply(ufunc, operands)
-    bounds = [term(x).bounds if isinstance(x, Number) else (x, x) for x in operands]
-    answer = decided(COMPARISONS[ufunc].__name__, *bounds)
-    return (Term.of(bool(answer), BOOL).number(),)
+    left, right = map(bounds_of, operands)
+    answer = left.compare(COMPARISONS[ufunc].__name__, right)
+    return (Term(bool(answer), BOOL).number(),)
 
 
 def power_shortcut(dtype: DType, exponent: Any) -> np.ufunc | None:

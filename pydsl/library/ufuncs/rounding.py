@@ -5,22 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from dialects import math as math_
+from dialects import scf
 from pydsl.frontend.raising import fail
 from pydsl.frontend.values import Number
 from pydsl.library.ufuncs.floats import in_single
 from pydsl.library.ufuncs.loops import term
-from pydsl.library.ufuncs.terms import (
-    F16,
-    F64,
-    I64,
-    Term,
-    branch,
-    clamp,
-    emit,
-    make_complex,
-    repeat,
-    select,
-)
+from pydsl.library.ufuncs.terms import F16, F64, I64, Term, branch, clamp, make_complex, select
 
 _BEYOND_FLOATS = 400
 """A number of decimals whose power of ten is infinite."""
@@ -41,7 +31,7 @@ def around(number: Any, decimals: Any = 0) -> Number:
 
 def _round(x: Term, places: Term) -> Term:
     def nearest(y: Term) -> Term:
-        return in_single(lambda single: emit(math_.RoundEven, single), y)
+        return in_single(lambda single: single.apply(math_.RoundEven), y)
 
     scale = power_of_ten(abs(places)).to(x.dtype)
     return select(places < 0, nearest(x / scale) * scale, nearest(x * scale) / scale)
@@ -53,6 +43,6 @@ def power_of_ten(exponent: Term) -> Term:
         power = 1.0
         for _ in range(exponent.known):
             power *= 10
-        return Term.of(power, F64)
-    start = [Term.of(1, F64), exponent]
-    return repeat(start, lambda _, rest: rest > 0, lambda power, rest: [power * 10, rest - 1])[0]
+        return Term(power, F64)
+    start = [Term(1, F64), exponent]
+    return scf.while_loop(start, lambda _, n: n > 0, lambda power, n: [power * 10, n - 1])[0]

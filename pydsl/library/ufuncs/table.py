@@ -104,7 +104,7 @@ UFUNCS: dict[np.ufunc, Ufunc] = {
     np.positive: Ufunc(half=True, iufc=_same),
     np.negative: Ufunc(half=True, iufc=operator.neg),
     np.conjugate: Ufunc(half=True, iuf=_same, c=complex_.Conj),
-    np.absolute: Ufunc(half=True, biuf=abs, c=complexes.absolute),
+    np.absolute: Ufunc(half=True, biuf=abs, c=abs),
     np.fabs: Ufunc(half=True, f=abs),
     np.sign: Ufunc(half=True, iu=integers.sign, f=floats.sign, c=complex_.Sign),
     np.signbit: Ufunc(half=True, f=floats.signbit),
