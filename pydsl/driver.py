@@ -88,7 +88,7 @@ def lower_routine(
     family: str, name: str, target: CpuTarget | None = None, observer: Observer | None = None
 ) -> Unit:
     """Define a routine that some module declares. It goes through the same pipeline as a kernel."""
-    from dialects.transforms.gemm.design import FAMILY
+    from dialects.transforms.gemm.config import FAMILY
     from dialects.transforms.gemm.routine import build_routine
 
     if family != FAMILY:

@@ -1,21 +1,27 @@
-"""Matrix products, as calls of a routine that is generated once for each element type.
+"""Matrix multiplication (GEMM), as calls of a routine generated once for each element type.
 
-`contractions` finds the products, and `design` says which routine suits them. That is built only
-if no cache has it: `routine` cuts the matrices into blocks, `packing` lays a block out for the
-cache, and `tiles` multiplies in registers. `narrow` does the shortest products without tiles.
+The routine follows Goto's algorithm, as BLIS and OpenBLAS do: it cuts the matrices into blocks that
+fit the caches, packs them, and computes each small tile of the result in registers. Read in order:
+
+- `contractions` recognises the products, and this file replaces them with calls.
+- `config` names the routine and derives its blocking parameters.
+- `routine` builds it, if no cache has it: the loops over blocks, and the tasks for threads.
+- `packing` copies a block into panels, and `microkernels` multiplies in registers.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from dialects import arith, func, linalg, memref
+from dialects.arith.expr import Expr
 from dialects.py import routines
 from dialects.py.from_upstream import register_pass
-from dialects.shaped.mixed import Index
+from dialects.scf.builders import loop_nest
+from dialects.transforms.gemm.config import FAMILY, GemmConfig
 from dialects.transforms.gemm.contractions import Contraction, contraction_of
-from dialects.transforms.gemm.design import FAMILY, Design
-from dialects.transforms.vectorize import indices
+from dialects.transforms.simd import AS_WRITTEN
 from ir import builder, traits
 from ir.attributes import ArrayAttr, FloatAttr, IntegerAttr
 from ir.builtin import Module
@@ -30,13 +36,13 @@ def call_products(module: Module, *, isa: str = "host", threads: bool = False) -
     for op in module.find(linalg.Structured):
         if (contraction := contraction_of(op)) is None:
             continue
-        if (design := Design.choose(contraction.element, isa, threads)) is None:
+        if (config := GemmConfig.choose(contraction.element, isa, threads)) is None:
             continue
-        routines.declare(module, FAMILY, design.name, design.signature, read_only=(0, 1))
+        routines.declare(module, FAMILY, config.name, config.signature, read_only=(0, 1))
         fill = None if contraction.has_outer_sum else _zero_fill_before(op)
         with builder.before(op):
-            _call(contraction, design, accumulates=fill is None)
-        remark(op.location, "vector", f"multiplied in tiles of {design.tile_shape}, in registers")
+            _call(contraction, config, accumulates=fill is None)
+        remark(op.location, "vector", f"multiplied in tiles of {config.tile_shape}, in registers")
         if threads:
             remark(op.location, "threads", "runs on threads when it is large")
         op.erase()
@@ -44,49 +50,35 @@ def call_products(module: Module, *, isa: str = "host", threads: bool = False) -
             fill.erase()
 
 
-def _call(contraction: Contraction, design: Design, accumulates: bool) -> None:
+def _call(contraction: Contraction, config: GemmConfig, accumulates: bool) -> None:
+    """Call the routine on 3-D views of the operands, inside the loops that it does not cover."""
     op, element = contraction.op, contraction.element
     extents = op.extents()
     factors = [_converted(factor, element) for factor in op.inputs]
     result = op.outputs[0]
-    total = result if _has_dense_rows(result) else _copy_of(result, element)
-    layouts = [_Strided(buffer, extents) for buffer in (*factors, total)]
+    target = result if _has_dense_rows(result) else _copy_of(result, element)
+    buffers = [*factors, target]
+    layouts = [memref.metadata(buffer) for buffer in buffers]
 
-    def multiply(counters: Sequence[Value], _: Sequence[Value]) -> None:
-        fixed = dict(zip(contraction.outer, counters, strict=True))
-        views = [
-            layouts[operand].view(contraction.axes[operand], fixed, loops)
-            for operand, loops in contraction.matrices()
-        ]
-        types = design.signature.inputs
-        arguments = [memref.cast(view, type) for view, type in zip(views, types, strict=False)]
-        func.Call(design.name, [*arguments, arith.constant(accumulates, i1)])
+    def multiply(counters: Sequence[Value]) -> None:
+        arguments = []
+        for (n, loops), type in zip(contraction.matrices(), config.signature.inputs, strict=False):
+            # The stride along each loop. None stands for a loop that runs once.
+            strides: dict[int | None, Expr] = defaultdict(lambda: Expr(0))
+            for loop, stride in zip(contraction.axes[n], layouts[n].strides, strict=True):
+                if loop is not None:
+                    strides[loop] += stride
+            skips = [i * strides[loop] for loop, i in zip(contraction.outer, counters, strict=True)]
+            sizes = [1 if loop is None else extents[loop] for loop in loops]
+            offset = Expr.sum([layouts[n].offset, *skips]).folded
+            view = memref.reinterpret(buffers[n], offset, sizes, [strides[x].folded for x in loops])
+            arguments.append(memref.cast(view, type))
+        func.Call(config.name, [*arguments, arith.constant(accumulates, i1)])
 
-    indices.loops([indices.Span(0, extents[loop]) for loop in contraction.outer], (), multiply)
-    if total is not result:
-        linalg.copy(total, result)
-
-
-class _Strided:
-    """A buffer that a nest of loops moves through."""
-
-    def __init__(self, buffer: Value, extents: Sequence[Value]) -> None:
-        self.buffer, self.extents = buffer, extents
-        _, self.offset, _, self.strides = memref.metadata(buffer)
-
-    def view(
-        self, axes: Sequence[int | None], fixed: dict[int, Value], loops: Sequence[int | None]
-    ) -> Value:
-        """An axis for each of `loops`, with the others `fixed`. None is a loop that runs once."""
-        steps: dict[int | None, Index] = {}
-        for loop, stride in zip(axes, self.strides, strict=True):
-            if loop is not None:
-                steps[loop] = indices.add(steps.get(loop, 0), stride)
-        offset = self.offset
-        for loop, counter in fixed.items():
-            offset = indices.add(offset, indices.multiply(counter, steps.get(loop, 0)))
-        sizes: list[Index] = [1 if loop is None else self.extents[loop] for loop in loops]
-        return memref.reinterpret(self.buffer, offset, sizes, [steps.get(n, 0) for n in loops])
+    outer = [(0, extents[loop]) for loop in contraction.outer]
+    loop_nest(outer, (), multiply, attributes=AS_WRITTEN)
+    if target is not result:
+        linalg.copy(target, result)
 
 
 def _has_dense_rows(buffer: Value) -> bool:

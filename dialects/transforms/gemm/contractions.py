@@ -1,4 +1,4 @@
-"""Which structured ops are products of matrices, and what each of their loops is for."""
+"""Recognising matrix products among structured ops, and the role of each of their loops."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ir.core import Op, Value
 from ir.types import MemRefType, Type
 
 TINY = 512
-"""A product of so few multiplications, known beforehand, is better done in line."""
+"""A product known to need no more multiplications than this is left to the vectoriser."""
 
 _ADDITIONS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": "complex.mul"}
 
@@ -42,7 +42,7 @@ class Contraction:
 
     @property
     def outer(self) -> list[int]:
-        """The loops that are left to run around the product."""
+        """The loops that the routine does not cover, which run around its call."""
         inner = (self.batch, self.row, self.column, self.depth)
         return [loop for loop in range(self.op.loop_count) if loop not in inner]
 
@@ -105,7 +105,7 @@ def _axes_of(indexing_map: AffineMap) -> Axes | None:
 
 
 def _adds_products(op: linalg.Structured) -> bool:
-    """Whether the body is `total + a * b` and no more, but for widening the factors."""
+    """Whether the body is `c + a * b` and no more, apart from extensions of the factors."""
     addition = op.yielded[0].owner
     if not isinstance(addition, Op) or addition.name not in _ADDITIONS:
         return False

@@ -1,6 +1,6 @@
-"""The matrix routine: it cuts a batch of products into blocks that fit the caches.
+"""The outer loops of a GEMM routine, which cut a batch of products into blocks for the caches.
 
-A *task* is a slab of rows of one block of columns of one result. Tasks with consecutive numbers
+A *task* is one block of rows of one block of columns of one result. Tasks with consecutive numbers
 share the block of the right factor, which is packed once for each run of them that a thread takes.
 The terms of a sum are grouped by its length alone, so no sharing of tasks changes a result.
 Of `a.T @ a`, the blocks below the diagonal are not computed but mirrored from those above.
@@ -8,200 +8,227 @@ Of `a.T @ a`, the blocks below the diagonal are not computed but mirrored from t
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from dialects import arith, memref, py, scf
+from dialects import func, memref, py
+from dialects.arith.expr import Expr
 from dialects.py.attributes import FORK, OPTIMIZED, PY_FORM, ROUTINE
-from dialects.transforms.gemm import narrow
-from dialects.transforms.gemm.design import FAMILY, TILE_ROWS, Design
-from dialects.transforms.gemm.functions import Functions, either
-from dialects.transforms.gemm.matrices import Matrix, Size, choose, onwards, steps, when
-from dialects.transforms.gemm.packing import MAX_SQUARE, Panels, pack
-from dialects.transforms.gemm.tiles import Blocks, multiply_tiles, stretches
-from dialects.transforms.vectorize import indices
+from dialects.scf.builders import flatten, for_range, if_else, unflatten, when
+from dialects.transforms.gemm import microkernels
+from dialects.transforms.gemm.config import BLOCK_ROWS, FAMILY, TILE_ROWS, GemmConfig
+from dialects.transforms.gemm.microkernels import NARROW_DEPTH, BlockProduct
+from dialects.transforms.gemm.packing import Matrix, Panels, flat_view, pack
+from dialects.transforms.simd import CACHE_LINE, MAX_SQUARE
+from ir import builder
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module, UnrealizedCast
-from ir.core import Value
-from ir.symbols import symbols_of
-from ir.types import MemRefType, i1
+from ir.core import Op, Value
+from ir.location import UNKNOWN
+from ir.types import FunctionType, MemRefType, Type
 
-SLAB = 8 * TILE_ROWS
-NARROW_SLAB = 1 << 12
-"""The rows of a narrow product between two polls."""
+NARROW_ROWS = 1 << 12
+"""The rows of a narrow product between two safepoint polls."""
 THREADED_WORK = 1 << 18
-"""The multiplications of vectors from which a product is worth sharing among threads."""
-CACHE_LINE = 64
+"""A product of at least this many vector multiplications is shared among threads."""
 
 
 def build_routine(name: str) -> Module:
-    module = Module()
-    module.attributes = {OPTIMIZED: UNIT, PY_FORM: UNIT}
-    design, functions = Design.named(name), Functions(module)
-    with functions.define(name, design.signature.inputs) as arguments:
-        _Routine(design, functions).share_tasks(*arguments)
-    symbols_of(module)[name].set_attribute(ROUTINE, StringAttr(FAMILY))
-    return module
+    """The module that defines a routine: `c = a @ b`, or `+=` if `adds`, on batches of matrices."""
+    routine = _RoutineBuilder(GemmConfig.named(name))
+    entry = routine.define(name, routine.config.signature.inputs, routine.entry)
+    entry.set_attribute(ROUTINE, StringAttr(FAMILY))
+    routine.module.attributes = {OPTIMIZED: UNIT, PY_FORM: UNIT}
+    return routine.module
 
 
-class _Shape:
-    """The extents of a batch of products, and how they are cut. Columns count scalars."""
-
-    def __init__(self, design: Design, left: Value, result: Value) -> None:
-        self.batches, self.rows, columns = map(Size, memref.extents(result))
-        self.columns = columns * design.parts
-        self.depth = Size(memref.extent(left, 2))
-        self.column_blocks = self.columns.pieces(design.block_columns)
-        self.slabs = self.rows.pieces(SLAB)
+def _ceil_div(count: Expr, length: Expr | int) -> Expr:
+    """Cheaper than `arith.ceildivui`, which has to avoid an overflow."""
+    return (count + (length - 1)).udiv(length)
 
 
-class _Routine:
-    def __init__(self, design: Design, functions: Functions) -> None:
-        self.design, self.call = design, functions.call
-        line = CACHE_LINE // design.scalar_bytes
-        self.slab_stride = (-(-SLAB * design.parts // line) | 1) * line
-        """The scalars in a column of a packed slab: an odd number of lines, to use every set."""
+def _round_up(count: Expr, power_of_two: int) -> Expr:
+    return (count + (power_of_two - 1)) & -power_of_two
 
-    def share_tasks(self, a: Value, b: Value, c: Value, adds: Value) -> None:
-        shape = _Shape(self.design, a, c)
-        count = shape.batches * shape.column_blocks * shape.slabs
-        run = partial(self.call, "tasks", self._run_tasks, Size(0), count, a, b, c, adds)
-        with when(count.test("sgt", 0)):
-            if not self.design.is_threaded:
+
+class _Batch:
+    """The routine's arguments, their extents, and how they are cut. Columns count scalars."""
+
+    def __init__(self, config: GemmConfig, a: Value, b: Value, c: Value, adds: Value) -> None:
+        self.config, self.operands, self.adds = config, (a, b, c), Expr(adds)
+        self.size, self.rows, columns = map(Expr, memref.extents(c))
+        self.columns = columns * config.parts
+        self.depth = Expr(memref.extent(a, 2))
+        self.column_blocks = _ceil_div(self.columns, config.block_columns)
+        self.row_blocks = _ceil_div(self.rows, BLOCK_ROWS)
+
+    def runs(self, first: Expr, last: Expr) -> Iterator[tuple[Expr, Expr, Expr]]:
+        """Build a loop over the blocks of columns that the tasks from `first` to `last` cover.
+
+        Gives the block's number, its tasks' first row, and a bound on their rows.
+        """
+        for number in for_range(first.udiv(self.row_blocks), _ceil_div(last, self.row_blocks)):
+            skipped = number * self.row_blocks
+            yield number, (first - skipped).max(0) * BLOCK_ROWS, (last - skipped) * BLOCK_ROWS
+
+    def matrices(self, number: Expr) -> Iterator[Matrix]:
+        """The two factors and the result of one product."""
+        for operand in self.operands:
+            base, offset, _, strides = memref.metadata(operand)
+            batch, row, column = map(Expr, strides)
+            if (parts := self.config.parts) > 1:
+                base = UnrealizedCast([base], [MemRefType((), self.config.scalar)]).result
+            start = (batch * number + offset) * parts
+            yield Matrix(flat_view(base), start, row * parts, column * parts)
+
+
+class _RoutineBuilder:
+    """Builds a routine's functions. None is inlined, so LLVM allocates registers for each alone."""
+
+    def __init__(self, config: GemmConfig) -> None:
+        self.config, self.module = config, Module()
+        self._defined: set[str] = set()
+        line = CACHE_LINE // config.scalar_bytes
+        self.left_stride = (-(-BLOCK_ROWS * config.parts // line) | 1) * line
+        """Between the columns of a packed left block: an odd number of lines, to use every set."""
+
+    def define(
+        self, name: str, types: Sequence[Type], body: Callable[..., None], scope: str | None = None
+    ) -> Op:
+        self._defined.add(name)
+        with builder.at_end(self.module.body.entry, UNKNOWN):
+            function = func.Func(name, FunctionType(types, ()), scope, no_inline=True)
+            with function.body as block:
+                body(*block.arguments)
+                func.Return(())
+        return function
+
+    def call(self, name: str, body: Callable[..., None], *arguments: object) -> Op:
+        """Call a private function, which `body` defines the first time."""
+        values = flatten(arguments)
+        if name not in self._defined:
+            types = [value.type for value in values]
+            self.define(name, types, lambda *xs: body(*unflatten(arguments, iter(xs))), "private")
+        return func.Call(name, values)
+
+    def entry(self, *arguments: Value) -> None:
+        """Run all the tasks, on threads if there is enough work."""
+        batch = _Batch(self.config, *arguments)
+        count = batch.size * batch.column_blocks * batch.row_blocks
+        run = partial(self.call, "tasks", self._run_tasks, Expr(0), count, *arguments)
+        with when(count > 0):
+            if not self.config.is_threaded:
                 run()
                 return
-            work = (
-                shape.batches * shape.rows * shape.depth * shape.columns.pieces(self.design.lanes)
-            )
-            with when(work.test("slt", THREADED_WORK)):
+            vectors = _ceil_div(batch.columns, self.config.lanes)
+            work = batch.size * batch.rows * batch.depth * vectors
+            with when(work < THREADED_WORK):
                 run()
-            with when(work.test("sge", THREADED_WORK)):
+            with when(work >= THREADED_WORK):
                 run().set_attribute(FORK, UNIT)
 
-    def _run_tasks(
-        self, first: Size, last: Size, a: Value, b: Value, c: Value, adds: Value
-    ) -> None:
-        in_blocks = partial(self._run_blocks, first, last, a, b, c, adds)
-        if self.design.parts > 1:
-            in_blocks()
+    def _run_tasks(self, first: Expr, last: Expr, *arguments: Value) -> None:
+        batch = _Batch(self.config, *arguments)
+        blocked = partial(self._run_blocked, batch, first, last)
+        if self.config.parts > 1:
+            blocked()
             return
-        shape = _Shape(self.design, a, c)
-        is_narrow = [
-            arith.XOrI(adds, arith.constant(True, i1)).result,
-            shape.columns.test("sle", self.design.lanes),
-            (shape.depth - 1).test("ult", narrow.MAX_DEPTH),
-            Size(memref.metadata(b).strides[2]).test("eq", 1),
-        ]
-        by_rows = partial(self._run_narrow, first, last, a, b, c, adds)
-        scf.if_else(indices.all_of(is_narrow), by_rows, in_blocks)
+        is_narrow = ~batch.adds & (batch.columns <= self.config.lanes)
+        is_narrow &= (batch.depth - 1).compare("ult", NARROW_DEPTH)
+        is_narrow &= Expr(memref.metadata(batch.operands[1]).strides[2]) == 1
+        if_else(is_narrow, partial(self._run_narrow, batch, first, last), blocked)
 
-    def _run_narrow(
-        self, first: Size, last: Size, a: Value, b: Value, c: Value, adds: Value
-    ) -> None:
-        shape = _Shape(self.design, a, c)
-        for batch in steps(first // shape.slabs, last.pieces(shape.slabs)):
-            top = (first - batch * shape.slabs).at_least(0) * SLAB
-            bottom = ((last - batch * shape.slabs) * SLAB).at_most(shape.rows)
-            left, right, result = (self._matrix(each, batch) for each in (a, b, c))
-            panels = Panels(right.scalars, right.offset, right.row_stride, Size(self.design.panel))
-            whole = Blocks(left, panels, result, bottom, shape.columns, shape.depth, adds)
-            for row in steps(top, bottom, NARROW_SLAB):
-                slab = whole.part(row, NARROW_SLAB)
-                py.Poll((slab.rows * slab.depth).value)
-                narrow.multiply_rows(self.design, slab)
+    def _run_narrow(self, batch: _Batch, first: Expr, last: Expr) -> None:
+        """Each product has only one block of columns, and nothing is packed."""
+        for number, top, limit in batch.runs(first, last):
+            left, right, result = batch.matrices(number)
+            panels, rows = right.as_panels(self.config), limit.min(batch.rows)
+            whole = BlockProduct(left, panels, result, rows, batch.columns, batch.depth, batch.adds)
+            for row in for_range(top, rows, NARROW_ROWS):
+                part = whole.part(row, NARROW_ROWS)
+                py.Poll((part.rows * part.depth).value)
+                microkernels.multiply_narrow(self.config, part)
 
-    def _run_blocks(
-        self, first: Size, last: Size, a: Value, b: Value, c: Value, adds: Value
-    ) -> None:
-        design, shape = self.design, _Shape(self.design, a, c)
-        width = shape.columns.pieces(shape.column_blocks).rounded_up(design.panel)
+    def _run_blocked(self, batch: _Batch, first: Expr, last: Expr) -> None:
+        config = self.config
+        width = _round_up(_ceil_div(batch.columns, batch.column_blocks), config.panel)
         # With no terms at all, one block still has to write the zeros.
-        terms = shape.depth.at_least(1)
-        depth = terms.pieces(terms.pieces(design.depth)).rounded_up(MAX_SQUARE)
-        room = memref.alloc([(depth * (width + self.slab_stride)).value], design.scalar)
-        room = onwards(room, Size(0))
-        is_square = shape.columns.test("eq", shape.rows * design.parts)
-        overwrites = arith.XOrI(adds, arith.constant(True, i1)).result
+        terms = batch.depth.max(1)
+        depth = _round_up(_ceil_div(terms, _ceil_div(terms, config.block_depth)), MAX_SQUARE)
+        # The workspace holds a packed right block, and after it a packed left block.
+        workspace = memref.alloc([(depth * (width + self.left_stride)).value], config.scalar)
+        workspace = flat_view(workspace)
+        may_mirror = (batch.columns == batch.rows * config.parts) & ~batch.adds
 
-        for group in steps(first // shape.slabs, last.pieces(shape.slabs)):
-            batch = group // shape.column_blocks
-            start = (group - batch * shape.column_blocks) * width
-            columns = (shape.columns - start).at_most(width)
-            column, across = start // design.parts, columns // design.parts
-            left, right, result = (self._matrix(batches, batch) for batches in (a, b, c))
-            is_symmetric = indices.all_of([is_square, overwrites, *_transposes(left, right)])
-            top = (first - group * shape.slabs).at_least(0) * SLAB
-            bottom = choose(is_symmetric, column + across, shape.rows)
-            rows = ((last - group * shape.slabs) * SLAB).at_most(bottom) - top
+        for run, top, limit in batch.runs(first, last):
+            number = run.udiv(batch.column_blocks)
+            start = (run - number * batch.column_blocks) * width
+            columns = (batch.columns - start).min(width)
+            column, across = start.udiv(config.parts), columns.udiv(config.parts)
+            left, right, result = batch.matrices(number)
+            is_symmetric = Expr.all([may_mirror, *_are_transposes(left, right)])
+            rows = limit.min(is_symmetric.select(column + across, batch.rows)) - top
             corner = result.starting_at(top, column)
 
-            for term in steps(0, choose(rows.test("sgt", 0), terms, 0), depth):
-                count = (shape.depth - term).at_most(depth)
+            for term in for_range(0, (rows > 0).select(terms, 0), depth):
+                count = (batch.depth - term).min(depth)
                 block = right.starting_at(term, column)
-                panels = self._right_block(block, rows, count, columns, room)
-                accumulates = arith.OrI(adds, term.test("sgt", 0)).result
-                part = left.starting_at(top, term)
-                blocks = Blocks(part, panels, corner, rows, columns, count, accumulates)
-                self.call("blocks", self._multiply, blocks, room, depth * width)
+                panels = self._right_panels(block, rows, count, columns, workspace)
+                part, accumulates = left.starting_at(top, term), batch.adds | (term > 0)
+                product = BlockProduct(part, panels, corner, rows, columns, count, accumulates)
+                self.call("blocks", self._multiply, product, workspace, depth * width)
 
-            above_diagonal = rows.at_most(column - top)
-            with when(indices.all_of([is_symmetric, above_diagonal.test("sgt", 0)])):
-                place, panel = result.position(column, top), Size(design.panel)
-                mirror = Panels(result.scalars, place, result.row_stride, panel)
+            above_diagonal = rows.min(column - top)
+            with when(is_symmetric & (above_diagonal > 0)):
+                mirror = result.starting_at(column, top).as_panels(config)
                 self._pack(corner.transposed, across, above_diagonal, mirror)
 
-    def _matrix(self, batches: Value, number: Size) -> Matrix:
-        base, offset, _, strides = memref.metadata(batches)
-        batch, row, column = map(Size, strides)
-        scalar, parts = self.design.scalar, self.design.parts
-        if parts > 1:
-            base = UnrealizedCast([base], [MemRefType((), scalar)]).result
-        start = (batch * number + Size(offset)) * parts
-        return Matrix(onwards(base, Size(0)), start, row * parts, column * parts)
-
-    def _pack(self, source: Matrix, rows: Size, columns: Size, target: Panels) -> Panels:
-        self.call("pack", partial(pack, self.design), source, rows, columns, target)
+    def _pack(self, source: Matrix, rows: Expr, columns: Expr, target: Panels) -> Panels:
+        self.call("pack", partial(pack, self.config), source, rows, columns, target)
         return target
 
-    def _right_block(
-        self, block: Matrix, rows: Size, depth: Size, columns: Size, room: Value
+    def _right_panels(
+        self, block: Matrix, rows: Expr, depth: Expr, columns: Expr, workspace: Value
     ) -> Panels:
-        """The block, packed unless its rows are dense and it is small or will be read but twice."""
-        design, panel = self.design, Size(self.design.panel)
-        span = block.row_stride.at_least(Size(0) - block.row_stride) * depth
-        is_small = span.test("sle", design.depth * design.block_columns // 4)
-        is_cheap = arith.OrI(is_small, rows.test("sle", 2 * TILE_ROWS)).result
-        return either(
-            arith.AndI(block.column_stride.test("eq", design.parts), is_cheap).result,
-            Panels(block.scalars, block.offset, block.row_stride, panel),
-            lambda: self._pack(
-                block, depth, columns // design.parts, Panels(room, Size(0), panel, depth * panel)
-            ),
-        )
+        """Pack a block, unless its rows are contiguous and it is small or read at most twice."""
+        config, panel = self.config, Expr(self.config.panel)
+        extent = block.row_stride.max(-block.row_stride) * depth
+        is_small = extent <= config.block_depth * config.block_columns // 4
+        in_place = (is_small | (rows <= 2 * TILE_ROWS)) & (block.column_stride == config.parts)
 
-    def _multiply(self, blocks: Blocks, room: Value, free: Size) -> None:
-        """Left blocks with dense rows are read in place. Others are packed slab by slab."""
-        has_dense_rows = blocks.left.column_stride.test("eq", self.design.parts)
-        kinds = stretches(self.design, blocks.columns)
-        for top in steps(0, blocks.rows, SLAB):
-            slab = blocks.part(top, SLAB)
-            py.Poll((slab.rows * slab.depth * slab.columns // self.design.lanes).value)
-            left = either(has_dense_rows, slab.left, partial(self._packed_slab, slab, room, free))
-            for width, start, stop in kinds:
-                with when(start.test("slt", stop)):
-                    body = partial(multiply_tiles, self.design, width)
-                    self.call(f"tiles{width}", body, slab._replace(left=left), start, stop)
+        def packed() -> list[Panels]:
+            target = Panels(workspace, Expr(0), panel, depth * panel)
+            return [self._pack(block, depth, columns.udiv(config.parts), target)]
 
-    def _packed_slab(self, slab: Blocks, room: Value, free: Size) -> Matrix:
-        stride = Size(self.slab_stride)
-        target = Panels(room, free, stride, Size(self.design.panel))
-        self._pack(slab.left.transposed, slab.depth, slab.rows, target)
-        return Matrix(room, free, Size(self.design.parts), stride)
+        return if_else(in_place, lambda: [block.as_panels(config)], packed)[0]
+
+    def _multiply(self, product: BlockProduct, workspace: Value, free: Expr) -> None:
+        """The macro-kernel: run the micro-kernel of each width on each block of rows."""
+        config = self.config
+        in_place = product.left.column_stride == config.parts
+        ranges = microkernels.column_ranges(config, product.columns)
+        for top in for_range(0, product.rows, BLOCK_ROWS):
+            part = product.part(top, BLOCK_ROWS)
+            py.Poll((part.rows * part.depth * part.columns).udiv(config.lanes).value)
+            part = part._replace(left=self._left_block(part, in_place, workspace, free))
+            for width, start, stop in ranges:
+                with when(start < stop):
+                    body = partial(microkernels.multiply_tiles, config, width)
+                    self.call(f"tiles{width}", body, part, start, stop)
+
+    def _left_block(self, part: BlockProduct, in_place: Expr, buffer: Value, free: Expr) -> Matrix:
+        """The left factor where it is, or else packed by columns from `buffer[free]` on."""
+
+        def packed() -> list[Matrix]:
+            target = Matrix(buffer, free, Expr(self.left_stride), Expr(self.config.parts))
+            self._pack(part.left.transposed, part.depth, part.rows, target.as_panels(self.config))
+            return [target.transposed]
+
+        return if_else(in_place, lambda: [part.left], packed)[0]
 
 
-def _transposes(left: Matrix, right: Matrix) -> list[Value]:
+def _are_transposes(left: Matrix, right: Matrix) -> list[Expr]:
     """The conditions for each of two matrices, of fitting extents, to be the other transposed."""
-    here, there = (
-        Size(memref.ExtractAlignedPointerAsIndex(matrix.scalars).result) for matrix in (left, right)
-    )
+    here, there = (Expr(memref.ExtractAlignedPointerAsIndex(x.scalars)) for x in (left, right))
     pairs = zip((here, *left[1:]), (there, *right.transposed[1:]), strict=True)
-    return [first.test("eq", second) for first, second in pairs]
+    return [first == second for first, second in pairs]

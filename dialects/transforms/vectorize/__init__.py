@@ -1,7 +1,17 @@
-"""Structured ops on buffers as loops that are ordered by stride, on vectors and on threads.
+"""The linalg vectoriser: it turns each structured op on buffers into vector loops and chunks.
 
-`nest` finds an op's loops, `totals` its reductions and `plan` its vectors. Then `emit` builds
-chunks around the loops of `maps` or `reductions`, whose innermost one is a `sweep`.
+`vectorizer` takes an op through two phases. The first analyses it and decides:
+
+- `body` copies its scalar body, and `nest` describes its loops and orders them by `strides`.
+- `accumulators` recognises reductions, and `fills` folds their initial values in.
+- `plan` chooses the number of lanes, an access pattern for each operand, and the tail's handling.
+
+The second builds the code, from the outside in:
+
+- `emit` and `chunks`: the safepoint poll, and the chunks that threads share.
+- `elementwise` or `reductions`: the outer loops, over the `ranges` of a chunk.
+- `versions`: the inner loop, once for whole vectors and again for the tail and for odd strides.
+- `access`: its loads and stores. `lanes` and `division`: its body, widened to vectors.
 """
 
 from __future__ import annotations
@@ -11,8 +21,8 @@ from dialects.analysis.calls import CallGraph
 from dialects.py.attributes import COLD, FORK, GENERATED, OPTIMIZED, ROWS
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.machine import Machine, machine_named
-from dialects.transforms.vectorize.chunks import share_rows
-from dialects.transforms.vectorize.lowering import TINY, Lowering
+from dialects.transforms.vectorize.chunks import parallelize_rows
+from dialects.transforms.vectorize.vectorizer import TINY, Vectorizer
 from ir.attributes import UNIT
 from ir.builtin import Module
 from ir.core import Op
@@ -21,27 +31,27 @@ from ir.core import Op
 @register_pass("pydsl-vectorize")
 def vectorize(module: Module, *, isa: str = "host", threads: bool = False) -> None:
     """Lower structured ops to vector loops. With `threads`, large ones become `scf.parallel`."""
-    lowering = Lowering(module, machine_named(isa), threads=threads)
+    vectorizer = Vectorizer(module, machine_named(isa), threads=threads)
     for loop in module.find(scf.For) if threads else ():
-        if ROWS in loop.attributes and lowering.may_split(loop):
-            share_rows(loop)
-    for op in lowering.candidates():
+        if ROWS in loop.attributes and vectorizer.may_split(loop):
+            parallelize_rows(loop)
+    for op in vectorizer.candidates():
         if COLD not in op.attributes:
-            lowering.lower(op)
+            vectorizer.lower(op)
 
 
 @register_pass("pydsl-block-sums")
 def block_sums(module: Module) -> None:
     """Lower sums of floats to scalar loops that are as accurate as pairwise summation."""
-    lowering = Lowering(module, Machine(), threads=False)
-    for op in lowering.candidates():
+    vectorizer = Vectorizer(module, Machine(), threads=False)
+    for op in vectorizer.candidates():
         if not op.is_parallel and any(map(_is_addition, op.body)):
-            lowering.lower(op)
+            vectorizer.lower(op)
 
 
 @register_pass("pydsl-mark-optimized")
 def mark_optimized(module: Module) -> None:
-    """Spare LLVM's optimiser a module whose every innermost loop is one that was built here."""
+    """Mark a module whose innermost loops were all built here, so that LLVM only tidies it."""
     loops = [op for op in module.walk() if isinstance(op, scf.For | scf.While)]
     built = [op for op in loops if GENERATED in op.attributes]
     forks = [call for call in module.find(func.Call) if FORK in call.attributes]

@@ -1,4 +1,4 @@
-"""Reading and writing the elements of an operand, several at a time along the inner loop."""
+"""Loads and stores of an operand's elements, a vector at a time along the inner loop."""
 
 from __future__ import annotations
 
@@ -7,192 +7,167 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dialects import arith, memref, vector
-from dialects.shaped.mixed import Index, as_value, as_values
+from dialects.arith.expr import Expr
+from dialects.scf.builders import flatten
+from dialects.transforms import simd
 from dialects.transforms.vectorize.body import part_types
-from dialects.transforms.vectorize.indices import Values, add, multiply, subtract
-from dialects.transforms.vectorize.lanes import spread, steps, widened, width_of
-from dialects.transforms.vectorize.nest import Loop, Stream
+from dialects.transforms.vectorize.lanes import all_lanes, gather, lane_numbers, scaled, width_of
+from dialects.transforms.vectorize.nest import OperandAccess, StridedLoop
+from dialects.transforms.vectorize.ranges import Counters, Values
 from ir.builtin import UnrealizedCast
 from ir.core import Value
-from ir.types import MemRefType, VectorType, i1, i8
-
-CACHE_LINE = 64
+from ir.types import MemRefType, i1, i8
 
 
-class Pace(enum.Enum):
-    """Where the elements of a vector lie."""
+class AccessPattern(enum.Enum):
+    """Where in memory the elements of one vector lie."""
 
-    SINGLE = enum.auto()
-    """There is only one, since the loop is scalar or the operand stays put."""
-    DENSE = enum.auto()
+    SCALAR = enum.auto()
+    """There is only one, since the loop is scalar or the operand is invariant in it."""
+    CONTIGUOUS = enum.auto()
     REVERSED = enum.auto()
-    SPACED = enum.auto()
+    SHORT_STRIDE = enum.auto()
     """A few elements apart, so that two loads and a shuffle collect them."""
     STRIDED = enum.auto()
-    EITHER = enum.auto()
-    """Dense or not, at run time. An access without a mask must be known to be dense."""
+    """Any distance apart, which takes a gather or a scatter."""
+    MAYBE_CONTIGUOUS = enum.auto()
+    """Tested at run time. An access without a mask is contiguous, and one with a mask strided."""
 
 
-class Mask(NamedTuple):
-    lanes: Value | None = None
-    """Those that are in range, unless all are."""
-    is_plain: Value | None = None
-    """If given, a test of whether all are after all, and of whether `EITHER` means dense."""
+_MAY_GATHER = (AccessPattern.SHORT_STRIDE, AccessPattern.STRIDED, AccessPattern.MAYBE_CONTIGUOUS)
 
 
-ALL = Mask()
-
-
-class Layout(NamedTuple):
-    """An operand as the loops see it, in units of the parts that memory holds."""
+class OperandLayout(NamedTuple):
+    """An operand's address as a linear function of the loops' counters, in units of scalars."""
 
     base: Value
-    offset: Index
-    strides: list[Index]
+    offset: Expr
+    strides: list[Expr]
     """One for each loop."""
     parts: int
+    """The scalars in an element: two for a complex number."""
     is_bool: bool
 
-    def in_steps_of(self, elements: int) -> Layout:
-        return self._replace(strides=[*self.strides[:-1], elements * self.parts])
+    def with_inner_stride(self, elements: int) -> OperandLayout:
+        return self._replace(strides=[*self.strides[:-1], Expr(elements * self.parts)])
 
 
-def layout_of(stream: Stream, loops: Sequence[Loop]) -> Layout:
-    type = memref.type_of(stream.buffer)
-    base, offset, _, own = memref.metadata(stream.buffer)
-    for first, stride in zip(stream.start, own, strict=True):
-        offset = add(offset, multiply(first, stride))
+def layout_of(operand: OperandAccess, loops: Sequence[StridedLoop]) -> OperandLayout:
+    type = memref.type_of(operand.buffer)
+    base, offset, _, own = memref.metadata(operand.buffer)
     # A vector of `i1` would be packed as bits, and there are no vectors of complex numbers.
     parts = [i8] if type.element is i1 else part_types(type.element)
     if parts[0] is not type.element:
-        stored = MemRefType((), parts[0], None, type.memory_space)
-        base = UnrealizedCast([base], [stored]).result
-    strides = [multiply(loop.stride(stream, own), len(parts)) for loop in loops]
-    return Layout(base, multiply(offset, len(parts)), strides, len(parts), type.element is i1)
+        base = UnrealizedCast([base], [MemRefType((), parts[0], None, type.memory_space)]).result
+
+    def distance(steps: dict[int, int], start: Value | int = 0) -> Expr:
+        return Expr.sum([start, *(Expr(own[axis]) * n for axis, n in steps.items())]) * len(parts)
+
+    first = distance(operand.start, offset)
+    strides = [distance(loop.steps.get(operand, {})) for loop in loops]
+    return OperandLayout(base, first, strides, len(parts), type.element is i1)
 
 
-class Access:
-    """A view of one operand that has an axis for each loop along which it moves."""
+class OperandView:
+    """Loads and stores one operand, through a view with an axis for each loop that moves it."""
 
-    def __init__(self, layout: Layout, extents: Sequence[Index], pace: Pace, lanes: int) -> None:
-        self.layout, self.pace = layout, pace
-        self.lanes = 1 if pace is Pace.SINGLE else lanes
-        self.loops = [n for n, stride in enumerate(layout.strides) if stride != 0]
+    def __init__(
+        self, layout: OperandLayout, extents: Sequence[Expr], pattern: AccessPattern, lanes: int
+    ) -> None:
+        self.layout, self.pattern = layout, pattern
+        self.lanes = 1 if pattern is AccessPattern.SCALAR else lanes
+        self.loops = [n for n, stride in enumerate(layout.strides) if stride.known != 0]
         self.stride, parts, offset = layout.strides[-1], layout.parts, layout.offset
         sizes = [extents[n] for n in self.loops]
         strides = [layout.strides[n] for n in self.loops]
-        if pace is Pace.REVERSED:
-            self.first_lane = subtract(sizes[-1], lanes)
-            offset = subtract(offset, multiply(subtract(sizes[-1], 1), parts))
-        if pace is not Pace.SINGLE:
-            sizes[-1], strides[-1] = multiply(sizes[-1], parts), 1
+        if pattern is AccessPattern.REVERSED:
+            self.last_start = sizes[-1] - lanes
+            offset -= (sizes[-1] - 1) * parts
+        if pattern is not AccessPattern.SCALAR:
+            sizes[-1], strides[-1] = sizes[-1] * parts, Expr(1)
         elif parts > 1:
-            sizes, strides = [*sizes, parts], [*strides, 1]
-        self.view = memref.reinterpret(layout.base, offset, sizes, strides)
-        self.element = memref.type_of(self.view).element
-        if pace in (Pace.SPACED, Pace.STRIDED, Pace.EITHER):
-            self.distances = arith.MulI(steps(lanes), spread(as_value(self.stride), lanes)).result
+            sizes, strides = [*sizes, Expr(parts)], [*strides, Expr(1)]
+        self.view = simd.view(layout.base, offset, sizes, strides)
+        self.may_gather = pattern in _MAY_GATHER
+        if self.may_gather:
+            self.offsets = scaled(lane_numbers(lanes), self.stride.folded).value
 
-    def load(self, counters: Values, mask: Value | None) -> Values:
+    def load(self, counters: Counters, mask: Value | None) -> Values:
+        """The parts of the elements, each as a scalar or as a vector."""
         place = [counters[n] for n in self.loops]
-        if self.pace is Pace.SINGLE:
+        if self.pattern is AccessPattern.SCALAR:
             parts: Values = [memref.Load(self.view, at).result for at in self._each_part(place)]
-        elif self._is_strided(mask):
-            parts = self._gather(place, mask)
+        elif self._needs_gather(mask):
+            parts = [gather(self.view, at, self.offsets, mask) for at in self._first_lanes(place)]
+        elif self.pattern is AccessPattern.SHORT_STRIDE:
+            parts = [self._read_and_shuffle(place)]
         else:
-            parts = [self._pick(place)] if self.pace is Pace.SPACED else self._read(place, mask)
-        if self.layout.is_bool:
-            return [arith.CmpI("ne", parts[0], arith.constant(0, parts[0].type)).result]
-        return parts
+            parts = self._read(place, mask)
+        return [(Expr(parts[0]) != 0).value] if self.layout.is_bool else parts
 
-    def prefetch(self, counters: Values, distance: int) -> None:
-        """Ask for the cache lines that a dense access will reach so many bytes later."""
-        *row, first = self._start([counters[n] for n in self.loops])
-        size = width_of(self.element) // 8
-        for ahead in range(distance, distance + self.lanes * size, CACHE_LINE):
-            place = [*row, as_value(add(first, ahead // size))]
-            memref.Prefetch(self.view, place, is_write=False, locality=3, is_data=True)
-
-    def store(self, parts: Values, counters: Values, mask: Value | None) -> None:
+    def store(self, parts: Values, counters: Counters, mask: Value | None) -> None:
         place = [counters[n] for n in self.loops]
         if self.layout.is_bool:
-            parts = [arith.ExtUI(parts[0], widened(i8, self.lanes)).result]
-        if self.pace is Pace.SINGLE:
-            for part, at in zip(parts, self._each_part(place), strict=True):
-                memref.Store(part, self.view, at)
+            parts = [Expr(parts[0]).cast(arith.ExtUI, i8).value]
+        if self.pattern is AccessPattern.SCALAR:
+            for part, indices in zip(parts, self._each_part(place), strict=True):
+                memref.Store(part, self.view, indices)
+        elif self._needs_gather(mask):
+            mask = mask or all_lanes(self.lanes)
+            for part, at in zip(parts, self._first_lanes(place), strict=True):
+                vector.Scatter(self.view, flatten(at), self.offsets, mask, part)
         else:
-            (self._scatter if self._is_strided(mask) else self._write)(parts, place, mask)
+            whole = self._in_memory_order(parts)
+            simd.store(whole, self.view, self._lowest(place), self._memory_mask(mask))
 
-    def _is_strided(self, mask: Value | None) -> bool:
-        if self.pace in (Pace.SPACED, Pace.EITHER):
-            return mask is not None
-        return self.pace is Pace.STRIDED
+    def prefetch(self, counters: Counters, distance: int) -> None:
+        """Ask for the cache lines that a contiguous access will reach so many bytes later."""
+        *row, first = self._lowest([counters[n] for n in self.loops])
+        size = width_of(memref.type_of(self.view).element) // 8
+        for ahead in range(distance, distance + self.lanes * size, simd.CACHE_LINE):
+            simd.prefetch(self.view, [*row, first + ahead // size])
 
-    def _each_part(self, place: Values) -> list[Values]:
-        if self.layout.parts == 1:
-            return [place]
-        return [[*place, as_value(part)] for part in range(self.layout.parts)]
+    def _needs_gather(self, mask: Value | None) -> bool:
+        return self.may_gather and (mask is not None or self.pattern is AccessPattern.STRIDED)
 
-    def _start(self, place: Values) -> Values:
-        """The indices of a vector's lowest element."""
-        last = subtract(self.first_lane, place[-1]) if self.pace is Pace.REVERSED else place[-1]
-        return [*place[:-1], as_value(multiply(last, self.layout.parts))]
+    def _each_part(self, place: Counters) -> list[Values]:
+        parts = self.layout.parts
+        return [flatten([*place, Expr(n)] if parts > 1 else place) for n in range(parts)]
 
-    def _turned(self, value: Value) -> Value:
-        if self.pace is not Pace.REVERSED:
+    def _first_lanes(self, place: Counters) -> list[Counters]:
+        """For a strided vector: the indices of each part of its first element."""
+        first = place[-1] * self.stride
+        return [[*place[:-1], first + n] for n in range(self.layout.parts)]
+
+    def _lowest(self, place: Counters) -> Counters:
+        """For a contiguous or reversed vector: the indices of its lowest address."""
+        last = self.last_start - place[-1] if self.pattern is AccessPattern.REVERSED else place[-1]
+        return [*place[:-1], last * self.layout.parts]
+
+    def _flipped(self, value: Value) -> Value:
+        if self.pattern is not AccessPattern.REVERSED:
             return value
         return vector.Shuffle(value, value, range(self.lanes)[::-1]).result
 
-    def _to_memory(self, parts: Values) -> Value:
-        turned = [self._turned(part) for part in parts]
-        return turned[0] if len(turned) == 1 else vector.Interleave(*turned).result
+    def _in_memory_order(self, parts: Values) -> Value:
+        flipped = [self._flipped(part) for part in parts]
+        return flipped[0] if len(flipped) == 1 else vector.Interleave(*flipped).result
 
-    def _read(self, place: Values, mask: Value | None) -> Values:
-        type = VectorType((self.lanes * self.layout.parts,), self.element)
-        if mask is None:
-            whole = vector.Load(self.view, self._start(place), type).result
-        else:
-            mask, nothing = self._to_memory([mask] * self.layout.parts), arith.constant(0, type)
-            whole = vector.MaskedLoad(self.view, self._start(place), mask, nothing).result
+    def _memory_mask(self, mask: Value | None) -> Value | None:
+        return mask and self._in_memory_order([mask] * self.layout.parts)
+
+    def _read(self, place: Counters, mask: Value | None) -> Values:
+        count = self.lanes * self.layout.parts
+        whole = simd.load(self.view, self._lowest(place), count, self._memory_mask(mask))
         parts = [whole] if self.layout.parts == 1 else vector.Deinterleave(whole).results
-        return [self._turned(part) for part in parts]
+        return [self._flipped(part) for part in parts]
 
-    def _write(self, parts: Values, place: Values, mask: Value | None) -> None:
-        whole = self._to_memory(parts)
-        if mask is None:
-            vector.Store(whole, self.view, self._start(place))
-        else:
-            mask = self._to_memory([mask] * len(parts))
-            vector.MaskedStore(self.view, self._start(place), mask, whole)
-
-    def _pick(self, place: Values) -> Value:
-        """One load starts at the first lane, and the other ends at the last."""
-        stride, half = self.stride, self.lanes // 2
-        assert isinstance(stride, int)
-        type = VectorType((1 << ((half - 1) * stride).bit_length(),), self.element)
-        skipped = (self.lanes - 1) * stride + 1 - type.shape[0]
-        *row, first = self._strided_starts(place)[0]
-        low, high = (
-            vector.Load(self.view, [*row, as_value(add(first, n))], type).result
-            for n in (0, skipped)
-        )
-        shift = type.shape[0] - skipped
-        picks = [lane * stride + (shift if lane >= half else 0) for lane in range(self.lanes)]
+    def _read_and_shuffle(self, place: Counters) -> Value:
+        """One load starts at the first lane and the other ends at the last, so neither overruns."""
+        stride, half = self.stride.known, self.lanes // 2
+        length = 1 << ((half - 1) * stride).bit_length()
+        skipped = (self.lanes - 1) * stride + 1 - length
+        *row, first = self._first_lanes(place)[0]
+        low, high = (simd.load(self.view, [*row, first + n], length) for n in (0, skipped))
+        picks = [n * stride + (length - skipped if n >= half else 0) for n in range(self.lanes)]
         return vector.Shuffle(low, high, picks).result
-
-    def _strided_starts(self, place: Values) -> list[Values]:
-        first = multiply(place[-1], self.stride)
-        return [as_values([*place[:-1], add(first, n)]) for n in range(self.layout.parts)]
-
-    def _gather(self, place: Values, mask: Value | None) -> Values:
-        mask = mask or arith.constant(1, widened(i1, self.lanes))
-        nothing = arith.constant(0, widened(self.element, self.lanes))
-        return [
-            vector.Gather(self.view, start, self.distances, mask, nothing).result
-            for start in self._strided_starts(place)
-        ]
-
-    def _scatter(self, parts: Values, place: Values, mask: Value | None) -> None:
-        mask = mask or arith.constant(1, widened(i1, self.lanes))
-        for part, start in zip(parts, self._strided_starts(place), strict=True):
-            vector.Scatter(self.view, start, self.distances, mask, part)

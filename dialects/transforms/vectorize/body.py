@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from dialects import arith, linalg
+from dialects.transforms.vectorize.lanes import inputs_of
 from ir import builder
 from ir.analysis.effects import is_dead
-from ir.core import Block, Op, Value, used_from_above
+from ir.core import Block, Op, Value
 from ir.types import ComplexType, MemRefType, Type, index
 
 
@@ -16,12 +17,11 @@ def part_types(type: Type) -> list[Type]:
     return [type.element] * 2 if isinstance(type, ComplexType) else [type]
 
 
-def inputs_of(op: Op) -> Sequence[Value]:
-    return (*op.operands, *used_from_above(op)) if op.regions else op.operands
+class ScalarBody:
+    """The body's ops, in a block outside the module. `discard` it when done.
 
-
-class Body:
-    """The ops lie in a block of their own, outside the module. `discard` it when done."""
+    The *parts* of an element are the element itself, or its real and imaginary parts.
+    """
 
     def __init__(self, op: linalg.Structured) -> None:
         self.block = Block()
@@ -47,8 +47,8 @@ class Body:
     def reads(self, position: int) -> bool:
         return any(map(self.is_needed, self.arguments[position]))
 
-    def reached_from(self, sources: Iterable[Value]) -> tuple[set[Value], list[Op]]:
-        """The values that depend on the sources, with those, and the ops that use any of them."""
+    def forward_slice(self, sources: Iterable[Value]) -> tuple[set[Value], list[Op]]:
+        """The forward slice: the sources and all values that depend on them, and their users."""
         values, ops = set(sources), []
         for op in self.block:
             if not values.isdisjoint(inputs_of(op)):
@@ -82,7 +82,7 @@ class Body:
                 mapping[inner.result] = self.counters[inner.dim]
             elif inner is not op.body.last:
                 copy = builder.insert(inner.clone(mapping))
-                if (real := _in_real_terms(copy)) is not None:
+                if (real := _expand_complex(copy)) is not None:
                     mapping[inner.result] = real
         for position, value in enumerate(op.yielded, len(op.inputs)):
             self.yielded[position] = parts_of(mapping.get(value, value))
@@ -114,7 +114,7 @@ def _refuse_call(*_: object) -> NoReturn:
     raise _NeedsLibraryError
 
 
-def _in_real_terms(op: Op) -> Value | None:
+def _expand_complex(op: Op) -> Value | None:
     """Build the result of an op on complex numbers from their parts, if that takes no call."""
     if isinstance(op, arith.Select) and isinstance(op.result.type, ComplexType):
         pairs = zip(parts_of(op.true_value), parts_of(op.false_value), strict=True)

@@ -1,80 +1,65 @@
-"""Cutting a loop into chunks that are worth a thread's while."""
+"""Cutting a loop into chunks, each with enough work to be worth giving to a thread."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dialects import memref, scf
+from dialects.analysis.cost import FUNCTION
+from dialects.arith.expr import Expr
 from dialects.linalg import Structured
-from dialects.shaped.mixed import Index, as_value
-from dialects.transforms.vectorize.indices import (
-    AS_WRITTEN,
-    Span,
-    add,
-    divide,
-    loop,
-    maximum,
-    minimum,
-    multiply,
-    product,
-    round_down,
-)
-from dialects.transforms.vectorize.plan import cost_of
+from dialects.scf.builders import flatten
+from dialects.transforms.simd import AS_WRITTEN
+from dialects.transforms.vectorize.plan import body_cost
+from dialects.transforms.vectorize.ranges import IndexRange
 from ir import builder
-from ir.core import Value, used_from_above
+from ir.core import used_from_above
 from ir.remarks import remark
 from ir.types import MemRefType
 
 GRAIN = 2**18
-"""The least work in a chunk, in plain instructions on scalars: some microseconds on vectors."""
+"""The least cost of a chunk, which takes some microseconds on vectors."""
 MAX_CHUNKS = 128
 
 
 class Chunks(NamedTuple):
-    """These depend on the extents alone, so the number of threads never changes a result."""
+    """They depend on the extents alone, so the number of threads never changes a result."""
 
-    whole: Span
-    number: Index
-    length: Index
+    extent: Expr
+    numbers: IndexRange
+    length: Expr
 
     @staticmethod
-    def of(extent: Index, work: Index, multiple: int = 1) -> Chunks:
-        """Chunks for a loop of so much work in all. Their length is a multiple of a power of 2."""
-        wanted = minimum(divide(work, GRAIN), divide(extent, multiple))
-        count = maximum(minimum(wanted, MAX_CHUNKS), 1)
-        share = divide(add(extent, add(count, -1)), count)
-        return Chunks(Span(0, extent), count, round_down(add(share, multiple - 1), multiple))
+    def of(extent: Expr, cost: Expr, multiple: int = 1) -> Chunks:
+        """The chunks of a loop of that total cost. `multiple`, a power of 2, divides the length."""
+        count = cost.udiv(GRAIN).min(extent.udiv(multiple)).min(MAX_CHUNKS).max(1)
+        length = ((extent + (count - 1)).udiv(count) + (multiple - 1)) & -multiple
+        return Chunks(extent, IndexRange(Expr(0), count), length)
 
-    def each(self, body: Callable[[Value, Span], object], *, on_threads: bool) -> None:
-        """Build `body(number, span)` for every chunk. The last few may be empty."""
+    def each(self, *, on_threads: bool) -> Iterator[tuple[Expr, IndexRange]]:
+        """Build a loop that gives each chunk's number and range. The last few may be empty."""
+        for number in self._in_parallel() if on_threads else self.numbers.each():
+            start = (number * self.length).min(self.extent)
+            yield number, IndexRange(start, (start + self.length).min(self.extent))
 
-        def chunk(number: Value, _: object = None) -> None:
-            start = minimum(multiply(number, self.length), self.whole.stop)
-            body(number, self.whole.part(start, self.length))
-
-        if not on_threads:
-            loop(Span(0, self.number), 1, (), chunk)
-            return
-        parallel = scf.Parallel([as_value(0)], [as_value(self.number)], [as_value(1)])
+    def _in_parallel(self) -> Iterator[Expr]:
+        parallel = scf.Parallel([Expr(0).value], [self.numbers.stop.value], [Expr(1).value])
         parallel.attributes = AS_WRITTEN
         with parallel.body:
-            chunk(parallel.variables[0])
+            yield Expr(parallel.variables[0])
             scf.Reduce()
 
 
-def share_rows(rows: scf.For) -> None:
-    """Let threads share a loop over tiles of rows, whose work goes by its largest array."""
+def parallelize_rows(rows: scf.For) -> None:
+    """Let threads share a loop that row fusion made. Its cost goes by its largest array."""
     arrays = [value for value in used_from_above(rows) if isinstance(value.type, MemRefType)]
-    cost = sum(len(op.operands) + sum(map(cost_of, op.body)) for op in rows.find(Structured))
-
-    def run(_: Value, span: Span) -> None:
-        part = builder.insert(rows.detach())
-        part.set_operands([as_value(span.start), as_value(span.stop), rows.step])
-
+    ops = rows.find(Structured)
+    cost = sum(len(op.operands) + FUNCTION + body_cost(list(op.body)[:-1]) for op in ops)
     with builder.after(rows):
-        largest: Index = 0
+        largest = Expr(0)
         for array in arrays:
-            largest = maximum(largest, product(memref.extents(array)))
-        Chunks.of(rows.upper, multiply(largest, cost)).each(run, on_threads=True)
+            largest = largest.max(Expr.product(memref.extents(array)))
+        for _, chunk in Chunks.of(Expr(rows.upper), largest * cost).each(on_threads=True):
+            builder.insert(rows.detach()).set_operands([*flatten(chunk), rows.step])
     remark(rows.location, "threads", "runs on threads when it is large")

@@ -1,7 +1,7 @@
-"""Division of integers on vectors, which have it only for floats.
+"""Integer division on vectors, for which processors have no instruction.
 
-The quotient of two integers that a float can hold is never rounded onto or past a whole number.
-A constant divisor of 64 bits becomes a product instead, which serves numbers of any size.
+Small integers are divided as floats: the quotient is never rounded onto or past a whole number, so
+it is exact. A constant 64-bit divisor becomes a multiplication, which serves numbers of any size.
 """
 
 from __future__ import annotations

@@ -1,7 +1,9 @@
-"""The loops of a reduction, whose inner loop runs either along each total or across several.
+"""The loops of a nest with reductions.
 
-Either way, a sum of floats adds short blocks, and their sums to a compensated total. So its error
-does not grow with its length.
+In an *inner* reduction, such as the sum of each row, the lanes share one result and are combined
+after the loop. In an *outer* one, such as the sum of each column, each lane has its own result.
+Either way, floats are summed in short blocks, whose sums are added with Kahan's compensation, so
+that the error does not grow with the length.
 """
 
 from __future__ import annotations
@@ -9,188 +11,174 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from dialects import arith, memref, scf, vector
-from dialects.shaped.mixed import as_value
-from dialects.transforms.vectorize import indices
-from dialects.transforms.vectorize.access import Mask
+from dialects import memref, scf, vector
+from dialects.arith.expr import Expr
+from dialects.scf.builders import loop_nest
+from dialects.transforms.simd import AS_WRITTEN
+from dialects.transforms.vectorize.access import layout_of
 from dialects.transforms.vectorize.chunks import MAX_CHUNKS, Chunks
-from dialects.transforms.vectorize.indices import Span, Values, loop, loops, tiles
-from dialects.transforms.vectorize.plan import MAX_LANES
-from dialects.transforms.vectorize.schedule import Schedule, Share
-from dialects.transforms.vectorize.sweep import Known, Masking, Sweep
+from dialects.transforms.vectorize.plan import MAX_LANES, PlannedNest, VectorPlan
+from dialects.transforms.vectorize.ranges import Counters, IndexRange, Values, each_point
+from dialects.transforms.vectorize.versions import (
+    NO_MASK,
+    LoopVersion,
+    Masking,
+    TailMask,
+    Versioning,
+)
 from ir.core import Value
 from ir.types import VectorType
 
 BLOCK = 16
 """How many elements an accumulator adds up, as in NumPy's pairwise sum."""
 COLUMN_TILE = 2048
-"""How many totals are under way together, where the inner loop runs across them."""
+"""How many results of an outer reduction are under way together."""
 
 
-def reduce_along(schedule: Schedule, spans: Sequence[Span]) -> None:
-    shares = schedule.shares(schedule.operands(), spans[-1])
-    sweep, first = shares[0][0], schedule.reductions[0]
-
-    def one_total(outer: Values, _: Values) -> None:
-        initial = sweep.load_totals(outer)
-        found = _reduce(schedule, spans[first:-1], shares, outer, initial)
-        sweep.store_totals(schedule.totals.finish(initial, found), outer)
-
-    loops(spans[:first], (), one_total)
+def emit_inner_reduction(planned: PlannedNest, ranges: Sequence[IndexRange]) -> None:
+    versions, first = Versioning(planned).versions(ranges[-1]), planned.reduction_loops[0]
+    for outer in each_point(ranges[:first]):
+        initial = versions[0].load_accumulators(outer)
+        found = _partial_result(planned, ranges[first:-1], versions, outer, initial)
+        results = planned.accumulators.finish(initial, found)
+        versions[0].store(planned.nest.reduced, results, outer, NO_MASK)
 
 
-def reduce_in_pieces(schedule: Schedule, chunks: Chunks, *, on_threads: bool) -> None:
-    """Reduce all to one element: each chunk by itself, and then the chunks in order."""
-    totals = schedule.totals
-    outputs = schedule.scalar_sweep(schedule.layouts(schedule.nest.totals))
-    initial = outputs.load_totals(())
-    pieces = [memref.alloca([MAX_CHUNKS], value.type) for value in initial]
+def emit_split_reduction(planned: PlannedNest, chunks: Chunks, *, on_threads: bool) -> None:
+    """Reduce everything to one element: each chunk by itself, and then the chunks in order."""
+    accumulators, nest = planned.accumulators, planned.nest
+    layouts = {operand: layout_of(operand, nest.loops) for operand in nest.reduced}
+    outputs = LoopVersion(planned, VectorPlan(), layouts, planned.ranges()[-1])
+    initial = outputs.load_accumulators(())
+    partials = [memref.alloca([MAX_CHUNKS], value.type) for value in initial]
+    for number, chunk in chunks.each(on_threads=on_threads):
+        ranges = planned.ranges(0, chunk)
+        versions = Versioning(planned).versions(ranges[-1])
+        found = _partial_result(planned, ranges[:-1], versions, (), initial)
+        for value, buffer in zip(found, partials, strict=True):
+            memref.Store(value, buffer, [number.value])
 
-    def reduce_piece(number: Value, span: Span) -> None:
-        spans = schedule.spans(0, span)
-        shares = schedule.shares(schedule.operands(), spans[-1])
-        found = _reduce(schedule, spans[:-1], shares, (), initial)
-        for value, buffer in zip(found, pieces, strict=True):
-            memref.Store(value, buffer, [number])
+    def combine(number: Expr, carried: Values) -> Values:
+        before, errors = carried[: len(partials)], carried[len(partials) :]
+        found = [memref.Load(buffer, [number.value]).result for buffer in partials]
+        sums = [found[n] for n in accumulators.float_sums]
+        after = accumulators.with_sums(accumulators.merge(before, found), sums)
+        return accumulators.add_blocks(before, errors, after)
 
-    def join(number: Value, carried: Values) -> Values:
-        before, errors = carried[: len(pieces)], carried[len(pieces) :]
-        found = [memref.Load(buffer, [number]).result for buffer in pieces]
-        after = totals.with_sums(totals.merge(before, found), [found[n] for n in totals.sums])
-        return totals.add_blocks(before, errors, after)
-
-    chunks.each(reduce_piece, on_threads=on_threads)
-    results = loop(Span(0, chunks.number), 1, [*initial, *totals.zeros(1)], join)
-    outputs.store_totals(results[: len(pieces)], ())
+    results = chunks.numbers.fold(1, [*initial, *accumulators.zeros(1)], combine)
+    outputs.store(nest.reduced, results[: len(partials)], (), NO_MASK)
 
 
-def _reduce(
-    schedule: Schedule,
-    rows: Sequence[Span],
-    shares: Sequence[Share],
-    outer: Values,
+def _partial_result(
+    planned: PlannedNest,
+    rows: Sequence[IndexRange],
+    versions: Sequence[LoopVersion],
+    outer: Counters,
     initial: Values,
 ) -> Values:
-    """The slots for some rows of one total, which are yet to be merged with `initial`."""
-    totals = schedule.totals
+    """Reduce some rows to scalars, which are yet to be combined with `initial`."""
+    accumulators = planned.accumulators
 
-    def reduce_share(sweep: Sweep, span: Span) -> Values:
-        zeros, starts = totals.zeros(sweep.plan.register_lanes), totals.start(initial, sweep.lanes)
-        if sweep.masking is Masking.ALWAYS and not rows:
-            return _reduce_block(sweep, span, outer, sweep.prepare(outer), starts)
-        row = functools.partial(_reduce_row, schedule, sweep, span)
-        slots = loops(rows, [*totals.with_sums(starts, zeros), *zeros], row, outer)
-        return totals.narrowed(slots[: len(initial)], sweep.plan.register_lanes)
+    def reduce(version: LoopVersion) -> Values:
+        def row(inner: Values, *carried: Value) -> Values:
+            return _reduce_row(planned, version, [*outer, *map(Expr, inner)], carried)
+
+        zeros = accumulators.zeros(version.plan.register_lanes)
+        starts = accumulators.start(initial, version.lanes)
+        if version.masking is Masking.ALWAYS and not rows:
+            return version.run(version.hoist(outer), outer, starts)
+        inits = [*accumulators.with_sums(starts, zeros), *zeros]
+        found = loop_nest(rows, inits, row, attributes=AS_WRITTEN)
+        return accumulators.narrowed(found[: len(initial)], version.plan.register_lanes)
 
     def reduce_vectors() -> Values:
-        return totals.across(functools.reduce(totals.merge, [reduce_share(*x) for x in vectors]))
+        return accumulators.horizontal(functools.reduce(accumulators.merge, [*map(reduce, wide)]))
 
-    vectors = [share for share in shares if share[0].lanes > 1]
-    if len(vectors) in (0, len(shares)):
-        return reduce_vectors() if vectors else reduce_share(*shares[0])
-    has_vectors = indices.less(vectors[0][1].start, vectors[-1][1].stop)
-    found = scf.if_else(has_vectors, reduce_vectors, lambda: totals.start(initial, 1))
-    return totals.merge(found, reduce_share(*shares[-1]))
-
-
-def _reduce_block(
-    sweep: Sweep, span: Span, outer: Values, prepared: Known, starts: Values
-) -> Values:
-    def step(counter: Value, mask: Mask, slots: Values) -> Values:
-        following = sweep.step(prepared, [*outer, counter], mask, slots)
-        if mask.lanes is None:
-            return following
-        pairs = zip(following, slots, strict=True)
-        return [arith.Select(mask.lanes, *pair).result for pair in pairs]
-
-    return sweep.along(span, starts, step)
+    wide = [version for version in versions if version.lanes > 1]
+    if len(wide) in (0, len(versions)):
+        return reduce_vectors() if wide else reduce(versions[0])
+    has_vectors = wide[0].range.start < wide[-1].range.stop
+    found = scf.if_else(has_vectors, reduce_vectors, lambda: accumulators.start(initial, 1))
+    return accumulators.merge(found, reduce(versions[-1]))
 
 
 def _reduce_row(
-    schedule: Schedule, sweep: Sweep, span: Span, outer: Values, carried: Values
+    planned: PlannedNest, version: LoopVersion, outer: Counters, carried: Values
 ) -> Values:
-    """It carries the slots, and then the errors of the sums."""
-    totals, prepared, length = schedule.totals, sweep.prepare(outer), BLOCK * sweep.lanes
-    count = len(totals.arguments)
+    """The inner loop, strip-mined if need be. It carries the accumulators, then the errors."""
+    accumulators, row, length = planned.accumulators, version.range, BLOCK * version.lanes
+    invariants, count = version.hoist(outer), len(accumulators.arguments)
 
-    def block(start: Value, carried: Values) -> Values:
-        if not schedule.nest.is_bounded:
-            schedule.poll(length)
-        starts = totals.with_sums(carried[:count], totals.zeros(sweep.lanes))
-        after = _reduce_block(sweep, span.part(start, length), outer, prepared, starts)
-        return totals.add_blocks(carried[:count], carried[count:], after)
+    def block(start: Expr, carried: Values) -> Values:
+        if not planned.nest.is_bounded:
+            planned.poll(Expr(length))
+        starts = accumulators.with_sums(carried[:count], accumulators.zeros(version.lanes))
+        after = version.run(invariants, outer, starts, row.part(start, length))
+        return accumulators.add_blocks(carried[:count], carried[count:], after)
 
-    def block_and_next(start: Value, *slots: Value) -> Values:
-        return [as_value(indices.add(start, length)), *block(start, slots)]
-
-    def is_open(start: Value, *slots: Value) -> Value:
-        return indices.all_of([indices.less(start, span.stop), totals.is_undecided(slots)])
-
-    if totals.can_stop_early and sweep.masking is not Masking.ALWAYS:
-        return scf.while_loop([as_value(span.start), *carried], is_open, block_and_next)[1:]
-    if totals.sums or not schedule.nest.is_bounded:
-        return loop(span, length, carried, block)
-    return _reduce_block(sweep, span, outer, prepared, carried)
+    if accumulators.can_exit_early and version.masking is not Masking.ALWAYS:
+        return scf.while_loop(
+            [row.start.value, *carried],
+            lambda start, *xs: (Expr(start) < row.stop) & accumulators.is_undecided(xs),
+            lambda start, *xs: [Expr(start) + length, *block(Expr(start), xs)],
+        )[1:]
+    if accumulators.float_sums or not planned.nest.is_bounded:
+        return row.fold(length, carried, block)
+    return version.run(invariants, outer, carried)
 
 
-def reduce_across(schedule: Schedule, spans: Sequence[Span]) -> None:
-    """A block of rows at a time goes into registers, and from there into the outputs."""
-    operands, rows = schedule.operands(), spans[-2]
-    # Even with no rows, an output that was not filled beforehand needs its first value.
-    blocks = Span(0, indices.maximum(rows.stop, 1)) if schedule.nest.is_filling else rows
+def emit_outer_reduction(planned: PlannedNest, ranges: Sequence[IndexRange]) -> None:
+    """A block of rows at a time is reduced in registers, and then added to the outputs."""
+    versioning, rows, accumulators = Versioning(planned), ranges[-2], planned.accumulators
+    # Even with no rows, an output whose fill was absorbed needs its first value.
+    blocks = IndexRange(Expr(0), rows.stop.max(1)) if planned.nest.has_fill else rows
+    extent = planned.extents[-1].known
+    room = COLUMN_TILE if extent is None else min(extent + MAX_LANES, COLUMN_TILE)
+    for columns in ranges[-1].tiles(COLUMN_TILE):
+        versions = versioning.versions(columns)
+        types = [accumulators.arguments[n].type for n in accumulators.float_sums]
+        errors = [memref.alloca([room], type) for type in types]
+        for outer in each_point(ranges[:-2]):
+            for top in blocks.each(BLOCK):
+                block = rows.part(top, BLOCK)
+                if not planned.nest.is_bounded:
+                    planned.poll((columns.stop - columns.start) * BLOCK)
+                is_first = Expr.all(i == 0 for i in [*outer[planned.reduction_loops[0] :], top])
+                for version in versions:
+                    _add_rows(planned, version, outer, block, is_first, errors, columns.start)
 
-    def tile(span: Span) -> None:
-        columns = _Columns(schedule, span, schedule.shares(operands, span))
 
-        def each_block(outer: Values, _: Values) -> None:
-            loop(blocks, BLOCK, (), lambda row, _: columns.add(outer, rows.part(row, BLOCK)))
+def _add_rows(
+    planned: PlannedNest,
+    version: LoopVersion,
+    outer: Counters,
+    rows: IndexRange,
+    is_first: Expr,
+    errors: Values,
+    first_column: Expr,
+) -> None:
+    """`errors` are stack buffers that hold each column's compensation between blocks of rows."""
+    accumulators = planned.accumulators
 
-        loops(spans[:-2], (), each_block)
+    def update(column: Expr, mask: TailMask, _: Values) -> Values:
+        def step(row: Expr, carried: Values) -> Values:
+            return version.step(version.hoist([*outer, row]), [*outer, row, column], mask, carried)
 
-    tiles(spans[-1], COLUMN_TILE, tile)
+        at, zeros = [*outer, rows.start, column], accumulators.zeros(version.lanes)
+        before = version.load_accumulators(at, mask, is_first)
+        after = rows.fold(1, accumulators.with_sums(before, zeros), step)
+        place = [(column - first_column).value]
+        lost = [
+            is_first.select(zero, _load_like(zero, buffer, place)).value
+            for buffer, zero in zip(errors, zeros, strict=True)
+        ]
+        results = accumulators.add_blocks(before, lost, after)
+        version.store(planned.nest.reduced, results[: len(before)], at, mask)
+        for error, buffer in zip(results[len(before) :], errors, strict=True):
+            (memref.Store if version.lanes == 1 else vector.Store)(error, buffer, place)
+        return ()
 
-
-class _Columns:
-    """A tile of totals. The errors of its sums wait on the stack."""
-
-    def __init__(self, schedule: Schedule, span: Span, shares: Sequence[Share]) -> None:
-        self.schedule, self.span, self.shares = schedule, span, shares
-        totals, extent = schedule.totals, schedule.extents[-1]
-        room = min(extent + MAX_LANES, COLUMN_TILE) if isinstance(extent, int) else COLUMN_TILE
-        self.errors = [memref.alloca([room], totals.arguments[n].type) for n in totals.sums]
-
-    def add(self, outer: Values, rows: Span) -> None:
-        schedule = self.schedule
-        if not schedule.nest.is_bounded:
-            schedule.poll(indices.multiply(self.span.length(), BLOCK))
-        counters = [*outer[schedule.reductions[0] :], rows.start]
-        is_first = indices.all_of([indices.equals(counter, 0) for counter in counters])
-        for sweep, span in self.shares:
-            self._add_with(sweep, span, outer, rows, is_first)
-
-    def _add_with(
-        self, sweep: Sweep, span: Span, outer: Values, rows: Span, is_first: Value
-    ) -> None:
-        totals = self.schedule.totals
-
-        def update(column: Value, mask: Mask, _: Values) -> None:
-            def step(row: Value, slots: Values) -> Values:
-                return sweep.step(sweep.prepare([*outer, row]), [*outer, row, column], mask, slots)
-
-            counters, zeros = [*outer, as_value(rows.start), column], totals.zeros(sweep.lanes)
-            before = sweep.load_totals(counters, mask, is_first)
-            after = loop(rows, 1, totals.with_sums(before, zeros), step)
-            place = [as_value(indices.subtract(column, self.span.start))]
-            errors = [
-                arith.Select(is_first, zero, _load_like(zero, buffer, place)).result
-                for buffer, zero in zip(self.errors, zeros, strict=True)
-            ]
-            results = totals.add_blocks(before, errors, after)
-            sweep.store_totals(results[: len(before)], counters, mask)
-            for error, buffer in zip(results[len(before) :], self.errors, strict=True):
-                (memref.Store if sweep.lanes == 1 else vector.Store)(error, buffer, place)
-
-        sweep.along(span, (), update)
+    version.loop(version.range, (), update)
 
 
 def _load_like(model: Value, buffer: Value, place: Values) -> Value:

@@ -1,18 +1,19 @@
-"""What the making of a memref tells of the strides that its type leaves open."""
+"""Guessing a memref's dynamic strides from the ops that made it."""
 
 from __future__ import annotations
 
 from dialects import memref, py
+from dialects.analysis.accesses import origin
 from dialects.shaped.mixed import known
 from ir.core import Value
 from ir.types import MemRefType
 
 LONG = 1000
-"""What an unknown extent is taken to be."""
+"""The guess for an extent that is not known at compile time."""
 
 
 def likely_strides(buffer: Value) -> list[int]:
-    """A guess, on which only speed may depend."""
+    """The stride of each axis. It is a guess, so only speed may depend on it."""
     static = memref.type_of(buffer).strides_and_offset()[0]
     if None not in static:
         return [stride or 0 for stride in static]
@@ -22,9 +23,8 @@ def likely_strides(buffer: Value) -> list[int]:
 
 def has_no_repeats(buffer: Value) -> bool:
     """Whether a memref is surely a part of a contiguous one, so that no stride is 0."""
-    while isinstance(view := buffer.owner, memref.SubView | memref.Cast | memref.Transpose):
-        buffer = view.source
-    return isinstance(buffer.type, MemRefType) and buffer.type.layout is None
+    type = origin(buffer, through=(memref.SubView, memref.Cast, memref.Transpose)).type
+    return isinstance(type, MemRefType) and type.layout is None
 
 
 def _from_source(view: Value) -> list[int] | None:
@@ -58,7 +58,7 @@ def _expanded(op: memref.ExpandShape, strides: list[int]) -> list[int]:
 
 
 def _from_type(buffer: Value) -> list[int]:
-    """Row-major, unless the type shows that the first axis alone is dense."""
+    """Row-major, unless the type shows that the first axis alone is contiguous."""
     type = memref.type_of(buffer)
     static = type.strides_and_offset()[0]
     is_column_major = static[0] == 1 and static[-1] != 1

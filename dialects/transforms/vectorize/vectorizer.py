@@ -1,4 +1,4 @@
-"""Which structured ops of a module may be rearranged or shared out, and the steps for each."""
+"""Which structured ops may be reordered or run on threads, and the steps that each goes through."""
 
 from __future__ import annotations
 
@@ -10,14 +10,13 @@ from dialects.analysis.accesses import buffers
 from dialects.analysis.aliasing import Aliases
 from dialects.py.attributes import FORK, ROWS
 from dialects.transforms.machine import Machine
-from dialects.transforms.vectorize.body import Body
-from dialects.transforms.vectorize.emit import emit
+from dialects.transforms.vectorize.accumulators import Accumulators
+from dialects.transforms.vectorize.body import ScalarBody
+from dialects.transforms.vectorize.emit import emit_nest
 from dialects.transforms.vectorize.fills import absorb_fills
-from dialects.transforms.vectorize.nest import Nest, nest_of
-from dialects.transforms.vectorize.plan import plan_for
-from dialects.transforms.vectorize.schedule import Schedule
+from dialects.transforms.vectorize.nest import StridedNest, nest_of
+from dialects.transforms.vectorize.plan import PlannedNest, plan_for
 from dialects.transforms.vectorize.strides import has_no_repeats
-from dialects.transforms.vectorize.totals import Totals
 from ir import builder
 from ir.analysis.effects import only_reads
 from ir.builtin import Module
@@ -25,10 +24,12 @@ from ir.core import Op
 from ir.remarks import remark
 
 TINY = 4
-"""An op with so few iterations is left to become plain loops."""
+"""An op with no more iterations than this is left to `convert-linalg-to-loops`."""
 
 
-class Lowering:
+class Vectorizer:
+    """Replaces the structured ops of one module with loops."""
+
     def __init__(self, module: Module, machine: Machine, *, threads: bool) -> None:
         self.module, self.machine, self.threads = module, machine, threads
         self.aliases = Aliases(module)
@@ -43,10 +44,10 @@ class Lowering:
                 yield op
 
     def lower(self, op: linalg.Structured) -> None:
-        if any(self._is_seen_by_other_iterations(inner, op) for inner in op.regions[0].walk()):
+        if any(self._orders_iterations(inner, op) for inner in op.regions[0].walk()):
             remark(op.location, "vector", "not vectorised: its iterations must run in order")
             return
-        body = Body(op)
+        body = ScalarBody(op)
         with builder.before(op):
             if (nest := nest_of(op, body)) is not None:
                 self._build(op, nest, body)
@@ -56,7 +57,7 @@ class Lowering:
         else:
             op.erase()
 
-    def may_split(self, op: Op, *, is_one_line: bool = False) -> bool:
+    def may_split(self, op: Op, *, is_1d: bool = False) -> bool:
         """Whether to cut an op, or a loop over rows, into chunks that may run in any order."""
         function = op.enclosing(func.Func)
         if function is None or function.sym_name in self.tasks:
@@ -64,27 +65,29 @@ class Lowering:
         around = [outer for outer in op.ancestors() if outer.dialect == "scf"]
         if any(isinstance(x, scf.Parallel | scf.Forall) or ROWS in x.attributes for x in around):
             return False
-        # One line of elements in a nest of loops is short, or the program would hardly end.
-        if is_one_line and sum(isinstance(x, scf.For | scf.While) for x in around) > 1:
+        # A 1-D op inside two loops is short, or the program would hardly ever end.
+        if is_1d and sum(isinstance(x, scf.For | scf.While) for x in around) > 1:
             return False
         outputs = [output for inner in op.find(linalg.Structured) for output in inner.outputs]
+        # After an exception, the caller must not see what later chunks wrote.
         if any(map(py.Check.of, op.walk())):
             return all(map(self.aliases.is_local, outputs))
         return all(has_no_repeats(x) or not self.aliases.may_overlap_itself(x) for x in outputs)
 
-    def _build(self, op: linalg.Structured, nest: Nest, body: Body) -> None:
-        totals = Totals(nest, body)
-        nest.arrange(body, totals.may_reorder)
-        plan = plan_for(nest, body, totals, self.machine)
+    def _build(self, op: linalg.Structured, nest: StridedNest, body: ScalarBody) -> None:
+        accumulators = Accumulators(nest, body)
+        nest.arrange(body, accumulators.may_reorder)
+        plan = plan_for(nest, body, accumulators, self.machine)
         remark(op.location, "vector", plan.summary())
         if plan.lanes > 1:
-            totals.simplify_extrema(has_instruction=self.machine.has_ieee_extrema)
+            accumulators.simplify_extrema(has_instruction=self.machine.has_ieee_extrema)
         absorb_fills(op, nest)
-        may_split = self.may_split(op, is_one_line=len(nest.loops) == 1)
-        if emit(Schedule(nest, body, totals, plan), may_split=may_split, on_threads=self.threads):
+        may_split = self.may_split(op, is_1d=len(nest.loops) == 1)
+        planned = PlannedNest(nest, body, accumulators, plan)
+        if emit_nest(planned, may_split=may_split, on_threads=self.threads):
             remark(op.location, "threads", "runs on threads when it is large")
 
-    def _is_seen_by_other_iterations(self, inner: Op, op: linalg.Structured) -> bool:
+    def _orders_iterations(self, inner: Op, op: linalg.Structured) -> bool:
         """Whether an op of a body does more than compute, check, and read what is not written."""
         if isinstance(inner, scf.If | scf.For | scf.While | memref.Dim):
             return False

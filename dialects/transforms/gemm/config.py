@@ -1,4 +1,4 @@
-"""What a matrix routine is made for, and the sizes of tile and block that follow from that."""
+"""The element type and instruction set of a GEMM routine, and its blocking parameters."""
 
 from __future__ import annotations
 
@@ -21,23 +21,28 @@ _SCALARS = {
 """For each dtype, the type and the width of the numbers that it is made of."""
 
 TILE_ROWS = 6
+"""The rows of a register tile (MR in the literature)."""
+BLOCK_ROWS = 8 * TILE_ROWS
+"""The rows of a block of the left factor (MC)."""
 
 
 @dataclass(frozen=True)
-class Design:
+class GemmConfig:
+    """All that tells one routine from another. The routine's name spells it out."""
+
     dtype: str
     isa: str
     is_threaded: bool
 
     @classmethod
-    def choose(cls, element: Type, isa: str, is_threaded: bool) -> Design | None:
+    def choose(cls, element: Type, isa: str, is_threaded: bool) -> GemmConfig | None:
         machine = machine_named(isa)
         isa = next(name for name, known in MACHINES.items() if known is machine)
-        designs = (cls(dtype, isa, is_threaded) for dtype in _SCALARS if machine.bits)
-        return next((design for design in designs if design.element is element), None)
+        configs = (cls(dtype, isa, is_threaded) for dtype in _SCALARS if machine.bits)
+        return next((config for config in configs if config.element is element), None)
 
     @classmethod
-    def named(cls, name: str) -> Design:
+    def named(cls, name: str) -> GemmConfig:
         match name.split("."):
             case ["pydsl", "matmul", dtype, isa, "threaded" | "serial" as threads] if (
                 dtype in _SCALARS and machine_named(isa).bits
@@ -87,12 +92,12 @@ class Design:
 
     @property
     def tile_vectors(self) -> int:
-        """The vectors across a tile. Its sums take three quarters of the registers."""
+        """The vectors across a tile, whose accumulators take three quarters of the registers."""
         return self.machine.registers * 3 // 4 // TILE_ROWS
 
     @property
     def panel(self) -> int:
-        """The scalars across a tile."""
+        """The scalars across a tile, and so across a panel of the right factor (NR)."""
         return self.tile_vectors * self.lanes
 
     @property
@@ -100,14 +105,14 @@ class Design:
         return f"{TILE_ROWS} by {self.panel // self.parts}"
 
     @property
-    def depth(self) -> int:
-        """The most terms that are summed in registers. A tile's rows then fit the first cache."""
+    def block_depth(self) -> int:
+        """The most terms summed in registers (KC), such that a tile's left rows fit in L1."""
         return max(self.machine.bits, 256)
 
     @property
     def block_columns(self) -> int:
-        """The scalars across a block of the right factor, which takes half the second cache.
+        """The scalars across a block of the right factor (NC), such that it takes half of L2.
 
         Processors with wider vectors have larger caches: 1 MiB or more comes with 512 bits.
         """
-        return 1024 * self.machine.bits // (self.depth * self.scalar_bytes)
+        return 1024 * self.machine.bits // (self.block_depth * self.scalar_bytes)
