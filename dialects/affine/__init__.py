@@ -3,7 +3,7 @@
 from dialects.affine import inlining as inlining
 from dialects.affine import patterns as patterns
 from dialects.affine.access import DmaStart, DmaWait, Load, Prefetch, Store, VectorLoad, VectorStore
-from dialects.affine.build import apply, for_loop, load, store
+from dialects.affine.build import apply, delinearize, for_loop, linearize, load, store
 from dialects.affine.control import For, If, Parallel, Yield
 from dialects.affine.indexing import Apply, DelinearizeIndex, LinearizeIndex, Max, Min
 from dialects.shaped.mixed import build_constant
@@ -27,7 +27,9 @@ __all__ = [
     "VectorStore",
     "Yield",
     "apply",
+    "delinearize",
     "for_loop",
+    "linearize",
     "load",
     "store",
 ]

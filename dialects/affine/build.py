@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 
 from dialects.affine.access import Load, Store
 from dialects.affine.control import For, Yield
-from dialects.affine.indexing import Apply
-from dialects.shaped.mixed import Index, dynamic_part
+from dialects.affine.indexing import Apply, DelinearizeIndex, LinearizeIndex
+from dialects.shaped.mixed import Index, dynamic_part, static_part
 from ir.affine import AffineConstant, AffineDim, AffineExpr, AffineMap, as_expr, dims
 from ir.core import Value
+from ir.types import index
 
 
 def apply(expression: Callable[..., AffineExpr | int], *inputs: Value) -> Value:
@@ -49,3 +50,15 @@ def for_loop(
         values = body(*block.arguments)
         Yield([values] if isinstance(values, Value) else values or ())
     return loop.results
+
+
+def linearize(indices: Sequence[Value], basis: Sequence[Index], disjoint: bool = False) -> Value:
+    """The row-major position of an element in an array of extents `basis`."""
+    static, dynamic = static_part(basis), dynamic_part(basis)
+    return LinearizeIndex(indices, disjoint, basis=dynamic, static_basis=static).result
+
+
+def delinearize(position: Value, basis: Sequence[Index]) -> Sequence[Value]:
+    """The indices of the element at a row-major position in an array of extents `basis`."""
+    static, dynamic, types = static_part(basis), dynamic_part(basis), [index] * len(basis)
+    return DelinearizeIndex(position, types, basis=dynamic, static_basis=static).results

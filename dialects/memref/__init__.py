@@ -4,7 +4,7 @@ from dialects.memref import patterns as patterns
 from dialects.memref.access import Copy, Load, Store
 from dialects.memref.atomics import AtomicRMW, AtomicYield, GenericAtomicRMW
 from dialects.memref.build import (
-    StridedMetadata,
+    Metadata,
     alloc,
     alloca,
     cast,
@@ -72,13 +72,13 @@ __all__ = [
     "Global",
     "Load",
     "MemorySpaceCast",
+    "Metadata",
     "Prefetch",
     "Rank",
     "Realloc",
     "ReinterpretCast",
     "Reshape",
     "Store",
-    "StridedMetadata",
     "SubView",
     "Transpose",
     "View",

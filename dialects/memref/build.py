@@ -97,7 +97,7 @@ def collapse(source: Value, groups: Groups) -> Value:
     return CollapseShape(source, type, groups).result
 
 
-class StridedMetadata(NamedTuple):
+class Metadata(NamedTuple):
     """The arguments for `reinterpret` that give a memref back."""
 
     base: Value
@@ -106,7 +106,7 @@ class StridedMetadata(NamedTuple):
     strides: list[Index]
 
 
-def metadata(buffer: Value) -> StridedMetadata:
+def metadata(buffer: Value) -> Metadata:
     """Take a strided memref apart, with numbers for whatever its type makes static."""
     parts = ExtractStridedMetadata(buffer)
     type = type_of(buffer)
@@ -115,7 +115,7 @@ def metadata(buffer: Value) -> StridedMetadata:
     def prefer(numbers: Sequence[int | None], values: Sequence[Value]) -> list[Index]:
         return [v if n is None else n for n, v in zip(numbers, values, strict=True)]
 
-    return StridedMetadata(
+    return Metadata(
         parts.base,
         parts.offset if offset is None else offset,
         prefer(type.shape, parts.sizes),

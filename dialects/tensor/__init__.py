@@ -14,6 +14,7 @@ from dialects.tensor.access import (
 from dialects.tensor.build import (
     cast,
     collapse,
+    concat,
     empty,
     expand,
     extent,
@@ -22,6 +23,8 @@ from dialects.tensor.build import (
     generate,
     insert_slice,
     pad,
+    parallel_insert_slice,
+    splat,
     type_of,
 )
 from dialects.tensor.creation import Concat, Empty, FromElements, Generate, Pad, Splat, Yield
@@ -53,6 +56,7 @@ __all__ = [
     "Yield",
     "cast",
     "collapse",
+    "concat",
     "empty",
     "expand",
     "extent",
@@ -61,6 +65,8 @@ __all__ = [
     "generate",
     "insert_slice",
     "pad",
+    "parallel_insert_slice",
+    "splat",
     "type_of",
 ]
 

@@ -9,8 +9,17 @@ from dialects.shaped.mixed import Index, dynamic_part, shape_of, static_part
 from dialects.shaped.reshapes import Groups, collapsed_shape
 from dialects.shaped.shapes import ranked
 from dialects.shaped.slices import Window, without
-from dialects.tensor.access import ExtractSlice, InsertSlice
-from dialects.tensor.creation import Empty, Generate, Pad, Yield, padded_shape
+from dialects.tensor.access import ExtractSlice, InsertSlice, ParallelInsertSlice
+from dialects.tensor.creation import (
+    Concat,
+    Empty,
+    Generate,
+    Pad,
+    Splat,
+    Yield,
+    joined_shape,
+    padded_shape,
+)
 from dialects.tensor.shapes import Cast, CollapseShape, Dim, ExpandShape
 from ir.core import Value
 from ir.types import TensorType, Type
@@ -25,6 +34,10 @@ def type_of(tensor: Value) -> TensorType:
 
 def empty(sizes: Sequence[Index], element: Type) -> Value:
     return Empty(TensorType(shape_of(sizes), element), dynamic_part(sizes)).result
+
+
+def splat(value: Value, sizes: Sequence[Index]) -> Value:
+    return Splat(value, TensorType(shape_of(sizes), value.type), dynamic_part(sizes)).result
 
 
 def generate(sizes: Sequence[Index], element: Type, compute: Callable[..., Value]) -> Value:
@@ -73,6 +86,17 @@ def insert_slice(
     return InsertSlice(source, dest, **window.fields()).result
 
 
+def parallel_insert_slice(
+    source: Value,
+    dest: Value,
+    offsets: Sequence[Index],
+    sizes: Sequence[Index],
+    strides: Sequence[Index] | None = None,
+) -> ParallelInsertSlice:
+    window = Window.of(ranked(dest).rank, offsets, sizes, strides)
+    return ParallelInsertSlice(source, dest, **window.fields())
+
+
 def expand(source: Value, groups: Groups, sizes: Sequence[Index]) -> Value:
     """A tensor with extents `sizes`, in which each axis of the source becomes a group of axes."""
     type = type_of(source).with_shape(shape_of(sizes))
@@ -85,6 +109,11 @@ def collapse(source: Value, groups: Groups) -> Value:
     return CollapseShape(
         source, type.with_shape(collapsed_shape(type.shape, groups)), groups
     ).result
+
+
+def concat(inputs: Sequence[Value], axis: int) -> Value:
+    shape = joined_shape([ranked(value).shape for value in inputs], axis)
+    return Concat(inputs, axis, type_of(inputs[0]).with_shape(shape)).result
 
 
 def pad(source: Value, low: Sequence[Index], high: Sequence[Index], value: Value) -> Value:

@@ -48,7 +48,7 @@ from dialects.vector.shapes import (
     Transpose,
     VScale,
 )
-from dialects.vector.transfer import TransferRead, TransferWrite
+from dialects.vector.transfer import TransferRead, TransferWrite, transfer_read, transfer_write
 from ir.interfaces import Inliner
 from ir.registry import dialect
 
@@ -95,6 +95,8 @@ __all__ = [
     "combine",
     "extract",
     "insert",
+    "transfer_read",
+    "transfer_write",
     "type_of",
 ]
 

@@ -210,3 +210,31 @@ class TransferWrite(Transfer, MemoryWrite, name="vector.transfer_write"):
     def print(self, printer: Printer) -> None:
         printer.write(" ", self.value, ", ", self.base, "[", self.indices, "]")
         self.print_tail(printer, [self.value.type, self.base.type])
+
+
+def transfer_read(
+    base: Value,
+    indices: Sequence[Value],
+    padding: Value,
+    type: VectorType,
+    *,
+    mask: Value | None = None,
+    in_bounds: bool = False,
+) -> Value:
+    """Build a read along the last axes of a memref or tensor."""
+    layout = usual_map(ranked(base), type)
+    flags = [in_bounds] * len(layout.results)
+    return TransferRead(base, indices, padding, type, layout, flags, mask).result
+
+
+def transfer_write(
+    value: Value,
+    base: Value,
+    indices: Sequence[Value],
+    *,
+    mask: Value | None = None,
+    in_bounds: bool = False,
+) -> TransferWrite:
+    """Build a write along the last axes of a memref or tensor."""
+    layout = usual_map(ranked(base), type_of(value))
+    return TransferWrite(value, base, indices, layout, [in_bounds] * len(layout.results), mask)

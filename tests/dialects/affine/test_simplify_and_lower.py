@@ -13,7 +13,6 @@ import ir
 import pydsl
 from dialects import affine, arith, func
 from dialects.affine.simplify import simplify
-from dialects.shaped.mixed import DYNAMIC
 from ir.affine import AffineConstant, AffineDim, AffineSymbol
 from ir.builtin import Module
 from ir.types import FunctionType, MemRefType, f64, index
@@ -97,13 +96,8 @@ def test_linearizing_builders():
         function = func.Func("transposed", FunctionType([index, index], [index]))
     position, columns = function.arguments
     with function.body:
-        row, column = affine.DelinearizeIndex(
-            position, [index, index], basis=[columns], static_basis=[3, DYNAMIC]
-        ).results
-        transposed = affine.LinearizeIndex(
-            [column, row], disjoint=True, basis=[columns], static_basis=[DYNAMIC, 3]
-        )
-        func.Return(transposed.results)
+        row, column = affine.delinearize(position, [3, columns])
+        func.Return([affine.linearize([column, row], [columns, 3], disjoint=True)])
     assert pydsl.jit(module).transposed(7, 5) == np.arange(15).reshape(5, 3).T.flat[7]
 
 

@@ -6,7 +6,6 @@ import pytest
 
 import ir
 from dialects import func, vector
-from ir.affine import AffineMap
 from ir.types import FunctionType, MemRefType, VectorType, f32, index
 from support.upstream import accepted_by_upstream, mlir_opt
 
@@ -21,9 +20,7 @@ def test_constructors_infer_their_types():
     holder = func.Func("f", FunctionType([MemRefType((None, None), f32), index, f32], []))
     with holder.body:
         array, i, x = holder.arguments
-        block = vector.TransferRead(
-            array, [i, i], x, VectorType((2, 3), f32), AffineMap.identity(2), [False, False]
-        ).result
+        block = vector.transfer_read(array, [i, i], x, VectorType((2, 3), f32))
         row = vector.extract(block, i)
         built = [
             row,

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from command import pydsl_command
 
-import dialects  # noqa: F401
+import dialects
 import ir
 import pydsl
 
@@ -144,6 +144,8 @@ def split(text):
 
 def public_names(release):
     yield from (f"{package.__name__}:{n}" for package in (pydsl, ir) for n in package.__all__)
+    for module in (pkgutil.resolve_name(f"dialects.{name}") for name in dialects.DIALECTS):
+        yield from (f"{module.__name__}:{name}" for name in getattr(module, "__all__", ()))
     yield from (owner + name for owner, names in NAMED.items() for name in names.split())
     for module in MODULES.split():
         source = inspect.getsource(getattr(ir, module))
