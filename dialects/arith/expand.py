@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dialects.arith.casts import Bitcast, ExtF, ExtUI, TruncF, TruncI
-from dialects.arith.compare import CmpF, CmpI, Select
-from dialects.arith.constants import constant, has_constants
-from dialects.arith.elementwise import width_of
+from dialects.arith.compare import CmpI, Select
+from dialects.arith.constants import has_constants
+from dialects.arith.expr import Expr
 from dialects.arith.floating import MaximumF, MaxNumF, MinimumF, MinNumF
 from dialects.arith.integer import (
-    AddI,
-    AndI,
     CeilDivSI,
     CeilDivUI,
     DivSI,
@@ -18,12 +16,7 @@ from dialects.arith.integer import (
     FloorDivSI,
     MaxSI,
     MaxUI,
-    MulI,
-    ShLI,
-    ShRUI,
-    XOrI,
 )
-from ir.constraints import with_element
 from ir.conversion import Converter, Rules, Target, convert
 from ir.core import Op
 from ir.passes.manager import register_pass
@@ -43,17 +36,14 @@ def arith_expand(root: Op, *, include_bf16: bool = False) -> None:
 @RULES.add
 def rounding_division(op: CeilDivSI | CeilDivUI | FloorDivSI, _: Converter) -> Replacement:
     """The truncated quotient, moved by one where truncation rounded it the wrong way."""
-    a, b = op.operands
+    a, b = map(Expr, op.operands)
     if not has_constants(a.type):
         return None
-    quotient = (DivSI if op.signed else DivUI)(a, b).result
-    is_wrong = CmpI("ne", MulI(quotient, b).result, a).result
-    rounds_down = isinstance(op, FloorDivSI)
+    quotient = a.apply(DivSI if op.signed else DivUI, b)
+    is_wrong, rounds_down = quotient * b != a, isinstance(op, FloorDivSI)
     if op.signed:
-        same_way = CmpI("slt" if rounds_down else "sge", XOrI(a, b).result, constant(0, a.type))
-        is_wrong = AndI(is_wrong, same_way.result).result
-    moved = AddI(quotient, constant(-1 if rounds_down else 1, a.type))
-    return Select(is_wrong, moved.result, quotient)
+        is_wrong &= (a ^ b).compare("slt" if rounds_down else "sge", 0)
+    return is_wrong.select(quotient + (-1 if rounds_down else 1), quotient).value
 
 
 @RULES.add
@@ -64,22 +54,21 @@ def integer_extremum(op: Extremum, _: Converter) -> Replacement:
 
 @RULES.add
 def extremum_ignoring_nan(op: MaxNumF | MinNumF, _: Converter) -> Replacement:
-    a, b = op.operands
-    best = Select(CmpF("ugt" if isinstance(op, MaxNumF) else "ult", a, b).result, a, b)
-    return Select(CmpF("uno", a, a).result, b, best.result)
+    a, b = map(Expr, op.operands)
+    best = a.compare("ugt" if isinstance(op, MaxNumF) else "ult", b).select(a, b)
+    return a.compare("uno", a).select(b, best).value
 
 
 @RULES.add
 def extremum_keeping_nan(op: MaximumF | MinimumF, _: Converter) -> Replacement:
     """Of two equal operands the sign bit decides, so that -0.0 is less than 0.0."""
-    a, b = op.operands
+    a, b = map(Expr, op.operands)
     if not has_constants(a.type):
         return None
-    bits = Bitcast(a, with_element(a.type, IntegerType(width_of(a.type)))).result
     greater, sign = ("ugt", "sge") if isinstance(op, MaximumF) else ("ult", "slt")
-    wins_tie = CmpI(sign, bits, constant(0, bits.type)).result
-    wins = Select(CmpF("oeq", a, b).result, wins_tie, CmpF(greater, a, b).result).result
-    return Select(CmpF("uno", b, b).result, b, Select(wins, a, b).result)
+    wins_tie = a.cast(Bitcast, IntegerType(a.element.width)).compare(sign, 0)
+    wins = (a == b).select(wins_tie, a.compare(greater, b))
+    return b.compare("uno", b).select(b, wins.select(a, b)).value
 
 
 @BF16_RULES.add
@@ -88,9 +77,8 @@ def widen_bf16(op: ExtF, _: Converter) -> Replacement:
     types = element_type(op.input.type), element_type(op.to)
     if types != (bf16, f32) or not has_constants(op.input.type):
         return None
-    words = with_element(op.to, i32)
-    bits = ExtUI(Bitcast(op.input, with_element(op.to, i16)).result, words).result
-    return Bitcast(ShLI(bits, constant(16, words)).result, op.to)
+    bits = Expr(op.input).cast(Bitcast, i16).cast(ExtUI, i32)
+    return (bits << 16).cast(Bitcast, f32).value
 
 
 @BF16_RULES.add
@@ -99,10 +87,7 @@ def narrow_to_bf16(op: TruncF, _: Converter) -> Replacement:
     types = element_type(op.input.type), element_type(op.to)
     if types != (f32, bf16) or op.rounding is not None or not has_constants(op.input.type):
         return None
-    words, halves = with_element(op.to, i32), with_element(op.to, i16)
-    bits, shift = Bitcast(op.input, words).result, constant(16, words)
-    odd = AndI(ShRUI(bits, shift).result, constant(1, words)).result
-    rounded = AddI(bits, AddI(odd, constant(0x7FFF, words)).result).result
-    high = TruncI(ShRUI(rounded, shift).result, halves).result
-    is_nan = CmpF("uno", op.input, op.input).result
-    return Bitcast(Select(is_nan, constant(0x7FC0, halves), high).result, op.to)
+    x = Expr(op.input)
+    bits = Expr(x.cast(Bitcast, i32), unsigned=True)
+    high = ((bits + (((bits >> 16) & 1) + 0x7FFF)) >> 16).cast(TruncI, i16)
+    return x.compare("uno", x).select(0x7FC0, high).cast(Bitcast, bf16).value

@@ -11,6 +11,7 @@ from typing import Any
 
 from dialects import arith, cf, scf
 from dialects.hints import LIKELY, LIKELY_WEIGHTS
+from dialects.scf.builders import loop_nest
 from dialects.scf.common import ending
 from dialects.scf.conditionals import Choice
 from ir import builder, traits
@@ -34,28 +35,23 @@ def serialize(op: scf.Parallel | scf.Forall) -> None:
     """Replace a parallel loop by a nest of `scf.for`."""
     if isinstance(op, scf.Forall) and op.results:
         raise op.error("has shared outputs, so it must be bufferized before it is lowered")
-    with builder.before(op):
-        ranges = [[_as_value(bound) for bound in each[1:]] for each in op.inductions()]
-    loops: list[scf.For] = []
-    anchor: Op = op
-    carried = op.inits if isinstance(op, scf.Parallel) else ()
-    for lower, upper, step in ranges:
-        with builder.before(anchor):
-            loop = scf.For(lower, upper, step, carried)
-            if loops:
-                anchor.set_operands(loop.results)
-            with loop.body:
-                anchor = scf.Yield()
-        loops.append(loop)
-        carried = loop.carried
-
     terminator = ending(op.body).detach()
-    op.body.entry.inline_before(anchor, [loop.variable for loop in loops])
-    if isinstance(terminator, scf.Reduce):
-        pairs = zip(terminator.regions, carried, terminator.values, strict=True)
-        anchor.set_operands([_combine(region, [a, b], anchor) for region, a, b in pairs])
+
+    def body(variables: Sequence[Value], *carried: Value) -> list[Value]:
+        anchor = scf.Yield()
+        op.body.entry.inline_before(anchor, variables)
+        reductions = terminator.regions if carried else ()
+        pairs = zip(reductions, carried, terminator.operands, strict=True)
+        combined = [_combine(region, [a, b], anchor) for region, a, b in pairs]
+        anchor.erase()
+        return combined
+
+    with builder.before(op):
+        bounds = [map(_as_value, each[1:]) for each in op.inductions()]
+        ranges = [(lower, upper, step) for lower, upper, step in bounds]
+        results = loop_nest(ranges, op.inits if isinstance(op, scf.Parallel) else (), body)
     terminator.discard()
-    op.replace(loops[0].results if loops else ())
+    op.replace(results)
 
 
 def _as_value(bound: Value | int | None) -> Value:
@@ -93,7 +89,7 @@ def _flatten(region: Region) -> None:
     region.set_blocks(done)
 
 
-Lowered = tuple[list[Block], Sequence[Value]]
+Expansion = tuple[list[Block], Sequence[Value]]
 """The blocks that an op has become, and the values that stand for its results."""
 
 
@@ -104,7 +100,7 @@ def _jump_instead(terminator: Op, target: Block, values: Sequence[Value]) -> Op:
     return jump
 
 
-def _lower_for(op: scf.For, rest: Block) -> Lowered:
+def _lower_for(op: scf.For, rest: Block) -> Expansion:
     terminator, body = ending(op.body), op.body.take().entry
     header = Block()
     header.set_arguments(body.arguments)
@@ -121,7 +117,7 @@ def _lower_for(op: scf.For, rest: Block) -> Lowered:
     return [header, body], carried
 
 
-def _lower_while(op: scf.While, rest: Block) -> Lowered:
+def _lower_while(op: scf.While, rest: Block) -> Expansion:
     test, terminator = op.test, ending(op.after)
     before, after = op.before.take().entry, op.after.take().entry
     cf.Branch(before, op.inits)
@@ -133,7 +129,7 @@ def _lower_while(op: scf.While, rest: Block) -> Lowered:
     return [before, after], passed
 
 
-def _lower_choice(op: Choice, rest: Block) -> Lowered:
+def _lower_choice(op: Choice, rest: Block) -> Expansion:
     entries = [region.entry if region.blocks else rest for region in op.regions]
     if isinstance(op, scf.If):
         weights = LIKELY_WEIGHTS if LIKELY in op.attributes else None
@@ -149,7 +145,7 @@ def _lower_choice(op: Choice, rest: Block) -> Lowered:
     return blocks, [rest.add_argument(result.type, op.location) for result in op.results]
 
 
-_LOWERINGS: dict[type[Op], Callable[[Any, Block], Lowered]] = {
+_LOWERINGS: dict[type[Op], Callable[[Any, Block], Expansion]] = {
     scf.For: _lower_for,
     scf.While: _lower_while,
     scf.If: _lower_choice,

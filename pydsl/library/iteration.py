@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from dialects import arith
 from dialects.py.attributes import AFFINE, PARALLEL
@@ -178,6 +179,7 @@ class _Numbered(Generated):
     items: Generated
     first: Any
 
+    @override
     def run(self, frame: Any, loop: Any, body: Callable[[Any], Any]) -> Any:
         key = ("count", loop.site, len(loop.carried))
         frame.variables[key] = self.first
@@ -192,6 +194,7 @@ class _Numbered(Generated):
             path.variables.pop(key, None)
         return outcome
 
+    @override
     def unrolled(self) -> tuple[Any, ...]:
         return unrolled(_enumerate(self.items.unrolled(), self.first))
 

@@ -263,7 +263,7 @@ class _Analysis:
                 ]
                 if not all(self.ignores(*use, value, place) and not op.successors for use in uses):
                     return True
-                # Forgetting the dead keeps a long chain of updates linear.
+                # Dropping dead tensors keeps a long chain of updates linear.
                 if uses or value.block is not op.parent or op in value.users:
                     still_needed.append(value)
             memory.tensors = still_needed

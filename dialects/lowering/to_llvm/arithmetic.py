@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dialects import arith, llvm
+from dialects.arith.elementwise import width_of
 from dialects.lowering.to_llvm.rules import RULES, rule
 from dialects.lowering.to_llvm.values import Lowered, convert_type
 from ir import builder, registry
@@ -14,7 +15,7 @@ from ir.attributes import Attribute, IntegerAttr
 from ir.constraints import with_element
 from ir.core import Op, Value
 from ir.elements import DenseElementsAttr
-from ir.types import FloatType, IndexType, IntegerType, Type, VectorType, element_type
+from ir.types import IntegerType, Type, VectorType
 
 if TYPE_CHECKING:
     from dialects.lowering.to_llvm.lowering import Lowering
@@ -104,12 +105,6 @@ def select(op: arith.Select, to: Lowering) -> Lowered:
     pairs = zip(to.parts([op.true_value]), to.parts([op.false_value]), strict=True)
     parts = [a if a is b else llvm.Select(condition, a, b).result for a, b in pairs]
     return to.from_parts(op.result.type, iter(parts))
-
-
-def width_of(type: Type) -> int:
-    element = element_type(type)
-    assert isinstance(element, IntegerType | IndexType | FloatType)
-    return element.width
 
 
 def resize(value: Value, type: Type, *, signed: bool = True) -> Value:

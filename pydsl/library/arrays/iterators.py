@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from pydsl.frontend import facts, loops
 from pydsl.frontend.context import call
@@ -30,6 +31,7 @@ class IndexSpace(Generated):
     shape: Shape
     item: Callable[[Sequence[Extent]], Any]
 
+    @override
     def run(self, frame: Frame, loop: loops.LoopSyntax, body: loops.Body) -> Outcome:
         def nest(outer: tuple[Extent, ...]) -> Outcome:
             if len(outer) == len(self.shape):
@@ -39,6 +41,7 @@ class IndexSpace(Generated):
 
         return nest(())
 
+    @override
     def unrolled(self) -> tuple[Any, ...]:
         return unrolled(_in_one_loop(self.shape, self.item))
 

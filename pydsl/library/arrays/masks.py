@@ -73,7 +73,7 @@ def nonzero(a: Any) -> tuple[ArrayValue, ...]:
     if mask.ndim == 0:
         fail(ValueError, "Calling nonzero on 0d arrays is not allowed")
 
-    # Every place is noted, and a false one is then overwritten, so that no branch is mispredicted.
+    # Branch-free: every index is stored, and one where the mask is false is then overwritten.
     def note(indices: Sequence[Value], rank: Value, *columns: ArrayValue) -> State:
         pairs = zip(columns, indices, strict=True)
         noted = [storage.store(column, [rank], facts.recast(index)) for column, index in pairs]

@@ -100,7 +100,7 @@ def _generic_product(
     order = [*kept, *(label for label in sizes if label not in kept)]
     shape = [sizes[label] for label in order]
     inputs = [spread(array, [order.index(x) for x in labels], shape) for array, labels in factors]
-    # An axis of extent 1 may have been left out of every operand, and then so is its loop.
+    # An axis of extent 1 may have been left out of every operand, in which case it gets no loop.
     used = sorted({*range(len(kept)), *(n for x in inputs for n in x.loops if n is not None)})
     inputs = [
         x._replace(loops=[None if n is None else used.index(n) for n in x.loops]) for x in inputs

@@ -105,7 +105,7 @@ def sort_rows(keys: Any, tags: Any, length: Any, first: Any, last: Any) -> None:
     spare_keys = np.empty(length, np.uint64)
     spare_tags = None if tags is None else np.empty(length, np.intp)
     ends = np.empty(min(2 * length, 1 << _DIGIT_BITS), np.intp)
-    # The runs that wait are disjoint and not short, which bounds their number.
+    # The pending runs are disjoint and have a minimum length, which bounds their number.
     waiting = np.empty((length // _SHORT + 1, 2), np.intp)
     for row in range(0, len(keys), max(length, 1)):
         waiting[0, 0], waiting[0, 1] = row, row + length

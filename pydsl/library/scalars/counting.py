@@ -32,7 +32,7 @@ def lcm(*numbers: Any) -> Number:
         return ints.multiply(integers.floor_divide(x, integers.gcd(x, y)), y)
 
     first, *others = map(integer, numbers)
-    # A zero goes first, lest a multiple overflow before reaching it.
+    # Look for a zero first, since the multiple could overflow before reaching it.
     for other in others:
         first = select(other == 0, 0, first)
     return ints.absolute(functools.reduce(of_two, others, first)).number(python=True)

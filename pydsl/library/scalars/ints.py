@@ -63,7 +63,7 @@ def _checked(function: Callable[[Any, Any], Any], x: Term, y: Term) -> Term:
 def _assuming_no_overflow(op: Op, least: int, greatest: int) -> Term:
     result = Term(pure(op), I64)
     if result.value.owner is not op:
-        # An earlier op of NumPy's, which may wrap, can serve for this one.
+        # The value is shared with an earlier NumPy op, which may wrap, so it gets no bounds.
         return result
     return result.within(*(min(max(end, INT_MIN), INT_MAX) for end in (least, greatest)))
 

@@ -19,7 +19,7 @@ from pydsl.library.ufuncs.terms import BOOL, I64, Term
 
 
 class LoopTypes(NamedTuple):
-    """The types that a ufunc converts its operands to, and those of its results."""
+    """The types that a ufunc loop converts its operands to, and those of its results."""
 
     inputs: tuple[DType, ...]
     outputs: tuple[DType, ...]
