@@ -35,9 +35,22 @@ class Expr:
     """
 
     __slots__ = ("_item", "is_float", "known", "type", "unsigned")
+    _item: Value | float
+    is_float: bool
+    known: Any
+    """The number that this is, if that is known at compile time."""
+    type: Type
+    unsigned: bool
 
     def __init__(self, item: ExprLike | Op, type: Type = index, unsigned: bool = False) -> None:
         """`type` is that of a Python number, except that a bool is no index but an `i1`."""
+        # Most expressions are indices, which need no look at their type.
+        plain: Any = item
+        is_number = type is index and plain.__class__ is int and 0 <= plain < 1 << 63
+        if is_number or (isinstance(item, Value) and item.type is index and item.constant is None):
+            self.type, self.is_float, self.unsigned = index, False, unsigned
+            self._item, self.known = plain, plain if is_number else None
+            return
         if isinstance(item, Expr):
             type, item = item.type, item._item
         elif isinstance(item, Op):
@@ -47,17 +60,16 @@ class Expr:
         elif isinstance(item, bool) and type is index:
             type = i1
         element = element_type(type)
-        self.type: Type = type
-        self.is_float: bool = isinstance(element, FloatType)
-        self.unsigned: bool = unsigned or element is i1
+        self.type = type
+        self.is_float = isinstance(element, FloatType)
+        self.unsigned = unsigned or element is i1
         known: Any = constant_value(item) if isinstance(item, Value) else item
         if known is not None and not self.is_float:
             known = _wrapped(known, width_of(type), not self.unsigned)
         elif not isinstance(item, Value):
             item = self.build(constant(item, type).owner)
-        self.known: Any = known
-        """The number that this is, if that is known at compile time."""
-        self._item: Value | float = item if isinstance(item, Value) else known
+        self.known = known
+        self._item = item if isinstance(item, Value) else known
 
     @property
     def value(self) -> Value:
