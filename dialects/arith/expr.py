@@ -133,7 +133,7 @@ class Expr:
         width = width_of(self.type)
         if self.known is not None and other.known is not None:
             a, b = (_wrapped(each.known, width, op.signed) for each in (self, other))
-            if op.is_defined(a, b, width):
+            if hasattr(op, "compute") and op.is_defined(a, b, width):
                 return self.derive(op.compute(a, b), self.type)
         for left, right in ((self, other), (other, self))[: 2 if op.traits & COMMUTATIVE else 1]:
             number = None if right.known is None else _wrapped(right.known, width, True)

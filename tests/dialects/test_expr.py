@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from dialects import arith, scf
+from dialects import arith, math, scf
 from dialects.arith.expr import Expr
 from dialects.arith.intervals import Interval, transfer
 from dialects.scf.builders import for_range, loop_nest, when
@@ -66,6 +66,10 @@ def test_known_results_build_nothing(block):
 
 def test_an_unsigned_predicate_is_not_decided_by_signed_bounds(block):
     assert Expr(block.arguments[0]).compare("ule", 2**63 - 1).known is None
+
+
+def test_an_op_with_a_folder_of_its_own_is_built(block):
+    assert isinstance(Expr(2, i8).apply(math.IPowI, 3).value.owner, math.IPowI)
 
 
 def test_truth_is_refused(block):
