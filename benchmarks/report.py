@@ -10,7 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import chart
-from summary import duration, markdown, speedup, target_table
+from summary import duration, figure_table, markdown, speedup
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 
@@ -54,7 +54,7 @@ def parts(results):
     tables = {"kernels": kernel_table, "matmul": matmul_table, "threads": thread_table}
     return {
         "machine": ", ".join(f"{name} {value}" for name, value in results["machine"].items()) + ".",
-        "targets": target_table(results),
+        "summary": figure_table(results),
         **{name: table(results[name]) for name, table in tables.items() if name in results},
     }
 

@@ -37,7 +37,8 @@ def typical(work, rows, peers, least):
     ratios = [speedup(row, *peers) for row in rows]
     mean = statistics.geometric_mean(ratios)
     spread = f"{min(ratios):.2f} to {max(ratios):.1f}"
-    return Line(work, f"≥ {least}×", f"{mean:.2f}× ({spread})", mean >= least)
+    figure = f"{mean:.2f}× (median {statistics.median(ratios):.2f}; {spread})"
+    return Line(work, f"≥ {least}×", figure, mean >= least)
 
 
 def worst(work, rows, peers, least):
@@ -86,6 +87,10 @@ def markdown(header, rows):
 def target_table(results):
     rows = [(t.work, t.target, t.figure, "yes" if t.met else "**no**") for t in targets(results)]
     return markdown(("Work", "Target", "Measured", "Met"), rows)
+
+
+def figure_table(results):
+    return markdown(("Work", "Ratio"), [(line.work, line.figure) for line in targets(results)])
 
 
 def row_text(row):

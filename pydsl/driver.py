@@ -28,14 +28,11 @@ from pydsl.backend.target import Code, CpuTarget, Effort, host
 from pydsl.errors import CompileError, InternalError
 from pydsl.frontend.program import Program
 from pydsl.frontend.translation import EntryPoint, translate, translate_all
-from pydsl.language.options import Options
+from pydsl.language.options import Options, Settings
 from pydsl.language.types import Type
 from pydsl.passes.stages import Observer, Stage
 from pydsl.pipeline import Pipeline, tidy
 from pydsl.runtime.locking import compiling
-
-if TYPE_CHECKING:
-    from pydsl.language.options import Settings
 
 
 LLVM_OPTIMIZER = "llvm-O2"
@@ -84,16 +81,19 @@ def lower(
     return Unit(to_llvm_ir(module, debug=debug), effort, needed)
 
 
+def build_routine(family: str, name: str) -> Module:
+    """Define a routine that some module declares."""
+    from dialects.transforms.gemm import config, routine
+
+    if family != config.FAMILY:
+        raise IRError(f"@{name} is declared as a routine of the unknown family '{family}'")
+    return routine.build_routine(name)
+
+
 def lower_routine(
     family: str, name: str, target: CpuTarget | None = None, observer: Observer | None = None
 ) -> Unit:
-    """Define a routine that some module declares. It goes through the same pipeline as a kernel."""
-    from dialects.transforms.gemm.config import FAMILY
-    from dialects.transforms.gemm.routine import build_routine
-
-    if family != FAMILY:
-        raise IRError(f"@{name} is declared as a routine of the unknown family '{family}'")
-    return lower(lambda: build_routine(name), Pipeline(target=target), observer=observer)
+    return lower(lambda: build_routine(family, name), Pipeline(target=target), observer=observer)
 
 
 def written_arrays(module: Module, function: func.Func) -> list[bool]:

@@ -8,8 +8,9 @@ import pytest
 
 import pydsl
 from support import ROOT
+import runpy
 
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 
 
 @pytest.mark.parametrize(
@@ -44,3 +45,8 @@ def test_every_public_name_is_listed():
     for name in pydsl.__all__:
         assert f"`{name}`" in PAGES[ROOT / "docs/api.md"]
         assert getattr(pydsl, name) is not None
+
+
+def test_the_tour_is_current():
+    generator = runpy.run_path(str(ROOT / "docs/generate_tour.py"))
+    assert PAGES[generator["PAGE"]] == generator["page"](), "run `python docs/generate_tour.py`"

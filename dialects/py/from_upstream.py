@@ -29,6 +29,7 @@ from ir.core import Op, Value
 from ir.passes import manager
 from ir.passes.manager import PassFunction
 from ir.types import MemRefType, ShapedType, i64, index
+import functools
 
 CHECKED = "pydsl.checked"
 """Stands for a check before its op: of overflow, of a new array's size, or of each index. On a
@@ -77,6 +78,7 @@ def register_pass(name: str) -> Callable[[PassFunction], PassFunction]:
             if is_foreign:
                 to_upstream(module)
 
+        functools.update_wrapper(run, function)
         run.__kwdefaults__ = function.__kwdefaults__
         manager.register_pass(name)(run)
         return function

@@ -25,9 +25,9 @@ RESULTS = {
 
 def test_targets():
     assert [(line.figure, line.met) for line in summary.targets(RESULTS)] == [
-        ("2.00× (2.00 to 2.0)", False),
-        ("4.00× (2.00 to 8.0)", False),
-        ("0.50× (0.50 to 0.5)", False),
+        ("2.00× (median 2.00; 2.00 to 2.0)", False),
+        ("4.00× (median 5.00; 2.00 to 8.0)", False),
+        ("0.50× (median 0.50; 0.50 to 0.5)", False),
         ("0.50× (saxpy, small)", False),
         ("0.50× (saxpy, small)", False),
         ("1.50× (matmul f32, 64)", True),

@@ -9,7 +9,7 @@ import pytest
 import dialects  # noqa: F401
 import ir
 import pydsl
-from dialects.py import routines
+from pydsl import driver
 from support.commands import pydsl_command, require_tool
 from support.upstream import UPSTREAM_LOWERING, mlir_opt, upstream
 
@@ -142,7 +142,7 @@ def test_a_routine_is_built_once(monkeypatch):
           return %y : f64
         }}""")
 
-    monkeypatch.setattr(routines, "build", build)
+    monkeypatch.setattr(driver, "build_routine", build)
     text = """
     func.func private @twice(f64) -> f64 attributes {pydsl.routine = "tests"}
     func.func @f(%x: f64) -> f64 {
