@@ -97,7 +97,9 @@ def main():
         for benchmark in BENCHMARKS.values():
             if not options.kernels or {benchmark.name, benchmark.kind} & set(options.kernels):
                 found = ratios(trees, benchmark)
-                print(f"{benchmark.name:22}", *(f"{k} {v:.2f} " for k, v in found.items()), flush=True)
+                print(
+                    f"{benchmark.name:22}", *(f"{k} {v:.2f} " for k, v in found.items()), flush=True
+                )
                 for measure, ratio in found.items():
                     groups[benchmark.kind if " " not in measure else measure].append(ratio)
     for group, each in groups.items():

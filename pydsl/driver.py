@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dialects import func
 from dialects.analysis.aliasing import Aliases
@@ -33,7 +33,6 @@ from pydsl.language.types import Type
 from pydsl.passes.stages import Observer, Stage
 from pydsl.pipeline import Pipeline, tidy
 from pydsl.runtime.locking import compiling
-
 
 LLVM_OPTIMIZER = "llvm-O2"
 """What `Pipeline.without` calls LLVM's own optimisations, as if they were a last stage."""

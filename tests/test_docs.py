@@ -1,6 +1,7 @@
 """The manual's code runs, its links lead somewhere, and it lists every public name."""
 
 import re
+import runpy
 import subprocess
 import sys
 
@@ -8,7 +9,6 @@ import pytest
 
 import pydsl
 from support import ROOT
-import runpy
 
 PAGES = {path: path.read_text("utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 

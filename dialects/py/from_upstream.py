@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -29,7 +30,6 @@ from ir.core import Op, Value
 from ir.passes import manager
 from ir.passes.manager import PassFunction
 from ir.types import MemRefType, ShapedType, i64, index
-import functools
 
 CHECKED = "pydsl.checked"
 """Stands for a check before its op: of overflow, of a new array's size, or of each index. On a

@@ -1,6 +1,7 @@
 """The table of modules that load by name, which the import contracts cannot see."""
 
 import importlib
+import importlib.metadata
 import re
 import tomllib
 
@@ -11,9 +12,10 @@ import pydsl
 from ir.passes.manager import lookup_pass
 from pydsl import cli, lazy, passes  # noqa: F401 (it declares the passes)
 from support import ROOT
-import importlib.metadata
 
-CONTRACTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+CONTRACTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
+    "contracts"
+]
 (LAYERS,) = [c["layers"] for c in CONTRACTS if c.get("containers") == ["pydsl"]]
 
 
@@ -40,7 +42,9 @@ def test_a_former_module_can_be_imported(name):
 
 
 def test_no_other_module_of_ours_is_loaded_by_name():
-    files = [path for package in ("ir", "dialects", "pydsl") for path in ROOT.glob(f"{package}/**/*.py")]
+    files = [
+        path for package in ("ir", "dialects", "pydsl") for path in ROOT.glob(f"{package}/**/*.py")
+    ]
     loaders = [path for path in files if re.search(r"import_module\(", path.read_text("utf-8"))]
     assert {path.relative_to(ROOT).as_posix() for path in loaders} == {
         "pydsl/lazy.py",
