@@ -7,7 +7,6 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from types import FunctionType
-from typing import Any
 
 from dialects import func
 from dialects.analysis.aliasing import Aliases
@@ -18,7 +17,6 @@ from dialects.py.attributes import DISJOINT, OPTIMIZED
 from ir import IRError
 from ir.attributes import UNIT
 from ir.builtin import Module
-from ir.location import FileLocation
 from ir.support.collector import collector_paused
 from ir.support.deep import TooDeepError
 from ir.symbols import symbols_of
@@ -27,6 +25,7 @@ from pydsl import library  # noqa: F401 (the library registers its rules)
 from pydsl.backend.target import Code, CpuTarget, Effort, host
 from pydsl.errors import CompileError, InternalError
 from pydsl.frontend.program import Program
+from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import EntryPoint, translate, translate_all
 from pydsl.language.options import Options, Settings
 from pydsl.language.types import Type
@@ -100,10 +99,6 @@ def written_arrays(module: Module, function: func.Func) -> list[bool]:
     written = Aliases(module).written_arguments(function)
     arrays = [value for value in function.arguments if isinstance(value.type, ContainerType)]
     return [value.index in written for value in arrays]
-
-
-def definition_of(function: Any) -> FileLocation:
-    return FileLocation(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
 
 
 def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:

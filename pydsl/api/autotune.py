@@ -5,11 +5,9 @@ from __future__ import annotations
 import ast
 import contextlib
 import copy
-import dataclasses
 import functools
 import itertools
 import json
-import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -46,39 +44,31 @@ def autotune(
     winner is saved, so that the same search on the same processor is not made again, and is the
     new kernel's `.tuned`.
     """
-    plain = kernel if isinstance(kernel, Kernel) else compile(kernel)
+    plain: Kernel[..., Any] = kernel if isinstance(kernel, Kernel) else compile(kernel)
     choices = [dict(zip(space, row, strict=True)) for row in itertools.product(*space.values())]
     candidates = {steps_of(functools.partial(schedule, **choice)): choice for choice in choices}
     if not candidates:
         raise ValueError("the space has no candidates: give each parameter at least one value")
-
-    def scheduled(steps: str, is_kept: bool = False) -> Kernel[..., Any]:
-        keeps = is_kept and plain._settings.cache
-        settings = dataclasses.replace(plain._settings, schedule=steps, cache=keeps)
-        return Kernel(plain.py_func, settings)
-
     path = _path(plain, args, sorted(candidates))
-    winner = _load(path)
-    if winner not in candidates:
-        winner = _search(scheduled, list(candidates), args, progress)
-        _save(path, {"format": FORMAT, "kernel": plain.__name__, "steps": winner})
-    assert winner is not None
-    tuned = scheduled(winner, is_kept=True)
+    winner = _load(path) if path else None
+    if winner is None or winner not in candidates:
+        winner = _search(plain, list(candidates), args, progress)
+        if path:
+            result = {"format": FORMAT, "kernel": plain.__name__, "steps": winner}
+            cache.write_file(str(path), json.dumps(result).encode())
+    tuned = plain._with_settings(schedule=winner)
     tuned.tuned = candidates[winner]  # type: ignore[attr-defined]
     return tuned
 
 
 def _search(
-    scheduled: Callable[[str], Kernel[..., Any]],
-    candidates: list[str],
-    args: Sequence[Any],
-    progress: bool,
+    kernel: Kernel[..., Any], candidates: list[str], args: Sequence[Any], progress: bool
 ) -> str:
-    expected = _observe(scheduled(""), args)
+    expected = _observe(kernel._with_settings(schedule="", cache=False), args)
     seconds: dict[str, float] = {}
     refusals = []
     for steps in _with_bar(candidates, seconds) if progress else candidates:
-        candidate = scheduled(steps)
+        candidate = kernel._with_settings(schedule=steps, cache=False)
         try:
             observed = _observe(candidate, args)
         except CompileError as refusal:
@@ -135,33 +125,20 @@ def _path(kernel: Kernel[..., Any], args: Sequence[Any], candidates: list[str]) 
     """The name leaves out pydsl's version, so that a result outlives an upgrade."""
     if not (kernel._settings.cache and cache.is_enabled()):
         return None
-    sizes = [
-        [arg.dtype.name, arg.shape, arg.strides] if isinstance(arg, np.ndarray) else _size(arg)
-        for arg in args
-    ]
     threads = kernel._settings.threads or pool.shared().threads
-    source = ast.unparse(source_of(kernel._versions.function).node)
-    key = cache.digest(source, sizes, candidates, host().cpu, threads)
+    source = ast.unparse(source_of(kernel._function).node)
+    key = cache.digest(source, list(map(_size, args)), candidates, host().cpu, threads)
     return Path(cache.tuning_folder(), f"{key}.json")
 
 
 def _size(argument: object) -> object:
+    if isinstance(argument, np.ndarray):
+        return [argument.dtype.name, argument.shape, argument.strides]
     return argument if isinstance(argument, int) else type(argument).__name__
 
 
-def _load(path: Path | None) -> str | None:
+def _load(path: Path) -> str | None:
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        if path is not None and (saved := json.loads(path.read_bytes()))["format"] == FORMAT:
+        if (saved := json.loads(path.read_bytes()))["format"] == FORMAT:
             return str(saved["steps"])
     return None
-
-
-def _save(path: Path | None, result: dict[str, object]) -> None:
-    if path is None:
-        return
-    draft = path.with_suffix(f".{os.urandom(6).hex()}")
-    with contextlib.suppress(OSError):
-        for folder in (path.parent.parent, path.parent):
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-        draft.write_text(json.dumps(result), encoding="utf-8")
-        draft.replace(path)

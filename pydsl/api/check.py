@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,8 +19,7 @@ OPTIONAL = (*(stage.name for stage in STAGES if stage.optional), LLVM_OPTIMIZER)
 
 def without(kernel: Dispatcher, stages: Iterable[str]) -> Dispatcher:
     """The same kernel, compiled without some optional stages."""
-    settings = dataclasses.replace(kernel._settings, without=tuple(stages), cache=False)
-    return type(kernel)(kernel.py_func, settings)
+    return kernel._with_settings(without=tuple(stages), cache=False)
 
 
 def first_stage_to_blame(
@@ -81,7 +79,7 @@ def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
 
 def _writable_arrays_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> list[NDArray]:
     """The globals and attributes that the kernel may write. They cannot be passed as copies."""
-    version, values = kernel._versions.find(types)
+    version, values = kernel._find(types)
     arrays = [values[place] for place, _ in version.manifest.global_arrays]
     written = version.manifest.written[len(version.manifest.written) - len(arrays) :]
     return [a for a, flag in zip(arrays, written, strict=True) if flag and a.flags.writeable]

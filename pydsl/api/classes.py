@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
-from pydsl.dispatch.dispatcher import Dispatcher
+from pydsl.dispatch.dispatcher import Dispatcher, HiddenFrames
 from pydsl.language.annotations import CONST, declared_types
 
 
@@ -40,10 +40,8 @@ def _module_text(kernels: dict[str, Dispatcher], /, **examples: Sequence[Any]) -
     ]
     if not chosen:
         raise TypeError(f"annotate the functions, or give examples: mlir({min(kernels)}=(...))")
-    with chosen[0][0]._as_caller_sees_it():
-        entries = [
-            (k._versions.function, k._bind(a, {}, True).types, k._options) for k, a in chosen
-        ]
+    with HiddenFrames():
+        entries = [(k._function, k._bind(a, {}, True).types, k._options) for k, a in chosen]
         return f"{tidied_together(entries)}\n"
 
 

@@ -20,7 +20,6 @@ Allocator = Callable[[int, int], NDArray]
 
 _CACHE_LINE = 64
 _FILLER = 0xA5
-_NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 def aligned_alike(size: int, address: int) -> NDArray:
@@ -159,9 +158,10 @@ class Comparison:
         if not _is_same_kind(got, want):
             yield f"{what} is {_kind(got)}, where Python has {_kind(want)}"
         elif isinstance(want, list) or typeof.field_names(want) is not None:
-            for number, pair in enumerate(zip(_items(got), _items(want), strict=True)):
+            pairs = zip(typeof.items_of(got), typeof.items_of(want), strict=True)
+            for number, pair in enumerate(pairs):
                 yield from self.between(f"item {number} of {what}", *pair)
-        elif isinstance(want, (np.ndarray, *_NUMBERS)):
+        elif isinstance(want, (np.ndarray, *typeof.NUMBERS)):
             ours, theirs = np.asarray(got), np.asarray(want)
             with np.errstate(all="ignore"):
                 is_wrong = ~self.agree(ours, theirs)
@@ -183,17 +183,13 @@ class Comparison:
 
 
 def _is_same_kind(got: Any, want: Any) -> bool:
-    if isinstance(got, _NUMBERS) and isinstance(want, _NUMBERS):
+    if isinstance(got, typeof.NUMBERS) and isinstance(want, typeof.NUMBERS):
         return bool(np.result_type(got, want) == np.result_type(got))
     return _kind(got) == _kind(want)
 
 
 def _largest(array: NDArray) -> float:
     return float(np.abs(array[np.isfinite(array)]).max(initial=0))
-
-
-def _items(value: Any) -> Sequence[Any]:
-    return value if isinstance(value, list) else typeof.items_of(value)
 
 
 def _kind(value: Any) -> str:

@@ -16,9 +16,9 @@ from ir.attributes import UNIT, Attribute
 from ir.builtin import Module
 from pydsl import driver
 from pydsl.backend.engine import Loaded
-from pydsl.dispatch import linker, loading
-from pydsl.dispatch.binding import Binder, Passed
-from pydsl.dispatch.plans import Callee, PlanTable, PlanWriter, dispatcher
+from pydsl.dispatch import linker
+from pydsl.dispatch.binding import Binder
+from pydsl.dispatch.plans import Callee, Check, PlanTable, PlanWriter, dispatcher
 from pydsl.dispatch.vectorcall import Forwarder, with_vectorcall
 from pydsl.language import typeof
 from pydsl.language.types import SCALAR_NAMES, ArrayType, Bundle, Constant, Scalar, Type
@@ -92,7 +92,7 @@ class _Program:
                 pipeline = Pipeline(threaded=self.threads != 1)
                 code = driver.lower(lambda: self._copy(overlapping), pipeline).code()
                 symbols = [_symbol(f) for f in self.functions if _can_call(f)]
-                self._loaded[overlapping] = loading.load(code, symbols)
+                self._loaded[overlapping] = linker.load(code, symbols)
             return self._loaded[overlapping]
 
     def _copy(self, overlapping: bool) -> Module:
@@ -155,18 +155,21 @@ class JitFunction(Forwarder):
 
     def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         function, program = self._function, self._program
+        signature = function.function_type
         try:
-            takes = python_types(function.function_type.inputs, function.arg_attrs)
-            gives = python_types(function.function_type.results, function.res_attrs)
+            takes = python_types(signature.inputs, function.arg_attrs)
+            gives = python_types(signature.results, function.res_attrs)
         except TypeError as error:
             raise TypeError(f"{self.__name__}() cannot be called from Python: {error}") from None
         declared = {f"arg{position}": type for position, type in enumerate(takes)}
         parameters = [inspect.Parameter(n, inspect.Parameter.POSITIONAL_ONLY) for n in declared]
-        bound = Binder(self.__name__, inspect.Signature(parameters), declared).bind(args, kwargs)
+        bound = Binder(self.__name__, declared).bind(inspect.Signature(parameters), args, kwargs)
         written = program.aliases.written_arguments(function)
         plan = PlanWriter()
-        for position, passed in enumerate(bound.arguments):
-            self._write_argument(plan, position, passed, position in written)
+        for position, (_, value, found) in enumerate(bound.arguments):
+            subject = f"{self.__name__}(): `arg{position}`"
+            check = _checker(subject, signature.inputs[position], found, position in written)
+            plan.argument(position, value, found, check)
         result: Type = gives[0] if len(gives) == 1 else Bundle(tuple(gives))
         callee = Callee(
             lambda overlapping: program.load(overlapping).addresses[_symbol(function)],
@@ -180,24 +183,15 @@ class JitFunction(Forwarder):
             self._plans.add(bound.form(), ready)
         return dispatcher([ready])(*args)
 
-    def _write_argument(
-        self, plan: PlanWriter, position: int, passed: Passed, written: bool
-    ) -> None:
-        _, value, found = passed
-        wanted = self._function.function_type.inputs[position]
-        subject = f"{self.__name__}(): `arg{position}`"
-        if isinstance(found, Constant):
-            raise TypeError(f"{subject} must be {wanted}, not None")
-        if isinstance(wanted, mlir.MemRefType) and isinstance(found, ArrayType):
-            if written and not found.writable:
-                raise ValueError(f"{subject} is read-only, but the function writes to it")
-            plan.argument(position, value, found, _layout_check(subject, wanted, found))
-        else:
-            plan.argument(position, value, found)
 
-
-def _layout_check(subject: str, wanted: mlir.MemRefType, found: ArrayType) -> Any:
-    """What checks the strides of each argument, unless its type fixes them."""
+def _checker(subject: str, wanted: mlir.Type, found: Type, written: bool) -> Check:
+    """Refuse an argument's type, or give what checks its strides where the type does not tell."""
+    if isinstance(found, Constant):
+        raise TypeError(f"{subject} must be {wanted}, not None")
+    if not (isinstance(wanted, mlir.MemRefType) and isinstance(found, ArrayType)):
+        return None
+    if written and not found.writable:
+        raise ValueError(f"{subject} is read-only, but the function writes to it")
     if wanted.layout is None:
         if found.layout != "C":
             raise TypeError(f"{subject} must be C-contiguous; pass `np.ascontiguousarray(...)`")

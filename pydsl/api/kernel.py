@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, Ty
 
 from pydsl.api.classes import as_module
 from pydsl.api.specialization import Specialization
-from pydsl.dispatch.dispatcher import Dispatcher
+from pydsl.dispatch.dispatcher import Dispatcher, HiddenFrames
 from pydsl.dispatch.vectorcall import with_vectorcall
 from pydsl.language.kernels import plain_function
 from pydsl.language.options import Options, Settings
@@ -62,13 +62,13 @@ class Kernel(Dispatcher, Generic[P, R]):
         """
         from pydsl.driver import Compilation
 
-        with self._as_caller_sees_it():
+        with HiddenFrames():
             types = self._bind(args, kwargs, examples=True).types
-            return f"{Compilation(self._versions.function, types, self._settings).tidied()}\n"
+            return f"{Compilation(self._function, types, self._settings).tidied()}\n"
 
     def specialize(self, *args: Any, **kwargs: Any) -> Specialization:
         """Compile the version for arguments like those of `mlir`, and give it."""
-        with self._as_caller_sees_it():
+        with HiddenFrames():
             return Specialization(self, self._bind(args, kwargs, examples=True).types)
 
     def check(self, /, *args: P.args, **kwargs: P.kwargs) -> None:
@@ -78,7 +78,7 @@ class Kernel(Dispatcher, Generic[P, R]):
         """
         from pydsl.api.check import check
 
-        with self._as_caller_sees_it():
+        with HiddenFrames():
             check(self, args, kwargs)
 
 
@@ -110,14 +110,9 @@ def compile(
     `schedule` is a function that is given a `Schedule`, and calls its steps.
     """
     count = None if threads is None else pool.checked_count(threads)
-    settings = Settings(
-        Options(bool(checks), bool(fastmath)), count, bool(cache), steps_of(schedule)
-    )
-    return (
-        functools.partial(_decorate, settings)
-        if function is None
-        else _decorate(settings, function)
-    )
+    options, steps = Options(bool(checks), bool(fastmath)), steps_of(schedule)
+    decorate = functools.partial(_decorate, Settings(options, count, bool(cache), steps))
+    return decorate if function is None else decorate(function)
 
 
 def _decorate(settings: Settings, function: Any) -> Any:

@@ -73,11 +73,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return reduced
         make, arguments, state, _, _, fill = reduced
         if isinstance(thing, FunctionType):
-            made = (
-                _make_function,
-                (thing.__code__.co_filename, self._text_of(thing), make, *arguments),
-            )
-            return *made, (fill, state, _annotations(thing)), None, None, _fill_function
+            source = thing.__code__.co_filename, self._text_of(thing)
+            state = fill, state, _annotations(thing)
+            return _make_function, (*source, make, *arguments), state, None, None, _fill_function
         name = importable_name(thing)
         origin = name and (_program(), name, cloudpickle._get_or_create_tracker_id(thing))
         return _make_class, (origin, make, *arguments), (fill, state), None, None, _fill_class

@@ -23,9 +23,8 @@ class Specialization:
     def __init__(self, kernel: Dispatcher, types: tuple[Type, ...]) -> None:
         self._kernel = kernel
         self._types = types
-        version, _ = kernel._versions.find(types)
+        version, _ = kernel._find(types)
         version.address(overlapping=False)
-        self._request = version.request
         self._source = version.request.translate()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

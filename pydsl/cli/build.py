@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     kernel = targets.load_kernel(args.function)
     name = args.name or args.function.rpartition(":")[2]
     types = targets.bind_types(kernel, args.args)
-    exported = linking.export(name, kernel._versions.function, types, kernel._settings, target)
+    exported = linking.export(name, kernel._function, types, kernel._settings, target)
     folder, stem = os.path.split(args.output or "")
     stem = stem.removesuffix(".o") or name
     Path(folder).mkdir(parents=True, exist_ok=True)

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _text(args: argparse.Namespace) -> str:
     if args.stage == "ast":
-        return source_of(targets.load_kernel(args.function)._versions.function).syntax_tree()
+        return source_of(targets.load_kernel(args.function)._function).syntax_tree()
     source = targets.load_source(args)
     if args.stage is None:
         return str(source.tidied())

@@ -35,7 +35,7 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
 def load_source(args: argparse.Namespace) -> Compilation:
     """The function that `add_target_arguments` asked for, translated for its `--args`."""
     kernel = load_kernel(args.function)
-    return Compilation(kernel._versions.function, bind_types(kernel, args.args), kernel._settings)
+    return Compilation(kernel._function, bind_types(kernel, args.args), kernel._settings)
 
 
 def bind_types(kernel: Kernel[..., Any], text: str) -> tuple[Type, ...]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from inspect import Parameter, Signature
 from typing import Any, NamedTuple
 
 from pydsl import datatypes  # noqa: F401 (they register themselves)
-from pydsl.dispatch.plans import PlanWriter
 from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.annotations import CONST, Declared, meaning
@@ -30,13 +29,6 @@ class Binding(NamedTuple):
     positional: int
     keywords: tuple[str, ...]
 
-    def write(self, plan: PlanWriter) -> None:
-        for position, value, type in self.arguments:
-            if position is None:
-                plan.given(value, type)
-            else:
-                plan.argument(position, value, type)
-
     def form(self) -> Hashable:
         """Equal for two calls that the same plan would serve."""
         classes = tuple([_classes(passed.value, passed.type) for passed in self.arguments])
@@ -50,57 +42,47 @@ def _classes(value: Any, described: Type) -> object:
     return type(value), flags
 
 
-class _Slot(NamedTuple):
-    position: int
-
-
 class Binder:
-    """Binds calls to one signature."""
+    """Binds one call. With `examples`, an argument may be a type, or be left out if annotated."""
 
-    def __init__(
-        self, name: str, signature: inspect.Signature, declared: Mapping[str, Declared]
-    ) -> None:
+    def __init__(self, name: str, declared: Mapping[str, Declared], examples: bool = False) -> None:
         self.name = name
-        self.signature = signature
         self.declared = declared
+        self.examples = examples
+        self.extents: dict[str, tuple[int, str]] = {}
 
-    def bind(
-        self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
-    ) -> Binding:
-        """With `examples`, an argument may be a type, or be left out if its annotation is one."""
+    def bind(self, signature: Signature, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Binding:
         values = [*args, *kwargs.values()]
-        slots = [_Slot(position) for position in range(len(values))]
-        bind = self.signature.bind_partial if examples else self.signature.bind
+        bind = signature.bind_partial if self.examples else signature.bind
         try:
-            bound = bind(*slots[: len(args)], **dict(zip(kwargs, slots[len(args) :], strict=True)))
+            keywords = {key: position for position, key in enumerate(kwargs, len(args))}
+            positions = bind(*range(len(args)), **keywords).arguments
         except TypeError as error:
             raise TypeError(f"{self.name}() {error}") from None
-        extents: dict[str, tuple[int, str]] = {}
 
-        def typed(name: str, slots: Iterator[_Slot]) -> list[Passed]:
-            found = [(position, values[position]) for (position,) in slots]
-            return [Passed(i, v, self._type_of(name, v, extents, examples)) for i, v in found]
+        def typed(name: str, *chosen: int) -> list[Passed]:
+            return [Passed(i, values[i], self._argument_type(name, values[i])) for i in chosen]
 
         types: list[Type] = []
         arguments: list[Passed] = []
-        for name, parameter in self.signature.parameters.items():
-            given = bound.arguments.get(name)
+        for name, parameter in signature.parameters.items():
+            given = positions.get(name)
             if parameter.kind is parameter.VAR_POSITIONAL:
-                passed = typed(name, iter(given or ()))
+                passed = typed(name, *given or ())
                 types.append(Bundle(tuple(item.type for item in passed)))
             elif parameter.kind is parameter.VAR_KEYWORD:
-                passed = typed(name, iter((given or {}).values()))
+                passed = typed(name, *(given or {}).values())
                 types.append(Bundle(tuple(item.type for item in passed), dict, tuple(given or ())))
             else:
-                passed = typed(name, iter([given])) if given else [self._absent(parameter, extents)]
+                passed = [self._absent(parameter)] if given is None else typed(name, given)
                 types.append(passed[0].type)
             arguments += passed
         return Binding(tuple(types), arguments, len(args), tuple(kwargs))
 
-    def _absent(self, parameter: inspect.Parameter, extents: dict[str, tuple[int, str]]) -> Passed:
+    def _absent(self, parameter: Parameter) -> Passed:
         name, value = parameter.name, parameter.default
         if value is not parameter.empty:
-            return Passed(None, value, self._type_of(name, value, extents, False))
+            return Passed(None, value, self._value_type(name, value))
         declared = self.declared.get(name)
         if not isinstance(declared, Scalar | ArrayType):
             raise TypeError(
@@ -109,17 +91,17 @@ class Binder:
             )
         return Passed(None, None, declared)
 
-    def _type_of(
-        self, name: str, value: Any, extents: dict[str, tuple[int, str]], examples: bool
-    ) -> Type:
+    def _argument_type(self, name: str, value: Any) -> Type:
         declared = self.declared.get(name)
-        if examples and declared is not CONST and (named := _named_type(value)) is not None:
-            is_converted = isinstance(declared, Scalar) and isinstance(named, Scalar)
-            return declared if is_converted and isinstance(declared, Scalar) else named
+        if not self.examples or declared is CONST or (named := _named_type(value)) is None:
+            return self._value_type(name, value)
+        return declared if isinstance(declared, Scalar) and isinstance(named, Scalar) else named
+
+    def _value_type(self, name: str, value: Any) -> Type:
         try:
-            if declared is None:
+            if name not in self.declared:
                 return typeof.type_of(value)
-            return typeof.conform(name, value, declared, extents)
+            return typeof.conform(name, value, self.declared[name], self.extents)
         except CompileError as error:
             error.message = f"argument `{name}`: {error.message}"
             error.args = (error.message,)
@@ -133,11 +115,7 @@ def _named_type(example: Any) -> Type | None:
     """The type that an example names, if it is a type and not a value."""
     if isinstance(example, Type):
         return example
-    if type(example) is tuple:
-        named = [_named_type(item) for item in example]
-        if any(named):
-            return Bundle(
-                tuple(n or typeof.type_of(v) for n, v in zip(named, example, strict=True))
-            )
+    if type(example) is tuple and any(named := [_named_type(item) for item in example]):
+        return Bundle(tuple(n or typeof.type_of(v) for n, v in zip(named, example, strict=True)))
     found = meaning(example)
     return found if isinstance(found, Scalar) else None

@@ -111,11 +111,8 @@ def _seal(path: str, content: bytes) -> bytes:
 
 def names(key: str) -> list[str]:
     """The names of the entries under a key."""
-    try:
-        files = os.listdir(_folder(key)) if is_enabled() else []
-    except OSError:
-        return []
-    return [file.removesuffix(SUFFIX) for file in files if file.endswith(SUFFIX)]
+    files = _scan(_folder(key)) if is_enabled() else []
+    return [file.name.removesuffix(SUFFIX) for file in files if file.name.endswith(SUFFIX)]
 
 
 def read(key: str, name: str) -> Cached | None:
@@ -144,23 +141,28 @@ def read_file(path: str) -> Cached | None:
 def write(key: str, name: str, entry: Cached) -> None:
     if not is_enabled():
         return
-    folder = _folder(key)
-    path = os.path.join(folder, name + SUFFIX)
-    draft = f"{path}.{os.urandom(6).hex()}"
+    path = os.path.join(_folder(key), name + SUFFIX)
     content = json.dumps(entry.record).encode() + b"\n" + entry.image
     seal = _seal(path, content)
+    # Listing a full cache is slow, so a random few of the writes do it, and all the large ones.
+    trims = seal[0] % _WRITES_PER_TRIM == 0 or len(content) * _WRITES_PER_TRIM**2 > limit()
+    if write_file(path, seal + content) and trims:
+        trim(limit())
+
+
+def write_file(path: str, data: bytes) -> bool:
+    """Replace a file in one of the cache's folders atomically, and say whether that worked."""
+    draft = f"{path}.{os.urandom(6).hex()}"
     try:
         os.makedirs(directory(), 0o700, exist_ok=True)
-        os.makedirs(folder, 0o700, exist_ok=True)
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(seal + content)
+            file.write(data)
         os.replace(draft, path)
     except OSError:
         remove(draft)
-        return
-    # Listing a full cache is slow, so a random few of the writes do it, and all the large ones.
-    if seal[0] % _WRITES_PER_TRIM == 0 or len(content) * _WRITES_PER_TRIM**2 > limit():
-        trim(limit())
+        return False
+    return True
 
 
 def remember(key: str, build: Callable[[], bytes]) -> bytes:
@@ -196,9 +198,8 @@ def tuning_results() -> list[str]:
 
 def trim(size: int) -> None:
     """Remove the least recently used files until at most `size` bytes remain."""
-    files = sorted(contents(), reverse=True)
     total = 0
-    for file in files:
+    for file in sorted(contents(), reverse=True):
         total += file.size
         if total > size or not size:
             remove(file.path)

@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
-import contextlib
+import dataclasses
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
-from typing import Any
+from typing import Any, Self
 
 from pydsl.dispatch.binding import Binder, Binding
 from pydsl.dispatch.plans import PlanTable, dispatcher
+from pydsl.dispatch.reads import roots_of
 from pydsl.dispatch.vectorcall import Forwarder
-from pydsl.dispatch.versions import Versions
+from pydsl.dispatch.versions import Request, Version
 from pydsl.errors import CompileError
 from pydsl.language.annotations import declared_types
 from pydsl.language.kernels import KernelBase
 from pydsl.language.options import Settings
+from pydsl.language.types import Type
 from pydsl.runtime.locking import compiling
+
+MAX_VERSIONS = 256
+"""For one function. Beyond this, the version that was used longest ago is dropped."""
+
+
+class HiddenFrames:
+    """Drops the compiler's frames from the traceback of a `CompileError` that leaves the block."""
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, cls: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, CompileError) and os.environ.get("PYDSL_VERIFY") != "1":
+            error.__traceback__ = error.__cause__ = error.__context__ = None
 
 
 class Dispatcher(Forwarder, KernelBase):
@@ -28,51 +43,52 @@ class Dispatcher(Forwarder, KernelBase):
     def __init__(self, function: Callable[..., Any], settings: Settings) -> None:
         assert isinstance(function, FunctionType)
         functools.update_wrapper(self, function)
-        self.py_func = function
+        self.py_func = self._function = function
         self._settings = settings
         self._options = settings.options
-        self._versions = Versions(function, settings)
+        self._versions: list[Version] = []
+        """The most recently used first."""
         self._plans: PlanTable | None = None
         self._forward_to(function if os.environ.get("PYDSL_DISABLE") == "1" else self._call_slowly)
+
+    def _with_settings(self, **changes: Any) -> Self:
+        return type(self)(self.py_func, dataclasses.replace(self._settings, **changes))
 
     def _bind(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], examples: bool = False
     ) -> Binding:
         function = self.py_func
-        signature = inspect.signature(function, follow_wrapped=False)
         try:
-            binder = Binder(self.__name__, signature, declared_types(function))
-            return binder.bind(args, kwargs, examples)
+            binder = Binder(self.__name__, declared_types(function), examples)
+            return binder.bind(inspect.signature(function, follow_wrapped=False), args, kwargs)
         except CompileError as error:
-            from pydsl.driver import definition_of
+            from pydsl.frontend.source import definition_of
 
             error.location = error.location or definition_of(function)
             raise
 
-    @contextlib.contextmanager
-    def _as_caller_sees_it(self) -> Iterator[None]:
-        try:
-            yield
-        except CompileError as error:
-            if os.environ.get("PYDSL_VERIFY") != "1":
-                error.__traceback__ = error.__context__ = None
-            raise
+    def _find(self, types: tuple[Type, ...]) -> tuple[Version, list[Any]]:
+        """The version for these types and for the present globals, with what its reads find."""
+        with compiling:
+            roots = roots_of(self._function, types)
+            for version in self._versions:
+                if version.request.types == types and (values := version.current_values(roots)):
+                    self._versions.remove(version)
+                    break
+            else:
+                request = Request(self._function, types, self._settings)
+                version, values = request.from_disk() or request.from_source()
+            self._versions = [version, *self._versions[: MAX_VERSIONS - 1]]
+            return version, values
 
     def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         """Serve a call that no plan fits, and leave a plan for the next one like it."""
-        try:
-            return self._prepare(args, kwargs)(*args, **kwargs)
-        except CompileError as error:
-            if os.environ.get("PYDSL_VERIFY") == "1":
-                raise
-            raise error.with_traceback(None) from None
-
-    def _prepare(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Callable[..., Any]:
-        bound = self._bind(args, kwargs)
-        with compiling:
-            version, values = self._versions.find(bound.types)
-            if self._plans is None:
-                self._plans = PlanTable(self._call_slowly)
-                self._forward_to_dispatcher(self._plans.function)
-            self._plans.add(bound.form(), version.plan(bound, values, guarded=True))
-        return dispatcher([version.plan(bound, values, guarded=False)])
+        with HiddenFrames():
+            bound = self._bind(args, kwargs)
+            with compiling:
+                version, values = self._find(bound.types)
+                if self._plans is None:
+                    self._plans = PlanTable(self._call_slowly)
+                    self._forward_to_dispatcher(self._plans.function)
+                self._plans.add(bound.form(), version.plan(bound, values, guarded=True))
+            return dispatcher([version.plan(bound, values, guarded=False)])(*args, **kwargs)

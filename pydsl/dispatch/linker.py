@@ -1,4 +1,4 @@
-"""Loads object code together with the parts of the run-time library that it uses."""
+"""Loads object code with the routines and the parts of the run-time library that it uses."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ import functools
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from pydsl.backend import engine
 from pydsl.backend.engine import Loaded
-from pydsl.backend.target import host
+from pydsl.backend.target import Code, host
 from pydsl.dispatch import cache
 from pydsl.runtime import pool
+from pydsl.runtime.abi import SYMBOL_PREFIX
 from pydsl.runtime.cpython import c_string, leak, python_function
 from pydsl.runtime.library.parts import ALLOCATOR, EXPORTS, part_ir
 from pydsl.runtime.locking import compiling
@@ -37,13 +38,29 @@ _HANDLER_NAME_SIZE = 128
 _HELPER_NAME = rb"__(?:powi[sd]f2|[a-z]*t[if][a-z]*\d?)(?=\0)"
 
 _parts: dict[str, Loaded] = {}
+_routines: dict[str, Loaded] = {}
 
 
-def load(image: bytes, exports: Iterable[str], imports: Mapping[str, int] | None = None) -> Loaded:
-    """Load generated code."""
+def load(code: Code, exports: Iterable[str]) -> Loaded:
+    """Load generated code, compiling the routines that it calls if no cache has them."""
     with compiling:
-        known = {**_library_imports(image), **_compiler_helpers(image), **(imports or {})}
-        return engine.link(image, exports, known)
+        imports = _library_imports(code.image) | _compiler_helpers(code.image)
+        for name, family in code.routines.items():
+            if name not in _routines:
+                _routines[name] = load(_routine_code(family, name), [SYMBOL_PREFIX + name])
+            imports |= _routines[name].addresses
+        return engine.link(code.image, exports, imports)
+
+
+def _routine_code(family: str, name: str) -> Code:
+    key = f"routine {family} {name}"
+    if (entry := cache.read(key, "code")) is not None:
+        return Code(entry.image, entry.record["routines"])
+    from pydsl import driver
+
+    code = driver.lower_routine(family, name).code()
+    cache.write(key, "code", cache.Cached({"name": name, "routines": code.routines}, code.image))
+    return code
 
 
 def address_of(name: str) -> int:
@@ -112,22 +129,16 @@ def is_loaded() -> bool:
 def _load_part(key: str) -> Loaded:
     image = _image(key)
     imports = _library_imports(image, but=key)
-    exports = EXPORTS[key].split()
     if key == "threads":
         imports["pydsl_pool"] = pool.shared()
-    if key != "core":
-        return immortal(engine.link(image, exports, imports))
-    handler, capsule = _new_allocator()
-    imports |= {"pydsl_allocator": id(capsule), **_numpy_functions()}
-    loaded = immortal(engine.link(image, exports, imports))
-    for index, name in enumerate(ALLOCATOR.split(), 1):
-        handler[index] = loaded.addresses[name]
-    return loaded
-
-
-def immortal(loaded: Loaded) -> Loaded:
-    """Keep code for ever: arrays and threads may use it while the interpreter shuts down."""
-    leak(loaded)
+    if key == "core":
+        handler, capsule = _new_allocator()
+        imports |= {"pydsl_allocator": id(capsule), **_numpy_functions()}
+    loaded = engine.link(image, EXPORTS[key].split(), imports)
+    leak(loaded)  # Arrays and threads may use it while the interpreter shuts down.
+    if key == "core":
+        for index, name in enumerate(ALLOCATOR.split(), 1):
+            handler[index] = loaded.addresses[name]
     return loaded
 
 

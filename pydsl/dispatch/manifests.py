@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -29,16 +29,14 @@ class Manifest(NamedTuple):
     """The number by which the code knows each exception class, and its place."""
     written: list[bool]
     """For each array among the arguments, whether the code may write to it."""
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> Manifest:
-        return cls(**{**fields, "reads": [Read(*read) for read in fields["reads"]]})
+    is_portable: bool
+    """Whether another process can use the version, and so whether it goes in the disk cache."""
 
 
 def make_manifest(
-    name: str, program: Program, roots: Sequence[Any], written: Iterable[bool]
-) -> tuple[Manifest, list[Any], bool]:
-    """The manifest, the values that its reads found, and whether another process can use it."""
+    name: str, program: Program, roots: Sequence[Any], written: list[bool]
+) -> tuple[Manifest, list[Any]]:
+    """The manifest, and the values that its reads found."""
     entries = program.captures.entries
     recorder = Recorder(roots, program.captures)
     result = encode(program.result, recorder)
@@ -54,9 +52,9 @@ def make_manifest(
     reads = recorder.reads
     digest, portable = fingerprint(recorder.values, reads)
     manifest = Manifest(
-        name, program.entry, reads, digest, result, global_arrays, exceptions, list(written)
+        name, program.entry, reads, digest, result, global_arrays, exceptions, written, portable
     )
-    return manifest, recorder.values, portable
+    return manifest, recorder.values
 
 
 def encode(thing: Any, recorder: Recorder | None = None) -> Any:

@@ -39,6 +39,7 @@ _STEP_FIELDS = tuple(PlanStep.__annotations__)[1:]
 _COMPARED_BY_VALUE = (int, str, range, MethodType)
 _DICTS_HAVE_VERSIONS = sys.version_info < (3, 14)
 
+Check = Callable[[Any], Any] | None
 Ready = tuple[int, object]
 """A finished plan: its address, and all that must stay alive for it."""
 
@@ -90,16 +91,17 @@ class PlanWriter:
     # Arguments
 
     def argument(
-        self, position: int, value: object, type: Type, check: Callable[[Any], Any] | None = None
+        self, position: int | None, value: object, type: Type, check: Check = None
     ) -> None:
-        """Expect an argument like `value`, which must also get through `check`."""
-        self._step(StepKind.ARGUMENT, count=position)
-        type.unbox(self, value if check is None else self.convert(value, check))
+        """Expect an argument like `value`, which must also get through `check`.
 
-    def given(self, value: object, type: Type) -> None:
-        """Pass this very object: a default, or a global array."""
-        self._step(StepKind.GIVEN, subject=self._keep(value))
-        type.unbox(self, value)
+        Without a position, pass this very object: a default, or a global array.
+        """
+        if position is None:
+            self._step(StepKind.GIVEN, subject=self._keep(value))
+        else:
+            self._step(StepKind.ARGUMENT, count=position)
+        type.unbox(self, value if check is None else self.convert(value, check))
 
     def convert(self, value: object, function: Callable[[Any], Any]) -> Any:
         """Expect an object of this class, and have the next steps read `function` of it."""
@@ -134,7 +136,7 @@ class PlanWriter:
         if not isinstance(value, np.ndarray):
             value = self.convert(value, typeof.array_viewer(value) or np.asarray)
         if expected.tensor and not value.flags.c_contiguous:
-            value = self.convert(value, _contiguous)
+            value = self.convert(value, functools.partial(np.asarray, order="C"))
         found = typeof.array_type_of(value)
         free = ANY_EXTENT if expected.tensor else NOT_ONE
         flags = {"C": C_CONTIGUOUS, "F": F_CONTIGUOUS}.get(found.layout, 0)
@@ -235,10 +237,6 @@ class PlanWriter:
         plan.threads = callee.threads or 0
         plan.load = self._keep(callee.load)
         return int(plan), self._kept
-
-
-def _contiguous(value: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    return np.asarray(value, order="C")
 
 
 @functools.cache

@@ -6,7 +6,6 @@ with the same fingerprint as before, the front end would make the same module.
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import sys
 import types
@@ -62,36 +61,26 @@ class Recorder:
     def __init__(self, roots: Sequence[Any], captures: Captures) -> None:
         self.values = list(roots)
         self.reads: list[Read] = []
-        self._made: set[tuple[Any, int, Any]] = set()
         self._places: dict[int, int] = {}
-        self._waiting: dict[int, list[Any]] = {}
+        self._captured: dict[int, dict[tuple[Any, Any], Any]] = {}
+        """For the `id` of each object, what each read from it found."""
         self._expanded = 0
-        for entry in captures.entries:
-            if entry.kind != "root":
-                holder = captures.entries[entry.holder].value
-                self._waiting.setdefault(id(holder), []).append(entry)
+        for kind, holder, key, value in captures.entries:
+            if kind != "root":
+                self._captured.setdefault(id(captures.entries[holder].value), {})[kind, key] = value
         self._expand()
-        for entry in captures.entries:
-            if (
-                entry.kind == "root"
-                and not is_internal(entry.value)
-                and not is_literal(entry.value)
-            ):
-                self.place(entry.value)
+        for kind, _, _, value in captures.entries:
+            if kind == "root" and not is_internal(value) and not is_literal(value):
+                self.place(value)
 
     def place(self, value: object) -> int:
         """Where among `values` an object is. One that no read leads to is added."""
         if id(value) not in self._places:
             name = importable_name(value)
-            self._add(Read("import", -1, name) if name else Read("fixed", -1, value), value)
+            self.reads.append(Read("import", -1, name) if name else Read("fixed", -1, value))
+            self.values.append(value)
             self._expand()
         return self._places[id(value)]
-
-    def _add(self, made: Read, value: object) -> None:
-        if made.holder < 0 or made not in self._made:
-            self._made.update([made] if made.holder >= 0 else [])
-            self.reads.append(made)
-            self.values.append(value)
 
     def _expand(self) -> None:
         while self._expanded < len(self.values):
@@ -99,10 +88,11 @@ class Recorder:
             self._expanded += 1
             if self._places.setdefault(id(value), place) != place or is_internal(value):
                 continue
-            for entry in self._waiting.get(id(value), ()):
-                self._add(Read(entry.kind, place, entry.key), entry.value)
+            found = self._captured.get(id(value), {})
             for kind, key in implied_reads(value):
-                self._add(Read(kind, place, key), read(kind, value, key))
+                found.setdefault((kind, key), read(kind, value, key))
+            self.reads += [Read(kind, place, key) for kind, key in found]
+            self.values += found.values()
 
 
 def implied_reads(value: Any) -> Iterator[tuple[Any, Any]]:
@@ -125,10 +115,8 @@ def implied_reads(value: Any) -> Iterator[tuple[Any, Any]]:
     elif isinstance(value, dict) and len(value) <= _MAX_DICT:
         yield "length", None
         yield from (("item", key) for key in value)
-    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
-        yield from (
-            ("attribute", name) for name in ("__class__", *(typeof.field_names(value) or ()))
-        )
+    elif not isinstance(value, tuple) and (names := typeof.field_names(value)) is not None:
+        yield from (("attribute", name) for name in ("__class__", *names))
 
 
 def is_internal(value: object) -> bool:

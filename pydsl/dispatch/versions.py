@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydsl.backend.engine import Loaded
 from pydsl.backend.target import Code
-from pydsl.dispatch import cache, linker, loading, manifests
+from pydsl.dispatch import cache, linker
 from pydsl.dispatch.binding import Binding
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.guards import write_guards
-from pydsl.dispatch.manifests import Manifest
+from pydsl.dispatch.manifests import Manifest, decode, encode, make_manifest
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
 from pydsl.dispatch.reads import replay, roots_of
 from pydsl.language.options import Settings
@@ -24,9 +24,6 @@ from pydsl.runtime.sites import Reporter
 if TYPE_CHECKING:
     from pydsl.driver import Compilation, Unit
 
-MAX_VERSIONS = 256
-"""For one function. Beyond this, the version that was used longest ago is dropped."""
-
 
 class Version:
     """The code for some argument types, valid while the manifest's reads find the same things.
@@ -34,19 +31,15 @@ class Version:
     It has two variants, each made when first needed: for disjoint and for overlapping arguments.
     """
 
-    def __init__(
-        self, request: Request, manifest: Manifest, values: list[Any], shared: bool
-    ) -> None:
+    def __init__(self, request: Request, manifest: Manifest, values: list[Any]) -> None:
         self.request = request
         self.manifest = manifest
-        self.is_shared = shared
-        """Whether the version belongs in the disk cache."""
         self.source: Compilation | None = None
         """The translation, from when it is made until it is lowered."""
         self._lowered: dict[bool, Unit] = {}
         self._loaded: dict[bool, Loaded] = {}
         # The fingerprint knows some objects by their addresses, which must not be reused.
-        self._values = values if not shared else None
+        self._values = None if manifest.is_portable else values
 
     def current_values(self, roots: Sequence[Any]) -> list[Any] | None:
         """What the reads find now, or None if the version is stale."""
@@ -58,11 +51,11 @@ class Version:
         symbol = SYMBOL_PREFIX + self.manifest.entry + ENTRY_SUFFIX
         with compiling:
             if overlapping not in self._loaded:
-                self._loaded[overlapping] = loading.load(self._code(overlapping), [symbol])
+                self._loaded[overlapping] = linker.load(self._code(overlapping), [symbol])
             return self._loaded[overlapping].addresses[symbol]
 
     def _code(self, overlapping: bool) -> Code:
-        key = self.request.key if self.is_shared else None
+        key = self.request.key if self.manifest.is_portable else None
         name = _entry_name(self.manifest, overlapping) if key else ""
         if key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"])
@@ -84,15 +77,16 @@ class Version:
         """How to serve calls like this one. Unless `guarded`, the plan never goes stale."""
         manifest = self.manifest
         plan = PlanWriter()
-        bound.write(plan)
+        for passed in bound.arguments:
+            plan.argument(*passed)
         if guarded:
             write_guards(plan, values, manifest.reads)
         for place, type in manifest.global_arrays:
-            plan.given(values[place], manifests.decode(type, values))
+            plan.argument(None, values[place], decode(type, values))
         exceptions = {number: values[place] for number, place in manifest.exceptions}
         functions = [value for value in values if isinstance(value, FunctionType)]
         host = Reporter(self.request.function.__name__, linker.address_of, exceptions, functions)
-        result = manifests.decode(manifest.result, values)
+        result = decode(manifest.result, values)
         callee = Callee(self.address, result, manifest.written, host, self.request.settings.threads)
         return plan.finish(bound.positional, bound.keywords, callee)
 
@@ -113,7 +107,7 @@ class Request:
         self.key: str | None = None
         """Where in the disk cache its versions are, if they may be there."""
         if portable and settings.cache and cache.is_enabled():
-            self.key = cache.digest(digest, list(map(manifests.encode, types)), settings.key())
+            self.key = cache.digest(digest, list(map(encode, types)), settings.key())
 
     def translate(self) -> Compilation:
         from pydsl.driver import Compilation
@@ -128,12 +122,11 @@ class Request:
         for prefix, sample in {name.partition("-")[0]: name for name in names}.items():
             if (entry := cache.read(self.key, sample)) is None:
                 continue
-            values = replay(self.roots, Manifest.from_json(entry.record["record"]).reads)
+            values = replay(self.roots, entry.record["record"]["reads"])
             wanted = f"{prefix}-{fingerprint(values).digest}-"
             for name in names:
                 if name.startswith(wanted) and (entry := cache.read(self.key, name)) is not None:
-                    manifest = Manifest.from_json(entry.record["record"])
-                    return Version(self, manifest, values, shared=True), values
+                    return Version(self, Manifest(**entry.record["record"]), values), values
         return None
 
     def from_source(self) -> tuple[Version, list[Any]]:
@@ -152,35 +145,7 @@ class Request:
     def _new_version(self) -> tuple[Version, list[Any]]:
         source = self.translate()
         name = f"{self.function.__qualname__}({', '.join(map(str, self.types))})"
-        manifest, values, shared = manifests.make_manifest(
-            name, source.program, self.roots, source.written()
-        )
-        version = Version(self, manifest, values, shared)
+        manifest, values = make_manifest(name, source.program, self.roots, source.written())
+        version = Version(self, manifest, values)
         version.source = source
         return version, values
-
-
-class Versions:
-    """The versions of one function, most recently used first."""
-
-    def __init__(self, function: FunctionType, settings: Settings) -> None:
-        self.function = function
-        self.settings = settings
-        self._versions: list[Version] = []
-
-    def __len__(self) -> int:
-        return len(self._versions)
-
-    def find(self, types: tuple[Type, ...]) -> tuple[Version, list[Any]]:
-        """The version for these types and for the present globals, with what its reads find."""
-        with compiling:
-            roots = roots_of(self.function, types)
-            for version in self._versions:
-                if version.request.types == types and (values := version.current_values(roots)):
-                    self._versions.remove(version)
-                    break
-            else:
-                request = Request(self.function, types, self.settings)
-                version, values = request.from_disk() or request.from_source()
-            self._versions = [version, *self._versions[: MAX_VERSIONS - 1]]
-            return version, values

@@ -15,11 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydsl.backend.target import CpuTarget
-from pydsl.driver import Compilation, Unit, definition_of
+from pydsl.driver import Compilation, Unit
 from pydsl.errors import CompileError
 from pydsl.export.failures import without_python
 from pydsl.export.interface import Leaf, leaves_of
 from pydsl.frontend.program import Program
+from pydsl.frontend.source import definition_of
 from pydsl.language.options import Settings
 from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type
 from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS

@@ -53,9 +53,12 @@ def is_ours(function: FunctionType) -> bool:
     return str(function.__globals__.get("__name__")).startswith("pydsl.")
 
 
+def definition_of(function: Any) -> FileLocation:
+    return FileLocation(function.__code__.co_filename, function.__code__.co_firstlineno, 1)
+
+
 def source_of(function: FunctionType) -> Source:
-    code = function.__code__
-    place = FileLocation(code.co_filename, code.co_firstlineno, 1)
+    code, place = function.__code__, definition_of(function)
     lines = linecache.getlines(code.co_filename, function.__globals__)
     found = _find(function, lines)
     if found is None:

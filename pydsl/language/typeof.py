@@ -28,7 +28,7 @@ MAX_NESTING = 32
 """How deeply tuples and dataclass instances may nest in an argument."""
 
 _BY_CODE = {(dtype.kind, dtype.itemsize): dtype for dtype in DTYPES.values()}
-_NUMBERS = (int, float, complex, np.number, np.bool_)
+NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 def array_type_of(array: np.ndarray[Any, Any]) -> ArrayType:
@@ -84,11 +84,7 @@ def array_viewer(value: object) -> Callable[[Any], np.ndarray[Any, Any]] | None:
         memoryview(value).release()  # type: ignore[arg-type]
     except (TypeError, ValueError, BufferError):
         return None
-    return _view_buffer
-
-
-def _view_buffer(value: Any) -> np.ndarray[Any, Any]:
-    return np.asarray(memoryview(value))
+    return lambda buffer: np.asarray(memoryview(buffer))
 
 
 def as_array(value: Any) -> np.ndarray[Any, Any] | None:
@@ -112,11 +108,11 @@ def field_names(value: object) -> tuple[str, ...] | None:
     return None
 
 
-def items_of(value: Any) -> tuple[Any, ...]:
-    """The items of what `field_names` accepts."""
-    if isinstance(value, tuple):
+def items_of(value: Any) -> Sequence[Any]:
+    """The items of a list, or of what `field_names` accepts."""
+    if isinstance(value, tuple | list):
         return value
-    return tuple([getattr(value, field.name) for field in dataclasses.fields(value)])
+    return [getattr(value, field.name) for field in dataclasses.fields(value)]
 
 
 def type_of(value: Any, depth: int = 0) -> Type:
@@ -140,7 +136,7 @@ def type_of(value: Any, depth: int = 0) -> Type:
             f"a {cls.__name__} cannot be passed to compiled code",
             help=f"pass {way_out}, or a tuple",
         )
-    if isinstance(value, (*_NUMBERS, np.generic)) or hasattr(cls, "__array__"):
+    if isinstance(value, (*NUMBERS, np.generic)) or hasattr(cls, "__array__"):
         raise CompileError(
             f"values of type `{cls.__name__}` are not supported",
             help="pass a plain number, or `np.asarray(...)` of it",
@@ -159,7 +155,7 @@ def conform(name: str, value: Any, declared: Declared, extents: dict[str, tuple[
     if declared is CONST or value is None:
         return Constant(value)
     if isinstance(declared, Scalar):
-        if not isinstance(value, _NUMBERS) and getattr(value, "shape", None) != ():
+        if not isinstance(value, NUMBERS) and getattr(value, "shape", None) != ():
             raise TypeError(f"`{name}` must be a number ({declared}), not {type(value).__name__}")
         return _scalar_type(declared.cls(value), declared)
     array = as_array(value)

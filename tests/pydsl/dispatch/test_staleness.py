@@ -57,7 +57,7 @@ def test_every_kind_of_read_is_guarded(monkeypatch):
 def test_an_unchanged_call_stays_native(monkeypatch):
     kernel = compile(mixture)
     kernel(1.0)
-    monkeypatch.setattr(kernel, "_prepare", None)
+    monkeypatch.setattr(kernel, "_bind", None)
     assert kernel(2.0) == mixture(2.0)
 
 

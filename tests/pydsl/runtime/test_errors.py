@@ -151,9 +151,10 @@ def test_failed_calls_free_their_buffers():
     assert run(1000) - before < 100_000
 
 
-def test_a_compile_error_shows_none_of_the_compiler():
+@pytest.mark.parametrize("method", ["__call__", "mlir", "specialize", "check"])
+def test_a_compile_error_shows_none_of_the_compiler(method):
     with pytest.raises(CompileError) as caught:
-        compile(lambda: {1, 2}.pop())()
+        getattr(compile(lambda: {1, 2}.pop()), method)()
     assert len(traceback.extract_tb(caught.tb)) <= 2 and caught.value.__cause__ is None
 
 

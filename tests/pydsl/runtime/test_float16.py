@@ -5,7 +5,7 @@ import ctypes
 import numpy as np
 import pytest
 
-from pydsl.backend.target import CpuTarget, host
+from pydsl.backend.target import Code, CpuTarget, host
 from pydsl.dispatch import linker
 from support.comparison import assert_same
 
@@ -35,7 +35,8 @@ def convert(values, dtype):
     out = np.empty(len(values), dtype)
     cast = "fpext" if out.itemsize > values.itemsize else "fptrunc"
     text = LOOP.format(NAMES[values.itemsize], NAMES[out.itemsize], cast)
-    loaded = linker.load(CpuTarget(host().triple).object_code(text, "tidy"), ["convert"])
+    image = CpuTarget(host().triple).object_code(text, "tidy")
+    loaded = linker.load(Code(image, {}), ["convert"])
     function = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)(loaded.addresses["convert"])
     function(values.ctypes.data, out.ctypes.data, len(values))
     return out
