@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ir.text.printer import Printer
 
 JUMP = traits.PURE | traits.TERMINATOR
+CASE_SIZES = "case_operand_segments"
 Edge = tuple[Block, Sequence[Value]]
 """A block to jump to, and the values for its arguments."""
 
@@ -44,6 +45,13 @@ class Assert(Assertion, MemoryEffects, name="cf.assert"):
 
     def effects(self) -> Iterable[Effect]:
         return [Effect(Access.WRITE)]
+
+
+class ReturnLike(Op, traits=JUMP | traits.RETURN_LIKE):
+    """The base of the terminators that hand values to the op that holds them."""
+
+    values: Sequence[Value] = operands(default=())
+    format = "attr-dict ($values^ `:` type($values))?"
 
 
 class Jump(Op, interfaces.Branch, traits=JUMP):
@@ -105,7 +113,50 @@ class CondBranch(ConditionalJump, name="cf.cond_br"):
         return 1 - known.value if isinstance(known, IntegerAttr) else None
 
 
-class Switch(Op, interfaces.Branch, name="cf.switch", traits=JUMP):
+class MultiwayJump(Op, interfaces.Branch, traits=JUMP):
+    """The base of `cf.switch` and `llvm.switch`, whose fields differ in name."""
+
+    @classmethod
+    def fields_for(
+        cls, flag: Value, default: Edge, cases: Sequence[tuple[int, Edge]]
+    ) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
+        values = [value for value, _ in cases]
+        edges = [edge for _, edge in cases]
+        held = DenseElementsAttr.of(VectorType((len(cases),), flag.type), values) if cases else None
+        return {
+            cls.definition.operands[0].name: flag,
+            "default_target": default[0],
+            "default_arguments": default[1],
+            "case_targets": [target for target, _ in edges],
+            "case_arguments": [value for _, arguments in edges for value in arguments],
+            cls.definition.props[CASE_SIZES].name: [len(arguments) for _, arguments in edges],
+            "case_values": held,
+        }
+
+    @property
+    def cases(self) -> list[int]:
+        """The value that leads to each of `case_targets`."""
+        held = self.properties.get("case_values")
+        if not isinstance(held, DenseElementsAttr):
+            return []
+        return held.values * (held.type.size or 0) if held.is_splat else held.values
+
+    def print_cases(self, printer: Printer, labels: Sequence[int | str], first: int) -> None:
+        """`[label: ^block, ...]` for the successors from `first` on, and then the attributes."""
+        printer.write(" [")
+        for index, label in enumerate(labels, first):
+            printer.write("," if index > first else "")
+            printer.newline()
+            printer.write(f"  {label}: ")
+            printer.successor_and_operands(*_edge(self, index))
+        if self.cases:
+            printer.newline()
+        printer.write("]")
+        printer.attr_dict(self, ("case_values", CASE_SIZES))
+
+
+class Switch(MultiwayJump, name="cf.switch"):
     """Jump to the block for an integer's value. Build one with `Switch.build`."""
 
     flag: Value = operand(instance("an integer", IntegerType))
@@ -118,15 +169,7 @@ class Switch(Op, interfaces.Branch, name="cf.switch", traits=JUMP):
 
     @classmethod
     def build(cls, flag: Value, default: Edge, cases: Mapping[int, Edge]) -> Self:
-        return cls(**_switch_fields(flag, default, list(cases.items())))
-
-    @property
-    def cases(self) -> list[int]:
-        """The value that leads to each of `case_targets`."""
-        values = self.case_values
-        if values is None:
-            return []
-        return values.values * len(self.case_targets) if values.is_splat else values.values
+        return cls(**cls.fields_for(flag, default, list(cases.items())))
 
     def verify(self) -> None:
         count, values, sizes = len(self.case_targets), self.case_values, self.case_operand_segments
@@ -171,42 +214,18 @@ class Switch(Op, interfaces.Branch, name="cf.switch", traits=JUMP):
             parser.expect(":")
             cases.append((value, parser.successor_and_operands()))
         parser.expect("]")
-        fields = _switch_fields(parser.resolve(use, type), default, cases)
+        fields = cls.fields_for(parser.resolve(use, type), default, cases)
         return parser.build(cls, parser.attr_dict(), **fields)
 
     def print(self, printer: Printer) -> None:
-        printer.write(" ", self.flag, " : ", self.flag.type, ", [")
+        printer.write(" ", self.flag, " : ", self.flag.type, ",")
         # Upstream writes the values unsigned, but reads only those that fit a signed 64 bits.
         values = [IntegerAttr(case, self.flag.type) for case in self.cases]
-        labels = ["default", *(v.unsigned if v.width < 64 else v.signed for v in values)]
-        for index, label in enumerate(labels):
-            printer.write("," if index else "")
-            printer.newline()
-            printer.write(f"  {label}: ")
-            printer.successor_and_operands(*_edge(self, index))
-        if self.case_targets:
-            printer.newline()
-        printer.write("]")
-        printer.attr_dict(self, ("case_values", "case_operand_segments"))
+        labels = [value.unsigned if value.width < 64 else value.signed for value in values]
+        self.print_cases(printer, ["default", *labels], first=0)
 
 
-def _switch_fields(flag: Value, default: Edge, cases: Sequence[tuple[int, Edge]]) -> dict[str, Any]:
-    values = [value for value, _ in cases]
-    edges = [edge for _, edge in cases]
-    return {
-        "flag": flag,
-        "default_target": default[0],
-        "default_arguments": default[1],
-        "case_targets": [target for target, _ in edges],
-        "case_arguments": [value for _, arguments in edges for value in arguments],
-        "case_operand_segments": [len(arguments) for _, arguments in edges],
-        "case_values": (
-            DenseElementsAttr.of(VectorType((len(values),), flag.type), values) if values else None
-        ),
-    }
-
-
-def _edge(op: CondBranch | Switch, index: int) -> Edge:
+def _edge(op: CondBranch | MultiwayJump, index: int) -> Edge:
     return op.successors[index], op.successor_operands(index)
 
 

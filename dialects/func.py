@@ -125,12 +125,10 @@ class Func(
             printer.region(self.body, arguments=False)
 
 
-class Return(Op, name="func.return", traits=traits.PURE | traits.TERMINATOR | traits.RETURN_LIKE):
+class Return(cf.ReturnLike, name="func.return"):
     """Leave the function, with its results."""
 
-    values: Sequence[Value] = operands(default=())
     parents = ("func.func",)
-    format = "attr-dict ($values^ `:` type($values))?"
 
     def verify(self) -> None:
         function = self.parent_op

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dialects
 from dialects import func
-from dialects.lowering.to_llvm.rules import find_rule
+from dialects.lowering.to_llvm.lowering import find_rule
 from ir import IRError, Module, Op, registry
 from ir.fields import REQUIRED, Arity, Field
 from ir.traits import TERMINATOR

@@ -118,8 +118,10 @@ class LoopLike(Interface):
     __slots__ = ()
 
     def loop_regions(self) -> Sequence[Region]:
-        """The regions that the loop repeats."""
-        raise NotImplementedError
+        """The regions that the loop repeats: by default, all that it has."""
+        op: Any = getattr(self, "subject", self)
+        regions: Sequence[Region] = op.regions
+        return regions
 
     def inductions(self) -> Sequence[Induction]:
         return ()

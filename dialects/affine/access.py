@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from dialects.affine.scope import AffineScope, verify_count, verify_inputs
 from dialects.affine.syntax import SUBSCRIPTS
+from dialects.memref.access import Buffer, Element
 from dialects.memref.transfers import (
     HINTS,
     ElementRef,
@@ -19,19 +20,17 @@ from dialects.shaped.shapes import ranked, verify_same_element
 from ir import kinds
 from ir.affine import AffineMap
 from ir.attributes import AffineMapAttr
-from ir.constraints import Constraint, Derived, RankedMemRef, Same
+from ir.constraints import Constraint
 from ir.core import Op, Value
 from ir.fields import operand, operands, prop, result, result_type
 from ir.interfaces import Access, Effect, MemoryEffects
 from ir.text.directives import parse_affine_operands, print_affine_operands
-from ir.types import VectorType, element_type, index
+from ir.types import VectorType, index
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
     from ir.text.printer import Printer
 
-Buffer = Same(RankedMemRef)
-Element = Derived(Buffer, element_type)
 Lanes = Constraint("a vector of rank 1 or more", lambda t: isinstance(t, VectorType) and t.rank > 0)
 
 

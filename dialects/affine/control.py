@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 from dialects.affine import syntax
 from dialects.affine.scope import AFFINE_LOOP, verify_inputs
 from dialects.arith import ATOMIC_RMW_KIND
-from dialects.checks import types_of
+from dialects.cf import ReturnLike
+from dialects.checks import DenseList, types_of
 from ir import kinds, traits
 from ir.affine import AffineConstant, AffineMap, IntegerSet
-from ir.attributes import Attribute, IntegerSetAttr
 from ir.core import Op, Region, Value
-from ir.elements import DenseElementsAttr
 from ir.fields import operands, prop, region, result_types, results
 from ir.interfaces import Flow, Induction, LoopLike, RegionBranch
-from ir.types import FloatType, IntegerType, TensorType, Type, i32, index
+from ir.types import FloatType, IntegerType, Type, i32, index
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
@@ -27,12 +26,10 @@ STRUCTURED = traits.SINGLE_BLOCK | traits.RECURSIVE_EFFECTS
 LOOP = STRUCTURED | traits.ALLOCATION_SCOPE | AFFINE_LOOP
 
 
-class Yield(Op, name="affine.yield", traits=traits.PURE | traits.TERMINATOR | traits.RETURN_LIKE):
+class Yield(ReturnLike, name="affine.yield"):
     """End the body of an affine loop or conditional."""
 
-    values: Sequence[Value] = operands(default=())
     parents = ("affine.for", "affine.if", "affine.parallel")
-    format = "attr-dict ($values^ `:` type($values))?"
 
     def verify(self) -> None:
         parent = self.parent_op
@@ -99,9 +96,6 @@ class For(Op, LoopLike, RegionBranch, name="affine.for", traits=LOOP):
         verify_inputs(self, self.lower_map, self.lower_inputs)
         verify_inputs(self, self.upper_map, self.upper_inputs)
 
-    def loop_regions(self) -> Sequence[Region]:
-        return self.regions
-
     def inductions(self) -> Sequence[Induction]:
         lower = _single(self.lower_map, self.lower_inputs)
         upper = _single(self.upper_map, self.upper_inputs)
@@ -159,6 +153,11 @@ class If(Op, RegionBranch, name="affine.if", traits=STRUCTURED | traits.SPECULAT
     types: Sequence[Type] = result_types(default=())
     then_region: Region = region(default=None)
     else_region: Region = region(default=None)
+    implicit_terminator = "affine.yield"
+    format = (
+        "custom<AffineCondition>($condition, $inputs) `` custom<ArrowTypes>(type($types)) "
+        "$then_region (`else` $else_region^)? attr-dict"
+    )
 
     def populate(self) -> None:
         if not self.then_region.blocks:
@@ -178,47 +177,8 @@ class If(Op, RegionBranch, name="affine.if", traits=STRUCTURED | traits.SPECULAT
                 yield Flow(None, branch, (), ())
             yield Flow(branch if branch.blocks else None, None, yielded(branch), self.results)
 
-    @classmethod
-    def parse(cls, parser: Parser) -> Op:
-        condition, uses = syntax.parse_application(parser, IntegerSetAttr)
-        inputs, types = parser.resolve_all(uses, index), parser.arrow_types()
-        then_region = parser.region(terminator=Yield)
-        else_region = parser.region(terminator=Yield) if parser.accept("else") else None
-        return parser.build(
-            cls,
-            parser.attr_dict(),
-            condition=condition,
-            inputs=inputs,
-            types=types,
-            then_region=then_region,
-            else_region=else_region,
-        )
 
-    def print(self, printer: Printer) -> None:
-        printer.write(" ")
-        syntax.print_application(printer, self.condition, self.inputs)
-        printer.arrow_types(self.results)
-        for prefix, branch in zip((" ", " else "), self.regions, strict=True):
-            if branch.blocks:
-                printer.write(prefix)
-                printer.region(branch, terminator=bool(self.results))
-        printer.attr_dict(self, ["condition"])
-
-
-class _Lengths(kinds.Kind):
-    """`dense<[1, 2]> : tensor<2xi32>`, as a tuple."""
-
-    def accepts(self, attr: Attribute) -> bool:
-        return isinstance(attr, DenseElementsAttr) and attr.type.element is i32
-
-    def from_python(self, value: Sequence[int]) -> Attribute:
-        return DenseElementsAttr.of(TensorType((len(value),), i32), value)
-
-    def unwrap(self, attr: DenseElementsAttr) -> tuple[int, ...]:
-        return tuple(attr.values) * ((attr.type.size or 0) if attr.is_splat else 1)
-
-
-_LENGTHS = _Lengths("32-bit signless integer elements attribute")
+_LENGTHS = DenseList("32-bit signless integer elements attribute", i32)
 
 
 def _split(map: AffineMap, lengths: Sequence[int]) -> list[AffineMap]:
@@ -290,9 +250,6 @@ class Parallel(Op, LoopLike, name="affine.parallel", traits=LOOP):
         for kind, type in zip(self.reductions, self.types, strict=True):
             if not _can_reduce(kind, type):
                 raise self.error(f"cannot reduce values of type {type} with '{kind}'")
-
-    def loop_regions(self) -> Sequence[Region]:
-        return self.regions
 
     def inductions(self) -> Sequence[Induction]:
         lowers = [_single(map, self.lower_inputs) for map in self.lower_maps]

@@ -10,8 +10,8 @@ from dialects.affine.control import For, If, Parallel, Yield, yielded
 from dialects.affine.indexing import Application, Apply, Max, Min, MixedRadix
 from dialects.affine.scope import AffineScope
 from dialects.affine.simplify import difference
-from dialects.memref.patterns import without_cast
 from dialects.shaped import mixed
+from dialects.shaped.extents import without_cast
 from ir.affine import AffineConstant, AffineExpr, AffineMap, IntegerSet
 from ir.core import Op, Value
 from ir.rewrite import Replacement, canonical

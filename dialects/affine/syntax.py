@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ir.affine import AffineConstant, AffineExpr, AffineMap, AffineSymbol, dims, symbols
 from ir.attributes import AffineMapAttr, IntegerSetAttr
-from ir.core import Op, Value
-from ir.text.directives import parse_affine_operands, print_affine_operands, register_directive
+from ir.core import Value
+from ir.text.directives import (
+    ignoring_op,
+    parse_affine_operands,
+    print_affine_operands,
+    register_directive,
+)
 from ir.types import index
 
 if TYPE_CHECKING:
@@ -41,16 +47,15 @@ def print_application(printer: Printer, map: Any, values: Sequence[Value]) -> No
         printer.write("[", values[map.dim_count :], "]")
 
 
-def _print_application(printer: Printer, op: Op, map: AffineMap, values: Sequence[Value]) -> None:
-    print_application(printer, map, values)
-
-
-def _print_subscripts(printer: Printer, op: Op, map: AffineMap, values: Sequence[Value]) -> None:
-    print_affine_operands(printer, map, values)
-
-
-register_directive("AffineApplication", parse_application, _print_application)
-register_directive("AffineSubscripts", parse_affine_operands, _print_subscripts)
+_parse_condition = partial(parse_application, cls=IntegerSetAttr)
+register_directive("AffineApplication", parse_application, ignoring_op(print_application))
+register_directive("AffineCondition", _parse_condition, ignoring_op(print_application))
+register_directive("AffineSubscripts", parse_affine_operands, ignoring_op(print_affine_operands))
+register_directive(
+    "ArrowTypes",
+    lambda parser: parser.arrow_types(),
+    lambda printer, op, types: printer.arrow_types(types),
+)
 
 APPLICATION = "custom<AffineApplication>($map, $inputs)"
 SUBSCRIPTS = "$memref `` custom<AffineSubscripts>($map, $indices)"

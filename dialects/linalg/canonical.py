@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from dialects.linalg.ops import Generic, Transpose
 from dialects.linalg.structured import Structured
-from dialects.shaped.extents import CastOp
-from dialects.shaped.shapes import says_as_much
+from dialects.shaped.extents import without_cast
 from ir import builder
 from ir.affine import AffineMap
 from ir.core import Op, Value
@@ -44,7 +43,7 @@ def drop_plain_copy(op: Structured) -> Sequence[Value] | None:
 @canonical
 def absorb_casts(op: Structured) -> Op | Sequence[Value] | None:
     """Use the sources of casts as operands, unless their static extents would conflict."""
-    values = [_before_cast(value) for value in op.operands]
+    values = [without_cast(value) for value in op.operands]
     if tuple(values) == op.operands or not _accepts(op, values):
         return None
     types = [v.type for v in values[len(op.inputs) :] if isinstance(v.type, TensorType)]
@@ -55,13 +54,6 @@ def absorb_casts(op: Structured) -> Op | Sequence[Value] | None:
 
     new = builder.insert(op.recreate(values, types, [op.regions[0].take()]))
     return [tensor.cast(v, old.type) for v, old in zip(new.results, op.results, strict=True)]
-
-
-def _before_cast(value: Value) -> Value:
-    cast = value.owner
-    if not isinstance(cast, CastOp) or cast.name not in ("memref.cast", "tensor.cast"):
-        return value
-    return cast.source if says_as_much(cast.source.type, cast.type) else value
 
 
 def _accepts(op: Structured, values: Sequence[Value]) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from dialects import arith
+from dialects.checks import DenseList
 from dialects.linalg import scalars, syntax
 from dialects.linalg.named import (
     TYPE_FN,
@@ -22,9 +23,8 @@ from ir import kinds
 from ir.affine import AffineMap
 from ir.attributes import Attribute
 from ir.core import Value
-from ir.elements import DenseElementsAttr
 from ir.fields import prop
-from ir.types import TensorType, f64, i32, i64
+from ir.types import f64, i32, i64
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
@@ -128,23 +128,7 @@ class QuantizedProduct(Indexed):
         return scalars.apply("add", total, product)
 
 
-class _StepsKind(kinds.Kind):
-    """`dense<[2, 1]> : tensor<2xi64>`, as a tuple."""
-
-    def accepts(self, attr: Attribute) -> bool:
-        if not isinstance(attr, DenseElementsAttr):
-            return False
-        return attr.type.element is i64 and attr.type.rank == 1
-
-    def from_python(self, value: Iterable[int]) -> Attribute:
-        steps = list(value)
-        return DenseElementsAttr.of(TensorType((len(steps),), i64), steps)
-
-    def unwrap(self, attr: DenseElementsAttr) -> Steps:
-        return tuple(attr.values) * ((attr.type.size or 0) if attr.is_splat else 1)
-
-
-STEPS = _StepsKind("a list of i64 elements")
+STEPS = DenseList("a list of i64 elements", i64, rank=1)
 
 
 class Windowed(Indexed):

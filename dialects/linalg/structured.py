@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from dialects import memref
+from dialects.cf import ReturnLike
 from dialects.shaped.extents import Axis, KnownExtents
 from dialects.shaped.mixed import as_value
 from ir import kinds
 from ir.affine import AffineDim, AffineExpr, AffineMap
 from ir.attributes import Attribute, IntegerAttr
 from ir.builder import at_end
-from ir.constraints import AnyType
 from ir.core import Block, BlockArgument, Op, OpResult, Region, Value
-from ir.fields import operands, prop, result
+from ir.fields import prop, result
 from ir.interfaces import Access, Effect, MemoryEffects
-from ir.traits import CONTEXTUAL, PURE, RECURSIVE_EFFECTS, RETURN_LIKE, SINGLE_BLOCK, TERMINATOR
+from ir.traits import CONTEXTUAL, PURE, RECURSIVE_EFFECTS, SINGLE_BLOCK
 from ir.types import (
     MemRefType,
     Shape,
@@ -26,10 +25,6 @@ from ir.types import (
     UnrankedTensorType,
     index,
 )
-
-if TYPE_CHECKING:
-    from ir.text.parser import Parser
-    from ir.text.printer import Printer
 
 PARALLEL = "parallel"
 REDUCTION = "reduction"
@@ -286,10 +281,10 @@ def build_body(values: Sequence[Value], function: BodyFunction) -> Region:
     return Region([block])
 
 
-class Yield(Op, name="linalg.yield", traits=PURE | TERMINATOR | RETURN_LIKE):
+class Yield(ReturnLike, name="linalg.yield"):
     """Give the new element of each output."""
 
-    values: Sequence[Value] = operands(AnyType, default=())
+    format = "($values^ attr-dict `:` type($values)):(attr-dict)?"
 
     def verify(self) -> None:
         parent = self.parent_op
@@ -303,21 +298,6 @@ class Yield(Op, name="linalg.yield", traits=PURE | TERMINATOR | RETURN_LIKE):
                     f"yields {value.type} for output #{number}, "
                     f"whose elements are {element_of(output)}"
                 )
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Op:
-        uses, attributes = parser.operands(), parser.attr_dict()
-        if uses:
-            parser.expect(":")
-        values = parser.resolve_all(uses, parser.types() if uses else [])
-        return parser.create(cls, values, (), attributes)
-
-    def print(self, printer: Printer) -> None:
-        if self.values:
-            printer.write(" ", self.values)
-        printer.attr_dict(self)
-        if self.values:
-            printer.write(" : ", [value.type for value in self.values])
 
 
 class Index(Op, name="linalg.index", traits=PURE | CONTEXTUAL):

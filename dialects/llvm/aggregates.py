@@ -10,12 +10,12 @@ from ir import kinds
 from ir.constraints import AnyInt, Derived, Same
 from ir.core import Op, Value
 from ir.fields import operand, prop, result
+from ir.text.custom import register_directive
 from ir.traits import PURE
 from ir.types import Type, VectorType, element_type
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
-    from ir.text.printer import Printer
 
 A = Same(types.Aggregate)
 V = Same(types.Vector)
@@ -53,30 +53,25 @@ class InsertValue(_MemberAccess, name="llvm.insertvalue"):
     value: Value = operand()
     position: Sequence[int] = prop(kinds.I64_ARRAY)
     out: Value = result(A)
+    format = (
+        "$value `,` $container `` $position attr-dict `:` type($container) "
+        "custom<MemberType>(type($value), ref(type($container)), ref($position))"
+    )
 
     def verify(self) -> None:
         if self.value.type is not self.member_type(self.container, self.position):
             raise self.error(f"cannot insert {self.value.type} into {self.container.type}")
 
-    @classmethod
-    def parse(cls, parser: Parser) -> Op:
-        value = parser.operand()
-        parser.expect(",")
-        container = parser.operand()
-        position = parser.delimited("[", parser.integer, "]")
-        attributes, type = parser.attr_dict(), parser.colon_type()
-        member = types.member_type(type, position)
-        if member is None:
-            raise parser.error(f"position {position} is out of bounds for {type}")
-        operands = parser.resolve_all([container, value], [type, member])
-        return parser.build(
-            cls, attributes, container=operands[0], value=operands[1], position=position
-        )
 
-    def print(self, printer: Printer) -> None:
-        printer.write(" ", self.value, ", ", self.container, "[", self.position, "]")
-        printer.attr_dict(self, ["position"])
-        printer.write(" : ", self.container.type, " ")
+def _parse_member_type(parser: Parser, container: Type, position: Sequence[int]) -> Type:
+    """The type of the inserted value is not written: it follows from the position."""
+    member = types.member_type(container, position)
+    if member is None:
+        raise parser.error(f"position {list(position)} is out of bounds for {container}")
+    return member
+
+
+register_directive("MemberType", _parse_member_type, lambda *_: None)
 
 
 class ExtractElement(Op, name="llvm.extractelement", traits=PURE):

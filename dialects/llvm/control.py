@@ -6,15 +6,15 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dialects.cf import JUMP, ConditionalJump, Jump
+from dialects.cf import CASE_SIZES, JUMP, ConditionalJump, Edge, Jump, MultiwayJump
 from dialects.llvm import types
-from ir import interfaces, kinds, traits
+from ir import kinds, traits
 from ir.attributes import Attribute
 from ir.constraints import AnyInt
 from ir.core import Block, Op, Value
 from ir.elements import DenseElementsAttr
 from ir.fields import operand, operands, optional_operand, prop, successor, successors
-from ir.types import IntegerType, VectorType
+from ir.types import IntegerType
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
@@ -36,7 +36,7 @@ class CondBr(ConditionalJump, name="llvm.cond_br"):
     loop_annotation: Attribute | None = prop(kinds.ANY, default=None)
 
 
-class Switch(Op, interfaces.Branch, name="llvm.switch", traits=JUMP):
+class Switch(MultiwayJump, name="llvm.switch"):
     """Jump to the block for an integer's value."""
 
     value: Value = operand(AnyInt)
@@ -44,16 +44,9 @@ class Switch(Op, interfaces.Branch, name="llvm.switch", traits=JUMP):
     case_targets: Sequence[Block] = successors()
     default_arguments: Sequence[Value] = operands(types.Compatible)
     case_arguments: Sequence[Value] = operands(types.Compatible)
-    case_sizes: Sequence[int] = prop(kinds.I32_ARRAY, name="case_operand_segments")
+    case_sizes: Sequence[int] = prop(kinds.I32_ARRAY, name=CASE_SIZES)
     case_values: DenseElementsAttr | None = prop(kinds.instance_of(DenseElementsAttr), default=None)
     branch_weights: Sequence[int] | None = prop(kinds.I32_ARRAY, default=None)
-
-    @property
-    def cases(self) -> list[int]:
-        held = self.case_values
-        if held is None:
-            return []
-        return held.values * (held.type.size or 0) if held.is_splat else held.values
 
     def verify(self) -> None:
         if not len(self.cases) == len(self.case_targets) == len(self.case_sizes):
@@ -74,46 +67,22 @@ class Switch(Op, interfaces.Branch, name="llvm.switch", traits=JUMP):
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        def case() -> tuple[int, Block, list[Value]]:
+        def case() -> tuple[int, Edge]:
             number = parser.integer()
             parser.expect(":")
-            return number, *parser.successor_and_operands()
+            return number, parser.successor_and_operands()
 
         value = parser.resolve(parser.operand(), parser.colon_type())
         if not isinstance(value.type, IntegerType):
             raise parser.error(f"cannot switch on {value.type}")
         parser.expect(",")
-        default, arguments = parser.successor_and_operands()
-        cases = parser.delimited("[", case, "]")
-        numbers = [number for number, _, _ in cases]
-        held = (
-            DenseElementsAttr.of(VectorType((len(cases),), value.type), numbers) if cases else None
-        )
-        return parser.build(
-            cls,
-            parser.attr_dict(),
-            value=value,
-            default_target=default,
-            default_arguments=arguments,
-            case_targets=[target for _, target, _ in cases],
-            case_arguments=[each for _, _, values in cases for each in values],
-            case_sizes=[len(values) for _, _, values in cases],
-            case_values=held,
-        )
+        default, cases = parser.successor_and_operands(), parser.delimited("[", case, "]")
+        return parser.build(cls, parser.attr_dict(), **cls.fields_for(value, default, cases))
 
     def print(self, printer: Printer) -> None:
         printer.write(" ", self.value, " : ", self.value.type, ", ")
         printer.successor_and_operands(self.default_target, self.default_arguments)
-        printer.write(" [")
-        for index, number in enumerate(self.cases, 1):
-            printer.write("," * (index > 1))
-            printer.newline()
-            printer.write(f"  {number}: ")
-            printer.successor_and_operands(self.successors[index], self.successor_operands(index))
-        if self.cases:
-            printer.newline()
-        printer.write("]")
-        printer.attr_dict(self, ["case_operand_segments", "case_values"])
+        self.print_cases(printer, self.cases, first=1)
 
 
 class Return(Op, name="llvm.return", traits=JUMP | traits.RETURN_LIKE):

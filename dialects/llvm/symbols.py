@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from dialects.checks import types_of
 from dialects.func import DICTIONARIES, AttributeLists, Lookup
 from dialects.llvm import attributes, types
 from dialects.llvm.attributes import FASTMATH, NO_FLAGS
@@ -272,10 +273,7 @@ class Call(AnyCall, interfaces.SymbolUser, name="llvm.call"):
         if isinstance(callee, Func):
             type = callee.function_type
             fixed = self.arguments[: len(type.inputs)] if type.variadic else self.arguments
-            if (tuple(v.type for v in fixed), self.type or types.void) != (
-                type.inputs,
-                type.result,
-            ):
+            if types_of(fixed) != list(type.inputs) or (self.type or types.void) is not type.result:
                 raise self.error(f"does not match '{self.callee}', whose type is {type}")
 
     @classmethod

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from dialects.arith import ATOMIC_RMW_KIND
 from dialects.shaped.shapes import verify_indices
@@ -14,10 +13,6 @@ from ir.core import Op, Region, Value
 from ir.fields import operand, operands, prop, region, result
 from ir.interfaces import Access, Effect, MemoryEffects
 from ir.types import FloatType, element_type, index
-
-if TYPE_CHECKING:
-    from ir.text.parser import Parser
-    from ir.text.printer import Printer
 
 Buffer = Same(container(RankedMemRef, AnyInt | AnyFloat))
 Element = Derived(Buffer, element_type)
@@ -65,6 +60,7 @@ class GenericAtomicRMW(
     indices: Sequence[Value] = operands(index, default=())
     body: Region = region(default=None)
     out: Value = result(Element)
+    format = "$memref `[` $indices `]` `:` type($memref) $body attr-dict"
 
     def populate(self) -> None:
         if not self.body.blocks:
@@ -83,14 +79,3 @@ class GenericAtomicRMW(
 
     def effects(self) -> Iterable[Effect]:
         return Effect(Access.READ, self.memref), Effect(Access.WRITE, self.memref)
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Op:
-        use, indices = parser.operand(), parser.resolve_all(parser.operands("[]"), index)
-        memref, body = parser.resolve(use, parser.colon_type()), parser.region()
-        return parser.build(cls, parser.attr_dict(), memref=memref, indices=indices, body=body)
-
-    def print(self, printer: Printer) -> None:
-        printer.write(" ", self.memref, "[", self.indices, "] : ", self.memref.type, " ")
-        printer.region(self.body)
-        printer.attr_dict(self)

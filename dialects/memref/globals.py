@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from dialects.memref.storage import ALIGNMENT
 from ir import kinds, traits
-from ir.attributes import UNIT, Attribute, SymbolRefAttr
+from ir.attributes import UNIT, Attribute
 from ir.constraints import RankedMemRef
 from ir.core import Op
 from ir.elements import ElementsAttr
 from ir.fields import flag, prop, result_type
 from ir.interfaces import SymbolUser
+from ir.text.custom import register_directive
 from ir.types import MemRefType, TensorType
 
 if TYPE_CHECKING:
@@ -29,6 +30,10 @@ class Global(Op, name="memref.global", traits=traits.SYMBOL):
     constant: bool = flag(default=False)
     sym_visibility: str | None = prop(kinds.STRING, default=None)
     alignment: int | None = prop(ALIGNMENT, default=None)
+    format = (
+        "($sym_visibility^)? (`constant` $constant^)? $sym_name `:` "
+        "custom<GlobalContents>($type, $initial_value) attr-dict"
+    )
 
     def verify(self) -> None:
         if not isinstance(self.type, MemRefType) or not self.type.is_static:
@@ -41,35 +46,24 @@ class Global(Op, name="memref.global", traits=traits.SYMBOL):
         if (value.type.shape, value.type.element) != (self.type.shape, self.type.element):
             raise self.error(f"initial value of type {value.type} does not suit {self.type}")
 
-    @classmethod
-    def parse(cls, parser: Parser) -> Op:
-        visibility = parser.string() if parser.at('"') else None
-        constant = parser.accept("constant")
-        name, type = parser.symbol(), parser.colon_type()
-        if not isinstance(type, MemRefType) or not type.is_static:
-            raise parser.error(f"type should be a memref of static shape, but got {type}")
-        value: Attribute | None = None
-        if parser.accept("="):
-            contents = TensorType(type.shape, type.element)
-            value = UNIT if parser.accept("uninitialized") else parser.attribute(contents)
-        return parser.build(
-            cls,
-            parser.attr_dict(),
-            sym_name=name,
-            type=type,
-            initial_value=value,
-            constant=constant,
-            sym_visibility=visibility,
-        )
 
-    def print(self, printer: Printer) -> None:
-        if self.sym_visibility is not None:
-            printer.write(" ", self.properties["sym_visibility"])
-        printer.write(" constant " if self.constant else " ", SymbolRefAttr(self.sym_name))
-        printer.write(" : ", self.type)
-        if (value := self.initial_value) is not None:
-            printer.write(" = ", "uninitialized" if value is UNIT else printer.untyped(value))
-        printer.attr_dict(self, self.definition.props.keys() - {"alignment"})
+def _parse_contents(parser: Parser) -> tuple[MemRefType, Attribute | None]:
+    type = parser.type()
+    if not isinstance(type, MemRefType) or not type.is_static:
+        raise parser.error(f"type should be a memref of static shape, but got {type}")
+    if not parser.accept("="):
+        return type, None
+    contents = TensorType(type.shape, type.element)
+    return type, UNIT if parser.accept("uninitialized") else parser.attribute(contents)
+
+
+def _print_contents(printer: Printer, op: Op, type: MemRefType, value: Attribute | None) -> None:
+    printer.write(type)
+    if value is not None:
+        printer.write(" = ", "uninitialized" if value is UNIT else printer.untyped(value))
+
+
+register_directive("GlobalContents", _parse_contents, _print_contents)
 
 
 class GetGlobal(Op, SymbolUser, name="memref.get_global", traits=traits.PURE):

@@ -26,22 +26,14 @@ from dialects.memref.views import (
     View,
 )
 from dialects.shaped import mixed
-from dialects.shaped.extents import trace_extent
+from dialects.shaped.extents import trace_extent, without_cast
 from dialects.shaped.mixed import Index
 from dialects.shaped.patterns import canonical_unless_marked, constant_sizes, nested_groups
-from dialects.shaped.shapes import says_as_much, shapes_agree, static_facts
+from dialects.shaped.shapes import shapes_agree, static_facts
 from dialects.shaped.slices import Window
 from ir.core import Op, Value
 from ir.rewrite import Replacement, canonical
 from ir.types import MemRefType, Type
-
-
-def without_cast(buffer: Value) -> Value:
-    """The source of a cast that only forgets static facts, or else `buffer`."""
-    cast = buffer.owner
-    if isinstance(cast, Cast) and says_as_much(cast.source.type, cast.type):
-        return cast.source
-    return buffer
 
 
 def _ranked_source(buffer: Value) -> Value:
@@ -150,14 +142,10 @@ def whole_subview(op: SubView) -> Value | None:
 
 @canonical_unless_marked
 def static_subview(op: SubView) -> Value | None:
-    """Absorb constants and a cast of the source, as far as the slice stays within bounds."""
-    source, window = without_cast(op.source), op.window
-    if window.overrun(type_of(source).shape) is not None:
-        source = op.source
-    folded = window.with_constants(type_of(source).shape)
-    if source is op.source and folded == window:
+    if (found := op.window.more_static(op.source)) is None:
         return None
-    return _cast_or_undo(build.subview(source, *folded, drop=op.dropped), op.type)
+    source, window = found
+    return _cast_or_undo(build.subview(source, *window, drop=op.dropped), op.type)
 
 
 @canonical_unless_marked

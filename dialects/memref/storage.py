@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from dialects.cf import ReturnLike
 from dialects.memref.layouts import FlatMemRef, type_of, verify_contiguous
-from dialects.shaped import mixed
-from dialects.shaped.extents import KnownExtents
+from dialects.shaped.extents import KnownExtents, Sized
 from dialects.shaped.mixed import Index
 from dialects.shaped.shapes import verify_dynamic_sizes, verify_same_element
 from ir import kinds, traits
@@ -33,8 +33,8 @@ class _Alignment(kinds.NumberKind):
 ALIGNMENT = _Alignment("a positive power of two of type i64", kinds.I64.type)
 
 
-class Allocation(Op, MemoryEffects, KnownExtents):
-    """The base of `Alloc` and `Alloca`. `sizes` holds the dynamic extents only."""
+class Allocation(Sized, MemoryEffects):
+    """The base of `Alloc` and `Alloca`."""
 
     type: MemRefType = result_type(RankedMemRef)
     sizes: Sequence[Value] = operands(index, default=())
@@ -42,12 +42,8 @@ class Allocation(Op, MemoryEffects, KnownExtents):
     alignment: int | None = prop(ALIGNMENT, default=None)
     format = "`(` $sizes `)` (`` `[` $symbols^ `]`)? attr-dict `:` type($type)"
 
-    @property
-    def mixed_sizes(self) -> list[Index]:
-        return mixed.join(self.type.shape, self.sizes)
-
     def verify(self) -> None:
-        verify_dynamic_sizes(self, self.type, self.sizes)
+        super().verify()
         match self.type.layout:
             case AffineMapAttr(map):
                 count = map.symbol_count
@@ -60,9 +56,6 @@ class Allocation(Op, MemoryEffects, KnownExtents):
 
     def effects(self) -> Iterable[Effect]:
         return (Effect(Access.ALLOCATE, self.result),)
-
-    def known_extent(self, result: OpResult, axis: int) -> Index:
-        return self.mixed_sizes[axis]
 
 
 class Alloc(Allocation, name="memref.alloc"):
@@ -122,16 +115,10 @@ class Dealloc(Op, MemoryEffects, name="memref.dealloc"):
         return (Effect(Access.FREE, self.memref),)
 
 
-class AllocaScopeReturn(
-    Op,
-    name="memref.alloca_scope.return",
-    traits=traits.PURE | traits.TERMINATOR | traits.RETURN_LIKE,
-):
+class AllocaScopeReturn(ReturnLike, name="memref.alloca_scope.return"):
     """End an `alloca_scope`, giving its results."""
 
-    values: Sequence[Value] = operands(default=())
     parents = ("memref.alloca_scope",)
-    format = "attr-dict ($values^ `:` type($values))?"
 
 
 class AllocaScope(

@@ -13,15 +13,10 @@ from dialects.memref.layouts import (
     type_of,
     verify_contiguous,
 )
-from dialects.shaped import mixed
-from dialects.shaped.extents import Axis, CastOp, KnownExtents
+from dialects.shaped.extents import Axis, CastOp, KnownExtents, Sized
 from dialects.shaped.mixed import Index
 from dialects.shaped.reshapes import Collapse, Expand
-from dialects.shaped.shapes import (
-    static_facts,
-    verify_dynamic_sizes,
-    verify_same_element,
-)
+from dialects.shaped.shapes import static_facts, verify_same_element
 from dialects.shaped.slices import LISTS, Sliced, dropped_axes, without
 from ir import kinds, traits
 from ir.affine import AffineMap
@@ -30,11 +25,11 @@ from ir.constraints import AnyIndex, AnyInt, AnyMemRef, Constraint, RankedMemRef
 from ir.core import Folded, Op, OpResult, Value
 from ir.fields import operand, operands, prop, result, result_type, results
 from ir.interfaces import Access, Effect, MemoryEffects, ViewLike
+from ir.text.custom import register_directive
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, index
 
 if TYPE_CHECKING:
     from ir.text.parser import Parser
-    from ir.text.printer import Printer
 
 
 class _View(Op, ViewLike):
@@ -141,12 +136,24 @@ class ReinterpretCast(
         return self.mixed_sizes[axis]
 
 
+def _parse_map(parser: Parser) -> AffineMap:
+    from ir.text.parse_affine import parse_map_or_set
+
+    if not isinstance(map := parse_map_or_set(parser), AffineMap):
+        raise parser.error("expected an affine map, but got an integer set")
+    return map
+
+
+register_directive("BareMap", _parse_map, lambda printer, op, map: printer.write(map))
+
+
 class Transpose(_View, KnownExtents, name="memref.transpose", traits=traits.PURE):
     """A view with its axes in another order."""
 
     source: Value = operand(StridedMemRef)
     type: MemRefType = result_type(StridedMemRef)
     permutation: AffineMap = prop(kinds.AFFINE_MAP)
+    format = "$source custom<BareMap>($permutation) attr-dict `:` type($source) `to` type($type)"
     result_name = "transpose"
 
     @property
@@ -168,25 +175,6 @@ class Transpose(_View, KnownExtents, name="memref.transpose", traits=traits.PURE
 
     def fold(self, constants: Sequence[Attribute | None]) -> Folded:
         return self.source if self.permutation.is_identity else None
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Op:
-        from ir.text.parse_affine import parse_map_or_set
-
-        use, permutation = parser.operand(), parse_map_or_set(parser)
-        if not isinstance(permutation, AffineMap):
-            raise parser.error("expected an affine map, but got an integer set")
-        attributes = parser.attr_dict()
-        source = parser.resolve(use, parser.colon_type())
-        parser.expect("to")
-        return parser.build(
-            cls, attributes, source=source, type=parser.type(), permutation=permutation
-        )
-
-    def print(self, printer: Printer) -> None:
-        printer.write(" ", self.source, " ", self.permutation)
-        printer.attr_dict(self, ["permutation"])
-        printer.write(" : ", self.source.type, " to ", self.type)
 
 
 class ExpandShape(_View, Expand, name="memref.expand_shape"):
@@ -240,7 +228,7 @@ class Reshape(_View, MemoryEffects, name="memref.reshape"):
         return (Effect(Access.READ, self.shape),)
 
 
-class View(_View, KnownExtents, name="memref.view", traits=traits.PURE):
+class View(_View, Sized, name="memref.view", traits=traits.PURE):
     """A contiguous memref of any element type, some way into a buffer of bytes."""
 
     source: Value = operand(container(FlatMemRef, Constraint("i8", lambda type: type is i8)))
@@ -255,10 +243,7 @@ class View(_View, KnownExtents, name="memref.view", traits=traits.PURE):
     def verify(self) -> None:
         verify_contiguous(self)
         self.verify_same_space()
-        verify_dynamic_sizes(self, self.type, self.sizes)
-
-    def known_extent(self, result: OpResult, axis: int) -> Index:
-        return mixed.join(self.type.shape, self.sizes)[axis]
+        super().verify()
 
 
 _Aligned = Same(RankedMemRef)

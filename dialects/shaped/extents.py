@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from dialects.shaped.mixed import Index, as_folded, as_value, known, same
-from dialects.shaped.shapes import ranked
+from dialects.shaped.mixed import Index, as_folded, as_value, join, known, same
+from dialects.shaped.shapes import ranked, says_as_much, verify_dynamic_sizes
 from ir import traits
 from ir.attributes import Attribute
 from ir.core import Folded, Op, OpResult, Value
@@ -55,6 +55,27 @@ def trace_extent(container: Value, axis: int) -> Index | Axis:
             return found
         earliest = found
     return earliest
+
+
+class Sized(Op, KnownExtents):
+    """The base of the ops that make a `type`, and take its dynamic extents as `sizes`."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def type(self) -> ShapedType: ...
+        @property
+        def sizes(self) -> Sequence[Value]: ...
+
+    @property
+    def mixed_sizes(self) -> list[Index]:
+        return join(self.type.shape, self.sizes)
+
+    def verify(self) -> None:
+        verify_dynamic_sizes(self, self.type, self.sizes)
+
+    def known_extent(self, result: OpResult, axis: int) -> Index:
+        return self.mixed_sizes[axis]
 
 
 class DimOp(Op, Speculatable, traits=traits.NO_EFFECTS):
@@ -121,6 +142,14 @@ class CastOp(Op, KnownExtents, traits=traits.PURE):
         return self.error(
             f"operand type {self.source.type} and result type {self.type} are cast incompatible"
         )
+
+
+def without_cast(container: Value) -> Value:
+    """The source of a cast that only forgets static facts, or else `container`."""
+    cast = container.owner
+    if not isinstance(cast, CastOp) or cast.name not in ("memref.cast", "tensor.cast"):
+        return container
+    return cast.source if says_as_much(cast.source.type, cast.type) else container
 
 
 def declared_extents(dim: type[DimOp], container: Value) -> list[Index]:

@@ -6,8 +6,9 @@ from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from dialects.shaped import mixed
-from dialects.shaped.extents import Axis, DimOp, trace_extent
+from dialects.shaped.extents import is_extent, without_cast
 from dialects.shaped.mixed import DYNAMIC, Index
+from dialects.shaped.shapes import ranked
 from ir import kinds
 from ir.builder import caller_location
 from ir.core import Op, Value
@@ -80,16 +81,13 @@ class Window(NamedTuple):
             offsets[axis] = self.offsets[axis]
         return folded
 
-
-def is_extent(size: Index, container: Value, axis: int) -> bool:
-    """Whether `size` is sure to be an extent of a tensor or memref."""
-    extent = trace_extent(container, axis)
-    if not isinstance(extent, Axis):
-        return mixed.same(size, extent)
-    dim = size.owner if isinstance(size, Value) else None
-    if not isinstance(dim, DimOp) or dim.axis is None:
-        return False
-    return trace_extent(dim.source, dim.axis) == extent
+    def more_static(self, whole: Value) -> tuple[Value, Window] | None:
+        """Absorb constants and a cast of `whole`, as far as the window stays within bounds."""
+        source = without_cast(whole)
+        if self.overrun(ranked(source).shape) is not None:
+            source = whole
+        folded = self.with_constants(ranked(source).shape)
+        return None if source is whole and folded == self else (source, folded)
 
 
 class Sliced(Op):

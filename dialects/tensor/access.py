@@ -95,11 +95,11 @@ class Slicing(Sliced):
 
     @property
     def whole(self) -> Value:
-        raise NotImplementedError
+        return self.dest if isinstance(self, SliceInsertion) else self.operands[0]
 
     @property
     def part(self) -> Value:
-        raise NotImplementedError
+        return self.source if isinstance(self, SliceInsertion) else self.result
 
     @property
     def dropped(self) -> list[int]:
@@ -127,14 +127,6 @@ class ExtractSlice(
     format = f"$source `` {LISTS} attr-dict `:` type($source) `to` type($type)"
     result_name = "extracted_slice"
 
-    @property
-    def whole(self) -> Value:
-        return self.source
-
-    @property
-    def part(self) -> Value:
-        return self.result
-
     def known_extent(self, result: OpResult, axis: int) -> Index:
         return without(self.mixed_sizes, self.dropped)[axis]
 
@@ -159,14 +151,6 @@ class SliceInsertion(_SourceAndDest, Slicing):
     """The base of `InsertSlice` and `ParallelInsertSlice`."""
 
     format = f"$source `into` $dest `` {LISTS} attr-dict `:` type($source) `into` type($dest)"
-
-    @property
-    def whole(self) -> Value:
-        return self.dest
-
-    @property
-    def part(self) -> Value:
-        return self.source
 
 
 class InsertSlice(

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from dialects.shaped import mixed
-from dialects.shaped.extents import Axis, KnownExtents
+from dialects.shaped.extents import Axis, KnownExtents, Sized
 from dialects.shaped.mixed import Index
-from dialects.shaped.shapes import may_be_equal, ranked, verify_dynamic_sizes, verify_same_element
+from dialects.shaped.shapes import may_be_equal, ranked, verify_same_element
 from ir import kinds, traits
 from ir.attributes import Attribute, FloatAttr, IntegerAttr
 from ir.constraints import Derived, RankedTensor, Same
-from ir.core import Folded, Op, OpResult, Region, Value
+from ir.core import Folded, Op, OpResult, Region, Value, clone_ops
 from ir.elements import DenseElementsAttr
 from ir.fields import flag, operand, operands, prop, region, result_type
 from ir.types import Shape, TensorType, element_type, index
@@ -21,28 +20,7 @@ Made = Same(RankedTensor)
 Element = Derived(Made, element_type)
 
 
-class _Sized(Op, KnownExtents):
-    """`sizes` holds the dynamic extents only."""
-
-    if TYPE_CHECKING:
-
-        @property
-        def type(self) -> TensorType: ...
-        @property
-        def sizes(self) -> Sequence[Value]: ...
-
-    @property
-    def mixed_sizes(self) -> list[Index]:
-        return mixed.join(self.type.shape, self.sizes)
-
-    def verify(self) -> None:
-        verify_dynamic_sizes(self, self.type, self.sizes)
-
-    def known_extent(self, result: OpResult, axis: int) -> Index:
-        return self.mixed_sizes[axis]
-
-
-class Empty(_Sized, name="tensor.empty", traits=traits.PURE):
+class Empty(Sized, name="tensor.empty", traits=traits.PURE):
     """A tensor of unspecified contents."""
 
     type: TensorType = result_type(Made)
@@ -50,7 +28,7 @@ class Empty(_Sized, name="tensor.empty", traits=traits.PURE):
     format = "`(` $sizes `)` attr-dict `:` type($type)"
 
 
-class Splat(_Sized, name="tensor.splat", traits=traits.PURE):
+class Splat(Sized, name="tensor.splat", traits=traits.PURE):
     """A tensor whose elements all equal one value."""
 
     value: Value = operand(Element)
@@ -103,6 +81,13 @@ class ElementRegion(Op, traits=traits.SINGLE_BLOCK | traits.RECURSIVE_EFFECTS):
             raise self.error("expects its region to end with 'tensor.yield'")
         return end.value
 
+    def element_at(self, indices: Sequence[Value]) -> Value:
+        """Build a copy of the region's ops, for these indices."""
+        block = self.regions[0].entry
+        mapping: dict[Value, Value] = dict(zip(block.arguments, indices, strict=True))
+        clone_ops(list(block)[:-1], mapping)
+        return mapping.get(self.yielded, self.yielded)
+
     def populate(self) -> None:
         if not self.regions[0].blocks:
             self.regions[0].add_block([index] * ranked(self.result).rank)
@@ -115,7 +100,7 @@ class ElementRegion(Op, traits=traits.SINGLE_BLOCK | traits.RECURSIVE_EFFECTS):
             raise self.error(f"expects its region to take {type.rank} indices")
 
 
-class Generate(_Sized, ElementRegion, name="tensor.generate"):
+class Generate(Sized, ElementRegion, name="tensor.generate"):
     """A tensor of which a region computes each element."""
 
     type: TensorType = result_type(Made)

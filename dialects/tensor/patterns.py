@@ -7,6 +7,7 @@ where the op that uses it still verifies.
 from __future__ import annotations
 
 from dialects.shaped import mixed
+from dialects.shaped.extents import without_cast
 from dialects.shaped.patterns import canonical_unless_marked, constant_sizes, nested_groups
 from dialects.shaped.reshapes import collapsed_shape
 from dialects.shaped.shapes import may_be_equal, ranked, says_as_much, shapes_agree
@@ -17,17 +18,9 @@ from dialects.tensor.build import type_of
 from dialects.tensor.creation import Empty, Generate, Pad, Splat, padded_shape
 from dialects.tensor.shapes import Bitcast, Cast, CollapseShape, Dim, ExpandShape, Reshape
 from ir.analysis.effects import has_no_effects
-from ir.core import Op, Value, clone_ops
+from ir.core import Op, Value
 from ir.rewrite import canonical
 from ir.types import ShapedType
-
-
-def without_cast(tensor: Value) -> Value:
-    """The source of a cast that only forgets static extents, or else `tensor`."""
-    cast = tensor.owner
-    if isinstance(cast, Cast) and says_as_much(cast.source.type, cast.type):
-        return cast.source
-    return tensor
 
 
 @canonical
@@ -87,34 +80,24 @@ def extract_from_generate(op: Extract) -> Value | None:
     source = op.source.owner
     if not isinstance(source, Generate) or not has_no_effects(source):
         return None
-    *body, _ = source.body.entry
-    mapping: dict[Value, Value] = dict(zip(source.body.entry.arguments, op.indices, strict=True))
-    clone_ops(body, mapping)
-    return mapping.get(source.yielded, source.yielded)
+    return source.element_at(op.indices)
 
 
 @canonical_unless_marked
 def static_extract_slice(op: ExtractSlice) -> Value | None:
-    """Absorb constants and a cast of the source, as far as the slice stays within bounds."""
-    source, window = without_cast(op.source), op.window
-    if window.overrun(ranked(source).shape) is not None:
-        source = op.source
-    folded = window.with_constants(ranked(source).shape)
-    if source is op.source and folded == window:
+    if (found := op.window.more_static(op.source)) is None:
         return None
+    source, folded = found
     type = op.type.with_shape(without(mixed.shape_of(folded.sizes), op.dropped))
     return build.cast(ExtractSlice(source, type, **folded.fields()).result, op.type)
 
 
 @canonical_unless_marked
 def static_insert_slice(op: InsertSlice) -> Value | None:
-    dest, window = without_cast(op.dest), op.window
-    if window.overrun(ranked(dest).shape) is not None:
-        dest = op.dest
-    folded = window.with_constants(ranked(dest).shape)
-    part = type_of(op.source).with_shape(without(mixed.shape_of(folded.sizes), op.dropped))
-    if dest is op.dest and folded == window:
+    if (found := op.window.more_static(op.dest)) is None:
         return None
+    dest, folded = found
+    part = type_of(op.source).with_shape(without(mixed.shape_of(folded.sizes), op.dropped))
     inserted = InsertSlice(build.cast(op.source, part), dest, **folded.fields())
     return build.cast(inserted.result, op.out.type)
 

@@ -6,20 +6,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from dialects import arith
+from dialects.cf import ReturnLike
 from dialects.vector.common import AnyMask, Maskable, MaskWithAxes
 from dialects.vector.transfer import TransferRead
 from ir import kinds
 from ir.constraints import AnyType
 from ir.core import Op, Region, Value
 from ir.fields import operand, operands, optional_operand, prop, region, result_type, result_types
-from ir.traits import (
-    NO_REGION_ARGUMENTS,
-    PURE,
-    RECURSIVE_EFFECTS,
-    RETURN_LIKE,
-    SINGLE_BLOCK,
-    TERMINATOR,
-)
+from ir.traits import NO_REGION_ARGUMENTS, PURE, RECURSIVE_EFFECTS, SINGLE_BLOCK
 from ir.types import Type, VectorType, index
 
 if TYPE_CHECKING:
@@ -70,11 +64,8 @@ def uniform_mask(mask: Value) -> bool | None:
     return None if bit is None else bool(bit)
 
 
-class Yield(Op, name="vector.yield", traits=PURE | TERMINATOR | RETURN_LIKE):
+class Yield(ReturnLike, name="vector.yield"):
     """Give the results of a `vector.mask`."""
-
-    values: Sequence[Value] = operands(AnyType, default=())
-    format = "attr-dict ($values^ `:` type($values))?"
 
 
 class Mask(Op, name="vector.mask", traits=SINGLE_BLOCK | RECURSIVE_EFFECTS | NO_REGION_ARGUMENTS):

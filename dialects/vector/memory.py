@@ -13,6 +13,7 @@ from dialects.vector.common import (
     MaskWithAxes,
     VectorWithAxes,
     type_of,
+    verify_same_element,
 )
 from ir import kinds
 from ir.constraints import (
@@ -71,10 +72,16 @@ class MemoryWrite(MemoryAccess):
         return [self.base.type] if isinstance(self.base.type, TensorType) else []
 
 
-def _verify_access(op: Op, base: Value, indices: Sequence[Value], type: Type) -> None:
-    verify_indices(op, base, indices)
-    if element_type(type) is not ranked(base).element:
-        raise op.error(f"needs one element type in {base.type} and {type}")
+def _verify_masked(
+    op: MemoryAccess, indices: Sequence[Value], data: Value, *per_lane: Value
+) -> None:
+    """`data` is the vector read or written, and `per_lane` are its mask and any offsets."""
+    base, type = ranked(op.base), type_of(data)
+    verify_indices(op, op.base, indices)
+    verify_same_element(op, base, type)
+    for value in per_lane:
+        if type_of(value).shape != type.shape:
+            raise op.error(f"needs {value.type} and {type} to have one shape")
 
 
 def _verify_contiguous(op: Load | Store, type: VectorType) -> None:
@@ -93,12 +100,6 @@ def has_unit_stride(buffer: Type) -> bool:
     if not isinstance(buffer, MemRefType) or not buffer.is_strided:
         return False
     return buffer.strides_and_offset()[0][-1:] in ((), (1,))
-
-
-def _verify_lanes(op: Op, type: Type, *companions: Value) -> None:
-    for value in companions:
-        if not isinstance(type, VectorType) or type_of(value).shape != type.shape:
-            raise op.error(f"needs {value.type} and {type} to have one shape")
 
 
 class Load(MemoryAccess, name="vector.load"):
@@ -142,8 +143,7 @@ class _LoadWithMask(MemoryAccess):
     )
 
     def verify(self) -> None:
-        _verify_access(self, self.base, self.indices, self.out.type)
-        _verify_lanes(self, self.out.type, self.mask)
+        _verify_masked(self, self.indices, self.out, self.mask)
 
 
 class _StoreWithMask(MemoryWrite):
@@ -158,8 +158,7 @@ class _StoreWithMask(MemoryWrite):
     )
 
     def verify(self) -> None:
-        _verify_access(self, self.base, self.indices, self.value.type)
-        _verify_lanes(self, self.value.type, self.mask)
+        _verify_masked(self, self.indices, self.value, self.mask)
 
 
 class MaskedLoad(_LoadWithMask, name="vector.maskedload"):
@@ -198,8 +197,7 @@ class Gather(MemoryAccess, Maskable, name="vector.gather", traits=CONTEXTUAL):
     )
 
     def verify(self) -> None:
-        _verify_access(self, self.base, self.offsets, self.out.type)
-        _verify_lanes(self, self.out.type, self.indices, self.mask)
+        _verify_masked(self, self.offsets, self.out, self.indices, self.mask)
 
     def mask_type(self) -> VectorType:
         return type_of(self.indices).with_element(i1)
@@ -221,8 +219,7 @@ class Scatter(MemoryWrite, name="vector.scatter"):
     )
 
     def verify(self) -> None:
-        _verify_access(self, self.base, self.offsets, self.value.type)
-        _verify_lanes(self, self.value.type, self.indices, self.mask)
+        _verify_masked(self, self.offsets, self.value, self.indices, self.mask)
         if len(self.written) > 1:
             raise self.error("has at most one result")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ir.affine import AffineDim, AffineExpr, AffineMap, AffineSymbol
@@ -44,11 +44,12 @@ def print_index_list(
     printer.write(brackets[0], [next(values) if n == DYNAMIC else n for n in static], brackets[1])
 
 
-register_directive(
-    "DynamicIndexList",
-    parse_index_list,
-    lambda printer, op, *arguments: print_index_list(printer, *arguments),
-)
+def ignoring_op(print: Callable[..., None]) -> Callable[..., None]:
+    """A directive's printer, from a function of the printer and the directive's arguments."""
+    return lambda printer, op, *arguments: print(printer, *arguments)
+
+
+register_directive("DynamicIndexList", parse_index_list, ignoring_op(print_index_list))
 
 
 def parse_affine_operands(parser: Parser, brackets: str = "[]") -> tuple[AffineMap, list[Use]]:

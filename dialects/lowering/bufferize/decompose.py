@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Callable, Sequence
 
@@ -14,11 +13,10 @@ from dialects.shaped.extents import declared_extents
 from dialects.shaped.mixed import Index, as_value, as_values
 from dialects.shaped.shapes import ranked
 from dialects.shaped.slices import without
-from dialects.tensor.creation import ElementRegion
 from dialects.ub import Poison
 from ir import builder, traits
 from ir.affine import AffineMap
-from ir.core import Op, Value, clone_ops
+from ir.core import Op, Value
 from ir.elements import DenseElementsAttr, Number
 from ir.passes.blocks import simplify_blocks
 from ir.passes.manager import lookup_pass
@@ -51,13 +49,6 @@ def _tabulate(empty: Value, element: Callable[[list[Value]], Value]) -> Value:
 
     maps, iterators = [AffineMap.identity(rank)], [linalg.PARALLEL] * rank
     return linalg.generic([], [empty], maps, iterators, body).result
-
-
-def _run_region(op: ElementRegion, indices: Sequence[Value]) -> Value:
-    block = op.regions[0].entry
-    mapping: dict[Value, Value] = dict(zip(block.arguments, indices, strict=True))
-    clone_ops(list(block)[:-1], mapping)
-    return mapping.get(op.yielded, op.yielded)
 
 
 def _add(first: Index, second: Index) -> Index:
@@ -136,7 +127,7 @@ def from_elements(op: tensor.FromElements) -> Value:
 
 @_PATTERNS.add
 def generate(op: tensor.Generate) -> Value:
-    return _tabulate(_empty(op.result, op.mixed_sizes), functools.partial(_run_region, op))
+    return _tabulate(_empty(op.result, op.mixed_sizes), op.element_at)
 
 
 @_PATTERNS.add
@@ -168,7 +159,7 @@ def pad(op: tensor.Pad) -> Value:
 
     def element(indices: list[Value]) -> Value:
         inner = [(Expr(i) - low).value for i, low in zip(indices, lows, strict=True)]
-        return _element_or(op.source, inner, lambda: _run_region(op, indices))
+        return _element_or(op.source, inner, lambda: op.element_at(indices))
 
     return _tabulate(empty, element)
 
