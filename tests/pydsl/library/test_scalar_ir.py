@@ -41,7 +41,7 @@ def test_ops_are_those_one_would_write(text, cls, expected):
 
 def test_bounds_remove_overflow_checks():
     def has_checks(text):
-        return "checked" in kernel(text).specialize(int, int).stages["frontend"]
+        return "call @pydsl.check_" in kernel(text).specialize(int, int).stages["frontend"]
 
     assert has_checks("a * 3 + 1")
     assert not has_checks("(a & 255) * 3 + abs(b % 10)")
