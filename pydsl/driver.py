@@ -24,9 +24,8 @@ from ir.types import ContainerType
 from pydsl import library  # noqa: F401 (the library registers its rules)
 from pydsl.backend.target import Code, CpuTarget, Effort, host
 from pydsl.errors import CompileError, InternalError
-from pydsl.frontend.program import Program
 from pydsl.frontend.source import definition_of
-from pydsl.frontend.translation import EntryPoint, translate, translate_all
+from pydsl.frontend.translation import EntryPoint, Program, translate
 from pydsl.language.options import Options, Settings
 from pydsl.language.types import Type
 from pydsl.passes.stages import Observer, Stage
@@ -104,7 +103,7 @@ def written_arrays(module: Module, function: func.Func) -> list[bool]:
 def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:
     """The module of several public functions, as `mlir()` shows it."""
     with compiling:
-        return tidy(translate_all([EntryPoint(*entry) for entry in entries]).module.clone)
+        return tidy(translate([EntryPoint(*entry) for entry in entries]).module.clone)
 
 
 class Compilation:
@@ -122,7 +121,7 @@ class Compilation:
 
     def _translate(self) -> Program:
         with compiling:
-            return translate(self.function, self.types, self.settings.options)
+            return translate([EntryPoint(self.function, self.types, self.settings.options)])
 
     def written(self) -> list[bool]:
         entry = symbols_of(self.program.module)[self.program.entry]

@@ -12,7 +12,7 @@ from pydsl.dispatch.reads import Read, Recorder
 from pydsl.language.types import DTYPES, SCALARS, Type
 
 if TYPE_CHECKING:
-    from pydsl.frontend.program import Program
+    from pydsl.frontend.translation import Program
 
 
 class Manifest(NamedTuple):

@@ -19,8 +19,8 @@ from pydsl.driver import Compilation, Unit
 from pydsl.errors import CompileError
 from pydsl.export.failures import without_python
 from pydsl.export.interface import Leaf, leaves_of
-from pydsl.frontend.program import Program
 from pydsl.frontend.source import definition_of
+from pydsl.frontend.translation import Program
 from pydsl.language.options import Settings
 from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type
 from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS

@@ -1,7 +1,8 @@
-"""Matching a call's arguments to a function's parameters."""
+"""Matching a call's arguments to a function's parameters, and to their annotations."""
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 from collections.abc import Sequence
 from inspect import Parameter
@@ -9,13 +10,18 @@ from types import FunctionType
 from typing import Any
 
 from pydsl.errors import CompileError
-from pydsl.frontend.context import current
+from pydsl.frontend import facts
+from pydsl.frontend.context import call, current
+from pydsl.frontend.facts import Bounded
 from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.outside import capture
+from pydsl.frontend.raising import fail, require
 from pydsl.frontend.source import is_ours, source_of
-from pydsl.frontend.values import Record
+from pydsl.frontend.values import ArrayValue, Extent, Number, Record, describe, is_number, parts
 from pydsl.language import extensions
+from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.kernels import plain_function
+from pydsl.language.types import ArrayType, Scalar
 
 
 def python_function(function: FunctionType, with_defaults: bool = True) -> Closure:
@@ -76,11 +82,48 @@ def bind_signature(
         names = [p.name for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
         advice = f"it takes {', '.join(f'`{n}`' for n in names)}" if names else ""
         takes_any = len(names) < len(signature.parameters)
-        unknown = [key for key in kwargs if key not in names and not takes_any]
-        if unknown:
-            raise CompileError(
-                f"`{name}` does not support the keyword `{unknown[0]}`", help=advice
-            ) from None
-        raise CompileError(f"`{name}` cannot be called like this: {error}", help=advice) from None
+        problem = f"cannot be called like this: {error}"
+        if unknown := [key for key in kwargs if key not in names and not takes_any]:
+            problem = f"does not support the keyword `{unknown[0]}`"
+        raise CompileError(f"`{name}` {problem}", help=advice) from None
     bound.apply_defaults()
     return dict(bound.arguments)
+
+
+def convert_arguments(kernel: FunctionType, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Convert scalars and check arrays, as a call of the kernel from Python would."""
+    converted = dict(arguments)
+    named: dict[str, Extent] = {}
+    for name, declared in declared_types(kernel).items():
+        value = arguments.get(name)
+        if value is None:
+            continue
+        if declared is CONST and any(isinstance(p, Number | ArrayValue) for p in parts(value)):
+            raise CompileError(
+                f"`{name}` of `{kernel.__name__}` is `Const`, but this is a run-time value",
+                help="pass a literal, a global or another `Const` parameter",
+            )
+        subject = f"{kernel.__name__}() argument '{name}' must be {declared}"
+        if isinstance(declared, Scalar):
+            if not is_number(value):
+                fail(TypeError, f"{subject}, not {describe(value)}")
+            converted[name] = call(declared.cls, value)
+        elif isinstance(declared, ArrayType):
+            converted[name] = _checked_array(value, declared, named, subject)
+    return converted
+
+
+def _checked_array(
+    value: Any, declared: ArrayType, named: dict[str, Extent], subject: str
+) -> ArrayValue:
+    dtype, ndim = declared.dtype, declared.ndim
+    if not isinstance(value, ArrayValue) or (value.dtype, value.ndim) != (dtype, ndim):
+        fail(TypeError, f"{subject}, not {describe(value)}")
+    for axis, (extent, wanted) in enumerate(zip(value.shape, declared.shape, strict=True)):
+        if isinstance(wanted, str):
+            wanted = named.setdefault(wanted, extent)
+        if wanted is not None and not facts.same_extent(extent, wanted):
+            equal = (Bounded(extent) == wanted).value
+            require(equal, TypeError, f"{subject}: axis {axis} has {{}}, not {{}}", extent, wanted)
+            facts.assume_equal(extent, wanted)
+    return dataclasses.replace(value, writable=False) if declared.tensor else value

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import difflib
 import functools
 import inspect
 from types import FunctionType, MethodType
@@ -17,7 +16,7 @@ from pydsl.frontend.folding import fold
 from pydsl.frontend.frames import Closure
 from pydsl.frontend.functions import Functions
 from pydsl.frontend.optionals import call_with_optionals
-from pydsl.frontend.outside import capture, lift
+from pydsl.frontend.outside import capture, lift, suggestion
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.values import Bound, Record, Symbolic, describe
@@ -35,7 +34,7 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     if isinstance(callee, Closure):
         return functions.call(callee, bind(callee, callee.name, args, kwargs))
     rules = registry.lookup(callee)
-    is_library = bool(rules) or _is_operator(callee)
+    is_library = bool(rules) or (inspect.isbuiltin(callee) and callee in syntax.SPELLINGS)
     if is_library and (value := call_with_optionals(callee, args, kwargs)) is not NotImplemented:
         return value
     if (value := call_special(callee, args)) is not NotImplemented:
@@ -57,10 +56,6 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         function = python_function(callee)
         return functions.call(function, bind(function, function.name, args, kwargs))
     return _call_object(functions, callee, args, kwargs)
-
-
-def _is_operator(callee: Any) -> bool:
-    return inspect.isbuiltin(callee) and callee in syntax.SPELLINGS
 
 
 def _is_numpy(callee: Any) -> bool:
@@ -116,13 +111,10 @@ def _is_simple_dataclass(cls: type) -> bool:
     """Whether constructing it does nothing but store its arguments."""
     if not dataclasses.is_dataclass(cls) or hasattr(cls, "__post_init__"):
         return False
-    fields = dataclasses.fields(cls)
-    is_generated = (
-        getattr(cls.__init__, "__code__", None) and cls.__init__.__code__.co_filename[0] == "<"
-    )
-    return bool(is_generated) and all(
-        field.init and field.default_factory is dataclasses.MISSING for field in fields
-    )
+    code = getattr(cls.__init__, "__code__", None)
+    if code is None or code.co_filename[0] != "<":  # The user wrote the constructor.
+        return False
+    return all(f.init and f.default_factory is dataclasses.MISSING for f in dataclasses.fields(cls))
 
 
 def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -144,9 +136,8 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return functions.call(function, arguments, callee._options)
     cls = callee.cls if isinstance(callee, Record) else type(callee)
     if isinstance(inspect.getattr_static(cls, "__call__", None), FunctionType):
-        return compile_call(
-            functions, capture("attribute", cls, "__call__"), (callee, *args), kwargs
-        )
+        method = capture("attribute", cls, "__call__")
+        return compile_call(functions, method, (callee, *args), kwargs)
     if isinstance(callee, Symbolic) or not callable(callee):
         raise CompileError(f"{describe(callee)} is not a function, so it cannot be called")
     raise _unsupported(callee)
@@ -154,11 +145,9 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
 
 def _unsupported(callee: Any) -> CompileError:
     name = registry.name_of(callee)
-    known = {registry.name_of(target) for target in registry.rules} - {name}
-    nearest = difflib.get_close_matches(name, sorted(n for n in known if n[0] != "_"), 1)
-    advice = "call it outside the kernel, or write it with `@pydsl.implements`"
-    if nearest:
-        advice = f"the nearest that is supported is `{nearest[0]}`; or {advice}"
+    known = [other for other in map(registry.name_of, registry.rules) if other[0] != "_"]
+    advice = suggestion(name, known, "the nearest that is supported is `{}`; or ")
+    advice += "call it outside the kernel, or write it with `@pydsl.implements`"
     return CompileError(f"`{name}` is not supported", help=advice)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -105,14 +106,12 @@ class Generator(Generated):
                 if passes:
                     yield from nest(inner, depth + 1)
 
-        items = []
-        for item in nest(self.frame, 0):
-            items.append(item)
-            if len(items) > MAX_UNROLL:
-                raise CompileError(
-                    f"a comprehension can have at most {MAX_UNROLL:,} items", help="use an array"
-                )
-        return tuple(items)
+        items = tuple(itertools.islice(nest(self.frame, 0), MAX_UNROLL + 1))
+        if len(items) > MAX_UNROLL:
+            raise CompileError(
+                f"a comprehension can have at most {MAX_UNROLL:,} items", help="use an array"
+            )
+        return items
 
 
 @EXPRESSIONS.on(ast.GeneratorExp, ast.ListComp)

@@ -24,7 +24,7 @@ from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.syntax import OPERATORS
-from pydsl.frontend.values import Record, describe, is_optional
+from pydsl.frontend.values import Record, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
@@ -80,10 +80,7 @@ def _walrus(frame: Frame, node: ast.NamedExpr) -> Any:
 
 @on(ast.Attribute)
 def _attribute(frame: Frame, node: ast.Attribute) -> Any:
-    owner = evaluate(frame, node.value)
-    return load_attribute(
-        present(owner, AttributeError) if is_optional(owner) else owner, node.attr
-    )
+    return load_attribute(present(evaluate(frame, node.value), AttributeError), node.attr)
 
 
 @on(ast.Subscript)
@@ -154,7 +151,7 @@ def _boolean(frame: Frame, node: ast.BoolOp, start: int = 0) -> Any:
         return value
     is_and = isinstance(node.op, ast.And)
     go_on = assuming(frame, node.values[start], is_and, lambda: evaluate(frame, node, start + 1))
-    sides = [go_on, lambda: present(value) if is_optional(value) and not is_and else value]
+    sides = [go_on, lambda: value if is_and else present(value)]
     return choose(frame, truth(value), *(sides if is_and else sides[::-1]))
 
 

@@ -29,10 +29,18 @@ RETURN = "return"
 RESULT = ("result",)
 """The key of the value that a `return` or a conditional expression gives."""
 
+Types = dict[Hashable, Type]
+"""Keyed as variables are."""
+
 
 class Path(NamedTuple):
     variables: Variables
     taken: bool | Value = True
+
+    def flatten(self, types: Types) -> list[Value]:
+        """The leaves of some of the variables, each converted to its type."""
+        values = [(self.variables.get(key, UNBOUND), type) for key, type in types.items()]
+        return [leaf for value, type in values for leaf in models.flatten(value, type, self.taken)]
 
 
 Outcome = dict[Hashable, Path]
@@ -54,14 +62,12 @@ def attempt(code: Code) -> Outcome:
 class Join:
     """The join of the paths that leave an op's regions: which results carry their variables."""
 
-    def __init__(self, sides: Sequence[Outcome], flags: dict[Hashable, Value]) -> None:
+    def __init__(self, sides: Sequence[Outcome], flags: dict[Hashable, bool | Value]) -> None:
         """`flags` are those of paths that need no result to tell whether they were taken."""
         exits = dict.fromkeys(exit for side in sides for exit in side)
-        self.flags: dict[Hashable, bool | Value] = dict.fromkeys(exits, True)
-        if len(exits) > 1:
-            self.flags = dict(flags)
+        self.flags = flags if len(exits) > 1 else dict.fromkeys(exits, True)
         self.kept: dict[Hashable, Variables] = {exit: {} for exit in exits}
-        self.types: dict[Hashable, dict[Hashable, Type]] = {exit: {} for exit in exits}
+        self.types: dict[Hashable, Types] = {exit: {} for exit in exits}
         for exit in exits:
             paths = [side[exit].variables for side in sides if exit in side]
             for key in {**paths[0], **paths[-1]}:
@@ -78,24 +84,19 @@ class Join:
             path = side.get(exit)
             if exit not in self.flags:
                 leaves.append(models.as_flag(path is not None and path.taken))
-            for key, type in types.items():
-                if path is None:
-                    leaves += models.undefined(type)
-                else:
-                    leaves += models.flatten(path.variables.get(key, UNBOUND), type, path.taken)
+            leaves += models.undefined(*types.values()) if path is None else path.flatten(types)
         return leaves
 
     def receive(self, leaves: Iterator[Value]) -> Outcome:
         outcome = {}
         for exit, types in self.types.items():
-            taken = self.flags[exit] if exit in self.flags else next(leaves)
-            if exit not in self.flags and isinstance(taken, Value):
-                name_value(taken, exit)
+            if (taken := self.flags.get(exit)) is None:
+                name_value(taken := next(leaves), exit)
             outcome[exit] = Path(self.kept[exit] | rebuild(types, leaves), taken)
         return outcome
 
 
-def rebuild(types: dict[Hashable, Type], leaves: Iterator[Value]) -> Variables:
+def rebuild(types: Types, leaves: Iterator[Value]) -> Variables:
     variables = {}
     for key, type in types.items():
         own = [next(leaves) for _ in models.leaf_types(type)]
@@ -110,9 +111,8 @@ def rebuild(types: dict[Hashable, Type], leaves: Iterator[Value]) -> Variables:
 def name_value(value: Value, key: Hashable) -> None:
     """Name an SSA value after its variable. A key that is a tuple starts with the name."""
     if value.name is None and value.constant is None:
-        value.name = (
-            key.name if isinstance(key, Cell) else str(key[0] if isinstance(key, tuple) else key)
-        )
+        first = key[0] if isinstance(key, tuple) else key
+        value.name = first.name if isinstance(first, Cell) else str(first)
 
 
 def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -> Outcome:
@@ -128,7 +128,7 @@ def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -
             sides.append(attempt(code))
     if not all(sides):
         return _raise_or_continue(condition, blocks, sides)
-    flags = {}
+    flags: dict[Hashable, bool | Value] = {}
     for side, other, is_then in ((sides[0], sides[1], True), (sides[1], sides[0], False)):
         if len(side) == 1 and (exit := next(iter(side))) not in other:
             flags[exit] = condition if is_then else negate(condition)

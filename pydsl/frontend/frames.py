@@ -12,7 +12,7 @@ from typing import Any
 
 from ir.location import Location
 from pydsl.frontend.context import location
-from pydsl.frontend.scopes import NOTHING, Names, Scope
+from pydsl.frontend.scopes import NOTHING, Names, Scope, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.values import Symbolic
 from pydsl.language.types import Type
@@ -48,6 +48,10 @@ class Closure(Symbolic):
     def is_nested(self) -> bool:
         return self.node is not self.source.node
 
+    @property
+    def location(self) -> Location:
+        return self.source.location(self.node)
+
     def held(self) -> tuple[Any, ...]:
         return (*self.defaults, *self.keyword_defaults.values())
 
@@ -71,7 +75,8 @@ class Frame:
         self.is_ours = is_ours(self.function.outermost)
 
     @staticmethod
-    def start(function: Closure, scope: Scope) -> Frame:
+    def start(function: Closure) -> Frame:
+        scope = scope_of(function.node)
         hidden = scope.locals | scope.globals
         cells = {name: cell for name, cell in function.cells.items() if name not in hidden}
         cells |= {name: Cell(name, name in scope.volatile) for name in sorted(scope.captured)}

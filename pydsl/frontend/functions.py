@@ -19,9 +19,9 @@ from ir.core import Block, Value
 from ir.location import Location
 from pydsl.errors import CompileError, short_path
 from pydsl.frontend import context, facts, lattice, limits, models, registry
-from pydsl.frontend.annotated import constant_parameters, convert_arguments
+from pydsl.frontend.binding import convert_arguments
 from pydsl.frontend.context import BuildContext, current, inside, location
-from pydsl.frontend.flow import name_value
+from pydsl.frontend.flow import Path, Types, name_value
 from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import parameters, scope_of
@@ -40,14 +40,13 @@ from pydsl.frontend.values import (
 )
 from pydsl.frontend.variables import store
 from pydsl.language import typeof
+from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Captures
 from pydsl.language.options import Options
 from pydsl.language.types import ANY, ArrayType, OptionalType, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
-Signature = dict[Hashable, Type]
-"""The types of a function's parameters, and of the cells that it is handed besides."""
 
 
 @dataclass(eq=False)
@@ -55,7 +54,8 @@ class Instance:
     """A function, specialised for one signature: it becomes a `func.func`."""
 
     function: Closure
-    signature: Signature
+    signature: Types
+    """The types of its parameters, and of the cells that it is handed besides."""
     options: Options
     symbol: str
     is_entry: bool = False
@@ -84,13 +84,18 @@ class Functions:
         """The symbols in use, each with the last suffix that made it unique."""
 
     def call(
-        self, function: Closure, arguments: dict[str, Any], options: Options | None = None
+        self, function: Closure, arguments: dict[Any, Any], options: Options | None = None
     ) -> Any:
         """Call a user's function. With `options` it is a kernel, whose annotations take effect."""
         if options is not None:
             arguments = convert_arguments(function.outermost, arguments)
         if function.outermost in registry.routines and not function.is_nested:
-            return self._call_routine(function, dict(arguments.items()))
+            if self.on_tensors:
+                raise CompileError(
+                    "this function works in memory, so a kernel on tensors cannot call it",
+                    help="annotate the parameters as `Array[...]` instead of `Tensor[...]`",
+                )
+            return self._outline(function, arguments, _TRUSTING, is_recursive=False)
         held = list(parts(tuple(arguments.values())))
         sees_cells = function.is_nested or any(isinstance(part, Closure) for part in held)
         is_recursive = any(other.node is function.node for other in self.stack)
@@ -101,9 +106,7 @@ class Functions:
             return self.inline(function, arguments)
         cells = innermost.get().shared() if sees_cells else {}
         try:
-            return self._outline(
-                function, dict([*cells.items(), *arguments.items()]), options, is_recursive
-            )
+            return self._outline(function, cells | arguments, options, is_recursive)
         except CompileError:
             # Perhaps it needs one of these numbers at compile time, as an axis for instance.
             known = any(is_number(part) and not isinstance(part, Symbolic) for part in held)
@@ -111,17 +114,9 @@ class Functions:
                 raise
         return self.inline(function, arguments)
 
-    def _call_routine(self, function: Closure, values: Variables) -> Any:
-        if self.on_tensors:
-            raise CompileError(
-                "this function works in memory, so a kernel on tensors cannot call it",
-                help="annotate the parameters as `Array[...]` instead of `Tensor[...]`",
-            )
-        return self._outline(function, values, _TRUSTING, is_recursive=False)
-
     def inline(self, function: Closure, arguments: dict[str, Any]) -> Any:
         """Inline the body, so that it sees the caller's constants and cells."""
-        frame = Frame.start(function, scope_of(function.node))
+        frame = Frame.start(function)
         with frame.entered():
             result = self._run(frame, arguments, location())
             if not any(isinstance(part, Closure) for part in parts(result)):
@@ -139,9 +134,8 @@ class Functions:
             )
         if not frame.is_ours:
             limits.budget.get().spend(limits.CALL_STEPS + len(self.stack))
-        self.stack.append(function)
-        if not frame.is_ours:
             self.sources.setdefault(function.node, function.source)
+        self.stack.append(function)
         try:
             for parameter in parameters(function.node):
                 with builder.located(frame.location(parameter)):
@@ -161,36 +155,27 @@ class Functions:
         extents: dict[str, Extent] = {}
 
         def name(extent: Extent) -> Any:
-            is_routine = function.outermost in registry.routines
-            return (
-                _new_name(extent, extents) if is_routine else _name(extent, extents, is_recursive)
-            )
+            if function.outermost in registry.routines:
+                return _new_name(extent, extents)
+            return _name(extent, extents, is_recursive)
 
-        constants = () if function.is_nested else constant_parameters(function.outermost)
-        signature: Signature = {}
+        declared: dict[Any, Any] = {} if function.is_nested else declared_types(function.outermost)
+        signature: Types = {}
         for key, value in values.items():
-            type = type_of(value)
-            if key not in constants:
-                type = lattice.widen(type)
+            type = type_of(value) if declared.get(key) is CONST else lattice.widen(type_of(value))
             signature[key] = lattice.map_extents(type, name)
-        instance = self.compiled(
-            self.declare(function, signature, options or current().options), location()
-        )
-        operands = [
-            leaf for k, type in signature.items() for leaf in models.flatten(values[k], type)
-        ]
+        instance = self.declare(function, signature, options or current().options)
+        result = self.compiled(instance, location()).result
+        operands = Path(values).flatten(signature)
         for index in list(instance.global_arrays):
             operands.append(current().global_array(self.captures.entries[index].value).value)
-        result = instance.result
-        op = func.Call(
-            instance.symbol, operands, [] if result is None else models.leaf_types(result)
-        )
+        op = func.Call(instance.symbol, operands, models.leaf_types(result) if result else [])
         if result is None:
             raise Unreachable
         return models.unflatten(result, iter(op.results), extents)
 
     def declare(
-        self, function: Closure, signature: Signature, options: Options, is_entry: bool = False
+        self, function: Closure, signature: Types, options: Options, is_entry: bool = False
     ) -> Instance:
         """The instance for these types, which need not be compiled yet."""
         identity = function if function.is_nested else function.outermost
@@ -249,15 +234,15 @@ class Functions:
 
     def _build(self, instance: Instance, called_at: Location | None) -> Block:
         function = instance.function
-        body = Block(t for type in instance.signature.values() for t in models.leaf_types(type))
+        body = Block(models.leaf_types(*instance.signature.values()))
         own = BuildContext(instance.options, self.captures, self.on_tensors)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
         own.bindings = instance.bindings = {}
-        own.global_array = hidden = _GlobalArrays(instance, body, self.captures)
+        own.global_array = hidden = self._global_arrays(instance, body)
         context.active.set(own)
-        frame = Frame.start(function, scope_of(function.node))
+        frame = Frame.start(function)
         innermost.set(frame)
-        with builder.located(function.source.location(function.node)), inside(body):
+        with builder.located(function.location), inside(body):
             extents: dict[str, Extent] = {}
             incoming = iter(list(body.arguments))
             values = {
@@ -265,12 +250,11 @@ class Functions:
             }
             for index in list(instance.global_arrays):
                 hidden(self.captures.entries[index].value)
-            frame.variables = {key: value for key, value in values.items() if isinstance(key, Cell)}
-            cells = dict(frame.variables)
+            cells = {key: value for key, value in values.items() if isinstance(key, Cell)}
+            arguments = {key: value for key, value in values.items() if isinstance(key, str)}
+            frame.variables.update(cells.items())
             try:
-                result = self._run(
-                    frame, {k: v for k, v in values.items() if isinstance(k, str)}, called_at
-                )
+                result = self._run(frame, arguments, called_at)
             except Unreachable as end:
                 end.emit()
                 func.Return([] if instance.result is None else models.undefined(instance.result))
@@ -278,6 +262,26 @@ class Functions:
             _check_cells_unchanged(frame, cells)
             func.Return(models.flatten(result, _widen_result(instance, result, extents)))
         return body
+
+    def _global_arrays(self, instance: Instance, body: Block) -> Callable[[Any], ArrayValue]:
+        """What makes each array from outside a trailing argument of the function."""
+        values: dict[int, ArrayValue] = {}
+
+        def argument_for(array: np.ndarray[Any, Any]) -> ArrayValue:
+            index = self.captures.index(array)
+            if index not in values:
+                type = typeof.array_type_of(array)
+                if self.on_tensors:
+                    type = ArrayType(type.dtype, array.shape, writable=False, tensor=True)
+                type = instance.global_arrays.setdefault(index, type)
+                arguments = [body.add_argument(leaf) for leaf in models.leaf_types(type)]
+                with builder.at_start(body):
+                    values[index] = models.unflatten(type, iter(arguments))
+                if isinstance(name := self.captures.entries[index].key, str):
+                    name_value(arguments[0], name)
+            return values[index]
+
+        return argument_for
 
 
 def _name(extent: Extent, names: dict[str, Extent], is_recursive: bool) -> Any:
@@ -306,10 +310,8 @@ def _widen_result(instance: Instance, result: Any, extents: dict[str, Extent]) -
 
     name = instance.function.name
     for part in parts(result):
-        has_leaves = models.leaf_types(type_of(part))
-        if (isinstance(part, Symbolic) and not has_leaves) or (
-            instance.is_entry and isinstance(part, Opaque)
-        ):
+        lacks_leaves = isinstance(part, Symbolic) and not type_of(part).leaves()
+        if lacks_leaves or (instance.is_entry and isinstance(part, Opaque)):
             raise CompileError(
                 f"`{name}` cannot return this {describe(part)}",
                 location(),
@@ -339,11 +341,9 @@ def _may_lack_an_object(type: Type) -> bool:
     return not all(part.boxes_any_bits for optional in optionals for part in optional.walk())
 
 
-def _check_cells_unchanged(frame: Frame, cells: Variables) -> None:
+def _check_cells_unchanged(frame: Frame, cells: dict[Cell, Any]) -> None:
     for cell, value in cells.items():
-        assert isinstance(cell, Cell)
-        now = frame.variables.get(cell)
-        if cell.volatile and now is not value:
+        if cell.volatile and frame.variables.get(cell) is not value:
             raise CompileError(
                 f"the recursive `{frame.function.name}` cannot assign the nonlocal `{cell.name}`",
                 location(),
@@ -360,27 +360,3 @@ def _add_note(
         note += f", called at {short_path(called_at.file)}:{called_at.line}"
     if note not in error.notes and len(error.notes) < 16:
         error.notes.append(note)
-
-
-class _GlobalArrays:
-    """Arrays from outside, each a trailing argument of the functions that use it."""
-
-    def __init__(self, instance: Instance, body: Block, captures: Captures) -> None:
-        self.instance = instance
-        self.body = body
-        self.captures = captures
-        self.values: dict[int, ArrayValue] = {}
-
-    def __call__(self, array: np.ndarray[Any, Any]) -> ArrayValue:
-        index = self.captures.index(array)
-        if index not in self.values:
-            type = typeof.array_type_of(array)
-            if current().on_tensors:
-                type = ArrayType(type.dtype, array.shape, writable=False, tensor=True)
-            type = self.instance.global_arrays.setdefault(index, type)
-            arguments = [self.body.add_argument(leaf) for leaf in models.leaf_types(type)]
-            with builder.at_start(self.body):
-                self.values[index] = models.unflatten(type, iter(arguments))
-            if isinstance(name := self.captures.entries[index].key, str):
-                name_value(arguments[0], name)
-        return self.values[index]

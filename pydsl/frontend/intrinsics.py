@@ -16,8 +16,7 @@ from ir.errors import IRError
 from ir.verifier import verify_fields
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, models
-from pydsl.frontend.annotated import convert_arguments
-from pydsl.frontend.binding import bind_signature
+from pydsl.frontend.binding import bind_signature, convert_arguments
 from pydsl.frontend.context import current, location
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import materialize

@@ -11,7 +11,8 @@ from dialects import arith
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call, constant, pure
+from pydsl.frontend.context import call
+from pydsl.frontend.facts import Bounded
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import Extent, Number, Symbolic
 from pydsl.language.types import INT
@@ -40,18 +41,17 @@ class Counted(OneShot):
             return min(max(self.stop - self.start, 0), facts.INT_MAX)
         if self.start == 0 and facts.bounds(self.stop)[0] >= 0:
             return self.stop
-        start, stop = facts.index_value(self.start), facts.index_value(self.stop)
-        count = pure(arith.SubI(pure(arith.MaxSI(stop, start)), start))
+        count = Bounded(self.stop).max(self.start) - self.start
         # No loop gets to the end of more items than an int can count.
-        count = pure(arith.MinUI(count, constant(facts.INT_MAX, count.type)))
-        most = facts.bounds(stop)[1] - facts.bounds(start)[0]
-        return facts.set_bounds(count, 0, max(most, 0))
+        count = count.apply(arith.MinUI, facts.INT_MAX)
+        most = facts.bounds(self.stop)[1] - facts.bounds(self.start)[0]
+        return facts.set_bounds(count.value, 0, max(most, 0))
 
     def nth(self, position: Value) -> Any:
         """The item at a position, which counts from 0 and is below `length()`."""
         if self.start == 0:
             return self.item(position)
-        k = pure(arith.AddI(position, facts.index_value(self.start)))
+        k = (Bounded(position) + self.start).value
         least = facts.bounds(self.start)[0]
         return self.item(facts.set_bounds(k, least, max(least, facts.bounds(self.stop)[1] - 1)))
 
@@ -111,10 +111,8 @@ def unpack(iterable: Any, count: int) -> tuple[Any, ...]:
     """Exactly `count` items, as `a, b = iterable` takes them."""
     items = iterate(iterable)
     if isinstance(items, Counted) and isinstance(length := items.length(), Value):
-        wanted = facts.index_value(count)
-        enough = pure(arith.CmpI("sge", length, wanted))
-        require(enough, ValueError, _TOO_FEW.format(count, "{}"), length)
-        require(pure(arith.CmpI("sle", length, wanted)), ValueError, _TOO_MANY.format(count))
+        require((Bounded(length) >= count).value, ValueError, _TOO_FEW.format(count, "{}"), length)
+        require((Bounded(length) <= count).value, ValueError, _TOO_MANY.format(count))
         return _first(items, count)
     found = unrolled(items)
     if len(found) != count:

@@ -20,16 +20,15 @@ from ir.types import i64, index
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, flow, lattice, models, tensors
 from pydsl.frontend.context import constant, inside, pure
-from pydsl.frontend.flow import NEXT, Code, Outcome, Path
+from pydsl.frontend.flow import NEXT, Code, Outcome, Path, Types
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, iterate
 from pydsl.frontend.lattice import SAME
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.values import UNBOUND, Conflict, Number, type_of
-from pydsl.language.types import ANY, BOOL, INT, Type
+from pydsl.language.types import ANY, BOOL, INT
 
 Body = Callable[[Any], Outcome]
-Types = dict[Hashable, Type]
 # Each pass widens some type, and a chain of variables that feed one another takes one for each.
 MAX_PASSES = 200
 
@@ -128,7 +127,7 @@ class _Carried:
         self.keys = loop.carried
         self.types = self._guessed()
         self.is_right = True
-        self.initial = self._flatten(Path(self.entry))
+        self.initial = Path(self.entry).flatten(self.types)
 
     def _guessed(self) -> Types:
         types = {}
@@ -139,20 +138,14 @@ class _Carried:
             types[key] = lattice.map_extents(type, lambda e: ANY if e is SAME else e)
         return types
 
-    def _flatten(self, path: Path) -> list[Value]:
-        return [
-            leaf
-            for key, type in self.types.items()
-            for leaf in models.flatten(path.variables.get(key, UNBOUND), type, path.taken)
-        ]
-
     def enter(self, leaves: Sequence[Value]) -> None:
         self.frame.variables = self.entry | flow.rebuild(self.types, iter(leaves))
 
     def repeat(self, path: Path | None) -> list[Value]:
         """The leaves for the next pass, if the guess can hold the variables on this path."""
-        for key, type in self.types.items() if path else ():
-            assert path is not None
+        if path is None:
+            return models.undefined(*self.types.values())
+        for key, type in self.types.items():
             found = type_of(path.variables.get(key, UNBOUND))
             wider = lattice.widen(lattice.join(type, found))
             if wider != type:
@@ -163,20 +156,14 @@ class _Carried:
                     wider, lambda e: SAME if isinstance(e, Value) else e
                 )
                 self.is_right, self.frame.guessed_wrong = False, True
-        if path is None or not self.is_right:
-            return self._undefined(self.types)
-        return self._flatten(path)
-
-    @staticmethod
-    def _undefined(types: Types) -> list[Value]:
-        return [leaf for type in types.values() for leaf in models.undefined(type)]
+        return path.flatten(self.types) if self.is_right else models.undefined(*self.types.values())
 
     def corrected(self, outcome: Outcome) -> Outcome:
         """After a wrong guess the IR is discarded, but what follows should see the better types."""
         if self.is_right:
             return outcome
         types = self._guessed()
-        better = flow.rebuild(types, iter(self._undefined(types)))
+        better = flow.rebuild(types, iter(models.undefined(*types.values())))
         for exit, path in outcome.items():
             if exit == NEXT or exit[0] == "done":  # type: ignore[index]
                 path.variables.update(better)
@@ -194,8 +181,8 @@ def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outc
         carried.enter(block.arguments[1:])
         outcome = flow.attempt(lambda: body(items.item(counter)))
         scf.Yield(carried.repeat(outcome.get(NEXT)))
-    limits = map(facts.index_value, (items.start, items.stop, 1))
-    op = scf.For(*limits, carried.initial, body=Region([block]))  # type: ignore[misc, arg-type, call-arg]
+    start, stop, step = map(facts.index_value, (items.start, items.stop, 1))
+    op = scf.For(start, stop, step, carried.initial, body=Region([block]))
     if items.mark is not None:
         op.set_attribute(items.mark, UNIT)
     tensors.mark_same_shapes(op, carried.types.values())
@@ -216,10 +203,10 @@ def _repeated(frame: Frame, loop: LoopSyntax, step: Code) -> Outcome:
     with inside(before):
         passed = [*leaves, *join.send(outcome)]
         scf.Condition(models.as_flag(again is not None and again.taken), passed)
-    after = Block(value.type for value in passed)
+    types = [value.type for value in passed]
+    after = Block(types)
     with inside(after):
         scf.Yield(after.arguments[: len(leaves)])
-    types = [value.type for value in passed]
     op = scf.While(carried.initial, types, Region([before]), Region([after]))
     return carried.corrected(join.receive(iter(op.results[len(leaves) :])))
 

@@ -66,8 +66,8 @@ def _model(of: Type) -> Model:
     return Model.by_type.get(type(of)) or Model()
 
 
-def leaf_types(type: Type) -> list[mlir.Type]:
-    return [_leaf_type(leaf) for leaf in type.leaves()]
+def leaf_types(*types: Type) -> list[mlir.Type]:
+    return [_leaf_type(leaf) for type in types for leaf in type.leaves()]
 
 
 def _leaf_type(leaf: Scalar | ArrayType | OpaqueType) -> mlir.Type:
@@ -86,9 +86,9 @@ def unflatten(type: Type, leaves: Iterator[Value], named: Extents = None) -> Any
     return _model(type).unflatten(type, leaves, named)
 
 
-def undefined(type: Type) -> list[Value]:
+def undefined(*types: Type) -> list[Value]:
     """Leaves for a path on which nothing will read them."""
-    return [pure(ub.Poison(leaf)) for leaf in leaf_types(type)]
+    return [pure(ub.Poison(leaf)) for leaf in leaf_types(*types)]
 
 
 def as_flag(condition: Flag) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 from pydsl.errors import CompileError
@@ -13,7 +14,7 @@ from pydsl.frontend.context import call
 from pydsl.frontend.frames import Frame, innermost
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.raising import require
-from pydsl.frontend.values import OrNone, describe, is_optional, parts
+from pydsl.frontend.values import describe, is_optional, parts
 
 T = TypeVar("T")
 
@@ -29,8 +30,10 @@ _REJECTING_NONE = (
 )
 
 
-def present(optional: OrNone, exception: type[Exception] = TypeError) -> Any:
-    """The value, for a use that raises on None."""
+def present(optional: Any, exception: type[Exception] = TypeError) -> Any:
+    """An optional's value, for a use that raises on None. Anything else, as it is."""
+    if not is_optional(optional):
+        return optional
     message = f"expected {describe(optional.value)}, but got None"
     require(truth(optional.is_present), exception, message)
     return optional.value
@@ -39,31 +42,27 @@ def present(optional: OrNone, exception: type[Exception] = TypeError) -> Any:
 def call_with_optionals(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Call a library function, whose rules know only plain values. `NotImplemented` if all are."""
     is_subscript = function is operator.getitem or function is operator.setitem
-    only_holds = bool(args) and isinstance(args[0], tuple | list) and not is_optional(args[0])
+    only_holds = bool(args) and isinstance(args[0], tuple | list)
     skipped = int(only_holds and (is_subscript or function is len))
     if not any(map(is_optional, parts((args[skipped:], list(kwargs.values())), is_optional))):
         return NotImplemented
+
+    def call_with(place: int, value: Any) -> Any:
+        return call(function, *args[:place], value, *args[place + 1 :], **kwargs)
+
     for place, argument in enumerate(args):
         if not is_optional(argument):
             continue
-
-        def call_with(value: Any, place: int = place) -> Any:
-            return call(function, *args[:place], value, *args[place + 1 :], **kwargs)
-
         if function in _TAKING_NONE:
-            return _either(argument, call_with)
+            sides = partial(call_with, place, argument.value), partial(call_with, place, None)
+            return flow.choose(innermost.get(), truth(argument.is_present), *sides)
         is_text = isinstance(args[0], str)
         if (function in _REJECTING_NONE and not is_text) or (is_subscript and place == 0):
-            return call_with(present(argument))
+            return call_with(place, present(argument))
     raise CompileError(
         "a value that may be None cannot be used here",
         help="hold it in a variable, and test that with `is not None` first",
     )
-
-
-def _either(optional: OrNone, use: Callable[[Any], Any]) -> Any:
-    is_present, value = optional.held()
-    return flow.choose(innermost.get(), truth(is_present), lambda: use(value), lambda: use(None))
 
 
 def assuming(frame: Frame, test: ast.expr, holds: bool, code: Callable[[], T]) -> Callable[[], T]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
 import inspect
+from collections.abc import Iterable
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -60,18 +60,21 @@ def load_global(function: FunctionType, name: str) -> Any:
         place = ("cell", function, free.index(name))
     value = read(*place) if is_ours(function) else capture(*place)
     if value is MISSING:
-        known = [*function.__globals__, *function.__code__.co_varnames, *free]
+        advice = suggestion(name, [*function.__globals__, *function.__code__.co_varnames, *free])
         owner = function.__qualname__.rpartition(".")[0]
         if hasattr(function.__globals__.get(owner), name):
-            raise CompileError(f"`{name}` is not defined", help=f"did you mean `{owner}.{name}`?")
-        advice = _suggestion(name, known) or "define it before the kernel's first call"
+            advice = f"did you mean `{owner}.{name}`?"
+        advice = advice or "define it before the kernel's first call"
         raise CompileError(f"`{name}` is not defined", help=advice)
     return value
 
 
-def _suggestion(name: str, known: list[str]) -> str:
-    nearest = difflib.get_close_matches(name, [other for other in known if other != name], 1)
-    return f"did you mean `{nearest[0]}`?" if nearest else ""
+def suggestion(name: str, known: Iterable[str], wording: str = "did you mean `{}`?") -> str:
+    """Advice that names the other name most like this one, if any is close."""
+    import difflib  # slow to import
+
+    nearest = difflib.get_close_matches(name, {*known} - {name}, 1)
+    return wording.format(*nearest) if nearest else ""
 
 
 def load_attribute(value: Any, name: str) -> Any:
@@ -83,30 +86,20 @@ def load_attribute(value: Any, name: str) -> Any:
         if (getter := registry.attributes.get((cls, name))) is not None:
             return getter(value)
     if is_number(value) and not isinstance(value, Symbolic):
-        return _attribute_of_number(value, name)
+        found = getattr(value, name, None)
+        is_constant = found is not None and is_plain(found)
+        return found if is_constant else load_attribute(materialize(value), name)
     if isinstance(value, dict) and hasattr(dict, name):
         raise CompileError(
             f"`.{name}` of a dict is not supported", help="index it by constant keys"
         )
     found = _through_class(value, name)
     if found is MISSING and not isinstance(value, Symbolic | tuple | list):
-        found = (
-            getattr(value, name, MISSING)
-            if _is_stable(value, name)
-            else capture("attribute", value, name)
-        )
+        is_stable = _is_stable(value, name)
+        found = getattr(value, name, MISSING) if is_stable else capture("attribute", value, name)
     if found is MISSING:
         raise _no_attribute(value, name)
     return found
-
-
-def _attribute_of_number(number: Any, name: str) -> Any:
-    found = getattr(number, name, None)
-    return (
-        found
-        if found is not None and is_plain(found)
-        else load_attribute(materialize(number), name)
-    )
 
 
 def _is_stable(value: Any, name: str) -> bool:
@@ -130,30 +123,25 @@ def _through_class(value: Any, name: str) -> Any:
         return Bound(capture("attribute", capture("attribute", cls, name), "__func__"), cls)
     if is_class or name in getattr(value, "__dict__", ()):
         return MISSING
-    if not isinstance(value, Symbolic | tuple):
+    is_run_time = isinstance(value, Symbolic | tuple)
+    if not is_run_time:
         capture("attribute", value, "__class__")
     if isinstance(member, FunctionType | KernelBase):
         return Bound(capture("attribute", cls, name), value)
     if isinstance(member, property):
         return call(capture("attribute", capture("attribute", cls, name), "fget"), value)
     is_data = isinstance(member, staticmethod) or not hasattr(member, "__get__")
-    return (
-        capture("attribute", cls, name)
-        if is_data and isinstance(value, Symbolic | tuple)
-        else MISSING
-    )
+    return capture("attribute", cls, name) if is_data and is_run_time else MISSING
 
 
 def _no_attribute(value: Any, name: str) -> CompileError:
     if isinstance(value, Symbolic | tuple | list) and hasattr(class_of(value), name):
         supported = [known for cls, known in registry.attributes if cls is type(value)]
-        advice = _suggestion(name, supported).replace("did you mean", "the nearest that is:")
+        advice = suggestion(name, supported, "the nearest that is: `{}`")
         if isinstance(value, list):
             advice = "a list cannot change here: fill an array instead"
-        return CompileError(
-            f"`.{name}` of {describe(value)} is not supported", help=advice.rstrip("?")
-        )
+        return CompileError(f"`.{name}` of {describe(value)} is not supported", help=advice)
     owner = f"`{value.__name__}`" if isinstance(value, ModuleType | type) else describe(value)
     known = dir(class_of(value) if isinstance(value, Symbolic) else value)
     known += value.fields if isinstance(value, Record) else ()
-    return CompileError(f"{owner} has no attribute `{name}`", help=_suggestion(name, known))
+    return CompileError(f"{owner} has no attribute `{name}`", help=suggestion(name, known))

@@ -8,16 +8,14 @@ call of `operator.add`, `a += b` of `operator.iadd` (and failing that, of `opera
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydsl.frontend.values import Bound
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     function: Callable[..., Any]
     when: Callable[..., bool] | None
     is_dsl: bool

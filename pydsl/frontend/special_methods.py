@@ -6,7 +6,7 @@ import inspect
 import operator
 from collections.abc import Iterator
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,26 +16,14 @@ from pydsl.frontend.context import call
 from pydsl.frontend.outside import capture
 from pydsl.frontend.values import class_of, describe
 
-
-class _Names(NamedTuple):
-    own: str
-    reflected: str | None = None
-
-
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_BINARY = {*syntax.WITHOUT_ASSIGNMENT.values(), *(getattr(operator, name) for name in _MIRRORED)}
 _ONE_SIDED: tuple[Any, ...] = (
-    *(operator.pos, operator.neg, operator.invert, operator.index, abs, len, int, float),
+    *(operator.pos, operator.neg, operator.invert, operator.index, abs, len, int, float, bool),
     *(operator.getitem, operator.setitem, operator.contains, *syntax.WITHOUT_ASSIGNMENT),
 )
-_METHODS: dict[Any, _Names] = {
-    **{f: _Names(f.__name__) for f in _ONE_SIDED},
-    **{getattr(operator, name): _Names(name, other) for name, other in _MIRRORED.items()},
-    **{
-        f: _Names(f.__name__.rstrip("_"), f"r{f.__name__.rstrip('_')}")
-        for f in syntax.WITHOUT_ASSIGNMENT.values()
-    },
-    **dict.fromkeys((bool, operator.truth), _Names("bool")),
-}
+_METHODS = {f: f.__name__.rstrip("_") for f in (*_BINARY, *_ONE_SIDED)} | {operator.truth: "bool"}
+"""The name of each function's method, without its underscores."""
 _NOT_USERS = ("builtins", "numpy", "pydsl", "ir", "dialects")
 
 
@@ -44,10 +32,10 @@ def call_special(function: Any, args: tuple[Any, ...]) -> Any:
     is_builtin = inspect.isbuiltin(function) or type(function) is type
     if not (is_builtin and function in _METHODS and any(map(_is_users, args))):
         return NotImplemented
-    for method, operands in _candidates(_METHODS[function], args):
+    for method, operands in _candidates(function, args):
         if (value := call(method, *operands)) is not NotImplemented:
             return call(bool, value) if function is operator.contains else value
-    if _is_users(args[0]) and not _method(args[0], _METHODS[function].own):
+    if _is_users(args[0]) and not _method(args[0], _METHODS[function]):
         return _derived(function, args)
     return NotImplemented
 
@@ -65,15 +53,16 @@ def _derived(function: Any, args: tuple[Any, ...]) -> Any:
     return NotImplemented
 
 
-def _candidates(names: _Names, args: tuple[Any, ...]) -> Iterator[tuple[Any, tuple[Any, ...]]]:
-    own = _method(args[0], names.own)
-    if names.reflected is None or len(args) != 2:
+def _candidates(function: Any, args: tuple[Any, ...]) -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    name = _METHODS[function]
+    own, other = _method(args[0], name), _MIRRORED.get(name, f"r{name}")
+    if function not in _BINARY or len(args) != 2:
         yield from [(own, args)] if own else ()
         return
     left, right = map(class_of, args)
-    may_reflect = left is not right or names.own in _MIRRORED
-    reflected = _method(args[1], names.reflected) if may_reflect else None
-    if reflected and not own and _answers_first(left, right, names.own):
+    may_reflect = left is not right or name in _MIRRORED
+    reflected = _method(args[1], other) if may_reflect else None
+    if reflected and not own and _answers_first(left, right, name):
         if issubclass(left, np.ndarray | np.generic):
             raise CompileError(
                 f"NumPy would make an array of this {describe(args[1])}",
@@ -81,7 +70,7 @@ def _candidates(names: _Names, args: tuple[Any, ...]) -> Iterator[tuple[Any, tup
             )
         return
     order = [(own, args), (reflected, args[::-1])]
-    is_overridden = names.own in _MIRRORED or reflected is not _method(args[0], names.reflected)
+    is_overridden = name in _MIRRORED or reflected is not _method(args[0], other)
     if left is not right and issubclass(right, left) and is_overridden:
         order.reverse()
     yield from ((method, operands) for method, operands in order if method)

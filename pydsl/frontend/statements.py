@@ -18,7 +18,6 @@ from pydsl.frontend.expressions import condition, nested_function
 from pydsl.frontend.flow import NEXT, RESULT, RETURN, Outcome, Path
 from pydsl.frontend.frames import Cell, Frame
 from pydsl.frontend.iterables import Generated
-from pydsl.frontend.models import as_flag
 from pydsl.frontend.numbers import as_bool, truth
 from pydsl.frontend.optionals import assuming
 from pydsl.frontend.outside import load_attribute
@@ -26,7 +25,7 @@ from pydsl.frontend.patterns import matches
 from pydsl.frontend.raising import Unreachable, fail
 from pydsl.frontend.scopes import NOTHING, Names, reads
 from pydsl.frontend.syntax import refuse
-from pydsl.frontend.text import Thrown, throw_unless
+from pydsl.frontend.text import Thrown, throw
 from pydsl.frontend.values import Conflict
 from pydsl.frontend.walking import STATEMENTS, assign, evaluate
 
@@ -41,7 +40,7 @@ def run_function(frame: Frame) -> Any:
         error.location = frame.location(frame.scope.yields)
         raise error
     outcome = run_block(frame, frame.scope.body, NOTHING)
-    outcome = flow.proceed(frame, outcome, lambda: _returning(frame, None, implicit=True))
+    outcome = flow.proceed(frame, outcome, lambda: _returning(frame, None))
     if not outcome:
         raise Unreachable
     frame.variables = outcome[RETURN].variables
@@ -102,23 +101,17 @@ def _definition(frame: Frame, node: ast.FunctionDef) -> None:
 @on(ast.Import, ast.ImportFrom)
 def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
     """It happens while compiling, so it is accepted only for modules that are loaded already."""
+    origin = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else None
     for alias in node.names:
-        is_from = isinstance(node, ast.ImportFrom)
-        path = (
-            "." * node.level + (node.module or "")
-            if isinstance(node, ast.ImportFrom)
-            else alias.name
-        )
+        path, top = origin or alias.name, alias.name.partition(".")[0]
         if path not in sys.modules:
             raise CompileError(
                 f"a kernel cannot be the first to import `{path}`",
                 help="import it at the top of the file",
             )
-        top = alias.name.partition(".")[0]
-        module = sys.modules[path if is_from or alias.asname else top]
-        variables.store(
-            frame, alias.asname or top, load_attribute(module, top) if is_from else module
-        )
+        module = sys.modules[path if origin or alias.asname else top]
+        value = load_attribute(module, top) if origin else module
+        variables.store(frame, alias.asname or top, value)
 
 
 @on(ast.If)
@@ -132,9 +125,8 @@ def _if(
     after = frame.scope.live_after[node] if live is None else live
 
     def side(holds: bool, statements: Statements) -> flow.Code:
-        return assuming(
-            frame, node.test, holds, lambda: run_block(frame, statements, after, is_tail)
-        )
+        code = partial(run_block, frame, statements, after, is_tail)
+        return assuming(frame, node.test, holds, code)
 
     otherwise = side(False, node.orelse if orelse is None else orelse)
     return flow.branch(frame, condition(frame, node.test), side(True, node.body), otherwise)
@@ -160,12 +152,8 @@ def _match(frame: Frame, node: ast.Match) -> Outcome:
         chosen = matches(frame, case.pattern, subject, bindings)
         if bindings or case.guard is not None:
             chosen = truth(flow.choose(frame, chosen, bind_and_test, lambda: False))
-        return flow.branch(
-            frame,
-            chosen,
-            lambda: run_block(frame, case.body, live),
-            lambda: from_case(position + 1),
-        )
+        body = partial(run_block, frame, case.body, live)
+        return flow.branch(frame, chosen, body, lambda: from_case(position + 1))
 
     return from_case(0)
 
@@ -204,9 +192,8 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
         try:
             if isinstance(node, ast.For):
                 assign(frame, node.target, item)
-            return flow.land(
-                frame, run_block(frame, node.body, head, is_tail=True), ("continue", node)
-            )
+            outcome = run_block(frame, node.body, head, is_tail=True)
+            return flow.land(frame, outcome, ("continue", node))
         finally:
             frame.loops.pop()
 
@@ -224,11 +211,10 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
 
 def _carried(frame: Frame, assigned: Names, live: Names) -> list[Hashable]:
     keys = [frame.key(name) for name in sorted(assigned)]
-    carried: list[Hashable] = [key for key in keys if key in live or isinstance(key, Cell)]
+    carried = [key for key in keys if key in live or isinstance(key, Cell)]
     cells = [*frame.cells.values(), *frame.shared()]
-    return list(
-        dict.fromkeys([*carried, *(c for c in cells if isinstance(c, Cell) and c.volatile)])
-    )
+    volatile = [cell for cell in cells if isinstance(cell, Cell) and cell.volatile]
+    return list(dict.fromkeys([*carried, *volatile]))
 
 
 def _check_generator(frame: Frame, node: ast.For, iterable: Any, assigned: Names) -> None:
@@ -252,12 +238,12 @@ def _jump(frame: Frame, node: ast.Break | ast.Continue) -> Outcome:
 
 @on(ast.Return)
 def _return(frame: Frame, node: ast.Return) -> Outcome:
-    return _returning(frame, None if node.value is None else evaluate(frame, node.value))
+    value = None if node.value is None else evaluate(frame, node.value)
+    frame.assignments.setdefault(RESULT, []).append((location(), value))
+    return _returning(frame, value)
 
 
-def _returning(frame: Frame, value: Any, implicit: bool = False) -> Outcome:
-    if not implicit:
-        frame.assignments.setdefault(RESULT, []).append((location(), value))
+def _returning(frame: Frame, value: Any) -> Outcome:
     return {RETURN: Path(frame.shared() | {RESULT: value})}
 
 
@@ -276,7 +262,7 @@ def _raise(frame: Frame, node: ast.Raise) -> Outcome:
         )
     if not isinstance(exception, Thrown):
         fail(TypeError, "exceptions must derive from BaseException")
-    throw_unless(as_flag(False), exception)
+    throw(exception)
     return {}
 
 
@@ -287,7 +273,7 @@ def _assert(frame: Frame, node: ast.Assert) -> Outcome | None:
 
     def complain() -> Outcome:
         message = () if node.msg is None else (evaluate(frame, node.msg),)
-        throw_unless(as_flag(False), Thrown(AssertionError, message))
+        throw(Thrown(AssertionError, message))
         return {}
 
     holds = condition(frame, node.test)

@@ -11,8 +11,9 @@ import numpy as np
 
 from dialects import py
 from dialects.py import escape
-from ir.core import Value
+from ir.types import i1
 from pydsl.errors import CompileError
+from pydsl.frontend.context import constant
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import fail, field_types, raise_unless
@@ -128,7 +129,8 @@ def write(text: str | Text) -> None:
     py.Print(template, [field.value for field in fields], field_types(fields))
 
 
-def throw_unless(ok: Value, exception: Thrown) -> None:
+def throw(exception: Thrown) -> None:
+    never = constant(False, i1)
     fields: list[Number | ArrayValue] = []
     arguments: list[str | int] = []
     for argument in exception.arguments:
@@ -142,4 +144,4 @@ def throw_unless(ok: Value, exception: Thrown) -> None:
                 f"an exception's arguments must be text or numbers, not {describe(argument)}",
                 help="put the value in an f-string",
             )
-    raise_unless(ok, exception.cls, arguments, fields)
+    raise_unless(never, exception.cls, arguments, fields)

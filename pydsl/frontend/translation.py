@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Sequence
-from dataclasses import dataclass
 from types import FunctionType
+from typing import NamedTuple
 
 from dialects import func
 from dialects.py.attributes import AFFINE, PY_FORM, UNSIGNED
@@ -14,23 +14,24 @@ from ir import types as mlir
 from ir.attributes import UNIT, Attribute
 from ir.builtin import Module
 from ir.core import Op, Region
-from ir.location import UNKNOWN, FileLocation, Location
+from ir.location import UNKNOWN, Location
 from ir.support.deep import TooDeepError
 from ir.symbols import symbols_of
 from pydsl.errors import CompileError
 from pydsl.frontend import assignments, comprehensions, context, lattice, limits, models  # noqa: F401
 from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
-from pydsl.frontend.functions import Functions, Instance, Signature
-from pydsl.frontend.program import Program
+from pydsl.frontend.flow import Types
+from pydsl.frontend.functions import Functions, Instance
 from pydsl.frontend.scopes import parameters
+from pydsl.frontend.source import Source, definition_of
 from pydsl.frontend.tensors import resolve_writes
+from pydsl.language.captures import Captures
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, Constant, Type
+from pydsl.language.types import ANY, ArrayType, Constant, Type
 
 
-@dataclass
-class EntryPoint:
+class EntryPoint(NamedTuple):
     """A public function of the module, with one type for each of its parameters."""
 
     function: FunctionType
@@ -38,18 +39,28 @@ class EntryPoint:
     options: Options
 
 
-def translate(function: FunctionType, types: Sequence[Type], options: Options) -> Program:
-    """Compile a function for one type for each of its parameters."""
-    return translate_all([EntryPoint(function, tuple(types), options)])
+class Program(NamedTuple):
+    """What the front end hands over: a module, and all that is needed to call it."""
+
+    module: Module
+    entry: str
+    result: Type
+    captures: Captures
+    global_arrays: list[tuple[int, ArrayType]]
+    """The entry function's trailing arguments: the capture that finds each, and its type."""
+    bindings: dict[tuple[Location, str], list[str]]
+    """The type that each assignment and parameter gave its variable, in words: several, if the
+    function was compiled for several sets of types."""
+    sources: list[Source]
+    """Of the user's functions that were read, starting with the entry function."""
 
 
-def translate_all(entries: Sequence[EntryPoint]) -> Program:
+def translate(entries: Sequence[EntryPoint]) -> Program:
     """Compile functions into one module. The rest of the program describes the first."""
     try:
         return contextvars.Context().run(_translate, entries)
     except TooDeepError as error:
-        code = entries[0].function.__code__
-        place = FileLocation(code.co_filename, code.co_firstlineno, 1)
+        place = definition_of(entries[0].function)
         raise CompileError(str(error), place, help="split the function") from None
 
 
@@ -80,7 +91,6 @@ def _translate(entries: Sequence[EntryPoint]) -> Program:
     return Program(
         module,
         first.symbol,
-        entries[0].types,
         first.result or Constant(None),
         functions.captures,
         list(first.global_arrays.items()),
@@ -111,15 +121,16 @@ def _declare(functions: Functions, entry: EntryPoint) -> Instance:
         is_anonymous = extent in (None, ANY)
         return names.setdefault(object() if is_anonymous else extent, f"{prefix}{len(names)}")
 
-    function = python_function(entry.function, with_defaults=False)
-    pairs = zip(parameters(function.node), entry.types, strict=True)
-    signature: Signature = {p.arg: lattice.map_extents(type, rename) for p, type in pairs}
-    return functions.declare(function, signature, entry.options, is_entry=True)
+    original, types, options = entry
+    function = python_function(original, with_defaults=False)
+    pairs = zip(parameters(function.node), types, strict=True)
+    signature: Types = {p.arg: lattice.map_extents(type, rename) for p, type in pairs}
+    return functions.declare(function, signature, options, is_entry=True)
 
 
 def _assemble(functions: Functions, entries: list[Instance]) -> Module:
     """A module of the entry functions and of those that they reach."""
-    with builder.located(entries[0].function.source.location(entries[0].function.node)):
+    with builder.located(entries[0].function.location):
         module = Module()
     module.set_attribute(PY_FORM, UNIT)
     by_symbol = {instance.symbol: instance for instance in functions.finished}
@@ -133,12 +144,12 @@ def _assemble(functions: Functions, entries: list[Instance]) -> Module:
 
 
 def _define(instance: Instance) -> func.Func:
-    body, function = instance.body, instance.function
+    body = instance.body
     assert body is not None
     results = [] if instance.result is None else [instance.result]
     inputs = tuple(argument.type for argument in body.arguments)
-    type = mlir.FunctionType(inputs, tuple(t for r in results for t in models.leaf_types(r)))
-    with builder.located(function.source.location(function.node)):
+    type = mlir.FunctionType(inputs, tuple(models.leaf_types(*results)))
+    with builder.located(instance.function.location):
         op = func.Func(
             instance.symbol, type, None if instance.is_entry else "private", body=Region([body])
         )
@@ -150,5 +161,4 @@ def _define(instance: Instance) -> func.Func:
 
 def _signedness(types: Sequence[Type]) -> list[dict[str, Attribute]] | None:
     unsigned = [leaf.dtype.kind == "u" for type in types for leaf in type.leaves()]
-    marks = [{UNSIGNED: UNIT} if flag else {} for flag in unsigned]
-    return marks if any(unsigned) else None  # type: ignore[return-value]
+    return [{UNSIGNED: UNIT} if flag else {} for flag in unsigned] if any(unsigned) else None

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from dialects import arith
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
-from pydsl.frontend.context import call, pure
+from pydsl.frontend.context import call
+from pydsl.frontend.facts import Bounded
 from pydsl.frontend.iterables import MAX_UNROLL, unrolled
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.registry import attributes, foldable, primitive, rule
+from pydsl.frontend.registry import attributes, foldable, method, primitive, rule
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import ArrayValue, Bound, Record, describe, is_known, is_number, parts
+from pydsl.frontend.values import ArrayValue, Record, describe, is_known, is_number, parts
 from pydsl.language.captures import MISSING
 
 Items = tuple[Any, ...] | list[Any]
@@ -88,11 +87,11 @@ def _item(items: Items, key: Any) -> Any:
 
 def checked_position(position: Value, length: Value, message: str) -> Value:
     """An index into a sequence, with a negative one counted from the end."""
-    if facts.bounds(position)[0] < 0:
-        negative = pure(arith.CmpI("slt", position, facts.index_value(0)))
-        position = pure(arith.Select(negative, pure(arith.AddI(position, length)), position))
-    require(pure(arith.CmpI("ult", position, length)), IndexError, message)
-    return position
+    index = Bounded(position)
+    if index.bounds.low < 0:
+        index = (index < 0).select(index + length, index)
+    require(index.compare("ult", length).value, IndexError, message)
+    return index.value
 
 
 def _equal(first: Any, second: Any) -> Condition:
@@ -161,11 +160,6 @@ def tuple_index(items: Any, wanted: Any) -> int:
     raise ValueError("tuple.index(x): x not in tuple")
 
 
-for _cls in (tuple, list):
-    attributes[_cls, "count"] = functools.partial(Bound, tuple_count)
-    attributes[_cls, "index"] = functools.partial(Bound, tuple_index)
-
-
 @primitive
 def replace_fields(record: Any, /, **changes: Any) -> Any:
     """A NamedTuple's `_replace`."""
@@ -175,17 +169,12 @@ def replace_fields(record: Any, /, **changes: Any) -> Any:
     return tuple.__new__(type(record), [changes.get(name, value) for name, value in pairs])
 
 
-attributes[tuple, "_replace"] = functools.partial(Bound, replace_fields)
-
-
 def _entry(mapping: Any, key: Any) -> Any:
     if not is_plain(key) or isinstance(key, list | slice):
         raise CompileError("a dict needs a constant key here", help="use an array as the table")
-    return (
-        mapping.fields.get(key, MISSING)
-        if isinstance(mapping, Record)
-        else capture("item", mapping, key)
-    )
+    if isinstance(mapping, Record):
+        return mapping.fields.get(key, MISSING)
+    return capture("item", mapping, key)
 
 
 @rule(operator.getitem, when=_is_dict)
@@ -205,4 +194,8 @@ def dict_get(mapping: Any, key: Any, default: Any = None) -> Any:
     return default if (value := _entry(mapping, key)) is MISSING else value
 
 
-attributes[dict, "get"] = functools.partial(Bound, dict_get)
+method(dict, "get", dict_get)
+method(tuple, "_replace", replace_fields)
+for _cls in (tuple, list):
+    method(_cls, "count", tuple_count)
+    method(_cls, "index", tuple_index)

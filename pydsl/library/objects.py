@@ -24,11 +24,7 @@ from pydsl.frontend.values import (
 )
 
 foldable(issubclass, operator.or_)
-
-
-@rule(type)
-def _type(value: Any) -> type:
-    return class_of(value)
+rule(type)(class_of)
 
 
 @rule(isinstance)
