@@ -15,7 +15,7 @@ from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.annotations import declared_types
 from pydsl.language.captures import MISSING
-from pydsl.language.intrinsics import Intrinsic
+from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import SCALARS, ArrayType, Scalar, datatype_of
 
@@ -47,9 +47,8 @@ def _spell(value: Any) -> str:
     if type(value) is int:
         return hex(value)
     if type(value) in SCALARS:
-        return (
-            f"{type(value).__module__}.{SCALARS[type(value)]}:{np.asarray(value).tobytes().hex()}"
-        )
+        digits = np.asarray(value).tobytes().hex()
+        return f"{type(value).__module__}.{SCALARS[type(value)]}:{digits}"
     return repr(value)
 
 

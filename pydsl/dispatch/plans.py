@@ -90,9 +90,7 @@ class PlanWriter:
 
     # Arguments
 
-    def argument(
-        self, position: int | None, value: object, type: Type, check: Check = None
-    ) -> None:
+    def argument(self, position: int | None, value: Any, type: Type, check: Check = None) -> None:
         """Expect an argument like `value`, which must also get through `check`.
 
         Without a position, pass this very object: a default, or a global array.

@@ -20,7 +20,7 @@ from pydsl.frontend.outside import capture, lift, suggestion
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.values import Bound, Record, Symbolic, describe
-from pydsl.language.intrinsics import Intrinsic
+from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import KernelBase
 
 Arguments = tuple[Any, ...]

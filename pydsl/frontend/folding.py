@@ -22,9 +22,8 @@ _PADDING = ("center", "expandtabs", "ljust", "rjust", "zfill")
 
 def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The value of a pure call on constants, or `NotImplemented`."""
-    if not (_is_pure(function) and is_plain(args) and is_plain(tuple(kwargs.values()))):
-        return NotImplemented
-    if _is_too_costly(function, args):
+    is_foldable = _is_pure(function) and is_plain((*args, *kwargs.values()))
+    if not is_foldable or _is_too_costly(function, args):
         return NotImplemented
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):

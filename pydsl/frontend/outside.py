@@ -35,9 +35,8 @@ def lift(value: Any) -> Any:
     """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
     if isinstance(value, np.ndarray):
         return current().global_array(value)
-    if isinstance(value, tuple) or (type(value) is list and len(value) <= MAX_UNROLL):
-        limits.checked_size(value)
     if isinstance(value, tuple):
+        limits.checked_size(value)
         items = [
             item if is_number(item) or isinstance(item, str) else capture("item", value, position)
             for position, item in enumerate(value)
@@ -49,6 +48,7 @@ def lift(value: Any) -> Any:
                 f"a list from outside can have at most {MAX_UNROLL:,} items",
                 help="make it an array, which is read in place",
             )
+        limits.checked_size(value)
         return [capture("item", value, position) for position in range(capture("length", value))]
     return value
 

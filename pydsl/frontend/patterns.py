@@ -57,5 +57,4 @@ def _sequence(frame: Frame, node: ast.MatchSequence, subject: Any, bindings: Bin
     if not isinstance(subject, tuple | list) or len(subject) != len(node.patterns):
         return False
     pairs = zip(node.patterns, subject, strict=True)
-    tests = [matches(frame, pattern, item, bindings) for pattern, item in pairs]
-    return every(tests)
+    return every([matches(frame, pattern, item, bindings) for pattern, item in pairs])

@@ -34,7 +34,6 @@ class Scope:
     """A variable is *live* at a point if some path from there reads it before assigning it."""
 
     def __init__(self, node: Definition) -> None:
-        self.node = node
         if isinstance(node, ast.Lambda):
             self.body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
         else:
@@ -184,9 +183,8 @@ def _own_nodes(root: ast.AST) -> Iterator[ast.AST]:
 def _assigned(nodes: Sequence[ast.AST]) -> Names:
     found = set()
     for node in nodes:
-        if isinstance(node, ast.Name):
-            if not isinstance(node.ctx, ast.Load):
-                found.add(node.id)
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            found.add(node.id)
         elif isinstance(node, ast.FunctionDef | ast.MatchAs | ast.MatchStar) and node.name:
             found.add(node.name)
         elif isinstance(node, ast.alias):

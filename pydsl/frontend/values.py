@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -27,10 +27,17 @@ from pydsl.language.types import (
     Type,
 )
 
+T = TypeVar("T")
 Extent = int | Value
 """A length: a number, or a value of type `index`."""
 UNBOUND: Any = object()
 """The value of a variable that has none."""
+
+
+@dataclass_transform(eq_default=False, frozen_default=True)
+def _value_class(cls: type[T]) -> type[T]:
+    """A dataclass compared by identity. Only mypy freezes it: doing so at run time is slow."""
+    return dataclass(slots=True, eq=False)(cls)
 
 
 class Symbolic:
@@ -72,7 +79,7 @@ class Aggregate(Symbolic):
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_value_class
 class Number(Single):
     value: Value
     type: Scalar
@@ -85,7 +92,7 @@ class Number(Single):
         return self.type
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_value_class
 class ArrayValue(Symbolic):
     """An `ndarray`, as a memref or a tensor. An extent is an int wherever the type's is static."""
 
@@ -134,7 +141,7 @@ class OpaqueType(Type):
         return [self]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_value_class
 class Opaque(Single):
     """A value of any other MLIR type: a vector, or whatever an intrinsic made."""
 
@@ -147,7 +154,7 @@ class Opaque(Single):
         return OpaqueType(self.value.type, self.cls, self.detail)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_value_class
 class Record(Aggregate):
     """A dataclass instance, which is read-only."""
 
@@ -161,7 +168,7 @@ class Record(Aggregate):
         return tuple(self.fields.values())
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_value_class
 class Bound(Aggregate):
     """A method with its receiver."""
 
@@ -175,7 +182,7 @@ class Bound(Aggregate):
         return self.function, self.receiver
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_value_class
 class OrNone(Aggregate):
     """`value` if `is_present`, and otherwise None."""
 
@@ -203,7 +210,7 @@ class MaybeType(Type):
         return MaybeType(self.inner.map(change))
 
 
-@dataclass(frozen=True, eq=False)
+@_value_class
 class Maybe(Symbolic):
     """The value of a variable that only some paths have assigned."""
 
