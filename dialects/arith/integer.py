@@ -65,9 +65,6 @@ class IntegerBinary(Elementwise):
         """What the result equals because of how the operands were computed."""
         return None
 
-    def filled(self, number: int) -> Attribute | None:
-        return filled(number, self.out)
-
 
 def filled(number: int, like: Value) -> Attribute | None:
     """A constant of a value's type, unless that is a tensor of unknown shape."""
@@ -121,7 +118,7 @@ class SubI(_Wrapping, name="arith.subi"):
     def cancel(self) -> Folded:
         lhs, rhs = self.operands
         if lhs is rhs:
-            return self.filled(0)
+            return filled(0, self.out)
         if isinstance(rhs.owner, SubI) and rhs.owner.lhs is lhs:
             return rhs.owner.rhs
         return _other_operand(lhs.owner, AddI, rhs)
@@ -203,7 +200,7 @@ class _Division(IntegerBinary, Speculatable):
 
 class _Remainder(_Division):
     def simplify(self, constants: Constants) -> Folded:
-        return self.filled(0) if scalar_int(constants[1]) == 1 else None
+        return filled(0, self.out) if scalar_int(constants[1]) == 1 else None
 
 
 class DivSI(_Exact, _Division, name="arith.divsi"):
@@ -264,7 +261,7 @@ class _Logical(_Idempotent):
         dual = OrI if isinstance(self, AndI) else AndI
         for whole, part in (self.operands, self.operands[::-1]):
             if complemented(whole) is part and self.absorbing is not None:
-                return self.filled(self.absorbing)
+                return filled(self.absorbing, self.out)
             if _other_operand(whole.owner, dual, part):
                 return part
         return super().cancel()
@@ -295,7 +292,7 @@ class XOrI(IntegerBinary, name="arith.xori", traits=SPECULATABLE | COMMUTATIVE):
     def cancel(self) -> Folded:
         lhs, rhs = self.operands
         if lhs is rhs:
-            return self.filled(0)
+            return filled(0, self.out)
         return _other_operand(lhs.owner, XOrI, rhs) or _other_operand(rhs.owner, XOrI, lhs)
 
 

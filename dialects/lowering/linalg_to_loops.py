@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from dialects import arith, linalg, memref
+from dialects.analysis.accesses import origin
+from dialects.hints import NOALIAS
 from dialects.lowering.affine_exprs import expand_map
 from dialects.scf.builders import loop_nest
 from ir.affine import AffineDim
 from ir.analysis.effects import effects_of
 from ir.builder import before, insert
 from ir.core import Op, Value
-from ir.interfaces import Access, Effect, MemoryEffects, ViewLike
+from ir.interfaces import Access, Effect, MemoryEffects
 from ir.passes.manager import register_pass
 from ir.traits import ISOLATED
 from ir.types import MemRefType, index
@@ -103,17 +105,10 @@ def _outputs_are_private(op: linalg.Structured) -> bool:
                 return False
             others.append(buffer)
     for output in op.outputs:
-        if not all(_are_distinct(_origin(output), _origin(other)) for other in others):
+        if not all(_are_distinct(origin(output), origin(other)) for other in others):
             return False
         others.append(output)
     return True
-
-
-def _origin(buffer: Value) -> Value:
-    """The buffer that a chain of views looks at."""
-    while (view := ViewLike.of(buffer.owner)) is not None:
-        buffer = view.view_source()
-    return buffer
 
 
 def _are_distinct(first: Value, second: Value) -> bool:
@@ -149,6 +144,4 @@ def _are_restricted(first: Value, second: Value) -> bool:
     if function is None or not function.has(ISOLATED) or block is not function.regions[0].entry:
         return False
     marks = getattr(function, "arg_attrs", None)
-    return marks is not None and any(
-        "llvm.noalias" in marks[value.index] for value in (first, second)
-    )
+    return marks is not None and any(NOALIAS in marks[value.index] for value in (first, second))

@@ -14,10 +14,12 @@ from dialects.hints import LIKELY, LIKELY_WEIGHTS
 from dialects.scf.builders import loop_nest
 from dialects.scf.common import ending
 from dialects.scf.conditionals import Choice
+from dialects.scf.editing import inline
+from dialects.shaped.mixed import as_values
 from ir import builder, traits
 from ir.core import Block, Op, Region, Value
 from ir.passes.manager import register_pass
-from ir.types import i64, index
+from ir.types import i64
 
 
 @register_pass("convert-scf-to-cf")
@@ -42,28 +44,16 @@ def serialize(op: scf.Parallel | scf.Forall) -> None:
         op.body.entry.inline_before(anchor, variables)
         reductions = terminator.regions if carried else ()
         pairs = zip(reductions, carried, terminator.operands, strict=True)
-        combined = [_combine(region, [a, b], anchor) for region, a, b in pairs]
+        combined = [inline(region, anchor, [a, b])[0] for region, a, b in pairs]
         anchor.erase()
         return combined
 
     with builder.before(op):
-        bounds = [map(_as_value, each[1:]) for each in op.inductions()]
+        bounds = [as_values(bound or 0 for bound in each[1:]) for each in op.inductions()]
         ranges = [(lower, upper, step) for lower, upper, step in bounds]
         results = loop_nest(ranges, op.inits if isinstance(op, scf.Parallel) else (), body)
     terminator.discard()
     op.replace(results)
-
-
-def _as_value(bound: Value | int | None) -> Value:
-    return bound if isinstance(bound, Value) else arith.constant(bound or 0, index)
-
-
-def _combine(reduction: Region, values: Sequence[Value], anchor: Op) -> Value:
-    returned = ending(reduction)
-    reduction.entry.inline_before(anchor, values)
-    (combined,) = returned.operands
-    returned.erase()
-    return combined
 
 
 def _flatten(region: Region) -> None:

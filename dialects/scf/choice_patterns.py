@@ -16,8 +16,8 @@ from dialects.scf.editing import (
     only_yields,
     set_results,
     substitute,
-    without,
 )
+from dialects.shaped.slices import without
 from ir.attributes import FALSE
 from ir.core import Value
 from ir.rewrite import Replacement, canonical, revisit

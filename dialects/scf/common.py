@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
+from dialects.cf import ReturnLike
 from dialects.checks import require_types
 from ir import traits
 from ir.core import Block, Op, OpT, Region, Value
-from ir.fields import operands
 from ir.types import Type
 
 STRUCTURED = traits.RECURSIVE_EFFECTS | traits.SINGLE_BLOCK
 ENDING = traits.PURE | traits.TERMINATOR
 
 
-class Yield(Op, name="scf.yield", traits=ENDING | traits.RETURN_LIKE):
+class Yield(ReturnLike, name="scf.yield"):
     """End a region, handing values to the op that holds it."""
 
-    values: Sequence[Value] = operands(default=())
     parents = ("scf.execute_region", "scf.for", "scf.if", "scf.index_switch", "scf.while")
-    format = "attr-dict ($values^ `:` type($values))?"
 
 
 def ending(region: Region) -> Op:

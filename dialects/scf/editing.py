@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import TypeVar
 
 from dialects import arith
 from dialects.scf.common import ending
+from dialects.shaped.slices import without
 from ir.core import Op, OpResult, Region, Value
 from ir.rewrite import revisit
 from ir.types import i1
 
-T = TypeVar("T")
-
 # With more users than this, it is cheaper to search a region than to place each user.
 _FEW_USERS = 8
 _MAX_FACTS = 12
-
-
-def without(items: Iterable[T], positions: Collection[int]) -> list[T]:
-    return [item for position, item in enumerate(items) if position not in positions]
 
 
 def substitute(old: Value, new: Value) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
+
 from dialects import arith, ub
 from dialects.scf.common import ending
 from dialects.scf.conditionals import If
@@ -13,15 +15,17 @@ from dialects.scf.editing import (
     only_yields,
     set_results,
     substitute,
-    without,
 )
 from dialects.scf.liveness import is_observed
 from dialects.scf.loops import For, While
 from dialects.scf.parallel import Parallel
+from dialects.shaped.slices import without
 from ir.attributes import FALSE
-from ir.core import OpResult, Value
+from ir.core import Op, OpResult, Value
 from ir.rewrite import Replacement, canonical, revisit
 from ir.types import i1
+
+_BySource = dict[Hashable, Sequence[Value]]
 
 
 @canonical
@@ -35,25 +39,32 @@ def unroll_trivial_loop(op: For) -> Replacement:
     return None
 
 
+def _replace_if_needless(
+    loop: Op, values: Sequence[Value], invariant: Value | None, source: Hashable, kept: _BySource
+) -> bool:
+    """Replace what a loop makes of one `source` if it is invariant, a duplicate or unobserved."""
+    if invariant is None and source in kept:
+        equal = kept[source]
+    elif invariant is None and is_observed(loop, *values):
+        kept[source] = values
+        return False
+    else:
+        equal = [invariant or ub.Poison(values[0].type).result] * len(values)
+    for old, new in zip(values, equal, strict=True):
+        substitute(old, new)
+    return True
+
+
 @canonical
 def drop_needless_carried(op: For) -> Replacement:
     """A carried value goes if it never changes, repeats another or is never observed."""
-    first_with: dict[tuple[Value, Value], tuple[Value, Value]] = {}
+    kept: _BySource = {}
     dropped = set()
     for position, pair in enumerate(zip(op.carried, op.results, strict=True)):
         init, yielded = op.operands[3 + position], op.yielded[position]
-        if yielded in (pair[0], init):
-            equal = (init, init)
-        elif (init, yielded) in first_with:
-            equal = first_with[init, yielded]
-        elif not is_observed(op, *pair):
-            equal = (ub.Poison(init.type).result,) * 2
-        else:
-            first_with[init, yielded] = pair
-            continue
-        for old, new in zip(pair, equal, strict=True):
-            substitute(old, new)
-        dropped.add(position)
+        invariant = init if yielded in (pair[0], init) else None
+        if _replace_if_needless(op, pair, invariant, (init, yielded), kept):
+            dropped.add(position)
     if not dropped:
         return None
     drop_operands(op, dropped, first=3)
@@ -98,22 +109,13 @@ def assume_test(op: While) -> Replacement:
 def drop_needless_passed(op: While) -> Replacement:
     """A value passed on goes if it is from outside, repeats another or is never observed."""
     test = op.test
-    first_with: dict[Value, tuple[Value, Value]] = {}
+    kept: _BySource = {}
     dropped = set()
     for position, pair in enumerate(zip(op.after.entry.arguments, op.results, strict=True)):
         passed = test.operands[1 + position]
-        if passed.block is not op.before.entry:
-            equal = (passed, passed)
-        elif passed in first_with:
-            equal = first_with[passed]
-        elif not is_observed(op, *pair):
-            equal = (ub.Poison(passed.type).result,) * 2
-        else:
-            first_with[passed] = pair
-            continue
-        for old, new in zip(pair, equal, strict=True):
-            substitute(old, new)
-        dropped.add(position)
+        invariant = None if passed.block is op.before.entry else passed
+        if _replace_if_needless(op, pair, invariant, passed, kept):
+            dropped.add(position)
     if not dropped:
         return None
     drop_operands(test, dropped, first=1)
@@ -125,22 +127,15 @@ def drop_needless_passed(op: While) -> Replacement:
 @canonical
 def drop_needless_inits(op: While) -> Replacement:
     """A value that comes round again goes if it never changes, repeats another or is unobserved."""
-    first_with: dict[tuple[Value, Value], Value] = {}
+    kept: _BySource = {}
     dropped = set()
     for position, argument in enumerate(op.before.entry.arguments):
         init, yielded = op.operands[position], op.yielded[position]
         if yielded.owner is op.after.entry:
             yielded = op.test.operands[1 + yielded.index]
-        if yielded in (argument, init):
-            substitute(argument, init)
-        elif (init, yielded) in first_with:
-            substitute(argument, first_with[init, yielded])
-        elif not is_observed(op, argument):
-            substitute(argument, ub.Poison(init.type).result)
-        else:
-            first_with[init, yielded] = argument
-            continue
-        dropped.add(position)
+        invariant = init if yielded in (argument, init) else None
+        if _replace_if_needless(op, [argument], invariant, (init, yielded), kept):
+            dropped.add(position)
     if not dropped:
         return None
     drop_operands(op, dropped)

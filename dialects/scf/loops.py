@@ -85,9 +85,6 @@ class For(
         if not self.body.blocks:
             self.body.add_block([self.lower.type, *self.infer_types()])
 
-    def loop_regions(self) -> Sequence[Region]:
-        return self.regions
-
     def inductions(self) -> Sequence[Induction]:
         return [Induction(self.variable, self.lower, self.upper, self.step)]
 
@@ -175,9 +172,6 @@ class While(Op, LoopLike, RegionBranch, name="scf.while", traits=STRUCTURED | tr
         if not self.before.blocks:
             self.before.add_block(types_of(self.inits))
             self.after.add_block(self.result_types)
-
-    def loop_regions(self) -> Sequence[Region]:
-        return self.regions
 
     def flows(self) -> Iterable[Flow]:
         before, after, passed = self.before, self.after, self.test.operands[1:]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from dialects import arith
 from dialects.checks import require_types, types_of
 from dialects.scf.common import ENDING, STRUCTURED, require_block, require_ending
+from dialects.shaped import mixed
 from ir import fields, kinds, traits
 from ir.attributes import OpaqueAttr
 from ir.constraints import RankedTensor
@@ -50,9 +51,6 @@ class Parallel(Op, LoopLike, name="scf.parallel", traits=STRUCTURED | traits.ALL
     def populate(self) -> None:
         if not self.body.blocks:
             self.body.add_block([index] * len(self.steps))
-
-    def loop_regions(self) -> Sequence[Region]:
-        return self.regions
 
     def inductions(self) -> Sequence[Induction]:
         return list(map(Induction, self.variables, self.lowers, self.uppers, self.steps))
@@ -157,7 +155,7 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
 
     def bounds(self) -> list[list[Value | int]]:
         """The lower bounds, the upper bounds and the steps."""
-        return [_mixed(dynamic, static) for dynamic, static in self._ranges()]
+        return [mixed.join(static, dynamic) for dynamic, static in self._ranges()]
 
     def infer_types(self) -> Sequence[Type]:
         return types_of(self.outputs)
@@ -165,9 +163,6 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
     def populate(self) -> None:
         if not self.body.blocks:
             self.body.add_block([*[index] * self.rank, *self.infer_types()])
-
-    def loop_regions(self) -> Sequence[Region]:
-        return self.regions
 
     def inductions(self) -> Sequence[Induction]:
         return list(map(Induction, self.variables, *self.bounds()))
@@ -225,11 +220,6 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
 def _is_mask(mapping: OpaqueAttr) -> bool:
     """A mask says which of a device's units take part, and maps no variable."""
     return mapping.body.startswith("mask")
-
-
-def _mixed(dynamic: Iterable[Value], static: Iterable[int]) -> list[Value | int]:
-    values = iter(dynamic)
-    return [next(values) if number == DYNAMIC else number for number in static]
 
 
 class InParallel(

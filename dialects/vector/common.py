@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 from ir import kinds
 from ir.constraints import AnyVector, Constraint, container
@@ -48,6 +49,15 @@ def type_of(value: Value) -> VectorType:
 
 def rank_of(type: Type) -> int:
     return type.rank if isinstance(type, VectorType) else 0
+
+
+def shape_of(value: Value) -> tuple[int, ...]:
+    return value.type.shape if isinstance(value.type, VectorType) else ()
+
+
+def positions(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    """Each position of a shape, in row-major order."""
+    return itertools.product(*map(range, shape))
 
 
 def with_axes(type: VectorType, axes: Sequence[int]) -> VectorType:

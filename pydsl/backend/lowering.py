@@ -11,25 +11,11 @@ from typing_extensions import override
 from dialects import func, llvm, memref, py
 from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
-from dialects.lowering.to_llvm.conventions import Conventions
 from dialects.lowering.to_llvm.values import convert_type, size_of
 from dialects.py.attributes import FORK, ROUTINE
 from dialects.py.from_upstream import register_pass
 from ir.core import Op, Value
-from ir.types import (
-    ContainerType,
-    FloatType,
-    IndexType,
-    IntegerType,
-    MemRefType,
-    Type,
-    element_type,
-    f32,
-    f64,
-    i1,
-    i8,
-    i64,
-)
+from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
 from pydsl.backend.calling import Calling, is_exported
 from pydsl.runtime.abi import ALIGNMENT
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
@@ -184,10 +170,7 @@ class NativeLowering(Calling):
         with self.when(self.is_nonzero(data), unless=True, unlikely=True):
             self.return_error()
         header = self.advance(data, -ALIGNMENT, i8, inbounds=False)
-        if padding:
-            negated = llvm.Sub(self.index(0), llvm.PtrToInt(data, i64).result).result
-            data = self.advance(data, llvm.And(negated, self.index(alignment - 1)).result, i8)
-        return header, data
+        return header, self.align(data, alignment) if padding else data
 
     @override
     def free(self, op: Op, allocated: Value) -> None:
@@ -246,17 +229,8 @@ class NativeLowering(Calling):
         self._print(op, py.escape(text), (), [])
 
     @override
-    def print_number(self, op: Op, value: Value, type: Type) -> None:
-        if isinstance(type, FloatType) and type.width <= 64:
-            widened = value if type in (f32, f64) else llvm.FPExt(value, f32).result
-            self.helper(op, "printF64", [widened], [widened.type])
-        elif isinstance(type, IntegerType | IndexType) and type.width <= 64:
-            unsigned = isinstance(type, IndexType) or type.signedness == "unsigned"
-            extend = llvm.ZExt if unsigned or type.width == 1 else llvm.SExt
-            widened = value if type.width == 64 else extend(value, i64).result
-            self.helper(op, "printU64" if unsigned else "printI64", [widened], [i64])
-        else:
-            Conventions.print_number(self, op, value, type)
+    def call_printer(self, op: Op, name: str, number: Value) -> None:
+        self.helper(op, name, [number], [number.type])
 
 
 @functools.cache

@@ -30,6 +30,8 @@ constructors: dict[type, Callable[..., Any]] = {}
 """The rule for calling any subclass of a class. It is given the subclass first."""
 modules: set[str] = set()
 """Standard modules whose methods have rules, so that their Python code is never compiled."""
+index_classes: set[type] = set()
+"""Classes other than numbers whose instances index an array, through `operator.index`."""
 
 
 def _registrar(targets: tuple[Any, ...], when: Any, is_dsl: bool) -> Callable[[F], F]:

@@ -87,16 +87,11 @@ def _count_range(numbers: range | Record) -> Counted:
         return Counted(start, stop, facts.as_int)
     (start_low, start_high), (stop_low, stop_high) = facts.bounds(start), facts.bounds(stop)
     step_low, step_high = facts.bounds(step)
-    least = (
-        start_low
-        if step_low >= 0
-        else min(stop_low + 1, start_low if step_high > 0 else facts.INT_MAX)
-    )
-    greatest = (
-        start_high
-        if step_high <= 0
-        else max(stop_high - 1, start_high if step_low < 0 else facts.INT_MIN)
-    )
+    least, greatest = start_low, start_high
+    if step_low < 0:
+        least = min(stop_low + 1, start_low if step_high > 0 else facts.INT_MAX)
+    if step_high > 0:
+        greatest = max(stop_high - 1, start_high if step_low < 0 else facts.INT_MIN)
 
     def item(position: Value) -> Any:
         number = (Bounded(start) + Bounded(position) * step).value
@@ -236,11 +231,8 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
     if not isinstance(strict, bool):
         raise CompileError("`strict` must be a constant")
     is_uneven = any(not facts.same_extent(n, lengths[0]) for n in lengths)
-    if (
-        is_static
-        and not (strict and is_uneven)
-        and not all(isinstance(s, Counted) for s in sources)
-    ):
+    are_counted = all(isinstance(source, Counted) for source in sources)
+    if is_static and not (strict and is_uneven) and not are_counted:
         return Listed(tuple(zip(*map(unrolled, sources), strict=False)))
     if not sources:
         return Listed(())
@@ -257,11 +249,9 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
             pick(s, position) if isinstance(s, tuple) else s.nth(position) for s in sources
         )
 
-    return (
-        Listed(())
-        if () in sources and not strict
-        else Counted(0, longest if strict else shortest, item)
-    )
+    if () in sources and not strict:
+        return Listed(())
+    return Counted(0, longest if strict else shortest, item)
 
 
 @implements(map)

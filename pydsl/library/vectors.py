@@ -121,10 +121,8 @@ def _lane(lanes: Opaque, lane: Any) -> Number:
 
 def _locate(array: Any, index: tuple[Any, ...], type: VectorType) -> tuple[ArrayValue, Value]:
     """The row that holds the lanes, and where they start in it."""
-    if not isinstance(array, ArrayValue) or (array.dtype, array.ndim or -1) != (
-        type.dtype,
-        len(index),
-    ):
+    has_dtype = isinstance(array, ArrayValue) and array.dtype == type.dtype
+    if not has_dtype or not 0 < array.ndim == len(index):
         fail(TypeError, f"{type} needs a {type.dtype} array, and one index for each of its axes")
     if array.is_tensor:
         raise CompileError("vectors cannot be used on a `Tensor`", help="annotate it `Array`")

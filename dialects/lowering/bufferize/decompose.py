@@ -61,12 +61,8 @@ def elementwise(op: Op) -> Op | None:
     is_choice = isinstance(op, arith.Select) and not is_tensor(op.condition)
     if is_choice or not inputs or not op.has(traits.ELEMENTWISE):
         return None
-    return _map_elements(op, inputs, lambda operands: _on_scalars(op, operands))
-
-
-def _on_scalars(op: Op, operands: Sequence[Value]) -> Sequence[Value]:
     types = [element_type(result.type) for result in op.results]
-    return builder.insert(op.recreate(operands, types)).results
+    return _map_elements(op, inputs, lambda args: builder.insert(op.recreate(args, types)).results)
 
 
 def _map_elements(

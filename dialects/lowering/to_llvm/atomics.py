@@ -10,7 +10,7 @@ from dialects.lowering.to_llvm.arithmetic import emit_like
 from dialects.lowering.to_llvm.buffers import element_address
 from dialects.lowering.to_llvm.rules import rule
 from dialects.lowering.to_llvm.values import size_of, stored_type
-from ir.core import Value
+from ir.core import Block, Value
 from ir.types import FloatType, IntegerType, i1
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def _exchange_loop(
     if stored is not bits and not is_float:
         raise op.error(f"has no lowering to LLVM for {type}")
     address = element_address(to, op.memref, op.indices)
-    attempt, done = to.new_block([bits]), to.new_block()
+    attempt, done = Block([bits]), Block()
     first = llvm.Load(address, bits, alignment=size_of(type), ordering="monotonic")
     llvm.Br(attempt, first.results)
     (expected,) = to.continue_in(attempt).arguments

@@ -70,11 +70,12 @@ class Conventions(Packer):
         """The allocated and the aligned pointer of `size` new bytes on the heap."""
         padding = alignment if alignment > MALLOC_ALIGNMENT else 0
         start = self.call_external("malloc", [self.index(self.add(size, padding))], llvm.ptr).result
-        if not padding:
-            return start, start
-        negated = llvm.Sub(self.index(0), llvm.PtrToInt(start, i64).result).result
-        gap = llvm.And(negated, self.index(alignment - 1)).result
-        return start, self.advance(start, gap, i8)
+        return start, self.align(start, alignment) if padding else start
+
+    def align(self, pointer: Value, alignment: int) -> Value:
+        """Round an address up to a multiple of `alignment`."""
+        negated = llvm.Sub(self.index(0), llvm.PtrToInt(pointer, i64).result).result
+        return self.advance(pointer, llvm.And(negated, self.index(alignment - 1)).result, i8)
 
     def free(self, op: Op, allocated: Value) -> None:
         self.call_external("free", [allocated])
@@ -100,14 +101,17 @@ class Conventions(Packer):
         """Print a number, whose source type is `type`, for `vector.print`."""
         if isinstance(type, FloatType) and type.width <= 64:
             widened = value if type in (f32, f64) else llvm.FPExt(value, f32).result
-            self.call_external("printF64" if type is f64 else "printF32", [widened])
+            self.call_printer(op, "printF64" if type is f64 else "printF32", widened)
         elif isinstance(type, IntegerType | IndexType) and type.width <= 64:
             unsigned = isinstance(type, IndexType) or type.signedness == "unsigned"
             extend = llvm.ZExt if unsigned or type.width == 1 else llvm.SExt
             widened = value if type.width == 64 else extend(value, i64).result
-            self.call_external("printU64" if unsigned else "printI64", [widened])
+            self.call_printer(op, "printU64" if unsigned else "printI64", widened)
         else:
             raise op.error(f"cannot print a value of type {type}")
+
+    def call_printer(self, op: Op, name: str, number: Value) -> None:
+        self.call_external(name, [number])
 
 
 def _for_llvm(attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:

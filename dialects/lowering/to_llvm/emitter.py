@@ -146,10 +146,10 @@ class Emitter:
         return self._once(llvm.Mul, self.index(a), self.index(b), _NO_WRAP if fits else NO_FLAGS)
 
     def product(self, factors: Sequence[Index]) -> Index:
-        total: Index = 1
+        product: Index = 1
         for factor in factors:
-            total = self.multiply(total, factor)
-        return total
+            product = self.multiply(product, factor)
+        return product
 
     def advance(self, pointer: Value, count: Index, type: Type, *, inbounds: bool = True) -> Value:
         """The address `count` values of an LLVM type past `pointer`."""
@@ -203,10 +203,6 @@ class Emitter:
     @property
     def block(self) -> Block:
         return self.frame.blocks[-1]
-
-    def new_block(self, types: Sequence[Type] = ()) -> Block:
-        """A block to branch to, which joins the function at `continue_in`."""
-        return Block(types)
 
     def continue_in(self, block: Block) -> Block:
         self.frame.blocks.append(block)

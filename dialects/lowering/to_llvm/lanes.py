@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dialects import llvm, vector
 from dialects.lowering.to_llvm.arithmetic import resize
 from dialects.lowering.to_llvm.rules import rule
 from dialects.lowering.to_llvm.values import Index, convert_type
+from dialects.vector.common import positions, shape_of
 from ir.core import Value
 from ir.elements import DenseElementsAttr
 from ir.types import Type, VectorType, element_type, i1, i32, i64
@@ -21,16 +21,8 @@ if TYPE_CHECKING:
 POISON = -1
 
 
-def shape_of(value: Value) -> tuple[int, ...]:
-    return value.type.shape if isinstance(value.type, VectorType) else ()
-
-
 def lane_count(value: Value) -> int:
     return math.prod(shape_of(value))
-
-
-def positions(shape: Sequence[int]) -> Iterable[tuple[int, ...]]:
-    return itertools.product(*map(range, shape))
 
 
 def _steps(shape: Sequence[int]) -> list[int]:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from dialects import llvm, vector
+from dialects.arith.elementwise import width_of
 from dialects.lowering.to_llvm.arithmetic import resize
-from dialects.lowering.to_llvm.lanes import concatenate, lane_count, positions, shape_of
+from dialects.lowering.to_llvm.lanes import concatenate, lane_count
 from dialects.lowering.to_llvm.rules import rule
 from dialects.lowering.to_llvm.values import (
     Index,
@@ -18,6 +19,7 @@ from dialects.lowering.to_llvm.values import (
     static_numbers,
     stored_type,
 )
+from dialects.vector.common import positions, shape_of
 from ir.constraints import with_element
 from ir.core import Op, Value
 from ir.types import IntegerType, Type, VectorType, element_type, i1, i64
@@ -32,11 +34,8 @@ def _row_type(op: Op, base: Value, value: Value) -> Type:
     element = element_type(base.type)
     if isinstance(element, VectorType):
         return element
-    if (
-        isinstance(element, IntegerType)
-        and element is not i1
-        and element.width != 8 * size_of(element)
-    ):
+    is_integer = isinstance(element, IntegerType) and element is not i1
+    if is_integer and width_of(element) != 8 * size_of(element):
         raise op.error(f"has no lowering to LLVM for {element}, which a vector packs as bits")
     return VectorType(shape_of(value)[-1:], element)
 

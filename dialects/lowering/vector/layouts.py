@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 
 from dialects import vector
+from dialects.vector.common import shape_of
 from ir.core import Value
 from ir.types import Type, VectorType, element_type
-
-
-def shape_of(value: Value) -> tuple[int, ...]:
-    return value.type.shape if isinstance(value.type, VectorType) else ()
-
-
-def positions(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
-    """Each position of a shape, in row-major order."""
-    return itertools.product(*map(range, shape))
 
 
 def part(value: Value, position: Sequence[int]) -> Value:

@@ -6,15 +6,8 @@ import math
 from collections.abc import Sequence
 
 from dialects import arith, vector
-from dialects.lowering.vector.layouts import (
-    leading,
-    part,
-    positions,
-    repeated,
-    reshaped,
-    shape_of,
-    spread,
-)
+from dialects.lowering.vector.layouts import leading, part, repeated, reshaped, spread
+from dialects.vector.common import positions, shape_of
 from ir.core import Value
 from ir.types import FloatType, IntegerType, Type, VectorType, element_type, index
 

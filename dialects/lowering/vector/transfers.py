@@ -11,17 +11,9 @@ from typing import NamedTuple
 
 from dialects import arith, memref, scf, vector
 from dialects.arith.expr import Expr
-from dialects.lowering.vector.layouts import (
-    part,
-    positions,
-    repeated,
-    shape_of,
-    spread,
-    transposed,
-    with_part,
-)
+from dialects.lowering.vector.layouts import part, repeated, spread, transposed, with_part
 from dialects.shaped.shapes import ranked
-from dialects.vector.common import part_type
+from dialects.vector.common import part_type, positions, shape_of
 from dialects.vector.memory import has_unit_stride
 from dialects.vector.transfer import Transfer, array_axes, stored_axes
 from ir.core import Value

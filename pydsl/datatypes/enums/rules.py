@@ -131,3 +131,4 @@ def _construct(cls: type, *args: Any) -> Any:
 
 registry.constructors[enum.Enum] = _construct
 registry.modules.add(enum.__name__)
+registry.index_classes.add(enum.IntEnum)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from dialects import func, memref
+from dialects.analysis.accesses import origin
 from ir.core import Block, Op, Value
-from ir.interfaces import ViewLike
 from pydsl.frontend import facts, tensors
 from pydsl.frontend.context import current
 from pydsl.frontend.numbers import DType, cast
@@ -36,14 +36,8 @@ def require_writable(array: ArrayValue, noun: str = "assignment destination") ->
 def may_overlap(first: ArrayValue, second: ArrayValue) -> bool:
     if first.is_tensor:
         return False
-    a, b = _root(first.value), _root(second.value)
+    a, b = origin(first.value), origin(second.value)
     return a is b or not (_is_newer(a, b) or _is_newer(b, a))
-
-
-def _root(buffer: Value) -> Value:
-    while isinstance(buffer.owner, ViewLike):
-        buffer = buffer.owner.view_source()
-    return buffer
 
 
 def _is_newer(buffer: Value, other: Value) -> bool:

@@ -116,18 +116,15 @@ def index(array: ArrayValue) -> Any:
     return call(operator.index, storage.load(array))
 
 
-def _conversion(cls: type) -> Callable[[ArrayValue], Any]:
-    def convert(array: ArrayValue) -> Any:
-        if cls.__module__ == "numpy":
-            return storage.scalar_or_array(as_array(array, SCALARS[cls].dtype))
-        message = "only 0-dimensional arrays can be converted to Python scalars"
-        return call(cls, sole_element(array, TypeError, message))
-
-    return convert
+def _convert(cls: type, array: ArrayValue) -> Any:
+    if cls.__module__ == "numpy":
+        return storage.scalar_or_array(as_array(array, SCALARS[cls].dtype))
+    message = "only 0-dimensional arrays can be converted to Python scalars"
+    return call(cls, sole_element(array, TypeError, message))
 
 
 for _class in SCALARS.keys() - {bool}:
-    rule(_class, when=is_array)(_conversion(_class))
+    rule(_class, when=is_array)(functools.partial(_convert, _class))
 
 
 @method_only("item")

@@ -52,7 +52,3 @@ def with_axes(axes: Any, ndim: int, build: Callable[[tuple[int, ...]], Any]) -> 
 
 def with_axis(axis: Any, ndim: int, build: Callable[[int], Any]) -> Any:
     return with_axes((axis,), ndim, lambda axes: build(axes[0]))
-
-
-def without(items: Sequence[Any], axes: Sequence[int]) -> tuple[Any, ...]:
-    return tuple(item for axis, item in enumerate(items) if axis not in axes)

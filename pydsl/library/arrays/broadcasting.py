@@ -194,7 +194,8 @@ def map_anew(
     if orders != {True}:
         return map_into([storage.allocate(shape, dtype) for dtype in dtypes], operands, body)
     outputs = [storage.allocate(shape[::-1], dtype) for dtype in dtypes]
-    return list(map(_transposed, map_into(outputs, operands, body, by_columns=True)))
+    outputs = map_into(outputs, operands, body, by_columns=True)
+    return [storage.permuted(output, range(len(shape))[::-1]) for output in outputs]
 
 
 def _runs_by_columns(array: ArrayValue) -> bool | None:
@@ -203,8 +204,3 @@ def _runs_by_columns(array: ArrayValue) -> bool | None:
         return None
     strides = memref.type_of(array.value).strides_and_offset()[0]
     return strides[0] == 1 and strides[-1] != 1
-
-
-def _transposed(array: ArrayValue) -> ArrayValue:
-    view = storage.shared(memref.transpose(array.value, range(array.ndim)[::-1]))
-    return storage.view_of(array, view, array.shape[::-1])

@@ -54,8 +54,7 @@ def _numbers(items: Counted, dtype: DType) -> ArrayValue:
         return [storage.store(array, indices, stored(items.nth(indices[0]), dtype))]
 
     shape = [items.length()]
-    array: ArrayValue = loop_nest(shape, [storage.allocate(shape, dtype)], step)[0]
-    return array
+    return loop_nest(shape, [storage.allocate(shape, dtype)], step)[0]
 
 
 def _rows(items: Counted, dtype: DType) -> ArrayValue:
@@ -64,7 +63,7 @@ def _rows(items: Counted, dtype: DType) -> ArrayValue:
 
     def put(array: ArrayValue, position: Extent, row: ArrayValue) -> ArrayValue:
         require_equal(first.shape, row.shape, ValueError, RAGGED)
-        spans = [windows.AxisSlice(position, 1, dropped=True), *windows.whole(array)[1:]]
+        spans = windows.along(array, 0, windows.AxisSlice(position, 1, dropped=True))
         return windows.insert_window(array, spans, row)
 
     def step(indices: Sequence[Value], array: ArrayValue) -> State:
@@ -72,8 +71,7 @@ def _rows(items: Counted, dtype: DType) -> ArrayValue:
         return [put(array, position, _item(items, position, dtype))]
 
     array = put(storage.allocate([count, *first.shape], dtype), 0, first)
-    filled: ArrayValue = loop_nest([extents.shortened(count, 1)], [array], step)[0]
-    return filled
+    return loop_nest([extents.shortened(count, 1)], [array], step)[0]
 
 
 def _with_room(buffer: Any, count: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from dialects.scf import builders
 from dialects.shaped.extents import MAX_EXTENT
@@ -16,8 +16,10 @@ from pydsl.frontend.numbers import Condition
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.values import ArrayValue, Extent
 
+T = TypeVar("T")
 State = Sequence[Any]
 """Arrays and index values that a loop or a conditional step updates."""
+Step = Callable[..., State]
 
 
 def _carried(state: State) -> list[Value]:
@@ -47,7 +49,7 @@ def _carried_after(step: Callable[[], State], before: State) -> list[Value]:
         return _carried(before)
 
 
-def loop_nest(shape: Sequence[Extent], state: State, step: Callable[..., State]) -> State:
+def loop_nest(shape: Sequence[Extent], state: Sequence[T], step: Step) -> Sequence[T]:
     """Run `step(indices, *state)` at each place of a shape, in row-major order."""
     if not shape:
         return step((), *state)

@@ -19,7 +19,8 @@ from pydsl.library.arrays.arguments import as_array, as_dtype, known
 from pydsl.library.arrays.assignment import deliver, require_cast
 from pydsl.library.arrays.broadcasting import require_equal
 from pydsl.library.arrays.products import Factor, Labels, contract
-from pydsl.library.arrays.views import diagonal_of, permuted
+from pydsl.library.arrays.storage import permuted
+from pydsl.library.arrays.views import diagonal_of
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 

@@ -106,9 +106,5 @@ def _set_flat(flat: Record, key: Any, number: Any) -> None:
         return
     elements = flatten(array)
     updated = call(operator.setitem, elements, key, number)
-    call(
-        operator.setitem,
-        array,
-        ...,
-        reshaped(elements if updated is None else updated, array.shape),
-    )
+    whole = reshaped(elements if updated is None else updated, array.shape)
+    call(operator.setitem, array, ..., whole)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import enum
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from pydsl.errors import CompileError
+from pydsl.frontend import registry
 from pydsl.frontend.context import call
 from pydsl.frontend.raising import fail
 from pydsl.frontend.values import ArrayValue, class_of, describe, is_number, scalar_type
@@ -115,7 +115,7 @@ def _entry(item: Any) -> Any:
     if is_array_like(item):
         is_empty_list = not isinstance(item, ArrayValue) and np.size(np.array(item, object)) == 0
         item = as_array(item, storage.INTP if is_empty_list else None)
-    elif issubclass(class_of(item), enum.IntEnum):
+    elif issubclass(class_of(item), tuple(registry.index_classes)):
         return item
     elif not is_number(item) and any(hasattr(class_of(item), name) for name in _CONVERSIONS):
         raise CompileError(

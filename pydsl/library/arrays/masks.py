@@ -22,22 +22,26 @@ from pydsl.library.arrays.assignment import fitted, may_overlap
 from pydsl.library.arrays.control import State, loop_nest, when
 from pydsl.library.arrays.storage import BOOLEAN, INTP
 
+Update = Callable[[Sequence[Value], Value, ArrayValue], ArrayValue]
+
 
 def count_true(mask: ArrayValue) -> Extent:
     return facts.new_extent(facts.recast(call(np.sum, mask).value))
 
 
-def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State], role: str) -> State:
-    """Update arrays by `step(indices, rank, *arrays)`, where `rank` counts the true places."""
+def each_true(mask: ArrayValue, array: ArrayValue, step: Update, role: str) -> ArrayValue:
+    """Update an array by `step(indices, rank, array)`, where `rank` counts the true elements."""
 
-    def visit(indices: Sequence[Value], rank: Value, *state: Any) -> State:
+    def visit(indices: Sequence[Value], rank: Value, current: ArrayValue) -> State:
         def take() -> State:
-            updated = step(indices, rank, *state)
-            return [extents.add(rank, 1), *updated]
+            updated = step(indices, rank, current)
+            return [extents.add(rank, 1), updated]
 
-        return when(storage.load(mask, indices).value, [rank, *state], take)
+        return when(storage.load(mask, indices).value, [rank, current], take)
 
-    count, *updated = loop_nest(mask.shape, [facts.index_value(0), *arrays], visit)
+    start: State = [facts.index_value(0), array]
+    updated: ArrayValue
+    count, updated = loop_nest(mask.shape, start, visit)
     storage.owner_of(count).set_attribute(MASKED, StringAttr(role))
     return updated
 
@@ -45,12 +49,10 @@ def each_true(mask: ArrayValue, arrays: State, step: Callable[..., State], role:
 def compress(array: ArrayValue, mask: ArrayValue) -> ArrayValue:
     """`array[mask]`, for a mask of the array's shape."""
 
-    def keep(indices: Sequence[Value], rank: Value, kept: ArrayValue) -> State:
-        return [storage.store(kept, [rank], storage.load(array, indices).value)]
+    def keep(indices: Sequence[Value], rank: Value, kept: ArrayValue) -> ArrayValue:
+        return storage.store(kept, [rank], storage.load(array, indices).value)
 
-    room = storage.allocate([count_true(mask)], array.dtype)
-    kept: ArrayValue = each_true(mask, [room], keep, PACK)[0]
-    return kept
+    return each_true(mask, storage.allocate([count_true(mask)], array.dtype), keep, PACK)
 
 
 def expand(array: ArrayValue, mask: ArrayValue, values: ArrayValue) -> ArrayValue:
@@ -59,12 +61,11 @@ def expand(array: ArrayValue, mask: ArrayValue, values: ArrayValue) -> ArrayValu
     mask, values = (storage.copy(x) if may_overlap(x, array) else x for x in (mask, values))
     is_repeated = extents.equal(values.shape[0], 1)
 
-    def put(indices: Sequence[Value], rank: Value, target: ArrayValue) -> State:
+    def put(indices: Sequence[Value], rank: Value, target: ArrayValue) -> ArrayValue:
         element = storage.load(values, [extents.select(is_repeated, 0, rank)])
-        return [storage.store(target, indices, element.value)]
+        return storage.store(target, indices, element.value)
 
-    updated: ArrayValue = each_true(mask, [array], put, UNPACK)[0]
-    return updated
+    return each_true(mask, array, put, UNPACK)
 
 
 @rule(np.nonzero)
@@ -82,7 +83,8 @@ def nonzero(a: Any) -> tuple[ArrayValue, ...]:
 
     count = count_true(mask)
     room = [storage.allocate([extents.add(count, 1)], INTP) for _ in mask.shape]
-    _, *columns = loop_nest(mask.shape, [facts.index_value(0), *room], note)
+    start: State = [facts.index_value(0), *room]
+    _, *columns = loop_nest(mask.shape, start, note)
     return tuple(windows.window(column, [windows.AxisSlice(0, count)]) for column in columns)
 
 

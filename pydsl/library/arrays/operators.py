@@ -73,7 +73,7 @@ def apply_ufunc(
     mask = [] if where is True else [as_array(where)]
     shape = _output_shape([*operands, *mask], [t for t in targets if t is not None])
     results = map_anew(shape, dtypes, operands, body)
-    answers = [_settle(*pair, *mask) for pair in zip(results, targets, strict=True)]
+    answers = [_finish(*pair, *mask) for pair in zip(results, targets, strict=True)]
     return answers[0] if ufunc.nout == 1 else tuple(answers)
 
 
@@ -85,7 +85,9 @@ def _output_shape(operands: Sequence[Any], targets: Sequence[ArrayValue]) -> Any
     return targets[0].shape
 
 
-def _settle(result: ArrayValue, target: ArrayValue | None, mask: ArrayValue | None = None) -> Any:
+def _finish(
+    result: ArrayValue, target: ArrayValue | None, mask: ArrayValue | None = None
+) -> Any:
     if target is not None and mask is not None:
         require_cast(mask.dtype, BOOLEAN, "safe")
         result = where(mask, result, target)

@@ -149,8 +149,7 @@ def update_each(view: ArrayValue, key: Key, values: Any, new: Callable[..., Valu
         value = None if source is None else element_of(source, range(rank - source.ndim, rank))
         return [storage.store(target, place, new(target, place, value))]
 
-    updated: ArrayValue = loop_nest(picks.shape, [view], step)[0]
-    return updated
+    return loop_nest(picks.shape, [view], step)[0]
 
 
 def _repeated(counter: Value, extent: Extent, target: Extent) -> Extent:

@@ -30,7 +30,7 @@ from pydsl.library.arrays.assignment import deliver, require_cast
 from pydsl.library.arrays.broadcasting import broadcast_shapes, require_equal, spread
 from pydsl.library.arrays.extents import size_of, template
 from pydsl.library.arrays.reshaping import relaid
-from pydsl.library.arrays.views import permuted
+from pydsl.library.arrays.storage import permuted
 
 Labels = Sequence[Hashable]
 Factor = tuple[ArrayValue, Labels]

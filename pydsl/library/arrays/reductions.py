@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dialects import linalg
+from dialects.shaped.slices import without
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
@@ -24,7 +25,7 @@ from pydsl.library import ufuncs
 from pydsl.library.arrays import extents, picking, storage, windows
 from pydsl.library.arrays.arguments import as_array, as_dtype, converted, known, methods
 from pydsl.library.arrays.assignment import assign, deliver, require_writable
-from pydsl.library.arrays.axes import with_axes, with_axis, without
+from pydsl.library.arrays.axes import with_axes, with_axis
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.control import State, loop_nest
 from pydsl.library.arrays.keys import read_key
@@ -111,17 +112,12 @@ def reduced(
         result = storage.fill(result, cast(start, dtype, carrier))
     elif axes:
         result = assign(result, windows.item_at(array, 0, axes[0]))
-        array = _after_first(array, axes[0])
+        rest = windows.slice_span(slice(1, None), array.shape[axes[0]])
+        array = windows.window(array, windows.along(array, axes[0], rest))
     else:
         return assign(result, array)
     source = converted(array, dtype) if is_wide else array
     return converted(_reduce_into(ufunc, result, source, axes), dtype)
-
-
-def _after_first(array: ArrayValue, axis: int) -> ArrayValue:
-    spans = windows.whole(array)
-    spans[axis] = windows.slice_span(slice(1, None), array.shape[axis])
-    return windows.window(array, spans)
 
 
 def _finished(result: ArrayValue, axes: Axes, keepdims: Any, out: Any) -> Any:
@@ -172,8 +168,7 @@ def accumulate(
 
 def _running(ufunc: np.ufunc, array: ArrayValue, axis: int, dtype: DType) -> Any:
     """Copy the first item along the axis, and make each later one from the one before."""
-    spans = windows.whole(array)
-    spans[axis] = windows.slice_span(slice(1), array.shape[axis])
+    spans = windows.along(array, axis, windows.slice_span(slice(1), array.shape[axis]))
     first = converted(windows.window(array, spans), dtype)
     result = windows.insert_window(storage.allocate_exactly(array.shape, dtype), spans, first)
 

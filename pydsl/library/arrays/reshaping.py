@@ -194,7 +194,6 @@ def reshaped(array: ArrayValue, shape: Shape) -> ArrayValue:
     if windows.is_known_contiguous(array) or _adds_only_unit_axes(array.shape, shape):
         return relaid(array, shape)
     has_view, strides = _restrided(array, shape)
-
     return _view_or_copy(has_view, array, shape, strides)
 
 

@@ -57,6 +57,17 @@ def view_of(array: ArrayValue, value: Value, shape: Sequence[Extent]) -> ArrayVa
     return ArrayValue(value, array.dtype, tuple(shape), array.writable)
 
 
+def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
+    """The view whose axis `n` is the array's axis `axes[n]`."""
+    if list(axes) == list(range(array.ndim)):
+        return array
+    shape = [array.shape[axis] for axis in axes]
+    if not array.is_tensor:
+        return view_of(array, shared(memref.transpose(array.value, axes)), shape)
+    empty = allocate_exactly(shape, array.dtype)
+    return view_of(array, linalg.Transpose(array.value, empty.value, axes).result, shape)
+
+
 def check_indices(array: ArrayValue, indices: Iterable[tuple[int, Extent]]) -> None:
     """Check the index along each of some axes."""
     for axis, index in indices if current().options.checks else ():

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from dialects import complex as complex_
-from dialects import linalg, memref, py
+from dialects import memref, py
+from dialects.shaped.slices import without
 from ir.builtin import UnrealizedCast
 from ir.types import MemRefType
 from pydsl.errors import CompileError
@@ -32,7 +33,7 @@ from pydsl.library.arrays.arguments import (
     methods,
     require_countable,
 )
-from pydsl.library.arrays.axes import as_sequence, with_axes, with_axis, without
+from pydsl.library.arrays.axes import as_sequence, with_axes, with_axis
 from pydsl.library.arrays.broadcasting import (
     elementwise,
     map_into,
@@ -40,17 +41,7 @@ from pydsl.library.arrays.broadcasting import (
     require_equal,
 )
 from pydsl.library.arrays.extents import add, maximum, multiply, subtract
-
-
-def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
-    """The view whose axis `n` is the array's axis `axes[n]`."""
-    if list(axes) == list(range(array.ndim)):
-        return array
-    shape = [array.shape[axis] for axis in axes]
-    if not array.is_tensor:
-        return storage.view_of(array, storage.shared(memref.transpose(array.value, axes)), shape)
-    empty = storage.allocate_exactly(shape, array.dtype)
-    return storage.view_of(array, linalg.Transpose(array.value, empty.value, axes).result, shape)
+from pydsl.library.arrays.storage import permuted
 
 
 @rule(np.transpose, np.permute_dims)
@@ -96,7 +87,7 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
         fail(ValueError, "`source` and `destination` must have the same number of elements")
 
     def move(sources: Sequence[int], destinations: Sequence[int]) -> ArrayValue:
-        order = list(without(range(array.ndim), sources))
+        order = without(range(array.ndim), sources)
         for place, axis in sorted(zip(destinations, sources, strict=True)):
             order.insert(place, axis)
         return permuted(array, order)
@@ -172,25 +163,19 @@ def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> 
     shape = (*without(array.shape, (first, second)), length)
     if array.is_tensor:
         spans = windows.whole(array)
-        spans[first], spans[second] = (
-            windows.AxisSlice(top, length),
-            windows.AxisSlice(left, length),
-        )
+        spans[first] = windows.AxisSlice(top, length)
+        spans[second] = windows.AxisSlice(left, length)
         others = iter(range(array.ndim))
         loops = [
             len(shape) - 1 if n in (first, second) else next(others) for n in range(array.ndim)
         ]
         square = storage.along(windows.window(array, spans), loops)
-        (result,) = storage.generic([square], [storage.allocate(shape, array.dtype)], _first)
-        return as_view(array, result)
+        result = storage.allocate(shape, array.dtype)
+        return as_view(array, storage.generic([square], [result], lambda x, _: x.value)[0])
     _, start, _, strides = memref.metadata(array.value)
     start = add(start, add(multiply(top, strides[first]), multiply(left, strides[second])))
     strides = [*without(strides, (first, second)), add(strides[first], strides[second])]
     return storage.view_of(array, memref.reinterpret(array.value, start, shape, strides), shape)
-
-
-def _first(*elements: Any) -> Any:
-    return elements[0].value
 
 
 @rule(np.diagonal)

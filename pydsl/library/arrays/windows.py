@@ -37,6 +37,11 @@ def whole(array: ArrayValue) -> list[AxisSlice]:
     return [AxisSlice(0, extent) for extent in array.shape]
 
 
+def along(array: ArrayValue, axis: int, span: AxisSlice) -> list[AxisSlice]:
+    """`span` along one axis, and the whole of each other."""
+    return [span if n == axis else AxisSlice(0, extent) for n, extent in enumerate(array.shape)]
+
+
 def position_span(index: Any, extent: Extent, axis: int) -> AxisSlice:
     """What an integer index takes."""
     index = as_index(index)
@@ -164,9 +169,7 @@ def insert_window(array: ArrayValue, spans: Sequence[AxisSlice], part: ArrayValu
 
 def item_at(array: ArrayValue, index: Extent, axis: int = 0) -> ArrayValue:
     """The view at an index that is known to be in bounds."""
-    spans = whole(array)
-    spans[axis] = AxisSlice(index, 1, dropped=True)
-    return window(array, spans)
+    return window(array, along(array, axis, AxisSlice(index, 1, dropped=True)))
 
 
 def drop_axes(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:

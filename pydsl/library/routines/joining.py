@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dialects.shaped.extents import MAX_EXTENT
+from dialects.shaped.slices import without
 from pydsl.frontend import facts
 from pydsl.frontend.numbers import DType
 from pydsl.frontend.registry import implements, primitive
@@ -16,7 +17,7 @@ from pydsl.frontend.values import ArrayValue, Extent
 from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import converted
 from pydsl.library.arrays.assignment import deliver, require_cast
-from pydsl.library.arrays.axes import with_axis, without
+from pydsl.library.arrays.axes import with_axis
 from pydsl.library.arrays.broadcasting import insist, require_equal
 from pydsl.library.routines.tools import (
     along,
@@ -53,8 +54,7 @@ def _join(arrays: Sequence[ArrayValue], axis: Any, dtype: DType, out: Any, casti
         result = storage.allocate([*first.shape[:axis], total, *first.shape[axis + 1 :]], dtype)
         start: Extent = 0
         for array, length in zip(arrays, lengths, strict=True):
-            spans = windows.whole(result)
-            spans[axis] = windows.AxisSlice(start, length)
+            spans = windows.along(result, axis, windows.AxisSlice(start, length))
             result = windows.insert_window(result, spans, converted(array, dtype))
             start = extents.add(start, length)
         return result

@@ -60,11 +60,8 @@ def on_axes(axes: Any, ndim: int, function: Any) -> Any:
 @primitive
 def part(a: ArrayValue, start: Any, length: Any, axis: int = 0) -> ArrayValue:
     """A slice that is known to be in bounds. It has that very length, and costs no clamping."""
-    spans = windows.whole(a)
-    spans[axis] = windows.AxisSlice(
-        as_index(start), facts.new_extent(facts.index_value(as_index(length)))
-    )
-    return windows.window(a, spans)
+    span = windows.AxisSlice(as_index(start), facts.new_extent(facts.index_value(as_index(length))))
+    return windows.window(a, windows.along(a, axis, span))
 
 
 @primitive

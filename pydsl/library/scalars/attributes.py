@@ -20,9 +20,11 @@ from pydsl.library.ufuncs.loops import term
 from pydsl.library.ufuncs.terms import I64, Term, isfinite
 
 
-def _example(number: Number) -> Any:
-    """A number of the same class, on which CPython can show what it does for that class."""
-    return number.type.cls(1)
+def _example(value: Any) -> Any:
+    """A number or array of the same type, on which CPython can show what it does for that type."""
+    if isinstance(value, ArrayValue):
+        return np.ones((1,) * value.ndim, value.dtype)
+    return value.type.cls(1) if isinstance(value, Number) else value
 
 
 def _getter(*names: str) -> Callable[[Callable[[Number], Any]], Callable[[Number], Any]]:
@@ -130,14 +132,7 @@ def is_integer(number: Number) -> Any:
 
 def _about_types(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Ask NumPy at compile time, since the answer does not depend on the values."""
-    examples = [
-        np.ones((1,) * each.ndim, each.dtype)
-        if isinstance(each, ArrayValue)
-        else _example(each)
-        if isinstance(each, Number)
-        else each
-        for each in arguments
-    ]
+    examples = [_example(each) for each in arguments]
     if not is_known([*examples, *keywords.values()]):
         return NotImplemented
     try:

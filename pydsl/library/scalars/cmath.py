@@ -92,4 +92,4 @@ def log_to_base(number: Any, base: Any, /) -> Number:
 
 @rule(cmath.isclose, when=are_numbers)
 def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Number:
-    return is_close(_complex(a), _complex(b), rel_tol, abs_tol, abs)
+    return is_close(_complex(a), _complex(b), rel_tol, abs_tol)

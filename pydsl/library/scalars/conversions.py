@@ -57,10 +57,7 @@ def _truncated(number: Any, dtype: DType) -> Term:
     type = type_of(number)
     if type.kind in "fc":
         return whole(real(number), dtype)
-    if (
-        type.python
-        or limits(dtype)[0] <= limits(type.dtype)[0] <= limits(type.dtype)[1] <= limits(dtype)[1]
-    ):
+    if type.python or limits(type.dtype).within(limits(dtype)):
         return term(number, dtype)
     if type.dtype == U64:
         check_fits(term(number) <= INT_MAX)

@@ -210,12 +210,8 @@ def with_big_constant(function: Any, left: Any, right: Any) -> Term:
         if function is operator.floordiv:
             return quotient
         return _in_wider_type(arith.AddI, left, right, only_if=is_below)
-    if (
-        is_big(right)
-        and function is operator.truediv
-        and right.bit_count() == 1
-        and right.bit_length() < 1000
-    ):
+    is_float_power_of_two = is_big(right) and right.bit_count() == 1 and right.bit_length() < 1000
+    if function is operator.truediv and is_float_power_of_two:
         return term(left, F64) / float(right)
     raise CompileError(
         f"{left if is_big(left) else right} does not fit the 64 bits that an int has here",

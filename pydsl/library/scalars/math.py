@@ -177,19 +177,17 @@ if sys.version_info >= (3, 13):
     define(math.fma, _fma, overflows=True)
 
 
-def is_close(
-    a: Term, b: Term, relative: Any, absolute: Any, size: Callable[[Term], Term]
-) -> Number:
+def is_close(a: Term, b: Term, relative: Any, absolute: Any) -> Number:
     rel_tol, abs_tol = real(relative), real(absolute)
     check(~((rel_tol < 0) | (abs_tol < 0)), ValueError, "tolerances must be non-negative")
-    gap = size(a - b)
-    is_near = (gap <= rel_tol * size(a)) | (gap <= rel_tol * size(b)) | (gap <= abs_tol)
+    gap = abs(a - b)
+    is_near = (gap <= rel_tol * abs(a)) | (gap <= rel_tol * abs(b)) | (gap <= abs_tol)
     return ((a == b) | (is_near & ~isinf(a) & ~isinf(b))).number(python=True)
 
 
 @rule(math.isclose, when=are_numbers)
 def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Number:
-    return is_close(real(a), real(b), rel_tol, abs_tol, abs)
+    return is_close(real(a), real(b), rel_tol, abs_tol)
 
 
 @implements(math.dist)
