@@ -20,7 +20,7 @@ On x86-64 and on AArch64, C passes and returns a complex double just as it does 
 
 #: NumPy multiplies out whole powers below this one.
 _WHOLE_POWERS = 100
-#: Up to this one it starts from the base, and beyond it from 1, which shows in zeros and NaNs.
+#: Up to this power its product starts from the base, and beyond it from 1: zeros and NaNs differ.
 _DIRECT_POWERS = 3
 
 

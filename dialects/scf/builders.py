@@ -1,6 +1,6 @@
-"""Loops and conditionals built from Python functions that give the values to pass on.
+"""Loops and conditionals built from Python functions that return the values to yield.
 
-What is passed on may be a `Value`, an `Expr`, or a list or (named) tuple of such things, and comes
+A yielded item may be a `Value`, an `Expr`, or a list or (named) tuple of such things, and comes
 back in the same form. `attributes` go on the op, and `scope` is entered to fill each block.
 """
 
@@ -149,7 +149,7 @@ def when(condition: Value | Expr) -> Iterator[None]:
 def while_loop(
     inits: Sequence[T], condition: Callable[..., Value | Expr], body: Callable[..., Values]
 ) -> Sequence[T]:
-    """An `scf.while` that carries `body(*carried)` on for as long as `condition(*carried)`."""
+    """An `scf.while` that repeats `carried = body(*carried)` while `condition(*carried)`."""
     values = flatten(inits)
     loop = While(values, [value.type for value in values])
     with loop.before as block:

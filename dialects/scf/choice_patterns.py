@@ -26,7 +26,7 @@ from ir.types import ContainerType, VectorType, i1
 
 @canonical
 def run_known_region(op: Choice) -> Replacement:
-    """An op that can only run one block is that block."""
+    """Inline the only block that an op can run."""
     regions = op.entered_regions([value.constant for value in op.operands])
     if regions is None or (isinstance(op, ExecuteRegion) and op.no_inline):
         return None
@@ -51,7 +51,7 @@ def assume_condition(op: If) -> Replacement:
 
 @canonical
 def drop_needless_results(op: Choice) -> Replacement:
-    """A result goes if it is unused, repeats another, or is no real choice."""
+    """Remove a result that is unused, is a duplicate, or can be computed before the op."""
     if not op.results or (isinstance(op, ExecuteRegion) and op.no_inline):
         return None
     yields = op.yields()
@@ -92,7 +92,7 @@ def _chosen_outside(op: Choice, options: Sequence[Value]) -> Value | None:
 
 @canonical
 def drop_empty_else(op: If) -> Replacement:
-    """An else branch that does nothing need not be there."""
+    """Remove an empty else branch."""
     if op.results or not op.else_region.blocks or not only_yields(op.else_region):
         return None
     op.else_region.set_blocks([])
@@ -126,7 +126,7 @@ def assert_instead_of_failing_branch(op: If) -> Replacement:
 
 @canonical
 def merge_neighbours(op: If) -> Replacement:
-    """Adjacent ifs on one condition, or on opposite ones, are one."""
+    """Merge adjacent ifs on the same condition or on opposite ones."""
     run, following = [op], op.next
     while isinstance(following, If) and following.attributes == op.attributes:
         if agreement(op.condition, following.condition) is None:
@@ -149,7 +149,7 @@ def merge_neighbours(op: If) -> Replacement:
 
 
 def _join_branches(run: Sequence[If], taken: bool) -> None:
-    """Gather in the first if what all of them run when its condition is `taken`."""
+    """Move into the first op the branches that run when its condition equals `taken`."""
     first, *others = run
     terminator = ending(first.then_region if taken else first.else_region)
     yielded: dict[Value, Value] = dict(zip(first.results, terminator.operands, strict=True))

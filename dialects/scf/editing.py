@@ -11,7 +11,7 @@ from ir.core import Op, OpResult, Region, Value
 from ir.rewrite import revisit
 from ir.types import i1
 
-# With more users than this, it is cheaper to search a region than to place each user.
+# With more users than this, it is cheaper to search a region than to locate each user.
 _FEW_USERS = 8
 _MAX_FACTS = 12
 
@@ -66,7 +66,7 @@ def agreement(condition: Value, other: Value) -> bool | None:
 
 
 def implications(condition: Value, truth: bool) -> dict[Value, bool]:
-    """The nearest conditions that are known once this one is, itself included."""
+    """The conditions whose truth follows directly from that of this one, itself included."""
     facts = [(condition, truth)]
     for value, holds in facts:
         if len(facts) >= _MAX_FACTS:

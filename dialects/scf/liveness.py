@@ -1,4 +1,4 @@
-"""Whether a value that a loop carries can make any difference."""
+"""Liveness of loop-carried values."""
 
 from __future__ import annotations
 
@@ -11,9 +11,7 @@ from ir.core import Op, Value
 
 
 def is_observed(loop: Op, *values: Value) -> bool:
-    """Whether values reach, through effect-free ops and scf's own passing, an effect or a use of
-    the loop's results.
-    """
+    """Whether a side effect, or a use of the loop's results, depends on any of these values."""
     seen, pending = set(values), list(values)
     while pending:
         value = pending.pop()

@@ -30,7 +30,7 @@ _BySource = dict[Hashable, Sequence[Value]]
 
 @canonical
 def unroll_trivial_loop(op: For) -> Replacement:
-    """A loop that never runs is its initial values, and one that runs once is its body."""
+    """Remove a loop whose trip count is 0, and inline one whose trip count is 1."""
     match op.trip_count:
         case 0:
             return op.inits
@@ -42,7 +42,7 @@ def unroll_trivial_loop(op: For) -> Replacement:
 def _replace_if_needless(
     loop: Op, values: Sequence[Value], invariant: Value | None, source: Hashable, kept: _BySource
 ) -> bool:
-    """Replace what a loop makes of one `source` if it is invariant, a duplicate or unobserved."""
+    """Replace the values that receive `source`, if they are invariant, duplicates or dead."""
     if invariant is None and source in kept:
         equal = kept[source]
     elif invariant is None and is_observed(loop, *values):
@@ -57,7 +57,7 @@ def _replace_if_needless(
 
 @canonical
 def drop_needless_carried(op: For) -> Replacement:
-    """A carried value goes if it never changes, repeats another or is never observed."""
+    """Remove a loop-carried value that is invariant, a duplicate or dead."""
     kept: _BySource = {}
     dropped = set()
     for position, pair in enumerate(zip(op.carried, op.results, strict=True)):
@@ -76,7 +76,7 @@ def drop_needless_carried(op: For) -> Replacement:
 
 @canonical
 def drop_empty_parallel(op: Parallel) -> Replacement:
-    """A parallel loop with an empty range is its initial values."""
+    """Replace a parallel loop over an empty range by its initial values."""
     for bounds in zip(op.lowers, op.uppers, strict=True):
         lower, upper = map(arith.constant_int, bounds)
         if bounds[0] is bounds[1] or (lower is not None and upper is not None and upper <= lower):
@@ -86,7 +86,7 @@ def drop_empty_parallel(op: Parallel) -> Replacement:
 
 @canonical
 def inline_failing_test(op: While) -> Replacement:
-    """A loop whose condition is false is its first region."""
+    """Replace a loop whose condition is false by its first region."""
     if op.test.condition.constant is not FALSE:
         return None
     return inline(op.before, op, op.inits)[1:]
@@ -107,7 +107,7 @@ def assume_test(op: While) -> Replacement:
 
 @canonical
 def drop_needless_passed(op: While) -> Replacement:
-    """A value passed on goes if it is from outside, repeats another or is never observed."""
+    """Remove an operand of `scf.condition` that is invariant, a duplicate or dead."""
     test = op.test
     kept: _BySource = {}
     dropped = set()
@@ -126,7 +126,7 @@ def drop_needless_passed(op: While) -> Replacement:
 
 @canonical
 def drop_needless_inits(op: While) -> Replacement:
-    """A value that comes round again goes if it never changes, repeats another or is unobserved."""
+    """Remove a loop-carried value that is invariant, a duplicate or dead."""
     kept: _BySource = {}
     dropped = set()
     for position, argument in enumerate(op.before.entry.arguments):
@@ -146,7 +146,7 @@ def drop_needless_inits(op: While) -> Replacement:
 
 @canonical
 def move_guarded_body_down(op: While) -> Replacement:
-    """What the first region does only if the loop goes on belongs in the second."""
+    """Move ops guarded by the loop's own condition from the first region to the second."""
     test, after = op.test, op.after.entry
     guard = test.prev
     if not isinstance(guard, If) or (agrees := agreement(test.condition, guard.condition)) is None:

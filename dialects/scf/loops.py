@@ -153,7 +153,7 @@ class Condition(Op, name="scf.condition", traits=ENDING):
 
 
 class While(Op, LoopLike, RegionBranch, name="scf.while", traits=STRUCTURED | traits.MAY_NOT_END):
-    """Run `before`, and then `after` and round again for as long as `before`'s condition holds."""
+    """Run `before`; while its condition holds, run `after` and then `before` again."""
 
     inits: Sequence[Value] = operands()
     result_types: Sequence[Type] = fields.result_types()

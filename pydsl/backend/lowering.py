@@ -230,7 +230,7 @@ class NativeLowering(Calling):
 
     @override
     def call_printer(self, op: Op, name: str, number: Value) -> None:
-        self.helper(op, name, [number], [number.type])
+        self.helper(op, "printF64" if name == "printF32" else name, [number], [number.type])
 
 
 @functools.cache

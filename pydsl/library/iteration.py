@@ -318,7 +318,7 @@ def _reduce(function: Any, iterable: Any, initial: Any = _NO_DEFAULT, /) -> Any:
 
 @implements(sum)
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
-    """A total of arrays has a variable of its own, since its type is not the start's."""
+    """A sum of arrays has its own accumulator, since its type is not the start's."""
     for item in iterable:
         if is_assigned("total"):
             total = total + item  # type: ignore[has-type]  # noqa: F821

@@ -1,4 +1,4 @@
-"""`one-shot-bufferize`: give each tensor a buffer, writing in place wherever that cannot be seen.
+"""`one-shot-bufferize`: give each tensor a buffer, writing in place wherever that is safe.
 
 Ops that make new tensors are first split into simpler ones (`decompose`). Then `analysis` finds
 the operands that must be copied, and `rewrite` turns the ops into their memref forms.

@@ -1,9 +1,9 @@
 """Deciding which operands must be copied before an op may write to them.
 
-One walk, in the order of execution, gives each tensor a place in memory. An op may *take* the
-place of an operand, to write there, only if no tensor that overlaps it is going to be used again.
-Loops, branches and returns take what they pass on, so block arguments and the results of calls
-overlap nothing, and no fixed point is needed.
+One walk, in the order of execution, assigns each tensor a place in memory. An op may write in place
+to an operand (`take` it) only if no tensor that aliases the operand is live afterwards. Loops,
+branches and returns count as writing to their operands, so block arguments and the results of calls
+alias nothing, and no fixpoint is needed.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from dialects import arith, func, linalg, py, scf, tensor
 from dialects.lowering.bufferize import tensors
 from dialects.lowering.bufferize.tensors import is_tensor, tensor_positions, tensors_among
-from dialects.lowering.bufferize.timing import Moment, Timing
+from dialects.lowering.bufferize.timing import ProgramPoint, Timing
 from dialects.shaped.slices import Window
 from dialects.tensor.access import SliceInsertion
 from ir.core import Op, Value
@@ -182,7 +182,7 @@ class _Analysis:
         raise op.error("works on tensors, and cannot be bufferized")
 
     def loop_result(self, op: Op, loop: RegionBranch, result: Value) -> Placement:
-        """That of an initial value if the tensor never leaves it, or else a new one."""
+        """A result's place: that of an initial value if it is updated in place, or a new one."""
         sources: dict[Placement | Value, list[Placement]] = {}
         for flow in loop.flows():
             sender = op if flow.source is None else flow.source.entry.last
@@ -223,7 +223,7 @@ class _Analysis:
         return taken
 
     def take(self, op: Op, position: int, taken: Sequence[Placement]) -> Placement:
-        """The place where an op can write what an operand becomes: its own, or a copy's."""
+        """Where an op writes an operand: in place if nothing conflicts, and otherwise in a copy."""
         place = self.places[op.operands[position]]
         if (
             all(memory.is_writable for memory in place.memories)
@@ -251,7 +251,7 @@ class _Analysis:
         return False
 
     def is_used_later(self, op: Op, place: Placement) -> bool:
-        moment = Moment(op)
+        point = ProgramPoint(op)
         for memory in place.memories:
             still_needed = []
             for value in memory.tensors:
@@ -259,7 +259,7 @@ class _Analysis:
                     (user, timing)
                     for user in value.users
                     if not isinstance(user, tensor.Dim | tensor.Rank)
-                    and (timing := moment.timing(value, user)) is not Timing.PAST
+                    and (timing := point.timing(value, user)) is not Timing.PAST
                 ]
                 if not all(self.ignores(*use, value, place) and not op.successors for use in uses):
                     return True

@@ -91,7 +91,7 @@ def bitcast(op: tensor.Bitcast) -> Op | None:
 
 @_PATTERNS.add
 def poison(op: Poison) -> Value | None:
-    """A real buffer, since it may be copied before it is found to be unneeded."""
+    """A poison tensor gets a real buffer, since later ops may copy it."""
     type = op.result.type
     return _empty(op.result, [0] * type.rank) if isinstance(type, TensorType) else None
 

@@ -209,7 +209,7 @@ def _conform_operands(op: Op, types: Sequence[Type]) -> None:
 
 
 def _pass_on(op: Op, receivers: Sequence[Sequence[Value]]) -> None:
-    """Match the last operands to a loop's arguments or results, typing those not met before."""
+    """Match the last operands to a loop's arguments or results, and give those buffer types."""
     for group in receivers:
         for receiver, value in zip(reversed(group), reversed(op.operands), strict=False):
             if is_tensor(receiver):

@@ -1,4 +1,4 @@
-"""The memref types that stand for tensors where functions meet."""
+"""The memref types that replace tensors in function signatures."""
 
 from __future__ import annotations
 

@@ -42,7 +42,7 @@ def mentions_tensors(op: Op) -> bool:
 
 
 def destinations(op: Op) -> Sequence[int]:
-    """For an op whose results are changed versions of some operands, the positions of those."""
+    """The positions of an op's destination operands, which its results update."""
     if isinstance(op, linalg.Structured | scf.Forall):
         return range(len(op.operands) - len(op.results), len(op.operands))
     if op.name in _DESTINATION_FIELDS and op.results:
@@ -64,7 +64,7 @@ def needs_contents(op: Op, position: int) -> bool:
 
 
 def repeats(op: Op) -> bool:
-    """Whether more than one run of an op's regions may follow from one run of the op."""
+    """Whether an op may run its regions more than once, as a loop does."""
     branching = RegionBranch.of(op)
     if branching is None:
         return op.name != MASK

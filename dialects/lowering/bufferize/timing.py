@@ -1,4 +1,4 @@
-"""Whether a use of a value can still happen, once execution has got to some op."""
+"""Liveness: whether a use of a value can run after a given op."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from ir.core import Block, Op, Region, Value
 
 class Timing(enum.Enum):
     PAST = enum.auto()
-    """Not before the value is defined anew. The op's own operands count as past."""
+    """The use cannot run again until the value is redefined. The op's own uses count as past."""
     AHEAD = enum.auto()
-    """Further on, and without going round any loop."""
+    """The use comes later, in the same iteration of every enclosing loop."""
     UNKNOWN = enum.auto()
 
 
-class Moment:
-    """The point at which an op runs."""
+class ProgramPoint:
+    """The program point at which an op runs."""
 
     def __init__(self, op: Op) -> None:
         self.op = op
@@ -32,7 +32,7 @@ class Moment:
             return Timing.PAST
         lifted = next(op for op in (user, *user.ancestors()) if _region_of(op) in self.holders)
         here = self.holders[_region_of(lifted)]
-        if lifted.parent in _reachable(here, home) or self._comes_round(here, home):
+        if lifted.parent in _reachable(here, home) or self._can_repeat(here, home):
             return Timing.UNKNOWN
         if lifted is not here:
             is_ahead = lifted.parent is here.parent and here.is_before(lifted)
@@ -42,8 +42,8 @@ class Moment:
         # The user is inside the op itself, or in another region of an op around it.
         return Timing.UNKNOWN if here is self.op or repeats(here) else Timing.PAST
 
-    def _comes_round(self, op: Op, home: Block) -> bool:
-        """Whether the region of `op` can run again while what `home` defines stays the same."""
+    def _can_repeat(self, op: Op, home: Block) -> bool:
+        """Whether the region of `op` can run again without `home` running again."""
         for outer in op.ancestors():
             if _region_of(op) is home.parent:
                 break

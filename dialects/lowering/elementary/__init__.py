@@ -22,7 +22,7 @@ APPROXIMATED = BRANCHING | {
 
 @register_pass("math-polynomial-approximation")
 def approximate(module: Op, *, scalars: bool = False) -> None:
-    """Expand the elementary functions of vectors. This pays only where FMA is an instruction.
+    """Expand the elementary functions of vectors. This is faster only with FMA instructions.
 
     With `scalars`, also those in loops that LLVM could then vectorise. In any one function, all
     ops of a kind are expanded or none is, so that a loop and its remainder give the same bits.

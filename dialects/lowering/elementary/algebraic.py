@@ -25,7 +25,7 @@ def cbrt(x: Expr) -> Expr:
 
 
 def usual_remainder(x: Expr, y: Expr) -> tuple[Expr, Expr]:
-    """C's `fmod`, exactly, where a float can hold the whole quotient, and where it cannot."""
+    """The fast path of C's `fmod`, and where it fails: a float must hold the whole quotient."""
     size, period = fabs(x), fabs(y)
     quotient = size / period
     rest = fma(-quotient.apply(math.Trunc), period, size)

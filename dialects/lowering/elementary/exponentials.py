@@ -38,7 +38,7 @@ def _clamped(x: Expr, unit: float) -> Expr:
 
 
 def _scaled(value: Expr, doubly_biased: Expr) -> Expr:
-    """Times a power of two, in two steps so that the result can be subnormal or infinite."""
+    """Multiply by a power of two, in two steps so that the result can be subnormal or infinite."""
     half = shift_down(doubly_biased, 1)
     return value * from_exponent(half) * from_exponent(doubly_biased - half)
 
@@ -68,7 +68,7 @@ def exp(x: Expr) -> Expr:
 
 
 def _exp_of_sum(high: Expr, low: Expr, offset: int) -> tuple[Expr, Expr]:
-    """Less than half an ulp is lost before the last rounding, so exact results come out exact."""
+    """`exp(high + low)` unscaled, within half an ulp before its last rounding, and its scale."""
     k, rough, bits = _reduced(high, offset)
     leading, lost = exact_sum(high.like(1), rough)
     return leading + (lost + _beyond_linear(k, rough, low)), bits
@@ -81,11 +81,11 @@ def exp_of_sum(high: Expr, low: Expr) -> Expr:
 
 
 def normal_exp_of_sum(high: Expr, low: Expr) -> tuple[Expr, Expr]:
-    """A shorter way to the same bits, and whether the result is so far from 1 that it fails."""
+    """A faster `exp_of_sum` for normal results, and whether the result is out of that range."""
     value, bits = _exp_of_sum(high, low, 0)
     format = format_of(high)
-    is_extreme = fabs(high).compare("uge", (format.bias - 3) * LN_2)
-    return from_bits(to_bits(value) + (bits << format.fraction_bits)), is_extreme
+    is_out_of_range = fabs(high).compare("uge", (format.bias - 3) * LN_2)
+    return from_bits(to_bits(value) + (bits << format.fraction_bits)), is_out_of_range
 
 
 def exp2(x: Expr) -> Expr:
@@ -103,7 +103,7 @@ def _expm1_over(x: Expr, halvings: int) -> Expr:
 
 
 def _unless_tiny(x: Expr, value: Expr) -> Expr:
-    """For a function that starts as the identity. This keeps subnormals and the sign of zero."""
+    """`x` itself if it is tiny, for a function that is `x` near 0. This keeps signed zeros."""
     return select(fabs(x) < 0.5 ** (format_of(x).precision + 1), x, value)
 
 
@@ -120,7 +120,7 @@ def tanh(x: Expr) -> Expr:
 
 
 def _quarter_expm1(x: Expr) -> Expr:
-    """Of the magnitude. It is still finite where sinh and cosh first overflow."""
+    """`expm1(|x|) / 4`, which is still finite where sinh and cosh first overflow."""
     return _expm1_over(at_most(fabs(x), (format_of(x).bias + 2.25) * LN_2), 2)
 
 

@@ -55,24 +55,24 @@ def polynomial(x: Expr, table: Table) -> Expr:
 
 
 def exact_product(a: Expr, b: ExprLike) -> tuple[Expr, Expr]:
-    """The rounded product, and what the rounding lost."""
+    """The rounded product and its rounding error (TwoProduct)."""
     product = a * b
     return product, fma(a, b, -product)
 
 
 def exact_sum(larger: Expr, smaller: Expr) -> tuple[Expr, Expr]:
-    """The rounded sum, and what the rounding lost."""
+    """The rounded sum and its rounding error (Fast2Sum)."""
     total = larger + smaller
     return total, (larger - total) + smaller
 
 
 def at_least(x: Expr, bound: float) -> Expr:
-    """A NaN stays one."""
+    """NaN is kept."""
     return select(x < bound, bound, x)
 
 
 def at_most(x: Expr, bound: float) -> Expr:
-    """A NaN stays one."""
+    """NaN is kept."""
     return select(x > bound, bound, x)
 
 
@@ -89,7 +89,7 @@ def from_bits(bits: Expr) -> Expr:
 
 
 def shift_down(bits: Expr, count: int) -> Expr:
-    """Filling with zeros, since AVX2 has no other shift of 64-bit lanes."""
+    """A logical shift, since AVX2 has no other shift of 64-bit lanes."""
     return bits.apply(arith.ShRUI, count)
 
 

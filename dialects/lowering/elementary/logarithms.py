@@ -103,7 +103,7 @@ def atanh(x: Expr) -> Expr:
 
 
 def _in_base(x: Expr, log_of_two: Sequence[float], log_of_e: Sequence[float]) -> Expr:
-    """Careful enough that the powers of the base give whole numbers."""
+    """The logarithm to another base, exact at the powers of that base."""
     e, f = _split(x)
     linear, lost = exact_product(f, log_of_e[0])
     rest = fma(_beyond_linear(f), log_of_e[0], fma(f, log_of_e[1], lost))
@@ -158,13 +158,13 @@ def power(x: Expr, y: Expr) -> Expr:
 
 
 def usual_power(x: Expr, y: Expr) -> tuple[Expr, Expr]:
-    """`power` where the base and the result are positive and normal, and where they are not."""
+    """The fast path of `power`, and where it fails: it needs a positive, normal base and result."""
     high, low = _fine_log(*_split_normal(x)[:2])
     product, lost = exact_product(y, high)
-    value, is_extreme = normal_exp_of_sum(product, fma(y, low, lost))
+    value, is_out_of_range = normal_exp_of_sum(product, fma(y, low, lost))
     least = 1 << format_of(x).fraction_bits
     is_special = (to_bits(x) - least).compare("uge", format_of(x).encode(inf) - least)
-    return value, is_special | is_extreme
+    return value, is_special | is_out_of_range
 
 
 def _for_roots(x: Expr) -> Expr:
@@ -180,7 +180,7 @@ def _square(x: Expr) -> Expr:
     return x * x
 
 
-#: The constant exponents for which a few exact operations do.
+#: The constant exponents that need only a few correctly rounded operations.
 SIMPLE_POWERS: dict[float, Callable[[Expr], Expr]] = {
     -2: lambda x: 1 / x / x,
     -1.5: lambda x: 1 / _for_roots(x) / _root(x),

@@ -88,16 +88,16 @@ class Routines:
             arguments = [Expr(value) for value in function.arguments]
             if cls in (math.Sin, math.Cos, math.Tan):
                 usual = formula(*arguments), trigonometry.is_huge(*arguments)
-                self.return_mostly(function, cls, *usual, from_libm)
+                self.with_slow_path(function, cls, *usual, from_libm)
             elif cls is arith.RemF:
-                self.return_mostly(function, cls, *algebraic.usual_remainder(*arguments), formula)
+                self.with_slow_path(function, cls, *algebraic.usual_remainder(*arguments), formula)
             elif cls is math.PowF and isinstance(type, VectorType):
-                self.return_mostly(function, cls, *logarithms.usual_power(*arguments), formula)
+                self.with_slow_path(function, cls, *logarithms.usual_power(*arguments), formula)
             else:
                 func.Return([formula(*arguments).value])
         return function.sym_name
 
-    def return_mostly(
+    def with_slow_path(
         self,
         function: func.Func,
         cls: type[Op],
@@ -105,7 +105,7 @@ class Routines:
         is_rare: Expr,
         general: Callable[..., Expr],
     ) -> None:
-        """Return `value`, but in the rare lanes what `general` gives, which is kept out of line."""
+        """Return `value`, but for the rare lanes call `general`, which is kept out of line."""
         slow = self.declare(cls, value.type, len(function.arguments), ".rare")
         slow.no_inline = True
         with slow.body:

@@ -139,7 +139,7 @@ def truncate_float(op: arith.TruncF, to: Lowering) -> Value:
 
 @rule
 def float_to_integer(op: arith.FPToSI | arith.FPToUI, to: Lowering) -> Value:
-    """Frozen, so that a float out of range gives some integer, on which a check can be trusted."""
+    """Frozen, so that a float out of range gives an arbitrary integer, and never poison."""
     return llvm.Freeze(direct(op.name.removeprefix("arith."), op, to)).result
 
 

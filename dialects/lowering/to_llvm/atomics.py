@@ -63,7 +63,7 @@ def generic_update(op: memref.GenericAtomicRMW, to: Lowering) -> Value:
 def _exchange_loop(
     op: memref.AtomicRMW | memref.GenericAtomicRMW, to: Lowering, compute: Callable[[Value], Value]
 ) -> Value:
-    """Try to replace the element until no other thread has come between. Gives the old one."""
+    """A compare-and-swap loop that updates the element. Gives its old value."""
     type = op.result.type
     stored, bits = stored_type(type), IntegerType(8 * size_of(type))
     is_float = isinstance(stored, FloatType)

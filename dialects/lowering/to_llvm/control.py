@@ -85,7 +85,7 @@ def function_pointer(op: func.Constant, to: Lowering) -> Value:
 
 @rule
 def poison(op: ub.Poison, to: Lowering) -> Lowered:
-    """Zero rather than poison, so that a buffer that was never made can be told by its null."""
+    """Zero rather than poison, so that a buffer that was never allocated has a null pointer."""
     return to.from_parts(op.type, map(to.zero, part_types(op.type)))
 
 

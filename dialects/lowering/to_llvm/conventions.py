@@ -1,4 +1,4 @@
-"""The choices that a run-time system may make otherwise. The defaults are upstream's."""
+"""Upstream's conventions for calls, allocation and printing, which a back end may override."""
 
 from __future__ import annotations
 

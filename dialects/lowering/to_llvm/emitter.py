@@ -158,7 +158,7 @@ class Emitter:
         return self._once(_address, pointer, self.index(count), type, inbounds)
 
     def _once(self, build: Callable[..., Op], *arguments: object) -> Value:
-        """Neighbouring accesses share most of their addresses, and each op costs compile time."""
+        """Build an op once per block: neighbouring accesses share most of their arithmetic."""
         key = (self.point.block, build, *arguments)
         found = self.frame.computed.get(key)
         if found is None:

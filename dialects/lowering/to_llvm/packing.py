@@ -23,7 +23,7 @@ from ir.types import ComplexType, MemRefType, Type, UnrankedMemRefType, i64
 
 
 class Packer(Emitter):
-    # Between blocks, only what the type leaves open is passed.
+    # Between blocks, only the dynamic fields are passed.
 
     def to_parts(self, value: Lowered, type: Type) -> list[Value]:
         match value, type:

@@ -30,7 +30,7 @@ def stack_buffer(to: Lowering, op: Op, type: Type, count: Index, alignment: int 
 
 
 def _reused_buffer(to: Lowering, type: Type, count: Value, alignment: int | None) -> Value:
-    """The buffer from the last time here, or if that is too small, one at least twice its size."""
+    """Reuse the last iteration's buffer, or if it is too small, at least double its size."""
     buffer, capacity = to.stack_slot(llvm.ptr), to.stack_slot(i64)
     none = to.index(-1)
     start = builder.after(to.scope_starts[-1]) if to.scope_starts else None

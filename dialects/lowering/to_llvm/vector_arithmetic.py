@@ -47,5 +47,5 @@ def reduction(op: vector.Reduction, to: Lowering) -> Value:
         first = to.constant(_NEUTRAL[op.kind], type) if op.acc is None else to.value(op.acc)
         return emit_like(op, f"intr.vector.reduce.f{op.kind}", [first, source], type)
     across, combine = REDUCTIONS[op.kind]
-    total = emit_like(op, f"intr.vector.reduce.{across}", [source], type)
-    return total if op.acc is None else emit_like(op, combine, [to.value(op.acc), total], type)
+    result = emit_like(op, f"intr.vector.reduce.{across}", [source], type)
+    return result if op.acc is None else emit_like(op, combine, [to.value(op.acc), result], type)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def _row_type(op: Op, base: Value, value: Value) -> Type:
-    """The part of a vector that lies in one piece in memory."""
+    """The type of the part of a vector that is contiguous in memory."""
     convert_type(value.type)
     element = element_type(base.type)
     if isinstance(element, VectorType):
@@ -55,7 +55,7 @@ def _rows(
 
 
 def _alignment(given: int | None, lanes: range, row: Type) -> int:
-    """An op's own alignment speaks only of its first element."""
+    """An op's `alignment` holds for its first row only."""
     return given if given and lanes.start == 0 else alignment_of(row)
 
 

@@ -99,7 +99,7 @@ def collapse(op: memref.CollapseShape, to: Lowering) -> MemRef:
 
 
 def _merged_stride(to: Lowering, source: MemRef, group: Sequence[int]) -> Index:
-    """That of the last axis whose size is not 1, since such an axis may have any stride."""
+    """The stride of the last axis whose size is not 1. An axis of size 1 may have any stride."""
     axes = [axis for axis in group if source.sizes[axis] != 1] or [group[-1]]
     stride = source.strides[axes[0]]
     for axis in axes[1:]:

@@ -40,11 +40,11 @@ def _selected(kind: str, source: Value, mask: Value | None) -> Value:
     return source if mask is None else select(mask, source, _neutral(kind, source.type))
 
 
-def _multiply_into(kind: str, lhs: Value, rhs: Value, total: Value) -> Value:
-    is_float = isinstance(total.type, VectorType) and isinstance(total.type.element, FloatType)
+def _multiply_into(kind: str, lhs: Value, rhs: Value, acc: Value) -> Value:
+    is_float = isinstance(acc.type, VectorType) and isinstance(acc.type.element, FloatType)
     if kind == "add" and is_float:
-        return vector.Fma(lhs, rhs, total).result
-    return vector.combine(kind, vector.combine("mul", lhs, rhs), total)
+        return vector.Fma(lhs, rhs, acc).result
+    return vector.combine(kind, vector.combine("mul", lhs, rhs), acc)
 
 
 def outer_product(op: vector.OuterProduct, mask: Value | None) -> Value:
@@ -74,10 +74,10 @@ def contract(op: vector.Contract, mask: Value | None) -> Value:
     lhs = slices(_widened(op, op.lhs, element), lhs_loops)
     rhs = slices(_widened(op, op.rhs, element), rhs_loops)
     masks = [None] * len(lhs) if mask is None else slices(mask, range(len(extents)))
-    total = op.acc
+    acc = op.acc
     for a, b, selected in zip(lhs, rhs, masks, strict=True):
-        total = select(selected, _multiply_into(op.kind, a, b, total), total)
-    return total
+        acc = select(selected, _multiply_into(op.kind, a, b, acc), acc)
+    return acc
 
 
 def _widened(op: vector.Contract, factor: Value, element: Type) -> Value:
@@ -102,26 +102,26 @@ def multi_reduction(op: vector.MultiReduction, mask: Value | None) -> Value:
     if not op.kept_dims:
         return vector.Reduction(op.kind, reshaped(source, [math.prod(shape)]), op.acc).result
     reduced = [axis for axis in range(len(shape)) if axis not in op.kept_dims]
-    ordered, total = leading(source, reduced), op.acc
+    ordered, acc = leading(source, reduced), op.acc
     for position in positions([shape[axis] for axis in reduced]):
-        total = vector.combine(op.kind, total, part(ordered, position))
-    return total
+        acc = vector.combine(op.kind, acc, part(ordered, position))
+    return acc
 
 
 def scan(op: vector.Scan) -> list[Value]:
     """As upstream, an inclusive scan starts from the first element, not the initial value."""
     shape, axis = shape_of(op.source), op.reduction_dim
     prefixes = source = leading(op.source, [axis])
-    total = vector.extract(source, 0) if op.inclusive else op.initial_value
-    if isinstance(total.type, VectorType) and not total.type.rank:
-        total = vector.extract(total)
+    acc = vector.extract(source, 0) if op.inclusive else op.initial_value
+    if isinstance(acc.type, VectorType) and not acc.type.rank:
+        acc = vector.extract(acc)
     for step in range(shape[axis]):
         if step:
             following = vector.extract(source, step if op.inclusive else step - 1)
-            total = vector.combine(op.kind, total, following)
-        prefixes = vector.insert(total, prefixes, step)
+            acc = vector.combine(op.kind, acc, following)
+        prefixes = vector.insert(acc, prefixes, step)
     order = [axis, *(other for other in range(len(shape)) if other != axis)]
     return [
         spread(prefixes, order, range(len(shape)), shape),
-        repeated(total, op.initial_value.type),
+        repeated(acc, op.initial_value.type),
     ]

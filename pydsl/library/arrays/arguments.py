@@ -88,7 +88,7 @@ def one_of(value: Any, name: str, *choices: Any) -> Any:
 
 
 def any_order(order: Any) -> None:
-    """New arrays are laid out by rows, whatever order is asked for."""
+    """Accept any `order`: new arrays are row-major regardless."""
     one_of(order, "order", "C", "F", "A", "K", None)
 
 
@@ -127,7 +127,7 @@ def as_shape(value: Any) -> Shape:
 
 
 def require_countable(shape: Shape) -> None:
-    """For an array whose size no allocation checks."""
+    """Check that a shape's size does not overflow, where no allocation would notice."""
     room: Extent = MAX_EXTENT // 16
     for extent in shape:
         room = divide(room, maximum(extent, 1))

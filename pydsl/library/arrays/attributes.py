@@ -94,7 +94,7 @@ def _converts_with_axes() -> bool:
 
 
 def sole_element(array: ArrayValue, exception: type[Exception], message: str) -> Number:
-    """An array where a number is wanted."""
+    """The one element of an array that is used as a number."""
     if array.ndim and not _converts_with_axes():
         fail(exception, message)
     return _only_element(array, exception, message)

@@ -1,4 +1,4 @@
-"""Shapes that meet, and the one linalg op that an elementwise operation is."""
+"""Broadcasting of shapes, and elementwise operations as `linalg.generic`."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _assume_fit(extent: Extent, target: Extent) -> None:
 
 
 def _meet(first: Extent, second: Extent) -> Extent:
-    """The extent that two give, supposing that they broadcast."""
+    """The broadcast of two extents that are assumed to be compatible."""
     if _is_known_to_fit(second, first):
         return first
     if _is_known_to_fit(first, second):
@@ -199,7 +199,7 @@ def map_anew(
 
 
 def _runs_by_columns(array: ArrayValue) -> bool | None:
-    """Whether the first axis is the dense one. None if the array has no order to speak of."""
+    """Whether an array is column-major. None for a tensor, or if only one extent is not 1."""
     if array.is_tensor or sum(facts.canonical(extent) != 1 for extent in array.shape) < 2:
         return None
     strides = memref.type_of(array.value).strides_and_offset()[0]

@@ -28,7 +28,7 @@ _EMPTY = "an array made from an empty list would have another dtype or rank than
 
 
 def collect(value: Any, dtype: DType | None) -> ArrayValue:
-    """Like `as_array`, for these too."""
+    """Like `as_array`, but it also takes ranges and lists of run-time length."""
     if isinstance(value, Generated) and value.cls is list:
         gathered: ArrayValue = call(_gather, value, dtype)
         return gathered

@@ -23,7 +23,7 @@ Step = Callable[..., State]
 
 
 def _carried(state: State) -> list[Value]:
-    """A memref is updated in place, and need not be passed on."""
+    """A memref is updated in place, so it is not loop-carried."""
     items = [item for item in state if not isinstance(item, ArrayValue) or item.is_tensor]
     return [item if isinstance(item, Value) else item.value for item in items]
 
@@ -41,7 +41,7 @@ def _rebuilt(state: State, values: Sequence[Value]) -> State:
 
 
 def _carried_after(step: Callable[[], State], before: State) -> list[Value]:
-    """What a block passes on. A step that is sure to raise does so only if the block runs."""
+    """What a block yields. A step that is sure to raise does so only if the block runs."""
     try:
         return _carried(step())
     except Unreachable as end:

@@ -66,7 +66,7 @@ def size_of(shape: Iterable[Extent]) -> Extent:
 
 
 def shortened(extent: Extent, amount: int) -> Extent:
-    """`max(extent - amount, 0)`, as one value however the amount was taken off."""
+    """`max(extent - amount, 0)`, as the same value even if it was subtracted in steps."""
     if amount == 0:
         return extent
     context = current()

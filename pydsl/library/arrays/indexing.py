@@ -42,7 +42,7 @@ def _scalar_item(number: Any, subscript: Any) -> Any:
 
 @rule(operator.setitem, when=is_array)
 def setitem(array: ArrayValue, subscript: Any, value: Any) -> ArrayValue | None:
-    """Of a tensor, gives the one that takes its place."""
+    """For a tensor, returns the updated tensor."""
     require_writable(array)
     key = read_key(array, subscript)
     if key.is_element:
@@ -68,7 +68,7 @@ def _may_not_fit(value: Any, array: ArrayValue) -> bool:
 
 
 def _element(value: Any, array: ArrayValue) -> Value:
-    """What is stored in a single place."""
+    """The value that assigning to a single element stores."""
     if is_number(value):
         return stored(value, array.dtype)
     message = "setting an array element with a sequence."

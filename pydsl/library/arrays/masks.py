@@ -40,9 +40,9 @@ def each_true(mask: ArrayValue, array: ArrayValue, step: Update, role: str) -> A
         return when(storage.load(mask, indices).value, [rank, current], take)
 
     start: State = [facts.index_value(0), array]
-    updated: ArrayValue
     count, updated = loop_nest(mask.shape, start, visit)
     storage.owner_of(count).set_attribute(MASKED, StringAttr(role))
+    assert isinstance(updated, ArrayValue)
     return updated
 
 

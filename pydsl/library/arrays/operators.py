@@ -85,9 +85,7 @@ def _output_shape(operands: Sequence[Any], targets: Sequence[ArrayValue]) -> Any
     return targets[0].shape
 
 
-def _finish(
-    result: ArrayValue, target: ArrayValue | None, mask: ArrayValue | None = None
-) -> Any:
+def _finish(result: ArrayValue, target: ArrayValue | None, mask: ArrayValue | None = None) -> Any:
     if target is not None and mask is not None:
         require_cast(mask.dtype, BOOLEAN, "safe")
         result = where(mask, result, target)

@@ -38,7 +38,7 @@ from pydsl.library.ufuncs.terms import isnan
 Axes = tuple[int, ...]
 
 _EXTREMA = {np.maximum: -math.inf, np.minimum: math.inf, np.fmax: -math.inf, np.fmin: math.inf}
-"""Ufuncs that have no identity in NumPy, with the value that any other one beats."""
+"""Ufuncs that have no identity in NumPy, with the value that serves as one."""
 
 
 def over_axes(array: ArrayValue, axis: Any, build: Callable[[Axes], Any]) -> Any:
@@ -65,7 +65,7 @@ def _probe(method: Callable[..., Any], source: DType, dtype: str | None) -> DTyp
 
 
 def _neutral(ufunc: np.ufunc, dtype: DType) -> Any:
-    """A number that leaves any other as it is."""
+    """The identity element of a ufunc."""
     if ufunc not in _EXTREMA:
         return np.array(ufunc.identity).astype(dtype).item()
     limit = math.nan if ufunc in (np.fmax, np.fmin) and dtype.kind in "fc" else _EXTREMA[ufunc]
@@ -206,7 +206,7 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> None:
 
 
 def _arg_reduce(ufunc: np.ufunc, array: ArrayValue, axes: Axes) -> ArrayValue:
-    """The place along the axes, in row-major order, of the first extremum or the first NaN."""
+    """An arg-reduction: the flat index along the axes of the first extremum or first NaN."""
     beats = np.greater if ufunc is np.maximum else np.less
     name = "argmax" if ufunc is np.maximum else "argmin"
     _require_elements(array, axes, f"attempt to get {name} of an empty sequence")

@@ -49,7 +49,7 @@ def owner_of(value: Value) -> Op:
 
 
 def shared(view: Value) -> Value:
-    """A view just built, or an equal one from earlier. Folding could hide what a tensor's sees."""
+    """Share a new memref view with an equal one. Folding a tensor's could hide its source."""
     return view if isinstance(view.type, TensorType) else pure(owner_of(view))
 
 
@@ -79,7 +79,7 @@ def allocate(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
 
 
 def allocate_exactly(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
-    """For the ops that need extents to be static in their output just where an input's are."""
+    """Allocate without canonicalising the extents, for ops whose operands' types must agree."""
     context, key = current(), ("countable", tuple(shape))
     is_unbounded = any(facts.bounds(extent)[1] > MAX_EXTENT for extent in shape)
     if len(shape) > 1 and is_unbounded and context.options.checks and key not in context.known:

@@ -1,4 +1,4 @@
-"""Views that rearrange, repeat or reverse axes. Of a tensor, each is a new value."""
+"""Views that rearrange, repeat or reverse axes. For a tensor, each is a new value."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Rectangular parts of arrays, and axes of extent 1."""
+"""Slicing arrays, and adding or dropping axes of extent 1."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LARGEST_STATIC = 2**31
 
 
 class AxisSlice(NamedTuple):
-    """What is taken along one axis."""
+    """The offset, size and step of a subscript along one axis."""
 
     offset: Extent
     size: Extent
@@ -43,7 +43,7 @@ def along(array: ArrayValue, axis: int, span: AxisSlice) -> list[AxisSlice]:
 
 
 def position_span(index: Any, extent: Extent, axis: int) -> AxisSlice:
-    """What an integer index takes."""
+    """The span of an integer index."""
     index = as_index(index)
     if isinstance(index, int) and isinstance(known := facts.canonical(extent), int):
         message = "index {} is out of bounds for axis {} with size {}"
@@ -55,7 +55,7 @@ def position_span(index: Any, extent: Extent, axis: int) -> AxisSlice:
 
 
 def slice_span(key: slice, extent: Extent) -> AxisSlice:
-    """What a slice takes, with its bounds clamped as Python clamps them."""
+    """The span of a slice, with its bounds clamped as Python clamps them."""
     start, stop, step = map(_slice_index, (key.start, key.stop, key.step))
     step = 1 if step is None else step
     insist(opposite(extents.equal(step, 0)), ValueError, "slice step cannot be zero")

@@ -34,7 +34,7 @@ _MISMATCH = "all the input array dimensions except for the concatenation axis mu
 
 
 def _longer(length: Extent, more: Extent) -> Extent:
-    """Broadcast arrays take no memory, so their lengths can add up to anything."""
+    """A checked sum of lengths, which can overflow since broadcast arrays take no memory."""
     insist(extents.less(length, extents.subtract(MAX_EXTENT, more)), ValueError, "array is too big")
     return extents.add(length, more)
 

@@ -19,7 +19,7 @@ from pydsl.library.routines.tools import (
 )
 
 _BLOCK = 1024
-"""Items of a convolution that take in every weight while they stay in the nearest cache."""
+"""The tile size of a convolution's output, which stays in the L1 cache for all the weights."""
 _FEW = 16
 
 

@@ -10,12 +10,12 @@ from pydsl.frontend.registry import routine
 
 _DIGIT_BITS = 12
 _SHORT = 16
-"""The longest run that is left to insertion."""
+"""The longest run that is left to insertion sort."""
 _TOP = np.uint64(1 << 63)
 
 
 def key_of(x: Any) -> Any:
-    """A key from which the number can be had back. NaN comes last, and -0.0 before 0.0."""
+    """An invertible sort key. NaN comes last, and -0.0 before 0.0."""
     if x.dtype.kind in "bu":
         return np.uint64(x)
     if x.dtype.kind == "i":

@@ -33,7 +33,7 @@ def refuse(message: str, help: str) -> None:
 
 @primitive
 def check(ok: Any, exception: type[Exception], message: str, *values: Any) -> None:
-    """Raise unless `ok`. Unlike a `raise`, this goes with `checks=False`."""
+    """Raise unless `ok`. Unlike a `raise`, this is removed by `checks=False`."""
     insist(truth(ok), exception, message, *values)
 
 

@@ -105,7 +105,7 @@ def _common_integer_type(a: Any, b: Any) -> Scalar | None:
 
 
 def _extremum(beats: Any, *numbers: Any, **keywords: Any) -> Any:
-    """The first number that no later one beats. Integers keep their bounds."""
+    """`min` or `max`, which gives the first of equal numbers. Integers keep their bounds."""
 
     def better(best: Any, other: Any) -> Any:
         type = _common_integer_type(best, other)

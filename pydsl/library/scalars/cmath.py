@@ -5,7 +5,6 @@ from __future__ import annotations
 import cmath
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 from dialects import complex as complex_
@@ -14,7 +13,7 @@ from pydsl.frontend.context import call
 from pydsl.frontend.registry import foldable, rule
 from pydsl.frontend.values import Number
 from pydsl.library.scalars import inexact
-from pydsl.library.scalars.math import check_domain, define, is_close
+from pydsl.library.scalars.math import Predicate, check_domain, define, is_close
 from pydsl.library.scalars.operators import are_numbers
 from pydsl.library.ufuncs import complexes
 from pydsl.library.ufuncs.complexes import from_libm
@@ -27,8 +26,8 @@ def _complex(number: Any) -> Term:
     return term(number, C128)
 
 
-def _endless_angle(matters: Callable[[Term], Term], turned: bool = False) -> Callable[[Term], Term]:
-    """The domain error of a periodic function. Its angle is the real part if `turned`."""
+def _infinite_angle(matters: Predicate, turned: bool = False) -> Predicate:
+    """The domain error for an infinite angle: the imaginary part, or if `turned` the real."""
 
     def is_outside(z: Term) -> Term:
         angle, growth = (z.real, z.imag) if turned else (z.imag, z.real)
@@ -58,15 +57,15 @@ def _rect(radius: Term, angle: Term) -> Term:
 _define = functools.partial(define, convert=_complex)
 
 _define(cmath.sqrt, complex_.Sqrt)
-_define(cmath.exp, complex_.Exp, _endless_angle(lambda x: x > -math.inf), overflows=True)
+_define(cmath.exp, complex_.Exp, _infinite_angle(lambda x: x > -math.inf), overflows=True)
 _define(cmath.log, complex_.Log, lambda z: z == 0)
 _define(cmath.log10, lambda z: complexes.log_to_base(z, 10), lambda z: z == 0)
-_define(cmath.sinh, from_libm("csinh"), _endless_angle(_is_number), overflows=True)
-_define(cmath.cosh, from_libm("ccosh"), _endless_angle(_is_number), overflows=True)
-_define(cmath.tanh, complex_.Tanh, _endless_angle(isfinite))
-_define(cmath.sin, complex_.Sin, _endless_angle(_is_number, turned=True), overflows=True)
-_define(cmath.cos, complex_.Cos, _endless_angle(_is_number, turned=True), overflows=True)
-_define(cmath.tan, complex_.Tan, _endless_angle(isfinite, turned=True))
+_define(cmath.sinh, from_libm("csinh"), _infinite_angle(_is_number), overflows=True)
+_define(cmath.cosh, from_libm("ccosh"), _infinite_angle(_is_number), overflows=True)
+_define(cmath.tanh, complex_.Tanh, _infinite_angle(isfinite))
+_define(cmath.sin, complex_.Sin, _infinite_angle(_is_number, turned=True), overflows=True)
+_define(cmath.cos, complex_.Cos, _infinite_angle(_is_number, turned=True), overflows=True)
+_define(cmath.tan, complex_.Tan, _infinite_angle(isfinite, turned=True))
 _define(cmath.asin, from_libm("casin"))
 _define(cmath.acos, from_libm("cacos"))
 _define(cmath.atan, from_libm("catan"), lambda z: (z.real == 0) & (abs(z.imag) == 1))

@@ -16,11 +16,11 @@ from pydsl.library.ufuncs.floats import copysign
 from pydsl.library.ufuncs.terms import F64, Term, branch, clamp, select
 
 Pair = tuple[Term, Term]
-"""A float, and what is left over of a more exact number."""
+"""A double-double: a float and its rounding error."""
 Scaling = Callable[[Term, Pair], Pair]
 
 _FEWEST_DIGITS, _MOST_DIGITS = -309, 324
-"""With as few, every float rounds to zero. With as many, to itself."""
+"""Every float rounds to zero at the fewest digits, and to itself at the most."""
 
 
 def _fma(a: Term, b: Term, c: Term) -> Term:

@@ -102,7 +102,7 @@ def _operate(function: Any, *numbers: Any) -> Any:
 
 
 def _in_numpy(function: Any, numbers: tuple[Any, ...]) -> tuple[Number, ...]:
-    """The operator's ufunc, but for the corners in which NumPy's scalars go their own way."""
+    """The operator's ufunc, except where NumPy's scalars differ from its arrays."""
     common = promote(*map(type_of, numbers))
     needs_promotion = common not in map(type_of, numbers) or type_of(numbers[0]) == Scalar(BOOL)
     if common.kind == "f" and function is operator.pow and not needs_promotion:
