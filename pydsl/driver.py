@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from types import FunctionType
 
-from dialects import func
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
 from dialects.llvm.export import to_llvm_ir
@@ -19,7 +18,6 @@ from ir.attributes import UNIT
 from ir.builtin import Module
 from ir.support.collector import collector_paused
 from ir.support.deep import TooDeepError
-from ir.symbols import symbols_of
 from ir.types import ContainerType
 from pydsl import library  # noqa: F401 (the library registers its rules)
 from pydsl.backend.target import Code, CpuTarget, Effort, host
@@ -93,13 +91,6 @@ def lower_routine(
     return lower(lambda: build_routine(family, name), Pipeline(target=target), observer=observer)
 
 
-def written_arrays(module: Module, function: func.Func) -> list[bool]:
-    """For each array among a function's arguments, whether it may be written."""
-    written = Aliases(module).written_arguments(function)
-    arrays = [value for value in function.arguments if isinstance(value.type, ContainerType)]
-    return [value.index in written for value in arrays]
-
-
 def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:
     """The module of several public functions, as `mlir()` shows it."""
     with compiling:
@@ -124,9 +115,11 @@ class Compilation:
             return translate([EntryPoint(self.function, self.types, self.settings.options)])
 
     def written(self) -> list[bool]:
-        entry = symbols_of(self.program.module)[self.program.entry]
-        assert isinstance(entry, func.Func)
-        return written_arrays(self.program.module, entry)
+        """For each array among the arguments, whether it may be written."""
+        aliases = Aliases(self.program.module)
+        entry = aliases.functions[self.program.entry]
+        arrays = [value for value in entry.arguments if isinstance(value.type, ContainerType)]
+        return [value.index in aliases.written_arguments(entry) for value in arrays]
 
     def module(self, overlapping: bool = False, last: bool = False) -> Module:
         """A module that the caller may change. The `last` one asked for saves a copy."""

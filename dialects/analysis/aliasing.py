@@ -6,7 +6,8 @@ import functools
 from collections.abc import Iterable, Iterator
 
 from dialects import func, memref
-from dialects.analysis.accesses import BufferAccess, accesses_of, buffers
+from dialects.analysis.accesses import BufferAccess, accesses_of, buffers, origin
+from dialects.analysis.order import ancestor_in
 from dialects.hints import NOALIAS, READ_ONLY
 from dialects.py.attributes import DISJOINT, ROUTINE
 from ir import traits
@@ -49,6 +50,11 @@ class Aliases:
         """Whether a write through one of two memrefs may be seen through the other."""
         others = self.roots(second)
         return any(_may_alias(a, b) for a in self.roots(first) for b in others)
+
+    def may_share(self, first: Value, second: Value) -> bool:
+        """Like `may_conflict`, for two memrefs that are both visible at one op."""
+        a, b = origin(first), origin(second)
+        return (a is b or not (_is_newer(a, b) or _is_newer(b, a))) and self.may_conflict(a, b)
 
     def is_local(self, buffer: Value) -> bool:
         """Whether the memory was surely allocated during this call of the function."""
@@ -212,3 +218,12 @@ def _may_alias(first: Root, second: Root) -> bool:
     if isinstance(first, str) and isinstance(second, str):
         return False
     return not (_is_noalias(first) or _is_noalias(second))
+
+
+def _is_newer(buffer: Value, other: Value) -> bool:
+    """Whether a buffer is allocated when the other value already exists."""
+    allocation, earlier = buffer.owner, other.owner
+    if not isinstance(allocation, memref.Allocation):
+        return False
+    ancestor = ancestor_in(other.block, allocation)
+    return ancestor is not None and (not isinstance(earlier, Op) or earlier.is_before(ancestor))

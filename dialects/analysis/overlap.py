@@ -10,11 +10,10 @@ import enum
 from collections.abc import Sequence
 
 from dialects import memref
-from dialects.analysis.accesses import origin
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import Form, build_form
-from dialects.analysis.order import DefinitionOrder, ancestor_in
+from dialects.analysis.order import DefinitionOrder
 from dialects.analysis.prover import Prover
 from dialects.analysis.views import AxisRange, Slices
 from dialects.arith.expr import Expr
@@ -67,7 +66,7 @@ class Overlaps:
         """Whether a write through one of two memrefs may be seen through the other."""
         pair = first, second
         if pair not in self._answers:
-            self._answers[pair] = self._may_share(first, second) and not any(
+            self._answers[pair] = self.aliases.may_share(first, second) and not any(
                 self._are_apart(*ranges) for ranges in self._common_axes(first, second) or ()
             )
         return self._answers[pair]
@@ -103,12 +102,6 @@ class Overlaps:
         (low, high), (other_low, other_high) = _addresses(first), _addresses(second)
         return (high.compare("ule", other_low) | other_high.compare("ule", low)).value
 
-    def _may_share(self, first: Value, second: Value) -> bool:
-        a, b = origin(first), origin(second)
-        if a is not b and (_is_newer(a, b) or _is_newer(b, a)):
-            return False
-        return self.aliases.may_conflict(a, b)
-
     def _common_axes(self, first: Value, second: Value) -> list[tuple[AxisRange, AxisRange]] | None:
         """Their ranges along each axis, if both are slices of one buffer with no self-overlap."""
         if not (isinstance(first.type, MemRefType) and isinstance(second.type, MemRefType)):
@@ -134,15 +127,6 @@ class Overlaps:
             return None
         last = axis.start + axis.step * (self._prover.form(axis.size) - 1)
         return (axis.start, last) if step > 0 else (last, axis.start)
-
-
-def _is_newer(buffer: Value, other: Value) -> bool:
-    """Whether a buffer is allocated when the other value already exists."""
-    allocation, earlier = buffer.owner, other.owner
-    if not isinstance(allocation, memref.Allocation):
-        return False
-    ancestor = ancestor_in(other.block, allocation)
-    return ancestor is not None and (not isinstance(earlier, Op) or earlier.is_before(ancestor))
 
 
 def item_size(type: Type) -> int | None:

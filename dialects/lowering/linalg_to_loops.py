@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from dialects import arith, linalg, memref
-from dialects.analysis.accesses import origin
-from dialects.hints import NOALIAS
+from dialects.analysis.aliasing import Aliases
 from dialects.lowering.affine_exprs import expand_map
 from dialects.scf.builders import loop_nest
 from ir.affine import AffineDim
 from ir.analysis.effects import effects_of
 from ir.builder import before, insert
+from ir.builtin import Module
 from ir.core import Op, Value
-from ir.interfaces import Access, Effect, MemoryEffects
+from ir.interfaces import Access
 from ir.passes.manager import register_pass
-from ir.traits import ISOLATED
 from ir.types import MemRefType, index
 
 Values = Sequence[Value]
@@ -104,44 +103,9 @@ def _outputs_are_private(op: linalg.Structured) -> bool:
             if access is not Access.READ or buffer is None:
                 return False
             others.append(buffer)
+    aliases = Aliases(op.enclosing(Module) or op)
     for output in op.outputs:
-        if not all(_are_distinct(origin(output), origin(other)) for other in others):
+        if any(aliases.may_share(output, other) for other in others):
             return False
         others.append(output)
     return True
-
-
-def _are_distinct(first: Value, second: Value) -> bool:
-    if first is second:
-        return False
-    if _is_allocation(first) and _is_allocation(second):
-        return True
-    return _is_newer(first, second) or _is_newer(second, first) or _are_restricted(first, second)
-
-
-def _is_allocation(buffer: Value) -> bool:
-    producer = MemoryEffects.of(buffer.owner)
-    return producer is not None and Effect(Access.ALLOCATE, buffer) in producer.effects()
-
-
-def _is_newer(buffer: Value, other: Value) -> bool:
-    """Whether `buffer` is allocated once `other` exists. Both are visible at one op."""
-    allocation, earlier = buffer.owner, other.owner
-    if not isinstance(allocation, Op) or not _is_allocation(buffer):
-        return False
-    for op in (allocation, *allocation.ancestors()):
-        if op.parent is other.block:
-            return not isinstance(earlier, Op) or earlier.is_before(op)
-    return False
-
-
-def _are_restricted(first: Value, second: Value) -> bool:
-    """Whether both are arguments of a function, which marks one of them `llvm.noalias`."""
-    block = first.owner
-    if isinstance(block, Op) or block is not second.owner:
-        return False
-    function = block.parent_op
-    if function is None or not function.has(ISOLATED) or block is not function.regions[0].entry:
-        return False
-    marks = getattr(function, "arg_attrs", None)
-    return marks is not None and any(NOALIAS in marks[value.index] for value in (first, second))

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from dialects import arith
+from dialects.arith.constants import number_attribute
 from dialects.arith.intervals import Interval
 from ir import builder
 from ir.core import Block, Op, Value
@@ -104,6 +105,6 @@ def pure(op: Op) -> Value:
 
 def constant(value: Any, type: Type) -> Value:
     """A shared constant of an integer, index or float type."""
-    owner = arith.constant(value, type).owner
-    assert isinstance(owner, Op)
-    return pure(owner)
+    attribute = number_attribute(value, type)
+    known: Value | None = current().known.get((arith.Constant, (), type, attribute))
+    return known or pure(arith.Constant(attribute))

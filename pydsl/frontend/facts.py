@@ -122,12 +122,12 @@ def index_value(extent: Extent) -> Value:
 
 def recast(value: Value) -> Value:
     """An i64 as an index, or the reverse, with its bounds. A round trip gives the value back."""
-    owner = value.owner
+    owner, other = value.owner, index if value.type is i64 else i64
     if isinstance(owner, arith.IndexCast) and owner.operands[0].type in (i64, index):
         return owner.operands[0]
-    return set_bounds(
-        pure(arith.IndexCast(value, index if value.type is i64 else i64)), *bounds(value)
-    )
+    if (known := arith.constant_int(value)) is not None:
+        return constant(known, other)
+    return set_bounds(pure(arith.IndexCast(value, other)), *bounds(value))
 
 
 def as_int(extent: Extent) -> int | Number:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pydsl.language.types import ArrayType
 _FLOATS = {2: mlir.f16, 4: mlir.f32, 8: mlir.f64}
 
 
+@functools.cache
 def element_type(dtype: np.dtype[Any]) -> mlir.Type:
     if dtype.kind == "f":
         return _FLOATS[dtype.itemsize]

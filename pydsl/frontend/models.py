@@ -24,9 +24,9 @@ from pydsl.frontend.values import (
     Extent,
     Maybe,
     MaybeType,
+    MlirType,
     Number,
     Opaque,
-    OpaqueType,
     OrNone,
     Record,
     items_in,
@@ -70,7 +70,7 @@ def leaf_types(*types: Type) -> list[mlir.Type]:
     return [_leaf_type(leaf) for type in types for leaf in type.leaves()]
 
 
-def _leaf_type(leaf: Scalar | ArrayType | OpaqueType) -> mlir.Type:
+def _leaf_type(leaf: Scalar | ArrayType | MlirType) -> mlir.Type:
     if isinstance(leaf, Scalar):
         return element_type(leaf.dtype)
     return array_type(leaf) if isinstance(leaf, ArrayType) else leaf.inner
@@ -177,9 +177,9 @@ class OptionalModel(MaybeModel, of=OptionalType):
         return OrNone(Number(next(leaves), BOOL), unflatten(type.inner, leaves, named))
 
 
-class OpaqueModel(Model, of=OpaqueType):
-    def flatten(self, value: Any, type: OpaqueType, when: Flag) -> list[Value]:
+class OpaqueModel(Model, of=MlirType):
+    def flatten(self, value: Any, type: MlirType, when: Flag) -> list[Value]:
         return [value.value]
 
-    def unflatten(self, type: OpaqueType, leaves: Iterator[Value], named: Extents) -> Any:
+    def unflatten(self, type: MlirType, leaves: Iterator[Value], named: Extents) -> Any:
         return Opaque(next(leaves), type.cls, type.detail)

@@ -41,6 +41,7 @@ def _promote(types: frozenset[Scalar]) -> Scalar:
 
 
 @functools.cache
+@functools.cache
 def limits(dtype: DType) -> Interval:
     """The values of an integer or boolean type."""
     return Interval.full(1 if dtype.kind == "b" else 8 * dtype.itemsize, dtype.kind == "i")
@@ -48,8 +49,10 @@ def limits(dtype: DType) -> Interval:
 
 def literal(number: Any, dtype: DType) -> Value:
     """A compile-time number as a constant of `dtype`, which it must fit if that is an integer."""
-    if dtype.kind in "iu" and not limits(dtype).low <= int(number) <= limits(dtype).high:
-        fail(OverflowError, f"Python integer {number} out of bounds for {dtype}")
+    if dtype.kind in "iu":
+        if not limits(dtype).low <= int(number) <= limits(dtype).high:
+            fail(OverflowError, f"Python integer {number} out of bounds for {dtype}")
+        return constant(int(number), element_type(dtype))
     try:
         with np.errstate(all="ignore"):
             exact = dtype.type(number).item()
@@ -78,6 +81,8 @@ def convert(number: Any, dtype: DType) -> Value:
             number = materialize(number)
         else:
             return literal(number.real if dtype.kind == "f" else number, dtype)
+    if number.type.dtype == dtype:
+        return number.value
     if number.type == INT and dtype.kind in "iu":
         _require_fit(number, dtype)
     elif number.type == INT and dtype.kind in "fc":

@@ -38,7 +38,7 @@ def is_plain(value: Any) -> bool:
     return is_number(value) or isinstance(value, _IMMUTABLE) or has_immutable_datatype(value)
 
 
-class Placeholder(NamedTuple):
+class Interpolation(NamedTuple):
     value: Number | ArrayValue
     conversion: str
     spec: str | Text
@@ -46,11 +46,11 @@ class Placeholder(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Text(Symbolic):
-    pieces: tuple[str | Placeholder, ...]
+    pieces: tuple[str | Interpolation, ...]
     cls: type = str
 
     def held(self) -> tuple[Any, ...]:
-        return tuple(piece for piece in self.pieces if isinstance(piece, Placeholder))
+        return tuple(piece for piece in self.pieces if isinstance(piece, Interpolation))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
             fail(type(error), str(error))
     if is_number(value) or isinstance(value, ArrayValue):
         held = value if isinstance(value, ArrayValue) else materialize(value)
-        return Text((Placeholder(held, conversion, spec),))
+        return Text((Interpolation(held, conversion, spec),))
     if spec == "" and isinstance(value, Text) and conversion in ("", "s"):
         return value
     if spec == "" and isinstance(value, tuple | list):

@@ -129,7 +129,7 @@ def _layout(type: mlir.Type) -> Layout:
 
 
 @dataclass(frozen=True)
-class OpaqueType(Type):
+class MlirType(Type):
     inner: mlir.Type
     cls: type
     detail: Any
@@ -151,7 +151,7 @@ class Opaque(Single):
     """What the rules for `cls` need to know beyond the MLIR type."""
 
     def static_type(self) -> Type:
-        return OpaqueType(self.value.type, self.cls, self.detail)
+        return MlirType(self.value.type, self.cls, self.detail)
 
 
 @_value_class

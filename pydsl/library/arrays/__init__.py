@@ -3,7 +3,7 @@
 The rest of NumPy is written in the DSL on top of these. Importing the package registers its rules.
 """
 
-from pydsl.library.arrays import (
+from pydsl.library.arrays import (  # noqa: F401
     attributes,
     creation,
     einsum,
@@ -16,17 +16,3 @@ from pydsl.library.arrays import (
     statistics,
     views,
 )
-
-__all__ = [
-    "attributes",
-    "creation",
-    "einsum",
-    "indexing",
-    "iterators",
-    "operators",
-    "products",
-    "reductions",
-    "reshaping",
-    "statistics",
-    "views",
-]
