@@ -81,9 +81,7 @@ def convert(number: Any, dtype: DType) -> Value:
             number = materialize(number)
         else:
             return literal(number.real if dtype.kind == "f" else number, dtype)
-    if number.type.dtype == dtype:
-        return number.value
-    if number.type == INT and dtype.kind in "iu":
+    if number.type == INT and dtype.kind in "iu" and dtype != INT.dtype:
         _require_fit(number, dtype)
     elif number.type == INT and dtype.kind in "fc":
         # NumPy takes `float(number)`, and so may round twice.
