@@ -4,6 +4,7 @@ from __future__ import annotations
 import __future__
 
 import ast
+import copy
 import functools
 import io
 import linecache
@@ -20,6 +21,7 @@ from pydsl.errors import CompileError
 Definition = ast.FunctionDef | ast.Lambda
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 _TIMED_CELL = "<timed exec>"
+_MANGLED_FIELDS = ("id", "attr", "arg", "name", "names", "asname", "module", "rest")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,10 @@ def _find(function: FunctionType, lines: list[str]) -> Definition | ast.AsyncFun
         candidates = _holding_the_instructions(candidates, code)
     if len(candidates) != 1:
         return None
-    return candidates[0] if is_ours(function) or parsed.compiles_to(code) else None
+    found: Definition = candidates[0]
+    if is_ours(function):
+        return found
+    return parsed.mangled(found) if parsed.compiles_to(code) else None
 
 
 class _File:
@@ -117,6 +122,7 @@ class _File:
         self.text = text
         self.tree = tree
         self._compiled: dict[tuple[int, int], list[CodeType]] = {}
+        self._mangled: dict[Definition, Definition] = {}
 
     @functools.cached_property
     def definitions(self) -> dict[tuple[str, int], list[Any]]:
@@ -128,6 +134,12 @@ class _File:
                 first_line = min(part.lineno for part in (node, *node.decorator_list))
                 found.setdefault((node.name, first_line), []).append(node)
         return found
+
+    def mangled(self, definition: Definition) -> Definition:
+        """The definition with its private names as Python spells them: `__k` in `C` is `_C__k`."""
+        if definition not in self._mangled:
+            self._mangled[definition] = _mangle(definition, self.tree)
+        return self._mangled[definition]
 
     def compiles_to(self, code: CodeType) -> bool:
         # A notebook compiles each statement alone, which changes how imported names are called.
@@ -150,6 +162,40 @@ class _File:
             except (SyntaxError, RecursionError):
                 self._compiled[key] = []
         return self._compiled[key]
+
+
+def _mangle(definition: Definition, tree: ast.Module) -> Definition:
+    if not any(_private_fields(definition)):
+        return definition
+    owner = ""
+    for node in ast.walk(tree):  # Breadth first, so the innermost class comes last.
+        if isinstance(node, ast.ClassDef) and any(definition in ast.walk(s) for s in node.body):
+            owner = node.name.lstrip("_")
+    if not owner:
+        return definition
+
+    def spell(name: str) -> str:
+        return f"_{owner}{name}" if _is_private(name) else name
+
+    mangled = copy.deepcopy(definition)
+    for node, field in _private_fields(mangled):
+        old = getattr(node, field)
+        setattr(node, field, spell(old) if isinstance(old, str) else [*map(spell, old)])
+    return mangled
+
+
+def _private_fields(definition: ast.AST) -> Iterator[tuple[ast.AST, str]]:
+    """Where private names are. The function's own name and the keywords of calls do not count."""
+    for node in ast.walk(definition):
+        if node is not definition and not isinstance(node, ast.keyword):
+            for field, held in ast.iter_fields(node):
+                names = held if isinstance(held, list) else [held]
+                if field in _MANGLED_FIELDS and any(map(_is_private, names)):
+                    yield node, field
+
+
+def _is_private(name: object) -> bool:
+    return isinstance(name, str) and name[:2] == "__" and name[-2:] != "__" and "." not in name
 
 
 @functools.lru_cache(maxsize=64)
