@@ -21,6 +21,7 @@ from pydsl.language.types import SCALARS, ArrayType, Scalar, datatype_of
 
 _LOCAL = "local object"
 """Describes what is known only by its identity, and so means nothing to another process."""
+_BUILT_IN_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType)
 
 
 class Fingerprint(NamedTuple):
@@ -80,7 +81,7 @@ def _describe(value: Any) -> object:
     if isinstance(value, Intrinsic):
         # It may run any Python, and use dialects that no key covers.
         return [_LOCAL, id(value)]
-    if isinstance(value, Scalar | ArrayType | np.finfo | np.iinfo):
+    if isinstance(value, (Scalar, ArrayType, np.finfo, np.iinfo, *_BUILT_IN_METHODS)):
         return repr(value)
     if next(implied_reads(value), None) and not isinstance(value, dict | types.FunctionType):
         return ["instance", type(value).__qualname__]

@@ -36,7 +36,7 @@ MAX_PLANS = 64
 _METH_FASTCALL_WITH_KEYWORDS = 0x82
 _PYTHON_KINDS = {"b": StepKind.BOOL, "i": StepKind.INT, "f": StepKind.FLOAT, "c": StepKind.COMPLEX}
 _STEP_FIELDS = tuple(PlanStep.__annotations__)[1:]
-_COMPARED_BY_VALUE = (int, str, range, MethodType)
+_COMPARED_BY_VALUE = (int, str, MethodType)
 _DICTS_HAVE_VERSIONS = sys.version_info < (3, 14)
 
 Check = Callable[[Any], Any] | None
@@ -115,6 +115,9 @@ class PlanWriter:
         elif isinstance(value, float | complex | np.inexact):
             # `==` confuses the two zeros, and never finds a NaN.
             self.expect(self.convert(value, repr))
+        elif cls is range:
+            # `==` compares only the items, so `range(0, 3, 2)` equals `range(0, 4, 2)`.
+            self.expect(self.convert(value, operator.attrgetter("start", "stop", "step")))
         elif cls is tuple and isinstance(value, tuple):
             self.read_tuple(value)
             for item in value:
@@ -170,7 +173,7 @@ class PlanWriter:
             place = {"holder": self._keep(mapping), "key": self._keep(key)}
             self._step(StepKind.ITEM, **place, subject=found, count=-1, mask=_DICTS_HAVE_VERSIONS)
 
-    def guard_member(self, holder: FunctionType | CellType, name: str) -> None:
+    def guard_member(self, holder: FunctionType | CellType | type, name: str) -> None:
         """Expect one of the `member_offsets` of an object to stay as it is."""
         address = self._keep(holder) + member_offsets()[name]
         if self._is_new(address):
@@ -239,13 +242,14 @@ class PlanWriter:
 
 @functools.cache
 def member_offsets() -> dict[str, int]:
-    """Where this CPython keeps some members of functions and cells, found by searching."""
+    """Where this CPython keeps some members of functions, cells and classes, found by searching."""
 
     def function(first: int = 0, *, second: int = 0) -> None: ...
 
-    holders = dict.fromkeys(("__code__", "__defaults__", "__kwdefaults__"), function)
+    holders: dict[str, object] = {"cell_contents": CellType(function), "__mro__": PlanWriter}
+    holders |= dict.fromkeys(("__code__", "__defaults__", "__kwdefaults__"), function)
     offsets = {}
-    for name, holder in {**holders, "cell_contents": CellType(function)}.items():
+    for name, holder in holders.items():
         words = [Words(id(holder))[index] for index in range(type(holder).__basicsize__ // WORD)]
         offsets[name] = WORD * operator.indexOf(words, id(getattr(holder, name)))
     return offsets

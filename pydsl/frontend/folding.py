@@ -11,6 +11,7 @@ import numpy as np
 
 from pydsl.frontend import limits, registry
 from pydsl.frontend.raising import fail
+from pydsl.frontend.special_methods import may_fold
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import is_number
 
@@ -23,7 +24,7 @@ _PADDING = ("center", "expandtabs", "ljust", "rjust", "zfill")
 def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The value of a pure call on constants, or `NotImplemented`."""
     is_foldable = _is_pure(function) and is_plain((*args, *kwargs.values()))
-    if not is_foldable or _is_too_costly(function, args):
+    if not is_foldable or _is_too_costly(function, args) or not may_fold(function, args):
         return NotImplemented
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):

@@ -41,6 +41,7 @@ from pydsl.language.types import (
     OptionalType,
     Scalar,
     Type,
+    make_sequence,
 )
 
 Extents = dict[str, Extent] | None
@@ -143,10 +144,8 @@ class BundleModel(Model, of=Bundle):
 
     def unflatten(self, type: Bundle, leaves: Iterator[Value], named: Extents) -> Any:
         items = [unflatten(item, leaves, named) for item in type.items]
-        if issubclass(type.cls, tuple):
-            return tuple.__new__(type.cls, items)
-        if type.cls is list:
-            return items
+        if issubclass(type.cls, tuple | list):
+            return make_sequence(type.cls, items)
         if type.cls in (slice, Bound):
             return type.cls(*items)
         return Record(type.cls, dict(zip(type.names, items, strict=True)))

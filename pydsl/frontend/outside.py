@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,10 @@ from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import is_ours
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Bound, Opaque, Record, Symbolic, class_of, describe, is_number
-from pydsl.language.captures import MISSING, CaptureKind, read
+from pydsl.language import typeof
+from pydsl.language.captures import MISSING, CaptureKind, is_mutable, read
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import has_immutable_datatype
+from pydsl.language.types import NotPassed, has_immutable_datatype, make_sequence
 
 # Nobody rebinds what is in these, so calls need not check it.
 _STABLE_PACKAGES = frozenset({"numpy", "math", "cmath", "operator", "builtins", "pydsl"})
@@ -31,10 +32,27 @@ def capture(kind: CaptureKind, holder: Any, key: Any = None) -> Any:
     return lift(captures.entries[captures.read(kind, holder, key)].value)
 
 
+def class_member(value: Any, name: str) -> Any:
+    """What the value's class has under a name, or `MISSING`, which is recorded like any find."""
+    cls = class_of(value)
+    if not is_mutable(cls):
+        return MISSING
+    if not _is_run_time(value):
+        capture("attribute", value, "__class__")
+    return capture("member", cls, name)
+
+
+def _is_run_time(value: Any) -> bool:
+    """Whether the value only stands for a Python object, so that just its class can be read."""
+    return isinstance(value, Symbolic | tuple | list)
+
+
 def lift(value: Any) -> Any:
     """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
     if isinstance(value, np.ndarray):
         return current().global_array(value)
+    if isinstance(value, tuple | list) and hasattr(value, "__dict__"):
+        typeof.check_hides_nothing(type(value), capture("attribute", value, "__dict__"))
     if isinstance(value, tuple):
         limits.checked_size(value)
         items = [
@@ -42,15 +60,28 @@ def lift(value: Any) -> Any:
             for position, item in enumerate(value)
         ]
         return tuple.__new__(type(value), items)
-    if type(value) is list:
+    if isinstance(value, list):
+        if type(value) is not list:
+            _check_list_subclass(value)
         if len(value) > MAX_UNROLL:
             raise CompileError(
                 f"a list from outside can have at most {MAX_UNROLL:,} items",
                 help="make it an array, which is read in place",
             )
         limits.checked_size(value)
-        return [capture("item", value, position) for position in range(capture("length", value))]
+        items = [capture("item", value, position) for position in range(capture("length", value))]
+        return make_sequence(type(value), items)
     return value
+
+
+def _check_list_subclass(value: list[Any]) -> None:
+    cls = capture("attribute", value, "__class__")
+    for name in ("__getitem__", "__len__", "__iter__"):
+        if capture("member", cls, name) is not MISSING:
+            raise CompileError(
+                f"`{cls.__name__}` is a list with its own `{name}`, which is not supported",
+                help="use `list(...)` of it",
+            )
 
 
 def load_global(function: FunctionType, name: str) -> Any:
@@ -79,11 +110,15 @@ def suggestion(name: str, known: Iterable[str], wording: str = "did you mean `{}
 
 def load_attribute(value: Any, name: str) -> Any:
     if isinstance(value, Record) and value.cls is not dict and name in value.fields:
+        if value.fields[name] is NotPassed:
+            raise not_passed(value.cls, name)
         return value.fields[name]
     if isinstance(value, tuple) and name in getattr(value, "_fields", ()):
         return getattr(value, name)
     for cls in (value.cls if isinstance(value, Record | Opaque) else type(value)).__mro__:
         if (getter := registry.attributes.get((cls, name))) is not None:
+            if cls in (tuple, list) and _is_overridden(value, name):
+                break
             return getter(value)
     if is_number(value) and not isinstance(value, Symbolic):
         found = getattr(value, name, None)
@@ -94,7 +129,7 @@ def load_attribute(value: Any, name: str) -> Any:
             f"`.{name}` of a dict is not supported", help="index it by constant keys"
         )
     found = _through_class(value, name)
-    if found is MISSING and not isinstance(value, Symbolic | tuple | list):
+    if found is MISSING and not _is_run_time(value):
         is_stable = _is_stable(value, name)
         found = getattr(value, name, MISSING) if is_stable else capture("attribute", value, name)
     if found is MISSING:
@@ -102,14 +137,32 @@ def load_attribute(value: Any, name: str) -> Any:
     return found
 
 
+def _is_overridden(value: Any, name: str) -> bool:
+    """Whether a user's subclass replaces a method of tuples or lists."""
+    member = class_member(value, name)
+    return member is not MISSING and getattr(member, "__module__", "") != "collections"
+
+
 def _is_stable(value: Any, name: str) -> bool:
+    if isinstance(value, KernelBase):
+        return False
     if has_immutable_datatype(value):
-        return name not in vars(value)
+        # The fingerprint covers an enum member's name and value, but not what is inside a list.
+        is_builtin = name in ("name", "value") or hasattr(int, name) or hasattr(str, name)
+        return is_builtin and name not in vars(value) and _is_frozen(getattr(value, name, None))
     if isinstance(value, ModuleType):
         return value.__name__.partition(".")[0] in _STABLE_PACKAGES
     home = getattr(value if isinstance(value, type) else type(value), "__module__", "")
     is_ours_or_numpy = home.partition(".")[0] in ("numpy", "pydsl")
     return is_ours_or_numpy or isinstance(value, str | range | slice)
+
+
+def _is_frozen(value: Any) -> bool:
+    return (
+        all(map(_is_frozen, value))
+        if isinstance(value, tuple)
+        else (not isinstance(value, list) and is_plain(value))
+    )
 
 
 def _through_class(value: Any, name: str) -> Any:
@@ -119,19 +172,29 @@ def _through_class(value: Any, name: str) -> Any:
     member = inspect.getattr_static(cls, name, MISSING)
     if member is MISSING or cls.__module__.partition(".")[0] in _STABLE_PACKAGES | registry.modules:
         return MISSING
-    if isinstance(member, classmethod):
-        return Bound(capture("attribute", capture("attribute", cls, name), "__func__"), cls)
-    if is_class or name in getattr(value, "__dict__", ()):
+    if not is_class and name in getattr(value, "__dict__", ()):
         return MISSING
-    is_run_time = isinstance(value, Symbolic | tuple)
-    if not is_run_time:
-        capture("attribute", value, "__class__")
-    if isinstance(member, FunctionType | KernelBase):
-        return Bound(capture("attribute", cls, name), value)
-    if isinstance(member, property):
-        return call(capture("attribute", capture("attribute", cls, name), "fget"), value)
+    is_run_time = _is_run_time(value)
+    is_method = isinstance(member, FunctionType | KernelBase) and not is_class
+    if is_method and is_run_time:
+        return Bound(class_member(value, name), value)
+    if is_method or isinstance(member, classmethod):
+        # Read through the instance, where an attribute may come to hide the method.
+        method = capture("attribute", cls if is_run_time else value, name)
+        if not isinstance(method, MethodType):
+            return method
+        return Bound(*(capture("attribute", method, part) for part in ("__func__", "__self__")))
+    if isinstance(member, property) and not is_class:
+        return call(capture("attribute", class_member(value, name), "fget"), value)
     is_data = isinstance(member, staticmethod) or not hasattr(member, "__get__")
     return capture("attribute", cls, name) if is_data and is_run_time else MISSING
+
+
+def not_passed(cls: type, name: str) -> CompileError:
+    return CompileError(
+        f"`.{name}` is not a field of `{cls.__name__}`, so compiled code does not have it",
+        help=f"declare it: `{name}: ... = field(init=False)`",
+    )
 
 
 def _no_attribute(value: Any, name: str) -> CompileError:

@@ -13,7 +13,7 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.context import call
-from pydsl.frontend.outside import capture
+from pydsl.frontend.outside import class_member
 from pydsl.frontend.values import class_of, describe
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -25,19 +25,42 @@ _ONE_SIDED: tuple[Any, ...] = (
 _METHODS = {f: f.__name__.rstrip("_") for f in (*_BINARY, *_ONE_SIDED)} | {operator.truth: "bool"}
 """The name of each function's method, without its underscores."""
 _NOT_USERS = ("builtins", "numpy", "pydsl", "ir", "dialects")
+_INDIRECT = (*_MIRRORED, "str", "repr", "format", "bool", "len", "iter", "index", "int", "float")
+"""The methods that a builtin may call on its operands, or on their items."""
 
 
 def call_special(function: Any, args: tuple[Any, ...]) -> Any:
     """What the operands' own methods give, or `NotImplemented` if the usual rules apply."""
     is_builtin = inspect.isbuiltin(function) or type(function) is type
-    if not (is_builtin and function in _METHODS and any(map(_is_users, args))):
+    if not (is_builtin and function in _METHODS and any(map(is_users, args))):
         return NotImplemented
     for method, operands in _candidates(function, args):
         if (value := call(method, *operands)) is not NotImplemented:
             return call(bool, value) if function is operator.contains else value
-    if _is_users(args[0]) and not _method(args[0], _METHODS[function]):
+    if is_users(args[0]) and not _method(args[0], _METHODS[function]):
         return _derived(function, args)
     return NotImplemented
+
+
+def may_fold(function: Any, args: tuple[Any, ...]) -> bool:
+    """Whether CPython may evaluate a call on constants. Records the lookups that it would make."""
+    if function is operator.not_:
+        return not any(_method(arg, name) for arg in args for name in ("bool", "len"))
+    if function in (operator.is_, operator.is_not, operator.getitem, len):
+        return True
+    # `call_special` has looked at the operands of an operator, but not at their items.
+    is_operator = function in _METHODS and function not in (operator.contains, operator.mod)
+    _look_up([a for a in args if not is_operator or isinstance(a, tuple | list)])
+    return True
+
+
+def _look_up(value: Any) -> None:
+    if is_users(value):
+        for name in _INDIRECT:
+            _method(value, name)
+    if isinstance(value, tuple | list):
+        for item in value:
+            _look_up(item)
 
 
 def _derived(function: Any, args: tuple[Any, ...]) -> Any:
@@ -86,16 +109,15 @@ def _answers_first(left: type, right: type, name: str) -> bool:
     return is_number or issubclass(left, np.ndarray | np.generic)
 
 
-def _is_users(value: Any) -> bool:
+def is_users(value: Any) -> bool:
     package = class_of(value).__module__.partition(".")[0]
     return package not in _NOT_USERS and package not in registry.modules
 
 
 def _method(value: Any, name: str) -> Any:
     """A special method that is written in Python, by the user rather than by a decorator."""
-    cls, name = class_of(value), f"__{name}__"
-    found = inspect.getattr_static(cls, name, None) if _is_users(value) else None
+    found = class_member(value, f"__{name}__") if is_users(value) else None
     if not isinstance(found, FunctionType) or found.__module__ in registry.modules:
         return None
     is_generated = found.__code__.co_filename == "<string>"
-    return None if is_generated else capture("attribute", cls, name)
+    return None if is_generated else found

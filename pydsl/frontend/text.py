@@ -13,11 +13,12 @@ from dialects import py
 from dialects.py import escape
 from ir.types import i1
 from pydsl.errors import CompileError
-from pydsl.frontend.context import constant
+from pydsl.frontend.context import constant, current
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import fail, field_types, raise_unless
 from pydsl.frontend.values import ArrayValue, Number, Symbolic, describe, is_number
+from pydsl.language.captures import is_mutable
 from pydsl.language.types import has_immutable_datatype
 
 _IMMUTABLE = (
@@ -78,6 +79,7 @@ def separated(texts: Sequence[str | Text], separator: str | Text) -> str | Text:
 
 def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | Text:
     """What `f"{value!conversion:spec}"` gives."""
+    _record_text_methods(value)
     if is_plain(value) and isinstance(spec, str):
         converted = {"s": str, "r": repr, "a": ascii}[conversion](value) if conversion else value
         try:
@@ -95,6 +97,16 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
         f"this {describe(value)} cannot be formatted like this",
         help="numbers, arrays, tuples of them and constants can be",
     )
+
+
+def _record_text_methods(value: Any) -> None:
+    """The text depends on these methods of a user's class, and on their absence."""
+    is_sequence = isinstance(value, tuple | list)
+    if is_mutable(type(value)) and (is_sequence or has_immutable_datatype(value)):
+        for name in ("__str__", "__repr__", "__format__"):
+            current().captures.read("member", type(value), name)
+    for item in value if is_sequence else ():
+        _record_text_methods(item)
 
 
 def _spelled_sequence(items: tuple[Any, ...] | list[Any]) -> str | Text:

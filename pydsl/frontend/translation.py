@@ -23,12 +23,13 @@ from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
 from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
+from pydsl.frontend.outside import not_passed
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
 from pydsl.frontend.tensors import resolve_writes
 from pydsl.language.captures import Captures
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, ArrayType, Constant, Type
+from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Type
 
 
 class EntryPoint(NamedTuple):
@@ -87,6 +88,8 @@ def _translate(entries: Sequence[EntryPoint]) -> Program:
         from pydsl.frontend.affine_loops import raise_to_affine
 
         raise_to_affine(module)
+    for instance in instances:
+        _check_result(instance)
     first = instances[0]
     return Program(
         module,
@@ -97,6 +100,15 @@ def _translate(entries: Sequence[EntryPoint]) -> Program:
         _bindings(functions, module),
         list(functions.sources.values()),
     )
+
+
+def _check_result(entry: Instance) -> None:
+    """A dataclass instance must not come back without one of its attributes."""
+    for part in entry.result.walk() if entry.result else ():
+        if isinstance(part, Bundle) and NOT_PASSED in part.items:
+            error = not_passed(part.cls, part.names[part.items.index(NOT_PASSED)])
+            error.location = entry.function.location
+            raise error
 
 
 def _bindings(functions: Functions, module: Module) -> dict[tuple[Location, str], list[str]]:

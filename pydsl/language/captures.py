@@ -5,18 +5,21 @@ from __future__ import annotations
 import builtins
 from typing import Any, Literal, NamedTuple
 
-CaptureKind = Literal["root", "global", "cell", "attribute", "item", "length"]
+CaptureKind = Literal["root", "global", "cell", "attribute", "member", "item", "length"]
 
 MISSING: Any = object()
 """What a capture finds where there is nothing."""
+
+_IMMUTABLE_TYPE = 1 << 8
 
 
 class Capture(NamedTuple):
     """One read of `key` from the object that capture number `holder` found.
 
     A global (or failing that a builtin) and a cell, whose key is its place in `__closure__`, are
-    read from a function. A root is read from nowhere: the first is the compiled function, and
-    the others are objects that came as constant arguments.
+    read from a function. A member is what a class defines or inherits, without the descriptor
+    protocol; those of built-in classes count as missing. A root is read from nowhere: the first
+    is the compiled function, and the others are objects that came as constant arguments.
     """
 
     kind: CaptureKind
@@ -35,9 +38,22 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
             return holder.__closure__[key].cell_contents
         if kind == "attribute":
             return getattr(holder, key)
+        if kind == "member":
+            return vars(owner)[key] if is_mutable(owner := searched(holder, key)[-1]) else MISSING
         return len(holder) if kind == "length" else holder[key]
     except (AttributeError, LookupError, ValueError):
         return MISSING
+
+
+def searched(cls: type, name: str) -> tuple[type, ...]:
+    """The classes that Python searches for a member: the MRO, up to the first that defines it."""
+    order = cls.__mro__
+    return next((order[:n] for n, base in enumerate(order, 1) if name in vars(base)), order)
+
+
+def is_mutable(cls: type) -> bool:
+    """Whether a class can gain or lose members, as built-in classes cannot."""
+    return not cls.__flags__ & _IMMUTABLE_TYPE
 
 
 class Captures:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 import sys
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 
 from pydsl.errors import CompileError
 from pydsl.language.annotations import CONST, Declared
+from pydsl.language.captures import MISSING
 from pydsl.language.types import (
     DTYPES,
     INT,
+    NOT_PASSED,
     SCALARS,
     ArrayType,
     Bundle,
@@ -125,7 +129,11 @@ def type_of(value: Any, depth: int = 0) -> Type:
     if (names := field_names(value)) is not None:
         if depth >= MAX_NESTING:
             raise CompileError(f"its items nest more than {MAX_NESTING} deep")
-        return Bundle(tuple([type_of(item, depth + 1) for item in items_of(value)]), cls, names)
+        items = [type_of(item, depth + 1) for item in items_of(value)]
+        if isinstance(value, tuple):
+            check_hides_nothing(cls, getattr(value, "__dict__", ()))
+        others = {} if isinstance(value, tuple) else _other_attributes(value, names)
+        return Bundle((*items, *others.values()), cls, (*names, *others))
     if isinstance(value, str | range):
         return Constant(value)
     if (array := as_array(value)) is not None:
@@ -142,6 +150,36 @@ def type_of(value: Any, depth: int = 0) -> Type:
             help="pass a plain number, or `np.asarray(...)` of it",
         )
     return Constant(value)
+
+
+def check_hides_nothing(cls: type, own: Iterable[str]) -> None:
+    """Compiled code has only the items of a tuple or list, so it would read the class's member."""
+    for name in own:
+        if _hides(cls, name):
+            raise CompileError(
+                f"this `{cls.__name__}` has its own `.{name}`, which hides that of its class",
+                help="use a dataclass",
+            )
+
+
+def _hides(cls: type, name: str) -> bool:
+    hidden = getattr(cls, name, MISSING)
+    return hidden is not MISSING and not isinstance(hidden, functools.cached_property)
+
+
+def _other_attributes(instance: object, fields: tuple[str, ...]) -> dict[str, Type]:
+    """The types of a dataclass instance's attributes that are not fields.
+
+    One is passed only if it hides a constant or a method of the class, and is not a container.
+    """
+    types: dict[str, Type] = {}
+    for name in sorted(getattr(instance, "__dict__", {}).keys() - fields):
+        value = vars(instance)[name]
+        types[name] = NOT_PASSED
+        if _hides(type(instance), name) and field_names(value) is None:
+            with contextlib.suppress(CompileError, OverflowError):
+                types[name] = type_of(value)
+    return types
 
 
 def _scalar_type(value: Any, scalar: Scalar) -> Scalar:

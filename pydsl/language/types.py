@@ -8,7 +8,8 @@ The types here are the core ones; `pydsl/datatypes` has the others.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
@@ -281,10 +282,15 @@ class Bundle(Type):
         return replace(self, items=items) if len(items) == len(self.items) else None
 
     def unbox(self, plan: Marshaller, value: Any) -> None:
+        types = self.items
         if not isinstance(value, tuple):
-            value = plan.convert(value, lambda it: tuple([getattr(it, n) for n in self.names]))
+            passed = {n: t for n, t in zip(self.names, types, strict=True) if t != NOT_PASSED}
+            value = plan.convert(value, _attribute_reader(value, tuple(passed)))
+            types = tuple(passed.values())
+        elif hasattr(value, "__dict__"):
+            plan.convert(value, _checking_names(value, lambda it: it))
         plan.read_tuple(value)
-        for item, item_type in zip(value, self.items, strict=True):
+        for item, item_type in zip(value, types, strict=True):
             item_type.unbox(plan, item)
 
     def box(self, plan: Marshaller) -> None:
@@ -297,10 +303,40 @@ class Bundle(Type):
         yield from Type.objects(self)
 
 
+class NotPassed:
+    """Stands for an attribute of a dataclass instance that compiled code does not get."""
+
+
+def _attribute_reader(example: object, names: tuple[str, ...]) -> Callable[[Any], object]:
+    """What gives these attributes as a tuple."""
+    if len(names) > 1:
+        return _checking_names(example, operator.attrgetter(*names))
+    return _checking_names(example, lambda it: (getattr(it, names[0]),) if names else ())
+
+
+def _checking_names(example: object, read: Callable[[Any], object]) -> Callable[[Any], object]:
+    """`read`, but giving None for an instance whose attributes have other names than these."""
+    if not hasattr(example, "__dict__"):
+        return read
+    own = set(vars(example))
+    return lambda it: read(it) if it.__dict__.keys() == own else None
+
+
+def make_sequence(cls: Any, items: Iterable[Any]) -> Any:
+    """A tuple or list of some subclass, made without running its constructor."""
+    if issubclass(cls, tuple):
+        return tuple.__new__(cls, items)
+    made = list.__new__(cls)
+    list.extend(made, items)
+    return made
+
+
 def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], object]:
     """What makes a bundle from its items, without running its constructor a second time."""
     if cls is list:
         return list
+    if issubclass(cls, list):
+        return functools.partial(make_sequence, cls)
     if cls is dict:
         return lambda items: dict(zip(names, items, strict=True))
     if issubclass(cls, tuple):
@@ -361,6 +397,9 @@ class Constant(Type):
 
     def objects(self) -> Iterator[Any]:
         yield self.value
+
+
+NOT_PASSED = Constant(NotPassed)
 
 
 def _identity(value: Any) -> object:

@@ -11,8 +11,9 @@ from pydsl.errors import CompileError
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Closure
 from pydsl.frontend.numbers import as_bool, opposite, truth
-from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.outside import class_member, load_attribute
 from pydsl.frontend.registry import foldable, rule
+from pydsl.frontend.special_methods import is_users
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
     ArrayValue,
@@ -42,6 +43,8 @@ def _flat(classes: Any) -> list[Any]:
 
 @rule(callable)
 def _callable(value: Any) -> bool:
+    if is_users(value):
+        class_member(value, "__call__")
     return isinstance(value, Closure) or any("__call__" in vars(c) for c in class_of(value).__mro__)
 
 

@@ -75,7 +75,9 @@ rule(operator.ne, when=_are_compared_by_identity)(lambda a, b: call(operator.is_
 
 @attribute(EnumValue, "value")
 def _value(member: EnumValue) -> Any:
-    return lattice.pick([each.value for each in member.cls], facts.recast(member.value))
+    return lattice.pick(
+        [load_attribute(each, "value") for each in member.cls], facts.recast(member.value)
+    )
 
 
 def _is_numeric(cls: type) -> bool:
@@ -115,7 +117,7 @@ def member_with_value(cls: type[enum.Enum], value: Any) -> Any:
     found: Any = False
     place: Any = 0
     for position, member in enumerate(members):
-        matches = truth(call(operator.eq, value, member.value))
+        matches = truth(call(operator.eq, value, load_attribute(member, "value")))
         if matches is True and found is False:
             return member
         found = lattice.select(matches, True, found)
