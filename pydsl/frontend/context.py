@@ -83,6 +83,16 @@ def is_visible(value: Value) -> bool:
     return value.block in current().open_blocks
 
 
+def is_defined_after(value: Value, other: Value) -> bool:
+    """Whether an op's result is sure to come later than another value. Both are in scope."""
+    op, definition = value.owner, other.owner
+    if value.block is other.block:
+        return isinstance(op, Op) and (not isinstance(definition, Op) or definition.is_before(op))
+    blocks: list[Block | None] = list(current().open_blocks)
+    is_open = value.block in blocks and other.block in blocks
+    return is_open and blocks.index(other.block) < blocks.index(value.block)
+
+
 def pure(op: Op) -> Value:
     """The result of an effect-free op just built, folded, or else shared with an equal one.
 

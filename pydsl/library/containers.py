@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from ir.core import Value
+import numpy as np
+
+from dialects import arith, func
+from ir.core import Op, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
-from pydsl.frontend.context import call
+from pydsl.frontend.context import call, is_defined_after
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.iterables import MAX_UNROLL, unrolled
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
@@ -17,10 +20,24 @@ from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import attributes, foldable, method, primitive, rule
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import ArrayValue, Record, describe, is_known, is_number, parts
+from pydsl.frontend.values import (
+    ArrayValue,
+    Number,
+    Record,
+    class_of,
+    describe,
+    is_known,
+    is_number,
+    parts,
+)
 from pydsl.language.captures import MISSING
 
 Items = tuple[Any, ...] | list[Any]
+_INEXACT = (float, complex, np.inexact)
+_NAN_IDENTITY = (
+    "the result depends on whether two NaNs are one object, which compiled code cannot tell: "
+    "test with `math.isnan`"
+)
 
 foldable(len, slice, sorted, operator.getitem, operator.contains, operator.truth, operator.not_)
 
@@ -103,11 +120,48 @@ def _equal(first: Any, second: Any) -> Condition:
     return first is second or truth(call(operator.eq, first, second))
 
 
+def _is_new(number: Any) -> bool:
+    """Whether a number is an object made by the op that gives it, rather than one handed on."""
+    op = number.value.owner if isinstance(number, Number) else None
+    hands_on = arith.Constant | arith.Select | func.Call
+    return isinstance(op, Op) and not op.regions and not isinstance(op, hands_on)
+
+
+def _may_be_one_nan(first: Any, second: Any) -> Condition:
+    """Whether both are NaN, for numbers that may or may not be one object."""
+    pair = first, second
+    is_inexact = is_number(first) and issubclass(class_of(first), _INEXACT)
+    if not is_inexact or class_of(first) is not class_of(second) or first is second:
+        return False
+    if is_known(pair) or any(is_known(number) and number == number for number in pair):
+        return False
+    for new, old in (pair, pair[::-1]):
+        if _is_new(new) and (is_known(old) or is_defined_after(new.value, old.value)):
+            return False
+    return every(truth(call(operator.ne, number, number)) for number in pair)
+
+
+def _from_equalities(pairs: Iterable[Items], answer: Callable[[list[Condition]], Any]) -> Any:
+    """The answer that follows from which pairs of items are equal.
+
+    A NaN is equal to itself only as the same object, and numbers have no identity at run time. So
+    the answer is worked out both ways, and it is an error if they differ.
+    """
+    pairs = list(pairs)
+    equal = [_equal(*pair) for pair in pairs]
+    doubts = [_may_be_one_nan(*pair) for pair in pairs]
+    found = answer(equal)
+    if any(doubt is not False for doubt in doubts):
+        other = answer([some(either) for either in zip(equal, doubts, strict=True)])
+        require(truth(call(operator.eq, found, other)), ValueError, _NAN_IDENTITY)
+    return found
+
+
 @rule(operator.eq, when=_are_alike)
 def _all_equal(first: Items, second: Items) -> Any:
     if len(first) != len(second):
         return False
-    return as_bool(every(map(_equal, first, second)))
+    return _from_equalities(zip(first, second, strict=True), lambda equal: as_bool(every(equal)))
 
 
 @rule(operator.ne, when=_are_alike)
@@ -117,10 +171,15 @@ def _any_different(first: Items, second: Items) -> Any:
 
 def _lexicographic(compare: Callable[[Any, Any], Any]) -> Callable[[Items, Items], Any]:
     def ordered(first: Items, second: Items) -> Any:
-        answer = compare(len(first), len(second))
-        for a, b in reversed(list(zip(first, second, strict=False))):
-            answer = lattice.select(_equal(a, b), answer, call(compare, a, b))
-        return answer
+        pairs = list(zip(first, second, strict=False))
+
+        def by_first_difference(equal: list[Condition]) -> Any:
+            answer = compare(len(first), len(second))
+            for pair, is_equal in zip(pairs[::-1], equal[::-1], strict=True):
+                answer = lattice.select(is_equal, answer, call(compare, *pair))
+            return answer
+
+        return _from_equalities(pairs, by_first_difference)
 
     return ordered
 
@@ -133,7 +192,7 @@ for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
 def _contains(items: Any, wanted: Any) -> Any:
     if isinstance(items, set):
         raise CompileError("a set could change unnoticed", help="use a frozenset or a tuple")
-    return as_bool(some(_equal(item, wanted) for item in items))
+    return _from_equalities([(item, wanted) for item in items], lambda equal: as_bool(some(equal)))
 
 
 @rule(operator.contains, when=lambda data, n: isinstance(data, bytes) and is_number(n))
@@ -149,13 +208,21 @@ def _byte(data: bytes, key: Any) -> Any:
     return _item(tuple(data), key) if len(data) <= MAX_UNROLL else NotImplemented
 
 
+def _matches(item: Any, wanted: Any) -> Any:
+    if item is None or wanted is None:
+        return bool(item == wanted)
+    if isinstance(item, _INEXACT) and isinstance(wanted, _INEXACT):
+        return wanted in (item,)
+    return bool(item == wanted)
+
+
 def tuple_count(items: Any, wanted: Any) -> int:
-    return sum(1 for item in items if item == wanted)
+    return sum(1 for item in items if _matches(item, wanted))
 
 
 def tuple_index(items: Any, wanted: Any) -> int:
     for position, item in enumerate(items):
-        if item == wanted:
+        if _matches(item, wanted):
             return position
     raise ValueError("tuple.index(x): x not in tuple")
 

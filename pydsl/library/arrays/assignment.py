@@ -12,9 +12,9 @@ import numpy as np
 
 from dialects import func, memref
 from dialects.analysis.accesses import origin
-from ir.core import Block, Op, Value
+from ir.core import Block, Value
 from pydsl.frontend import facts, tensors
-from pydsl.frontend.context import current
+from pydsl.frontend.context import is_defined_after
 from pydsl.frontend.numbers import DType, cast
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import ArrayValue, is_number
@@ -47,11 +47,7 @@ def _is_newer(buffer: Value, other: Value) -> bool:
         return False
     if isinstance(definition, Block) and isinstance(definition.parent_op, func.Func):
         return True
-    if buffer.block is other.block:
-        return not isinstance(definition, Op) or definition.is_before(allocation)
-    blocks: list[Block | None] = list(current().open_blocks)
-    is_open = buffer.block in blocks and other.block in blocks
-    return is_open and blocks.index(other.block) < blocks.index(buffer.block)
+    return is_defined_after(buffer, other)
 
 
 def fitted(value: Any, shape: Shape, dtype: DType) -> ArrayValue:
