@@ -37,7 +37,7 @@ NUMBERS = (int, float, complex, np.number, np.bool_)
 
 def array_type_of(array: np.ndarray[Any, Any]) -> ArrayType:
     """The type of an array, or a `CompileError` that says why it has none."""
-    if type(array) is not np.ndarray and not isinstance(array, np.memmap):
+    if type(array) not in (np.ndarray, np.memmap):
         masked = sys.modules.get("numpy.ma")
         if masked is not None and isinstance(array, masked.MaskedArray):
             raise CompileError(
