@@ -74,6 +74,13 @@ def materialize(number: Any) -> Number:
     return Number(literal(number, type.dtype), type)
 
 
+def as_numpy_scalar(number: Any) -> Any:
+    """`np.asarray(number)[()]`: the number with a type that is not weak."""
+    if isinstance(number, Number):
+        return Number(number.value, Scalar(number.type.dtype))
+    return np.asarray(number)[()]
+
+
 def convert(number: Any, dtype: DType) -> Value:
     """A number as `dtype`, the way NumPy takes an operand: a Python int must fit."""
     if not isinstance(number, Number):

@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import enum
+import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from dialects import arith
 from ir.core import Value
 from ir.types import i64
 from pydsl.datatypes.enums import EnumType
-from pydsl.frontend import facts, lattice, models, registry
+from pydsl.frontend import facts, flow, lattice, models, registry
 from pydsl.frontend.context import call, constant, pure
+from pydsl.frontend.frames import innermost
 from pydsl.frontend.models import Extents, Flag, Model
-from pydsl.frontend.numbers import truth
+from pydsl.frontend.numbers import as_numpy_scalar, truth
+from pydsl.frontend.optionals import present
 from pydsl.frontend.outside import load_attribute
-from pydsl.frontend.raising import require
+from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import attribute, rule
-from pydsl.frontend.syntax import OPERATORS
+from pydsl.frontend.syntax import OPERATORS, WITHOUT_ASSIGNMENT
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import Conflict, Number, Single, class_of, is_number, type_of
-from pydsl.language.types import BOOL, Type
+from pydsl.frontend.values import Bound, Conflict, Number, Single, class_of, is_number, type_of
+from pydsl.language.types import BOOL, SCALARS, Type
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,46 +89,83 @@ def _is_numeric(cls: type) -> bool:
     return issubclass(cls, enum.Enum) and issubclass(cls, int | float)
 
 
-def _through_value(function: Any) -> Callable[..., Any]:
-    """An `IntEnum` takes part in arithmetic as its value."""
+def _number_of(value: Any) -> Any:
+    """The int or float that a member of a numeric enum is. Anything else, as it is."""
+    cls = class_of(value)
+    if not _is_numeric(cls):
+        return value
+    plain = int.__int__ if issubclass(cls, int) else float.__float__
+    if isinstance(value, EnumValue):
+        return lattice.pick([plain(each) for each in value.cls], facts.recast(value.value))  # type: ignore[arg-type]
+    return plain(value)
 
-    def unwrapped(*args: Any) -> Any:
-        if (
-            any(issubclass(class_of(arg), enum.Flag) for arg in args)
-            and function in _FLAG_OPERATORS
-        ):
-            return NotImplemented
-        values = [load_attribute(a, "value") if _is_numeric(class_of(a)) else a for a in args]
-        return call(function, *values)
 
-    return unwrapped
+def _is_numpy(value: Any) -> bool:
+    return issubclass(class_of(value), np.ndarray | np.generic)
+
+
+def _through_number(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """A member of a numeric enum takes part in arithmetic as its number.
+
+    Only Python's own numbers are weakly typed, so to NumPy it is an int64 or a float64.
+    """
+    classes = [class_of(arg) for arg in args]
+    is_ufunc = isinstance(function, np.ufunc)
+    is_float_first = _is_numeric(classes[0]) and issubclass(classes[0], float)
+    if is_float_first and classes[1:] == [np.float64] and not is_ufunc:
+        # float64 is a subclass of float, so the member's own method takes it for one.
+        return call(function, _number_of(args[0]), call(float, args[1]))
+    if is_ufunc or any(map(_is_numpy, args)):
+        strong = [as_numpy_scalar(_number_of(a)) if _is_numeric(class_of(a)) else a for a in args]
+        return call(function, *strong, **kwargs)
+    function = WITHOUT_ASSIGNMENT.get(function, function) if classes[0] is not list else function
+    if function in _FLAG_OPERATORS and any(issubclass(cls, enum.Flag) for cls in classes):
+        return NotImplemented
+    return call(function, *map(_number_of, args), **kwargs)
 
 
 _FLAG_OPERATORS = (operator.and_, operator.or_, operator.xor, operator.invert)
 _SKIPPED = (operator.is_, operator.is_not, operator.contains, operator.not_)
 for _function in (
     *(entry.function for entry in OPERATORS.values() if entry.function not in _SKIPPED),
-    *(operator.index, operator.truth, int, float, bool, abs),
+    *(function for function in registry.rules if isinstance(function, np.ufunc)),
+    *(operator.index, operator.truth, int, float, bool, abs, divmod),
+    *(cls for cls, type in SCALARS.items() if not type.python),
+    *WITHOUT_ASSIGNMENT,
 ):
     rule(_function, when=lambda *args: any(_is_numeric(class_of(a)) for a in args))(
-        _through_value(_function)
+        functools.partial(_through_number, _function)
     )
 
 
 @rule(enum.Enum)
 def member_with_value(cls: type[enum.Enum], value: Any) -> Any:
     """`cls(value)`."""
-    members = list(cls)
+    if class_of(value) is cls:
+        return value
     found: Any = False
     place: Any = 0
-    for position, member in enumerate(members):
+    for position, member in enumerate(cls):
         matches = truth(call(operator.eq, value, load_attribute(member, "value")))
         if matches is True and found is False:
             return member
         found = lattice.select(matches, True, found)
         place = lattice.select(matches, position, place)
-    require(truth(found), ValueError, f"{{}} is not a valid {cls.__qualname__}", value)
-    return EnumValue(place.value if isinstance(place, Number) else constant(place, i64), cls)
+    listed = EnumValue(place.value if isinstance(place, Number) else constant(place, i64), cls)
+    invalid = f"{{}} is not a valid {cls.__qualname__}"
+    hook = load_attribute(cls, "_missing_")
+    if isinstance(hook, Bound) and hook.function is vars(enum.Enum)["_missing_"].__func__:
+        require(truth(found), ValueError, invalid, value)
+        return listed
+
+    def missing() -> Any:
+        member = call(hook, value)
+        require(truth(call(operator.is_not, member, None)), ValueError, invalid, value)
+        if class_of(member := present(member)) is not cls:
+            fail(TypeError, f"error in {cls.__name__}._missing_: it returned no valid member")
+        return member
+
+    return flow.choose(innermost.get(), truth(found), lambda: listed, missing)
 
 
 def _construct(cls: type, *args: Any) -> Any:

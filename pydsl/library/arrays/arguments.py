@@ -14,7 +14,7 @@ from dialects.shaped.extents import MAX_EXTENT
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current
-from pydsl.frontend.numbers import DType, as_index, cast
+from pydsl.frontend.numbers import DType, as_index, as_numpy_scalar, cast
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import method, primitive
 from pydsl.frontend.values import (
@@ -175,14 +175,24 @@ def as_array(value: Any, dtype: DType | None = None) -> ArrayValue:
 
 def as_operand(value: Any) -> Any:
     """A number as it is, since Python's are weakly typed, and anything else as an array."""
+    if (number := plain_number(value)) is not value:
+        return as_numpy_scalar(number)
     return value if is_number(value) else as_array(value)
+
+
+def plain_number(value: Any) -> Any:
+    """The int or float that a member of a numeric enum is. Anything else, as it is."""
+    cls = class_of(value)
+    if is_number(value) or not issubclass(cls, int | float):
+        return value
+    return call(int if issubclass(cls, int) else float, value)
 
 
 def _leaves(value: Any, place: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Any]]:
     if isinstance(value, _NESTED):
         for index, item in enumerate(value):
             yield from _leaves(item, (*place, index))
-    elif is_number(value) or isinstance(value, ArrayValue):
+    elif is_number(value := plain_number(value)) or isinstance(value, ArrayValue):
         yield place, value
     else:
         raise CompileError(

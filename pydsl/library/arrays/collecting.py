@@ -17,7 +17,7 @@ from pydsl.frontend.numbers import DType
 from pydsl.frontend.registry import implements, primitive
 from pydsl.frontend.values import ArrayValue, Extent, Record, is_number
 from pydsl.library.arrays import extents, storage, windows
-from pydsl.library.arrays.arguments import RAGGED, as_array, dtype_of
+from pydsl.library.arrays.arguments import RAGGED, as_array, dtype_of, plain_number
 from pydsl.library.arrays.broadcasting import insist, require_equal
 from pydsl.library.arrays.control import State, loop_nest
 from pydsl.library.iteration import example_of, is_assigned
@@ -45,13 +45,13 @@ def collect(value: Any, dtype: DType | None) -> ArrayValue:
 
 
 def _item(items: Counted, position: Extent, dtype: DType | None) -> Any:
-    item = items.nth(facts.index_value(position))
+    item = plain_number(items.nth(facts.index_value(position)))
     return item if is_number(item) else collect(item, dtype)
 
 
 def _numbers(items: Counted, dtype: DType) -> ArrayValue:
     def step(indices: Sequence[Value], array: ArrayValue) -> State:
-        return [storage.store(array, indices, stored(items.nth(indices[0]), dtype))]
+        return [storage.store(array, indices, stored(_item(items, indices[0], dtype), dtype))]
 
     shape = [items.length()]
     return loop_nest(shape, [storage.allocate(shape, dtype)], step)[0]

@@ -15,7 +15,14 @@ from pydsl.frontend.registry import rule
 from pydsl.frontend.tensors import overwrite
 from pydsl.frontend.values import ArrayValue, class_of, is_number, scalar_type
 from pydsl.library.arrays import picking, storage, windows
-from pydsl.library.arrays.arguments import as_array, is_array, is_array_like, known, method_only
+from pydsl.library.arrays.arguments import (
+    as_array,
+    is_array,
+    is_array_like,
+    known,
+    method_only,
+    plain_number,
+)
 from pydsl.library.arrays.assignment import assign, require_cast, require_writable
 from pydsl.library.arrays.attributes import sole_element
 from pydsl.library.arrays.keys import Key, read_key
@@ -44,7 +51,7 @@ def _scalar_item(number: Any, subscript: Any) -> Any:
 def setitem(array: ArrayValue, subscript: Any, value: Any) -> ArrayValue | None:
     """For a tensor, returns the updated tensor."""
     require_writable(array)
-    key = read_key(array, subscript)
+    key, value = read_key(array, subscript), plain_number(value)
     if key.is_element:
         place = [span.offset for span in key.spans]
         if _is_unchecked(key) and _may_not_fit(value, array):
@@ -99,7 +106,7 @@ def contains(array: ArrayValue, item: Any) -> Any:
 @method_only("fill")
 def fill(array: ArrayValue, value: Any) -> None:
     require_writable(array)
-    overwrite(array, storage.fill(array, _element(value, array)))
+    overwrite(array, storage.fill(array, _element(plain_number(value), array)))
 
 
 @rule(np.copyto)
