@@ -48,13 +48,18 @@ class Slices:
         """A scalar access as one of the base, with its subscripts. Others stay as they are."""
         if access.buffer is None or not access.is_scalar:
             return access
-        base, ranges = self.of(access.buffer)
-        subscripts = [
-            r.start if r.axis is None else r.start + r.step * self._form(access.indices[r.axis])
+        subscripts = self.subscripts(access.buffer, access.indices)
+        return access._replace(buffer=self.of(access.buffer).base, subscripts=subscripts)
+
+    def subscripts(self, view: Value, indices: Sequence[Value]) -> list[Form] | None:
+        """Where an element of a view lies in the base, unless the view may be broadcast."""
+        ranges = self.of(view).ranges
+        if any(r.is_broadcast for r in ranges):
+            return None
+        return [
+            r.start if r.axis is None else r.start + r.step * self._form(indices[r.axis])
             for r in ranges
         ]
-        is_exact = not any(r.is_broadcast for r in ranges)
-        return access._replace(buffer=base, subscripts=subscripts if is_exact else None)
 
     @deep
     def of(self, view: Value) -> BaseSlice:
