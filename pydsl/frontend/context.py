@@ -30,6 +30,8 @@ class BuildContext:
         self.captures = captures
         self.on_tensors = on_tensors
         """Whether new arrays are tensors, as they are when an argument is one."""
+        self.inlines_calls = False
+        """Set for a draft that is built to see what the functions that it calls do."""
         self.caller: Caller
         self.global_array: Callable[[Any], Any]
         """Gives the function's hidden argument for an array from outside."""

@@ -23,6 +23,7 @@ from pydsl.frontend.binding import convert_arguments
 from pydsl.frontend.context import BuildContext, current, inside, location
 from pydsl.frontend.flow import Path, Types, name_value
 from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
+from pydsl.frontend.iterables import Generated
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import parameters, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
@@ -89,6 +90,9 @@ class Functions:
         """Call a user's function. With `options` it is a kernel, whose annotations take effect."""
         if options is not None:
             arguments = convert_arguments(function.outermost, arguments)
+        is_recursive = any(other.node is function.node for other in self.stack)
+        if current().inlines_calls and not is_recursive:
+            return self.inline(function, arguments)
         if function.outermost in registry.routines and not function.is_nested:
             if self.on_tensors:
                 raise CompileError(
@@ -98,7 +102,6 @@ class Functions:
             return self._outline(function, arguments, _TRUSTING, is_recursive=False)
         held = list(parts(tuple(arguments.values())))
         sees_cells = function.is_nested or any(isinstance(part, Closure) for part in held)
-        is_recursive = any(other.node is function.node for other in self.stack)
         is_helper = is_ours(function.outermost)
         has_own_options = options not in (None, current().options)
         needs_caller = sees_cells or scope_of(function.node).has_functions
@@ -119,7 +122,7 @@ class Functions:
         frame = Frame.start(function)
         with frame.entered():
             result = self._run(frame, arguments, location())
-            if not any(isinstance(part, Closure) for part in parts(result)):
+            if not any(isinstance(part, Closure | Generated) for part in parts(result)):
                 inherited = set(function.cells.values())
                 for cell in set(frame.cells.values()) - inherited:
                     frame.variables.pop(cell, None)
