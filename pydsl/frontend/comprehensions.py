@@ -3,22 +3,43 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import copy
 import dataclasses
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from ir.core import Value
+from ir.core import Block, Op, Value
 from pydsl.errors import CompileError
-from pydsl.frontend import flow, loops
+from pydsl.frontend import flow, held_items, loops
+from pydsl.frontend.context import current, inside, is_visible
 from pydsl.frontend.expressions import condition
 from pydsl.frontend.flow import Outcome
-from pydsl.frontend.frames import Frame
+from pydsl.frontend.frames import Cell, Frame, innermost
 from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, LazyList, iterate, unrolled
-from pydsl.frontend.scopes import stores
+from pydsl.frontend.scopes import stores, walrus_targets
+from pydsl.frontend.values import UNBOUND, ArrayValue, parts
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 _SHORT = 16
+
+
+class _Draft(NamedTuple):
+    """What compiling a comprehension aside has shown."""
+
+    changes_items: bool = False
+    """Whether computing an item may write to an array that an earlier one holds."""
+    assigns: bool = False
+    """Whether it assigns a variable, by `:=` or `nonlocal`."""
+    items: Sequence[Any] = ()
+
+
+def _is_in(part: Any, ops: set[Op]) -> bool:
+    if not isinstance(part, ArrayValue) or is_visible(part.value):
+        return True
+    owner = part.value.owner
+    return (owner if isinstance(owner, Op) else owner.parent_op) in ops
 
 
 class Generator(Generated):
@@ -27,6 +48,9 @@ class Generator(Generated):
     def __init__(self, frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> None:
         self.node = node
         self.first = iterate(evaluate(frame, node.generators[0].iter))
+        for name in walrus_targets(node) & frame.cells.keys():
+            # The consumer's loop carries only the cells that it finds.
+            frame.variables.setdefault(frame.cells[name], UNBOUND)
         targets = stores(*(clause.target for clause in node.generators))
         variables = {key: value for key, value in frame.variables.items() if key not in targets}
         self.frame = dataclasses.replace(
@@ -69,7 +93,68 @@ class Generator(Generated):
 
         return nest(self.frame, 0)
 
-    def listed(self) -> list[Any] | LazyList | Generator:
+    def _draft(self, is_thorough: bool, enters_rows: bool) -> _Draft:
+        """Compile the loops aside. A thorough draft inlines calls, and carries the cells."""
+        flat, frame, context = copy.copy(self), innermost.get(), current()
+        while enters_rows and isinstance(row := flat.node.elt, ast.ListComp):
+            flat.node = ast.GeneratorExp(row.elt, [*flat.node.generators, *row.generators])
+        targets = stores(*(clause.target for clause in flat.node.generators))
+        flat.frame = dataclasses.replace(self.frame, shadowed=self.frame.shadowed | targets)
+        cells = frame.shared()
+        own = dataclasses.replace(frame, variables=dict(frame.variables), guesses=None)
+        items: list[Any] = []
+        assigned: set[object] = set()
+
+        def body(item: Any) -> Outcome:
+            items.append(item)
+            assigned.update(c for c, value in cells.items() if own.variables[c] is not value)
+            return flow.fall_through(own)
+
+        carried = [c for c in cells if is_thorough and isinstance(c, Cell) and c.volatile]
+        inlined = context.inlines_calls
+        context.inlines_calls |= is_thorough
+        try:
+            with inside(Block()) as block, own.entered():
+                flat.run(own, loops.LoopSyntax(self, carried, False), body)
+        finally:
+            context.inlines_calls = inlined
+            frame.variables.update(cells)
+        # A loop whose types were guessed wrong has left items of the attempts before.
+        kept = {op for top in block for op in top.walk()}
+        items = [item for item in items if all(_is_in(part, kept) for part in parts(item))]
+        return _Draft(held_items.may_change(block, items), bool(assigned), items)
+
+    def _inspect(self) -> _Draft:
+        """An error in a draft is left for the real loop to report, if it has it too."""
+        draft = _Draft()
+        # A nested list may compile only unrolled, as it does when it is taken as one item.
+        for enters_rows in () if self.frame.is_ours else (True, False):
+            with contextlib.suppress(CompileError):
+                draft = self._draft(False, enters_rows)
+                if draft.changes_items or draft.assigns:
+                    draft = self._draft(True, enters_rows)._replace(assigns=draft.assigns)
+                break
+        return draft
+
+    def _completed(self, draft: _Draft) -> list[Any] | LazyList:
+        """All the items, computed before the consumer takes the first."""
+        is_flat = not isinstance(self.node.elt, ast.ListComp)
+        if is_flat and (views := held_items.as_views(self, draft.items)) is not None:
+            return views
+        try:
+            return list(self.unrolled())
+        except CompileError as error:
+            raise CompileError(
+                "computing an item of this list may change an array that an earlier item holds",
+                help="put a `.copy()` of the array in the list",
+            ) from error
+
+    def in_turn(self) -> list[Any] | LazyList | Generator:
+        """A list comprehension, for a consumer that takes every item in turn."""
+        draft = self._inspect()
+        return self._completed(draft) if draft.changes_items else self
+
+    def listed(self, is_row: bool = False) -> list[Any] | LazyList | Generator:
         """The items as a list or, if their number is a run-time value, as a lazy one."""
         first, (clause, *others) = self.first, self.node.generators
         if not isinstance(first, Counted) or first.mark is not None:
@@ -77,7 +162,11 @@ class Generator(Generated):
         length, element = first.length(), self.node.elt
         if isinstance(length, int) and length <= _SHORT:
             return list(self.unrolled())
-        if others or clause.ifs:
+        draft = _Draft() if is_row else self._inspect()
+        if draft.changes_items:
+            return self._completed(draft)
+        # The loop that fills an array from a lazy list carries no variables.
+        if others or clause.ifs or draft.assigns:
             self.cls = list
             return self
 
@@ -86,7 +175,7 @@ class Generator(Generated):
             if not isinstance(element, ast.ListComp):
                 return self._element(own)
             with own.entered():
-                row = Generator(own, element).listed()
+                row = Generator(own, element).listed(is_row=True)
                 return list(row.unrolled()) if isinstance(row, Generator) else row
 
         return LazyList(0, length, item)

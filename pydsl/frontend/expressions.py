@@ -71,8 +71,6 @@ def _name(frame: Frame, node: ast.Name) -> Any:
 
 @on(ast.NamedExpr)
 def _walrus(frame: Frame, node: ast.NamedExpr) -> Any:
-    if frame.shadowed:
-        raise CompileError("`:=` in a comprehension cannot be compiled", help="write a `for` loop")
     value = evaluate(frame, node.value)
     assign(frame, node.target, value)
     return value
@@ -199,7 +197,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     match node.args:
         case [ast.ListComp() as listed] if any(function is f for f in (sum, min, max)):
             # These take every item in turn, so the list need not exist.
-            arguments = [_as_generator(frame, listed)]
+            arguments = [_as_generator(frame, listed).in_turn()]
         case [ast.ListComp() as listed, *others] if function is np.array or function is np.asarray:
             arguments = [_as_generator(frame, listed).listed(), *_spread(frame, others)]
         case [ast.ListComp() as listed, *others] if any(function is f for f in _STACKING):

@@ -46,10 +46,11 @@ class Scope:
             inner for holder in own if isinstance(holder, _FUNCTIONS) for inner in ast.walk(holder)
         ]
         self.has_functions = bool(nested)
-        self.captured = self.locals & {n.id for n in nested if isinstance(n, ast.Name)}
-        """The variables that nested functions may use. They live as long as the call does."""
-        self.volatile = self.locals & _declared(nested, ast.Nonlocal)
-        """Those that nested functions may assign."""
+        leaked = walrus_targets(*(n for n in own if isinstance(n, ast.GeneratorExp | ast.ListComp)))
+        self.captured = self.locals & (leaked | {n.id for n in nested if isinstance(n, ast.Name)})
+        """The variables shared with nested scopes. They live as long as the call does."""
+        self.volatile = self.locals & (leaked | _declared(nested, ast.Nonlocal))
+        """Those that nested functions or comprehensions may assign."""
         self.yields = next((n for n in own if isinstance(n, ast.Yield | ast.YieldFrom)), None)
         self.live_after: dict[ast.stmt, Names] = {}
         self.live_at_head: dict[ast.stmt, Names] = {}
@@ -151,6 +152,11 @@ def reads(*nodes: ast.AST) -> Names:
 
 def stores(*nodes: ast.AST) -> Names:
     return _assigned([inner for node in nodes for inner in ast.walk(node)])
+
+
+def walrus_targets(*nodes: ast.AST) -> Names:
+    own = (inner for node in nodes for inner in _own_nodes(node))
+    return frozenset(inner.target.id for inner in own if isinstance(inner, ast.NamedExpr))
 
 
 def _overwritten(targets: Sequence[ast.expr]) -> Names:

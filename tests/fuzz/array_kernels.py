@@ -142,6 +142,17 @@ class ArrayWriter:
         self.arrays.append(name)
         return f"{name} = {text}"
 
+    def comprehension(self):
+        """A list whose items are views of an array that each of them changes."""
+        name = f"t{len(self.arrays)}"
+        target = self.array(lambda value: value.ndim < 3, depths=[0]) or "a"
+        item = f"np.add({target}, {target}, out={target})"
+        consumer = self.pick(["np.array", "np.stack", "sum"])
+        self.scope[name] = self.value(f"{consumer}([{target}] * 3)")
+        self.arrays.append(name)
+        self.is_cheap = False
+        return f"{name} = {consumer}([{item} for _ in range(abs(j) + 1)])"
+
     def rebinding(self):
         name = self.pick(self.arrays[4:] or self.arrays)
         old = self.scope[name]
@@ -175,6 +186,7 @@ class ArrayWriter:
 
     def program(self):
         kinds = [self.definition] * 3 + [self.assignment] * 3 + [self.compound]
+        kinds += [self.comprehension] * self.chance(0.25)
         with np.errstate(all="ignore"):
             lines = [self.pick(kinds)() for _ in range(self.pick([0, 0, 1, 1, 1, 1, 2, 3]))]
             results = [name for name in self.arrays[4:] if self.chance(0.3)]

@@ -7,6 +7,7 @@ import traceback
 import numpy as np
 import pytest
 
+import pydsl
 from pydsl.frontend import syntax, walking
 from support.python_oracle import load_module, refusal
 
@@ -58,7 +59,6 @@ REFUSED = {
     "y = [1]; y += [2]": "`+=`",
     "return [v for v in x]": "not known at compile time",
     "pairs = zip(x, x)": "would hold an iterator",
-    "return sum((y := v) for v in x)": "`:=` in a comprehension",
     "k = 1\n    for v in (k for _ in x): k += 1": "which its generator expression reads",
     "return (1, x)[len(x)]": "no common type",
     "return x if len(x) else 0": "either float64[:] or int",
@@ -122,3 +122,15 @@ def test_the_caret_counts_characters_and_not_bytes(tmp_path):
     module = load_module(tmp_path, "def f(größe):\n\treturn größe + {1}\n")
     lines = str(refusal(module.f, 1)).splitlines()
     assert lines[1].index("{1}") == lines[2].index("^^^")
+
+
+def test_a_map_of_a_file_is_an_array_but_its_subclass_is_refused(tmp_path):
+    class Saturating(np.memmap):
+        def __add__(self, other):
+            return np.minimum(np.asarray(self) + other, 1)
+
+    kernel = pydsl.compile(lambda a: a + 2)
+    mapped = np.memmap(tmp_path / "data", np.float64, "w+", shape=3)
+    assert kernel(mapped).tolist() == [2, 2, 2]
+    with pytest.raises(pydsl.CompileError, match="subclass of ndarray"):
+        kernel(mapped.view(Saturating))
