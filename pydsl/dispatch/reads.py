@@ -146,6 +146,8 @@ def imported(module: str, path: str) -> Any:
 def importable_name(value: Any) -> tuple[str, str] | None:
     if isinstance(value, types.ModuleType):
         name = (value.__name__, "")
+    elif datatype_of(cls := type(value)):
+        name = (cls.__module__, f"{cls.__qualname__}.{getattr(value, 'name', '?')}")
     else:
         module = getattr(value, "__module__", "numpy")
         name = (str(module), str(getattr(value, "__qualname__", getattr(value, "__name__", "?"))))
