@@ -15,6 +15,7 @@ from pydsl.dispatch.plans import PlanTable, dispatcher
 from pydsl.dispatch.reads import roots_of
 from pydsl.dispatch.vectorcall import Forwarder
 from pydsl.dispatch.versions import Request, Version
+from pydsl.dispatch.weak import is_alive, on_death, weak_instances, weakened
 from pydsl.errors import CompileError
 from pydsl.language.annotations import declared_types
 from pydsl.language.kernels import KernelBase
@@ -70,16 +71,20 @@ class Dispatcher(Forwarder, KernelBase):
     def _find(self, types: tuple[Type, ...]) -> tuple[Version, list[Any]]:
         """The version for these types and for the present globals, with what its reads find."""
         with compiling:
-            roots = roots_of(self._function, types)
+            roots, weak = roots_of(self._function, types), weakened(types)
             for version in self._versions:
-                if version.request.types == types and (values := version.current_values(roots)):
-                    self._versions.remove(version)
+                if version.request.weak_types == weak and (values := version.current_values(roots)):
                     break
             else:
                 request = Request(self._function, types, self._settings)
                 version, values = request.from_disk() or request.from_source()
-            self._versions = [version, *self._versions[: MAX_VERSIONS - 1]]
+                version.watchers = on_death(weak_instances(types), self._drop_dead_versions)
+            others = [other for other in self._versions if other is not version]
+            self._versions = [version, *others[: MAX_VERSIONS - 1]]
             return version, values
+
+    def _drop_dead_versions(self) -> None:
+        self._versions = [v for v in self._versions if is_alive(v.request.weak_types)]
 
     def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         """Serve a call that no plan fits, and leave a plan for the next one like it."""
@@ -90,5 +95,6 @@ class Dispatcher(Forwarder, KernelBase):
                 if self._plans is None:
                     self._plans = PlanTable(self._call_slowly)
                     self._forward_to_dispatcher(self._plans.function)
-                self._plans.add(bound.form(), version.plan(bound, values, guarded=True))
+                plan = version.plan(bound, values, guarded=True)
+                self._plans.add(bound.form(), plan, bound.borrowed())
             return dispatcher([version.plan(bound, values, guarded=False)])(*args, **kwargs)

@@ -50,6 +50,10 @@ def write_guards(plan: PlanWriter, values: Sequence[Any], reads: Sequence[Read])
             _guard_class_member(plan, holder, key)
         elif kind == "attribute" and type(holder) is types.ModuleType and key in vars(holder):
             plan.guard_item(vars(holder), key)
+        elif kind == "attribute" and _is_method_of_class(holder, key, found):
+            plan.guard_no_attribute(holder, key)
+            for name in (key, "__getattribute__"):
+                _guard_class_member(plan, type(holder), name)
         elif kind == "item" and type(holder) is dict:
             plan.guard_item(holder, key)
         elif not isinstance(holder, types.FunctionType) or key not in FUNCTION_MEMBERS:
@@ -64,6 +68,18 @@ def _is_fixed(holder: object, key: Any) -> bool:
     if isinstance(holder, KernelBase):
         return bool(key == "py_func")
     return isinstance(holder, _UNCHANGING)
+
+
+def _is_method_of_class(instance: object, name: str, found: object) -> bool:
+    """Whether the read only binds a function of the class, which a guard need not do again."""
+    cls = type(instance)
+    return (
+        isinstance(found, types.MethodType)
+        and read("member", cls, name) is found.__func__
+        and cls.__getattribute__ is object.__getattribute__
+        and hasattr(instance, "__dict__")
+        and name not in vars(instance)
+    )
 
 
 def _guard_class_member(plan: PlanWriter, cls: type, name: str) -> None:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydsl.dispatch import linker
+from pydsl.dispatch.weak import on_death
 from pydsl.errors import InternalError
 from pydsl.language import typeof
 from pydsl.language.types import ArrayType, Scalar, Type
@@ -34,13 +35,15 @@ MAX_PLANS = 64
 """A kernel keeps its newest plans only. Any other call takes the slow path again."""
 
 _METH_FASTCALL_WITH_KEYWORDS = 0x82
+_NO_CALL = sys.maxsize
+"""A number of positional arguments that no call has."""
 _PYTHON_KINDS = {"b": StepKind.BOOL, "i": StepKind.INT, "f": StepKind.FLOAT, "c": StepKind.COMPLEX}
 _STEP_FIELDS = tuple(PlanStep.__annotations__)[1:]
 _COMPARED_BY_VALUE = (int, str, MethodType)
 _DICTS_HAVE_VERSIONS = sys.version_info < (3, 14)
 
 Check = Callable[[Any], Any] | None
-Ready = tuple[int, object]
+Ready = tuple[int, list[object]]
 """A finished plan: its address, and all that must stay alive for it."""
 
 
@@ -66,7 +69,9 @@ def words_of(type: Type) -> int:
 class PlanWriter:
     """Collects steps. Arguments must come in the order of the entry function's parameters."""
 
-    def __init__(self) -> None:
+    def __init__(self, borrowed: Sequence[object] = ()) -> None:
+        """The plan holds no reference to the `borrowed` arguments, and must not outlive them."""
+        self._borrowed = set(map(id, borrowed))
         self._steps = array.array("q")
         self._kept: list[object] = [self._steps]
         self._words = 0
@@ -77,7 +82,8 @@ class PlanWriter:
         self._guarded: set[Hashable] = set()
 
     def _keep(self, thing: object) -> int:
-        self._kept.append(thing)
+        if id(thing) not in self._borrowed:
+            self._kept.append(thing)
         return id(thing)
 
     def _table(self, numbers: Sequence[int]) -> int:
@@ -110,7 +116,9 @@ class PlanWriter:
     def expect(self, value: object) -> None:
         """Expect this constant, or one that is interchangeable with it."""
         cls = type(value)
-        if cls in _COMPARED_BY_VALUE or isinstance(value, np.dtype | np.integer):
+        if isinstance(value, MethodType) and id(value.__self__) in self._borrowed:
+            self.expect(self.convert(value, operator.attrgetter("__func__", "__self__")))
+        elif cls in _COMPARED_BY_VALUE or isinstance(value, np.dtype | np.integer):
             self._step(StepKind.EQUAL, holder=self._keep(cls), subject=self._keep(value))
         elif isinstance(value, float | complex | np.inexact):
             # `==` confuses the two zeros, and never finds a NaN.
@@ -181,6 +189,17 @@ class PlanWriter:
             if found:
                 self._keep(getattr(holder, name))
             self._step(StepKind.MEMBER, key=address, subject=found)
+
+    def guard_no_attribute(self, instance: object, name: str) -> None:
+        """Expect an instance to keep its class, and still to have no such attribute of its own."""
+        # The dict may lead back to the instance, so it is not kept. It is searched only after
+        # the steps that find it still in place.
+        own = id(vars(instance))
+        if self._is_new("__dict__", id(instance)):
+            self._step(StepKind.GIVEN, subject=self._keep(instance))
+            self.convert(instance, operator.attrgetter("__dict__"))
+            self._step(StepKind.CONSTANT, subject=own)
+        self._step(StepKind.ITEM, holder=own, key=self._keep(name), count=-1)
 
     def guard_read(self, holder: object, read: Callable[[Any], object]) -> None:
         """Expect any other read to give what it gives now."""
@@ -277,6 +296,18 @@ def dispatcher(plans: list[Ready], miss: Callable[..., Any] = _declined) -> Call
     return function
 
 
+def _disable(address: int) -> None:
+    CallPlan(address).positional = _NO_CALL
+
+
+@functools.cache
+def _filler() -> Ready:
+    """A plan that fits no call."""
+    words = array.array("q", bytes(CallPlan.SIZE))
+    _disable(address := words.buffer_info()[0])
+    return address, [words]
+
+
 class PlanTable:
     """A kernel's plans, newest first. A new plan replaces one with the same key."""
 
@@ -285,9 +316,26 @@ class PlanTable:
         self._plans: list[Ready] = []
         self.function = dispatcher(self._plans, miss)
 
-    def add(self, key: Hashable, plan: Ready) -> None:
+    def add(self, key: Hashable, plan: Ready, borrowed: Sequence[object] = ()) -> None:
+        """The plan goes as soon as one of the arguments that it has `borrowed` dies."""
+        address, kept = plan
+        kept.append(on_death(borrowed, functools.partial(self._retire, address)))
         self._by_key.pop(key, None)
         self._by_key[key] = plan
         if len(self._by_key) > MAX_PLANS:
-            del self._by_key[next(iter(self._by_key))]
-        self._plans[:] = reversed(self._by_key.values())
+            self._by_key.pop(next(iter(self._by_key.copy())), None)
+        self._publish()
+
+    def _retire(self, address: int) -> None:
+        # An `add` that this interrupts may publish the plan again, so removing it is not enough.
+        _disable(address)
+        for key, plan in self._by_key.copy().items():
+            if plan[0] == address:
+                self._by_key.pop(key, None)
+        self._publish()
+
+    def _publish(self) -> None:
+        """The list never shrinks, since a call that is going through it has read its length."""
+        plans = [*reversed(self._by_key.copy().values())]
+        plans += [_filler() for _ in range(len(self._plans) - len(plans))]
+        self._plans[: len(plans)] = plans

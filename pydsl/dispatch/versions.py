@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from pydsl.backend.engine import Loaded
@@ -15,6 +15,7 @@ from pydsl.dispatch.guards import write_guards
 from pydsl.dispatch.manifests import Manifest, decode, encode, make_manifest
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
 from pydsl.dispatch.reads import replay, roots_of
+from pydsl.dispatch.weak import restored, weak_instances, weakened
 from pydsl.language.options import Settings
 from pydsl.language.types import Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
@@ -39,7 +40,12 @@ class Version:
         self._lowered: dict[bool, Unit] = {}
         self._loaded: dict[bool, Loaded] = {}
         # The fingerprint knows some objects by their addresses, which must not be reused.
-        self._values = None if manifest.is_portable else values
+        # The version does not outlive a weak instance, so that one needs no such care.
+        weak = set(map(id, weak_instances(request.types)))
+        kept = [v for v in values if id(v.__self__ if type(v) is MethodType else v) not in weak]
+        self._values = None if manifest.is_portable else kept
+        self.watchers: object = None
+        """What tells the kernel that a weak instance has died."""
 
     def current_values(self, roots: Sequence[Any]) -> list[Any] | None:
         """What the reads find now, or None if the version is stale."""
@@ -76,7 +82,7 @@ class Version:
     def plan(self, bound: Binding, values: list[Any], guarded: bool) -> Ready:
         """How to serve calls like this one. Unless `guarded`, the plan never goes stale."""
         manifest = self.manifest
-        plan = PlanWriter()
+        plan = PlanWriter(bound.borrowed())
         for passed in bound.arguments:
             plan.argument(*passed)
         if guarded:
@@ -100,14 +106,21 @@ class Request:
 
     def __init__(self, function: FunctionType, types: tuple[Type, ...], settings: Settings) -> None:
         self.function = function
-        self.types = types
+        self.weak_types = weakened(types)
         self.settings = settings
-        self.roots = roots_of(function, types)
         digest, portable = fingerprint(self.roots)
         self.key: str | None = None
         """Where in the disk cache its versions are, if they may be there."""
         if portable and settings.cache and cache.is_enabled():
             self.key = cache.digest(digest, list(map(encode, types)), settings.key())
+
+    @property
+    def types(self) -> tuple[Type, ...]:
+        return restored(self.weak_types)
+
+    @property
+    def roots(self) -> list[Any]:
+        return roots_of(self.function, self.types)
 
     def translate(self) -> Compilation:
         from pydsl.driver import Compilation

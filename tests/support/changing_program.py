@@ -142,6 +142,7 @@ ATTRIBUTES = [
     (MODEL, "act", [negated]),
     (MODEL, "shift", [negated]),
     (MODEL, "bias", [5]),
+    (MODEL, "__dict__", [{"act": negated}]),
     (MODEL, "__class__", [OtherModel]),
     (Model, "act", [ninety]),
     (Base, "bias", [6, ABSENT]),
@@ -169,7 +170,7 @@ ITEMS = [
 
 def _set_attribute(holder, name, value):
     """Make the change, and give the value that undoes it."""
-    is_own = name in vars(holder) or name in ("__class__", "__defaults__")
+    is_own = name in vars(holder) or name in ("__class__", "__defaults__", "__dict__")
     old = getattr(holder, name) if is_own else ABSENT
     delattr(holder, name) if value is ABSENT else setattr(holder, name, value)
     return old
