@@ -26,6 +26,7 @@ from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import EntryPoint, Program, translate
 from pydsl.language.options import Options, Settings
 from pydsl.language.types import Type
+from pydsl.language.unions import UnionType
 from pydsl.passes.stages import Observer, Stage
 from pydsl.pipeline import Pipeline, tidy
 from pydsl.runtime.locking import compiling
@@ -94,14 +95,23 @@ def lower_routine(
 def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:
     """The module of several public functions, as `mlir()` shows it."""
     with compiling:
-        return tidy(translate([EntryPoint(*entry) for entry in entries]).module.clone)
+        return tidy(
+            translate([EntryPoint(*entry) for entry in entries], fixed_results=True).module.clone
+        )
 
 
 class Compilation:
     """Translates when it is made. Each use starts with a module of its own."""
 
-    def __init__(self, function: FunctionType, types: tuple[Type, ...], settings: Settings) -> None:
+    def __init__(
+        self,
+        function: FunctionType,
+        types: tuple[Type, ...],
+        settings: Settings,
+        fixed_results: bool = False,
+    ) -> None:
         self.function = function
+        self.fixed_results = fixed_results
         self.types = types
         self.settings = settings
         self.pipeline = Pipeline(
@@ -112,7 +122,9 @@ class Compilation:
 
     def _translate(self) -> Program:
         with compiling:
-            return translate([EntryPoint(self.function, self.types, self.settings.options)])
+            return translate(
+                [EntryPoint(self.function, self.types, self.settings.options)], self.fixed_results
+            )
 
     def written(self) -> list[bool]:
         """For each array among the arguments, whether it may be written."""
@@ -134,6 +146,10 @@ class Compilation:
         return module
 
     def tidied(self) -> Module:
+        if any(isinstance(part, UnionType) for part in self.program.result.walk()):
+            return Compilation(
+                self.function, self.types, self.settings, fixed_results=True
+            ).tidied()
         with self._compiling():
             return tidy(self.module)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
+from pydsl.language import unions  # noqa: F401 (`decode` finds types by name)
 from pydsl.language.types import DTYPES, SCALARS, Type
 
 if TYPE_CHECKING:

@@ -54,7 +54,9 @@ def compile_variants(
 
     def translate(accepts: int) -> Compilation:
         loosen = functools.partial(_loosened, accepts)
-        source = Compilation(function, tuple(type.map(loosen) for type in types), serial)
+        source = Compilation(
+            function, tuple(type.map(loosen) for type in types), serial, fixed_results=True
+        )
         source.pipeline = dataclasses.replace(source.pipeline, target=target)
         return source
 

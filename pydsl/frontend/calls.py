@@ -19,6 +19,7 @@ from pydsl.frontend.optionals import call_with_optionals
 from pydsl.frontend.outside import capture, lift, suggestion
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
+from pydsl.frontend.unions.calls import call_with_unions
 from pydsl.frontend.values import Bound, Record, Symbolic, describe
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import KernelBase
@@ -36,6 +37,8 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     rules = registry.lookup(callee)
     is_library = bool(rules) or (inspect.isbuiltin(callee) and callee in syntax.SPELLINGS)
     if is_library and (value := call_with_optionals(callee, args, kwargs)) is not NotImplemented:
+        return value
+    if is_library and (value := call_with_unions(callee, args, kwargs)) is not NotImplemented:
         return value
     if (value := call_special(callee, args)) is not NotImplemented:
         return value

@@ -62,7 +62,9 @@ def attempt(code: Code) -> Outcome:
 class Join:
     """The join of the paths that leave an op's regions: which results carry their variables."""
 
-    def __init__(self, sides: Sequence[Outcome], flags: dict[Hashable, bool | Value]) -> None:
+    def __init__(
+        self, frame: Frame, sides: Sequence[Outcome], flags: dict[Hashable, bool | Value]
+    ) -> None:
         """`flags` are those of paths that need no result to tell whether they were taken."""
         exits = dict.fromkeys(exit for side in sides for exit in side)
         self.flags = flags if len(exits) > 1 else dict.fromkeys(exits, True)
@@ -76,7 +78,8 @@ class Join:
                     self.kept[exit][key] = first
                 else:
                     types = [type_of(path.get(key, UNBOUND)) for path in paths]
-                    self.types[exit][key] = lattice.leaving(functools.reduce(lattice.join, types))
+                    type = lattice.settled(frame, functools.reduce(lattice.join, types))
+                    self.types[exit][key] = lattice.leaving(type)
 
     def send(self, side: Outcome) -> list[Value]:
         leaves = []
@@ -132,7 +135,7 @@ def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -
     for side, other, is_then in ((sides[0], sides[1], True), (sides[1], sides[0], False)):
         if len(side) == 1 and (exit := next(iter(side))) not in other:
             flags[exit] = condition if is_then else negate(condition)
-    join = Join(sides, flags)
+    join = Join(frame, sides, flags)
     for block, side in zip(blocks, sides, strict=True):
         with inside(block):
             types = [value.type for value in scf.Yield(join.send(side)).operands]

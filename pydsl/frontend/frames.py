@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from ir.location import Location
+from pydsl.frontend import registry
 from pydsl.frontend.context import location
 from pydsl.frontend.scopes import NOTHING, Names, Scope, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
@@ -73,6 +74,8 @@ class Frame:
 
     def __post_init__(self) -> None:
         self.is_ours = is_ours(self.function.outermost)
+        self.has_unions = not self.is_ours or self.function.outermost in registry.exact
+        """Whether numbers keep their classes where paths meet, or take their common type."""
 
     @staticmethod
     def start(function: Closure) -> Frame:

@@ -18,7 +18,7 @@ from ir import builder
 from ir.core import Block, Value
 from ir.location import Location
 from pydsl.errors import CompileError, short_path
-from pydsl.frontend import context, facts, lattice, limits, models, registry
+from pydsl.frontend import context, facts, lattice, limits, members, models, registry
 from pydsl.frontend.binding import convert_arguments
 from pydsl.frontend.context import BuildContext, current, inside, location
 from pydsl.frontend.flow import Path, Types, name_value
@@ -72,8 +72,9 @@ class Instance:
 class Functions:
     """All the functions of one module."""
 
-    def __init__(self, caller: Callable[..., Any], on_tensors: bool) -> None:
+    def __init__(self, caller: Callable[..., Any], on_tensors: bool, fixed_results: bool) -> None:
         self.caller = caller
+        self.fixed_results = fixed_results
         self.on_tensors = on_tensors
         self.captures = Captures()
         self.sources: dict[Definition, Source] = {}
@@ -166,6 +167,7 @@ class Functions:
         signature: Types = {}
         for key, value in values.items():
             type = type_of(value) if declared.get(key) is CONST else lattice.widen(type_of(value))
+            type = members.without_constants(type) if is_recursive else type
             signature[key] = lattice.map_extents(type, name)
         instance = self.declare(function, signature, options or current().options)
         result = self.compiled(instance, location()).result
@@ -263,7 +265,9 @@ class Functions:
                 func.Return([] if instance.result is None else models.undefined(instance.result))
                 return body
             _check_cells_unchanged(frame, cells)
-            func.Return(models.flatten(result, _widen_result(instance, result, extents)))
+            func.Return(
+                models.flatten(result, _widen_result(instance, result, extents, self.fixed_results))
+            )
         return body
 
     def _global_arrays(self, instance: Instance, body: Block) -> Callable[[Any], ArrayValue]:
@@ -304,7 +308,9 @@ def _new_name(extent: Extent, names: dict[str, Extent], may_be_one: bool = True)
     return name
 
 
-def _widen_result(instance: Instance, result: Any, extents: dict[str, Extent]) -> Type:
+def _widen_result(
+    instance: Instance, result: Any, extents: dict[str, Extent], is_fixed: bool
+) -> Type:
     def exported(extent: Extent) -> Any:
         if not isinstance(extent, Value):
             return extent
@@ -328,6 +334,11 @@ def _widen_result(instance: Instance, result: Any, extents: dict[str, Extent]) -
     if isinstance(type, Conflict):
         first, second = lattice.spell(type.first), lattice.spell(type.second)
         raise CompileError(f"`{name}` returns both {first} and {second}", location())
+    if instance.is_entry and is_fixed:
+        type = members.collapsed(type)
+    elif instance.is_entry and not instance.was_assumed:
+        # Only Python sees this result, and it may get the common type if that loses nothing.
+        type = members.collapsed_if_lossless(type)
     if instance.is_entry and _may_lack_an_object(type):
         raise CompileError(
             f"`{name}` returns {lattice.spell(type)}",

@@ -12,8 +12,10 @@ from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import is_visible, pure
+from pydsl.frontend.frames import Frame, innermost
+from pydsl.frontend.members import collapsed, members_of, run_time, unite
 from pydsl.frontend.models import flatten, leaf_types, unflatten
-from pydsl.frontend.numbers import negate, promote
+from pydsl.frontend.numbers import negate
 from pydsl.frontend.values import (
     UNBOUND,
     Conflict,
@@ -21,18 +23,16 @@ from pydsl.frontend.values import (
     Symbolic,
     describe,
     is_known,
+    is_number,
     parts,
-    scalar_type,
     type_of,
 )
 from pydsl.language.types import (
     ANY,
-    INT,
     ArrayType,
     Constant,
     Lattice,
     OptionalType,
-    Scalar,
     Type,
     datatype_of,
 )
@@ -66,8 +66,7 @@ def _run_time_type(given: Type) -> Type:
     value = given.value
     if datatype := datatype_of(type(value)):
         return datatype.of(value)
-    scalar = scalar_type(value)
-    return Scalar(INT.dtype, True, (value, value)) if scalar == INT else scalar or given
+    return run_time(given) if is_number(value) else given
 
 
 def forget(extent: Any) -> Any:
@@ -105,6 +104,8 @@ def join(first: Type, second: Type) -> Type:
         return first
     if inner := _join_present((first, second), MaybeType, UNBOUND):
         return inner if isinstance(inner, Conflict) else MaybeType(inner)
+    if (these := members_of(first)) and (those := members_of(second)):
+        return unite((*these, *those)) or Conflict(first, second)
     a, b = _run_time_type(first), _run_time_type(second)
     if inner := _join_present((a, b), OptionalType, None):
         inner = widen(inner)
@@ -133,14 +134,19 @@ def _join_extents(a: Any, b: Any) -> Any:
     return forget(a) or forget(b)
 
 
-_LATTICE = Lattice(_join_items, _join_extents, promote)
+_LATTICE = Lattice(_join_items, _join_extents)
+
+
+def settled(frame: Frame, type: Type) -> Type:
+    """The type that a join has in this frame."""
+    return type if frame.has_unions else collapsed(type)
 
 
 def select(condition: bool | Value, chosen: Any, otherwise: Any) -> Any:
     """One of two values that are both computed already, in their joined type."""
     if isinstance(condition, bool):
         return chosen if condition else otherwise
-    type = join(type_of(chosen), type_of(otherwise))
+    type = settled(innermost.get(), join(type_of(chosen), type_of(otherwise)))
     if isinstance(type, Conflict):
         raise CompileError(
             f"this is either {spell(type.first)} or {spell(type.second)}",

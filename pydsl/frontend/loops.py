@@ -20,13 +20,16 @@ from ir.types import i64, index
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, flow, lattice, models, tensors
 from pydsl.frontend.context import constant, inside, pure
+from pydsl.frontend.facts import Bounded
 from pydsl.frontend.flow import NEXT, Code, Outcome, Path, Types
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, iterate
 from pydsl.frontend.lattice import SAME
+from pydsl.frontend.members import collapsed, unite
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.values import UNBOUND, Conflict, Number, type_of
-from pydsl.language.types import ANY, BOOL, INT
+from pydsl.language.types import ANY, BOOL, INT, Type
+from pydsl.language.unions import UnionType
 
 Body = Callable[[Any], Outcome]
 # Each pass widens some type, and a chain of variables that feed one another takes one for each.
@@ -119,12 +122,14 @@ def _fixpoint(frame: Frame, build: Code) -> Outcome:
 class _Carried:
     """The variables that one loop carries, at their guessed types."""
 
-    def __init__(self, frame: Frame, loop: LoopSyntax) -> None:
+    def __init__(self, frame: Frame, loop: LoopSyntax, is_marked: bool = False) -> None:
         assert frame.guesses is not None
         self.frame = frame
         self.entry = frame.variables
         self.guess = frame.guesses.setdefault((loop.site, frame.unrolled), {})
         self.keys = loop.carried
+        # A tag would be no reduction, and so would make a `prange` run in order.
+        self.has_unions = frame.has_unions and not is_marked
         self.types = self._guessed()
         self.is_right = True
         self.initial = Path(self.entry).flatten(self.types)
@@ -132,11 +137,14 @@ class _Carried:
     def _guessed(self) -> Types:
         types = {}
         for key in self.keys:
-            type = lattice.widen(type_of(self.entry.get(key, UNBOUND)))
+            type = type_of(self.entry.get(key, UNBOUND))
             if key in self.guess:
                 type = lattice.join(self.guess[key], type)
-            types[key] = lattice.map_extents(type, lambda e: ANY if e is SAME else e)
+            types[key] = lattice.map_extents(self._widen(type), lambda e: ANY if e is SAME else e)
         return types
+
+    def _widen(self, type: Type) -> Type:
+        return lattice.widen(type if self.has_unions else collapsed(type))
 
     def enter(self, leaves: Sequence[Value]) -> None:
         self.frame.variables = self.entry | flow.rebuild(self.types, iter(leaves))
@@ -147,16 +155,34 @@ class _Carried:
             return models.undefined(*self.types.values())
         for key, type in self.types.items():
             found = type_of(path.variables.get(key, UNBOUND))
-            wider = lattice.widen(lattice.join(type, found))
+            wider = self._widen(lattice.join(type, found))
             if wider != type:
                 if isinstance(wider, Conflict) and wider is not found:
                     wider = dataclasses.replace(wider, in_loop=True)
+                if isinstance(wider, UnionType) and key not in self.guess:
+                    # The first guess may have been a whole class where one constant will do.
+                    others = [member for member in wider.members if member != type]
+                    wider = others[0] if len(others) == 1 else unite(others) or wider
                 # The next attempt will have other values for the extents.
                 self.guess[key] = lattice.map_extents(
                     wider, lambda e: SAME if isinstance(e, Value) else e
                 )
                 self.is_right, self.frame.guessed_wrong = False, True
         return path.flatten(self.types) if self.is_right else models.undefined(*self.types.values())
+
+    def leave(self, op: scf.For, yielded: Sequence[Value]) -> None:
+        """Go on after the loop. A tag that every pass sets alike only says whether any has run."""
+        results: list[Value] = list(op.results)
+        position = 0
+        for type in self.types.values():
+            count = len(type.leaves())
+            for at in range(position + 1, position + count) if isinstance(type, UnionType) else ():
+                if (known := arith.constant_value(yielded[at])) is not None:
+                    has_run = (Bounded(op.operands[0]) < op.operands[1]).value
+                    last = constant(known, yielded[at].type)
+                    results[at] = pure(arith.Select(has_run, last, self.initial[at]))
+            position += count
+        self.enter(results)
 
     def corrected(self, outcome: Outcome) -> Outcome:
         """After a wrong guess the IR is discarded, but what follows should see the better types."""
@@ -171,7 +197,7 @@ class _Carried:
 
 
 def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outcome:
-    carried = _Carried(frame, loop)
+    carried = _Carried(frame, loop, items.mark is not None)
     block = Block([index, *(value.type for value in carried.initial)])
     counter = block.arguments[0]
     counter.name = loop.name
@@ -180,13 +206,13 @@ def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outc
     with inside(block):
         carried.enter(block.arguments[1:])
         outcome = flow.attempt(lambda: body(items.item(counter)))
-        scf.Yield(carried.repeat(outcome.get(NEXT)))
+        yielded = scf.Yield(carried.repeat(outcome.get(NEXT))).operands
     start, stop, step = map(facts.index_value, (items.start, items.stop, 1))
     op = scf.For(start, stop, step, carried.initial, body=Region([block]))
     if items.mark is not None:
         op.set_attribute(items.mark, UNIT)
     tensors.mark_same_shapes(op, carried.types.values())
-    carried.enter(op.results)
+    carried.leave(op, yielded)
     return carried.corrected(flow.fall_through(frame))
 
 
@@ -199,7 +225,7 @@ def _repeated(frame: Frame, loop: LoopSyntax, step: Code) -> Outcome:
         outcome = flow.attempt(step)
         again = outcome.pop(NEXT, None)
         leaves = carried.repeat(again)
-    join = flow.Join([outcome], {})
+    join = flow.Join(frame, [outcome], {})
     with inside(before):
         passed = [*leaves, *join.send(outcome)]
         scf.Condition(models.as_flag(again is not None and again.taken), passed)

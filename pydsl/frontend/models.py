@@ -29,6 +29,7 @@ from pydsl.frontend.values import (
     Opaque,
     OrNone,
     Record,
+    UnionValue,
     items_in,
 )
 from pydsl.language.types import (
@@ -61,6 +62,10 @@ class Model:
 
     def unflatten(self, type: Any, leaves: Iterator[Value], named: Extents) -> Any:
         return type.value if isinstance(type, Constant) else type
+
+    def as_scalar(self, value: Any, type: Scalar, when: Flag) -> Value:
+        """A number that is more than a `Scalar`, converted to one."""
+        raise NotImplementedError
 
 
 def _model(of: Type) -> Model:
@@ -98,6 +103,8 @@ def as_flag(condition: Flag) -> Value:
 
 class ScalarModel(Model, of=Scalar):
     def flatten(self, value: Any, type: Scalar, when: Flag) -> list[Value]:
+        if isinstance(value, UnionValue):
+            return [_model(value.union).as_scalar(value, type, when)]
         may_not_fit = isinstance(value, Number) and value.type == INT and type.dtype != INT.dtype
         if may_not_fit and isinstance(when, Value):
             value = Number(pure(arith.Select(when, value.value, constant(0, mlir.i64))), INT)

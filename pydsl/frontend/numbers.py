@@ -20,7 +20,7 @@ from pydsl.frontend.context import call, constant, pure
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.values import Extent, Number, scalar_type
+from pydsl.frontend.values import Extent, Number, UnionValue, scalar_type
 from pydsl.language.types import BOOL, COMPLEX, FLOAT, INT, Scalar
 
 DType = np.dtype[Any]
@@ -40,7 +40,6 @@ def _promote(types: frozenset[Scalar]) -> Scalar:
     return Scalar(np.result_type(*(type.cls() if type.python else type.dtype for type in types)))
 
 
-@functools.cache
 @functools.cache
 def limits(dtype: DType) -> Interval:
     """The values of an integer or boolean type."""
@@ -163,7 +162,8 @@ def nonzero(value: Value, dtype: DType) -> Value:
 
 def truth(value: Any) -> bool | Value:
     """`bool(value)`, as an i1 unless it is known at compile time."""
-    if isinstance(value, Number):
+    is_rounded = isinstance(value, UnionValue) and not value.union.is_lossless
+    if isinstance(value, Number) and not is_rounded:
         condition = nonzero(value.value, value.type.dtype)
     else:
         answer = value if isinstance(value, bool) else call(operator.truth, value)

@@ -25,6 +25,7 @@ class Rule(NamedTuple):
 rules: dict[Any, list[Rule]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
+exact: set[Any] = set()
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 constructors: dict[type, Callable[..., Any]] = {}
 """The rule for calling any subclass of a class. It is given the subclass first."""
@@ -69,6 +70,15 @@ def routine(function: F) -> F:
     and not negative.
     """
     routines.add(function)
+    return function
+
+
+def keeps_classes(function: F) -> F:
+    """Join this function's numbers into unions, as a user's are. It stands for Python's own code.
+
+    The rest of the library computes in the dtypes that NumPy would, so it takes the common type.
+    """
+    exact.add(function)
     return function
 
 

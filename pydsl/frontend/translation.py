@@ -56,19 +56,22 @@ class Program(NamedTuple):
     """Of the user's functions that were read, starting with the entry function."""
 
 
-def translate(entries: Sequence[EntryPoint]) -> Program:
-    """Compile functions into one module. The rest of the program describes the first."""
+def translate(entries: Sequence[EntryPoint], fixed_results: bool = False) -> Program:
+    """Compile functions into one module. The rest of the program describes the first.
+
+    With `fixed_results` no entry returns a union, which only Python could take.
+    """
     try:
-        return contextvars.Context().run(_translate, entries)
+        return contextvars.Context().run(_translate, entries, fixed_results)
     except TooDeepError as error:
         place = definition_of(entries[0].function)
         raise CompileError(str(error), place, help="split the function") from None
 
 
-def _translate(entries: Sequence[EntryPoint]) -> Program:
+def _translate(entries: Sequence[EntryPoint], fixed_results: bool) -> Program:
     given = [leaf for entry in entries for type in entry.types for leaf in type.leaves()]
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
-    functions = Functions(compile_call, on_tensors)
+    functions = Functions(compile_call, on_tensors, fixed_results)
     functions.captures.index(entries[0].function)
     context.active.set(context.BuildContext(entries[0].options, functions.captures, on_tensors))
     created: list[Op] = []

@@ -26,6 +26,7 @@ from pydsl.language.types import (
     Scalar,
     Type,
 )
+from pydsl.language.unions import UnionType
 
 T = TypeVar("T")
 Extent = int | Value
@@ -90,6 +91,21 @@ class Number(Single):
 
     def static_type(self) -> Type:
         return self.type
+
+
+@_value_class
+class UnionValue(Number):
+    """A number of one of several classes. As a `Number`, it is converted to the union's carrier."""
+
+    union: UnionType
+    tag: Value
+    payloads: list[Value]
+
+    def static_type(self) -> Type:
+        return self.union
+
+    def held(self) -> tuple[Any, ...]:
+        return self.value, self.tag, *self.payloads
 
 
 @_value_class

@@ -14,6 +14,7 @@ from pydsl.frontend.context import current, location
 from pydsl.frontend.flow import RESULT, name_value
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import OneShot
+from pydsl.frontend.members import members_of
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.text import Text
 from pydsl.frontend.values import (
@@ -28,7 +29,7 @@ from pydsl.frontend.values import (
     parts,
     type_of,
 )
-from pydsl.language.types import ArrayType, Constant, Scalar, Type
+from pydsl.language.types import ArrayType, Constant, Type
 
 
 def load(frame: Frame, name: str) -> Any:
@@ -113,7 +114,7 @@ def _kinds_differ(first: Type, second: Type) -> bool:
 def _in_words(type: Type) -> str:
     if isinstance(type, ArrayType):
         return "an array"
-    return "a scalar" if isinstance(lattice.widen(type), Scalar) else lattice.spell(type)
+    return "a scalar" if members_of(type) else lattice.spell(type)
 
 
 def _origin(frame: Frame, key: Hashable, type: Type) -> Location | None:

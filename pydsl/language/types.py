@@ -44,7 +44,6 @@ class Lattice(NamedTuple):
 
     join: Callable[[Type, Type], Type | None]
     join_extents: Callable[[Any, Any], Any]
-    promote: Callable[[Scalar, Scalar], Scalar]
 
 
 class Marshaller(Protocol):
@@ -166,19 +165,6 @@ class Scalar(Type):
     def leaves(self) -> list[Scalar | ArrayType]:
         return [self]
 
-    def join(self, other: Self, lattice: Lattice) -> Type | None:
-        joined = lattice.promote(self, other)
-        literals = [*(self.literals or ()), *(other.literals or ())]
-        if not literals or joined.kind not in "iu":
-            return joined
-        if joined.python:
-            return Scalar(joined.dtype, True, (min(literals), max(literals)))
-        needed = [*literals, np.iinfo(joined.dtype).min, np.iinfo(joined.dtype).max]
-        for dtype in _INTEGERS:
-            if np.iinfo(dtype).min <= min(needed) and max(needed) <= np.iinfo(dtype).max:
-                return Scalar(dtype)
-        return None
-
     def unbox(self, plan: Marshaller, value: Any) -> None:
         if type(value) is not self.cls:
             plan.convert(value, self.cls)
@@ -188,7 +174,6 @@ class Scalar(Type):
         plan.make_scalar(self)
 
 
-_INTEGERS = [np.dtype(f"{kind}{size}") for size in (1, 2, 4, 8) for kind in "ui"]
 _PYTHON_CLASSES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex}
 BOOL, INT, FLOAT, COMPLEX = (Scalar(np.dtype(cls), True) for cls in _PYTHON_CLASSES.values())
 

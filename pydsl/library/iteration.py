@@ -31,7 +31,7 @@ from pydsl.frontend.iterables import (
 from pydsl.frontend.lattice import pick
 from pydsl.frontend.numbers import as_bool, as_index, truth
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.registry import foldable, implements, primitive, rule
+from pydsl.frontend.registry import foldable, implements, keeps_classes, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_number, scalar_type
 from pydsl.language.ranges import affine_range, prange, static_range
@@ -297,6 +297,7 @@ _NO_DEFAULT = object()
 
 
 @implements(next, when=lambda iterator, *_: isinstance(iterator, OneShot))
+@keeps_classes
 def _next(iterator: Any, default: Any = _NO_DEFAULT, /) -> Any:
     for item in iterator:
         return item
@@ -306,6 +307,7 @@ def _next(iterator: Any, default: Any = _NO_DEFAULT, /) -> Any:
 
 
 @implements(functools.reduce)
+@keeps_classes
 def _reduce(function: Any, iterable: Any, initial: Any = _NO_DEFAULT, /) -> Any:
     if initial is not _NO_DEFAULT:
         result = initial
@@ -317,6 +319,7 @@ def _reduce(function: Any, iterable: Any, initial: Any = _NO_DEFAULT, /) -> Any:
 
 
 @implements(sum)
+@keeps_classes
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
     """A sum of arrays has its own accumulator, since its type is not the start's."""
     for item in iterable:
@@ -349,6 +352,7 @@ def _all(iterable: Any, /) -> bool:
     return True
 
 
+@keeps_classes
 def _best(iterable: Any, is_better: Any, key: Any, default: Any, name: str) -> Any:
     is_empty = True
     for item in iterable:

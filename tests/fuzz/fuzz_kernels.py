@@ -29,7 +29,7 @@ WRITERS = [ArrayWriter, ScalarWriter, ScalarWriter]
 def generate(seed, upstream_every=0):
     program = WRITERS[seed % len(WRITERS)](random.Random(seed)).program()
     is_sampled = bool(upstream_every) and seed % upstream_every == 0
-    return dataclasses.replace(program, upstream=is_sampled)
+    return dataclasses.replace(program, upstream=is_sampled and not program.has_unions)
 
 
 def parse_options(arguments):

@@ -33,7 +33,12 @@ class Failure(NamedTuple):
 
 def _comparison(program):
     any_zero_sign = bool(OPEN_ZERO_SIGNS.search(program.source))
-    return Comparison(any_zero_sign=any_zero_sign, any_nan_part=True, any_error_subclass=True)
+    return Comparison(
+        any_zero_sign=any_zero_sign,
+        any_nan_part=True,
+        any_error_subclass=True,
+        any_exact_type=program.has_unions,
+    )
 
 
 def _expectations(program):

@@ -1,7 +1,7 @@
 """Writes kernels of scalar control flow and loops over arrays.
 
-A variable keeps one type, which its first letter gives, so no join changes a value's type:
-`x` is an int, `f` a float, and `e` an element of the arrays `a`, `b` and `g`.
+A variable's first letter gives its type: `x` is an int, `f` a float, and `e` an element of the
+arrays `a`, `b` and `g`. A `u` is any of them, or a constant, according to the path taken.
 """
 
 from program import Program, block
@@ -10,13 +10,14 @@ DTYPES = ["int64"] * 3 + ["float64"] * 3 + ["float32", "int32", "int8", "uint8",
 DEPTH = 3
 COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]
 EXTREMES = [2**63 - 1, -(2**63), 2**62, 2**31, -(2**32), 2**63 - 4, 3037000500]
+MIXED_CONSTANTS = ["0", "0", "1", "100", "300", "0.0", "0.1", "math.inf", "True"]
 
 
 class ScalarWriter:
     def __init__(self, random):
         self.random, self.pick = random, random.choice
         self.dtype = self.pick(DTYPES)
-        self.readable = {"x": ["n", "m", "x0"], "f": ["f0"], "e": []}
+        self.readable = {"x": ["n", "m", "x0"], "f": ["f0"], "e": [], "u": []}
         self.small = ["n", "m"]
         """Ints that are safe as the bounds of a loop."""
         self.counters = []
@@ -26,6 +27,10 @@ class ScalarWriter:
         self.loops = 0
         self.helpers = []
         self.result = self.pick(["x", "x", "e", "xe", "xf", "ef"])
+        self.has_unions = self.chance(0.4)
+        self.asks_class = self.has_unions and self.chance(0.4)
+        if self.has_unions:
+            self.result = self.pick(["u", "u", "ux", "uf", "uu"])
         self.is_in_closure = False
         self.budget = self.pick([2, 2, 3, 3, 3, 4, 5, 9])
         """How many more statements to write. Most programs are small, so that many can be run."""
@@ -42,10 +47,10 @@ class ScalarWriter:
 
     def hole(self, name, depth):
         match name:
-            case "x" | "f" | "e":
+            case "x" | "f" | "e" | "u":
                 return self.expression(name, depth)
             case "any":
-                return self.expression(self.pick("xxfe"), depth)
+                return self.expression(self.pick("xxfe" + "uuu" * self.may_mix()), depth)
             case "test":
                 return self.test(depth)
             case "cmp":
@@ -57,6 +62,9 @@ class ScalarWriter:
             case "row":
                 return self.pick(self.rows)
         return getattr(self, name)()
+
+    def may_mix(self):
+        return self.has_unions and not self.is_in_closure
 
     def bound(self):
         name = self.pick([*self.small, *self.counters, "len(a)", "len(a)", "len(b)"])
@@ -93,6 +101,9 @@ class ScalarWriter:
         if kind == "x":
             forms = [*same, *whole, "int({any})", "int({test})", "(_ >> _)", "divmod(_, _)[1]"]
             forms += ["sum(q * {index} for q in range({bound}) if q != m)"]
+        elif kind == "u":
+            forms = [*same, *same[7:13] * 2, "(_ and _)", "(_ / _)", "(_ ** 2)", "(_ {cmp} _)"]
+            forms += ["(_ & _)", "np.abs(_)", "np.maximum(_, _)", "round(_)", "max((_, _, _))"]
         elif kind == "f":
             forms = [*same, "(_ / _)", "({x} / {x})", "(_ * {x})", "float({any})", "math.sqrt(_)"]
         elif self.dtype.startswith("float"):
@@ -103,6 +114,9 @@ class ScalarWriter:
 
     def leaf(self, kind):
         names = self.readable[kind] + self.counters * 2 * (kind == "x")
+        if kind == "u":
+            others = [self.leaf(self.pick("xfeee")), self.pick(MIXED_CONSTANTS)]
+            return self.pick(names if names and self.chance(0.5) else others)
         if kind == "e":
             return self.pick(names) if names and self.chance(0.4) else self.element()
         if self.chance(0.75):
@@ -136,6 +150,7 @@ class ScalarWriter:
     def store(self):
         forms = ["{element} = {e}"] * 3 + ["{element} += {e}", "{element} *= {k}"]
         forms.append("{element} += {k}\n{element} -= {e}")
+        forms += ["{element} = min(abs({u}), 100)"] * 2 * self.may_mix()
         return self.form([*forms, "{element}, {element} = {element}, {e}"], self.some(0, 2))
 
     def span(self):
@@ -167,7 +182,12 @@ class ScalarWriter:
         )
 
     def returning(self):
-        return "return " + ", ".join(self.expression(kind, 1) for kind in self.result)
+        return self.return_of([self.expression(kind, 1) for kind in self.result])
+
+    def return_of(self, values):
+        """A returned number need not keep its class, so some programs ask for that themselves."""
+        classes = ["int", "float", "np.generic"] * self.asks_class
+        return "return " + ", ".join([*values, *(f"isinstance(u0, {cls})" for cls in classes)])
 
     def jump(self):
         jumps = ["break", "continue"] * 3 * bool(self.loops)
@@ -269,6 +289,9 @@ class ScalarWriter:
         lines = [self.helper()] if self.chance(0.1) else []
         if "e" in self.result:
             lines.append(f"{self.target('e')} = np.{self.dtype}(1)")
+        if self.has_unions:
+            self.readable["u"].append("u0")
+            lines.append(f"u0 = {self.pick([*MIXED_CONSTANTS, 'x0', 'f0'])}")
         if self.chance(0.05):
             self.budget -= 2
             lines.append(self.parallel_loop())
@@ -278,8 +301,8 @@ class ScalarWriter:
         if self.helpers:
             lines.append(self.form(["x0 += " + self.pick(self.helpers)], 0))
         kept = [self.pick(self.readable[kind][2 * (kind == "x") :]) for kind in self.result]
-        source = block("def kernel(a, b, g, n, m, x0, f0)", [*lines, f"return {', '.join(kept)}"])
-        return Program(source, tuple(self.calls()))
+        source = block("def kernel(a, b, g, n, m, x0, f0)", [*lines, self.return_of(kept)])
+        return Program(source, tuple(self.calls()), has_unions=self.has_unions)
 
 
 class _Holes:

@@ -4,6 +4,7 @@ By default two values must have the same type, dtype, shape and elements. `0.0` 
 a NaN equals only a NaN, in each part of a complex number. A `Comparison` states what may differ.
 """
 
+import contextlib
 import dataclasses
 import warnings
 from collections.abc import Callable
@@ -50,6 +51,8 @@ class Comparison:
     """A complex number with a NaN in it equals any other."""
     any_scalar_class: bool = False
     """A Python number may stand for the NumPy scalar of its dtype, and the other way round."""
+    any_exact_type: bool = False
+    """A number may have any type that holds the expected value exactly."""
     any_error_subclass: bool = False
     """An exception may be of any subclass of the expected one's nearest public class."""
     any_views: bool = False
@@ -77,6 +80,8 @@ class Comparison:
 
     def differences(self, got, want, what="the value"):
         """Sentences on how two values differ. Of exceptions, only the class counts."""
+        if self.any_exact_type and isinstance(got, _NUMBERS) and isinstance(want, _NUMBERS):
+            want = _as_class_of(got, want)
         if not self._is_same_kind(got, want):
             yield f"{what} is {_describe(got)}, not {_describe(want)}"
         elif (items := _items(want)) is not None:
@@ -140,6 +145,16 @@ def magnitudes(array):
 
 def largest(array):
     return float(magnitudes(array).max(initial=0))
+
+
+def _as_class_of(other, number):
+    """The number in the class of the other, if that keeps its value."""
+    with contextlib.suppress(OverflowError, ValueError, TypeError), np.errstate(all="ignore"):
+        converted = type(other)(number)
+        new, old = np.asarray(converted).item(), np.asarray(number).item()
+        if new == old or (new != new and old != old):
+            return converted
+    return number
 
 
 def _widened(array):

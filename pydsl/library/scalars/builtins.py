@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import operator
 from typing import Any
@@ -9,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from dialects import math as math_
-from pydsl.frontend import lattice
+from pydsl.frontend import lattice, values
 from pydsl.frontend.context import call
-from pydsl.frontend.numbers import limits, truth
+from pydsl.frontend.numbers import limits, materialize, truth
 from pydsl.frontend.registry import foldable, rule
-from pydsl.frontend.values import Number, is_number
+from pydsl.frontend.values import Number, UnionValue, is_number
 from pydsl.language.types import Scalar
 from pydsl.library import ufuncs
 from pydsl.library.scalars import decimals, ints
@@ -100,6 +101,8 @@ def _common_integer_type(a: Any, b: Any) -> Scalar | None:
     if not isinstance(a, Number) or a.type.kind not in "iu":
         return None
     least, greatest = limits(a.type.dtype)
+    if any(isinstance(x, UnionValue) and not x.union.is_lossless for x in (a, b)):
+        return None
     fits = least <= b <= greatest if type(b) is int else a.type == type_of(b)
     return a.type if fits else None
 
@@ -112,7 +115,12 @@ def _extremum(beats: Any, *numbers: Any, **keywords: Any) -> Any:
         if type is None:
             return lattice.select(truth(call(beats, other, best)), other, best)
         choose = minimum if beats is operator.lt else maximum
-        return choose(term(best, type.dtype), term(other, type.dtype)).number(type.python)
+        found = choose(term(best, type.dtype), term(other, type.dtype)).number(type.python)
+        if len({values.type_of(x) for x in map(materialize, (best, other, found))}) == 1:
+            return found
+        either = lattice.select(truth(call(beats, other, best)), other, best)
+        is_alike = isinstance(either, Number) and either.type == type
+        return dataclasses.replace(either, value=found.value) if is_alike else either
 
     return NotImplemented if keywords or len(numbers) < 2 else functools.reduce(better, numbers)
 

@@ -1,0 +1,101 @@
+"""The values of unions, and their leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dialects import arith
+from ir.core import Value
+from pydsl.frontend.context import pure
+from pydsl.frontend.members import collapsed, members_of
+from pydsl.frontend.models import Extents, Flag, Model, as_flag, flatten
+from pydsl.frontend.numbers import DType, cast, literal
+from pydsl.frontend.values import Number, UnionValue, type_of
+from pydsl.language.types import INT, Constant, Scalar
+from pydsl.language.unions import TAG, Member, UnionType
+
+
+def member(number: UnionValue, position: int) -> Any:
+    """The number, given that it is this member."""
+    type = number.union.members[position]
+    if isinstance(type, Constant):
+        return type.value
+    return Number(number.held()[number.union.payload_of(type)], type)
+
+
+def is_member(number: UnionValue, position: int) -> Value:
+    return pure(arith.CmpI("eq", number.tag, tag(position)))
+
+
+def tag(position: int) -> Value:
+    return literal(position, TAG.dtype)
+
+
+def by_member(number: UnionValue, values: Sequence[Value | None]) -> Value:
+    """The value for the member that the number is. None stands for any value."""
+    cases = [(position, value) for position, value in enumerate(values) if value is not None]
+    if all(v.type is number.tag.type and arith.constant_value(v) == k for k, v in cases):
+        return number.tag
+    chosen = cases.pop()[1]
+    for position, value in reversed(cases):
+        if value is not chosen:
+            chosen = pure(arith.Select(is_member(number, position), value, chosen))
+    return chosen
+
+
+def converted(number: Any) -> Any:
+    """A union as its carrier, which forgets the tag."""
+    return Number(number.value, number.type) if isinstance(number, UnionValue) else number
+
+
+def collapse(number: Any, type: Scalar | None = None) -> Any:
+    """A union as one type, by default its members' common one. A Python int must fit it."""
+    if not isinstance(number, UnionValue):
+        return number
+    target: Any = type or collapsed(number.union)
+    return Number(flatten(number, target)[0], target)
+
+
+class UnionModel(Model, of=UnionType):
+    def flatten(self, value: Any, type: UnionType, when: Flag) -> list[Value]:
+        is_union = isinstance(value, UnionValue)
+        if is_union and value.union == type:
+            return list(value.held())
+        positions = [type.position(each) for each in members_of(type_of(value))]
+        numbers = [member(value, k) for k in range(len(positions))] if is_union else [value]
+
+        def chosen(cases: Sequence[Value | None]) -> Any:
+            return by_member(value, cases) if is_union else cases[0]
+
+        def payload(number: Any, target: Member, dtype: DType) -> Value | None:
+            is_kept = isinstance(target, Scalar) and target.dtype == dtype
+            return flatten(number, target, when)[0] if is_kept else None
+
+        leaves = [*flatten(value, type.carrier, when), chosen(list(map(tag, positions)))]
+        for dtype in type.payloads:
+            pairs = zip(numbers, positions, strict=True)
+            cases = [payload(number, type.members[position], dtype) for number, position in pairs]
+            is_unused = all(case is None for case in cases)
+            leaves.append(literal(0, dtype) if is_unused else chosen(cases))
+        return leaves
+
+    def unflatten(self, type: UnionType, leaves: Iterator[Value], named: Extents) -> Any:
+        value, position, *payloads = [next(leaves) for _ in type.leaves()]
+        number = UnionValue(value, type.carrier, type, position, payloads)
+        known = arith.constant_value(position)
+        return member(number, known) if isinstance(known, int) else number
+
+    def as_scalar(self, value: UnionValue, type: Scalar, when: Flag) -> Value:
+        union = value.union
+        if type.dtype == union.carrier.dtype:
+            return value.value
+        if union.is_lossless and union.carrier.dtype == INT.dtype and type.kind in "iu":
+            return flatten(Number(value.value, INT), type, when)[0]
+        if union.is_lossless and INT not in union.members:
+            return cast(value.value, union.carrier.dtype, type.dtype)
+        cases = [
+            flatten(member(value, k), type, pure(arith.AndI(as_flag(when), is_member(value, k))))[0]
+            for k in range(len(union.members))
+        ]
+        return by_member(value, cases)
