@@ -20,7 +20,9 @@ from pydsl.frontend.values import (
     UNBOUND,
     Conflict,
     MaybeType,
+    Number,
     Symbolic,
+    UnionValue,
     describe,
     is_known,
     is_number,
@@ -33,6 +35,7 @@ from pydsl.language.types import (
     Constant,
     Lattice,
     OptionalType,
+    Scalar,
     Type,
     datatype_of,
 )
@@ -140,6 +143,14 @@ _LATTICE = Lattice(_join_items, _join_extents)
 def settled(frame: Frame, type: Type) -> Type:
     """The type that a join has in this frame."""
     return type if frame.has_unions else collapsed(type)
+
+
+def collapse(number: Any, type: Scalar | None = None) -> Any:
+    """A union as one type, by default its members' common one. A Python int must fit it."""
+    if not isinstance(number, UnionValue):
+        return number
+    target: Any = type or collapsed(number.union)
+    return Number(flatten(number, target)[0], target)
 
 
 def select(condition: bool | Value, chosen: Any, otherwise: Any) -> Any:

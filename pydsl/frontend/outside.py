@@ -13,6 +13,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import limits, registry
 from pydsl.frontend.context import call, current
 from pydsl.frontend.iterables import MAX_UNROLL
+from pydsl.frontend.lattice import collapse
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import is_ours
 from pydsl.frontend.text import is_plain
@@ -109,6 +110,7 @@ def suggestion(name: str, known: Iterable[str], wording: str = "did you mean `{}
 
 
 def load_attribute(value: Any, name: str) -> Any:
+    value = collapse(value)
     if isinstance(value, Record) and value.cls is not dict and name in value.fields:
         if value.fields[name] is NotPassed:
             raise not_passed(value.cls, name)

@@ -16,6 +16,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import flow, registry, syntax
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import innermost
+from pydsl.frontend.lattice import collapse
 from pydsl.frontend.members import unite
 from pydsl.frontend.numbers import limits, materialize, promote, truth
 from pydsl.frontend.unions import equivalence, model
@@ -53,7 +54,7 @@ def call_with_unions(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     if arrays and (function in syntax.SPELLINGS or isinstance(function, np.ufunc)):
         return _with_each(partial(_beside, arrays[0]), function, args, kwargs)
     if function is type or registry.name_of(function).startswith("np."):
-        return _with_each(model.collapse, function, args, kwargs)
+        return _with_each(collapse, function, args, kwargs)
     return NotImplemented
 
 
@@ -80,7 +81,7 @@ def _with_each(change: Callable[[Any], Any], function: Any, args: Any, kwargs: K
 def _beside(array: ArrayValue, number: UnionValue) -> Any:
     """A union as the operand of an elementwise operation, in the type that it would be taken as."""
     types = {promote(scalar_of(member), Scalar(array.dtype)) for member in number.union.members}
-    return model.collapse(number, types.pop() if len(types) == 1 else None)
+    return collapse(number, types.pop() if len(types) == 1 else None)
 
 
 def _subscript(function: Any, args: Arguments) -> Any:

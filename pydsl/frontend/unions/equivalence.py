@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +15,7 @@ from pydsl.frontend.members import members_of
 from pydsl.frontend.numbers import promote
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.values import UnionValue, is_number, scalar_type, type_of
-from pydsl.language.types import COMPLEX, SCALARS, Constant, Scalar
+from pydsl.language.types import COMPLEX, FLOAT, SCALARS, Constant, Scalar
 from pydsl.language.unions import Member, UnionType, holds, scalar_of
 
 _EQUALITIES = (operator.eq, operator.ne)
@@ -22,6 +23,8 @@ _COMPARISONS = (*_EQUALITIES, operator.lt, operator.le, operator.gt, operator.ge
 _BITWISE = (operator.and_, operator.or_, operator.xor, operator.pos)
 _NEVER_RAISING = (operator.add, operator.sub, operator.mul, operator.neg, operator.pos)
 """On floats and complex numbers, Python's operator is NumPy's."""
+_WHOLE = (math.floor, math.ceil, math.trunc)
+"""These round NumPy's integers to float64 first, and Python's not."""
 _OPERATORS = {*syntax.WITHOUT_ASSIGNMENT.values(), *_COMPARISONS, *_NEVER_RAISING}
 _OPERATORS |= {operator.invert, operator.abs, abs, divmod, pow}
 
@@ -72,11 +75,11 @@ def _computes_alike(function: Any, operands: Sequence[Any], case: Sequence[Membe
     if function not in _OPERATORS and not is_ufunc:
         # Conversions and the functions of `math` go by value, but `round(x, n)` keeps the class.
         keeps_class = function is round and len(operands) > 1
+        if function in _WHOLE and not holds(FLOAT, case):
+            return False
         return not rounded and not keeps_class and (own.kind == "c") == (common.kind == "c")
-    is_real_comparison = function in _COMPARISONS and not rounded and "c" not in kinds
-    if is_real_comparison and (
-        "f" not in kinds or all(t.python or holds(t, case) for t in (own, common))
-    ):
+    are_exact = "f" not in kinds or all(type.python or holds(type, case) for type in (own, common))
+    if function in _COMPARISONS and are_exact and not rounded and "c" not in kinds:
         return True
     if own.dtype != common.dtype or function in (operator.pow, pow, np.power):
         return False

@@ -8,7 +8,7 @@ from typing import Any
 from dialects import arith
 from ir.core import Value
 from pydsl.frontend.context import pure
-from pydsl.frontend.members import collapsed, members_of
+from pydsl.frontend.members import members_of
 from pydsl.frontend.models import Extents, Flag, Model, as_flag, flatten
 from pydsl.frontend.numbers import DType, cast, literal
 from pydsl.frontend.values import Number, UnionValue, type_of
@@ -47,14 +47,6 @@ def by_member(number: UnionValue, values: Sequence[Value | None]) -> Value:
 def converted(number: Any) -> Any:
     """A union as its carrier, which forgets the tag."""
     return Number(number.value, number.type) if isinstance(number, UnionValue) else number
-
-
-def collapse(number: Any, type: Scalar | None = None) -> Any:
-    """A union as one type, by default its members' common one. A Python int must fit it."""
-    if not isinstance(number, UnionValue):
-        return number
-    target: Any = type or collapsed(number.union)
-    return Number(flatten(number, target)[0], target)
 
 
 class UnionModel(Model, of=UnionType):

@@ -13,6 +13,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, inside
 from pydsl.frontend.iterables import Counted, Generated, LazyList, iterate
+from pydsl.frontend.lattice import collapse
 from pydsl.frontend.numbers import DType
 from pydsl.frontend.registry import implements, primitive
 from pydsl.frontend.values import ArrayValue, Extent, Record, is_number
@@ -46,7 +47,7 @@ def collect(value: Any, dtype: DType | None) -> ArrayValue:
 
 def _item(items: Counted, position: Extent, dtype: DType | None) -> Any:
     item = plain_number(items.nth(facts.index_value(position)))
-    return item if is_number(item) else collect(item, dtype)
+    return collapse(item) if is_number(item) else collect(item, dtype)
 
 
 def _numbers(items: Counted, dtype: DType) -> ArrayValue:

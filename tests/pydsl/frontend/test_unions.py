@@ -1,0 +1,228 @@
+"""Numbers keep their own class and value where paths meet."""
+
+import functools
+import math
+import random
+
+import numpy as np
+import pytest
+
+import pydsl
+from support.comparison import Call, Comparison, epsilon, magnitudes
+from support.python_oracle import assert_same_as_python, on, refusal
+
+STAMPS = np.array([1_700_000_000_000_000_003, 1_700_000_000_000_000_001])
+BYTES = np.array([1, 2, 200], np.uint8)
+SINGLES = np.array([0.1, -2, 3], np.float32)
+
+
+@on((100_000, np.array([200_000], np.int32)), (100_000, np.array([70_000], np.int32)))
+def test_min_keeps_a_python_int_wide(cap, sizes):
+    side = min(cap, sizes[0])
+    return side * side
+
+
+@on((BYTES,), (BYTES[:2],), (BYTES[:0],))
+def test_sum_of_clamped_bytes(x):
+    total = 0
+    for v in x:
+        total += max(v, 100)
+    return total, int(sum(max(v, 100) for v in x))
+
+
+@on((STAMPS,), (STAMPS[:0],))
+def test_minimum_from_infinity_keeps_all_digits(t):
+    best, at = math.inf, -1
+    for i in range(len(t)):
+        if t[i] < best:
+            best, at = t[i], i
+    return at, best
+
+
+@on((np.array([2, 1]), SINGLES), (STAMPS[:0], SINGLES))
+def test_minimum_from_infinity_is_an_index(slots, weights):
+    first = np.inf
+    for slot in slots:
+        first = min(first, slot)
+    return weights[first]
+
+
+@on((np.array([2, 3]),), (STAMPS[:0],))
+def test_minimum_from_infinity_bounds_a_range(counts):
+    least, total = np.inf, 0
+    for count in counts:
+        least = min(least, count)
+    for i in range(least):
+        total += i
+    return total
+
+
+@on((SINGLES,), (-abs(SINGLES),), (np.ones(0),), (np.ones(3),))
+def test_mean_of_nothing_raises(x):
+    total, count = 0.0, 0
+    for v in x:
+        if v > 0:
+            total += v
+            count += 1
+    return total / count
+
+
+@on((SINGLES, 1e-60), (SINGLES, 0.0), (SINGLES * 100, 1e-60))
+def test_python_float_is_not_rounded(x, start):
+    while x[2] > 100 and start < 1:
+        start += x[2]
+    out = np.ones(2)
+    out[0] = start
+    return start, bool(start), 1 if start else 2, out, out * start
+
+
+def clamp(v, top):
+    return top if v > top else v
+
+
+@on((BYTES, 150), (BYTES, 1000))
+def test_calls_and_tuples_keep_the_class(x, top):
+    pair = clamp(x[2], top), 1
+    for _ in range(2):
+        pair = pair[0] * 2, pair[1]
+    return pair
+
+
+def count_down(x, n):
+    return 0 if n == 0 else count_down(x, n - 1) + 300 * (n == 1) + (x[n] if n > 1 else 0)
+
+
+def test_recursion_keeps_the_class():
+    assert_same_as_python(count_down, (BYTES, 1), (BYTES, 2))
+
+
+@on((BYTES, 0), (BYTES, 2))
+def test_optional_union(x, n):
+    found = None
+    for i in range(n):
+        found = x[i] if i % 3 else n * 1000
+    return found
+
+
+@on((BYTES,), (BYTES[:0],), (BYTES[:2],))
+def test_builtins_over_iterables_keep_the_class(x):
+    product = functools.reduce(lambda a, b: a * b, x, 1)
+    return (
+        int(max(x, default=1) * 255),
+        int(next((v for v in x if v > 9), 255) + 1),
+        int(product + 255),
+    )
+
+
+@on((np.array([7], np.uint64), 0), (np.array([7], np.uint64), 1))
+def test_uint64_beside_a_constant(x, n):
+    state = 1
+    for i in range(n):
+        state ^= x[i]
+    return int((state << 63) >> 63), int(state - 1)
+
+
+def test_print_shows_the_class(capfd):
+    @pydsl.compile
+    def show(x, n):
+        print(x[0] if n else 0)
+
+    show(np.ones(1), 0)
+    show(np.ones(1), 1)
+    assert capfd.readouterr().out == "0\n1.0\n"
+
+
+def usual_uses(x, out):
+    total, least = 0.0, math.inf
+    for i in range(len(x)):
+        total += x[i]
+        least = min(least, x[i])
+        out[i] = min(max(x[i], 0.0), 1.0)
+    return total, least
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_usual_uses_need_no_tag(dtype):
+    text = pydsl.compile(usual_uses).mlir(np.ones(3, dtype), np.ones(3, dtype))
+    assert "i8" not in text
+    assert ("f64" in text) == (dtype is np.float64)
+
+
+def test_tag_of_a_sum_is_not_carried_round_its_loop():
+    @pydsl.compile
+    def mean(x):
+        total = 0.0
+        for v in x:
+            total += v
+        return total / len(x)
+
+    (loop,) = [line for line in mean.mlir(np.ones(3)).splitlines() if "scf.for" in line]
+    assert loop.endswith("-> (f64) {")
+
+
+def test_emitted_text_returns_the_common_type():
+    @pydsl.compile
+    def first_or(x, default):
+        return x[0] if len(x) > 3 else default
+
+    assert first_or(SINGLES, 0.1) == 0.1
+    assert ") -> f32 {" in first_or.mlir(SINGLES, 0.1)
+
+
+def test_too_many_cases_are_refused():
+    def length(x, n):
+        return math.hypot(*[x[0] if n > k else 1 for k in range(9)])
+
+    assert "in over 256 ways" in refusal(length, SINGLES, 3).message
+
+
+NUMBERS = ["0", "1", "-1", "300", "0.0", "0.1", "math.inf", "True", "2j"]
+ARGUMENTS = {
+    "b": True,
+    "i": 2**53 + 1,
+    "k": -3,
+    "f": 0.1,
+    "z": 1.5 - 2j,
+    "nb": np.True_,
+    "u8": np.uint8(200),
+    "i8": np.int8(-100),
+    "i32": np.int32(2**31 - 1),
+    "i64": np.int64(2**53 + 1),
+    "f16": np.float16(0.3),
+    "f32": np.float32(0.7),
+    "f64": np.float64(0.0),
+    "c64": np.complex64(1 + 0.5j),
+}
+FORMS = [f"u {op} v" for op in ("+", "-", "*", "/", "//", "%", "&", "<", "==", ">=")] * 2
+FORMS += ["-u", "abs(u)", "~u", "not u", "int(u)", "float(u)", "round(u)", "round(u, 1)", "u ** 2"]
+FORMS += ["np.add(u, v)", "np.less(u, v)", "np.sqrt(u)", "math.floor(u)", "math.sqrt(u)", "u or v"]
+FORMS += ["np.float32(u)", "np.uint8(u)", "np.int32(u)", "min(u, v)", "max(v, u)", "u * u"]
+CLASSES = "bool, int, float, complex, np.generic, np.uint8, np.int32, np.float32, np.floating"
+NEAR = Comparison(
+    tolerance=lambda want: 4 * epsilon(want) * magnitudes(want) * (want.dtype.kind == "c"),
+    any_nan_part=True,
+    any_exact_type=True,
+    any_error_subclass=True,
+)
+
+
+@pytest.mark.parametrize("seed", range(50))
+def test_operations_on_any_members(seed):
+    pick = random.Random(seed).choice
+    u0, u1, v0, v1 = (pick([*NUMBERS, *ARGUMENTS]) for _ in range(4))
+    source = f"""
+def kernel(p, q, {", ".join(ARGUMENTS)}):
+    u = {u0} if p else {u1}
+    v = {v0} if q else {pick([v0, v1])}
+    r = {pick(FORMS)}
+    return r, tuple([isinstance(r, cls) for cls in ({CLASSES})])
+"""
+    scope = {"np": np, "math": math}
+    kernel = pydsl.from_source(source, scope, cache=False)
+    exec(source, scope)
+    for flags in [(False, False), (False, True), (True, False), (True, True)]:
+        want = Call.of(scope["kernel"], *flags, *ARGUMENTS.values())
+        if not want.raised and type(want.outcome[0]) is int and abs(want.outcome[0]) >= 2**63:
+            want = want._replace(outcome=OverflowError())
+        got = Call.of(kernel, *flags, *ARGUMENTS.values())
+        assert not list(NEAR.call_differences(got, want)), (source, flags)
