@@ -22,7 +22,7 @@ from pydsl.export.interface import Leaf, leaves_of
 from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import Program
 from pydsl.language.options import Settings
-from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type
+from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type, needs_placeholders
 from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS
 
 _FALLBACK_TRAITS = [
@@ -62,6 +62,12 @@ def compile_variants(
 
     source = translate(0)
     _check_global_arrays(source)
+    if needs_placeholders(source.program.result):
+        raise CompileError(
+            f"`{function.__name__}` may return None in place of an array or an enum",
+            definition_of(function),
+            help="for C, return a flag beside the value",
+        )
     fast = _variant(source, 0)
     arrays = [leaf for leaf in Bundle(types).leaves() if isinstance(leaf, ArrayType)]
     if all(array.tensor for array in arrays):

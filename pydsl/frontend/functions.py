@@ -24,6 +24,7 @@ from pydsl.frontend.context import BuildContext, current, inside, location
 from pydsl.frontend.flow import Path, Types, name_value
 from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
 from pydsl.frontend.iterables import Generated
+from pydsl.frontend.placeholders import boxable
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import parameters, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
@@ -44,7 +45,7 @@ from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Captures
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, ArrayType, OptionalType, Type
+from pydsl.language.types import ANY, ArrayType, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -265,9 +266,9 @@ class Functions:
                 func.Return([] if instance.result is None else models.undefined(instance.result))
                 return body
             _check_cells_unchanged(frame, cells)
-            func.Return(
-                models.flatten(result, _widen_result(instance, result, extents, self.fixed_results))
-            )
+            type = _widen_result(instance, result, extents, self.fixed_results)
+            leaves = models.flatten(result, type)
+            func.Return(boxable(type, leaves) if instance.is_entry else leaves)
         return body
 
     def _global_arrays(self, instance: Instance, body: Block) -> Callable[[Any], ArrayValue]:
@@ -339,20 +340,8 @@ def _widen_result(
     elif instance.is_entry and not instance.was_assumed:
         # Only Python sees this result, and it may get the common type if that loses nothing.
         type = members.collapsed_if_lossless(type)
-    if instance.is_entry and _may_lack_an_object(type):
-        raise CompileError(
-            f"`{name}` returns {lattice.spell(type)}",
-            location(),
-            help="a kernel can return None in place of numbers, but not of an array or an enum",
-        )
     instance.result = type
     return type
-
-
-def _may_lack_an_object(type: Type) -> bool:
-    """The dispatcher boxes an optional's value even when it is absent, and so undefined."""
-    optionals = [part for part in type.walk() if isinstance(part, OptionalType)]
-    return not all(part.boxes_any_bits for optional in optionals for part in optional.walk())
 
 
 def _check_cells_unchanged(frame: Frame, cells: dict[Cell, Any]) -> None:

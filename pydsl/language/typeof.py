@@ -35,9 +35,20 @@ _BY_CODE = {(dtype.kind, dtype.itemsize): dtype for dtype in DTYPES.values()}
 NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
+class _Bare:
+    """Has just the members that every class gets."""
+
+
+def _is_plain_map(cls: type) -> bool:
+    """Whether it is `memmap`, or a subclass that changes nothing but how it is made."""
+    own = {name for base in cls.__mro__ if base not in np.memmap.__mro__ for name in vars(base)}
+    own -= {*vars(_Bare), "__new__", "__init__"}
+    return issubclass(cls, np.memmap) and own.isdisjoint(dir(np.memmap))
+
+
 def array_type_of(array: np.ndarray[Any, Any]) -> ArrayType:
     """The type of an array, or a `CompileError` that says why it has none."""
-    if type(array) not in (np.ndarray, np.memmap):
+    if type(array) is not np.ndarray and not _is_plain_map(type(array)):
         masked = sys.modules.get("numpy.ma")
         if masked is not None and isinstance(array, masked.MaskedArray):
             raise CompileError(

@@ -356,6 +356,12 @@ class OptionalType(Type):
         plan.make_tuple(self.children())
 
 
+def needs_placeholders(type: Type) -> bool:
+    """Whether a part that may be None cannot be boxed from undefined words."""
+    optionals = [part for part in type.walk() if isinstance(part, OptionalType)]
+    return not all(part.boxes_any_bits for optional in optionals for part in optional.walk())
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Constant(Type):
     """A value that is compiled in."""

@@ -15,6 +15,7 @@ from dialects import arith
 from ir.core import Value
 from ir.types import i64
 from pydsl.datatypes.enums import EnumType
+from pydsl.errors import CompileError
 from pydsl.frontend import facts, flow, lattice, models, registry
 from pydsl.frontend.context import call, constant, pure
 from pydsl.frontend.frames import innermost
@@ -159,7 +160,12 @@ def member_with_value(cls: type[enum.Enum], value: Any) -> Any:
         return listed
 
     def missing() -> Any:
-        member = call(hook, value)
+        try:
+            member = call(hook, value)
+        except CompileError:
+            # Lookups that find their member need no hook, so the kernel is not refused.
+            name = cls.__qualname__
+            fail(ValueError, f"no {name} has this value, and its `_missing_` cannot be compiled")
         require(truth(call(operator.is_not, member, None)), ValueError, invalid, value)
         if class_of(member := present(member)) is not cls:
             fail(TypeError, f"error in {cls.__name__}._missing_: it returned no valid member")

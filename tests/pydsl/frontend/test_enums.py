@@ -5,6 +5,7 @@ import enum
 import numpy as np
 import pytest
 
+import pydsl
 from support.python_oracle import assert_same_as_python, load_module, on
 
 
@@ -98,3 +99,18 @@ def test_the_missing_hook(code):
 @on((1,), (2,))
 def test_a_missing_hook_that_gives_no_member(code):
     return Careless(code)
+
+
+class Logged(enum.Enum):
+    ONLY = 1
+
+    @classmethod
+    def _missing_(cls, value):
+        return {value: cls.ONLY}.popitem()[1]
+
+
+def test_a_missing_hook_that_cannot_be_compiled_spoils_only_a_miss():
+    kernel = pydsl.compile(lambda code: Logged(code))
+    assert kernel(1) is Logged.ONLY
+    with pytest.raises(ValueError, match="`_missing_` cannot be compiled"):
+        kernel(2)

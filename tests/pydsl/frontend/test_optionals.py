@@ -1,5 +1,7 @@
 """Variables and results that are None on some paths."""
 
+import enum
+
 import numpy as np
 import pytest
 
@@ -119,10 +121,6 @@ def test_where_none_would_mean_something_else_it_is_refused(function):
     assert "may be None" in str(refusal(function, VALUES))
 
 
-def test_a_kernel_cannot_return_an_array_or_none():
-    assert "returns int32[:] or None" in str(refusal(lambda a: a if a[0] else None, VALUES))
-
-
 def test_upstream_lowers_the_text():
     assert "@find" in upstream_llvm_ir(pydsl.compile(find).mlir(VALUES, 4))
 
@@ -130,3 +128,21 @@ def test_upstream_lowers_the_text():
 @on((None,), (0,), ("fast",))
 def test_equality_with_constants(option):
     return option == "fast", option is None, option != None, type(option) is int  # noqa: E711
+
+
+class Sign(enum.Enum):
+    PLUS = 1
+    MINUS = 2
+
+
+GRID = np.arange(6.0).reshape(2, 3)
+
+
+@on((GRID, 0), (GRID, 1), (GRID, 2), (GRID[:0], 1), (np.asfortranarray(GRID), 0), (GRID.T, 1))
+def test_an_array_or_an_enum_may_be_none_in_a_result(m, n):
+    total = None
+    for row in m[:n]:
+        total = row * 2 if total is None else total + row
+    fixed = np.ones((2, 3)).T if n else None
+    nested = (m[:, ::2], Sign.MINUS if n > 1 else None) if n else None
+    return total, m if n else None, fixed, nested, Sign.MINUS if n else None

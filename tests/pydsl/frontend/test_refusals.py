@@ -124,13 +124,16 @@ def test_the_caret_counts_characters_and_not_bytes(tmp_path):
     assert lines[1].index("{1}") == lines[2].index("^^^")
 
 
-def test_a_map_of_a_file_is_an_array_but_its_subclass_is_refused(tmp_path):
+def test_a_map_of_a_file_is_an_array_unless_a_subclass_changes_it(tmp_path):
     class Saturating(np.memmap):
         def __add__(self, other):
             return np.minimum(np.asarray(self) + other, 1)
 
+    class Labelled(np.memmap):
+        label = "samples"
+
     kernel = pydsl.compile(lambda a: a + 2)
     mapped = np.memmap(tmp_path / "data", np.float64, "w+", shape=3)
-    assert kernel(mapped).tolist() == [2, 2, 2]
+    assert kernel(mapped).tolist() == kernel(mapped.view(Labelled)).tolist() == [2, 2, 2]
     with pytest.raises(pydsl.CompileError, match="subclass of ndarray"):
         kernel(mapped.view(Saturating))
