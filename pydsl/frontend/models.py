@@ -92,6 +92,11 @@ def unflatten(type: Type, leaves: Iterator[Value], named: Extents = None) -> Any
     return _model(type).unflatten(type, leaves, named)
 
 
+def unflatten_absent(type: Type, leaves: Iterator[Value], named: Extents) -> Any:
+    """A value whose leaves may be undefined, so that no other may take its extents from it."""
+    return unflatten(type, leaves, dict(named or {}))
+
+
 def undefined(*types: Type) -> list[Value]:
     """Leaves for a path on which nothing will read them."""
     return [pure(ub.Poison(leaf)) for leaf in leaf_types(*types)]
@@ -170,7 +175,7 @@ class MaybeModel(Model, of=MaybeType):
         return [value.bound, *flatten(value.value, type.inner, both)]
 
     def unflatten(self, type: MaybeType, leaves: Iterator[Value], named: Extents) -> Any:
-        return Maybe(next(leaves), unflatten(type.inner, leaves, named))
+        return Maybe(next(leaves), unflatten_absent(type.inner, leaves, named))
 
 
 class OptionalModel(MaybeModel, of=OptionalType):
@@ -180,7 +185,7 @@ class OptionalModel(MaybeModel, of=OptionalType):
         return super().flatten(UNBOUND if value is None else value, type, when)
 
     def unflatten(self, type: Any, leaves: Iterator[Value], named: Extents) -> Any:
-        return OrNone(Number(next(leaves), BOOL), unflatten(type.inner, leaves, named))
+        return OrNone(Number(next(leaves), BOOL), unflatten_absent(type.inner, leaves, named))
 
 
 class OpaqueModel(Model, of=MlirType):

@@ -256,6 +256,10 @@ def loud(x: float):
     print(x)
 
 
+def maybe(a):
+    return a if a[0] else None
+
+
 def aliased():
     CALLS[0] = 1
     return ALIAS[0]
@@ -270,6 +274,7 @@ def exp(x: float):
     ("function", "types", "message"),
     [
         ("loud", "", r"test_build.py:\d+:\d+: error: an exported function cannot print"),
+        ("maybe", "f64[?]", "may return None in place of an array"),
         ("aliased", "", "global arrays which overlap"),
         ("exp", "", "cannot be called `exp`: give another with --name"),
         ("doubled", "f32[?]", r"its annotation, float64\[:\], does not fit"),

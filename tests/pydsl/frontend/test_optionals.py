@@ -146,3 +146,12 @@ def test_an_array_or_an_enum_may_be_none_in_a_result(m, n):
     fixed = np.ones((2, 3)).T if n else None
     nested = (m[:, ::2], Sign.MINUS if n > 1 else None) if n else None
     return total, m if n else None, fixed, nested, Sign.MINUS if n else None
+
+
+def length_unless(optional, a):
+    return len(a) if optional is None else 0
+
+
+@on((VALUES, True), (VALUES, False))
+def test_an_absent_array_gives_no_extent_to_another_argument(a, is_present):
+    return length_unless(a * 2 if is_present else None, a)
