@@ -64,9 +64,9 @@ def compile_variants(
     _check_global_arrays(source)
     if needs_placeholders(source.program.result):
         raise CompileError(
-            f"`{function.__name__}` may return None in place of an array or an enum",
+            f"`{function.__name__}` returns {source.program.result}, and C needs one type",
             definition_of(function),
-            help="for C, return a flag beside the value",
+            help="return one dtype and rank on every path, and a flag in place of None",
         )
     fast = _variant(source, 0)
     arrays = [leaf for leaf in Bundle(types).leaves() if isinstance(leaf, ArrayType)]

@@ -17,7 +17,16 @@ from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.source import is_ours, source_of
-from pydsl.frontend.values import ArrayValue, Extent, Number, Record, describe, is_number, parts
+from pydsl.frontend.values import (
+    ArrayValue,
+    Extent,
+    Number,
+    Record,
+    Variant,
+    describe,
+    is_number,
+    parts,
+)
 from pydsl.language import extensions
 from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.kernels import plain_function
@@ -102,6 +111,11 @@ def convert_arguments(kernel: FunctionType, arguments: dict[str, Any]) -> dict[s
             raise CompileError(
                 f"`{name}` of `{kernel.__name__}` is `Const`, but this is a run-time value",
                 help="pass a literal, a global or another `Const` parameter",
+            )
+        if isinstance(value, Variant) and declared is not CONST:
+            raise CompileError(
+                f"`{name}` of `{kernel.__name__}` is {declared}, but this is {describe(value)}",
+                help="give the argument one type on every path",
             )
         subject = f"{kernel.__name__}() argument '{name}' must be {declared}"
         if isinstance(declared, Scalar):

@@ -20,6 +20,7 @@ from pydsl.frontend.outside import capture, lift, suggestion
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions.calls import call_with_unions
+from pydsl.frontend.unions.variants import call_with_variants
 from pydsl.frontend.values import Bound, Record, Symbolic, describe
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import KernelBase
@@ -37,6 +38,8 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     rules = registry.lookup(callee)
     is_library = bool(rules) or (inspect.isbuiltin(callee) and callee in syntax.SPELLINGS)
     if is_library and (value := call_with_optionals(callee, args, kwargs)) is not NotImplemented:
+        return value
+    if is_library and (value := call_with_variants(callee, args, kwargs)) is not NotImplemented:
         return value
     if is_library and (value := call_with_unions(callee, args, kwargs)) is not NotImplemented:
         return value

@@ -23,6 +23,7 @@ from pydsl.frontend.values import (
     Number,
     Symbolic,
     UnionValue,
+    class_of,
     describe,
     is_known,
     is_number,
@@ -39,7 +40,10 @@ from pydsl.language.types import (
     Type,
     datatype_of,
 )
+from pydsl.language.unions import VariantType
 
+MAX_MEMBERS = 4
+"""Of a variant. It also stops a rank that grows with every pass of a loop."""
 SAME: Any = object()
 """An extent that equals whichever it is joined with."""
 
@@ -109,11 +113,36 @@ def join(first: Type, second: Type) -> Type:
         return inner if isinstance(inner, Conflict) else MaybeType(inner)
     if (these := members_of(first)) and (those := members_of(second)):
         return unite((*these, *those)) or Conflict(first, second)
+    if variant := _join_variants(first, second):
+        return variant
     a, b = _run_time_type(first), _run_time_type(second)
     if inner := _join_present((a, b), OptionalType, None):
         inner = widen(inner)
         return OptionalType(inner) if leaf_types(inner) else Conflict(first, second)
     return (type(a) is type(b) and a.join(b, _LATTICE)) or Conflict(first, second)
+
+
+def _join_variants(first: Type, second: Type) -> Type | None:
+    """The join of arrays and numbers that are not all of one kind."""
+    by_kind: dict[Any, list[Type]] = {}
+    for type in (first, second):
+        for member in type.members if isinstance(type, VariantType) else [type]:
+            by_kind.setdefault(_kind(member), []).append(member)
+    if None in by_kind or not 1 < len(by_kind) <= MAX_MEMBERS:
+        return None
+    members = [widen(functools.reduce(join, by_kind[kind])) for kind in sorted(by_kind)]
+    return None if Conflict in map(class_of, members) else VariantType(tuple(members))
+
+
+def _kind(type: Type) -> tuple[int, str] | None:
+    """What tells the members of a variant apart. None for a type that cannot be one."""
+    if isinstance(type, ArrayType):
+        return None if type.tensor else (type.ndim, type.dtype.str)
+    return (-1, "") if members_of(type) else None
+
+
+def position_in(variant: VariantType, member: Type) -> int:
+    return list(map(_kind, variant.members)).index(_kind(member))
 
 
 def _join_present(types: Sequence[Any], wrapper: type[Any], absent: object) -> Type | None:
@@ -140,9 +169,15 @@ def _join_extents(a: Any, b: Any) -> Any:
 _LATTICE = Lattice(_join_items, _join_extents)
 
 
+def without_unions(type: Type) -> Type:
+    """The type with numbers in their common type. A variant has none, and is a conflict."""
+    variants = (part for part in type.walk() if isinstance(part, VariantType))
+    return next((Conflict(v.members[0], v.members[1]) for v in variants), collapsed(type))
+
+
 def settled(frame: Frame, type: Type) -> Type:
     """The type that a join has in this frame."""
-    return type if frame.has_unions else collapsed(type)
+    return type if frame.has_unions else without_unions(type)
 
 
 def collapse(number: Any, type: Scalar | None = None) -> Any:

@@ -25,7 +25,7 @@ from pydsl.frontend.flow import NEXT, Code, Outcome, Path, Types
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, iterate
 from pydsl.frontend.lattice import SAME
-from pydsl.frontend.members import collapsed, unite
+from pydsl.frontend.members import unite
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.values import UNBOUND, Conflict, Number, type_of
 from pydsl.language.types import ANY, BOOL, INT, Type
@@ -144,7 +144,7 @@ class _Carried:
         return types
 
     def _widen(self, type: Type) -> Type:
-        return lattice.widen(type if self.has_unions else collapsed(type))
+        return lattice.widen(type if self.has_unions else lattice.without_unions(type))
 
     def enter(self, leaves: Sequence[Value]) -> None:
         self.frame.variables = self.entry | flow.rebuild(self.types, iter(leaves))

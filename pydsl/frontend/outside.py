@@ -111,6 +111,8 @@ def suggestion(name: str, known: Iterable[str], wording: str = "did you mean `{}
 
 def load_attribute(value: Any, name: str) -> Any:
     value = collapse(value)
+    if (any_attribute := registry.fallback_attributes.get(type(value))) is not None:
+        return any_attribute(value, name)
     if isinstance(value, Record) and value.cls is not dict and name in value.fields:
         if value.fields[name] is NotPassed:
             raise not_passed(value.cls, name)

@@ -11,7 +11,7 @@ from pydsl.frontend.context import call
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.numbers import Condition, every, some, truth
 from pydsl.frontend.syntax import refuse
-from pydsl.frontend.values import Record, is_optional
+from pydsl.frontend.values import Record, Variant, describe, is_optional
 from pydsl.frontend.walking import PATTERNS, evaluate
 
 Bindings = dict[str, Any]
@@ -52,6 +52,8 @@ def _sequence(frame: Frame, node: ast.MatchSequence, subject: Any, bindings: Bin
             raise refuse(pattern)
     if is_optional(subject):
         raise CompileError("this may be None", help="test it with `is not None` before the `match`")
+    if isinstance(subject, Variant):
+        raise CompileError(f"{describe(subject)} cannot be matched as a sequence")
     if isinstance(subject, range) or (isinstance(subject, Record) and subject.cls is range):
         raise CompileError("a range cannot be matched as a sequence", help="index it instead")
     if not isinstance(subject, tuple | list) or len(subject) != len(node.patterns):

@@ -1,11 +1,12 @@
-"""What a kernel returns beside the flag of an optional that is None.
+"""What a kernel returns for the absent parts of an optional or a variant.
 
-The dispatcher boxes an optional's value before it looks at the flag, so the value must be valid.
+The dispatcher boxes every part before it looks at the flag or the tag, so each must be valid.
 """
 
 from __future__ import annotations
 
 import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ir.core import Value
 from pydsl.frontend import models
 from pydsl.frontend.context import call, inside
 from pydsl.frontend.numbers import literal
+from pydsl.frontend.unions.model import has_tag
 from pydsl.language.types import ArrayType, OptionalType, Scalar, Type, needs_placeholders
 
 
@@ -22,13 +24,20 @@ def boxable(type: Type, leaves: list[Value]) -> list[Value]:
     """The leaves, with placeholders for the arrays and enum members that are absent."""
     if not needs_placeholders(type):
         return leaves
-    if not isinstance(type, OptionalType):
-        rest = iter(leaves)
-        items = [(item, [*itertools.islice(rest, len(item.leaves()))]) for item in type.children()]
+    rest = iter(leaves)
+    items = [(item, [*itertools.islice(rest, len(item.leaves()))]) for item in type.children()]
+    if not type.has_absent_parts:
         return [leaf for item, own in items for leaf in boxable(item, own)]
-    is_present, *inner = leaves
-    sides = lambda: boxable(type.inner, inner), lambda: [*map(_placeholder, type.inner.leaves())]
-    return [is_present, *if_else(is_present, *sides, scope=inside)]
+    filled = [tag := leaves[0]]
+    for position, (item, own) in enumerate(items[1:]):
+        is_present = tag if isinstance(type, OptionalType) else has_tag(tag, position)
+        sides = partial(boxable, item, own), partial(_placeholders, item)
+        filled += if_else(is_present, *sides, scope=inside)
+    return filled
+
+
+def _placeholders(type: Type) -> list[Value]:
+    return list(map(_placeholder, type.leaves()))
 
 
 def _placeholder(leaf: Scalar | ArrayType) -> Value:

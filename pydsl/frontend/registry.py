@@ -27,6 +27,7 @@ foldables: set[Any] = set()
 routines: set[Any] = set()
 exact: set[Any] = set()
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
+fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}
 constructors: dict[type, Callable[..., Any]] = {}
 """The rule for calling any subclass of a class. It is given the subclass first."""
 modules: set[str] = set()
@@ -92,6 +93,16 @@ def attribute(cls: type, *names: str) -> Callable[[F], F]:
 
     def register(getter: F) -> F:
         attributes.update({(cls, name): getter for name in names})
+        return getter
+
+    return register
+
+
+def fallback_attribute(cls: type) -> Callable[[F], F]:
+    """Say what every attribute of a value is. The getter is also given the name."""
+
+    def register(getter: F) -> F:
+        fallback_attributes[cls] = getter
         return getter
 
     return register

@@ -26,7 +26,7 @@ from pydsl.language.types import (
     Scalar,
     Type,
 )
-from pydsl.language.unions import UnionType
+from pydsl.language.unions import UnionType, VariantType
 
 T = TypeVar("T")
 Extent = int | Value
@@ -213,6 +213,23 @@ class OrNone(Aggregate):
 
     def describe(self) -> str:
         return f"{describe(self.value)} or None"
+
+
+@_value_class
+class Variant(Aggregate):
+    """The one of `members` that `tag` gives. The leaves of the others are undefined."""
+
+    tag: Number
+    members: tuple[Any, ...]
+
+    def static_type(self) -> Type:
+        return VariantType(tuple(map(type_of, self.members)))
+
+    def held(self) -> tuple[Any, ...]:
+        return self.tag, *self.members
+
+    def describe(self) -> str:
+        return " or ".join(map(describe, self.members))
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,8 @@ class Type:
     by_name: ClassVar[dict[str, type[Type]]] = {}
     boxes_any_bits: ClassVar[bool] = True
     """Whether it is safe to `box` undefined words."""
+    has_absent_parts: ClassVar[bool] = False
+    """Whether the first child says which of the others are defined."""
 
     def __init_subclass__(cls) -> None:
         Type.by_name[cls.__name__] = cls
@@ -341,6 +343,7 @@ class OptionalType(Type):
     """An `inner`, or None: a flag that says which, and the leaves of `inner`."""
 
     inner: Type
+    has_absent_parts = True
 
     def __str__(self) -> str:
         return f"{self.inner} or None"
@@ -357,8 +360,8 @@ class OptionalType(Type):
 
 
 def needs_placeholders(type: Type) -> bool:
-    """Whether a part that may be None cannot be boxed from undefined words."""
-    optionals = [part for part in type.walk() if isinstance(part, OptionalType)]
+    """Whether a part that may be absent cannot be boxed from undefined words."""
+    optionals = [part for part in type.walk() if part.has_absent_parts]
     return not all(part.boxes_any_bits for optional in optionals for part in optional.walk())
 
 

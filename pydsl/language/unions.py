@@ -1,9 +1,9 @@
-"""The type of a number whose class depends on the path that led to it."""
+"""The types of values whose class, dtype or rank depends on the path that led to them."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,3 +90,27 @@ class UnionType(Type):
 
         plan.make_through(chosen)
         plan.make_tuple(tuple(self.leaves()))
+
+
+@dataclass(frozen=True, slots=True)
+class VariantType(Type):
+    """One of several arrays, or a number: a tag, and then the leaves of every member.
+
+    Unlike numbers, these have no type in common, so every use branches on the tag.
+    """
+
+    members: tuple[Type, ...]
+    has_absent_parts = True
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.members))
+
+    def children(self) -> tuple[Type, ...]:
+        return TAG, *self.members
+
+    def map(self, change: Callable[[Type], Type]) -> Type:
+        return VariantType(tuple(member.map(change) for member in self.members))
+
+    def box(self, plan: Marshaller) -> None:
+        plan.make_through(lambda items: items[1 + items[0]])
+        plan.make_tuple(self.children())

@@ -172,6 +172,14 @@ class ArrayWriter:
         del self.arrays[count:], self.indices[4:]
         return block(head, body)
 
+    def variant(self):
+        """`w` is a number or an array, of a dtype and a rank that depend on the path."""
+        start, other = (self.pick(["0", "0.5", self.array() or "a", "a"]) for _ in range(2))
+        loop = block("for k in range(j)", [f"w = w + {self.array() or 'a'}"])
+        choice = block("if u[0] != 1", [f"w = {other}"])
+        self.is_cheap = False
+        return "\n".join([f"w = {start}", *self.random.sample([loop, choice], self.pick([1, 2]))])
+
     def calls(self):
         def extent():
             return self.pick(EXTENTS if self.is_cheap else EXTENTS[:11])
@@ -191,5 +199,9 @@ class ArrayWriter:
             lines = [self.pick(kinds)() for _ in range(self.pick([0, 0, 1, 1, 1, 1, 2, 3]))]
             results = [name for name in self.arrays[4:] if self.chance(0.3)]
             results.append(self.expression(self.pick([0, 0, 1, 1, 2] if lines else [1, 2, 2, 3])))
+            if has_unions := self.chance(0.1):
+                lines.append(self.variant())
+                results.append(self.pick(["w", "w * 2", "w, w + w"]))
         lines.append(f"return {', '.join(results)}")
-        return Program(block(f"def kernel({', '.join(PARAMETERS)})", lines), tuple(self.calls()))
+        source = block(f"def kernel({', '.join(PARAMETERS)})", lines)
+        return Program(source, tuple(self.calls()), has_unions=has_unions)

@@ -1,5 +1,5 @@
-"""Numbers that keep their own class where paths meet.
+"""Numbers and arrays that keep their own type where paths meet.
 
-`model` holds the values, and `calls` compiles their uses, for which `equivalence` says when the tag
-need not be read. The types come from `frontend.members`.
+`model` holds the values. `calls` compiles the uses of numbers, for which `equivalence` says when
+the tag need not be read, and `variants` those of arrays. Both branch on it through `splitting`.
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,32 +13,29 @@ import numpy as np
 
 from ir.core import Value
 from pydsl.errors import CompileError
-from pydsl.frontend import flow, registry, syntax
+from pydsl.frontend import registry, syntax
 from pydsl.frontend.context import call
-from pydsl.frontend.frames import innermost
 from pydsl.frontend.lattice import collapse
 from pydsl.frontend.members import unite
-from pydsl.frontend.numbers import limits, materialize, promote, truth
+from pydsl.frontend.numbers import limits, materialize, promote
 from pydsl.frontend.unions import equivalence, model
+from pydsl.frontend.unions.splitting import Arguments, Keywords, by_tag, found_in, with_each
 from pydsl.frontend.values import (
     ArrayValue,
     Number,
     UnionValue,
     is_number,
-    parts,
     type_of,
 )
-from pydsl.language.types import BOOL, INT, SCALARS, Scalar
+from pydsl.language.types import INT, SCALARS, Scalar
 from pydsl.language.unions import UnionType, scalar_of
 
 MAX_CASES = 256
-Arguments = tuple[Any, ...]
-Keywords = dict[str, Any]
 
 
 def call_with_unions(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """`NotImplemented` if the function's rules can take the arguments as they are."""
-    unions = _unions_in((args, list(kwargs.values())))
+    unions = found_in((args, list(kwargs.values())), UnionValue)
     if not unions or function is min or function is max:
         return NotImplemented
     if function is range:
@@ -52,41 +49,23 @@ def call_with_unions(function: Any, args: Arguments, kwargs: Keywords) -> Any:
         return _on_numbers(function, args, kwargs, unions)
     arrays = [each for each in args if isinstance(each, ArrayValue)]
     if arrays and (function in syntax.SPELLINGS or isinstance(function, np.ufunc)):
-        return _with_each(partial(_beside, arrays[0]), function, args, kwargs)
+        return with_each(partial(_beside, arrays[0]), function, args, kwargs)
     if function is type or registry.name_of(function).startswith("np."):
-        return _with_each(collapse, function, args, kwargs)
+        return with_each(collapse, function, args, kwargs)
     return NotImplemented
 
 
-def _unions_in(value: Any) -> list[UnionValue]:
-    """Those among the arguments, and in tuples, lists and slices, without repeats."""
-    found = parts(value, lambda part: not isinstance(part, tuple | list | slice))
-    return list(dict.fromkeys(part for part in found if isinstance(part, UnionValue)))
-
-
-def _replaced(value: Any, change: Callable[[UnionValue], Any]) -> Any:
-    if isinstance(value, slice):
-        return slice(*_replaced((value.start, value.stop, value.step), change))
-    if isinstance(value, tuple | list):
-        items = [_replaced(item, change) for item in value]
-        return items if isinstance(value, list) else tuple.__new__(type(value), items)
-    return change(value) if isinstance(value, UnionValue) else value
-
-
-def _with_each(change: Callable[[Any], Any], function: Any, args: Any, kwargs: Keywords) -> Any:
-    keywords = {name: _replaced(value, change) for name, value in kwargs.items()}
-    return call(function, *_replaced(args, change), **keywords)
-
-
-def _beside(array: ArrayValue, number: UnionValue) -> Any:
+def _beside(array: ArrayValue, number: Any) -> Any:
     """A union as the operand of an elementwise operation, in the type that it would be taken as."""
+    if not isinstance(number, UnionValue):
+        return number
     types = {promote(scalar_of(member), Scalar(array.dtype)) for member in number.union.members}
     return collapse(number, types.pop() if len(types) == 1 else None)
 
 
 def _subscript(function: Any, args: Arguments) -> Any:
     """The converted number serves as an index, unless it may be a float."""
-    split = [index for index in _unions_in(args[1]) if index.type.kind in "fc"]
+    split = [index for index in found_in(args[1], UnionValue) if index.type.kind in "fc"]
     owner, stored = args[0], args[2] if len(args) > 2 else None
     if isinstance(owner, ArrayValue) and isinstance(stored, UnionValue):
         is_alike = equivalence.is_stored_alike(stored.union, Scalar(owner.dtype))
@@ -101,7 +80,7 @@ def _on_numbers(function: Any, args: Arguments, kwargs: Keywords, unions: list[U
         return NotImplemented
     if equivalence.is_numpy_class(function):
         if all(equivalence.is_stored_alike(each.union, SCALARS[function]) for each in unions):
-            return _with_each(model.converted, function, args, kwargs)
+            return with_each(model.converted, function, args, kwargs)
     elif is_number(example) and not kwargs:
         value = _convert_first(function, args, unions, SCALARS[type(example)])
         if value is not None:
@@ -145,22 +124,15 @@ def _each_member(function: Any, args: Arguments, kwargs: Keywords, unions: list[
 
     def on(position: int) -> Any:
         member = model.member(number, position)
-        value = _with_each(lambda x: member if x is number else x, function, args, kwargs)
+        value = with_each(lambda x: member if x is number else x, function, args, kwargs)
         if type(value) is int and number.type.kind in "iu":
             # A constant that no integer type holds beside the other members could not be joined.
             room = limits(number.type.dtype if number.type.dtype == np.uint64 else INT.dtype)
             return value if room.low <= value <= room.high else materialize(value)
         return value
 
-    def from_member(position: int) -> Any:
-        if position == len(number.union.members) - 1:
-            return on(position)
-        is_it = truth(Number(model.is_member(number, position), BOOL))
-        sides = partial(on, position), partial(from_member, position + 1)
-        return flow.choose(innermost.get(), is_it, *sides)
-
     _check_size(unions)
-    return from_member(0)
+    return by_tag(number.tag, len(number.union.members), on)
 
 
 def _check_size(unions: Sequence[UnionValue]) -> None:

@@ -1,19 +1,29 @@
-"""The values of unions, and their leaves."""
+"""The values of unions and variants, and their leaves."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dialects import arith
 from ir.core import Value
 from pydsl.frontend.context import pure
+from pydsl.frontend.lattice import position_in
 from pydsl.frontend.members import members_of
-from pydsl.frontend.models import Extents, Flag, Model, as_flag, flatten
+from pydsl.frontend.models import (
+    Extents,
+    Flag,
+    Model,
+    as_flag,
+    flatten,
+    undefined,
+    unflatten_absent,
+)
 from pydsl.frontend.numbers import DType, cast, literal
-from pydsl.frontend.values import Number, UnionValue, type_of
+from pydsl.frontend.values import Number, UnionValue, Variant, type_of
 from pydsl.language.types import INT, Constant, Scalar
-from pydsl.language.unions import TAG, Member, UnionType
+from pydsl.language.unions import TAG, Member, UnionType, VariantType
 
 
 def member(number: UnionValue, position: int) -> Any:
@@ -25,7 +35,11 @@ def member(number: UnionValue, position: int) -> Any:
 
 
 def is_member(number: UnionValue, position: int) -> Value:
-    return pure(arith.CmpI("eq", number.tag, tag(position)))
+    return has_tag(number.tag, position)
+
+
+def has_tag(value: Value, position: int) -> Value:
+    return pure(arith.CmpI("eq", value, tag(position)))
 
 
 def tag(position: int) -> Value:
@@ -91,3 +105,24 @@ class UnionModel(Model, of=UnionType):
             for k in range(len(union.members))
         ]
         return by_member(value, cases)
+
+
+class VariantModel(Model, of=VariantType):
+    def flatten(self, value: Any, type: VariantType, when: Flag) -> list[Value]:
+        given = value.members if isinstance(value, Variant) else [value]
+        has_all = len(given) == len(type.members)
+        positions = [k if has_all else position_in(type, type_of(x)) for k, x in enumerate(given)]
+        leaves = {}
+        chosen = tag(positions[-1])
+        for old, (new, each) in enumerate(zip(positions, given, strict=True)):
+            is_it = has_tag(value.tag.value, old) if isinstance(value, Variant) else as_flag(True)
+            leaves[new] = flatten(each, type.members[new], pure(arith.AndI(as_flag(when), is_it)))
+            chosen = pure(arith.Select(is_it, tag(new), chosen))
+        if has_all:
+            chosen = value.tag.value
+        parts = (leaves.get(new) or undefined(each) for new, each in enumerate(type.members))
+        return [chosen, *itertools.chain(*parts)]
+
+    def unflatten(self, type: VariantType, leaves: Iterator[Value], named: Extents) -> Any:
+        chosen = Number(next(leaves), TAG)
+        return Variant(chosen, tuple(unflatten_absent(m, leaves, named) for m in type.members))

@@ -274,7 +274,7 @@ def exp(x: float):
     ("function", "types", "message"),
     [
         ("loud", "", r"test_build.py:\d+:\d+: error: an exported function cannot print"),
-        ("maybe", "f64[?]", "may return None in place of an array"),
+        ("maybe", "f64[?]", "or None, and C needs one type"),
         ("aliased", "", "global arrays which overlap"),
         ("exp", "", "cannot be called `exp`: give another with --name"),
         ("doubled", "f32[?]", r"its annotation, float64\[:\], does not fit"),

@@ -313,11 +313,10 @@ def test_a_loop_without_jumps_is_an_scf_for():
     assert "cf.br" not in text
 
 
-def test_a_run_time_int_that_does_not_fit_the_joined_type_raises():
+def test_a_run_time_int_that_does_not_fit_the_common_type_stays_an_int():
     @pydsl.compile
     def pick(x, n, flag):
         return n if flag else x[0]
 
     assert pick(ints(7, dtype="u1"), 300, False) == 7
-    with pytest.raises(OverflowError):
-        pick(ints(7, dtype="u1"), 300, True)
+    assert pick(ints(7, dtype="u1"), 300, True) == 300

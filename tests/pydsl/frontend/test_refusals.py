@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pydsl
-from pydsl.frontend import syntax, walking
+from pydsl.frontend import syntax, translation, walking  # noqa: F401 (it loads every handler)
 from support.python_oracle import load_module, refusal
 
 COMPILED_WITH_THEIR_PARENT = (
@@ -60,8 +60,8 @@ REFUSED = {
     "return [v for v in x]": "not known at compile time",
     "pairs = zip(x, x)": "would hold an iterator",
     "k = 1\n    for v in (k for _ in x): k += 1": "which its generator expression reads",
-    "return (1, x)[len(x)]": "no common type",
-    "return x if len(x) else 0": "either float64[:] or int",
+    "return ((), x)[len(x)]": "no common type",
+    "return x if len(x) else ()": "either float64[:] or ()",
     "return undefined_name": "`undefined_name` is not defined",
     "return np.fft.fft(x)": "`np.fft",
     "return x.sum(colour=1)": "keyword `colour`",
@@ -91,13 +91,13 @@ def test_an_error_shows_both_places_and_the_chain_of_calls(tmp_path, monkeypatch
     module = load_module(
         tmp_path,
         """\
-        import numpy as np
+        import numpy as np, pydsl
         def peak(table):
             best = 0.0
             for row in table:
                 best = np.maximum(best, row)
             return best
-        def outer(table):
+        def outer(table: pydsl.Tensor[pydsl.f64, None, None]):
             return peak(table)
         """,
     )

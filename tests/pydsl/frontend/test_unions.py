@@ -226,3 +226,75 @@ def kernel(p, q, {", ".join(ARGUMENTS)}):
             want = want._replace(outcome=OverflowError())
         got = Call.of(kernel, *flags, *ARGUMENTS.values())
         assert not list(NEAR.call_differences(got, want)), (source, flags)
+
+
+GRID = np.arange(6.0).reshape(2, 3)
+
+
+@on((SINGLES, GRID[1]), (SINGLES, GRID[1, :1]), (SINGLES, GRID[1, :0]))
+def test_a_number_becomes_an_array(x, coefficients):
+    y = 0.0
+    for c in coefficients:
+        y = y * x + c
+    return y, np.sum(y), isinstance(y, float), np.ndim(y)
+
+
+@on((BYTES, 0), (BYTES, 1), (BYTES, 5))
+def test_a_dtype_widens_in_a_loop(x, steps):
+    for _ in range(steps):
+        x = x - 0.25 * (2 * x - 1)
+    x[0] += 100
+    x += 1
+    return x, float(x[0]), int(x.max()), len(x), x.shape[0], x.dtype == np.uint8, x[1:]
+
+
+def last(shape):
+    return shape[-1], len(shape)
+
+
+def last_extent(a, b):
+    return a.shape[-1] + len(b)
+
+
+@on((GRID[1], 0), (GRID[1], 1), (GRID[1], 3))
+def test_a_rank_changes(series, order):
+    rows = series
+    for lag in range(order):
+        rows = np.vstack((rows, series * lag))
+    shape, dtype = rows.shape, rows.dtype
+    return (
+        shape,
+        dtype,
+        last(shape),
+        rows,
+        rows.ndim,
+        rows[0],
+        rows.T,
+        last_extent(rows, series),
+        len(rows.shape),
+    )
+
+
+@on(*[(GRID, BYTES, n) for n in range(5)])
+def test_variants_join_and_may_be_none(a, b, n):
+    v = a if n == 0 else b
+    w = 1 if n == 2 else v
+    w = a[0] if n == 3 else w
+    return (None if n == 4 else w), v is None, (v, 1)[0] * 2
+
+
+@on((BYTES, True), (BYTES, False))
+def test_a_write_through_a_variant_is_seen(x, in_place):
+    y = x if in_place else x * 0.5
+    before = x + 1
+    y[:] = 7
+    return before * 2, x + 1, y
+
+
+def test_a_rank_that_grows_without_end_is_refused():
+    def deepen(x, n):
+        for _ in range(n):
+            x = x[None]
+        return x
+
+    assert "before the loop" in refusal(deepen, GRID, 2).message

@@ -92,12 +92,12 @@ def test_min_and_max(cls):
     compare(texts, (cls, cls))
 
 
-def test_min_and_max_join_types():
+def test_min_and_max_give_the_common_type_only_if_it_is_exact():
     @pydsl.compile
     def limit(x, n):
         return max(x, 0), min(n, 2.5), max(np.uint8(n), np.int8(n)), min(np.uint8(n), 9)
 
-    assert repr(limit(np.float32(-1), 2)) == repr((np.float32(0), 2.0, np.int16(2), np.uint8(2)))
+    assert repr(limit(np.float32(-1), 2)) == repr((np.float32(0), 2, np.int16(2), np.uint8(2)))
 
 
 @pytest.mark.parametrize("cls", sample(TYPES, 1, [int, float, np.float64]))
