@@ -175,6 +175,8 @@ class ArrayWriter:
     def variant(self):
         """`w` is a number or an array, of a dtype and a rank that depend on the path."""
         start, other = (self.pick(["0", "0.5", self.array() or "a", "a"]) for _ in range(2))
+        # Two classes of number would take their common type where they meet an array.
+        other = start if {start, other} == {"0", "0.5"} else other
         loop = block("for k in range(j)", [f"w = w + {self.array() or 'a'}"])
         choice = block("if u[0] != 1", [f"w = {other}"])
         self.is_cheap = False

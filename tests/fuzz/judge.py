@@ -64,10 +64,11 @@ def _upstream_mismatch(kernel, expectations, comparison):
     from support.upstream_runner import call_upstream
 
     for call, values, want in expectations:
-        if not want.raised and "shared=True" not in call:
+        expected = want.outcome if isinstance(want.outcome, tuple) else [want.outcome]
+        has_ctypes = not any(isinstance(each, np.float16) for each in expected)
+        if not want.raised and "shared=True" not in call and has_ctypes:
             ours = guarded_copies(values)
             results = call_upstream(kernel.mlir(*values), "kernel", *ours)
-            expected = want.outcome if isinstance(want.outcome, tuple) else [want.outcome]
             for pair in zip([*results, *ours], [*expected, *want.arguments], strict=True):
                 for difference in comparison.differences(*map(np.asarray, pair)):
                     return difference, call
