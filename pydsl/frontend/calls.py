@@ -20,13 +20,11 @@ from pydsl.frontend.outside import capture, lift, suggestion
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions.calls import call_with_unions
+from pydsl.frontend.unions.splitting import Arguments, Keywords
 from pydsl.frontend.unions.variants import call_with_variants
 from pydsl.frontend.values import Bound, Record, Symbolic, describe
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import KernelBase
-
-Arguments = tuple[Any, ...]
-Keywords = dict[str, Any]
 
 
 @deep
