@@ -4,12 +4,13 @@ import math
 import statistics
 from collections import defaultdict
 
-from kernels.catalog import ARRAY, LOOP, PRODUCT, STENCIL
+from kernels.catalog import ARRAY, LOOP, PRODUCT, ROUTINE, STENCIL
 
 GROUPS = {
     ARRAY: ("Array kernels", "numpy"),
     STENCIL: ("Slice stencils", "numpy"),
     PRODUCT: ("Products", "numpy"),
+    ROUTINE: ("Routines", "numpy"),
     LOOP: ("Loops", "numba"),
 }
 """For each kind of kernel, a heading and the peer whose speed is 1."""

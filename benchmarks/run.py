@@ -3,6 +3,7 @@
 examples:
   python benchmarks/run.py                         everything, on an idle machine
   python benchmarks/run.py --quick softmax stencil two quick looks: a kernel, and a kind
+  python benchmarks/run.py --quick --file mine.py  kernels of your own
 """
 
 import argparse
@@ -33,7 +34,8 @@ def parse_options():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("kernels", nargs="*", help="names, or the kinds array, stencil, product and loop")
+    add("kernels", nargs="*", help="names, or the kinds array, stencil, product, routine and loop")
+    add("--file", type=Path, help="time its KERNELS, a list of (function, maker of arguments)")
     add("--section", action="append", choices=SECTIONS, help="default: all, or just the kernels")
     add("--size", action="append", choices=("small", "large"), help="default: both")
     add("--peer", action="append", choices=("numpy", "numba", "jax"), help="default: all")
@@ -43,18 +45,20 @@ def parse_options():
     add("--json", type=Path, metavar="FILE", help="save the results, for report.py")
     add("--docs", action="store_true", help="rewrite the tables and chart of docs/performance.md")
     options = parser.parse_args()
-    if options.docs and (options.kernels or options.section or options.size or options.peer):
+    is_partial = options.kernels or options.file
+    if options.docs and (is_partial or options.section or options.size or options.peer):
         parser.error("--docs needs a whole run")
 
-    from kernels import BENCHMARKS
+    from kernels import BENCHMARKS, catalog
 
-    names = {name: {name, benchmark.kind} for name, benchmark in BENCHMARKS.items()}
+    benchmarks = catalog.listed_in(options.file) if options.file else BENCHMARKS
+    names = {name: {name, benchmark.kind} for name, benchmark in benchmarks.items()}
     if unknown := set(options.kernels).difference(*names.values()):
         parser.error(f"no kernel {', '.join(sorted(unknown))}; there are {', '.join(names)}")
     chosen = set(options.kernels or names)
-    options.benchmarks = [BENCHMARKS[name] for name in names if names[name] & chosen]
-    options.section = options.section or (["kernels"] if options.kernels else SECTIONS)
-    options.size = options.size or ["small", "large"]
+    options.benchmarks = [benchmarks[name] for name in names if names[name] & chosen]
+    options.section = options.section or (["kernels"] if is_partial else SECTIONS)
+    options.size = ["given"] if options.file else options.size or ["small", "large"]
     options.peer = options.peer or (["numba"] if options.quick else ["numba", "jax"])
     return options
 

@@ -11,6 +11,7 @@ import timeit
 import numpy as np
 
 import first_call
+from kernels.catalog import ROUTINE
 
 PACKAGES = ("numba", "pydsl")
 
@@ -28,7 +29,7 @@ def process_times(benchmarks, method):
     for package in ("ir", "dialects", "pydsl", "kernels"):  # Write their bytecode, as pip does.
         compileall.compile_dir(os.path.dirname(importlib.import_module(package).__file__), quiet=2)
     empty = os.path.join(os.environ["PYDSL_CACHE_DIR"], "empty")
-    for number, benchmark in enumerate(benchmarks):
+    for number, benchmark in enumerate(b for b in benchmarks if b.kind != ROUTINE):
         name = benchmark.name
         if not (theirs := new_process("numba", name, method.clock)):
             continue

@@ -63,11 +63,13 @@ def targets(results):
     both, numpy, numba = ("numpy", "numba"), ("numpy",), ("numba",)
     arrays, stencils = rows("kernels", kind=["array", "stencil"]), rows("kernels", kind=["stencil"])
     loops, basic = rows("kernels", kind=["loop"]), rows("kernels", name=BASIC_LOOPS)
+    routines = rows("kernels", kind=["routine"])
     first, warm = rows("startup", case=["first call"]), rows("startup", case=["warm start"])
     table = [
         (typical, "Array kernels, to the faster of NumPy and Numba", arrays, both, 3),
         (typical, "Slice stencils, to NumPy", stencils, numpy, 5),
         (typical, "Loop kernels with checks, to Numba without", loops, numba, 1),
+        (worst, "Worst routine, to the faster of NumPy and Numba", routines, both, 0.9),
         (worst, "Worst of saxpy, stencil and matmul loops, to Numba", basic, numba, 0.91),
         (worst, "Worst kernel, to the faster of NumPy and Numba", rows("kernels"), both, 0.85),
         (worst, "Worst matmul, n = 64 to 2,048, to OpenBLAS", rows("matmul"), numpy, 0.9),

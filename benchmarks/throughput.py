@@ -14,7 +14,7 @@ import numba
 import pydsl
 from contest import Entrant, JaxEntrant, race
 from kernels import BENCHMARKS
-from kernels.catalog import LOOP, Data
+from kernels.catalog import LOOP, ROUTINE, Data
 
 MATMUL_EXTENTS = (64, 100, 128, 200, 256, 500, 512, 1000, 1024, 2048)
 
@@ -38,10 +38,11 @@ def jax_entrant(function, arguments):
 def kernel_times(benchmarks, sizes, peers, method):
     for benchmark in benchmarks:
         function = benchmark.function
-        ours, theirs = pydsl.compile(function, threads=1), numba.njit(function, cache=True)
-        is_loop = benchmark.kind == LOOP
+        is_loop, is_routine = benchmark.kind == LOOP, benchmark.kind == ROUTINE
+        ours = pydsl.compile(function, threads=1)
+        theirs = numba.njit(function, cache=not is_routine)
         with_numba = "numba" in peers or is_loop
-        with_jax = "jax" in peers and not is_loop and importlib.util.find_spec("jax")
+        with_jax = "jax" in peers and not (is_loop or is_routine) and importlib.util.find_spec("jax")
         for size in sizes:
             arguments = benchmark.arguments(size)
             entrants = {} if is_loop else {"numpy": Entrant(function, arguments)}

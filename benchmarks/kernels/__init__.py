@@ -1,6 +1,6 @@
 """The benchmark kernels, by family. Each is plain NumPy, and every compiler gets the same text."""
 
-from kernels import algebra, learning, loops, science, solvers, stencils
+from kernels import algebra, learning, loops, routines, science, solvers, stencils
 from kernels.catalog import BENCHMARKS
 
-__all__ = ["BENCHMARKS", "algebra", "learning", "loops", "science", "solvers", "stencils"]
+__all__ = ["BENCHMARKS", "algebra", "learning", "loops", "routines", "science", "solvers", "stencils"]

@@ -1,5 +1,6 @@
 """What a benchmark is, and the list of them all."""
 
+import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ STENCIL = "stencil"
 """Whole-array code that combines shifted slices."""
 PRODUCT = "product"
 """Whole-array code that spends its time in matrix products."""
+ROUTINE = "routine"
+"""Little but a call of one of NumPy's routines, so that there is nothing to fuse."""
 LOOP = "loop"
 """Loops over elements, which are too slow to time in CPython."""
 
@@ -65,3 +68,11 @@ def benchmark(kind, inputs, *extents):
         return function
 
     return add
+
+
+def listed_in(path):
+    """The benchmarks of a file whose `KERNELS` pairs each function with a maker of arguments."""
+    return {
+        function.__name__: Benchmark(function, ROUTINE, lambda *_, make=make: make(), {"given": 0})
+        for function, make in runpy.run_path(str(path))["KERNELS"]
+    }
