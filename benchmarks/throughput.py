@@ -42,7 +42,9 @@ def kernel_times(benchmarks, sizes, peers, method):
         ours = pydsl.compile(function, threads=1)
         theirs = numba.njit(function, cache=not is_routine)
         with_numba = "numba" in peers or is_loop
-        with_jax = "jax" in peers and not (is_loop or is_routine) and importlib.util.find_spec("jax")
+        with_jax = (
+            "jax" in peers and not (is_loop or is_routine) and importlib.util.find_spec("jax")
+        )
         for size in sizes:
             arguments = benchmark.arguments(size)
             entrants = {} if is_loop else {"numpy": Entrant(function, arguments)}

@@ -27,6 +27,7 @@ NAMES = {
 }
 
 PASSES = {
+    "pydsl-bind-foreign": "passes.bind_foreign",
     "pydsl-branch-wraps": "passes.branch_wraps",
     "pydsl-convert-to-llvm": "backend.lowering",
     "pydsl-free-buffers": "passes.free_buffers",

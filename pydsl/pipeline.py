@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import ir
 from dialects.hints import LIKELY
-from dialects.py.attributes import COLD, DISJOINT, GENERATED, MASKED, PARALLEL
+from dialects.py.attributes import COLD, DISJOINT, FOREIGN, GENERATED, MASKED, PARALLEL
 from dialects.py.to_upstream import drop_implicit_checks, in_upstream_form
 from ir.builtin import Module
 from pydsl import passes  # noqa: F401 (it declares the passes)
@@ -23,8 +23,10 @@ _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
 _SCHEDULE = Stage("schedule", "pydsl-schedule", optional=True)
+_FOREIGN = Stage("foreign", "pydsl-bind-foreign,symbol-dce", needs=FOREIGN, optional=True)
 
 STAGES = [
+    _FOREIGN,
     Stage("affine", "lower-affine", needs="affine"),
     Stage("checks", "convert-upstream-to-py"),
     Stage("decompose", "linalg-decompose", needs="linalg.softmax linalg.pack linalg.unpack"),
@@ -87,7 +89,7 @@ class Pipeline:
     without: Collection[str] = ()
     """The names of optional stages to leave out."""
     target: CpuTarget | None = None
-    """The processor to compile for, if not this one."""
+    """The processor to compile for, if the code is not for this process."""
     schedule: str = ""
 
     def stages(self) -> Iterator[Stage]:
@@ -98,6 +100,8 @@ class Pipeline:
                 if not self.schedule:
                     continue
                 stage = replace(stage, passes=f"{stage.passes}{{steps={self.schedule}}}")
+            if stage is _FOREIGN and self.target is not None:
+                continue
             if stage.needs_fma and not target.has_fma:
                 continue
             if stage.name not in self.without:

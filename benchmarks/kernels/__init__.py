@@ -3,4 +3,13 @@
 from kernels import algebra, learning, loops, routines, science, solvers, stencils
 from kernels.catalog import BENCHMARKS
 
-__all__ = ["BENCHMARKS", "algebra", "learning", "loops", "routines", "science", "solvers", "stencils"]
+__all__ = [
+    "BENCHMARKS",
+    "algebra",
+    "learning",
+    "loops",
+    "routines",
+    "science",
+    "solvers",
+    "stencils",
+]

@@ -9,7 +9,7 @@ from dialects import func, memref
 from dialects.analysis.accesses import BufferAccess, accesses_of, buffers, origin
 from dialects.analysis.order import ancestor_in
 from dialects.hints import NOALIAS, READ_ONLY
-from dialects.py.attributes import DISJOINT, ROUTINE
+from dialects.py.attributes import DISJOINT, FOREIGN, ROUTINE
 from ir import traits
 from ir.builtin import UnrealizedCast
 from ir.core import Block, BlockArgument, Op, Value
@@ -82,7 +82,7 @@ class Aliases:
         """Whether a call reaches no memory of the caller's except through its operands."""
         callee = self.functions.get(call.callee)
         if callee is None or not callee.body.blocks:
-            return callee is not None and ROUTINE in callee.attributes
+            return callee is not None and not {ROUTINE, FOREIGN}.isdisjoint(callee.attributes)
         return not self._shares_memory
 
     @functools.cached_property

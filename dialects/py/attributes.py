@@ -15,6 +15,9 @@ DISJOINT = "pydsl.disjoint"
 """No argument that the function writes overlaps another, or itself."""
 ROUTINE = "pydsl.routine"
 """The family of routines that the function belongs to."""
+FOREIGN = "pydsl.foreign"
+"""The name of a C function that does the same, given each memref as the address of its first
+element. If the function has a body, that stands in wherever the C function is not at hand."""
 
 # On a call
 

@@ -11,7 +11,7 @@ from dialects.py.attributes import GENERATED, POLLED
 from dialects.scf.builders import flatten
 from ir.attributes import UNIT
 from ir.core import Value
-from ir.types import VectorType, i1
+from ir.types import IntegerType, VectorType, i1, i64
 
 CACHE_LINE = 64
 MAX_SQUARE = 8
@@ -48,6 +48,15 @@ def store(value: Value, buffer: Value, indices: Sequence[Expr], mask: Value | No
         vector.Store(value, buffer, flatten(indices))
     else:
         vector.MaskedStore(buffer, flatten(indices), mask, value)
+
+
+def to_bits(mask: Value) -> Expr:
+    """An unsigned 64-bit integer with a bit for each lane of a mask, the first lane lowest."""
+    (lanes,) = vector.type_of(mask).shape
+    assert lanes is not None
+    packed = vector.Bitcast(mask, VectorType((1,), IntegerType(lanes))).result
+    bits = Expr(vector.extract(packed, 0), unsigned=True)
+    return Expr(bits if lanes == 64 else bits.cast(arith.ExtUI, i64), unsigned=True)
 
 
 def prefetch(buffer: Value, indices: Sequence[Expr]) -> None:

@@ -12,12 +12,13 @@ from dialects import func, llvm, memref, py
 from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
 from dialects.lowering.to_llvm.values import convert_type, size_of
-from dialects.py.attributes import FORK, ROUTINE
+from dialects.py.attributes import FOREIGN, FORK, ROUTINE
 from dialects.py.from_upstream import register_pass
+from ir.attributes import Attribute, StringAttr
 from ir.core import Op, Value
 from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
 from pydsl.backend.calling import Calling, is_exported
-from pydsl.runtime.abi import ALIGNMENT
+from pydsl.runtime.abi import ALIGNMENT, FOREIGN_PREFIX
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
 
 _CALL_COST = 32
@@ -34,7 +35,7 @@ class NativeLowering(Calling):
     def lower_module(self) -> None:
         calls = self.module.find(func.Call)
         self.polling = {poll.enclosing(func.Func) for poll in self.module.find(py.Poll)}
-        self.foreign = set()
+        self.foreign: dict[str, Attribute | None] = {}
         exported = []
         for op in self.module.children():
             if not isinstance(op, func.Func):
@@ -42,7 +43,7 @@ class NativeLowering(Calling):
             if op.body.blocks:
                 exported += [op] if is_exported(op) and PURE not in op.attributes else []
             elif ROUTINE not in op.attributes and PURE not in op.attributes:
-                self.foreign.add(op.sym_name)
+                self.foreign[op.sym_name] = op.attributes.get(FOREIGN)
                 op.erase()
         tasks = {call.callee for call in calls if FORK in call.attributes}
         called = {call.callee for call in calls}
@@ -195,7 +196,15 @@ class NativeLowering(Calling):
         self.bind(op.results, self.unpack(result, [op.result.type]))
 
     def _c_arguments(self, op: Op) -> list[Value]:
-        return self.to_arguments([self.get(v) for v in op.operands], [v.type for v in op.operands])
+        """A memref is passed as the address of its first element."""
+        arguments = []
+        for value in op.operands:
+            if isinstance(value.type, MemRefType):
+                first = [0] * value.type.rank
+                arguments.append(self.address(self.memref(value), first, value.type.element))
+            else:
+                arguments += self.to_arguments([self.get(value)], [value.type])
+        return arguments
 
     def _foreign(self, op: func.Call) -> None:
         name = op.callee.removeprefix("_mlir_ciface_")
@@ -203,8 +212,11 @@ class NativeLowering(Calling):
         if name in HELPERS and not op.results:
             self.helper(op, name, [self.get(value) for value in op.operands], types)
             return
-        in_memory = any(isinstance(v.type, ContainerType) for v in (*op.operands, *op.results))
-        if in_memory or len(op.results) > 1 or not hasattr(_process(), name):
+        by_value: Sequence[Value] = (*op.operands, *op.results)
+        if isinstance(bound := self.foreign[op.callee], StringAttr):
+            name, by_value = FOREIGN_PREFIX + bound.value, op.results
+        in_memory = any(isinstance(value.type, ContainerType) for value in by_value)
+        if in_memory or len(op.results) > 1 or not (bound or hasattr(_process(), name)):
             raise op.error(f"calls @{op.callee}, which has no body and is no function of C")
         result = convert_type(op.result.type) if op.results else None
         call = self.call_external(name, self._c_arguments(op), result)

@@ -10,13 +10,11 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from pydsl.backend import engine
 from pydsl.backend.engine import Loaded
 from pydsl.backend.target import Code, host
 from pydsl.dispatch import cache
-from pydsl.runtime import pool
+from pydsl.runtime import foreign, pool
 from pydsl.runtime.abi import SYMBOL_PREFIX
 from pydsl.runtime.cpython import c_string, leak, python_function
 from pydsl.runtime.library.parts import ALLOCATOR, EXPORTS, part_ir
@@ -45,6 +43,7 @@ def load(code: Code, exports: Iterable[str]) -> Loaded:
     """Load generated code, compiling the routines that it calls if no cache has them."""
     with compiling:
         imports = _library_imports(code.image) | _compiler_helpers(code.image)
+        imports |= foreign.imports_of(code.image)
         for name, family in code.routines.items():
             if name not in _routines:
                 _routines[name] = load(_routine_code(family, name), [SYMBOL_PREFIX + name])
@@ -143,11 +142,7 @@ def _load_part(key: str) -> Loaded:
 
 
 def _numpy_functions() -> dict[str, int]:
-    pointer_of = python_function(
-        "PyCapsule_GetPointer", ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p
-    )
-    table = Words(pointer_of(np._core._multiarray_umath._ARRAY_API, None))  # type: ignore[attr-defined]
-    return {name: table[index] for name, index in _NUMPY_API.items()}
+    return {name: foreign.numpy_api()[index] for name, index in _NUMPY_API.items()}
 
 
 def _new_allocator() -> tuple[Words, object]:

@@ -25,6 +25,7 @@ class Rule(NamedTuple):
 rules: dict[Any, list[Rule]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
+foreign_names: dict[Any, Callable[..., str]] = {}
 exact: set[Any] = set()
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}
@@ -72,6 +73,19 @@ def routine(function: F) -> F:
     """
     routines.add(function)
     return function
+
+
+def foreign(name: Callable[..., str]) -> Callable[[F], F]:
+    """Make a routine the stand-in for a C function of `pydsl.runtime.foreign`.
+
+    `name` is given the types of the arguments. Arrays must be contiguous and aligned.
+    """
+
+    def register(function: F) -> F:
+        foreign_names[function] = name
+        return routine(function)
+
+    return register
 
 
 def keeps_classes(function: F) -> F:

@@ -8,10 +8,10 @@ from types import FunctionType
 from typing import NamedTuple
 
 from dialects import func
-from dialects.py.attributes import AFFINE, PY_FORM, UNSIGNED
+from dialects.py.attributes import AFFINE, FOREIGN, PY_FORM, UNSIGNED
 from ir import builder
 from ir import types as mlir
-from ir.attributes import UNIT, Attribute
+from ir.attributes import UNIT, Attribute, StringAttr
 from ir.builtin import Module
 from ir.core import Op, Region
 from ir.location import UNKNOWN, Location
@@ -24,6 +24,7 @@ from pydsl.frontend.calls import compile_call
 from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
 from pydsl.frontend.outside import not_passed
+from pydsl.frontend.registry import foreign_names
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
 from pydsl.frontend.tensors import resolve_writes
@@ -168,6 +169,8 @@ def _define(instance: Instance) -> func.Func:
         op = func.Func(
             instance.symbol, type, None if instance.is_entry else "private", body=Region([body])
         )
+    if (name := foreign_names.get(instance.function.outermost)) is not None:
+        op.set_attribute(FOREIGN, StringAttr(name(*instance.signature.values())))
     if instance.is_entry:
         op.arg_attrs = _signedness([*instance.signature.values(), *instance.global_arrays.values()])
         op.res_attrs = _signedness(results)

@@ -32,6 +32,8 @@ MAX_STACK = 1 << 28
 ENTRY_SUFFIX = ".words"
 SYMBOL_PREFIX = "mlir."
 """Keeps a function that is called `exp` or `free` from replacing that of C."""
+FOREIGN_PREFIX = "pydsl.foreign."
+"""Starts the symbol of a C function that the linker finds in the table of `foreign`."""
 
 CONVENTIONS = {"pydsl_poll": "preserve_mostcc"}
 """A poll saves the registers itself, so that the loops around it need not spill them."""

@@ -79,7 +79,7 @@ def median(
 ) -> Any:
     rows = _rows(a, axis, known(keepdims, "keepdims"))
     first, last = max(rows.shape[-1] - 1, 0) // 2, rows.shape[-1] // 2
-    middle = ranked(rows, first, last)[..., first : last + 1]
+    middle = ranked(rows, np.array([first, last]))[..., first : last + 1]
     return into(_or_nan(middle.mean(-1), rows), out)
 
 
@@ -95,7 +95,7 @@ def _quantiles(rows: Any, q: Any, method: Any) -> Any:
     place = np.multiply(length - 1, q, dtype=np.result_type(q, 1.0))
     below = np.minimum(np.floor(place).astype(np.intp), length - 1)
     above = np.minimum(below + 1, length - 1)
-    rows_sorted = ranked(rows, int(np.min(below, initial=length)), int(np.max(above, initial=0)))
+    rows_sorted = ranked(rows, np.append(below, above))
     columns = np.moveaxis(rows_sorted, -1, 0)
     if method == "lower" or (method == "linear" and np.result_type(q).kind in "biu"):
         return np.take(columns, below, 0)

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from pydsl.frontend.registry import routine
+from pydsl.library.routines.tools import bits_below, lowest_bit
 
 _DIGIT_BITS = 12
 _SHORT = 16
 """The longest run that is left to insertion sort."""
+_MAX_COUNTED = 64
+"""The longest row that is sorted by counting the keys below each."""
 _TOP = np.uint64(1 << 63)
 
 
@@ -55,6 +58,29 @@ def _insert_each(keys: Any, tags: Any, start: Any, stop: Any) -> None:
             tags[place] = tag
 
 
+def _count_ranks(keys: Any, tags: Any, length: Any) -> None:
+    """Move each tag to the rank of its key. That takes quadratic time, but has no branches."""
+    # Vectors compare signed numbers sooner. The padding is below no key.
+    own_keys, own_tags = np.full(_MAX_COUNTED, (1 << 63) - 1), np.empty(_MAX_COUNTED, np.intp)
+
+    def count_below(key: Any) -> Any:
+        for count in (_MAX_COUNTED // 4, _MAX_COUNTED // 2):
+            if length <= count:
+                return np.bitwise_count(bits_below(own_keys, 0, count, key))
+        return np.bitwise_count(bits_below(own_keys, 0, _MAX_COUNTED, key))
+
+    for row in range(0, len(keys), max(length, 1)):
+        for i in range(length):
+            own_keys[i], own_tags[i] = (keys[row + i] ^ _TOP).view(np.int64), tags[row + i]
+        taken = np.uint64(0)
+        for i in range(length):
+            rank = count_below(own_keys[i])
+            # Equal keys have one rank, and take the free places from there on in turn.
+            free = ~taken & (~np.uint64(0) << np.uint64(rank & 63))
+            taken |= free & ~(free - 1)
+            tags[row + lowest_bit(free)] = own_tags[i]
+
+
 def _distribute(
     keys: Any, tags: Any, start: Any, stop: Any, spare_keys: Any, spare_tags: Any, ends: Any
 ) -> Any:
@@ -97,11 +123,14 @@ def _distribute(
 
 @routine
 def sort_rows(keys: Any, tags: Any, length: Any, first: Any, last: Any) -> None:
-    """Sort each row of `length` keys, and move the tags with them, unless those are None.
+    """Sort each row of `length` tags by their keys, or the keys themselves if `tags` is None.
 
-    Only the places from `first` to `last` of a row are sure to get their keys. The others get
-    keys that belong on the same side of them.
+    Only the places from `first` to `last` of a row are sure to get their items. The others get
+    items that belong on the same side of them.
     """
+    if tags is not None and length <= _MAX_COUNTED:
+        _count_ranks(keys, tags, length)
+        return
     spare_keys = np.empty(length, np.uint64)
     spare_tags = None if tags is None else np.empty(length, np.intp)
     ends = np.empty(min(2 * length, 1 << _DIGIT_BITS), np.intp)

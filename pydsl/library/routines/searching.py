@@ -22,18 +22,18 @@ from pydsl.library.routines.tools import (
 _BATCH = 256
 
 
-def _precedes(x: Any, y: Any) -> Any:
+def precedes(x: Any, y: Any) -> Any:
     """`<` in the order of `np.sort`."""
     if x.dtype.kind != "c" and y.dtype.kind != "c":
         return (x < y) | (np.isnan(y) & ~np.isnan(x))
     first, second = (np.isnan(x.real), np.isnan(x.imag)), (np.isnan(y.real), np.isnan(y.imag))
     if first != second:
         return np.bool(first < second)
-    return _precedes(x.real, y.real) | (~_precedes(y.real, x.real) & _precedes(x.imag, y.imag))
+    return precedes(x.real, y.real) | (~precedes(y.real, x.real) & precedes(x.imag, y.imag))
 
 
 def _is_before(item: Any, x: Any, with_equals: Any) -> Any:
-    return ~_precedes(x, item) if with_equals else _precedes(item, x)
+    return ~precedes(x, item) if with_equals else precedes(item, x)
 
 
 def _count_before(items: Any, x: Any, with_equals: Any) -> Any:
@@ -56,8 +56,8 @@ def _counts_before(items: Any, values: Any, side: Any) -> Any:
         # Numbers that come in order need only a short run of the items.
         least = greatest = values[start]
         for i in batch:
-            least = values[i] if _precedes(values[i], least) else least
-            greatest = values[i] if _precedes(greatest, values[i]) else greatest
+            least = values[i] if precedes(values[i], least) else least
+            greatest = values[i] if precedes(greatest, values[i]) else greatest
         low = _count_before(items, least, with_equals)
         candidates = _count_before(items, greatest, with_equals) - low + 1
         for i in batch:

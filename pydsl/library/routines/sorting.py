@@ -10,7 +10,8 @@ import numpy as np
 from pydsl.frontend.registry import implements, method
 from pydsl.frontend.values import ArrayValue
 from pydsl.library.arrays.arguments import methods
-from pydsl.library.routines.radix import key_of, number_of, rank_of, sort_rows
+from pydsl.library.routines.quickselect import count_each, indices_around, select_each, sort_each
+from pydsl.library.routines.radix import rank_of, sort_rows
 from pydsl.library.routines.tools import (
     check,
     check_equal,
@@ -45,13 +46,36 @@ def _order(criteria: Any, first: Any, last: Any) -> Any:
     return order
 
 
-def ranked(a: Any, first: Any, last: Any) -> Any:
-    """A copy with each row's places from `first` to `last` as they would be if it were sorted."""
+def _sortable(a: Any) -> Any:
+    """A flat copy whose elements have at least 32 bits, since NumPy sorts those on vectors."""
+    narrow = np.float32 if a.dtype.kind == "f" else np.int32
+    return a.astype(narrow if a.itemsize < 4 else a.dtype).reshape(-1)
+
+
+def _sorted(a: Any) -> Any:
+    length = a.shape[-1]
     if a.dtype.kind == "c":
-        return np.take_along_axis(a, _order(_criteria(a), first, last), -1)
-    keys = _mapped(key_of, a, np.uint64)
-    sort_rows(keys, None, a.shape[-1], first, last)
-    return elementwise(lambda key: number_of(key, a.dtype), keys.reshape(a.shape), a.dtype)
+        return np.take_along_axis(a, _order(_criteria(a), 0, length), -1)
+    if a.dtype.kind != "f" and a.itemsize < 4 and length >= 2 << 8 * a.itemsize:
+        counted = a.astype(np.uint8 if a.dtype.kind == "b" else a.dtype).reshape(-1)
+        count_each(counted, length)
+        return np.asarray(counted.reshape(a.shape), a.dtype)
+    work = _sortable(a)
+    sort_each(work, length)
+    return np.asarray(work.reshape(a.shape), a.dtype)
+
+
+def _span(places: Any, length: Any) -> Any:
+    return int(np.min(places, initial=length)), int(np.max(places, initial=0))
+
+
+def ranked(a: Any, places: Any) -> Any:
+    """A copy with each row partitioned at a vector of places."""
+    if a.dtype.kind == "c":
+        return np.take_along_axis(a, _order(_criteria(a), *_span(places, a.shape[-1])), -1)
+    work = _sortable(a)
+    select_each(work, a.shape[-1], places)
+    return np.asarray(work.reshape(a.shape), a.dtype)
 
 
 def _on_rows(function: Any, a: Any, axis: Any) -> Any:
@@ -72,7 +96,7 @@ def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any
     # Only zeros of the two signs can show whether a sort of real numbers was stable.
     if _wants_stable(kind, stable) and np.asarray(a).dtype.kind == "f":
         return _on_rows(lambda rows: np.take_along_axis(rows, np.argsort(rows), -1), a, axis)
-    return _on_rows(lambda rows: ranked(rows, 0, rows.shape[-1]), a, axis)
+    return _on_rows(_sorted, a, axis)
 
 
 def sort_in_place(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
@@ -95,23 +119,30 @@ def lexsort(keys: Any) -> Any:
 
 
 def _places(kth: Any, rows: Any) -> Any:
-    """The first and last of some places in a row."""
+    """A vector of places in a row, counted from its start."""
     places, length = np.asarray(kth), rows.shape[-1]
     check(places.dtype.kind in "iu", TypeError, "Partition index must be integer")
     is_inside = np.all((places >= -length) & (places < length))
     check(is_inside or rows.size == 0, ValueError, "kth is out of bounds for length {}", length)
-    places = places.astype(np.intp) % max(length, 1)
-    return int(np.min(places, initial=length)), int(np.max(places, initial=0))
+    return places.astype(np.intp).reshape(-1) % max(length, 1)
 
 
 @implements(np.partition)
 def partition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    return _on_rows(lambda rows: ranked(rows, *_places(kth, rows)), a, axis)
+    return _on_rows(lambda rows: ranked(rows, _places(kth, rows)), a, axis)
 
 
 @implements(np.argpartition)
 def argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    return _on_rows(lambda rows: _order(_criteria(rows), *_places(kth, rows)), a, axis)
+    def order(rows: Any) -> Any:
+        places, length = _places(kth, rows), rows.shape[-1]
+        if np.ndim(kth) or rows.dtype.kind == "c":
+            return _order(_criteria(rows), *_span(places, length))
+        work = _sortable(rows)
+        select_each(work, length, places)
+        return indices_around(rows.reshape(-1), work, length, places[0]).reshape(rows.shape)
+
+    return _on_rows(order, a, axis)
 
 
 @implements(np.unique)

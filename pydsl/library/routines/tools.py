@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from dialects.arith.expr import Expr
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
 from pydsl.frontend.numbers import as_index, convert, truth
 from pydsl.frontend.registry import primitive
-from pydsl.frontend.values import ArrayValue, is_known
+from pydsl.frontend.values import ArrayValue, Number, is_known
+from pydsl.language.types import Scalar
 from pydsl.library.arrays import arguments, assignment, broadcasting, creation, windows
 from pydsl.library.arrays.axes import with_axes, with_axis
 from pydsl.library.arrays.broadcasting import insist, require_equal
@@ -78,6 +80,24 @@ def elementwise(function: Any, a: ArrayValue, dtype: Any) -> ArrayValue:
     """A new array of what a function gives for each element."""
     dtype = arguments.as_dtype(dtype)
     return broadcasting.elementwise([a], dtype, lambda x: convert(call(function, x), dtype))
+
+
+@primitive
+def bits_below(a: ArrayValue, start: Any, count: int, bound: Any, or_equal: bool = False) -> Number:
+    """A uint64 whose bits say which of `count` neighbours in a vector are below a bound."""
+    from dialects import vector
+    from dialects.transforms import simd
+
+    lanes = simd.load(a.value, [Expr(as_index(start))], count)
+    bounds = vector.Broadcast(convert(bound, a.dtype), vector.type_of(lanes)).result
+    elements = Expr(lanes, unsigned=a.dtype.kind == "u")
+    is_below = elements <= bounds if or_equal else elements < bounds
+    return Number(simd.to_bits(is_below.value).value, Scalar(np.dtype(np.uint64)))
+
+
+def lowest_bit(bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return int(np.bitwise_count(~bits & (bits - 1)))
 
 
 def corner(axis: Any, start: Any, ndim: Any) -> Any:

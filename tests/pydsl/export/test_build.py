@@ -90,6 +90,15 @@ def test_two_functions_with_one_routine_link_together_and_need_only_libc(tmp_pat
     assert needed <= {"malloc", "free", "madvise", "memcpy", "memmove", "memset", "snprintf"}
 
 
+def middle(a):
+    return np.sort(a), np.median(a)
+
+
+def test_sorts_need_no_numpy(tmp_path):
+    a = np.sin(np.arange(300.0))
+    agree(tmp_path, [(middle, "f64[?]", [[a], [a[::-40]]])])
+
+
 class Mode(enum.Enum):
     INDEX = "i"
     RAISE = "r"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pydsl
+from ir import IRError
 from support.comparison import Comparison, assert_same
 from support.numpy_oracle import array, check, integer, scalar
 from support.python_oracle import on
@@ -73,7 +74,7 @@ def awkward_vectors(dtype, length):
     yield np.sort(bits)
     yield np.sort(bits)[::-1].copy()
     yield random.choice(bits[:3], length)
-    yield (2.0 ** random.uniform(0, 62, length)).astype(dtype)
+    yield (2.0 ** random.uniform(0, 8 * dtype.itemsize - 2, length)).astype(dtype)
     yield random.normal(0, 9, length).round().astype(dtype)
 
 
@@ -107,6 +108,46 @@ def test_calls_share_one_function():
     kernel = pydsl.compile(lambda a, b: (np.sort(a), np.sort(b), np.sort(a[1:])))
     text = kernel.mlir(np.ones(5), np.ones(7, np.int32))
     assert text.count("func.func private @sort_rows") == 1
+
+
+def test_sorts_call_numpy_by_name_and_keep_a_body_for_other_tools():
+    kernel, a = pydsl.compile(lambda a: np.sort(a)), np.array([2, np.nan, -1, 0], np.float32)
+    text = kernel.mlir(a)
+    assert 'pydsl.foreign = "numpy.sort.float32"' in text
+    assert "@pydsl.foreign.numpy.sort.float32(" in kernel.specialize(a).llvm_ir()
+    # Without the C function, the body runs.
+    for spelling in (text, text.replace("numpy.sort.", "numpy.lacking.")):
+        (name,) = dir(module := pydsl.jit(spelling))
+        assert_same(module[name](a), np.sort(a))
+
+
+def test_a_foreign_function_that_is_lacking_needs_a_body():
+    with pytest.raises(IRError, match=r"'numpy\.sort\.object', which this process lacks"):
+        pydsl.jit('func.func private @f() attributes {pydsl.foreign = "numpy.sort.object"}')
+
+
+@pydsl.compile
+def row_orders(a, k, ks):
+    return np.sort(a), np.argsort(a), np.argpartition(a, k), np.partition(a, ks)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.uint64, np.int8])
+def test_rows_of_every_length(dtype):
+    same, random = Comparison(any_zero_sign=True).assert_same, np.random.default_rng(0)
+    for length in (2, 16, 17, 32, 33, 64, 65, 128, 129, 191, 192, 513, 5000):
+        a = np.stack([*awkward_vectors(np.dtype(dtype), length)])
+        if dtype is np.float32:
+            a[-1, random.random(length) < 0.7] = np.nan
+        expected = np.sort(a)
+        for count in (2, 3, 20):
+            ks = random.integers(-length, length, count)
+            values, order, around, parted = row_orders(a, ks[0], ks)
+            same(values, expected)
+            assert_same(order, np.argsort(a, stable=True))
+            assert_same(np.sort(around), np.sort(order))
+            for found, places in ((np.take_along_axis(a, around, 1), ks[:1]), (parted, ks)):
+                cuts = np.unique([places % length, places % length + 1])
+                same(np.hstack([np.sort(piece) for piece in np.split(found, cuts, 1)]), expected)
 
 
 @on((np.array([1, np.nan]), np.array([complex(np.nan, np.nan), complex(1, np.nan), np.nan])))
