@@ -43,6 +43,7 @@ PASSES = {
     "pydsl-reuse-temporaries": "transforms.fusion",
     "pydsl-call-products": "transforms.gemm",
     "pydsl-count-loops": "transforms.loops.count_loops",
+    "pydsl-hoist-loads": "transforms.loops.hoist_loads",
     "pydsl-shorten-recurrences": "transforms.loops.shorten_recurrences",
     "pydsl-mark-noalias": "transforms.mark_noalias",
     "pydsl-place-buffers": "transforms.place_buffers",

@@ -19,6 +19,7 @@ _TASKS = "pydsl-outline-parallel,pydsl-mark-noalias"
 _OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
 _FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-fuse-rows,pydsl-reuse-temporaries,canonicalize,cse"
 _COUNT = "loop-invariant-code-motion,pydsl-count-loops,canonicalize"
+_HOIST = "loop-invariant-code-motion,cse,pydsl-hoist-loads,pydsl-hoist-checks,canonicalize"
 _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
@@ -41,12 +42,7 @@ STAGES = [
     Stage("count", _COUNT, needs="scf.while", optional=True),
     Stage("products", "pydsl-call-products", needs="linalg", optional=True, tuned=True),
     Stage("fuse", _FUSE, needs="linalg", optional=True),
-    Stage(
-        "hoist-checks",
-        "loop-invariant-code-motion,cse,pydsl-hoist-checks,canonicalize",
-        needs="scf.for",
-        optional=True,
-    ),
+    Stage("hoist-checks", _HOIST, needs="scf.for scf.while", optional=True),
     Stage("recurrences", "pydsl-shorten-recurrences", needs="scf.for", optional=True),
     Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 import math
-from collections.abc import Sequence
 
-from dialects import arith, memref, py, scf
+from dialects import arith, memref, py, scf, ub
+from dialects import math as math_
+from dialects.analysis.conditions import alternatives, conjuncts, passed_as
 from dialects.analysis.linear_forms import Form
 from dialects.arith.elementwise import width_of
 from dialects.arith.intervals import ZERO, Interval, transfer
-from dialects.scf.common import ending
 from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
 
+MAX_TRIPS = 1 << 60
+"""No `while` loop gets this far, which would take the fastest processor years."""
 _ARITHMETIC = (arith.AddI, arith.SubI, arith.MulI)
-
-
-def alternatives(value: Value) -> Sequence[Value]:
-    """The true and the false value of a select or an `scf.if`; none for other ops."""
-    if isinstance(op := value.owner, scf.If):
-        return [ending(region).operands[value.index] for region in op.regions]
-    return op.operands[1:] if isinstance(op, arith.Select) else ()
 
 
 class Intervals:
@@ -37,6 +34,7 @@ class Intervals:
         self.used: dict[Value, int] = {}
         """The assumptions behind all answers since this was last cleared."""
         self._known: dict[Value, tuple[Interval, dict[Value, int]]] = {}
+        self._looks_back = True
         self._inside: set[Block | None] = set()
         for op in () if loop is None else loop.walk():
             self._inside.update(block for region in op.regions for block in region.blocks)
@@ -85,27 +83,36 @@ class Intervals:
         found = transfer(operation, self.of(left), self.of(right))
         return found is not None and found.within(Interval.full(width_of(left.type)))
 
-    def _derive(self, value: Value) -> Interval | None:
-        owner = value.owner
-        if isinstance(owner, Block):
-            loop = owner.parent_op
-            if not isinstance(loop, scf.For) or loop.unsigned or not self._follows(value):
-                return None
-            if value is loop.variable:
-                low, high = self.of(loop.lower).low, self.of(loop.upper).high - 1
-                return Interval(low, max(low, high))
-            return self._carried(loop, value.index - 1)
-        if isinstance(known := arith.constant_value(value), int):
-            return Interval(known, known) if width_of(value.type) > 1 else None
-        if isinstance(owner, scf.For) and self._follows(value):
-            return None if owner.unsigned else self._carried(owner, value.index)
-        if isinstance(owner, arith.Select) or (isinstance(owner, scf.If) and self._follows(value)):
-            return Interval.union(*map(self.of, alternatives(value)))
-        return self._of_op(owner, value)
-
-    def _follows(self, value: Value) -> bool:
+    def follows(self, value: Value) -> bool:
         """Whether to look into a region: a test before the loop cannot use values from others."""
         return not self.limit or self.varies(value)
+
+    def drift(self, carried: Value) -> Interval | None:
+        """How far a value that an `scf.while` carries can get from where it starts."""
+        loop = carried.block and carried.block.parent_op
+        if not isinstance(loop, scf.While) or not self.follows(carried):
+            return None
+        return self._drift(loop, carried.index)
+
+    def _derive(self, value: Value) -> Interval | None:
+        owner = value.owner
+        if isinstance(known := arith.constant_value(value), int):
+            return Interval(known, known) if width_of(value.type) > 1 else None
+        if isinstance(owner, Op) and not owner.regions:
+            return self._of_op(owner, value)
+        if not self.follows(value):
+            return None
+        if sources := _sources(value):
+            return functools.reduce(Interval.union, map(self.of, sources))
+        loop = owner.parent_op if isinstance(owner, Block) else owner
+        if isinstance(loop, scf.While):
+            return self._carried(loop, value.index)
+        if not isinstance(loop, scf.For) or loop.unsigned:
+            return None
+        if value is loop.variable:
+            low, high = self.of(loop.lower).low, self.of(loop.upper).high - 1
+            return Interval(low, max(low, high))
+        return self._carried(loop, value.index - (loop is not owner))
 
     def _of_op(self, op: Op, value: Value) -> Interval | None:
         if isinstance(op, memref.Dim):
@@ -116,24 +123,72 @@ class Intervals:
             source = op.operands[0]
             found = self.of(source)
             return found if found.low >= 0 else Interval(0, (1 << width_of(source.type)) - 1)
+        if isinstance(op, arith.Select):
+            return self.of(op.true_value).union(self.of(op.false_value))
+        if isinstance(op, math_.AbsI):
+            low, high = self.of(op.operands[0])
+            return Interval(max(low, -high, 0), max(-low, high))
         if isinstance(op, py.WrapIndex):
-            given = self.of(op.position)
-            return given.union(given.plus(self.of(op.extent)))
+            low, high = given = self.of(op.position)
+            if low >= 0:
+                return given
+            return Interval(0, max(high, 0)).union(Interval(low, -1).plus(self.of(op.extent)))
         if not isinstance(op, arith.IntegerBinary):
             return None
         return transfer(type(op), self.of(op.lhs), self.of(op.rhs), width_of(value.type))
 
-    def _carried(self, loop: scf.For, position: int) -> Interval | None:
-        """A value that each iteration changes by a bounded amount."""
-        growth = self._total_growth(loop, position)
-        return None if growth is None else self.of(loop.inits[position]).plus(growth)
-
-    def _total_growth(self, loop: scf.For, position: int) -> Interval | None:
-        step = self._growth(loop.yielded[position], loop.carried[position])
-        if step is None or loop.unsigned:
+    def _carried(self, loop: scf.For | scf.While, position: int) -> Interval | None:
+        """A value that each iteration changes by a bounded amount, or sets to a bounded one."""
+        if not self._looks_back:
             return None
-        trips = self.of(loop.upper).high - self.of(loop.lower).low
-        return step.times(Interval(0, max(trips, 0)))
+        if (growth := self._total_growth(loop, position)) is not None:
+            return self.of(loop.inits[position]).plus(growth)
+        self._memoryless.used = {}
+        later = self._memoryless.of(loop.yielded[position])
+        self.used = dict(self._memoryless.used)
+        is_bounded = later != Interval.full(width_of(loop.inits[position].type))
+        return later.union(self.of(loop.inits[position])) if is_bounded else None
+
+    @functools.cached_property
+    def _memoryless(self) -> Intervals:
+        """Knows nothing of carried values, so it bounds what a loop yields without a cycle."""
+        other = copy.copy(self)
+        other._known, other._looks_back = {}, False
+        return other
+
+    def _drift(self, loop: scf.While, position: int) -> Interval | None:
+        growth, start = self._total_growth(loop, position), loop.inits[position]
+        whole = Interval.full(width_of(start.type))
+        return growth if growth and self.of(start).plus(growth).within(whole) else None
+
+    def _total_growth(self, loop: scf.For | scf.While, position: int) -> Interval | None:
+        step = self._step(loop, position)
+        return step and step.times(Interval(0, max(self._trips(loop), 0)))
+
+    def _step(self, loop: scf.For | scf.While, position: int) -> Interval | None:
+        if isinstance(loop, scf.While):
+            return self._growth(loop.yielded[position], loop.before.entry.arguments[position])
+        return (
+            None if loop.unsigned else self._growth(loop.yielded[position], loop.carried[position])
+        )
+
+    def _trips(self, loop: scf.For | scf.While) -> int:
+        """The most times that a loop goes round."""
+        if isinstance(loop, scf.For):
+            return self.of(loop.upper).high - self.of(loop.lower).low
+        for condition, holds in conjuncts(loop.test.condition, True):
+            test = condition.owner
+            if not holds or not isinstance(test, arith.CmpI) or test.predicate[0] != "s":
+                continue
+            counter, bound = test.operands
+            if counter.owner is loop.before.entry and (step := self._step(loop, counter.index)):
+                start, end = self.of(loop.inits[counter.index]), self.of(bound)
+                counts_up = test.predicate[1] == "l"
+                is_strict = step.low > 0 if counts_up else step.high < 0
+                if is_strict and end.plus(step).within(Interval.full(width_of(counter.type))):
+                    gap = end.minus(start) if counts_up else start.minus(end)
+                    return min(gap.high + 1, MAX_TRIPS)
+        return MAX_TRIPS
 
     @deep
     def _growth(self, value: Value, start: Value, budget: float = 16) -> Interval | None:
@@ -141,24 +196,41 @@ class Intervals:
         op = value.owner
         if value is start:
             return ZERO
-        if not isinstance(op, Op) or budget < 1:
+        if budget < 1:
             return None
         if isinstance(op, arith.AddI | arith.SubI):
             for base, change in (op.operands, op.operands[::-1])[: 1 + isinstance(op, arith.AddI)]:
                 if (growth := self._growth(base, start, budget - 1)) is not None:
                     return transfer(type(op), growth, self.of(change))
-        elif sides := alternatives(value):
-            first, second = (self._growth(side, start, budget / math.sqrt(2)) for side in sides)
-            return first and second and first.union(second)
+        elif sources := _sources(value):
+            share = min(budget - 1, budget / math.sqrt(len(sources)))
+            first, *others = (self._growth(source, start, share) for source in sources)
+            return first and others[0] and first.union(others[0]) if others else first
+        elif isinstance(loop := op.parent_op if isinstance(op, Block) else None, scf.While):
+            return None if loop.contains(start) else self._through(loop, value, start, budget)
         elif isinstance(op, scf.For):
-            before = self._growth(op.inits[value.index], start, budget - 1)
-            within = before and self._total_growth(op, value.index)
-            return before and within and before.plus(within)
+            return self._through(op, value, start, budget)
         return None
+
+    def _through(
+        self, loop: scf.For | scf.While, value: Value, start: Value, budget: float
+    ) -> Interval | None:
+        """The growth of a value that an inner loop carries."""
+        if not self.follows(value):
+            return None
+        before = self._growth(loop.inits[value.index], start, budget - 1)
+        within = before and self._total_growth(loop, value.index)
+        return before and within and before.plus(within)
+
+
+def _sources(value: Value) -> list[Value]:
+    """The values that this one may be a copy of. Poison stands for one that is never used."""
+    if (passed := passed_as(value)) is not None:
+        return [passed]
+    return [side for side in alternatives(value) if side.constant is not ub.POISON]
 
 
 def _is_carried(value: Value) -> bool:
     owner = value.owner
-    if isinstance(owner, Block):
-        return isinstance(owner.parent_op, scf.For) and value.index > 0
-    return isinstance(owner, scf.For)
+    loop = owner.parent_op if isinstance(owner, Block) else owner
+    return isinstance(loop, scf.For) and value is not loop.variable

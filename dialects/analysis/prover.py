@@ -12,18 +12,16 @@ from typing import NamedTuple
 from typing_extensions import override
 
 from dialects import arith, py, scf
-from dialects.analysis.intervals import Intervals, alternatives
+from dialects.analysis.conditions import MAX_FACTS, conjuncts, passed_as
+from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import Form, LinearForms
 from dialects.arith.elementwise import width_of
 from dialects.arith.intervals import Interval
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
-from ir.types import i1
 
 MAX_STEPS = 200
 """Bounds the search for one proof."""
-MAX_FACTS = 16
-"""Bounds the conditions that a proof may use."""
 
 
 class Disjunction(NamedTuple):
@@ -73,6 +71,7 @@ class Prover(LinearForms):
         self._assumptions: dict[Value, dict[Value, int]] = {}
         self._guards: dict[Block | None, list[tuple[Value, bool]]] = {None: []}
         self._facts: list[Form] = []
+        self._nonzero: list[Form] = []
         self._steps = 0
 
     @override
@@ -108,6 +107,8 @@ class Prover(LinearForms):
         """Let the next proofs use the conditions under which `op` runs."""
         guards = self._guards_of(op.parent)
         self._facts = [fact for guard in guards for fact in self.inequalities(*guard)[0]]
+        opposites = (self.inequalities(condition, not holds)[0] for condition, holds in guards)
+        self._nonzero = [form for forms in opposites if len(forms) == 2 for form in forms]
 
     @deep
     def _guards_of(self, block: Block | None) -> list[tuple[Value, bool]]:
@@ -116,7 +117,9 @@ class Prover(LinearForms):
             holder = block.parent_op
             guards = self._guards_of(holder.parent if holder else None)[-MAX_FACTS:]
             if isinstance(holder, scf.If):
-                guards += _conjuncts(holder.condition, block.parent is holder.then_region)
+                guards += conjuncts(holder.condition, block.parent is holder.then_region)
+            elif isinstance(holder, scf.While) and block.parent is holder.after:
+                guards += conjuncts(holder.test.condition, True)
             self._guards[block] = guards
         return self._guards[block]
 
@@ -164,7 +167,15 @@ class Prover(LinearForms):
         op = atom.owner
         loop = op.parent_op if isinstance(op, Block) else None
         if isinstance(loop, scf.For) and atom is loop.variable and not loop.unsigned:
-            yield Bounds([self.form(loop.upper) - 1 if is_upper else self.form(loop.lower)])
+            end = self.form(loop.upper) - 1 if is_upper else self.form(loop.lower)
+            is_excluded = end - Form.of(atom) in self._nonzero
+            yield Bounds([end - is_excluded if is_upper else end + is_excluded])
+        elif (passed := passed_as(atom)) is not None:
+            if self.intervals.follows(atom):
+                yield Bounds([self.form(passed)])
+        elif isinstance(loop, scf.While):
+            if (drift := self.intervals.drift(atom)) is not None and not drift[is_upper]:
+                yield Bounds([self.form(loop.inits[atom.index])])
         elif isinstance(op, arith.MinSI | arith.MaxSI):
             yield Bounds([*map(self.form, op.operands)], isinstance(op, arith.MaxSI) == is_upper)
         elif isinstance(op, arith.Select):
@@ -174,28 +185,12 @@ class Prover(LinearForms):
             yield Bounds([given + extent, given], worst_of=True)
         elif isinstance(op, arith.RemUI) and is_upper and self.intervals.of(op.rhs).low >= 0:
             yield Bounds([self.form(op.rhs) - 1])
+        elif isinstance(op, arith.RemSI) and not is_upper and self._is_natural(op.lhs):
+            yield Bounds([Form.of(0)])
         elif isinstance(op, arith.AndI) and is_upper:
             yield Bounds([self.form(v) for v in op.operands if self.intervals.of(v).low >= 0])
         if not is_upper and self.intervals.of(atom).low == 0:
             yield Bounds([Form.of(0)])
 
-
-def _conjuncts(condition: Value, holds: bool) -> list[tuple[Value, bool]]:
-    """The simpler conditions whose truth follows from this one's."""
-    found: list[tuple[Value, bool]] = []
-    pending = [(condition, holds)]
-    while pending and len(found) + len(pending) < MAX_FACTS:
-        condition, holds = pending.pop()
-        op = condition.owner
-        if isinstance(op, arith.AndI if holds else arith.OrI):
-            pending += [(operand, holds) for operand in op.operands]
-        elif isinstance(op, arith.XOrI) and arith.constant_value(op.operands[1]) == 1:
-            pending.append((op.operands[0], not holds))
-        elif isinstance(op, Op) and (sides := alternatives(condition)) and condition.type is i1:
-            # `a and b` is b where a holds, and false otherwise; `a or b` is its mirror image.
-            for side, other, taken in ((sides[0], sides[1], True), (sides[1], sides[0], False)):
-                if arith.constant_value(other) == (not holds):
-                    pending += [(op.operands[0], taken), (side, holds)]
-        else:
-            found.append((condition, holds))
-    return found
+    def _is_natural(self, value: Value) -> bool:
+        return self._prove(self.form(value), may_test=False) == ()

@@ -15,7 +15,8 @@ from typing_extensions import override
 from dialects import arith, func, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, view_chain
 from dialects.analysis.aliasing import Aliases, Root
-from dialects.analysis.intervals import Intervals, alternatives
+from dialects.analysis.conditions import alternatives
+from dialects.analysis.intervals import Intervals
 from dialects.analysis.invariance import backward_slice
 from dialects.analysis.linear_forms import Form, LinearForms
 from dialects.analysis.overlap import Distance, iteration_distance

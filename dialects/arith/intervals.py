@@ -82,6 +82,8 @@ def transfer(op: type[Op], left: Interval, right: Interval, width: int = 64) -> 
         case integer.ShRSI | integer.ShRUI if op.signed or left.low >= 0:
             counts = right if right.within(Interval(0, width - 1)) else Interval(0, width)
             return left.map(operator.rshift, counts)
+        case integer.FloorDivSI | integer.DivUI if right.low > 0 and (op.signed or left.low >= 0):
+            return left.map(operator.floordiv, right)
         case integer.DivSI | integer.FloorDivSI | integer.CeilDivSI if right.low >= 0:
             return left.union(ZERO)
         case integer.DivUI | integer.CeilDivUI if left.low >= 0:

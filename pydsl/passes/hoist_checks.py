@@ -7,7 +7,7 @@ iteration at which Python would.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from dialects import arith, cf, func, py, scf
@@ -16,6 +16,8 @@ from dialects.analysis.linear_forms import Form, build_form
 from dialects.analysis.order import DefinitionOrder
 from dialects.analysis.prover import Disjunction, Proof, Prover, all_of
 from dialects.arith.expr import Expr
+from dialects.hints import LIKELY
+from dialects.py.attributes import COLD
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.loops.versioning import version
 from ir import builder
@@ -32,7 +34,7 @@ MAX_COPIED_OPS = 2000
 def hoist_checks(root: Op) -> None:
     """Delete the checks that cannot fail, and hoist others into one test before their loop."""
     for function in root.find(func.Func):
-        if not any(map(_is_candidate, function.walk())):
+        if next(_candidates(function), None) is None:
             continue
         order = DefinitionOrder(function)
         _find_removal(function, Intervals(), order).apply()
@@ -43,11 +45,15 @@ def hoist_checks(root: Op) -> None:
             pending += _outermost_loops(loop)
 
 
-def _outermost_loops(holder: Op) -> list[scf.For]:
-    loops, pending = [], list(holder.children())
+def _outermost_loops(holder: Op) -> list[Op]:
+    """A `while` around counted loops is looked through, since a test inside it costs little."""
+    loops: list[Op] = []
+    pending = list(holder.children())
     while pending:
         op = pending.pop()
-        if isinstance(op, scf.For):
+        if COLD in op.attributes:
+            continue
+        if isinstance(op, scf.For) or (isinstance(op, scf.While) and not op.find(scf.For)):
             loops.append(op)
         else:
             pending += op.children()
@@ -65,16 +71,31 @@ class _Removal:
 
     def apply(self) -> None:
         for op in self.ops:
-            op.replace([op.position] if isinstance(op, py.WrapIndex) else [])
+            if isinstance(op, scf.If):
+                with builder.before(op):
+                    op.condition = Expr(True).value
+            else:
+                op.replace([op.position] if isinstance(op, py.WrapIndex) else [])
 
 
-def _is_candidate(op: Op) -> bool:
-    return isinstance(op, py.WrapIndex) or py.Check.of(op) is not None
+def _candidates(holder: Op) -> Iterator[Op]:
+    """The checks, wraps and branches round a rare case that a proof could remove, in order."""
+    pending = [holder]
+    while pending:
+        op = pending.pop()
+        if isinstance(op, scf.If) and LIKELY in op.attributes:
+            if op.condition.constant is None:
+                yield op
+            pending += reversed(op.then_region.entry)
+        elif op.regions:
+            pending += [] if COLD in op.attributes else reversed([*op.children()])
+        elif isinstance(op, py.WrapIndex) or py.Check.of(op) is not None:
+            yield op
 
 
 def _find_removal(holder: Op, intervals: Intervals, order: dict[Value, int]) -> _Removal:
     removal, prover = _Removal(), Prover(intervals, order)
-    for op in filter(_is_candidate, holder.walk()):
+    for op in _candidates(holder):
         intervals.used = {}
         if _is_fixed_condition(op, intervals):
             removal.conditions[op.operands[0]] = None
@@ -91,7 +112,7 @@ def _find_removal(holder: Op, intervals: Intervals, order: dict[Value, int]) -> 
 
 def _is_fixed_condition(op: Op, intervals: Intervals) -> bool:
     """Whether this asserts something that could as well be tested before the loop."""
-    if not isinstance(op, cf.Assertion) or intervals.loop is None:
+    if not isinstance(op, cf.Assertion | scf.If) or intervals.loop is None:
         return False
     return not intervals.varies(op.operands[0]) and op.operands[0].constant is None
 
@@ -104,7 +125,7 @@ def _prove_needless(op: Op, prover: Prover) -> Proof | None:
         goals = [prover.form(op.position)]
     elif isinstance(op, py.CheckIndex):
         goals = _in_bounds(prover, *op.operands)
-    elif op.parent_op is prover.intervals.loop or prover.intervals.loop is None:
+    elif isinstance(op, scf.If) or prover.intervals.loop in (op.parent_op, None):
         goals, is_complete = prover.inequalities(op.operands[0], True)
         if not is_complete:
             return None
@@ -123,18 +144,21 @@ def _in_bounds(prover: Prover, position: Value, extent: Value) -> list[Form]:
     return [prover.form(position), length - prover.form(position) - 1]
 
 
-def _version(loop: scf.For, order: dict[Value, int]) -> None:
+def _version(loop: Op, order: dict[Value, int]) -> None:
     inside = list(loop.walk())
     # Beside a whole-array operation a check costs nothing, and a copy would cost compile time.
     if len(inside) > MAX_COPIED_OPS or any(op.dialect == "linalg" for op in inside):
         return
-    candidates = sum(map(_is_candidate, inside))
+    candidates = len([*_candidates(loop)])
     best = _Removal()
     for limit in LIMITS:
         if len(best.ops) < candidates:
             found = _find_removal(loop, Intervals(loop, limit), order)
             best = found if len(found.ops) > len(best.ops) else best
     if best.needs or best.conditions or best.small:
+        # A `while` loop stays scalar, and there an overflow check is not worth a copy.
+        if isinstance(loop, scf.While) and all(isinstance(op, py.CheckOverflow) for op in best.ops):
+            return
         with builder.before(loop):
             choice = version(loop, _build_precondition(best).value)
         order.update(zip(choice.results, [order[old] for old in loop.results], strict=True))

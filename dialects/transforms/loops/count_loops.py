@@ -1,13 +1,18 @@
-"""`pydsl-count-loops`: make an `scf.for` of each `while i < n: ...; i += step`.
+"""`pydsl-count-loops`: make an `scf.for` of each `while i < n: ...; i += step`, or `i <= n`.
 
-Checks can be hoisted out of a counted loop, and it needs no poll inside, so LLVM vectorises it.
+A counted loop needs no poll inside, so LLVM vectorises it.
 """
 
 from __future__ import annotations
 
 from dialects import arith, py, scf
+from dialects.arith.expr import Expr
+from dialects.arith.intervals import Interval
+from dialects.hints import LIKELY
 from dialects.py.from_upstream import register_pass
+from dialects.transforms.loops.versioning import version
 from ir import builder
+from ir.attributes import UNIT
 from ir.core import Op, Value
 from ir.types import i64, index
 
@@ -17,14 +22,27 @@ def count_loops(root: Op) -> None:
     """Turn each `scf.while` that only counts up to a fixed bound into an `scf.for`."""
     for loop in root.find(scf.While):
         test, tested = loop.test, loop.before.entry.arguments
-        comparison = test.condition.owner
-        if not isinstance(comparison, arith.CmpI) or list(loop.before.entry) != [comparison, test]:
+        comparison, size = test.condition.owner, 2
+        usual: list[Value] = []
+        if isinstance(comparison, arith.Select) and not loop.contains(comparison.condition):
+            # As for a float bound, which only counts as an int if it is in range.
+            usual, size = [comparison.condition], 3
+            comparison = comparison.true_value.owner
+        if not isinstance(comparison, arith.CmpI) or len([*loop.before.entry]) != size:
             continue
-        counter, bound = comparison.operands[:: -1 if comparison.predicate == "sgt" else 1]
-        counts_up = comparison.predicate in ("slt", "sgt") and not loop.contains(bound)
+        if comparison.parent is not loop.before.entry or comparison.predicate[0] != "s":
+            continue
+        counter, bound = comparison.operands[:: -1 if comparison.predicate[1] == "g" else 1]
         only_forwards = counter in test.values and all(value in tested for value in test.values)
-        if counts_up and only_forwards and (step := _step(loop, counter)):
-            _rewrite(loop, counter, bound, step)
+        if loop.contains(bound) or not only_forwards or not (step := _step(loop, counter)):
+            continue
+        with builder.before(loop):
+            is_inclusive = comparison.predicate[2] == "e"
+            fits = [Expr(bound) < Interval.full().high] if is_inclusive else []
+            is_usual, stop = Expr.all([*usual, *fits]), (Expr(bound) + int(is_inclusive)).value
+            if is_usual.known != 1:
+                version(loop, is_usual.value).set_attribute(LIKELY, UNIT)
+        _rewrite(loop, counter, stop, step)
 
 
 def _step(loop: scf.While, counter: Value) -> int | None:

@@ -9,7 +9,7 @@ from dialects.hints import LOOP_HINTS
 from ir.errors import IRError
 
 
-def set_hints(loop: scf.For, *, unroll: int = True, vectorize: int = True) -> None:
+def set_hints(loop: scf.For | scf.While, *, unroll: int = True, vectorize: int = True) -> None:
     """A number asks for that factor, False forbids, and True leaves the choice to LLVM.
 
     Unrolling is always legal. Vectors need no `vector_obstacles` and no `parallel_obstacles`.

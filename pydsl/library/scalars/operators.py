@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import math
 import operator
 import sys
 import warnings
@@ -13,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from dialects import math as math_
 from pydsl.errors import CompileError
+from pydsl.frontend.context import is_defined_after
 from pydsl.frontend.numbers import promote
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import foldable, rule
@@ -24,7 +25,7 @@ from pydsl.library.scalars import inexact, ints
 from pydsl.library.ufuncs import floats
 from pydsl.library.ufuncs.loops import bounds_of, term, type_of
 from pydsl.library.ufuncs.table import Ufunc
-from pydsl.library.ufuncs.terms import BOOL, F64, I64, Term, select
+from pydsl.library.ufuncs.terms import BOOL, F64, I64, Term, branch, select
 
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 _EQUALITIES = (operator.eq, operator.ne)
@@ -150,18 +151,32 @@ def _compare_with_float(compare: Callable[[Any, Any], Any], integer: Any, x: Ter
     """Rounding keeps order, so the exact values matter only if the int rounds to the float."""
     if isinstance(integer, int):
         nearest = float(min(max(integer, -sys.float_info.max), sys.float_info.max))
-        rounded, on_tie = x.like(nearest), compare(integer, nearest)
-        is_exact = nearest == integer
-    else:
-        n = term(integer)
-        rounded = n.to(F64)
-        is_small = x.known is not None and not ints.EXACT_AS_FLOAT <= abs(x.known) < math.inf
-        is_exact = is_small or max(map(abs, n.bounds)) <= ints.EXACT_AS_FLOAT
-        if not is_exact:
-            fits = rounded < 2.0**63
-            on_tie = select(fits, compare(n, select(fits, rounded, 0).to(I64)), compare(0, 1))
-    answer: Term = compare(rounded, x)
-    return answer if is_exact else select(rounded == x, on_tie, answer)
+        answer: Term = compare(x.like(nearest), x)
+        return (
+            answer
+            if nearest == integer
+            else select(x == nearest, compare(integer, nearest), answer)
+        )
+    n = term(integer)
+    is_small = abs(n) <= ints.EXACT_AS_FLOAT
+    # Convert the one that is defined first, which is the one that a loop may leave unchanged.
+    if x.known is not None or (is_small.known is None and is_defined_after(n.value, x.value)):
+        return _compare_as_ints(compare, n, x)
+    return branch(
+        is_small,
+        lambda: compare(n.to(F64), x),
+        lambda: _compare_as_ints(compare, n, x),
+        likely=True,
+    )
+
+
+def _compare_as_ints(compare: Callable[[Any, Any], Any], n: Term, x: Term) -> Term:
+    """If no int can stand for the float, then it compares with every int as it does with 0."""
+    whole = x.apply(math_.Ceil if compare in (operator.lt, operator.ge) else math_.Floor)
+    fits = (whole >= -(2.0**63)) & (whole < 2.0**63)
+    if compare in _EQUALITIES:
+        fits &= whole == x
+    return select(fits, compare(n, select(fits, whole, 0).to(I64)), compare(x.like(0), x))
 
 
 def _call_ufunc(ufunc: np.ufunc, *numbers: Any, dtype: Any = None, **others: Any) -> Any:

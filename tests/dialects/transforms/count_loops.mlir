@@ -49,3 +49,23 @@ func.func @moving_bound(%start: i64, %n: i64) {
   }
   return
 }
+
+// One past the bound must exist.
+// CHECK-LABEL: @inclusive
+// CHECK:         %[[FITS:.+]] = arith.cmpi slt, %{{.+}}, %c9223372036854775807
+// CHECK:         scf.if %[[FITS]]
+// CHECK:           scf.for
+// CHECK:         } else {
+// CHECK:           scf.while
+func.func @inclusive(%start: i64, %n: i64) {
+  %one = arith.constant 1 : i64
+  scf.while (%i = %start) : (i64) -> i64 {
+    %more = arith.cmpi sle, %i, %n : i64
+    scf.condition(%more) %i : i64
+  } do {
+  ^bb0(%i: i64):
+    %next = arith.addi %i, %one : i64
+    scf.yield %next : i64
+  }
+  return
+}

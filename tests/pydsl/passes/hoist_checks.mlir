@@ -53,3 +53,61 @@ func.func @index_from_memory_stays_checked(%a: memref<?xf64>, %at: memref<8xinde
   }
   return
 }
+
+// A counter that a `while` only increases starts at its first value, and its test bounds it.
+// CHECK-LABEL: func.func @search
+// CHECK:         scf.if
+// CHECK-NEXT:      scf.while
+// CHECK-NOT:         check_index
+// CHECK:         } else {
+// CHECK:             check_index
+// CHECK:           pydsl.cold
+func.func @search(%a: memref<?xf64>, %x: f64, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.while (%i = %c0) : (index) -> index {
+    %more = arith.cmpi slt, %i, %n : index
+    scf.condition(%more) %i : index
+  } do {
+  ^bb0(%i: index):
+    memref.store %x, %a[%i] {pydsl.checked} : memref<?xf64>
+    %next = arith.addi %i, %c1 : index
+    scf.yield %next : index
+  }
+  return
+}
+
+// CHECK-LABEL: func.func @counter_goes_either_way
+// CHECK-NOT:     scf.if
+// CHECK:         check_index
+func.func @counter_goes_either_way(%a: memref<?xi8>, %n: index) {
+  %c0 = arith.constant 0 : index
+  scf.while (%i = %c0) : (index) -> index {
+    %more = arith.cmpi slt, %i, %n : index
+    scf.condition(%more) %i : index
+  } do {
+  ^bb0(%i: index):
+    %byte = memref.load %a[%i] {pydsl.checked} : memref<?xi8>
+    %jump = arith.index_cast %byte : i8 to index
+    %next = arith.addi %i, %jump : index
+    scf.yield %next : index
+  }
+  return
+}
+
+// CHECK-LABEL: func.func @first_iteration_excluded
+// CHECK-NOT:     check_index
+// CHECK:         return
+func.func @first_iteration_excluded(%a: memref<?xf64>, %x: f64) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = memref.dim %a, %c0 : memref<?xf64>
+  scf.for %i = %c0 to %n step %c1 {
+    %later = arith.cmpi ne, %i, %c0 : index
+    scf.if %later {
+      %k = arith.subi %i, %c1 : index
+      memref.store %x, %a[%k] {pydsl.checked} : memref<?xf64>
+    }
+  }
+  return
+}

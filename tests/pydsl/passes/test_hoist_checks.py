@@ -18,12 +18,32 @@ def expression(rng, names, depth=2):
     return rng.choice([*forms, f"min({a}, {b})", f"max({a}, {b})", f"({a} % 4)", f"({a} % n)"])
 
 
+def loop_head(rng, variable, start, stop):
+    """The lines that begin a loop of any kind."""
+    bounds = rng.choice([stop, f"{start}, {stop}", f"{start}, {stop}, {rng.choice([-1, 2])}"])
+    plain, step = f"for {variable} in range({bounds}):", rng.choice([1, 1, 2])
+    first = f"{variable} = {start}"
+    return rng.choice(
+        [
+            [plain],
+            [plain],
+            [plain, f" if count > 9 + {variable}: break"],
+            [
+                first,
+                f"while {variable} {rng.choice(['<', '<='])} {stop}:",
+                f" {variable} += {step}",
+            ],
+            [first, f"while {variable} < {stop} + 0.5:", f" {variable} += {step}"],
+            [first, f"while {variable} >= {stop} and count < 30:", f" {variable} -= {step}"],
+        ]
+    )
+
+
 def program(rng):
-    lines, names = ["def f(a, n, k):", " count = 0"], ["n", "k", "len(a)"]
+    lines, names = ["def f(a, b, n, k):", " count = 0"], ["n", "k", "len(a)", "int(b[k])"]
     for level, variable in enumerate("ij"[: rng.randint(1, 2)], 1):
         start, stop = (expression(rng, names, 1) for _ in range(2))
-        bounds = rng.choice([stop, f"{start}, {stop}", f"{start}, {stop}, {rng.choice([-1, 2])}"])
-        lines.append(f"{' ' * level}for {variable} in range({bounds}):")
+        lines += [" " * level + line for line in loop_head(rng, variable, start, stop)]
         names += [variable] * 2
     indent = " " * (level + 1)
     for _ in range(rng.randint(1, 2)):
@@ -32,6 +52,7 @@ def program(rng):
             f"0 <= {index} < len(a)",
             f"{index} < n or {variable} == 2",
             f"{variable} > k",
+            f"{variable} != 0 and {variable} != n - 1",
             "1",
         ]
         lines += [f"{indent}if {rng.choice(tests)}:", f"{indent} a[{index}] += 1"]
@@ -43,9 +64,10 @@ def program(rng):
 def test_random_loops(seed, tmp_path):
     rng = random.Random(seed)
     function = load_module(tmp_path, program(rng)).f
+    sizes, shifts = [0, 2, 5, 12, 60], np.array([1, 0, -2, 3])
     arguments = [
-        (np.zeros(rng.choice([0, 2, 5, 12]), int), rng.randint(-2, 7), rng.randint(-3, 4))
-        for _ in range(150)
+        (np.zeros(rng.choice(sizes), int), shifts, n, rng.randint(-3, 4))
+        for n in rng.choices([*range(-2, 8), 25, 40], k=150)
     ]
     assert_same_as_python(function, *arguments)
 

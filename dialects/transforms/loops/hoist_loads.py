@@ -1,0 +1,82 @@
+"""`pydsl-hoist-loads`: load before a loop the elements that its subscripts and conditions rest on.
+
+In `best[w - weights[i]]`, a test before the loop over `w` can then stand for the check. Other
+invariant loads are left to LLVM.
+"""
+
+from __future__ import annotations
+
+from dialects import arith, memref, py, scf
+from dialects.analysis.aliasing import Aliases
+from dialects.analysis.effects import EffectSummary, summarize
+from dialects.analysis.invariance import ops_to_hoist
+from dialects.arith.casts import IntegerCast
+from dialects.arith.expr import Expr
+from dialects.py.from_upstream import register_pass
+from ir import builder
+from ir.core import Op, Value
+from ir.types import IntegerType, index
+
+
+@register_pass("pydsl-hoist-loads")
+def hoist_loads(module: Op) -> None:
+    """Move each load that an index depends on out of the loops that cannot change its element."""
+    aliases = Aliases(module)
+    effects: dict[Op, EffectSummary] = {}
+    hoisted: dict[tuple[object, ...], Value] = {}
+
+    def is_invariant(load: memref.Load, loop: Op) -> bool:
+        if loop.contains(load.memref) or ops_to_hoist(load.indices, loop) is None:
+            return False
+        found = effects[loop] = effects.get(loop) or summarize([loop], aliases)
+        return not found.is_unknown and not any(
+            aliases.may_conflict(load.memref, written) for written in found.writes
+        )
+
+    loads = [op for op in module.find(memref.Load) if isinstance(op.result.type, IntegerType)]
+    for load in loads:
+        target = None
+        for loop in load.ancestors():
+            if isinstance(loop, scf.For) and is_invariant(load, loop):
+                target = loop
+            elif not isinstance(loop, scf.If):
+                break
+        if target is not None and _shifts_an_index(load.result):
+            if (key := (target, *load.operands)) not in hoisted:
+                hoisted[key] = load_before(target, load)
+            load.replace([hoisted[key]])
+
+
+def load_before(loop: Op, load: memref.Load) -> Value:
+    """Build a load of the same element before a loop, which is safe even if it is out of bounds."""
+    for op in ops_to_hoist(load.indices, loop) or ():
+        op.move_before(loop)
+    with builder.before(loop, load.location):
+        pairs = zip(load.indices, memref.extents(load.memref), strict=True)
+        is_inside = Expr.all(Expr(position).compare("ult", extent) for position, extent in pairs)
+        loaded: Value = scf.if_else(
+            is_inside, lambda: builder.insert(load.clone()), lambda: Expr(0, load.result.type)
+        )[0]
+    return loaded
+
+
+def _shifts_an_index(start: Value) -> bool:
+    """Whether a value is added to a subscript, or compared with a loop's variable."""
+    seen, pending = {start}, [start]
+    while pending:
+        for user in pending.pop().users:
+            if isinstance(user, py.WrapIndex | py.CheckIndex) and user.operands[0].type is index:
+                return True
+            if isinstance(user, arith.CmpI) and any(map(_is_counter, user.operands)):
+                return True
+            is_step = isinstance(user, IntegerCast | arith.AddI | arith.SubI | arith.MulI)
+            if is_step and user.result not in seen:
+                seen.add(user.result)
+                pending.append(user.result)
+    return False
+
+
+def _is_counter(value: Value) -> bool:
+    source = value.owner.operands[0] if isinstance(value.owner, arith.IndexCast) else value
+    loop = source.block and source.block.parent_op
+    return isinstance(loop, scf.For) and source is loop.variable
