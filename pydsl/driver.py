@@ -24,6 +24,7 @@ from pydsl.backend.target import Code, CpuTarget, Effort, host
 from pydsl.errors import CompileError, InternalError
 from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import EntryPoint, Program, translate
+from pydsl.language.captures import Varying
 from pydsl.language.options import Options, Settings
 from pydsl.language.types import Type
 from pydsl.language.unions import UnionType
@@ -109,8 +110,10 @@ class Compilation:
         types: tuple[Type, ...],
         settings: Settings,
         fixed_results: bool = False,
+        varying: Varying | None = None,
     ) -> None:
         self.function = function
+        self.varying = varying
         self.fixed_results = fixed_results
         self.types = types
         self.settings = settings
@@ -123,7 +126,9 @@ class Compilation:
     def _translate(self) -> Program:
         with compiling:
             return translate(
-                [EntryPoint(self.function, self.types, self.settings.options)], self.fixed_results
+                [EntryPoint(self.function, self.types, self.settings.options)],
+                self.fixed_results,
+                self.varying,
             )
 
     def written(self) -> list[bool]:
@@ -146,7 +151,8 @@ class Compilation:
         return module
 
     def tidied(self) -> Module:
-        if any(isinstance(part, UnionType) for part in self.program.result.walk()):
+        has_unions = any(isinstance(part, UnionType) for part in self.program.result.walk())
+        if has_unions or self.varying is not None:
             return Compilation(
                 self.function, self.types, self.settings, fixed_results=True
             ).tidied()

@@ -8,6 +8,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from pydsl.api.comparison import Comparison, Copies, NDArray, Outcome
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.driver import LLVM_OPTIMIZER
@@ -79,8 +81,9 @@ def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
 
 def _writable_arrays_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> list[NDArray]:
     """The globals and attributes that the kernel may write. They cannot be passed as copies."""
-    version, values = kernel._find(types)
-    arrays = [values[place] for place, _ in version.manifest.global_arrays]
+    version, values = kernel._find(kernel._request(types))
+    passed = [values[place] for place, _ in version.manifest.outside_values]
+    arrays = [value for value in passed if isinstance(value, np.ndarray)]
     written = version.manifest.written[len(version.manifest.written) - len(arrays) :]
     return [a for a, flag in zip(arrays, written, strict=True) if flag and a.flags.writeable]
 

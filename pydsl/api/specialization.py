@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from pydsl.dispatch.dispatcher import Dispatcher
+from pydsl.dispatch.reads import generalized
 from pydsl.language.types import ArrayType, Bundle, Type
 
 if TYPE_CHECKING:
@@ -23,13 +24,14 @@ class Specialization:
     def __init__(self, kernel: Dispatcher, types: tuple[Type, ...]) -> None:
         self._kernel = kernel
         self._types = types
-        version, _ = kernel._find(types)
-        version.address(overlapping=False)
-        self._source = version.request.translate()
+        request = kernel._request(types)
+        version, _ = kernel._find(request)
+        version.address(False, request)
+        self._source = version.translate(request)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         found = self._kernel._bind(args, kwargs).types
-        if Bundle(found).map(_erased) != Bundle(self._types).map(_erased):
+        if _erased(found) != _erased(self._types):
             raise TypeError(f"{self!r} cannot take ({', '.join(map(str, found))})")
         return self._kernel(*args, **kwargs)
 
@@ -73,6 +75,8 @@ class Specialization:
         return framed(self.html(), self._kernel.__qualname__)
 
 
-def _erased(part: Type) -> Type:
-    """An array's type without what may vary between calls, such as its strides."""
-    return ArrayType(part.dtype, (None,) * part.ndim) if isinstance(part, ArrayType) else part
+def _erased(types: tuple[Type, ...]) -> Type:
+    """The types without what may vary between calls, such as an array's strides."""
+    return Bundle(generalized(types)).map(
+        lambda t: ArrayType(t.dtype, (None,) * t.ndim) if isinstance(t, ArrayType) else t
+    )

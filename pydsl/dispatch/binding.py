@@ -7,7 +7,7 @@ from inspect import Parameter, Signature
 from typing import Any, NamedTuple
 
 from pydsl import datatypes  # noqa: F401 (they register themselves)
-from pydsl.dispatch.weak import weak_instances, weakened
+from pydsl.dispatch.reads import generalized
 from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.annotations import CONST, Declared, meaning
@@ -30,15 +30,10 @@ class Binding(NamedTuple):
     positional: int
     keywords: tuple[str, ...]
 
-    def borrowed(self) -> list[Any]:
-        """The instances that a plan need not keep alive, since each call that fits holds them."""
-        given = {id(passed.value) for passed in self.arguments if passed.position is not None}
-        return [instance for instance in weak_instances(self.types) if id(instance) in given]
-
     def form(self) -> Hashable:
         """Equal for two calls that the same plan would serve."""
         classes = tuple([_classes(passed.value, passed.type) for passed in self.arguments])
-        return weakened(self.types), self.positional, self.keywords, classes
+        return generalized(self.types), self.positional, self.keywords, classes
 
 
 def _classes(value: Any, described: Type) -> object:

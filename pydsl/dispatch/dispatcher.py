@@ -12,10 +12,9 @@ from typing import Any, Self
 
 from pydsl.dispatch.binding import Binder, Binding
 from pydsl.dispatch.plans import PlanTable, dispatcher
-from pydsl.dispatch.reads import roots_of
+from pydsl.dispatch.reads import generalized, replay
 from pydsl.dispatch.vectorcall import Forwarder
 from pydsl.dispatch.versions import Request, Version
-from pydsl.dispatch.weak import is_alive, on_death, weak_instances, weakened
 from pydsl.errors import CompileError
 from pydsl.language.annotations import declared_types
 from pydsl.language.kernels import KernelBase
@@ -68,33 +67,33 @@ class Dispatcher(Forwarder, KernelBase):
             error.location = error.location or definition_of(function)
             raise
 
-    def _find(self, types: tuple[Type, ...]) -> tuple[Version, list[Any]]:
-        """The version for these types and for the present globals, with what its reads find."""
+    def _request(self, types: tuple[Type, ...]) -> Request:
+        return Request(self._function, types, self._settings)
+
+    def _find(self, request: Request) -> tuple[Version, list[Any]]:
+        """The version for a request and for the present globals, with what its reads find."""
         with compiling:
-            roots, weak = roots_of(self._function, types), weakened(types)
-            for version in self._versions:
-                if version.request.weak_types == weak and (values := version.current_values(roots)):
+            types, changed = generalized(request.types), set[str]()
+            for version in [v for v in self._versions if v.types == types]:
+                values = replay(request.roots, version.manifest.reads)
+                if version.is_current(values):
                     break
+                changed |= version.changed_numbers(values) | version.varying
             else:
-                request = Request(self._function, types, self._settings)
-                version, values = request.from_disk() or request.from_source()
-                version.watchers = on_death(weak_instances(types), self._drop_dead_versions)
+                version, values = request.from_disk() or request.from_source(changed)
             others = [other for other in self._versions if other is not version]
             self._versions = [version, *others[: MAX_VERSIONS - 1]]
             return version, values
-
-    def _drop_dead_versions(self) -> None:
-        self._versions = [v for v in self._versions if is_alive(v.request.weak_types)]
 
     def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         """Serve a call that no plan fits, and leave a plan for the next one like it."""
         with HiddenFrames():
             bound = self._bind(args, kwargs)
+            request = self._request(bound.types)
             with compiling:
-                version, values = self._find(bound.types)
+                version, values = self._find(request)
                 if self._plans is None:
                     self._plans = PlanTable(self._call_slowly)
                     self._forward_to_dispatcher(self._plans.function)
-                plan = version.plan(bound, values, guarded=True)
-                self._plans.add(bound.form(), plan, bound.borrowed())
-            return dispatcher([version.plan(bound, values, guarded=False)])(*args, **kwargs)
+                self._plans.add(*version.lasting_plan(request, bound, values))
+            return dispatcher([version.single_plan(request, bound, values)])(*args, **kwargs)

@@ -14,7 +14,7 @@ from pydsl.dispatch.reads import Read, implied_reads, importable_name, is_intern
 from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.annotations import declared_types
-from pydsl.language.captures import MISSING
+from pydsl.language.captures import MISSING, can_vary
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import SCALARS, ArrayType, Scalar, datatype_of
@@ -27,18 +27,35 @@ _BUILT_IN_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType)
 class Fingerprint(NamedTuple):
     digest: str
     is_portable: bool
+    local: list[Any]
+    """What the digest knows by its address, which must therefore not be reused."""
 
 
-def fingerprint(values: Sequence[Any], reads: Sequence[Read] = ()) -> Fingerprint:
+def fingerprint(
+    values: Sequence[Any], loose: Sequence[int] = (), reads: Sequence[Read] = ()
+) -> Fingerprint:
+    """Of the numbers and tuples at the `loose` places, only the classes and lengths count."""
+    places = set(loose)
+    opened = {id(values[place]) for place in places if isinstance(values[place], tuple)}
     firsts: dict[int, int] = {}
-    descriptions = []
+    descriptions: list[Any] = []
     for place, value in enumerate(values):
-        first = place if is_literal(value) else firsts.setdefault(id(value), place)
-        descriptions.append(_describe(value) if first == place else first)
-    portable = not any(isinstance(item, list) and item[0] is _LOCAL for item in descriptions)
+        has_identity = id(value) in opened or not is_literal(value)
+        first = firsts.setdefault(id(value), place) if has_identity else place
+        describe = _describe_loosely if place in places else _describe
+        descriptions.append(describe(value) if first == place else first)
+    pairs = zip(values, descriptions, strict=True)
+    local = [value for value, item in pairs if isinstance(item, list) and item[0] is _LOCAL]
+    portable = not local
     for kind, _, key in reads:
         portable &= kind == "import" or (kind != "fixed" and type(key) in (str, int, type(None)))
-    return Fingerprint(cache.digest(descriptions), portable)
+    return Fingerprint(cache.digest(descriptions), portable, local)
+
+
+def _describe_loosely(value: Any) -> object:
+    if can_vary(value):
+        return ["number", str(SCALARS[type(value)])]
+    return ["tuple", len(value)] if type(value) is tuple else _describe(value)
 
 
 def _spell(value: Any) -> str:
@@ -73,9 +90,10 @@ def _describe(value: Any) -> object:
         return [datatype.__name__, datatype.fingerprint(value)]
     if isinstance(value, tuple | list):
         return [type(value).__name__, len(value)]
-    if isinstance(value, dict | set | frozenset) and all(map(is_literal, value)):
-        keys = list(map(_spell, value))
-        return [type(value).__name__, keys if isinstance(value, dict) else sorted(keys)]
+    if isinstance(value, dict):
+        return ["dict", type(value).__name__]
+    if isinstance(value, set | frozenset) and all(map(is_literal, value)):
+        return [type(value).__name__, sorted(map(_spell, value))]
     if isinstance(value, KernelBase):
         return ["kernel", repr(value._options)]
     if isinstance(value, Intrinsic):
@@ -83,7 +101,7 @@ def _describe(value: Any) -> object:
         return [_LOCAL, id(value)]
     if isinstance(value, (Scalar, ArrayType, np.finfo, np.iinfo, *_BUILT_IN_METHODS)):
         return repr(value)
-    if next(implied_reads(value), None) and not isinstance(value, dict | types.FunctionType):
+    if next(implied_reads(value), None) and not isinstance(value, types.FunctionType):
         return ["instance", type(value).__qualname__]
     name = importable_name(value) if callable(value) or type(value) is types.ModuleType else None
     return ["named", *name] if name else [_LOCAL, id(value)]

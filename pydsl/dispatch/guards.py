@@ -1,7 +1,12 @@
-"""Guards: the steps of a call plan that test whether what a compilation read has changed."""
+"""Guards: the steps of a call plan that test whether what a compilation read has changed.
+
+Most objects must stay the very same. Instances and numbers that vary are instead read again by
+each call into the plan's registers, as are the arrays, containers and methods of instances.
+"""
 
 from __future__ import annotations
 
+import collections
 import functools
 import gc
 import operator
@@ -11,35 +16,101 @@ from typing import Any
 
 import numpy as np
 
+from pydsl.dispatch.manifests import Manifest
 from pydsl.dispatch.plans import PlanWriter
-from pydsl.dispatch.reads import FUNCTION_MEMBERS, Read, is_internal
+from pydsl.dispatch.reads import FUNCTION_MEMBERS, is_internal, is_literal
 from pydsl.language import extensions
-from pydsl.language.captures import MISSING, is_mutable, read, searched
+from pydsl.language.captures import MISSING, is_instance, is_mutable, read, searched
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import has_immutable_datatype
+from pydsl.language.types import Constant, has_immutable_datatype
 
 _UNCHANGING = (
     *(tuple, str, range, types.MethodType),
     *(np.dtype, np.generic, np.ufunc, np.finfo, np.iinfo),
 )
-_GETTERS: dict[str, Any] = {
-    "attribute": operator.attrgetter,
-    "item": operator.itemgetter,
-    "length": lambda key: len,
-}
+_OWNED = (np.ndarray, tuple, list, dict, types.MethodType, functools.partial)
 
 
-def write_guards(plan: PlanWriter, values: Sequence[Any], reads: Sequence[Read]) -> None:
-    """Have a plan apply only while each read still finds what it finds now."""
-    plan.guard_item(vars(extensions), "supplied")
-    for value in values:
-        if isinstance(value, types.FunctionType) and not is_internal(value):
-            for name in FUNCTION_MEMBERS:
-                plan.guard_member(value, name)
-    for (kind, place, key), found in zip(reads, values[len(values) - len(reads) :], strict=True):
-        holder = values[place]
-        if place < 0 or _is_fixed(holder, key):
-            continue
+class Guards:
+    """Has a plan apply only while each read finds what it finds now, or an equivalent."""
+
+    def __init__(self, plan: PlanWriter, manifest: Manifest, values: Sequence[Any]) -> None:
+        self.plan = plan
+        self.registers: dict[int, int] = {}
+        """For each place that is read into one."""
+        self.form: list[Any] = []
+        """What the plan expects of instances. One that expects something else has other uses."""
+        self._loose = set(manifest.loose)
+        self._pinned: set[int] = set()
+        functions = {id(f): f for f in values if isinstance(f, types.FunctionType)}.values()
+        self._codes = collections.Counter(id(function.__code__) for function in functions)
+        plan.guard_item(vars(extensions), "supplied")
+        roots = len(values) - len(manifest.reads)
+        for place, value in enumerate(values):
+            kind, holder, key = manifest.reads[place - roots] if place >= roots else ("", -1, None)
+            if holder >= 0:
+                self._guard_read(place, value, kind, values[holder], key)
+            elif is_instance(value) and not plan.holds(value):
+                plan.select(value)
+                plan.hold(value)
+        for function in functions:
+            self._guard_function(function)
+
+    def _guard_read(self, place: int, found: Any, kind: Any, holder: Any, key: Any) -> None:
+        plan = self.plan
+        in_register = plan.holds(holder)
+        if in_register and key == "__class__" and found is type(holder):
+            return
+        if self._is_read_again(place, found, in_register and kind != "global", key):
+            self._repeat(found, kind, holder, key)
+            is_new = not plan.holds(found)
+            self.registers[place] = plan.hold(found)
+            if is_new and isinstance(found, tuple):
+                plan.select(found)
+                plan.expect(plan.convert(found, tuple.__len__))
+            self.form.append((type(found), is_new, isinstance(found, tuple) and len(found)))
+            return
+        self._pinned.add(id(found))
+        if in_register and kind != "global":
+            self._repeat(found, kind, holder, key)
+            plan.expect(found)
+            self.form.append(Constant(found))
+        elif not _is_fixed(holder, key):
+            self._guard_fixed_holder(found, kind, holder, key)
+
+    def _is_read_again(self, place: int, found: Any, is_owned: bool, key: Any) -> bool:
+        if place in self._loose or self.plan.holds(found) or is_instance(found):
+            return True
+        if not is_owned or id(found) in self._pinned:
+            return False
+        if isinstance(found, types.FunctionType):
+            # Each instance may have a closure of its own. Two that are alike may be told apart.
+            is_alone = self._codes[id(found.__code__)] == 1
+            return bool(found.__closure__) and is_alone and key != "__func__"
+        return isinstance(found, _OWNED) and not is_literal(found)
+
+    def _repeat(self, found: Any, kind: Any, holder: Any, key: Any) -> None:
+        """Have the next step take what the read finds."""
+        plan = self.plan
+        if kind == "global" and key in holder.__globals__:
+            plan.select(key)
+            plan.convert(key, holder.__globals__.__getitem__)
+            return
+        if kind == "cell" and not plan.holds(holder):
+            kind, holder, key = "attribute", holder.__closure__[key], "cell_contents"
+        plan.select(holder)
+        if found is not MISSING and kind == "attribute":
+            plan.read_attribute(holder, key)
+        elif found is not MISSING and kind == "item" and type(holder) in (tuple, list, dict):
+            plan.convert(holder, operator.itemgetter(key))
+        else:
+            plan.convert(
+                holder, len if kind == "length" else functools.partial(read, kind, key=key)
+            )
+
+    def _guard_fixed_holder(self, found: Any, kind: Any, holder: Any, key: Any) -> None:
+        """Watch dicts and members themselves, which costs far less than to repeat a lookup."""
+        plan = self.plan
         if kind == "global":
             plan.guard_item(holder.__globals__, key)
             if key not in holder.__globals__:
@@ -47,18 +118,28 @@ def write_guards(plan: PlanWriter, values: Sequence[Any], reads: Sequence[Read])
         elif kind == "cell":
             plan.guard_member(holder.__closure__[key], "cell_contents")
         elif kind == "member":
-            _guard_class_member(plan, holder, key)
+            plan.guard_member(holder, "__mro__")
+            for base in filter(is_mutable, searched(holder, key)):
+                (members,) = gc.get_referents(vars(base))  # The dict behind the read-only proxy.
+                plan.guard_item(members, key)
         elif kind == "attribute" and type(holder) is types.ModuleType and key in vars(holder):
             plan.guard_item(vars(holder), key)
-        elif kind == "attribute" and _is_method_of_class(holder, key, found):
-            plan.guard_no_attribute(holder, key)
-            for name in (key, "__getattribute__"):
-                _guard_class_member(plan, type(holder), name)
         elif kind == "item" and type(holder) is dict:
             plan.guard_item(holder, key)
         elif not isinstance(holder, types.FunctionType) or key not in FUNCTION_MEMBERS:
-            tolerant = functools.partial(read, kind, key=key)
-            plan.guard_read(holder, tolerant if found is MISSING else _GETTERS[kind](key))
+            self._repeat(found, kind, holder, key)
+            plan.expect(found)
+
+    def _guard_function(self, function: types.FunctionType) -> None:
+        plan = self.plan
+        if not plan.holds(function):
+            for name in () if is_internal(function) else FUNCTION_MEMBERS:
+                plan.guard_member(function, name)
+            return
+        absent = [name for name in FUNCTION_MEMBERS if getattr(function, name) is None]
+        for name in ("__code__", "__globals__", *absent):
+            plan.select(function)
+            plan.expect(plan.read_attribute(function, name))
 
 
 def _is_fixed(holder: object, key: Any) -> bool:
@@ -68,23 +149,3 @@ def _is_fixed(holder: object, key: Any) -> bool:
     if isinstance(holder, KernelBase):
         return bool(key == "py_func")
     return isinstance(holder, _UNCHANGING)
-
-
-def _is_method_of_class(instance: object, name: str, found: object) -> bool:
-    """Whether the read only binds a function of the class, which a guard need not do again."""
-    cls = type(instance)
-    return (
-        isinstance(found, types.MethodType)
-        and read("member", cls, name) is found.__func__
-        and cls.__getattribute__ is object.__getattribute__
-        and hasattr(instance, "__dict__")
-        and name not in vars(instance)
-    )
-
-
-def _guard_class_member(plan: PlanWriter, cls: type, name: str) -> None:
-    """Watch the dicts themselves, which costs far less than to repeat the lookup."""
-    plan.guard_member(cls, "__mro__")
-    for base in filter(is_mutable, searched(cls, name)):
-        (members,) = gc.get_referents(vars(base))  # The dict behind the read-only proxy.
-        plan.guard_item(members, name)

@@ -10,6 +10,7 @@ import numpy as np
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
 from pydsl.language import unions  # noqa: F401 (`decode` finds types by name)
+from pydsl.language.captures import can_vary
 from pydsl.language.types import DTYPES, SCALARS, Type
 
 if TYPE_CHECKING:
@@ -24,8 +25,12 @@ class Manifest(NamedTuple):
     reads: list[Read]
     fingerprint: str
     result: Any
-    global_arrays: list[tuple[int, Any]]
+    outside_values: list[tuple[int, Any]]
     """The place and the type of each trailing argument."""
+    loose: list[int]
+    """The places of the numbers that vary, and of the tuples that hold them."""
+    paths: list[tuple[int, str]]
+    """The place and the path of each number that varies, or could."""
     exceptions: list[tuple[int, int]]
     """The number by which the code knows each exception class, and its place."""
     written: list[bool]
@@ -39,11 +44,16 @@ def make_manifest(
 ) -> tuple[Manifest, list[Any]]:
     """The manifest, and the values that its reads found."""
     entries = program.captures.entries
-    recorder = Recorder(roots, program.captures)
+    recorder = Recorder(roots, program.captures, program.varying)
     result = encode(program.result, recorder)
-    global_arrays = [
-        (recorder.place(entries[index].value), encode(type, recorder))
-        for index, type in program.global_arrays
+    numbers = {
+        index: place
+        for index, entry in enumerate(entries)
+        if can_vary(entry.value) and (place := recorder.place_of_capture(index)) is not None
+    }
+    outside_values = [
+        (numbers.get(index) or recorder.place(entries[index].value), encode(type, recorder))
+        for index, type in program.outside_values
     ]
     exceptions = [
         (index, recorder.place(entry.value))
@@ -51,9 +61,21 @@ def make_manifest(
         if isinstance(entry.value, type) and issubclass(entry.value, BaseException)
     ]
     reads = recorder.reads
-    digest, portable = fingerprint(recorder.values, reads)
+    loose = [*(numbers[i] for i in program.varying if i in numbers), *recorder.opened_tuples()]
+    paths = [(place, program.captures.path(index)) for index, place in numbers.items()]
+    digest, portable, _ = fingerprint(recorder.values, loose, reads)
     manifest = Manifest(
-        name, program.entry, reads, digest, result, global_arrays, exceptions, written, portable
+        name,
+        program.entry,
+        reads,
+        digest,
+        result,
+        outside_values,
+        loose,
+        paths,
+        exceptions,
+        written,
+        portable,
     )
     return manifest, recorder.values
 

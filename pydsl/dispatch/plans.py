@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydsl.dispatch import linker
-from pydsl.dispatch.weak import on_death
+from pydsl.dispatch.reads import is_interchangeable
 from pydsl.errors import InternalError
 from pydsl.language import typeof
-from pydsl.language.types import ArrayType, Scalar, Type
+from pydsl.language.captures import is_instance
+from pydsl.language.types import SCALARS, ArrayType, Scalar, Type
 from pydsl.runtime import cpython
 from pydsl.runtime.steps import (
     ANY_EXTENT,
@@ -35,11 +36,9 @@ MAX_PLANS = 64
 """A kernel keeps its newest plans only. Any other call takes the slow path again."""
 
 _METH_FASTCALL_WITH_KEYWORDS = 0x82
-_NO_CALL = sys.maxsize
-"""A number of positional arguments that no call has."""
 _PYTHON_KINDS = {"b": StepKind.BOOL, "i": StepKind.INT, "f": StepKind.FLOAT, "c": StepKind.COMPLEX}
 _STEP_FIELDS = tuple(PlanStep.__annotations__)[1:]
-_COMPARED_BY_VALUE = (int, str, MethodType)
+_COMPARED_BY_VALUE = (int, str, bytes, MethodType)
 _DICTS_HAVE_VERSIONS = sys.version_info < (3, 14)
 
 Check = Callable[[Any], Any] | None
@@ -51,7 +50,7 @@ class Callee(NamedTuple):
     """What a plan needs to know of the code that it calls."""
 
     load: Callable[[bool], int]
-    """Gives the address of the code for overlapping arguments, or for disjoint ones."""
+    """Gives the address of the code for overlapping arguments or for disjoint ones, or else 0."""
     result: Type
     written: Sequence[bool]
     host: Callable[[int], None]
@@ -69,9 +68,10 @@ def words_of(type: Type) -> int:
 class PlanWriter:
     """Collects steps. Arguments must come in the order of the entry function's parameters."""
 
-    def __init__(self, borrowed: Sequence[object] = ()) -> None:
-        """The plan holds no reference to the `borrowed` arguments, and must not outlive them."""
-        self._borrowed = set(map(id, borrowed))
+    def __init__(self) -> None:
+        self._registers = 0
+        self._register_of: dict[int, int] = {}
+        """By the `id` of the object that stands for what a call will have there."""
         self._steps = array.array("q")
         self._kept: list[object] = [self._steps]
         self._words = 0
@@ -82,8 +82,7 @@ class PlanWriter:
         self._guarded: set[Hashable] = set()
 
     def _keep(self, thing: object) -> int:
-        if id(thing) not in self._borrowed:
-            self._kept.append(thing)
+        self._kept.append(thing)
         return id(thing)
 
     def _table(self, numbers: Sequence[int]) -> int:
@@ -113,12 +112,24 @@ class PlanWriter:
         self._held += 1
         return function(value)
 
+    def read_attribute(self, value: object, name: str) -> Any:
+        """Like `convert`, for an attribute."""
+        self._step(
+            StepKind.ATTRIBUTE, holder=self._keep(type(value)), key=self._keep(sys.intern(name))
+        )
+        self._held += 1
+        return getattr(value, name)
+
+    def read_constant(self, value: object) -> None:
+        if is_interchangeable(value):
+            self.hold(value)
+        else:
+            self.expect(value)
+
     def expect(self, value: object) -> None:
         """Expect this constant, or one that is interchangeable with it."""
         cls = type(value)
-        if isinstance(value, MethodType) and id(value.__self__) in self._borrowed:
-            self.expect(self.convert(value, operator.attrgetter("__func__", "__self__")))
-        elif cls in _COMPARED_BY_VALUE or isinstance(value, np.dtype | np.integer):
+        if cls in _COMPARED_BY_VALUE or isinstance(value, np.dtype | np.integer):
             self._step(StepKind.EQUAL, holder=self._keep(cls), subject=self._keep(value))
         elif isinstance(value, float | complex | np.inexact):
             # `==` confuses the two zeros, and never finds a NaN.
@@ -167,6 +178,39 @@ class PlanWriter:
         self._words += words_of(expected)
         self._arrays += 1
 
+    # Registers, which hold what may be another object in each call
+
+    def holds(self, value: object) -> bool:
+        return id(value) in self._register_of
+
+    def hold(self, value: object) -> int:
+        """Expect any object of this class, and give its register. The plan does not keep `value`.
+
+        What is one object now must be so then, and instances that differ now must differ then.
+        """
+        if self.holds(value):
+            self._step(StepKind.CONSTANT, count=self._register_of[id(value)])
+            return self._register_of[id(value)]
+        register, cls = self._registers, self._keep(type(value))
+        self._step(StepKind.HOLD, holder=cls, count=register, mask=is_instance(value))
+        self._registers += 1
+        if type(value) not in SCALARS:
+            self._register_of[id(value)] = register
+        return register
+
+    def select(self, value: object) -> None:
+        """Have the next step take this object, or what stands in its register."""
+        self._step(StepKind.GIVEN, **self._operand(value))
+
+    def pass_register(self, register: int, value: Any, type: Type) -> None:
+        self._step(StepKind.GIVEN, count=register)
+        type.unbox(self, value)
+
+    def _operand(self, value: object) -> dict[str, int]:
+        if self.holds(value):
+            return {"count": self._register_of[id(value)]}
+        return {"subject": self._keep(value)}
+
     # Guards
 
     def _is_new(self, *guard: Hashable) -> bool:
@@ -190,22 +234,6 @@ class PlanWriter:
                 self._keep(getattr(holder, name))
             self._step(StepKind.MEMBER, key=address, subject=found)
 
-    def guard_no_attribute(self, instance: object, name: str) -> None:
-        """Expect an instance to keep its class, and still to have no such attribute of its own."""
-        # The dict may lead back to the instance, so it is not kept. It is searched only after
-        # the steps that find it still in place.
-        own = id(vars(instance))
-        if self._is_new("__dict__", id(instance)):
-            self._step(StepKind.GIVEN, subject=self._keep(instance))
-            self.convert(instance, operator.attrgetter("__dict__"))
-            self._step(StepKind.CONSTANT, subject=own)
-        self._step(StepKind.ITEM, holder=own, key=self._keep(name), count=-1)
-
-    def guard_read(self, holder: object, read: Callable[[Any], object]) -> None:
-        """Expect any other read to give what it gives now."""
-        self._step(StepKind.GIVEN, subject=self._keep(holder))
-        self.expect(self.convert(holder, read))
-
     # Results
 
     def make_through(self, function: Callable[[Any], Any]) -> None:
@@ -213,7 +241,7 @@ class PlanWriter:
         self._step(StepKind.CONVERT, subject=self._keep(function))
 
     def make_constant(self, value: object) -> None:
-        self._step(StepKind.CONSTANT, subject=self._keep(value))
+        self._step(StepKind.CONSTANT, **self._operand(value))
 
     def make_scalar(self, scalar: Scalar) -> None:
         kind = _PYTHON_KINDS[scalar.kind] if scalar.python else StepKind.SCALAR
@@ -253,6 +281,7 @@ class PlanWriter:
         plan.arrays = self._arrays
         plan.written = Words(self._table(callee.written) if any(callee.written) else 0)
         plan.held = self._held
+        plan.registers = self._registers
         plan.host = self._keep(callee.host)
         plan.threads = callee.threads or 0
         plan.load = self._keep(callee.load)
@@ -296,18 +325,6 @@ def dispatcher(plans: list[Ready], miss: Callable[..., Any] = _declined) -> Call
     return function
 
 
-def _disable(address: int) -> None:
-    CallPlan(address).positional = _NO_CALL
-
-
-@functools.cache
-def _filler() -> Ready:
-    """A plan that fits no call."""
-    words = array.array("q", bytes(CallPlan.SIZE))
-    _disable(address := words.buffer_info()[0])
-    return address, [words]
-
-
 class PlanTable:
     """A kernel's plans, newest first. A new plan replaces one with the same key."""
 
@@ -316,26 +333,10 @@ class PlanTable:
         self._plans: list[Ready] = []
         self.function = dispatcher(self._plans, miss)
 
-    def add(self, key: Hashable, plan: Ready, borrowed: Sequence[object] = ()) -> None:
-        """The plan goes as soon as one of the arguments that it has `borrowed` dies."""
-        address, kept = plan
-        kept.append(on_death(borrowed, functools.partial(self._retire, address)))
+    def add(self, key: Hashable, plan: Ready) -> None:
         self._by_key.pop(key, None)
         self._by_key[key] = plan
         if len(self._by_key) > MAX_PLANS:
-            self._by_key.pop(next(iter(self._by_key.copy())), None)
-        self._publish()
-
-    def _retire(self, address: int) -> None:
-        # An `add` that this interrupts may publish the plan again, so removing it is not enough.
-        _disable(address)
-        for key, plan in self._by_key.copy().items():
-            if plan[0] == address:
-                self._by_key.pop(key, None)
-        self._publish()
-
-    def _publish(self) -> None:
-        """The list never shrinks, since a call that is going through it has read its length."""
-        plans = [*reversed(self._by_key.copy().values())]
-        plans += [_filler() for _ in range(len(self._plans) - len(plans))]
-        self._plans[: len(plans)] = plans
+            del self._by_key[next(iter(self._by_key))]
+        # The list never shrinks, since a call that is going through it has read its length.
+        self._plans[:] = reversed(self._by_key.values())

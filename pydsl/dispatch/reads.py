@@ -10,19 +10,19 @@ import functools
 import sys
 import types
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pydsl.language import extensions, typeof
-from pydsl.language.captures import MISSING, Captures, read
+from pydsl.language import extensions
+from pydsl.language.captures import MISSING, Captures, is_instance, read
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import SCALARS, Type, datatype_of
+from pydsl.language.types import SCALARS, Constant, Type, datatype_of
 
 _MAX_DEPTH = 32
 _BY_REPR = (str, bytes, range, type(None), type(Ellipsis), np.dtype)
 FUNCTION_MEMBERS = ("__code__", "__defaults__", "__kwdefaults__")
-_MAX_DICT = 64
 
 
 class Read(NamedTuple):
@@ -31,6 +31,29 @@ class Read(NamedTuple):
     kind: Any
     holder: int
     key: Any
+
+
+@dataclass(frozen=True, slots=True)
+class AnyInstance(Type):
+    """Stands for the `Constant` of an interchangeable argument, in what outlives a call."""
+
+    cls: type
+
+    def __str__(self) -> str:
+        return self.cls.__name__
+
+
+def is_interchangeable(argument: object) -> bool:
+    """Whether reads say all that a version assumes of an argument, besides its class."""
+    return is_instance(argument.__self__ if type(argument) is types.MethodType else argument)
+
+
+def generalized(parameters: Sequence[Type]) -> tuple[Type, ...]:
+    def generalize(part: Type) -> Type:
+        is_any = isinstance(part, Constant) and is_interchangeable(part.value)
+        return AnyInstance(type(*part.objects())) if is_any else part
+
+    return tuple([parameter.map(generalize) for parameter in parameters])
 
 
 def roots_of(function: object, parameters: Sequence[Type]) -> list[Any]:
@@ -58,8 +81,18 @@ def replay(roots: Sequence[Any], reads: Sequence[Read]) -> list[Any]:
 class Recorder:
     """Picks, from a compilation's captures, the reads that start at the user's own objects."""
 
-    def __init__(self, roots: Sequence[Any], captures: Captures) -> None:
+    def __init__(
+        self, roots: Sequence[Any], captures: Captures, varying: Sequence[int] = ()
+    ) -> None:
         self.values = list(roots)
+        self._captures = captures
+        self._found_by: dict[tuple[Any, int, Any], int] = {}
+        self._opened: set[int] = set()
+        """The `id` of each tuple that holds a varying number, and so is read item by item."""
+        for index in varying:
+            while isinstance(self._holder(index), tuple):
+                self._opened.add(id(self._holder(index)))
+                index = captures.entries[index].holder
         self.reads: list[Read] = []
         self._places: dict[int, int] = {}
         self._captured: dict[int, dict[tuple[Any, Any], Any]] = {}
@@ -82,6 +115,18 @@ class Recorder:
             self._expand()
         return self._places[id(value)]
 
+    def place_of_capture(self, index: int) -> int | None:
+        """Where a read is repeated, if it is. Equal numbers may well be one object."""
+        kind, _, key, _ = self._captures.entries[index]
+        return self._found_by.get((kind, id(self._holder(index)), key))
+
+    def opened_tuples(self) -> list[int]:
+        return [place for place, value in enumerate(self.values) if id(value) in self._opened]
+
+    def _holder(self, index: int) -> Any:
+        kind, holder, _, _ = self._captures.entries[index]
+        return None if kind == "root" else self._captures.entries[holder].value
+
     def _expand(self) -> None:
         while self._expanded < len(self.values):
             place, value = self._expanded, self.values[self._expanded]
@@ -89,13 +134,15 @@ class Recorder:
             if self._places.setdefault(id(value), place) != place or is_internal(value):
                 continue
             found = self._captured.get(id(value), {})
-            for kind, key in implied_reads(value):
+            for kind, key in implied_reads(value, id(value) in self._opened):
                 found.setdefault((kind, key), read(kind, value, key))
+            for new, (kind, key) in enumerate(found, len(self.values)):
+                self._found_by[kind, id(value), key] = new
             self.reads += [Read(kind, place, key) for kind, key in found]
             self.values += found.values()
 
 
-def implied_reads(value: Any) -> Iterator[tuple[Any, Any]]:
+def implied_reads(value: Any, is_opened: bool = False) -> Iterator[tuple[Any, Any]]:
     """The parts of an object that the front end may use without recording a capture."""
     if isinstance(value, property | staticmethod | classmethod):
         yield "attribute", "fget" if isinstance(value, property) else "__func__"
@@ -107,24 +154,20 @@ def implied_reads(value: Any) -> Iterator[tuple[Any, Any]]:
         yield from (("attribute", name) for name in ("func", "args", "keywords"))
     elif isinstance(value, KernelBase):
         yield "attribute", "py_func"
-    elif datatype_of(type(value)):
+    elif datatype_of(type(value)) or is_instance(value):
         yield "attribute", "__class__"
-    elif isinstance(value, tuple) and not is_literal(value):
+    elif isinstance(value, tuple) and (is_opened or not is_literal(value)):
         yield "attribute", "__class__"
         yield from (("item", position) for position in range(len(value)))
-    elif isinstance(value, dict) and len(value) <= _MAX_DICT:
-        yield "length", None
-        yield from (("item", key) for key in value)
-    elif not isinstance(value, tuple) and (names := typeof.field_names(value)) is not None:
-        yield from (("attribute", name) for name in ("__class__", *names))
 
 
 def is_internal(value: object) -> bool:
     """The library's own functions and modules change only with the cache's whole environment."""
     if not isinstance(value, types.FunctionType | types.ModuleType):
         return False
-    module = value.__name__ if isinstance(value, types.ModuleType) else value.__module__
-    return str(module).startswith("pydsl.")
+    # `functools.wraps` copies `__module__`, but not the globals.
+    scope = vars(value) if isinstance(value, types.ModuleType) else value.__globals__
+    return str(scope.get("__name__")).startswith("pydsl.")
 
 
 def is_literal(value: object, depth: int = 0) -> bool:

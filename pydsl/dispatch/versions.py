@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from types import FunctionType, MethodType
+import functools
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from pydsl.backend.engine import Loaded
@@ -11,13 +12,13 @@ from pydsl.backend.target import Code
 from pydsl.dispatch import cache, linker
 from pydsl.dispatch.binding import Binding
 from pydsl.dispatch.fingerprints import fingerprint
-from pydsl.dispatch.guards import write_guards
+from pydsl.dispatch.guards import Guards
 from pydsl.dispatch.manifests import Manifest, decode, encode, make_manifest
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
-from pydsl.dispatch.reads import replay, roots_of
-from pydsl.dispatch.weak import restored, weak_instances, weakened
+from pydsl.dispatch.reads import generalized, replay, roots_of
+from pydsl.language.captures import Varying
 from pydsl.language.options import Settings
-from pydsl.language.types import Type
+from pydsl.language.types import Constant, Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.sites import Reporter
@@ -30,75 +31,116 @@ class Version:
     """The code for some argument types, valid while the manifest's reads find the same things.
 
     It has two variants, each made when first needed: for disjoint and for overlapping arguments.
+    It refers to no instance, so whatever may have to compile is given a `Request` that fits it.
     """
 
     def __init__(self, request: Request, manifest: Manifest, values: list[Any]) -> None:
-        self.request = request
+        self.types = generalized(request.types)
         self.manifest = manifest
         self.source: Compilation | None = None
         """The translation, from when it is made until it is lowered."""
         self._lowered: dict[bool, Unit] = {}
         self._loaded: dict[bool, Loaded] = {}
-        # The fingerprint knows some objects by their addresses, which must not be reused.
-        # The version does not outlive a weak instance, so that one needs no such care.
-        weak = set(map(id, weak_instances(request.types)))
-        kept = [v for v in values if id(v.__self__ if type(v) is MethodType else v) not in weak]
-        self._values = None if manifest.is_portable else kept
-        self.watchers: object = None
-        """What tells the kernel that a weak instance has died."""
+        self._local = [] if manifest.is_portable else fingerprint(values, manifest.loose).local
+        self._numbers = [(place, path, Constant(values[place])) for place, path in manifest.paths]
+        self.varying = frozenset(path for place, path in manifest.paths if place in manifest.loose)
 
-    def current_values(self, roots: Sequence[Any]) -> list[Any] | None:
-        """What the reads find now, or None if the version is stale."""
-        values = replay(roots, self.manifest.reads)
-        return values if fingerprint(values).digest == self.manifest.fingerprint else None
+    def is_current(self, values: Sequence[Any]) -> bool:
+        """Whether it is valid for what its reads find now."""
+        return fingerprint(values, self.manifest.loose).digest == self.manifest.fingerprint
 
-    def address(self, overlapping: bool) -> int:
+    def changed_numbers(self, values: Sequence[Any]) -> set[str]:
+        return {path for place, path, old in self._numbers if Constant(values[place]) != old}
+
+    def translate(self, request: Request) -> Compilation:
+        return request.translate(Varying(self.varying))
+
+    def address(self, overlapping: bool, request: Request | None = None) -> int:
+        """Where a variant's code is. Without a request, 0 if it is not loaded yet."""
         overlapping &= any(self.manifest.written)
         symbol = SYMBOL_PREFIX + self.manifest.entry + ENTRY_SUFFIX
-        with compiling:
-            if overlapping not in self._loaded:
-                self._loaded[overlapping] = linker.load(self._code(overlapping), [symbol])
-            return self._loaded[overlapping].addresses[symbol]
+        if overlapping not in self._loaded:
+            if request is None:
+                return 0
+            with compiling:
+                if overlapping not in self._loaded:
+                    code = self._code(overlapping, request)
+                    self._loaded[overlapping] = linker.load(code, [symbol])
+        return self._loaded[overlapping].addresses[symbol]
 
-    def _code(self, overlapping: bool) -> Code:
-        key = self.request.key if self.manifest.is_portable else None
-        name = _entry_name(self.manifest, overlapping) if key else ""
+    def _code(self, overlapping: bool, request: Request) -> Code:
+        key = request.key if self.manifest.is_portable else None
+        name = (
+            f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{overlapping:d}" if key else ""
+        )
         if key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"])
-        code = (self._lowered.pop(overlapping, None) or self._lower(overlapping)).code()
+        code = (self._lowered.pop(overlapping, None) or self._lower(overlapping, request)).code()
         if key:
             fields = {"name": self.manifest.name, "record": self.manifest._asdict()}
             cache.write(key, name, cache.Cached({**fields, "routines": code.routines}, code.image))
         return code
 
-    def _lower(self, overlapping: bool) -> Unit:
-        source, self.source = self.source or self.request.translate(), None
-        return source.lower(overlapping, last=True)
+    def _lower(self, overlapping: bool, request: Request) -> Unit:
+        source, self.source = self.source or self.translate(request), None
+        try:
+            return source.lower(overlapping, last=True)
+        finally:
+            source.program.captures.clear()
 
-    def lower_ahead(self) -> None:
+    def lower_ahead(self, request: Request) -> None:
         """Lower the usual variant, for arguments that do not overlap, before a call asks for it."""
-        self._lowered[False] = self._lower(overlapping=False)
+        self._lowered[False] = self._lower(False, request)
 
-    def plan(self, bound: Binding, values: list[Any], guarded: bool) -> Ready:
-        """How to serve calls like this one. Unless `guarded`, the plan never goes stale."""
-        manifest = self.manifest
-        plan = PlanWriter(bound.borrowed())
-        for passed in bound.arguments:
-            plan.argument(*passed)
-        if guarded:
-            write_guards(plan, values, manifest.reads)
-        for place, type in manifest.global_arrays:
+    def lasting_plan(
+        self, request: Request, bound: Binding, values: list[Any]
+    ) -> tuple[Hashable, Ready]:
+        """How to serve calls like this one, and a key that a plan to replace it will have."""
+        plan = _with_arguments(bound)
+        guards = Guards(plan, self.manifest, values)
+        types = [decode(type, values) for _, type in self.manifest.outside_values]
+        for (place, _), type in zip(self.manifest.outside_values, types, strict=True):
+            if place in guards.registers:
+                plan.pass_register(guards.registers[place], values[place], type)
+            else:
+                plan.argument(None, values[place], type)
+        ready = self._finish(plan, request, bound, values, self.address)
+        return (bound.form(), *guards.form, *types), ready
+
+    def single_plan(self, request: Request, bound: Binding, values: list[Any]) -> Ready:
+        """How to serve just this call, whatever has changed or must be compiled."""
+        plan = _with_arguments(bound)
+        for place, type in self.manifest.outside_values:
             plan.argument(None, values[place], decode(type, values))
+        load = functools.partial(self.address, request=request)
+        return self._finish(plan, request, bound, values, load)
+
+    def _finish(
+        self,
+        plan: PlanWriter,
+        request: Request,
+        bound: Binding,
+        values: list[Any],
+        load: Callable[[bool], int],
+    ) -> Ready:
+        manifest = self.manifest
         exceptions = {number: values[place] for number, place in manifest.exceptions}
-        functions = [value for value in values if isinstance(value, FunctionType)]
-        host = Reporter(self.request.function.__name__, linker.address_of, exceptions, functions)
+        codes = [value.__code__ for value in values if isinstance(value, FunctionType)]
+        host = Reporter(request.function.__name__, linker.address_of, exceptions, codes)
         result = decode(manifest.result, values)
-        callee = Callee(self.address, result, manifest.written, host, self.request.settings.threads)
+        callee = Callee(load, result, manifest.written, host, request.settings.threads)
         return plan.finish(bound.positional, bound.keywords, callee)
 
 
-def _entry_name(manifest: Manifest, overlapping: bool) -> str:
-    return f"{cache.digest(manifest.reads)}-{manifest.fingerprint}-{int(overlapping)}"
+def _with_arguments(bound: Binding) -> PlanWriter:
+    plan = PlanWriter()
+    for passed in bound.arguments:
+        plan.argument(*passed)
+    return plan
+
+
+def _prefix(manifest: Manifest) -> str:
+    return cache.digest(manifest.reads, manifest.loose)
 
 
 class Request:
@@ -106,26 +148,22 @@ class Request:
 
     def __init__(self, function: FunctionType, types: tuple[Type, ...], settings: Settings) -> None:
         self.function = function
-        self.weak_types = weakened(types)
+        self.types = types
         self.settings = settings
-        digest, portable = fingerprint(self.roots)
-        self.key: str | None = None
+        self.roots = roots_of(function, types)
+
+    @functools.cached_property
+    def key(self) -> str | None:
         """Where in the disk cache its versions are, if they may be there."""
-        if portable and settings.cache and cache.is_enabled():
-            self.key = cache.digest(digest, list(map(encode, types)), settings.key())
+        digest, portable, _ = fingerprint(self.roots)
+        if not (portable and self.settings.cache and cache.is_enabled()):
+            return None
+        return cache.digest(digest, list(map(encode, self.types)), self.settings.key())
 
-    @property
-    def types(self) -> tuple[Type, ...]:
-        return restored(self.weak_types)
-
-    @property
-    def roots(self) -> list[Any]:
-        return roots_of(self.function, self.types)
-
-    def translate(self) -> Compilation:
+    def translate(self, varying: Varying) -> Compilation:
         from pydsl.driver import Compilation
 
-        return Compilation(self.function, self.types, self.settings)
+        return Compilation(self.function, self.types, self.settings, varying=varying)
 
     def from_disk(self) -> tuple[Version, list[Any]] | None:
         """Versions that made the same reads share a prefix, so one replay serves them all."""
@@ -135,29 +173,33 @@ class Request:
         for prefix, sample in {name.partition("-")[0]: name for name in names}.items():
             if (entry := cache.read(self.key, sample)) is None:
                 continue
-            values = replay(self.roots, entry.record["record"]["reads"])
-            wanted = f"{prefix}-{fingerprint(values).digest}-"
+            manifest = Manifest(**entry.record["record"])
+            values = replay(self.roots, manifest.reads)
+            wanted = f"{prefix}-{fingerprint(values, manifest.loose).digest}-"
             for name in names:
                 if name.startswith(wanted) and (entry := cache.read(self.key, name)) is not None:
                     return Version(self, Manifest(**entry.record["record"]), values), values
         return None
 
-    def from_source(self) -> tuple[Version, list[Any]]:
+    def from_source(self, changed: Iterable[str]) -> tuple[Version, list[Any]]:
+        """`changed` has the paths of the numbers that have been seen to change."""
+        # A schedule may need any bound as a constant, and is applied after the front end.
+        varying = Varying() if self.settings.schedule else Varying(frozenset(changed), False)
         if linker.is_loaded():
-            return self._new_version()
+            return self._new_version(varying)
         # The first compilation of a process imports the compiler, and may have to build the
         # run-time library. All the work that is in Python can go on beside that.
         with linker.meanwhile("core", *["threads"] * (self.settings.threads != 1)):
             from ir.support.collector import collector_paused
 
             with collector_paused(keep=True):
-                version, values = self._new_version()
-                version.lower_ahead()
+                version, values = self._new_version(varying)
+                version.lower_ahead(self)
         return version, values
 
-    def _new_version(self) -> tuple[Version, list[Any]]:
-        source = self.translate()
-        name = f"{self.function.__qualname__}({', '.join(map(str, self.types))})"
+    def _new_version(self, varying: Varying) -> tuple[Version, list[Any]]:
+        source = self.translate(varying)
+        name = f"{self.function.__qualname__}({', '.join(map(str, generalized(self.types)))})"
         manifest, values = make_manifest(name, source.program, self.roots, source.written())
         version = Version(self, manifest, values)
         version.source = source

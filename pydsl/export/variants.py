@@ -101,7 +101,8 @@ def _loosened(accepts: int, type: Type) -> Type:
 
 
 def _global_arrays(program: Program) -> list[tuple[np.ndarray[Any, Any], ArrayType]]:
-    return [(program.captures.entries[index].value, type) for index, type in program.global_arrays]
+    found = [(program.captures.entries[index].value, t) for index, t in program.outside_values]
+    return [(array, type) for array, type in found if isinstance(type, ArrayType)]
 
 
 def _interface_of(program: Program) -> list[object]:

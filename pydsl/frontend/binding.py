@@ -41,9 +41,14 @@ def python_function(function: FunctionType, with_defaults: bool = True) -> Closu
         capture("attribute", function, "__code__")
         if defaults and with_defaults:
             defaults = capture("attribute", function, "__defaults__")
-        if keyword_defaults and with_defaults:
-            current().captures.read("attribute", function, "__kwdefaults__")
-            keyword_defaults = {k: capture("item", keyword_defaults, k) for k in keyword_defaults}
+        if keyword_defaults:
+            captures = current().captures
+            captures.read("attribute", function, "__kwdefaults__")
+            # A plan passes an entry function's defaults as they are now, so those are only watched.
+            take = capture if with_defaults else captures.read
+            names = capture("contents", keyword_defaults)
+            found = {name: take("item", keyword_defaults, name) for name in names}
+            keyword_defaults = found if with_defaults else keyword_defaults
     return Closure(source.node, source, function, defaults, keyword_defaults)
 
 

@@ -12,11 +12,11 @@ from ir.support.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
-from pydsl.frontend.folding import fold
+from pydsl.frontend.folding import compare_with_folding, fold
 from pydsl.frontend.frames import Closure
 from pydsl.frontend.functions import Functions
 from pydsl.frontend.optionals import call_with_optionals
-from pydsl.frontend.outside import capture, lift, suggestion
+from pydsl.frontend.outside import capture, check_iteration, lift, suggestion
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions.calls import call_with_unions
@@ -49,6 +49,7 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return value
     for rule in rules:
         if (value := _apply(functions, rule, callee, args, kwargs)) is not NotImplemented:
+            compare_with_folding(callee, args, kwargs, value)
             return value
     if is_library:
         if callee in syntax.WITHOUT_ASSIGNMENT and not isinstance(args[0], list):
@@ -96,6 +97,7 @@ def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
     if issubclass(cls, tuple) and "_fields" in vars(cls):
         capture("attribute", cls, "__new__")  # which holds the defaults
         values = bind_signature(inspect.signature(cls), name, args, kwargs)
+        check_iteration(cls)
         return tuple.__new__(cls, values.values())
     if _is_simple_dataclass(cls):
         capture("attribute", cls, "__init__")
@@ -132,7 +134,7 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
     if isinstance(callee, functools.partial):
         function, leading = (capture("attribute", callee, name) for name in ("func", "args"))
         given = capture("attribute", callee, "keywords")
-        keywords = {key: capture("item", given, key) for key in given}
+        keywords = {key: capture("item", given, key) for key in capture("contents", given)}
         return compile_call(functions, substitute(function), (*leading, *args), keywords | kwargs)
     if isinstance(callee, KernelBase):
         function = python_function(capture("attribute", callee, "py_func"))

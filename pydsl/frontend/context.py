@@ -16,7 +16,7 @@ from ir.location import UNKNOWN, Location
 from ir.rewrite import build_folded
 from ir.traits import CONSTANT
 from ir.types import Type
-from pydsl.language.captures import Captures
+from pydsl.frontend.varying import OutsideNumbers
 from pydsl.language.options import Options
 
 Caller = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
@@ -25,16 +25,17 @@ Caller = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 class BuildContext:
     """One function being built."""
 
-    def __init__(self, options: Options, captures: Captures, on_tensors: bool) -> None:
+    def __init__(self, options: Options, numbers: OutsideNumbers, on_tensors: bool) -> None:
         self.options = options
-        self.captures = captures
+        self.numbers = numbers
+        self.captures = numbers.captures
         self.on_tensors = on_tensors
         """Whether new arrays are tensors, as they are when an argument is one."""
         self.inlines_calls = False
         """Set for a draft that is built to see what the functions that it calls do."""
         self.caller: Caller
-        self.global_array: Callable[[Any], Any]
-        """Gives the function's hidden argument for an array from outside."""
+        self.outside_value: Callable[[int], Any]
+        """Gives the function's trailing argument for the array or number that a capture found."""
         self.bindings: dict[tuple[Location, str], str]
         self.bounds: dict[Value, Interval] = {}
         self.payloads: set[Block] = set()

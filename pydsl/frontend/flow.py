@@ -17,7 +17,7 @@ from ir import builder
 from ir.core import Block, Region, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice, models
-from pydsl.frontend.context import inside
+from pydsl.frontend.context import current, inside
 from pydsl.frontend.frames import Cell, Frame, Variables
 from pydsl.frontend.numbers import negate
 from pydsl.frontend.raising import Unreachable
@@ -70,6 +70,7 @@ class Join:
         self.flags = flags if len(exits) > 1 else dict.fromkeys(exits, True)
         self.kept: dict[Hashable, Variables] = {exit: {} for exit in exits}
         self.types: dict[Hashable, Types] = {exit: {} for exit in exits}
+        self.mixes_types = False
         for exit in exits:
             paths = [side[exit].variables for side in sides if exit in side]
             for key in {**paths[0], **paths[-1]}:
@@ -80,6 +81,7 @@ class Join:
                     types = [type_of(path.get(key, UNBOUND)) for path in paths]
                     type = lattice.settled(frame, functools.reduce(lattice.join, types))
                     self.types[exit][key] = lattice.leaving(type)
+                    self.mixes_types |= lattice.differ_in_kind(types[0], types[-1])
 
     def send(self, side: Outcome) -> list[Value]:
         leaves = []
@@ -136,6 +138,8 @@ def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -
         if len(side) == 1 and (exit := next(iter(side))) not in other:
             flags[exit] = condition if is_then else negate(condition)
     join = Join(frame, sides, flags)
+    if join.mixes_types:
+        current().numbers.need_known(condition)
     for block, side in zip(blocks, sides, strict=True):
         with inside(block):
             types = [value.type for value in scf.Yield(join.send(side)).operands]

@@ -10,15 +10,20 @@ from typing import Any
 import numpy as np
 
 from pydsl.frontend import limits, registry
-from pydsl.frontend.raising import fail
+from pydsl.frontend.context import current
+from pydsl.frontend.lattice import widen
+from pydsl.frontend.raising import Unreachable, fail
 from pydsl.frontend.special_methods import may_fold
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import is_number
+from pydsl.frontend.values import Number, is_number, scalar_type, type_of
+from pydsl.language.captures import can_vary
 
 # Far past any number that could meet a uint64 or a float, yet instant to compute.
 MAX_BITS = 1 << 16
 MAX_ITEMS = 1 << 12
 _PADDING = ("center", "expandtabs", "ljust", "rjust", "zfill")
+_POWERS = (operator.pow, operator.ipow, np.power, np.linalg.matrix_power)
+_EXPLOSIVE = (operator.lshift, math.factorial, math.comb, math.perm)
 
 
 def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -35,6 +40,43 @@ def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if isinstance(value, str):
         limits.check_text([value])
     return value if is_plain(value) else NotImplemented
+
+
+def compare_with_folding(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any
+) -> None:
+    """Ask for numbers from outside as constants, where a call needs that to give Python's result.
+
+    With run-time ints, a power cannot become a float, and nothing can outgrow 64 bits.
+    """
+    numbers = current().numbers
+    if not numbers.examples or not _is_pure_or_power(function):
+        return
+    operands = [arg.value for arg in args if isinstance(arg, Number)]
+    count = args[-1] if args else None
+    if function in _POWERS and isinstance(count, Number) and count.type.kind in "iu":
+        numbers.need_known(count.value)
+    if not operands or not all(operand in numbers.examples for operand in operands):
+        return
+    examples = tuple(numbers.examples[a.value] if isinstance(a, Number) else a for a in args)
+    try:
+        example = fold(function, examples, kwargs)
+    except Unreachable:
+        return
+    if not is_number(example):
+        return
+    is_large = any(type(number) is int and abs(number) >> 32 for number in examples)
+    may_outgrow = type(example) is int and (
+        not can_vary(example) or function in _EXPLOSIVE or (is_large and function is operator.mul)
+    )
+    if may_outgrow or widen(type_of(result)) != scalar_type(example):
+        numbers.need_known(*operands)
+    elif isinstance(result, Number):
+        numbers.examples.setdefault(result.value, example)
+
+
+def _is_pure_or_power(function: Any) -> bool:
+    return _is_pure(function) or any(function is power for power in _POWERS)
 
 
 def _is_pure(function: Any) -> bool:

@@ -11,8 +11,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from dialects import func
 from ir import builder
 from ir.core import Block, Value
@@ -30,7 +28,6 @@ from pydsl.frontend.scopes import parameters, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.statements import run_function
 from pydsl.frontend.values import (
-    ArrayValue,
     Conflict,
     Extent,
     Opaque,
@@ -41,11 +38,11 @@ from pydsl.frontend.values import (
     type_of,
 )
 from pydsl.frontend.variables import store
+from pydsl.frontend.varying import OutsideNumbers
 from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
-from pydsl.language.captures import Captures
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, ArrayType, Type
+from pydsl.language.types import ANY, ArrayType, Scalar, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -63,7 +60,7 @@ class Instance:
     is_entry: bool = False
     result: Type | None = None
     """None if it never returns."""
-    global_arrays: dict[int, ArrayType] = field(default_factory=dict)
+    outside_values: dict[int, Scalar | ArrayType] = field(default_factory=dict)
     body: Block | None = None
     bindings: dict[tuple[Location, str], str] = field(default_factory=dict)
     was_assumed: bool = False
@@ -73,11 +70,18 @@ class Instance:
 class Functions:
     """All the functions of one module."""
 
-    def __init__(self, caller: Callable[..., Any], on_tensors: bool, fixed_results: bool) -> None:
+    def __init__(
+        self,
+        caller: Callable[..., Any],
+        numbers: OutsideNumbers,
+        on_tensors: bool,
+        fixed_results: bool,
+    ) -> None:
         self.caller = caller
         self.fixed_results = fixed_results
         self.on_tensors = on_tensors
-        self.captures = Captures()
+        self.numbers = numbers
+        self.captures = numbers.captures
         self.sources: dict[Definition, Source] = {}
         self.instances: dict[Hashable, Instance] = {}
         self.finished: list[Instance] = []
@@ -173,8 +177,8 @@ class Functions:
         instance = self.declare(function, signature, options or current().options)
         result = self.compiled(instance, location()).result
         operands = Path(values).flatten(signature)
-        for index in list(instance.global_arrays):
-            operands.append(current().global_array(self.captures.entries[index].value).value)
+        for index in list(instance.outside_values):
+            operands.append(current().outside_value(index).value)
         op = func.Call(instance.symbol, operands, models.leaf_types(result) if result else [])
         if result is None:
             raise Unreachable
@@ -214,11 +218,11 @@ class Functions:
         self.building.append(instance)
         try:
             for _ in range(MAX_CALL_DEPTH):
-                assumed = instance.result, len(instance.global_arrays)
+                assumed = instance.result, len(instance.outside_values)
                 instance.was_assumed = False
                 # A copied context keeps the caller's frame and build state apart.
                 body = contextvars.copy_context().run(self._build, instance, called_at)
-                found = instance.result, len(instance.global_arrays)
+                found = instance.result, len(instance.outside_values)
                 if not instance.was_assumed or found == assumed:
                     instance.body = body
                     self.finished.append(instance)
@@ -241,10 +245,10 @@ class Functions:
     def _build(self, instance: Instance, called_at: Location | None) -> Block:
         function = instance.function
         body = Block(models.leaf_types(*instance.signature.values()))
-        own = BuildContext(instance.options, self.captures, self.on_tensors)
+        own = BuildContext(instance.options, self.numbers, self.on_tensors)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
         own.bindings = instance.bindings = {}
-        own.global_array = hidden = self._global_arrays(instance, body)
+        own.outside_value = self._outside_values(instance, body)
         context.active.set(own)
         frame = Frame.start(function)
         innermost.set(frame)
@@ -254,8 +258,8 @@ class Functions:
             values = {
                 k: models.unflatten(t, incoming, extents) for k, t in instance.signature.items()
             }
-            for index in list(instance.global_arrays):
-                hidden(self.captures.entries[index].value)
+            for index in list(instance.outside_values):
+                own.outside_value(index)
             cells = {key: value for key, value in values.items() if isinstance(key, Cell)}
             arguments = {key: value for key, value in values.items() if isinstance(key, str)}
             frame.variables.update(cells.items())
@@ -271,22 +275,27 @@ class Functions:
             func.Return(boxable(type, leaves) if instance.is_entry else leaves)
         return body
 
-    def _global_arrays(self, instance: Instance, body: Block) -> Callable[[Any], ArrayValue]:
-        """What makes each array from outside a trailing argument of the function."""
-        values: dict[int, ArrayValue] = {}
+    def _outside_values(self, instance: Instance, body: Block) -> Callable[[int], Any]:
+        """What makes each array, and each number that varies, a trailing argument."""
+        values: dict[int, Any] = {}
 
-        def argument_for(array: np.ndarray[Any, Any]) -> ArrayValue:
-            index = self.captures.index(array)
+        def argument_for(index: int) -> Any:
             if index not in values:
-                type = typeof.array_type_of(array)
-                if self.on_tensors:
-                    type = ArrayType(type.dtype, array.shape, writable=False, tensor=True)
-                type = instance.global_arrays.setdefault(index, type)
+                _, _, name, found = self.captures.entries[index]
+                type = typeof.type_of(found)
+                assert isinstance(type, Scalar | ArrayType)
+                if self.on_tensors and isinstance(type, ArrayType):
+                    self.captures.read("attribute", found, "shape")
+                    type = ArrayType(type.dtype, found.shape, writable=False, tensor=True)
+                type = instance.outside_values.setdefault(index, type)
                 arguments = [body.add_argument(leaf) for leaf in models.leaf_types(type)]
                 with builder.at_start(body):
                     values[index] = models.unflatten(type, iter(arguments))
-                if isinstance(name := self.captures.entries[index].key, str):
+                if isinstance(name, str):
                     name_value(arguments[0], name)
+                if isinstance(type, Scalar):
+                    self.numbers.reads[arguments[0]] = index
+                    self.numbers.examples[arguments[0]] = found
             return values[index]
 
         return argument_for

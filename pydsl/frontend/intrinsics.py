@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,10 @@ from ir.verifier import verify_fields
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, models
 from pydsl.frontend.binding import bind_signature, convert_arguments
-from pydsl.frontend.context import current, location
+from pydsl.frontend.context import location
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import materialize
-from pydsl.frontend.source import nested_codes
+from pydsl.frontend.outside import watch_call
 from pydsl.frontend.values import (
     ArrayValue,
     Number,
@@ -37,10 +36,10 @@ from pydsl.language.vectors import Vector, VectorType
 
 
 def call_intrinsic(emit: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    _watch(emit, set())
     signature, declared = inspect.signature(emit), declared_types(emit)
     values = convert_arguments(emit, bind_signature(signature, emit.__name__, args, kwargs))
     bound = signature.bind_partial()
+    watch_call(emit, values.values())
     for name, value in values.items():
         bound.arguments[name] = value if declared.get(name) is CONST else _unwrap(value)
     with builder.located(location()) as point:
@@ -54,21 +53,6 @@ def call_intrinsic(emit: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> An
             if outer is not None:
                 outer += point.created
     return _wrap(result, declared.get("return"), list(parts(tuple(values.values()))))
-
-
-def _watch(function: Any, seen: set[Any]) -> None:
-    """Record the variables that a function may read, and so for its helpers in the same module."""
-    if not isinstance(function, FunctionType) or function in seen:
-        return
-    seen.add(function)
-    names = {name for code in nested_codes(function.__code__) for name in code.co_names}
-    captures = current().captures
-    reads = [captures.read("global", function, n) for n in sorted(names & {*function.__globals__})]
-    reads += [captures.read("cell", function, i) for i in range(len(function.__closure__ or ()))]
-    for index in reads:
-        found = captures.entries[index].value
-        if getattr(found, "__globals__", None) is function.__globals__:
-            _watch(found, seen)
 
 
 def _verify(ops: list[Op]) -> None:

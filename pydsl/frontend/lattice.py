@@ -11,7 +11,7 @@ from dialects import arith
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import is_visible, pure
+from pydsl.frontend.context import current, is_visible, pure
 from pydsl.frontend.frames import Frame, innermost
 from pydsl.frontend.members import collapsed, members_of, run_time, unite
 from pydsl.frontend.models import flatten, leaf_types, unflatten
@@ -145,6 +145,20 @@ def position_in(variant: VariantType, member: Type) -> int:
     return list(map(_kind, variant.members)).index(_kind(member))
 
 
+def differ_in_kind(first: Type, second: Type) -> bool:
+    """Whether two types have other classes of number, or arrays of other dtypes or ranks."""
+
+    def kinds(type: Type) -> list[object]:
+        leaves = widen(collapsed(type)).leaves()
+        return [_kind(leaf) if isinstance(leaf, ArrayType) else leaf for leaf in leaves]
+
+    is_wrapped = any(isinstance(type, MaybeType | OptionalType) for type in (first, second))
+    if is_wrapped or first == second:
+        return False
+    these, those = kinds(first), kinds(second)
+    return bool(these and those) and these != those
+
+
 def _join_present(types: Sequence[Any], wrapper: type[Any], absent: object) -> Type | None:
     """If either type may be the constant `absent`, the join of all else that they may be."""
     present = [t for t in types if not (isinstance(t, Constant) and t.value is absent)]
@@ -198,6 +212,8 @@ def select(condition: bool | Value, chosen: Any, otherwise: Any) -> Any:
             f"this is either {spell(type.first)} or {spell(type.second)}",
             help="a value has one type at each point, so make both alike",
         )
+    if differ_in_kind(type_of(chosen), type_of(otherwise)):
+        current().numbers.need_known(condition)
     pairs = zip(
         flatten(chosen, type, condition), flatten(otherwise, type, negate(condition)), strict=True
     )

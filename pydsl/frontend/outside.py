@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -15,22 +16,90 @@ from pydsl.frontend.context import call, current
 from pydsl.frontend.iterables import MAX_UNROLL
 from pydsl.frontend.lattice import collapse
 from pydsl.frontend.numbers import materialize
-from pydsl.frontend.source import is_ours
+from pydsl.frontend.source import is_ours, nested_codes
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import Bound, Opaque, Record, Symbolic, class_of, describe, is_number
+from pydsl.frontend.values import (
+    Bound,
+    Opaque,
+    Record,
+    Symbolic,
+    class_of,
+    describe,
+    is_number,
+    parts,
+)
 from pydsl.language import typeof
-from pydsl.language.captures import MISSING, CaptureKind, is_mutable, read
+from pydsl.language.captures import MISSING, CaptureKind, is_instance, is_mutable, read
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import NotPassed, has_immutable_datatype, make_sequence
 
 # Nobody rebinds what is in these, so calls need not check it.
 _STABLE_PACKAGES = frozenset({"numpy", "math", "cmath", "operator", "builtins", "pydsl"})
+_LIBRARIES = _STABLE_PACKAGES | sys.stdlib_module_names | {"ir", "dialects"}
 
 
 def capture(kind: CaptureKind, holder: Any, key: Any = None) -> Any:
     """Read from a Python object, as a value for the kernel; `MISSING` if nothing is there."""
-    captures = current().captures
-    return lift(captures.entries[captures.read(kind, holder, key)].value)
+    context = current()
+    index = context.captures.read(kind, holder, key)
+    if context.numbers.varies(index):
+        return context.outside_value(index)
+    return lift(context.captures.entries[index].value)
+
+
+def watch_call(function: FunctionType, arguments: Iterable[Any]) -> None:
+    """Record all that a function may read, since the interpreter runs it while compiling.
+
+    That is its variables, the items of containers, and the attributes that its code names.
+    """
+    seen: set[Any] = set()
+    for thing in (function, *parts(tuple(arguments))):
+        _watch(thing, _names_in(function), seen)
+
+
+def _names_in(function: FunctionType) -> frozenset[str]:
+    return frozenset(name for code in nested_codes(function.__code__) for name in code.co_names)
+
+
+def _watch(thing: Any, names: frozenset[str], seen: set[Any]) -> None:
+    context = current()
+    if isinstance(thing, FunctionType | MethodType):
+        function = getattr(thing, "__func__", thing)
+        names = _names_in(function) if isinstance(function, FunctionType) else names
+    if (id(thing), names) in seen or len(seen) > MAX_UNROLL:
+        return
+    seen.add((id(thing), names))
+    for kind, key in _readable(thing, names):
+        index = context.captures.read(kind, thing, key)
+        context.numbers.need_constant(index)
+        _watch(context.captures.entries[index].value, names, seen)
+
+
+def _readable(thing: Any, names: frozenset[str]) -> list[tuple[CaptureKind, Any]]:
+    reads: list[tuple[CaptureKind, Any]] = []
+    if isinstance(thing, FunctionType):
+        if _package(thing.__globals__.get("__name__")) not in _LIBRARIES:
+            reads += [("global", name) for name in sorted(names & {*thing.__globals__})]
+            reads += [("cell", place) for place in range(len(thing.__closure__ or ()))]
+    elif isinstance(thing, MethodType):
+        reads += [("attribute", "__func__"), ("attribute", "__self__")]
+    elif isinstance(thing, np.ndarray):
+        reads += [("contents", None), ("attribute", "shape")] * (thing.size <= MAX_UNROLL)
+    elif isinstance(thing, dict):
+        reads += [("contents", None), *(("item", key) for key in thing)]
+    elif isinstance(thing, list) or (isinstance(thing, tuple) and not is_plain(thing)):
+        reads += [("length", None), *(("item", place) for place in range(len(thing)))]
+    elif (
+        isinstance(thing, ModuleType | type) or is_instance(thing) or has_immutable_datatype(thing)
+    ):
+        home = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
+        if _package(home) not in _LIBRARIES or is_instance(thing):
+            reads += [("attribute", name) for name in sorted(names) if hasattr(thing, name)]
+    return reads
+
+
+def _package(module: object) -> str:
+    return str(module).partition(".")[0]
 
 
 def class_member(value: Any, name: str) -> Any:
@@ -51,13 +120,18 @@ def _is_run_time(value: Any) -> bool:
 def lift(value: Any) -> Any:
     """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
     if isinstance(value, np.ndarray):
-        return current().global_array(value)
+        return current().outside_value(current().captures.index(value))
     if isinstance(value, tuple | list) and hasattr(value, "__dict__"):
-        typeof.check_hides_nothing(type(value), capture("attribute", value, "__dict__"))
+        own = capture("contents", capture("attribute", value, "__dict__"))
+        typeof.check_hides_nothing(type(value), own)
     if isinstance(value, tuple):
+        check_iteration(type(value))
         limits.checked_size(value)
+        may_vary = current().numbers.may_hold_varying(value)
         items = [
-            item if is_number(item) or isinstance(item, str) else capture("item", value, position)
+            item
+            if isinstance(item, str) or (is_number(item) and not may_vary)
+            else capture("item", value, position)
             for position, item in enumerate(value)
         ]
         return tuple.__new__(type(value), items)
@@ -73,6 +147,13 @@ def lift(value: Any) -> Any:
         items = [capture("item", value, position) for position in range(capture("length", value))]
         return make_sequence(type(value), items)
     return value
+
+
+def check_iteration(cls: type) -> None:
+    """Refuse a class of tuples with its own `__iter__`, and notice if it gains one."""
+    if is_mutable(cls):
+        capture("member", cls, "__iter__")
+        typeof.check_iterates_plainly(cls)
 
 
 def _check_list_subclass(value: list[Any]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.context import call
-from pydsl.frontend.outside import class_member
+from pydsl.frontend.outside import class_member, watch_call
 from pydsl.frontend.values import class_of, describe
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -57,7 +57,8 @@ def may_fold(function: Any, args: tuple[Any, ...]) -> bool:
 def _look_up(value: Any) -> None:
     if is_users(value):
         for name in _INDIRECT:
-            _method(value, name)
+            if method := _method(value, name):
+                watch_call(method, [value, class_of(value)])
     if isinstance(value, tuple | list):
         for item in value:
             _look_up(item)

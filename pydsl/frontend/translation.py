@@ -23,14 +23,15 @@ from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import compile_call
 from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
-from pydsl.frontend.outside import not_passed
+from pydsl.frontend.outside import check_iteration, not_passed
 from pydsl.frontend.registry import foreign_names
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
 from pydsl.frontend.tensors import resolve_writes
-from pydsl.language.captures import Captures
+from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
+from pydsl.language.captures import Captures, Varying
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Type
+from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Scalar, Type
 
 
 class EntryPoint(NamedTuple):
@@ -48,8 +49,10 @@ class Program(NamedTuple):
     entry: str
     result: Type
     captures: Captures
-    global_arrays: list[tuple[int, ArrayType]]
+    outside_values: list[tuple[int, Scalar | ArrayType]]
     """The entry function's trailing arguments: the capture that finds each, and its type."""
+    varying: list[int]
+    """The captures of numbers on whose values the code does not depend."""
     bindings: dict[tuple[Location, str], list[str]]
     """The type that each assignment and parameter gave its variable, in words: several, if the
     function was compiled for several sets of types."""
@@ -57,24 +60,33 @@ class Program(NamedTuple):
     """Of the user's functions that were read, starting with the entry function."""
 
 
-def translate(entries: Sequence[EntryPoint], fixed_results: bool = False) -> Program:
+def translate(
+    entries: Sequence[EntryPoint], fixed_results: bool = False, varying: Varying | None = None
+) -> Program:
     """Compile functions into one module. The rest of the program describes the first.
 
-    With `fixed_results` no entry returns a union, which only Python could take.
+    With `fixed_results` no entry returns a union, which only Python could take. Without
+    `varying` the module stands alone, and every number from outside is a constant.
     """
+
+    def attempt(numbers: OutsideNumbers) -> Program:
+        return contextvars.Context().run(_translate, entries, numbers, fixed_results)
+
     try:
-        return contextvars.Context().run(_translate, entries, fixed_results)
+        return with_fewest_constants(varying or Varying(), attempt)
     except TooDeepError as error:
         place = definition_of(entries[0].function)
         raise CompileError(str(error), place, help="split the function") from None
 
 
-def _translate(entries: Sequence[EntryPoint], fixed_results: bool) -> Program:
+def _translate(
+    entries: Sequence[EntryPoint], numbers: OutsideNumbers, fixed_results: bool
+) -> Program:
     given = [leaf for entry in entries for type in entry.types for leaf in type.leaves()]
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
-    functions = Functions(compile_call, on_tensors, fixed_results)
+    functions = Functions(compile_call, numbers, on_tensors, fixed_results)
     functions.captures.index(entries[0].function)
-    context.active.set(context.BuildContext(entries[0].options, functions.captures, on_tensors))
+    context.active.set(context.BuildContext(entries[0].options, numbers, on_tensors))
     created: list[Op] = []
     limits.budget.set(limits.Budget(created))
     with builder.detached(UNKNOWN) as point:
@@ -100,7 +112,8 @@ def _translate(entries: Sequence[EntryPoint], fixed_results: bool) -> Program:
         first.symbol,
         first.result or Constant(None),
         functions.captures,
-        list(first.global_arrays.items()),
+        list(first.outside_values.items()),
+        sorted(set(numbers.reads.values())),
         _bindings(functions, module),
         list(functions.sources.values()),
     )
@@ -138,6 +151,9 @@ def _declare(functions: Functions, entry: EntryPoint) -> Instance:
         return names.setdefault(object() if is_anonymous else extent, f"{prefix}{len(names)}")
 
     original, types, options = entry
+    for part in Bundle(types).walk():
+        if isinstance(part, Bundle) and issubclass(part.cls, tuple):
+            check_iteration(part.cls)
     function = python_function(original, with_defaults=False)
     pairs = zip(parameters(function.node), types, strict=True)
     signature: Types = {p.arg: lattice.map_extents(type, rename) for p, type in pairs}
@@ -172,7 +188,9 @@ def _define(instance: Instance) -> func.Func:
     if (name := foreign_names.get(instance.function.outermost)) is not None:
         op.set_attribute(FOREIGN, StringAttr(name(*instance.signature.values())))
     if instance.is_entry:
-        op.arg_attrs = _signedness([*instance.signature.values(), *instance.global_arrays.values()])
+        op.arg_attrs = _signedness(
+            [*instance.signature.values(), *instance.outside_values.values()]
+        )
         op.res_attrs = _signedness(results)
     return op
 

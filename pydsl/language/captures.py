@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import builtins
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
-CaptureKind = Literal["root", "global", "cell", "attribute", "member", "item", "length"]
+from pydsl.language.types import INT, SCALARS, datatype_of
+
+CaptureKind = Literal["root", "global", "cell", "attribute", "member", "item", "length", "contents"]
 
 MISSING: Any = object()
 """What a capture finds where there is nothing."""
@@ -18,8 +21,9 @@ class Capture(NamedTuple):
 
     A global (or failing that a builtin) and a cell, whose key is its place in `__closure__`, are
     read from a function. A member is what a class defines or inherits, without the descriptor
-    protocol; those of built-in classes count as missing. A root is read from nowhere: the first
-    is the compiled function, and the others are objects that came as constant arguments.
+    protocol; those of built-in classes count as missing. The contents of a dict are its keys, and
+    those of an array its bytes. A root is read from nowhere: the first is the compiled function,
+    and the others are objects that came as constant arguments.
     """
 
     kind: CaptureKind
@@ -40,7 +44,11 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
             return getattr(holder, key)
         if kind == "member":
             return vars(owner)[key] if is_mutable(owner := searched(holder, key)[-1]) else MISSING
-        return len(holder) if kind == "length" else holder[key]
+        if kind == "contents":
+            return tuple(holder) if isinstance(holder, dict) else holder.tobytes()
+        if kind == "length":
+            return len(holder)
+        return tuple.__getitem__(holder, key) if isinstance(holder, tuple) else holder[key]
     except (AttributeError, LookupError, ValueError):
         return MISSING
 
@@ -54,6 +62,33 @@ def searched(cls: type, name: str) -> tuple[type, ...]:
 def is_mutable(cls: type) -> bool:
     """Whether a class can gain or lose members, as built-in classes cannot."""
     return not cls.__flags__ & _IMMUTABLE_TYPE
+
+
+def is_instance(value: object) -> bool:
+    """Whether compiled code knows an object only by its class and by what it reads from it.
+
+    Any other of the class can then stand for it, so that one version serves them all.
+    """
+    cls = type(value)
+    bases = [base for base in cls.__mro__ if base not in (object, SimpleNamespace)]
+    is_ours = any(base.__module__.partition(".")[0] in ("numpy", "pydsl") for base in bases)
+    return cls is not object and all(map(is_mutable, bases)) and not (is_ours or datatype_of(cls))
+
+
+def can_vary(value: Any) -> bool:
+    """Whether a number can be a run-time value. A bool picks code, and has only two values."""
+    scalar = SCALARS.get(type(value))
+    if scalar is None or scalar.kind == "b":
+        return False
+    return scalar != INT or bool(-(1 << 63) <= value < 1 << 63)
+
+
+class Varying(NamedTuple):
+    """Which numbers from outside are run-time values, by their `Captures.path`."""
+
+    paths: frozenset[str] = frozenset()
+    is_final: bool = True
+    """If not, the attributes of instances are added, and what must be constant is left out."""
 
 
 class Captures:
@@ -77,6 +112,25 @@ class Captures:
             self._by_read[place] = len(self.entries)
             self._add(Capture(*place, read(kind, holder, key)))
         return self._by_read[place]
+
+    def path(self, index: int) -> str:
+        """A name for a read that other translations and other instances share: `Model.sizes[0]`."""
+        kind, place, key, value = self.entries[index]
+        if kind == "root":
+            return type(value).__qualname__
+        holder = self.entries[place].value
+        if kind == "item":
+            return f"{self.path(place)}[{key!r}]"
+        if kind == "global":
+            return f"{holder.__globals__.get('__name__')}.{key}"
+        if isinstance(holder, ModuleType):
+            return f"{holder.__name__}.{key}"
+        owner = holder if isinstance(holder, type | FunctionType) else type(holder)
+        return f"{owner.__qualname__}.{key}"
+
+    def clear(self) -> None:
+        """Let go of the objects, which would otherwise wait for the cycle collector."""
+        self.entries.clear()
 
     def _add(self, capture: Capture) -> None:
         self._by_identity.setdefault(id(capture.value), len(self.entries))

@@ -140,6 +140,7 @@ def type_of(value: Any, depth: int = 0) -> Type:
     if (names := field_names(value)) is not None:
         if depth >= MAX_NESTING:
             raise CompileError(f"its items nest more than {MAX_NESTING} deep")
+        check_iterates_plainly(cls)
         items = [type_of(item, depth + 1) for item in items_of(value)]
         if isinstance(value, tuple):
             check_hides_nothing(cls, getattr(value, "__dict__", ()))
@@ -171,6 +172,14 @@ def check_hides_nothing(cls: type, own: Iterable[str]) -> None:
                 f"this `{cls.__name__}` has its own `.{name}`, which hides that of its class",
                 help="use a dataclass",
             )
+
+
+def check_iterates_plainly(cls: type) -> None:
+    if issubclass(cls, tuple) and cls.__iter__ is not tuple.__iter__:
+        raise CompileError(
+            f"`{cls.__name__}` is a tuple with its own `__iter__`, which is not supported",
+            help="use a dataclass, or give the method another name",
+        )
 
 
 def _hides(cls: type, name: str) -> bool:

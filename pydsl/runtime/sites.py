@@ -47,13 +47,13 @@ class Reporter:
         name: str,
         address_of: Callable[[str], int],
         exceptions: Mapping[int, Any] | None = None,
-        functions: Sequence[FunctionType] = (),
+        codes: Sequence[CodeType] = (),
     ) -> None:
         self.name = name
         self.address_of = address_of
         """Finds a function of the run-time library."""
         self.exceptions = exceptions or {}
-        self.functions = functions
+        self.codes = codes
 
     def __call__(self, address: int) -> None:
         context = CallContext(address)
@@ -123,9 +123,9 @@ class Reporter:
         """The innermost function that has code on that line."""
         holders = [
             code
-            for function in self.functions
-            if function.__code__.co_filename == file
-            for code in _with_nested(function.__code__)
+            for outer in self.codes
+            if outer.co_filename == file
+            for code in _with_nested(outer)
             if any(line == number for _, _, number in code.co_lines())
         ]
         return max(holders, key=lambda code: code.co_firstlineno).co_name if holders else self.name

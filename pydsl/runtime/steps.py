@@ -23,11 +23,17 @@ class StepKind(enum.IntEnum):
     ARGUMENT = enum.auto()
     """At position `count`."""
     GIVEN = enum.auto()
+    """The *operand*: `subject`, or if that is null, what is in register `count`."""
+    ATTRIBUTE = enum.auto()
+    """The one named `key`."""
     CONVERT = enum.auto()
     """The result of calling `subject`. Among results, on what the next step makes."""
 
     # Objects of class `holder`, read into words or made from them.
     CONSTANT = enum.auto()
+    """The operand."""
+    HOLD = enum.auto()
+    """Any, which goes into register `count`. With a `mask`, no earlier register may have it."""
     EQUAL = enum.auto()
     BOOL = enum.auto()
     INT = enum.auto()
@@ -84,9 +90,10 @@ class CallPlan(Struct):
     """For each array among the arguments, whether the kernel may write to it."""
     held: int
     """The most objects that a call has to keep alive."""
+    registers: int
     host: int
     threads: int
     load: int
-    """A Python function from the index of an entry to its address."""
+    """A Python function from the index of an entry to its address, or to 0 to decline the call."""
     entries: Words = inline(2)
     """The code for arguments that are disjoint and for those that overlap, or null until loaded."""

@@ -105,6 +105,34 @@ def shout(self):
     return "LOUD"
 
 
+def weighted(self, other):
+    return self.first * TILT[0] + self.lean < other.first
+
+
+class Ranked(NamedTuple):
+    first: int
+    lean = 0
+    __lt__ = weighted
+
+
+@functools.wraps(pydsl.prange)
+def wrapped(n):
+    return n + SHIFT
+
+
+class Layer:
+    """Its numbers and arrays are run-time values, except for the axis."""
+
+    def __init__(self, gain):
+        self.gain, self.axis, self.grid = gain, 0, np.array([[1, 2], [3, 5]])
+        self.sizes, self.rates, self.inner = (1, 2), {"first": 0.5}, Disc(1.0)
+
+    def forward(self, x):
+        scale = self.gain * self.sizes[1] * self.rates["first"] + self.inner.area()
+        return (self.grid.sum(self.axis) * scale + x).sum() + self.grid.sum(self.axis)[0]
+
+
+TILT, SHIFT, LAYER = [1], 1, Layer(2)
 GAIN, STEPS, TABLE = 2, range(0, 3, 2), np.array([1, 2])
 OPTIONS, WEIGHTS, SETTINGS = {"bias": 1}, Weights([1, 2]), types.SimpleNamespace(power=1)
 MODEL, DISC, PARTIAL = Model(), Disc(2.0), functools.partial(helper, by=3)
@@ -123,6 +151,8 @@ PROBES = {
     "instance": (lambda x: (MODEL.act(x), MODEL.shift(x), MODEL.bias), 3),
     "NamedTuple": (lambda a, b: (a < b, a.count(1)), Pair(1, 9), Pair(2, 0)),
     "constant NamedTuples": (lambda: min(Pair(1, 9), Pair(2, 0)).first,),
+    "folded method": (lambda: sorted((Ranked(2), Ranked(1)))[0].first + wrapped(0),),
+    "self": (Layer.forward, LAYER, 3),
     "dataclass": (lambda disc: (grown(disc), disc.scale, disc.area()), DISC),
     "enum": (lambda mode: (1 if mode else 0, Mode.SLOW.weight), Mode.FAST),
     "constant member": (lambda: (not Mode.SLOW, f"{Mode.SLOW!s}"),),
@@ -132,7 +162,8 @@ PROBES = {
 
 _HERE = sys.modules[__name__]
 ATTRIBUTES = [
-    (_HERE, "GAIN", [0.5, ABSENT]),
+    (_HERE, "GAIN", [3, 4, 0.5, True, ABSENT]),
+    (_HERE, "SHIFT", [2, 3]),
     (_HERE, "abs", [negated]),
     (_HERE, "TABLE", [np.array([3.5, 4.5])]),
     (_HERE, "STEPS", [range(0, 4, 2)]),
@@ -144,6 +175,13 @@ ATTRIBUTES = [
     (MODEL, "bias", [5]),
     (MODEL, "__dict__", [{"act": negated}]),
     (MODEL, "__class__", [OtherModel]),
+    (LAYER, "gain", [3, -4, 0.25, np.float32(5), ABSENT]),
+    (LAYER, "axis", [1, -1]),
+    (LAYER, "grid", [np.array([[7, 1, 2], [0, 0, 4]]), np.ones((1, 2))]),
+    (LAYER, "sizes", [(1, 3), (1, 2.5, 0), (1,)]),
+    (LAYER, "inner", [Disc(4.0)]),
+    (LAYER.inner, "radius", [6.0]),
+    (Ranked, "lean", [5]),
     (Model, "act", [ninety]),
     (Base, "bias", [6, ABSENT]),
     (Pair, "__lt__", [by_second]),
@@ -162,6 +200,8 @@ ITEMS = [
     (OPTIONS, "bias", [2, ABSENT]),
     (PARTIAL.keywords, "by", [4, ABSENT]),
     (TABLE, 1, [9]),
+    (TILT, 0, [3]),
+    (LAYER.rates, "first", [1.5, ABSENT]),
     (WEIGHTS, slice(None), [[5, 2], [1, 2, 3], [1]]),
     (Preset.LOW.value, 1, [7]),
     (Preset.HIGH.value, 0, [8]),
@@ -188,7 +228,7 @@ def _set_item(holder, key, value):
 def _outcome(function, args):
     try:
         return repr(function(*args))
-    except (pydsl.CompileError, AttributeError, NameError):
+    except (pydsl.CompileError, AttributeError, NameError, LookupError):
         return "an error"
 
 

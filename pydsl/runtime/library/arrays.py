@@ -47,6 +47,7 @@ class CallFrame(Struct):
     held: Words
     """Objects to drop when the call ends."""
     held_count: int
+    registers: Words
 
 
 class Descriptor(Struct):

@@ -39,6 +39,7 @@ from pydsl.runtime.library.system import (
     PyLong_AsVoidPtr,
     PyLong_FromLongLong,
     PyObject_CallOneArg,
+    PyObject_GetAttr,
     PyObject_RichCompareBool,
     PyObject_Vectorcall,
     PyTuple,
@@ -69,13 +70,17 @@ def _take(frame: CallFrame, size: int) -> Words:
     return place
 
 
+def _operand(frame: CallFrame, step: PlanStep) -> Boxed:
+    return Boxed(step.subject if step.subject else frame.registers[step.count])
+
+
 def _unbox(frame: CallFrame, subject: Boxed) -> bool:
     """Take the next step on an object. False if the object is not what the step expects."""
     step = frame.step
     frame.step = step.following()
     kind = step.kind
     if kind == StepKind.CONSTANT:
-        return subject == step.subject
+        return subject == _operand(frame, step)
     if subject.type != step.holder:
         return False
     if kind == StepKind.ARRAY:
@@ -91,6 +96,14 @@ def _unbox(frame: CallFrame, subject: Boxed) -> bool:
         _put(frame, subject == symbol(TRUE))
     elif kind == StepKind.EQUAL:
         return Words(PyObject_RichCompareBool(subject, step.subject, PY_EQUAL)) == 1
+    elif kind == StepKind.ATTRIBUTE:
+        converted = Boxed(pydsl_hold(frame, PyObject_GetAttr(subject, step.key)))
+        return converted != 0 and _unbox(frame, converted)
+    elif kind == StepKind.HOLD:
+        frame.registers[step.count] = subject
+        for index in range(step.count * step.mask):
+            if frame.registers[index] == subject:
+                return False
     elif kind == StepKind.CONVERT:
         converted = Boxed(pydsl_hold(frame, PyObject_CallOneArg(step.subject, subject)))
         return converted != 0 and _unbox(frame, converted)
@@ -128,7 +141,7 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
         elif kind == StepKind.MEMBER:
             passes = step.key[0] == step.subject
         elif kind == StepKind.GIVEN:
-            passes = _unbox(frame, Boxed(step.subject))
+            passes = _unbox(frame, _operand(frame, step))
         else:
             passes = start[step.count] == start[step.size]
         if not passes:
@@ -143,8 +156,9 @@ def _box(frame: CallFrame) -> int:
     frame.step = step.following()
     kind = step.kind
     if kind == StepKind.CONSTANT:
-        Py_IncRef(step.subject)
-        return step.subject
+        constant = _operand(frame, step)
+        Py_IncRef(constant)
+        return constant
     if kind == StepKind.ARRAY:
         return pydsl_box_array(frame, step)
     if kind == StepKind.TUPLE:
@@ -202,7 +216,7 @@ def _run(
 ) -> int:
     code = _entry(plan, plan.written != 0 and pydsl_overlap(first, plan.arrays, plan.written))
     if not code:
-        return 0
+        return 0 if PyErr_Occurred() else DECLINED
     context = CallContext(stack(CallContext.SIZE))
     pydsl_begin(context, context)
     context.host = plan.host
@@ -225,11 +239,12 @@ def _run(
 def _attempt(plan: CallPlan, arguments: Words) -> int:
     """The result of the call, null on an error, or `DECLINED`."""
     frame = CallFrame(stack(CallFrame.SIZE))
-    count = plan.argument_words + plan.result_words + plan.held
+    count = plan.argument_words + plan.result_words + plan.held + plan.registers
     words = frame.words = Words(stack(count * WORD + plan.arrays * BorrowedArray.SIZE))
     results = Words(words + plan.argument_words * WORD)
     frame.held = Words(results + plan.result_words * WORD)
     frame.held_count = 0
+    frame.registers = Words(frame.held + plan.held * WORD)
     first = frame.argument = BorrowedArray(words + count * WORD)
     answer = DECLINED
     if _accepts(plan, frame, arguments):

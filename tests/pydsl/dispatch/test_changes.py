@@ -103,3 +103,20 @@ def test_a_list_with_its_own_iterator_is_refused():
 
     items = Backwards([1, 2])
     assert "its own `__iter__`" in refusal(lambda: tuple(items)).message
+
+
+def test_a_tuple_with_its_own_iterator_is_refused():
+    class Pair(NamedTuple):
+        first: int
+        second: int
+
+    pair = Pair(1, 2)
+    functions = (lambda p: tuple(p), lambda _: tuple(pair), lambda p: tuple(Pair(p[0], 2)))
+    calls = [
+        functools.partial(compile(f), p) for f, p in zip(functions, (pair, 0, (1,)), strict=True)
+    ]
+    assert [call() for call in calls] == [(1, 2)] * 3
+    Pair.__iter__ = lambda self: iter((self.second, self.first))
+    for call in calls:
+        with pytest.raises(CompileError, match="its own `__iter__`"):
+            call()

@@ -195,7 +195,7 @@ def test_many_threads_make_the_first_call():
 def test_a_dropped_kernel_releases_its_code():
     kernel = compile(lambda n: np.arange(n))
     result = kernel(3)
-    version, _ = kernel._find(kernel._bind((3,), {}).types)
+    version, _ = kernel._find(kernel._request(kernel._bind((3,), {}).types))
     code = weakref.ref(version._loaded[False].owner)
     del kernel, version
     gc.collect()

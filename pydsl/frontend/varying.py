@@ -1,0 +1,139 @@
+"""Numbers from outside as run-time values, so that one version serves all their values.
+
+A number varies if an instance owns it, or if it has been seen to change. It stays a constant if
+the code is refused without that, or would lose something that a constant gives.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ir.core import Op, Value
+from pydsl.language.captures import MISSING, Captures, Varying, can_vary, is_instance
+
+T = TypeVar("T")
+
+MAX_ITEMS = 64
+"""The numbers in a longer tuple or list are constants."""
+_MAX_SUSPECTS = 16
+
+
+class OutsideNumbers:
+    """One translation's choice of the numbers that vary."""
+
+    def __init__(self, choice: Varying, constants: Iterable[str] = ()) -> None:
+        self.captures = Captures()
+        self.choice = choice
+        self.constants = set(constants)
+        self.needed: set[str] = set()
+        """Numbers that vary here, but have turned out to be needed as constants."""
+        self.varying: dict[str, Any] = {}
+        """An example of each, in the order in which they were last read."""
+        self.reads: dict[Value, int] = {}
+        """The capture behind each argument that is such a number."""
+        self.examples: dict[Value, Any] = {}
+        """The present values of those arguments, and of what is computed from them alone."""
+
+    def varies(self, index: int) -> bool:
+        """Whether what a capture found is a run-time number. One path has one answer."""
+        kind, holder, _, value = self.captures.entries[index]
+        if kind in ("length", "member") or not can_vary(value):
+            return False
+        path = self.captures.path(index)
+        is_chosen = path in self.choice.paths or (
+            not self.choice.is_final and self._is_owned(index)
+        )
+        if path in self.constants or not (path in self.varying or is_chosen):
+            self.constants.add(path)
+            return False
+        if kind == "item" and _is_long(self.captures.entries[holder].value):
+            return False
+        self.varying[path] = self.varying.pop(path, value)
+        return True
+
+    def may_hold_varying(self, items: tuple[Any, ...]) -> bool:
+        """Whether a tuple's numbers must be read one by one."""
+        if _is_long(items) or not any(map(can_vary, items)):
+            return False
+        index = self.captures.index(items)
+        prefix = f"{self.captures.path(index)}["
+        is_chosen = any(path.startswith(prefix) for path in (*self.choice.paths, *self.varying))
+        return is_chosen or (not self.choice.is_final and self._is_owned(index))
+
+    def _is_owned(self, index: int) -> bool:
+        """Whether it is an instance's own attribute, or lies in a container or closure that is."""
+        kind, place, key, _ = self.captures.entries[index]
+        if kind == "root":
+            return False
+        holder = self.captures.entries[place].value
+        if kind == "attribute" and is_instance(holder):
+            shared = inspect.getattr_static(type(holder), key, MISSING)
+            is_own = key in getattr(holder, "__dict__", ())
+            return is_own or shared is MISSING or hasattr(shared, "__get__")
+        return (kind in ("item", "cell") or key in ("args", "keywords")) and self._is_owned(place)
+
+    def need_constant(self, index: int) -> None:
+        path = self.captures.path(index)
+        if not self.choice.is_final:
+            (self.needed if path in self.varying else self.constants).add(path)
+
+    def need_known(self, *values: Value) -> None:
+        """If only numbers from outside decide these values, those must be constants."""
+        if not self.reads:
+            return
+        pending, seen, found = list(values), set(values), []
+        while pending:
+            value = pending.pop()
+            if value in self.reads:
+                found.append(self.reads[value])
+            elif isinstance(value.owner, Op):
+                operands = {each for op in value.owner.walk() for each in op.operands} - seen
+                seen |= operands
+                pending += operands
+            else:
+                return
+        for index in found:
+            self.need_constant(index)
+
+
+def _is_long(holder: object) -> bool:
+    return isinstance(holder, tuple | list) and len(holder) > MAX_ITEMS
+
+
+def with_fewest_constants(choice: Varying, translate: Callable[[OutsideNumbers], T]) -> T:
+    """Translate, with as constants only those of the chosen numbers that must be.
+
+    A refusal does not say which number it lacks. So more and more suspects become constants, the
+    ints that were read last first, and then each that was not to blame is set free again.
+    """
+    needed: set[str] = set()
+
+    def attempt(suspects: list[str]) -> tuple[T | Exception, OutsideNumbers]:
+        while True:
+            numbers = OutsideNumbers(choice, [*needed, *suspects])
+            try:
+                outcome: T | Exception = translate(numbers)
+            except Exception as error:
+                if choice.is_final or not numbers.varying:
+                    raise
+                outcome = error
+            if not numbers.needed:
+                return outcome, numbers
+            needed.update(numbers.needed)
+
+    suspects: list[str] = []
+    outcome, numbers = attempt(suspects)
+    while isinstance(outcome, Exception):
+        ints = [path for path, n in numbers.varying.items() if isinstance(n, int | np.integer)]
+        likeliest = [*(path for path in numbers.varying if path not in ints), *ints][::-1]
+        suspects += likeliest[: len(suspects) + 1]
+        outcome, numbers = attempt(suspects)
+    for suspect in suspects if 1 < len(suspects) <= _MAX_SUSPECTS else ():
+        others = [other for other in suspects if other != suspect]
+        if not isinstance(freer := attempt(others)[0], Exception):
+            outcome, suspects = freer, others
+    return outcome
