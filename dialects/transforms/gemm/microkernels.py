@@ -15,6 +15,9 @@ from ir.core import Value
 from ir.types import MemRefType, VectorType
 
 NARROW_DEPTH = 4
+SMALL_SIDE = 16
+"""The most rows and terms of a small product."""
+SMALL_ROWS = 4
 NEAR_BYTES = 1024
 """The processor prefetches the rows of a result by itself if they are no further apart."""
 
@@ -53,6 +56,37 @@ def multiply_narrow(config: GemmConfig, product: BlockProduct) -> None:
                 for term, line in enumerate(lines):
                     sums = _add_multiples(sums, left.scalars, left.position(row, term), [line])
                 store(sums[0], result.scalars, [result.position(row)], mask)
+
+
+def multiply_small(config: GemmConfig, product: BlockProduct, *, is_masked: bool) -> None:
+    """The micro-kernel for small real matrices, which are neither packed nor added to.
+
+    Its tiles are one vector wide, and go straight to the result. Past the last row, a tile stores
+    that row again. Without masks, the last vector of a row is moved back to fit.
+    """
+    left, right, result, lanes = product.left, product.right, product.result, config.lanes
+    zeros = [arith.constant(0, VectorType((lanes,), config.scalar))] * SMALL_ROWS
+
+    def tile(rows: Sequence[Expr], column: Expr, mask: Value | None) -> None:
+        starts = [flat_view(left.scalars, left.position(row)) for row in rows]
+
+        def step(term: Value, *sums: Value) -> Sequence[Value]:
+            down, along = right.offset + column + right.row_stride * term, left.column_stride * term
+            line = [load(right.scalars, [down], lanes, mask)]
+            pairs = zip(sums, starts, strict=True)
+            return [_add_multiples([each], start, along, line)[0] for each, start in pairs]
+
+        sums = for_loop(0, product.depth, 1, zeros, step, attributes=NO_POLL)
+        for row, each in zip(rows, sums, strict=True):
+            store(each, result.scalars, [result.position(row) + column], mask)
+
+    for top in for_range(0, product.rows, SMALL_ROWS, attributes=NO_POLL):
+        rows = [(top + n).min(product.rows - 1) for n in range(SMALL_ROWS)]
+        for column in for_range(0, product.columns, lanes, attributes=NO_POLL):
+            if is_masked:
+                tile(rows, column, first_lanes(product.columns - column, lanes))
+            else:
+                tile(rows, column.min(product.columns - lanes), None)
 
 
 def column_ranges(config: GemmConfig, columns: Expr) -> list[tuple[int, Expr, Expr]]:

@@ -17,7 +17,7 @@ from dialects.py.attributes import FORK, OPTIMIZED, PY_FORM, ROUTINE
 from dialects.scf.builders import flatten, for_range, if_else, unflatten, when
 from dialects.transforms.gemm import microkernels
 from dialects.transforms.gemm.config import BLOCK_ROWS, FAMILY, TILE_ROWS, GemmConfig
-from dialects.transforms.gemm.microkernels import NARROW_DEPTH, BlockProduct
+from dialects.transforms.gemm.microkernels import NARROW_DEPTH, SMALL_SIDE, BlockProduct
 from dialects.transforms.gemm.packing import Matrix, Panels, flat_view, pack
 from dialects.transforms.simd import CACHE_LINE, MAX_SQUARE
 from ir import builder
@@ -133,10 +133,31 @@ class _RoutineBuilder:
         if self.config.parts > 1:
             blocked()
             return
-        is_narrow = ~batch.adds & (batch.columns <= self.config.lanes)
-        is_narrow &= (batch.depth - 1).compare("ult", NARROW_DEPTH)
-        is_narrow &= Expr(memref.metadata(batch.operands[1]).strides[2]) == 1
-        if_else(is_narrow, partial(self._run_narrow, batch, first, last), blocked)
+        config, has_dense_rows = self.config, Expr(memref.metadata(arguments[1]).strides[2]) == 1
+        is_plain = ~batch.adds & has_dense_rows
+        is_narrow = (batch.columns <= config.lanes) & (batch.depth - 1).compare("ult", NARROW_DEPTH)
+        is_small = batch.rows.max(batch.depth) <= SMALL_SIDE
+        is_small &= batch.columns <= max(2 * config.lanes, SMALL_SIDE // 2)
+        small = partial(self.call, "small", self._run_small, first, last, *arguments)
+        if_else(
+            is_plain & is_narrow,
+            partial(self._run_narrow, batch, first, last),
+            lambda: if_else(is_plain & is_small, small, blocked),
+        )
+
+    def _run_small(self, first: Expr, last: Expr, *arguments: Value) -> None:
+        """Each product is one task."""
+        config, batch = self.config, _Batch(self.config, *arguments)
+
+        def run(is_masked: bool) -> None:
+            for number in for_range(first, last):
+                py.Poll((batch.rows * (batch.depth + 1)).value)
+                left, right, result = batch.matrices(number)
+                sizes = batch.rows, batch.columns, batch.depth
+                product = BlockProduct(left, right.as_panels(config), result, *sizes, batch.adds)
+                microkernels.multiply_small(config, product, is_masked=is_masked)
+
+        if_else(batch.columns < config.lanes, partial(run, True), partial(run, False))
 
     def _run_narrow(self, batch: _Batch, first: Expr, last: Expr) -> None:
         """Each product has only one block of columns, and nothing is packed."""

@@ -209,3 +209,12 @@ def test_short_and_narrow_products(dtype):
             a = numbers(random, dtype, batches, rows, depth)[:, ::-1]
             b = between_guard_pages(numbers(random, dtype, batches, depth, columns), at_end=True)
             assert_same_product(kernel(a, b), a @ b)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_stacks_of_small_matrices(dtype):
+    random, kernel = np.random.default_rng(2), pydsl.compile(matmul)
+    for m, k, n in itertools.product([2, 5, 16], [0, 5, 16], [2, 4, 6, 8, 9, 16, 31]):
+        a, b = numbers(random, dtype, 3, m, k), numbers(random, dtype, 3, k, n)
+        a, b = between_guard_pages(a, at_end=True), between_guard_pages(b, at_end=m != 5)
+        assert_same_product(kernel(a, b), a @ b)
