@@ -147,11 +147,17 @@ def when(condition: Value | Expr) -> Iterator[None]:
 
 
 def while_loop(
-    inits: Sequence[T], condition: Callable[..., Value | Expr], body: Callable[..., Values]
+    inits: Sequence[T],
+    condition: Callable[..., Value | Expr],
+    body: Callable[..., Values],
+    *,
+    attributes: Attributes = None,
 ) -> Sequence[T]:
     """An `scf.while` that repeats `carried = body(*carried)` while `condition(*carried)`."""
     values = flatten(inits)
     loop = While(values, [value.type for value in values])
+    if attributes:
+        loop.attributes = dict(attributes)
     with loop.before as block:
         Condition(flatten(condition(*unflatten(inits, iter(block.arguments))))[0], block.arguments)
     with loop.after as block:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from dialects import arith, llvm, memref, vector
+from dialects import arith, llvm, math, memref, vector
 from dialects.arith.expr import Expr
 from dialects.hints import LOOP_HINTS
 from dialects.py.attributes import GENERATED, POLLED
 from dialects.scf.builders import flatten
 from ir.attributes import UNIT
 from ir.core import Value
-from ir.types import IntegerType, VectorType, i1, i64
+from ir.types import IntegerType, VectorType, i1, i64, index
 
 CACHE_LINE = 64
 MAX_SQUARE = 8
@@ -57,6 +57,11 @@ def to_bits(mask: Value) -> Expr:
     packed = vector.Bitcast(mask, VectorType((1,), IntegerType(lanes))).result
     bits = Expr(vector.extract(packed, 0), unsigned=True)
     return Expr(bits if lanes == 64 else bits.cast(arith.ExtUI, i64), unsigned=True)
+
+
+def lowest_bit(bits: Expr) -> Expr:
+    """The index of the lowest bit that is set, or else the number of bits."""
+    return Expr(bits.apply(math.CountTrailingZeros).cast(arith.IndexCast, index))
 
 
 def prefetch(buffer: Value, indices: Sequence[Expr]) -> None:

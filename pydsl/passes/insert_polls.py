@@ -84,6 +84,8 @@ class _PollInserter:
         self.nests: dict[Op, list[_NestCost]] = {}
 
     def visit(self, op: Op) -> None:
+        if POLLED in op.attributes:
+            return
         blocks = [block for region in op.regions for block in region.blocks]
         costs = [_poll_before_nests(*self.summarize(block)) for block in blocks]
         work = sum(cost.work for cost in costs)

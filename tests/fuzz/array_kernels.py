@@ -105,12 +105,15 @@ class ArrayWriter:
         forms = [f"{{x}}.{how}(axis={axis}, keepdims={self.chance(0.3)})"] * 4
         forms += [f"({{x}} - {{x}}.{how}(axis={axis}, keepdims=True))"] * 2
         forms += [f"{{x}}.{how}()"] * 2 + ["({x} @ {y})"] * 3
+        forms += [f"({{x}} > 2).{how}(axis={axis})"]
         return [*forms, f"{{x}}[{{x}} > {{y}}].{how}()", f"{{x}}.cumsum(axis={axis})"]
 
     def rearranged(self, x):
         forms = ["{x}[p]", "{x}[..., p]", "{x}[p, p]", "{x}[{x} > 1]", "{x}.copy()", "{x}.copy()"]
         forms += ["{x}.flatten()", "({x}.reshape(-1) * 2)", "np.zeros_like({x})"]
-        return [*forms, "np.concatenate(({x}, {y}))"]
+        # Adding 0 leaves zeros of one sign, whose order a sort cannot change.
+        forms += ["np.sort({x} + 0)", "np.partition({x} + 0, 1)[..., 1:2]"]
+        return [*forms, "np.flatnonzero({x} > 1)", "np.concatenate(({x}, {y}))"]
 
     def array(self, fits=lambda value: True, depths=(0, 1, 1, 1, 2, 2)):
         def is_good(value):

@@ -10,8 +10,11 @@ The second builds the code, from the outside in:
 
 - `emit` and `chunks`: the safepoint poll, and the chunks that threads share.
 - `elementwise` or `reductions`: the outer loops, over the `ranges` of a chunk.
+- `search`: the rows of an arg-reduction that does little else.
 - `versions`: the inner loop, once for whole vectors and again for the tail and for odd strides.
 - `access`: its loads and stores. `lanes` and `division`: its body, widened to vectors.
+
+Apart from these, `masks` rebuilds the loops that visit the true elements of a mask.
 """
 
 from __future__ import annotations
@@ -22,6 +25,7 @@ from dialects.py.attributes import COLD, FORK, GENERATED, OPTIMIZED, ROWS
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.machine import Machine, machine_named
 from dialects.transforms.vectorize.chunks import parallelize_rows
+from dialects.transforms.vectorize.masks import scan_masks
 from dialects.transforms.vectorize.vectorizer import TINY, Vectorizer
 from ir.attributes import UNIT
 from ir.builtin import Module
@@ -32,6 +36,8 @@ from ir.core import Op
 def vectorize(module: Module, *, isa: str = "host", threads: bool = False) -> None:
     """Lower structured ops to vector loops. With `threads`, large ones become `scf.parallel`."""
     vectorizer = Vectorizer(module, machine_named(isa), threads=threads)
+    if vectorizer.machine.bits:
+        scan_masks(module, vectorizer.aliases)
     for loop in module.find(scf.For) if threads else ():
         if ROWS in loop.attributes and vectorizer.may_split(loop):
             parallelize_rows(loop)

@@ -13,6 +13,7 @@ from typing_extensions import override
 
 from dialects import arith, math, vector
 from dialects.arith.expr import Expr
+from dialects.transforms import simd
 from dialects.transforms.vectorize.body import ScalarBody
 from dialects.transforms.vectorize.lanes import broadcast, lane_count, widened, width_of
 from dialects.transforms.vectorize.nest import StridedNest
@@ -20,7 +21,7 @@ from dialects.transforms.vectorize.ranges import Values
 from ir import builder
 from ir.analysis.effects import only_reads
 from ir.core import Op, Value
-from ir.types import FloatType, element_type, f32, f64, i1
+from ir.types import FloatType, element_type, f32, f64, i1, i64
 
 _KINDS: dict[type[Op], str] = {
     arith.AddI: "add",
@@ -60,6 +61,12 @@ class Recurrence:
     def start(self, initial: Values, lanes: int) -> Values:
         """What a partial result starts from, given what the outputs hold."""
         return [broadcast(value, lanes) for value in initial]
+
+    def advance(self, before: Values, yielded: Values, mask: Value | None) -> Values:
+        """The values after a step, from what the body yields. Masked-off lanes keep theirs."""
+        if mask is None:
+            return yielded
+        return [Expr(mask).select(*pair).value for pair in zip(yielded, before, strict=True)]
 
     def horizontal(self, values: Values) -> Values:
         """Combine the lanes of each vector into a scalar."""
@@ -110,12 +117,32 @@ class SimpleReduction(Recurrence):
         return self.merge(initial, found) if self.kind in _NEUTRAL else found
 
 
+class Count(SimpleReduction):
+    """A sum of booleans. It stays a scalar, to which each step adds the set bits of its mask."""
+
+    @override
+    def start(self, initial: Values, lanes: int) -> Values:
+        return super().start(initial, 1)
+
+    @override
+    def horizontal(self, values: Values) -> Values:
+        return values
+
+    @override
+    def advance(self, before: Values, yielded: Values, mask: Value | None) -> Values:
+        conditions = Expr(yielded[0]) if mask is None else Expr(yielded[0]) & mask
+        if lane_count(conditions.value) == 1:
+            return [(conditions.cast(arith.ExtUI, i64) + before[0]).value]
+        return [(simd.to_bits(conditions.value).apply(math.CtPop) + before[0]).value]
+
+
 @dataclass
 class ArgReduction(Recurrence):
     """An argmax or argmin: the best element, and the first index that has it."""
 
     predicate: str
     nan_wins: bool
+    element: Value
 
     def beats(self, a: Expr, b: Expr) -> Expr:
         if not self.nan_wins:
@@ -180,6 +207,42 @@ class Accumulators:
             case [SimpleReduction(kind="or" | "and")] if len(self._outputs) == 1:
                 return self.arguments[0].type is i1 and all(map(only_reads, self._body.block))
         return False
+
+    @property
+    def searched(self) -> Value | None:
+        """The element whose first extremum is all that the op looks for, if there is one."""
+        match self.groups:
+            case [ArgReduction(element=element, nan_wins=nan_wins)] if len(self._outputs) == 2:
+                is_ordered = nan_wins or not isinstance(element.type, FloatType)
+                return element if is_ordered and all(map(only_reads, self._body.block)) else None
+        return None
+
+    @property
+    def is_dot_product(self) -> bool:
+        """Whether all that the op does is to sum the products of its inputs."""
+        kinds = [type(op) for op in self._body.block]
+        return len(self._outputs) == len(self.float_sums) == 1 and kinds == [arith.MulF, arith.AddF]
+
+    def count_by_bits(self) -> bool:
+        """If all that the op does is to count a condition, make its body yield that condition."""
+        match self.groups, [value.owner for value in self._outputs]:
+            case [SimpleReduction()], [arith.AddI(operands=terms) as addition]:
+                (term, *_) = (x for x in terms if x is not self.arguments[0])
+            case _:
+                return False
+        widening = term.owner
+        if self.arguments[0] not in terms or not isinstance(widening, arith.ExtUI):
+            return False
+        if widening.input.type is not i1 or term.type is not i64 or len([*term.users]) > 1:
+            return False
+        self._body.replace(addition, widening.input)
+        widening.erase()
+        self.groups = [Count([0], "add")]
+        return True
+
+    def advance(self, before: Values, yielded: Values, mask: Value | None) -> list[Value]:
+        parts = [g.advance(_pick(before, g), _pick(yielded, g), mask) for g in self.groups]
+        return self._collect(parts)
 
     def is_undecided(self, values: Values) -> Value:
         """For an op that can exit early: whether more elements could change its result."""
@@ -295,7 +358,7 @@ class Accumulators:
             has_no_more = len(reached[1]) == (6 if test[1] else 3)
             # The index must number the iterations of the reduction loops in row-major order.
             if has_no_more and self._digits(update.true_value) == self._reduced:
-                return ArgReduction([number, other], *test)
+                return ArgReduction([number, other], *test, keep.true_value)
         return None
 
     def _digits(self, index: Value) -> list[int | None]:

@@ -56,6 +56,15 @@ class ScalarBody:
                 ops.append(op)
         return values, ops
 
+    def backward_slice(self, value: Value) -> set[Op]:
+        """The ops that a value depends on."""
+        needed, ops = {value}, set()
+        for op in reversed(list(self.block)):
+            if not needed.isdisjoint(op.results):
+                needed.update(inputs_of(op))
+                ops.add(op)
+        return ops
+
     def replace(self, op: Op, value: Value) -> None:
         old = op.result
         op.replace([value])

@@ -10,8 +10,9 @@ from dialects.scf.builders import when
 from dialects.transforms.vectorize import reductions
 from dialects.transforms.vectorize.chunks import GRAIN, Chunks
 from dialects.transforms.vectorize.elementwise import TILE_ROWS, emit_elementwise
-from dialects.transforms.vectorize.plan import MAX_LANES, PlannedNest
+from dialects.transforms.vectorize.plan import JAMMED_ROWS, MAX_LANES, PlannedNest
 from dialects.transforms.vectorize.ranges import IndexRange
+from ir.types import i1
 
 ROW_COST = 1024
 """A thread that does less than this in each row spends its time moving to the next."""
@@ -28,6 +29,8 @@ def emit_nest(planned: PlannedNest, *, may_split: bool, on_threads: bool) -> boo
     parallel = [n for n, loop in enumerate(nest.loops) if not loop.is_reduction]
     # Even on one thread a sum is cut in the same way, so that it has the same bits.
     splits_reduction = accumulators.can_split and bool(on_threads or accumulators.float_sums)
+    if planned.plan.searches and accumulators.arguments[0].type is i1:
+        splits_reduction = False  # Later chunks would be searched in vain.
     is_split = may_split and (on_threads if parallel else splits_reduction)
 
     with when(count > 0) if nest.may_read_nothing else nullcontext():
@@ -52,6 +55,8 @@ def _multiple(planned: PlannedNest, axis: int) -> int:
     if axis == inner:
         columns = max(ROW_COST // planned.cost, planned.plan.lanes)
         return 1 << (columns.bit_length() - 1)  # rounded down to a power of two
+    if planned.plan.jams and axis == inner - 1:
+        return JAMMED_ROWS
     return TILE_ROWS if planned.plan.transposed and axis == inner - 1 else 1
 
 

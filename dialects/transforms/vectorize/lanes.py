@@ -5,7 +5,7 @@ It knows nothing of linalg, or of where the body's arguments come from.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from dialects import arith, cf, memref, py, vector
@@ -13,6 +13,7 @@ from dialects.analysis.cost import DIVISION, LONG_DIVISION, cost_of
 from dialects.arith.expr import Expr
 from dialects.lowering.elementary import APPROXIMATED
 from dialects.scf.builders import flatten, when
+from dialects.transforms import simd
 from dialects.transforms.vectorize.division import DIVISIONS, divide
 from ir import builder, traits
 from ir.analysis.effects import is_speculatable
@@ -90,14 +91,29 @@ def has_vector_form(op: Op) -> bool:
     return op.dialect in ("arith", "math") or isinstance(op, _FROM_PYTHON)
 
 
+def reads_a_row(op: Op, consecutive: Container[Value], varies: Callable[[Value], bool]) -> bool:
+    """Whether an op loads neighbours in memory, as its last index counts up from lane to lane."""
+    if not isinstance(op, memref.Load) or not op.indices or op.indices[-1] not in consecutive:
+        return False
+    is_dense = memref.type_of(op.memref).strides_and_offset()[0][-1] == 1
+    return is_dense and not any(map(varies, op.indices[:-1]))
+
+
 class Widener:
     """Copies scalar ops to the insertion point. Those whose operands are uniform stay scalar.
 
     `values` maps the originals to what was built for them. Lanes outside `mask` neither read
-    memory nor fail a check.
+    memory nor fail a check. `consecutive` has the first lane of each index that counts up by 1.
     """
 
-    def __init__(self, count: int, values: dict[Any, Any], mask: Value | None = None) -> None:
+    def __init__(
+        self,
+        count: int,
+        values: dict[Any, Any],
+        mask: Value | None = None,
+        consecutive: Mapping[Value, Value] = {},
+    ) -> None:
+        self.consecutive = consecutive
         self.count = count
         self.values = values
         self.mask = mask
@@ -126,7 +142,10 @@ class Widener:
 
     def _widen(self, op: Op) -> Sequence[Value]:
         if isinstance(op, memref.Load):
-            return [self._gather(op)]
+            if not reads_a_row(op, self.consecutive, self._varies):
+                return [self._gather(op)]
+            place = [*map(self.get, op.indices[:-1]), self.consecutive[op.indices[-1]]]
+            return [simd.load(self.get(op.memref), [*map(Expr, place)], self.count, self.mask)]
         if (check := py.Check.of(op)) is not None:
             self._check(op, check)
             return ()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dialects import func, memref, py
-from dialects.analysis.cost import PLAIN, cost_of
+from dialects.analysis.cost import PLAIN, cost_of, total_cost
 from dialects.arith.expr import Expr
 from dialects.transforms.machine import Machine
 from dialects.transforms.simd import MAX_SQUARE
@@ -18,12 +18,13 @@ from dialects.transforms.vectorize.lanes import (
     LANE_TYPES,
     has_instruction,
     has_vector_form,
+    reads_a_row,
     width_of,
 )
 from dialects.transforms.vectorize.nest import OperandAccess, StridedLoop, StridedNest
 from dialects.transforms.vectorize.ranges import IndexRange
 from ir.core import Op
-from ir.types import FloatType
+from ir.types import FloatType, i1
 
 # Costs are in the units of `dialects.analysis.cost`.
 LANE_MOVE = 4
@@ -40,6 +41,11 @@ SHORT_TAIL = 8
 """Where there is a scalar loop anyway, it may as well do a tail of up to this length."""
 MIN_ARG_REDUCTION = 24
 """Combining the lanes of an arg-reduction takes as long as this many scalar iterations."""
+MAX_SEARCH_WORK = 4
+"""The greatest cost of an element that a search may compute twice."""
+MAX_COUNTED_WIDTH = 16
+"""Conditions on elements of more bits than this are as quickly summed in lanes."""
+JAMMED_ROWS = 4
 PREFETCH_INNER = 4096
 PREFETCH_OUTER = 512
 """Prefetch distances in bytes. An outer reduction reads several rows at once, so needs less."""
@@ -74,6 +80,10 @@ class VectorPlan:
     """Inputs to transpose a tile at a time, with the side of the squares done in registers."""
     min_length: int = 0
     """The vector loop runs only on rows of at least this length."""
+    searches: bool = False
+    """Whether an arg-reduction finds its extremum first, and then looks for it."""
+    jams: bool = False
+    """Whether short rows are reduced several at a time (unroll-and-jam)."""
     prefetch: int = 0
     """How many bytes ahead to prefetch, since a cheap reduction mostly waits for memory."""
     obstacle: str = ""
@@ -118,7 +128,7 @@ class PlannedNest:
 def plan_for(
     nest: StridedNest, body: ScalarBody, accumulators: Accumulators, machine: Machine
 ) -> VectorPlan:
-    ops = body.forward_slice(nest.varying_values(body))[1]
+    varying, ops = body.forward_slice(nest.varying_values(body))
     types = [operand.arguments[0].type for operand in nest.varying_operands()]
     if not machine.bits:
         return VectorPlan(obstacle="vectors are not in use")
@@ -133,10 +143,21 @@ def plan_for(
     patterns = {operand: _pattern_of(nest, operand) for operand in nest.operands}
     patterns |= dict.fromkeys(transposed, AccessPattern.CONTIGUOUS)
     strided = sum(pattern is AccessPattern.STRIDED for pattern in patterns.values())
+    counter = [value for dim, value in body.counters.items() if dim in nest.inner.dims]
     scalarized = [op for op in ops if not has_instruction(op) and not py.Check.of(op)]
+    scalarized = [op for op in scalarized if not reads_a_row(op, counter, varying.__contains__)]
     work = sum(cost_of(op) for op in ops if has_instruction(op))
     if obstacle := _why_not_worth_it(work + len(types) - strided, strided, scalarized):
         return VectorPlan(obstacle=obstacle)
+
+    if nest.inner.is_reduction and not (scalarized or strided):
+        inputs = [x for x in nest.varying_operands() if not x.is_output]
+        widest = max((width_of(x.arguments[0].type) for x in inputs), default=64)
+        if plan := _search_plan(nest, body, accumulators, patterns, machine.bits // widest):
+            return plan
+        if widest <= MAX_COUNTED_WIDTH and accumulators.count_by_bits():
+            ops = body.forward_slice(nest.varying_values(body))[1]
+            types = [x.arguments[0].type for x in inputs]
 
     is_heavy = work >= max(HEAVY, LANE_MOVE * len(types))
     floats = [r.type for op in ops for r in op.results if isinstance(r.type, FloatType)]
@@ -145,6 +166,9 @@ def plan_for(
         lanes = min(lanes, MAX_SCALARIZED_LANES)
     elif nest.reduced and not is_heavy:
         lanes = min(lanes * _interleave_count(nest, accumulators, work, machine), MAX_LANES)
+    if any(x.type is i1 for x in accumulators.arguments):
+        # Between blocks, LLVM keeps a mask that no register holds as one scalar for each lane.
+        lanes = min(lanes, machine.bits // 8)
     while lanes >= 2 * nest.inner.likely_extent and lanes > 1:
         lanes //= 2
     plan = VectorPlan(lanes, min(register_lanes, lanes), patterns=patterns, transposed=transposed)
@@ -155,7 +179,33 @@ def plan_for(
         plan.min_length = MIN_ARG_REDUCTION
     has_masks = machine.masked_bits is not None and min(map(width_of, types)) >= machine.masked_bits
     _plan_versions(plan, nest.inner, has_masks=has_masks, is_heavy=is_heavy)
+    if is_by_rows and accumulators.is_dot_product and not nest.loops[-2].is_reduction:
+        plan.jams = plan.tail is Tail.MASKED_LOOP and plan.register_lanes >= JAMMED_ROWS
     return plan if plan.lanes > 1 else VectorPlan(obstacle="its inner loop is too short")
+
+
+def _search_plan(
+    nest: StridedNest,
+    body: ScalarBody,
+    accumulators: Accumulators,
+    patterns: dict[OperandAccess, AccessPattern],
+    lanes: int,
+) -> VectorPlan | None:
+    """The plan for an op that is one arg-reduction of cheap elements. `lanes` suits its inputs."""
+    element = accumulators.searched
+    if element is None or not nest.is_bounded:
+        return None
+    if element.type is i1:
+        lanes = min(4 * lanes, MAX_LANES)
+    elif total_cost(body.backward_slice(element)) > MAX_SEARCH_WORK:
+        return None
+    if not 1 < lanes <= nest.inner.likely_extent:
+        return None
+    dynamic = [x for x in patterns if nest.inner.static_stride(x) is None]
+    assumed = {operand: nest.inner.likely_stride(operand) for operand in dynamic}
+    plan = VectorPlan(lanes, lanes, patterns=patterns, assumed=assumed, searches=True)
+    plan.prefetch = 0 if element.type is i1 else PREFETCH_INNER
+    return plan
 
 
 def _plan_versions(plan: VectorPlan, loop: StridedLoop, *, has_masks: bool, is_heavy: bool) -> None:

@@ -10,15 +10,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dialects import memref, scf, vector
 from dialects.arith.expr import Expr
 from dialects.scf.builders import loop_nest
-from dialects.transforms.simd import AS_WRITTEN
+from dialects.transforms.simd import AS_WRITTEN, first_lanes, transpose
 from dialects.transforms.vectorize.access import layout_of
 from dialects.transforms.vectorize.chunks import MAX_CHUNKS, Chunks
-from dialects.transforms.vectorize.plan import MAX_LANES, PlannedNest, VectorPlan
+from dialects.transforms.vectorize.lanes import broadcast
+from dialects.transforms.vectorize.plan import JAMMED_ROWS, MAX_LANES, PlannedNest, VectorPlan
 from dialects.transforms.vectorize.ranges import Counters, IndexRange, Values, each_point
+from dialects.transforms.vectorize.search import search_row
 from dialects.transforms.vectorize.versions import (
     NO_MASK,
     LoopVersion,
@@ -36,12 +39,53 @@ COLUMN_TILE = 2048
 
 
 def emit_inner_reduction(planned: PlannedNest, ranges: Sequence[IndexRange]) -> None:
+    if planned.plan.jams and planned.nest.has_fill:
+        ranges = [*ranges[:-2], _emit_short_rows(planned, ranges), ranges[-1]]
     versions, first = Versioning(planned).versions(ranges[-1]), planned.reduction_loops[0]
     for outer in each_point(ranges[:first]):
         initial = versions[0].load_accumulators(outer)
         found = _partial_result(planned, ranges[first:-1], versions, outer, initial)
         results = planned.accumulators.finish(initial, found)
         versions[0].store(planned.nest.reduced, results, outer, NO_MASK)
+
+
+def _emit_short_rows(planned: PlannedNest, ranges: Sequence[IndexRange]) -> IndexRange:
+    """Sum rows of at most one block, several at once. Gives the rows that are still to do.
+
+    Rows share the loops' overhead, and one transposition combines the lanes of them all.
+    """
+    accumulators, lanes = planned.accumulators, planned.plan.register_lanes
+    rows, (height, length) = ranges[-2], planned.extents[-2:]
+    versioning, plan = Versioning(planned), replace(planned.plan, lanes=lanes)
+    # The last step is always masked, even if it is whole.
+    whole = IndexRange(Expr(0), (length - 1) & -lanes)
+    version = LoopVersion(planned, plan, versioning.assumed_layouts(), whole)
+    last = TailMask(first_lanes(length - whole.stop, lanes))
+    is_short = versioning.guard & (length - 1).compare("ult", BLOCK * lanes)
+    end = (is_short & (height >= JAMMED_ROWS)).select(rows.stop, rows.start)
+
+    def step(places: Sequence[Counters], mask: TailMask, column: Expr, sums: Values) -> Values:
+        after = []
+        for place, before in zip(places, sums, strict=True):
+            yielded = version.step(version.hoist(place), [*place, column], mask, [before])
+            after += accumulators.advance([before], yielded, mask.lanes)
+        return after
+
+    for outer in each_point(ranges[:-2]):
+        for top in IndexRange(rows.start, end).each(JAMMED_ROWS):
+            # The last group is moved back to fit, so some results are stored twice.
+            first = top.min(height - JAMMED_ROWS)
+            places = [[*outer, first + n] for n in range(JAMMED_ROWS)]
+            zeros = accumulators.zeros(lanes) * JAMMED_ROWS
+            sums = whole.fold(lanes, zeros, functools.partial(step, places, NO_MASK))
+            sums = step(places, last, whole.stop, sums)
+            square = (accumulators.narrowed([x], JAMMED_ROWS)[0] for x in sums)
+            a, b, c, d = map(Expr, transpose(square))
+            initial = broadcast(version.load_accumulators(places[0])[0], JAMMED_ROWS)
+            totals = vector.ToElements(((a + b) + (c + d) + initial).value).results
+            for place, total in zip(places, totals, strict=True):
+                version.store(planned.nest.reduced, [total], place, NO_MASK)
+    return IndexRange(end, rows.stop)
 
 
 def emit_split_reduction(planned: PlannedNest, chunks: Chunks, *, on_threads: bool) -> None:
@@ -78,6 +122,12 @@ def _partial_result(
 ) -> Values:
     """Reduce some rows to scalars, which are yet to be combined with `initial`."""
     accumulators = planned.accumulators
+    if planned.plan.searches:
+
+        def search(inner: Values, *carried: Value) -> Values:
+            return search_row(planned, versions, [*outer, *map(Expr, inner)], carried)
+
+        return loop_nest(rows, initial, search, attributes=AS_WRITTEN)
 
     def reduce(version: LoopVersion) -> Values:
         def row(inner: Values, *carried: Value) -> Values:

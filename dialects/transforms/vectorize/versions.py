@@ -32,6 +32,8 @@ Layouts = dict[OperandAccess, OperandLayout]
 ValueMap = dict[Any, Any]
 """What has been built for some of the body's values."""
 
+MIN_SEARCH_LANES = 4
+
 
 class Masking(enum.Enum):
     NEVER = enum.auto()
@@ -74,14 +76,26 @@ class Versioning:
         if plan.min_length:
             self.guard &= extents[-1] > plan.min_length - 1
 
+    def assumed_layouts(self, tiles: Layouts | None = None) -> Layouts:
+        """The layouts where the guard holds."""
+        layouts, assumed = self.layouts | (tiles or {}), self.planned.plan.assumed
+        return layouts | {x: layouts[x].with_inner_stride(n) for x, n in assumed.items()}
+
     def versions(self, whole: IndexRange, tiles: Layouts | None = None) -> list[LoopVersion]:
-        """The versions that cover a range, in order. Vectors come from `tiles`, where given."""
+        """The versions that cover a range, in order. Vectors come from `tiles`, where given.
+
+        Those of a search are alternatives instead, for shorter and shorter rows.
+        """
         planned, plan, extent = self.planned, self.planned.plan, self.planned.extents[-1].known
         if plan.lanes == 1:
             return [LoopVersion(planned, VectorPlan(), self.layouts, whole)]
-        layouts = self.layouts | (tiles or {})
-        layouts |= {x: layouts[x].with_inner_stride(n) for x, n in plan.assumed.items()}
+        layouts = self.assumed_layouts(tiles)
         part = IndexRange(whole.start, self.guard.select(whole.stop, whole.start))
+        if plan.searches:
+            widths = [n for n in (plan.lanes >> 2, plan.lanes >> 4) if n >= MIN_SEARCH_LANES]
+            plans = [plan, *(replace(plan, lanes=n) for n in widths)]
+            scalar = LoopVersion(planned, VectorPlan(), self.layouts, whole)
+            return [*(LoopVersion(planned, each, layouts, part) for each in plans), scalar]
         has_tail = extent is None or extent % plan.lanes != 0
         tests_strides = AccessPattern.MAYBE_CONTIGUOUS in plan.patterns.values()
         if plan.tail is Tail.SAME_BODY and (has_tail or tests_strides):
@@ -110,6 +124,7 @@ class LoopVersion:
         masking: Masking = Masking.NEVER,
     ) -> None:
         self.nest, self.body = nest, body = planned.nest, planned.body
+        self.accumulators = planned.accumulators
         self.plan, self.lanes, self.range, self.masking = plan, plan.lanes, range, masking
         patterns = {x: plan.patterns.get(x, AccessPattern.SCALAR) for x in layouts}
         self.views = {
@@ -162,24 +177,15 @@ class LoopVersion:
 
         def step(counter: Expr, mask: TailMask, before: Values) -> Values:
             after = self.step(invariants, [*outer, counter], mask, before)
-            if mask.lanes is None:
-                return after
-            return [Expr(mask.lanes).select(a, b).value for a, b in zip(after, before, strict=True)]
+            return self.accumulators.advance(before, after, mask.lanes)
 
         return self.loop(part or self.range, inits, step)
 
     def step(self, invariants: ValueMap, at: Counters, mask: TailMask, carried: Values) -> Values:
         """Build one iteration: loads, the widened body, and stores. Gives the next accumulators."""
-        nest, known = self.nest, dict(invariants)
-        known.update(zip(_arguments(nest.reduced), carried, strict=True))
-        if (index := self.body.counters.get(nest.inner.dims[0])) is not None:
-            first = Expr(broadcast(at[-1].value, self.lanes))
-            known[index] = (first + lane_numbers(self.lanes) if self.lanes > 1 else first).value
-        self._load(self.varying_inputs, known, at, mask)
-        for x in self.varying_inputs if self.plan.prefetch else ():
-            if self.plan.patterns[x] is AccessPattern.CONTIGUOUS and nest.moves_throughout(x):
-                self.views[x].prefetch(at, self.plan.prefetch)
-        widener = Widener(self.lanes, known, mask.lanes)
+        nest = self.nest
+        known = invariants | dict(zip(_arguments(nest.reduced), carried, strict=True))
+        widener = self._begin_step(known, at, mask)
         widener.run(self.varying_ops)
 
         def results(outputs: Sequence[OperandAccess]) -> Values:
@@ -188,6 +194,26 @@ class LoopVersion:
         stored = [x for x in nest.operands if x.is_output and x not in nest.reduced]
         self.store(stored, results(stored), at, mask)
         return results(nest.reduced)
+
+    def evaluate(self, value: Value, invariants: ValueMap, at: Counters) -> Value:
+        """Build one value of an iteration, which no accumulator may affect."""
+        widener = self._begin_step(dict(invariants), at, NO_MASK)
+        needed = self.body.backward_slice(value)
+        widener.run(op for op in self.varying_ops if op in needed)
+        return widener.wide(value)
+
+    def _begin_step(self, known: ValueMap, at: Counters, mask: TailMask) -> Widener:
+        """Build the counter and the loads of an iteration."""
+        nest, consecutive = self.nest, {}
+        if (index := self.body.counters.get(nest.inner.dims[0])) is not None:
+            first = Expr(broadcast(at[-1].value, self.lanes))
+            known[index] = (first + lane_numbers(self.lanes) if self.lanes > 1 else first).value
+            consecutive[index] = at[-1].value
+        self._load(self.varying_inputs, known, at, mask)
+        for x in self.varying_inputs if self.plan.prefetch else ():
+            if self.plan.patterns[x] is AccessPattern.CONTIGUOUS and nest.moves_throughout(x):
+                self.views[x].prefetch(at, self.plan.prefetch)
+        return Widener(self.lanes, known, mask.lanes, consecutive)
 
     def load_accumulators(
         self, at: Counters, mask: TailMask = NO_MASK, is_first: Expr | None = None

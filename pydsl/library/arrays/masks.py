@@ -7,52 +7,52 @@ from typing import Any
 
 import numpy as np
 
-from dialects.py.attributes import MASKED, PACK, UNPACK
+from dialects.py.attributes import FIND, MASKED, PACK, UNPACK
 from ir.attributes import StringAttr
 from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
-from pydsl.frontend.numbers import cast
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.values import ArrayValue, Extent
-from pydsl.library.arrays import extents, storage, windows
+from pydsl.library.arrays import extents, storage
 from pydsl.library.arrays.arguments import as_array, converted, methods
 from pydsl.library.arrays.assignment import fitted, may_overlap
 from pydsl.library.arrays.control import State, loop_nest, when
 from pydsl.library.arrays.storage import BOOLEAN, INTP
 
-Update = Callable[[Sequence[Value], Value, ArrayValue], ArrayValue]
+Update = Callable[..., State]
 
 
 def count_true(mask: ArrayValue) -> Extent:
     return facts.new_extent(facts.recast(call(np.sum, mask).value))
 
 
-def each_true(mask: ArrayValue, array: ArrayValue, step: Update, role: str) -> ArrayValue:
-    """Update an array by `step(indices, rank, array)`, where `rank` counts the true elements."""
+def each_true(
+    mask: ArrayValue, arrays: Sequence[ArrayValue], step: Update, role: str
+) -> Sequence[ArrayValue]:
+    """Update arrays by `step(indices, rank, *arrays)`, where `rank` counts the true elements."""
 
-    def visit(indices: Sequence[Value], rank: Value, current: ArrayValue) -> State:
+    def visit(indices: Sequence[Value], rank: Value, *current: ArrayValue) -> State:
         def take() -> State:
-            updated = step(indices, rank, current)
-            return [extents.add(rank, 1), updated]
+            updated = step(indices, rank, *current)
+            return [extents.add(rank, 1), *updated]
 
-        return when(storage.load(mask, indices).value, [rank, current], take)
+        return when(storage.load(mask, indices).value, [rank, *current], take)
 
-    start: State = [facts.index_value(0), array]
-    count, updated = loop_nest(mask.shape, start, visit)
+    start: State = [facts.index_value(0), *arrays]
+    count, *updated = loop_nest(mask.shape, start, visit)
     storage.owner_of(count).set_attribute(MASKED, StringAttr(role))
-    assert isinstance(updated, ArrayValue)
     return updated
 
 
 def compress(array: ArrayValue, mask: ArrayValue) -> ArrayValue:
     """`array[mask]`, for a mask of the array's shape."""
 
-    def keep(indices: Sequence[Value], rank: Value, kept: ArrayValue) -> ArrayValue:
-        return storage.store(kept, [rank], storage.load(array, indices).value)
+    def keep(indices: Sequence[Value], rank: Value, kept: ArrayValue) -> State:
+        return [storage.store(kept, [rank], storage.load(array, indices).value)]
 
-    return each_true(mask, storage.allocate([count_true(mask)], array.dtype), keep, PACK)
+    return each_true(mask, [storage.allocate([count_true(mask)], array.dtype)], keep, PACK)[0]
 
 
 def expand(array: ArrayValue, mask: ArrayValue, values: ArrayValue) -> ArrayValue:
@@ -61,11 +61,11 @@ def expand(array: ArrayValue, mask: ArrayValue, values: ArrayValue) -> ArrayValu
     mask, values = (storage.copy(x) if may_overlap(x, array) else x for x in (mask, values))
     is_repeated = extents.equal(values.shape[0], 1)
 
-    def put(indices: Sequence[Value], rank: Value, target: ArrayValue) -> ArrayValue:
+    def put(indices: Sequence[Value], rank: Value, target: ArrayValue) -> State:
         element = storage.load(values, [extents.select(is_repeated, 0, rank)])
-        return storage.store(target, indices, element.value)
+        return [storage.store(target, indices, element.value)]
 
-    return each_true(mask, array, put, UNPACK)
+    return each_true(mask, [array], put, UNPACK)[0]
 
 
 @rule(np.nonzero)
@@ -74,18 +74,12 @@ def nonzero(a: Any) -> tuple[ArrayValue, ...]:
     if mask.ndim == 0:
         fail(ValueError, "Calling nonzero on 0d arrays is not allowed")
 
-    # Branch-free: every index is stored, and one where the mask is false is then overwritten.
     def note(indices: Sequence[Value], rank: Value, *columns: ArrayValue) -> State:
         pairs = zip(columns, indices, strict=True)
-        noted = [storage.store(column, [rank], facts.recast(index)) for column, index in pairs]
-        is_true = cast(storage.load(mask, indices).value, BOOLEAN, INTP)
-        return [extents.add(rank, facts.recast(is_true)), *noted]
+        return [storage.store(column, [rank], facts.recast(index)) for column, index in pairs]
 
     count = count_true(mask)
-    room = [storage.allocate([extents.add(count, 1)], INTP) for _ in mask.shape]
-    start: State = [facts.index_value(0), *room]
-    _, *columns = loop_nest(mask.shape, start, note)
-    return tuple(windows.window(column, [windows.AxisSlice(0, count)]) for column in columns)
+    return tuple(each_true(mask, [storage.allocate([count], INTP) for _ in mask.shape], note, FIND))
 
 
 methods(np.nonzero)

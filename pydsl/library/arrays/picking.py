@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dialects import arith, py
-from ir.core import Value
+from dialects.analysis.accesses import origin
+from ir.core import BlockArgument, Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, pure
 from pydsl.frontend.numbers import cast, convert, some
@@ -15,11 +16,13 @@ from pydsl.frontend.values import ArrayValue, Extent, Number, is_number
 from pydsl.library.arrays import extents, masks, storage
 from pydsl.library.arrays.assignment import fitted, may_overlap
 from pydsl.library.arrays.broadcasting import broadcast_shapes, elementwise, spread
-from pydsl.library.arrays.control import State, loop_nest
+from pydsl.library.arrays.control import State, choose, loop_nest
 from pydsl.library.arrays.keys import Key
 from pydsl.library.arrays.storage import INTP
 from pydsl.library.scalars import stored
 
+_SPARSE = 16
+"""A mask with fewer than one true element in so many is followed, rather than applied to all."""
 _MISMATCH = "shape mismatch: indexing arrays could not be broadcast together with shapes"
 
 
@@ -114,9 +117,20 @@ def scatter(view: ArrayValue, key: Key, value: Any) -> ArrayValue:
     if not is_number(value):
         return update_each(view, key, value, lambda _, __, x: convert(x, view.dtype))
     element = stored(value, view.dtype)
-    if sole:
-        return _fill_masked(view, *sole, element)
-    return update_each(view, key, None, lambda *_: element)
+
+    def one_by_one() -> ArrayValue:
+        return update_each(view, key, None, lambda *_: element)
+
+    if not sole or (sole[1].ndim < view.ndim and not view.is_tensor):
+        return one_by_one()
+    axis, mask = sole
+    # A mask that the kernel computes may fuse with the pass over all the elements.
+    if view.is_tensor or not isinstance(origin(mask.value), BlockArgument):
+        return _fill_masked(view, axis, mask, element)
+    limit = extents.divide(extents.size_of(mask.shape), _SPARSE)
+    is_sparse = extents.less(masks.count_true(mask), limit)
+    choose(is_sparse, one_by_one, lambda: _fill_masked(view, axis, mask, element))
+    return view
 
 
 def _fill_masked(view: ArrayValue, axis: int, mask: ArrayValue, element: Value) -> ArrayValue:

@@ -123,6 +123,11 @@ CASES = {
     "places": (lambda a: (a.argmax(), a.argmin(axis=0), a.argmax(axis=1)), "mn:f4"),
     "places in columns": (lambda a: (a.argmin(), a.argmin(axis=0), a.argmax(axis=1)), "mn:f8:F"),
     "integer places": (lambda a, b: (a.argmax(), b.argmin()), "n:u1 n:i8:back"),
+    "first flags": (lambda m, a: (m.argmin(1), m.argmax(), (a > 2).argmax(1)), "mn:? mn:f8:rows"),
+    "counts": (lambda m, a: (m.sum(axis=1), np.count_nonzero(a), m[:, 1:].sum()), "mn:? mn:i2"),
+    "masks": (lambda a, m: (a[m], *np.nonzero(m), np.nonzero(m.T)[0]), "mn:i2 mn:?:rows"),
+    "rows": (lambda a, i: (a[i], a[i].sum(axis=1), a[:, ::-1][i]), "mn:f4 k:i8"),
+    "short dots": (lambda a, b, v: (a @ v, (a * b).sum(axis=2)), "kmn:f4 kmn:f4:rows n:f4"),
     "in order": (lambda a: (np.subtract.reduce(a, 1), a.prod(axis=1), a.prod(axis=0)), "mn:f8"),
     "several": (several, "mn:f8 mn:f8"),
     "products": (lambda a, v, w: (a @ v, w @ a, v @ v, a.T @ w, a[:, 1] @ w), "mn:f8 n:f8 m:f8"),
@@ -173,6 +178,46 @@ def test_any_and_all_stop_at_the_element_that_decides():
         assert kernel(values, values.copy()) == (False, True)
         values[place] = 1
         assert kernel(values, values.copy()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "isa"), [("f4", "avx512"), ("f2", "avx2"), ("i1", "neon"), ("?", "avx2")]
+)
+def test_a_search_finds_a_rare_extremum_wherever_it_is(dtype, isa, monkeypatch):
+    monkeypatch.setattr(CpuTarget, "isa", isa)
+    kernel = pydsl.compile(lambda a: (a.argmax(), a.argmin()), cache=False)
+    rng = np.random.default_rng(0)
+    for length in [*range(2, 140), 6399, 6400, 6401, 6410, 20_000, 300_001]:
+        for usual, rare in [(0, 1), (1, 0), (0, np.nan), (-np.inf, -np.inf)][
+            : 2 + 2 * ("f" in dtype)
+        ]:
+            a = random_array(rng, (length,), dtype, "C")
+            a[:] = usual
+            for place in (length - 1, *rng.integers(length, size=3)):
+                a[place] = rare
+                assert kernel(a) == (a.argmax(), a.argmin())
+
+
+def test_equal_rows_have_equal_dot_products_on_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    one, two = (pydsl.compile(lambda a, v: a @ v, threads=n, cache=False) for n in (1, 2))
+    for rows, length in [(7, 3), (50_001, 13), (9002, 64)]:
+        a, v = np.tile(rng.random(length), (rows, 1)), rng.random(length)
+        assert len({*one(a, v), *two(a, v)}) == 1
+
+
+def test_sparse_and_dense_masks():
+    def update(a, m):
+        a[m] = -a[m][::-1]
+        a[m[::-1]] = 7
+        return np.flatnonzero(m)
+
+    kernel, rng = pydsl.compile(update, cache=False), np.random.default_rng(0)
+    for length, share in itertools.product([0, 63, 64, 65, 128, 1000], [0, 0.02, 0.5, 1]):
+        a, m = np.arange(length), random_array(rng, (length,), "?", "C")
+        m.view("u1")[:] = (rng.random(length) < share) * rng.integers(1, 256, length)
+        expected = outcome(update, [a.copy(), m])
+        Comparison().assert_same(outcome(kernel, [a, m]), expected)
 
 
 def test_a_product_of_floats_keeps_its_order():
