@@ -42,6 +42,7 @@ PASSES = {
     "pydsl-fuse-rows": "transforms.fusion",
     "pydsl-reuse-temporaries": "transforms.fusion",
     "pydsl-call-products": "transforms.gemm",
+    "pydsl-clear-buffers": "transforms.clear_buffers",
     "pydsl-count-loops": "transforms.loops.count_loops",
     "pydsl-hoist-loads": "transforms.loops.hoist_loads",
     "pydsl-shorten-recurrences": "transforms.loops.shorten_recurrences",

@@ -47,6 +47,7 @@ STAGES = [
     Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
+    Stage("zeros", "pydsl-clear-buffers", needs="linalg.fill", optional=True),
     Stage("vectorize", "pydsl-vectorize", needs="linalg", optional=True, tuned=True),
     Stage("sums", "pydsl-block-sums", needs="linalg"),
     Stage("loops", "convert-linalg-to-loops", needs="linalg"),

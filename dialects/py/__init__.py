@@ -16,7 +16,7 @@ from dialects.py.checks import (
     raise_unless,
 )
 from dialects.py.interfaces import Check, MayRaise
-from dialects.py.services import CheckStack, Libm, Poll, Print, Retain
+from dialects.py.services import CheckStack, Clear, Libm, Poll, Print, Retain
 from dialects.shaped.mixed import build_constant
 from ir.interfaces import Inliner
 from ir.registry import dialect
@@ -27,6 +27,7 @@ __all__ = [
     "CheckIndex",
     "CheckOverflow",
     "CheckStack",
+    "Clear",
     "Libm",
     "MayRaise",
     "Poll",

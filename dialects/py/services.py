@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from dialects import memref
 from dialects.py.checks import TYPE_NAMES, verify_values
 from dialects.py.interfaces import RaisingOp
 from ir import kinds, traits
@@ -47,6 +48,21 @@ class Retain(Op, MemoryEffects, name="py.retain"):
 
     def effects(self) -> Iterable[Effect]:
         return [Effect(Access.ALLOCATE)]
+
+
+class Clear(Op, MemoryEffects, name="py.clear"):
+    """Fill a buffer that nothing has touched yet with zeros, which its allocation sees to."""
+
+    zero: Value = operand()
+    buffer: Value = operand(AnyMemRef)
+    format = "$zero `,` $buffer attr-dict `:` type($zero) `,` type($buffer)"
+
+    def verify(self) -> None:
+        if not isinstance(self.buffer.owner, memref.Alloc):
+            raise self.error("needs the result of a memref.alloc")
+
+    def effects(self) -> Iterable[Effect]:
+        return [Effect(Access.WRITE, self.buffer)]
 
 
 class Libm(Op, name="py.libm", traits=traits.NO_EFFECTS):

@@ -84,6 +84,10 @@ def _upstream_form(op: Op) -> Op:
             return _call(op, "check_index", details={AXIS: IntegerAttr(op.axis, i64)})
         case py.CheckOverflow():
             return _call(op, f"check_{op.kind}")
+        case py.Clear():
+            from dialects import linalg
+
+            return linalg.fill(op.zero, op.buffer)
         case py.Retain():
             return _call(op, "retain", _type_names(op))
         case py.Libm():

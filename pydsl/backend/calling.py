@@ -29,6 +29,7 @@ _COLD: dict[str, Any] = {"passthrough": ["cold"]}
 
 LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
     "pydsl_allocate": (llvm.ptr, {"res_attrs": [{"llvm.noalias": UNIT}]}),
+    "pydsl_allocate_zeros": (llvm.ptr, {"res_attrs": [{"llvm.noalias": UNIT}]}),
     "pydsl_retain": (None, {}),
     "pydsl_release": (None, {}),
     "pydsl_report": (i64, _COLD),

@@ -92,6 +92,8 @@ class NativeLowering(Calling):
                 self._check_stack(op)
             case py.Retain():
                 self._retain(op)
+            case py.Clear():
+                pass  # `allocate` has done it.
             case py.Libm():
                 self._libm(op)
             case py.WrapIndex() | py.Broadcast():
@@ -167,7 +169,9 @@ class NativeLowering(Calling):
         numbers = [self.index(number) for number in (unit, len(extents), *extents)]
         words = self.spill(numbers, [i64] * len(numbers))
         site = self.site(op, "allocate")
-        data: Value = self.library("pydsl_allocate", self.active.context, site, words).result
+        is_clear = any(isinstance(user, py.Clear) for user in op.results[0].users)
+        name = "pydsl_allocate_zeros" if is_clear else "pydsl_allocate"
+        data: Value = self.library(name, self.active.context, site, words).result
         with self.when(self.is_nonzero(data), unless=True, unlikely=True):
             self.return_error()
         header = self.advance(data, -ALIGNMENT, i8, inbounds=False)

@@ -19,11 +19,11 @@ from dialects.arith.expr import Expr
 from dialects.py import routines
 from dialects.py.from_upstream import register_pass
 from dialects.scf.builders import loop_nest
+from dialects.transforms.clear_buffers import is_zero_fill
 from dialects.transforms.gemm.config import FAMILY, GemmConfig
 from dialects.transforms.gemm.contractions import Contraction, contraction_of
 from dialects.transforms.simd import AS_WRITTEN
 from ir import builder, traits
-from ir.attributes import ArrayAttr, FloatAttr, IntegerAttr
 from ir.builtin import Module
 from ir.core import Op, Value
 from ir.remarks import remark
@@ -101,14 +101,5 @@ def _zero_fill_before(product: linalg.Structured) -> Op | None:
     while op is not None and (op.has(traits.NO_EFFECTS) or isinstance(op, memref.Allocation)):
         op = op.prev
     if isinstance(op, linalg.Fill) and op.outputs[0] is product.outputs[0]:
-        return op if _is_zero(op.inputs[0]) else None
+        return op if is_zero_fill(op) else None
     return None
-
-
-def _is_zero(value: Value) -> bool:
-    match value.constant:
-        case IntegerAttr(value=0) | FloatAttr(bits=0):
-            return True
-        case ArrayAttr(items=parts):
-            return all(isinstance(part, FloatAttr) and part.bits == 0 for part in parts)
-    return False

@@ -10,7 +10,7 @@ import sys
 
 from pydsl.runtime.abi import ALIGNMENT, Buffer, CallContext
 from pydsl.runtime.library.host import pydsl_report
-from pydsl.runtime.library.system import free, madvise, malloc
+from pydsl.runtime.library.system import calloc, free, madvise, malloc, memset
 from pydsl.runtime.words import (
     Struct,
     Words,
@@ -25,6 +25,8 @@ from pydsl.runtime.words import (
 LARGE = 1 << 16
 """From this size on `malloc` may hand memory back to the system, and fault it in again."""
 HUGE = 1 << 22
+FRESH = 1 << 25
+"""From this size on `calloc` always takes fresh pages from the system, and need not clear them."""
 PAGE = 1 << 12
 MAX_SIZE = 1 << 62
 MADV_HUGEPAGE = 14 if sys.platform == "linux" else 0
@@ -92,7 +94,10 @@ def _trim(reserve: Reserve, room: int) -> None:
 
 
 def _from_system(size: int) -> Buffer:
-    block = malloc(_capacity(size) + 2 * ALIGNMENT)
+    return _in_block(malloc(_capacity(size) + 2 * ALIGNMENT), size)
+
+
+def _in_block(block: int, size: int) -> Buffer:
     if not block:
         return Buffer(0)
     buffer = Buffer((block + ALIGNMENT - 1) & -ALIGNMENT)
@@ -172,6 +177,21 @@ def pydsl_allocate(context: CallContext, site: Words, words: Words) -> Words:
         buffer = _take_spare(context, size)
     if not buffer:
         buffer = pydsl_obtain(size)
+    return _enlist(context, site, words, buffer)
+
+
+def pydsl_allocate_zeros(context: CallContext, site: Words, words: Words) -> Words:
+    size = _size(words)
+    if size >= FRESH and size <= MAX_SIZE:
+        buffer = _in_block(calloc(_capacity(size) + 2 * ALIGNMENT, 1), size)
+        return _enlist(context, site, words, buffer)
+    data = pydsl_allocate(context, site, words)
+    if data:
+        memset(data, 0, size)
+    return data
+
+
+def _enlist(context: CallContext, site: Words, words: Words, buffer: Buffer) -> Words:
     if not buffer:
         pydsl_report(context, site, words)
         return Words(0)

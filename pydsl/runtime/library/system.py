@@ -5,6 +5,7 @@ from __future__ import annotations
 from pydsl.runtime.words import CFunction, Struct, Words, inline, narrow
 
 malloc = CFunction()
+calloc = CFunction()
 free = CFunction(returns="void")
 memcpy = CFunction()
 memset = CFunction()

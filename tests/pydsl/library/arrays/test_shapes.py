@@ -117,3 +117,22 @@ def test_rows_that_are_never_made_cannot_be_ragged(a, n):
 @on((np.ones((2, 0)), -1), (np.ones((0, 2)), -1))
 def test_a_negative_count_may_repeat_nothing(a, n):
     return np.repeat(a, n, 1)
+
+
+def test_zeros_that_the_allocator_provides_are_zero_in_reused_and_fresh_memory():
+    @pydsl.compile
+    def blank(n):
+        grid = np.zeros((n, n))
+        grid[1] = 2
+        return grid
+
+    assert "its zeros cost nothing until used" in str(blank.specialize(2).explain())
+    for n in (2, 2, 100, 100, 2100, 2100):
+        grid = blank(n)
+        assert np.count_nonzero(grid) == np.count_nonzero(grid[1] == 2) == n
+        grid[:] = 1
+        del grid
+    with pytest.raises(MemoryError):
+        blank(1 << 28)
+    with pytest.raises(ValueError, match="negative"):
+        blank(-1)
