@@ -20,7 +20,7 @@ from pydsl.dispatch.manifests import Manifest
 from pydsl.dispatch.plans import PlanWriter
 from pydsl.dispatch.reads import FUNCTION_MEMBERS, is_internal, is_literal
 from pydsl.language import extensions
-from pydsl.language.captures import MISSING, is_instance, is_mutable, read, searched
+from pydsl.language.captures import MISSING, is_instance, is_mutable, raised_faults, read, searched
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import Constant, has_immutable_datatype
 
@@ -59,6 +59,8 @@ class Guards:
     def _guard_read(self, place: int, found: Any, kind: Any, holder: Any, key: Any) -> None:
         plan = self.plan
         in_register = plan.holds(holder)
+        if kind == "errstate":
+            self.form.append(found)
         if in_register and key == "__class__" and found is type(holder):
             return
         if self._is_read_again(place, found, in_register and kind != "global", key):
@@ -115,6 +117,9 @@ class Guards:
             plan.guard_item(holder.__globals__, key)
             if key not in holder.__globals__:
                 plan.guard_item(holder.__builtins__, key)
+        elif kind == "errstate":
+            state = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
+            plan.guard_context(state, lambda: raised_faults() == found)
         elif kind == "cell":
             plan.guard_member(holder.__closure__[key], "cell_contents")
         elif kind == "member":

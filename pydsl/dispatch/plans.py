@@ -8,6 +8,7 @@ import functools
 import operator
 import sys
 from collections.abc import Callable, Hashable, Sequence
+from contextvars import ContextVar
 from types import CellType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
@@ -233,6 +234,19 @@ class PlanWriter:
             if found:
                 self._keep(getattr(holder, name))
             self._step(StepKind.MEMBER, key=address, subject=found)
+
+    def guard_context(self, variable: ContextVar[Any], holds: Callable[[], bool]) -> None:
+        """Expect what depends on a context variable. It is asked again only for a new value."""
+        accepted, place = [None], array.array("q", [0])
+
+        def accepts(value: Any) -> bool:
+            if answer := holds():
+                place[0] = 0  # The old value's address may be reused from here on.
+                accepted[0], place[0] = value, id(value)
+            return answer
+
+        fields = {"holder": self._keep(variable), "subject": self._keep(accepts)}
+        self._step(StepKind.CONTEXT, **fields, key=place.buffer_info()[0])
 
     # Results
 

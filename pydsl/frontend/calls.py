@@ -45,9 +45,17 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return value
     if not rules and (supplied := substitute(callee)) is not callee:
         return compile_call(functions, supplied, args, kwargs)
+    compute = functools.partial(_compute, functions, callee, is_library, args, kwargs)
+    wrapper = registry.wrappers.get(callee) if is_library else None
+    return compute() if wrapper is None else wrapper(callee, args, kwargs, compute)
+
+
+def _compute(
+    functions: Functions, callee: Any, is_library: bool, args: Arguments, kwargs: Keywords
+) -> Any:
     if (value := fold(callee, args, kwargs)) is not NotImplemented:
         return value
-    for rule in rules:
+    for rule in registry.lookup(callee):
         if (value := _apply(functions, rule, callee, args, kwargs)) is not NotImplemented:
             compare_with_folding(callee, args, kwargs, value)
             return value

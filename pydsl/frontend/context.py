@@ -31,6 +31,8 @@ class BuildContext:
         self.captures = numbers.captures
         self.on_tensors = on_tensors
         """Whether new arrays are tensors, as they are when an argument is one."""
+        self.checked_frame: object = None
+        """The frame whose present call is checked for floating-point faults as a whole."""
         self.inlines_calls = False
         """Set for a draft that is built to see what the functions that it calls do."""
         self.caller: Caller

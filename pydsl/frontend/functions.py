@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dialects import func
@@ -96,6 +96,7 @@ class Functions:
         """Call a user's function. With `options` it is a kernel, whose annotations take effect."""
         if options is not None:
             arguments = convert_arguments(function.outermost, arguments)
+            options = replace(options, raises=current().options.raises)
         is_recursive = any(other.node is function.node for other in self.stack)
         if current().inlines_calls and not is_recursive:
             return self.inline(function, arguments)

@@ -23,6 +23,7 @@ class Rule(NamedTuple):
 
 
 rules: dict[Any, list[Rule]] = {}
+wrappers: dict[Any, Callable[..., Any]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
 foreign_names: dict[Any, Callable[..., str]] = {}
@@ -58,6 +59,19 @@ def rule(*targets: Any, when: Callable[..., bool] | None = None) -> Callable[[F]
 def implements(*targets: Any, when: Callable[..., bool] | None = None) -> Callable[[F], F]:
     """Compile this function wherever a kernel calls one of `targets`. It stays plain Python."""
     return _registrar(targets, when, is_dsl=True)
+
+
+def around(*targets: Any) -> Callable[[F], F]:
+    """Run this function in place of the targets' rules, which its last argument applies.
+
+    The others are the target, and the call's positional and keyword arguments.
+    """
+
+    def register(function: F) -> F:
+        wrappers.update(dict.fromkeys(targets, function))
+        return function
+
+    return register
 
 
 def primitive(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 import sys
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -160,7 +161,8 @@ def _match(frame: Frame, node: ast.Match) -> Outcome:
 
 @on(ast.With)
 def _with(frame: Frame, node: ast.With) -> Outcome:
-    """Kernels issue no floating-point warnings, so turning those off or on changes nothing."""
+    """Kernels issue no floating-point warnings, so it only keeps the caller's from raising."""
+    context, quiet = current(), set[str | None]()
     for item in node.items:
         manager = item.context_expr
         if not (
@@ -173,7 +175,14 @@ def _with(frame: Frame, node: ast.With) -> Outcome:
                 "`with` cannot be compiled, except for an `np.errstate` that ignores or warns",
                 help="put the `with` around the call of the kernel",
             )
-    return run_block(frame, node.body, frame.scope.live_after[node])
+        quiet.update(keyword.arg for keyword in manager.keywords)
+    outer = context.options
+    raises = tuple(kind for kind in outer.raises if quiet.isdisjoint((kind, "all")))
+    context.options = dataclasses.replace(outer, raises=raises)
+    try:
+        return run_block(frame, node.body, frame.scope.live_after[node])
+    finally:
+        context.options = outer
 
 
 @on(ast.For, ast.While)

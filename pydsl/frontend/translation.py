@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Sequence
+from dataclasses import replace
 from types import FunctionType
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
 from pydsl.frontend.tensors import resolve_writes
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
-from pydsl.language.captures import Captures, Varying
+from pydsl.language.captures import Captures, Varying, raised_faults
 from pydsl.language.options import Options
 from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Scalar, Type
 
@@ -66,8 +67,12 @@ def translate(
     """Compile functions into one module. The rest of the program describes the first.
 
     With `fixed_results` no entry returns a union, which only Python could take. Without
-    `varying` the module stands alone, and every number from outside is a constant.
+    `varying` the module stands alone: every number from outside is a constant, and `np.errstate`
+    counts for nothing.
     """
+    if varying is not None:
+        raises = raised_faults()
+        entries = [e._replace(options=replace(e.options, raises=raises)) for e in entries]
 
     def attempt(numbers: OutsideNumbers) -> Program:
         return contextvars.Context().run(_translate, entries, numbers, fixed_results)
@@ -86,6 +91,7 @@ def _translate(
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
     functions = Functions(compile_call, numbers, on_tensors, fixed_results)
     functions.captures.index(entries[0].function)
+    functions.captures.errstate = entries[0].options.raises
     context.active.set(context.BuildContext(entries[0].options, numbers, on_tensors))
     created: list[Op] = []
     limits.budget.set(limits.Budget(created))

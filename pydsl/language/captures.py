@@ -6,9 +6,13 @@ import builtins
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from pydsl.language.types import INT, SCALARS, datatype_of
 
-CaptureKind = Literal["root", "global", "cell", "attribute", "member", "item", "length", "contents"]
+CaptureKind = Literal[
+    "root", "global", "cell", "attribute", "member", "item", "length", "contents", "errstate"
+]
 
 MISSING: Any = object()
 """What a capture finds where there is nothing."""
@@ -44,6 +48,8 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
             return getattr(holder, key)
         if kind == "member":
             return vars(owner)[key] if is_mutable(owner := searched(holder, key)[-1]) else MISSING
+        if kind == "errstate":
+            return raised_faults()
         if kind == "contents":
             return tuple(holder) if isinstance(holder, dict) else holder.tobytes()
         if kind == "length":
@@ -51,6 +57,11 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
         return tuple.__getitem__(holder, key) if isinstance(holder, tuple) else holder[key]
     except (AttributeError, LookupError, ValueError):
         return MISSING
+
+
+def raised_faults() -> tuple[str, ...]:
+    """The floating-point faults for which NumPy would now raise, in the order that it tests."""
+    return tuple(kind for kind, action in np.geterr().items() if action == "raise")
 
 
 def searched(cls: type, name: str) -> tuple[type, ...]:
@@ -96,6 +107,8 @@ class Captures:
 
     def __init__(self) -> None:
         self.entries: list[Capture] = []
+        self.errstate: tuple[str, ...] = ()
+        """The `raised_faults` of the caller, whose context the front end does not run in."""
         self._by_read: dict[tuple[CaptureKind, int, Any], int] = {}
         self._by_identity: dict[int, int] = {}
 
@@ -112,6 +125,11 @@ class Captures:
             self._by_read[place] = len(self.entries)
             self._add(Capture(*place, read(kind, holder, key)))
         return self._by_read[place]
+
+    def note_errstate(self) -> None:
+        if ("errstate", 0, None) not in self._by_read:
+            self._by_read["errstate", 0, None] = len(self.entries)
+            self._add(Capture("errstate", 0, None, self.errstate))
 
     def path(self, index: int) -> str:
         """A name for a read that other translations and other instances share: `Model.sizes[0]`."""

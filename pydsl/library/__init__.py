@@ -4,4 +4,4 @@
 # isort: off
 from pydsl.library import containers, iteration, scalars, objects  # noqa: F401
 from pydsl.datatypes.enums import rules  # noqa: F401
-from pydsl.library import printing, arrays, routines, vectors  # noqa: F401
+from pydsl.library import printing, arrays, routines, vectors, errstate  # noqa: F401

@@ -18,6 +18,8 @@ class StepKind(enum.IntEnum):
     """
     MEMBER = enum.auto()
     """At address `key`, in a cell or a function."""
+    CONTEXT = enum.auto()
+    """Context variable `holder` has the value at address `key`, or one that `subject` accepts."""
 
     # Where the next step finds its object.
     ARGUMENT = enum.auto()

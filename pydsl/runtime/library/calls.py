@@ -26,6 +26,7 @@ from pydsl.runtime.library.system import (
     PyArray_Scalar,
     PyBool_FromLong,
     PyComplex_FromDoubles,
+    PyContextVar_Get,
     PyDict,
     PyDict_GetItemWithError,
     PyErr_Clear,
@@ -128,6 +129,17 @@ def _item_guard_holds(step: PlanStep) -> bool:
     return True
 
 
+def _context_guard_holds(step: PlanStep) -> bool:
+    found = Words(stack(8))
+    PyContextVar_Get(step.holder, 0, found)
+    answer = symbol(TRUE)
+    if found[0] != step.key[0]:
+        answer = PyObject_CallOneArg(step.subject, found[0])
+        Py_DecRef(answer)
+    Py_DecRef(found[0])
+    return Words(answer) == Words(symbol(TRUE))
+
+
 def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
     start = frame.words
     step = plan.arguments
@@ -140,6 +152,8 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
             passes = _item_guard_holds(step)
         elif kind == StepKind.MEMBER:
             passes = step.key[0] == step.subject
+        elif kind == StepKind.CONTEXT:
+            passes = _context_guard_holds(step)
         elif kind == StepKind.GIVEN:
             passes = _unbox(frame, _operand(frame, step))
         else:
