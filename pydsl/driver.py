@@ -29,11 +29,8 @@ from pydsl.language.options import Options, Settings
 from pydsl.language.types import Type
 from pydsl.language.unions import UnionType
 from pydsl.passes.stages import Observer, Stage
-from pydsl.pipeline import Pipeline, tidy
+from pydsl.pipeline import LLVM_OPTIMIZER, Pipeline, tidy
 from pydsl.runtime.locking import compiling
-
-LLVM_OPTIMIZER = "llvm-O2"
-"""What `Pipeline.without` calls LLVM's own optimisations, as if they were a last stage."""
 
 
 @dataclass

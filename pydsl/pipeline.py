@@ -69,6 +69,10 @@ STAGES = [
     Stage("llvm", "pydsl-convert-to-llvm"),
 ]
 
+LLVM_OPTIMIZER = "llvm-O2"
+"""What `Pipeline.without` calls LLVM's own optimisations, as if they were a last stage."""
+OPTIONAL = (*(stage.name for stage in STAGES if stage.optional), LLVM_OPTIMIZER)
+
 TIDYING = [
     Stage("canonicalize", "canonicalize,cse,symbol-dce"),
     Stage("fuse", "pydsl-fuse,canonicalize,cse", needs="linalg"),
@@ -88,6 +92,10 @@ class Pipeline:
     target: CpuTarget | None = None
     """The processor to compile for, if the code is not for this process."""
     schedule: str = ""
+
+    def unoptimized(self) -> Pipeline:
+        """One whose code reads and writes memory in the program's order."""
+        return replace(self, without=OPTIONAL)
 
     def stages(self) -> Iterator[Stage]:
         target = self.target or host()

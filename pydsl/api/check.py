@@ -12,11 +12,8 @@ import numpy as np
 
 from pydsl.api.comparison import Comparison, Copies, NDArray, Outcome
 from pydsl.dispatch.dispatcher import Dispatcher
-from pydsl.driver import LLVM_OPTIMIZER
 from pydsl.language.types import Bundle, Scalar, Type
-from pydsl.pipeline import STAGES
-
-OPTIONAL = (*(stage.name for stage in STAGES if stage.optional), LLVM_OPTIMIZER)
+from pydsl.pipeline import OPTIONAL
 
 
 def without(kernel: Dispatcher, stages: Iterable[str]) -> Dispatcher:

@@ -28,6 +28,7 @@ from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.runner_utils import dtype_name
 from pydsl.runtime.sites import Reporter
+from pydsl.runtime.steps import Overlap
 
 
 def jit(module: Module | str, /, *, threads: int | None = None) -> Executable:
@@ -82,18 +83,19 @@ class _Program:
             op.name in ("memref.global", "llvm.mlir.global") and "constant" not in op.properties
             for op in module.children()
         )
-        self._loaded: dict[bool, Loaded] = {}
-        self.load(overlapping=False)
+        self._loaded: dict[int, Loaded] = {}
+        self.load(Overlap.NONE)
 
-    def load(self, overlapping: bool) -> Loaded:
-        overlapping |= self.has_state
+    def load(self, overlap: int) -> Loaded:
+        overlap = Overlap.ADDRESSES if self.has_state else overlap
         with compiling:
-            if overlapping not in self._loaded:
+            if overlap not in self._loaded:
                 pipeline = Pipeline(threaded=self.threads != 1)
-                code = driver.lower(lambda: self._copy(overlapping), pipeline).code()
+                pipeline = pipeline.unoptimized() if overlap == Overlap.FILE else pipeline
+                code = driver.lower(lambda: self._copy(overlap != Overlap.NONE), pipeline).code()
                 symbols = [_symbol(f) for f in self.functions if _can_call(f)]
-                self._loaded[overlapping] = linker.load(code, symbols)
-            return self._loaded[overlapping]
+                self._loaded[overlap] = linker.load(code, symbols)
+            return self._loaded[overlap]
 
     def _copy(self, overlapping: bool) -> Module:
         module = self.module.clone()
@@ -172,7 +174,7 @@ class JitFunction(Forwarder):
             plan.argument(position, value, found, check)
         result: Type = gives[0] if len(gives) == 1 else Bundle(tuple(gives))
         callee = Callee(
-            lambda overlapping: program.load(overlapping).addresses[_symbol(function)],
+            lambda overlap: program.load(overlap).addresses[_symbol(function)],
             result if gives else Constant(None),
             [i in written for i, type in enumerate(takes) if isinstance(type, ArrayType)],
             Reporter(self.__name__, linker.address_of),

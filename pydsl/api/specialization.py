@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.dispatch.reads import generalized
 from pydsl.language.types import ArrayType, Bundle, Type
+from pydsl.runtime.steps import Overlap
 
 if TYPE_CHECKING:
     from ir.builtin import Module
@@ -26,7 +27,7 @@ class Specialization:
         self._types = types
         request = kernel._request(types)
         version, _ = kernel._find(request)
-        version.address(False, request)
+        version.address(Overlap.NONE, request)
         self._source = version.translate(request)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import mmap
 import re
 import sys
 import threading
@@ -19,6 +20,7 @@ from pydsl.runtime.abi import SYMBOL_PREFIX
 from pydsl.runtime.cpython import c_string, leak, python_function
 from pydsl.runtime.library.parts import ALLOCATOR, EXPORTS, part_ir
 from pydsl.runtime.locking import compiling
+from pydsl.runtime.mappings import share_bytes
 from pydsl.runtime.words import WORD, Words
 
 _PART_OF = {name: key for key, names in EXPORTS.items() for name in names.split()}
@@ -133,6 +135,7 @@ def _load_part(key: str) -> Loaded:
     if key == "core":
         handler, capsule = _new_allocator()
         imports |= {"pydsl_allocator": id(capsule), **_numpy_functions()}
+        imports |= {"pydsl_mmap": id(mmap.mmap), "pydsl_share_bytes": id(share_bytes)}
     loaded = engine.link(image, EXPORTS[key].split(), imports)
     leak(loaded)  # Arrays and threads may use it while the interpreter shuts down.
     if key == "core":

@@ -25,6 +25,7 @@ class Manifest(NamedTuple):
     reads: list[Read]
     fingerprint: str
     result: Any
+    views: list[bool]
     outside_values: list[tuple[int, Any]]
     """The place and the type of each trailing argument."""
     loose: list[int]
@@ -70,6 +71,7 @@ def make_manifest(
         reads,
         digest,
         result,
+        program.views,
         outside_values,
         loose,
         paths,

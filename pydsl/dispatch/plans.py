@@ -7,7 +7,7 @@ import ctypes
 import functools
 import operator
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from types import CellType, FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -50,12 +50,14 @@ Ready = tuple[int, list[object]]
 class Callee(NamedTuple):
     """What a plan needs to know of the code that it calls."""
 
-    load: Callable[[bool], int]
-    """Gives the address of the code for overlapping arguments or for disjoint ones, or else 0."""
+    load: Callable[[int], int]
+    """Gives the address of the code for an `Overlap`, or 0 to decline the call."""
     result: Type
     written: Sequence[bool]
     host: Callable[[int], None]
     threads: int | None = None
+    views: Sequence[bool] = ()
+    """For each array among the results, whether it is sure to be a view."""
 
 
 def words_of(type: Type) -> int:
@@ -80,6 +82,7 @@ class PlanWriter:
         self._held = 0
         self._named_extents: dict[str, int] = {}
         self._equal_extents: list[tuple[int, int]] = []
+        self._views: Iterator[bool] = iter(())
         self._guarded: set[Hashable] = set()
 
     def _keep(self, thing: object) -> int:
@@ -269,6 +272,7 @@ class PlanWriter:
             count=result.ndim,
             size=result.dtype.itemsize,
             mask=result.writable is None,
+            rows=next(self._views, False),
             flags=0 if result.writable is False and not result.tensor else WRITABLE,
         )
         self._held += 1
@@ -283,6 +287,7 @@ class PlanWriter:
             self._step(StepKind.SAME, count=first, size=second)
         self._step(StepKind.END)
         results_start = len(self._steps) * WORD
+        self._views = iter(callee.views)
         callee.result.box(self)
         plan = CallPlan(self._table([0] * (CallPlan.SIZE // WORD)))
         start = self._steps.buffer_info()[0]

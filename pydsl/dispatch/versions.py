@@ -22,6 +22,7 @@ from pydsl.language.types import Constant, Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.sites import Reporter
+from pydsl.runtime.steps import Overlap
 
 if TYPE_CHECKING:
     from pydsl.driver import Compilation, Unit
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 class Version:
     """The code for some argument types, valid while the manifest's reads find the same things.
 
-    It has two variants, each made when first needed: for disjoint and for overlapping arguments.
+    It has a variant for each `Overlap` of the arguments, which is made when first needed.
     It refers to no instance, so whatever may have to compile is given a `Request` that fits it.
     """
 
@@ -39,8 +40,8 @@ class Version:
         self.manifest = manifest
         self.source: Compilation | None = None
         """The translation, from when it is made until it is lowered."""
-        self._lowered: dict[bool, Unit] = {}
-        self._loaded: dict[bool, Loaded] = {}
+        self._lowered: dict[int, Unit] = {}
+        self._loaded: dict[int, Loaded] = {}
         self._local = [] if manifest.is_portable else fingerprint(values, manifest.loose).local
         self._numbers = [(place, path, Constant(values[place])) for place, path in manifest.paths]
         self.varying = frozenset(path for place, path in manifest.paths if place in manifest.loose)
@@ -55,42 +56,41 @@ class Version:
     def translate(self, request: Request) -> Compilation:
         return request.translate(Varying(self.varying))
 
-    def address(self, overlapping: bool, request: Request | None = None) -> int:
+    def address(self, overlap: int, request: Request | None = None) -> int:
         """Where a variant's code is. Without a request, 0 if it is not loaded yet."""
-        overlapping &= any(self.manifest.written)
         symbol = SYMBOL_PREFIX + self.manifest.entry + ENTRY_SUFFIX
-        if overlapping not in self._loaded:
+        if overlap not in self._loaded:
             if request is None:
                 return 0
             with compiling:
-                if overlapping not in self._loaded:
-                    code = self._code(overlapping, request)
-                    self._loaded[overlapping] = linker.load(code, [symbol])
-        return self._loaded[overlapping].addresses[symbol]
+                if overlap not in self._loaded:
+                    code = self._code(overlap, request)
+                    self._loaded[overlap] = linker.load(code, [symbol])
+        return self._loaded[overlap].addresses[symbol]
 
-    def _code(self, overlapping: bool, request: Request) -> Code:
+    def _code(self, overlap: int, request: Request) -> Code:
         key = request.key if self.manifest.is_portable else None
-        name = (
-            f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{overlapping:d}" if key else ""
-        )
+        name = f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{overlap:d}" if key else ""
         if key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"])
-        code = (self._lowered.pop(overlapping, None) or self._lower(overlapping, request)).code()
+        code = (self._lowered.pop(overlap, None) or self._lower(overlap, request)).code()
         if key:
             fields = {"name": self.manifest.name, "record": self.manifest._asdict()}
             cache.write(key, name, cache.Cached({**fields, "routines": code.routines}, code.image))
         return code
 
-    def _lower(self, overlapping: bool, request: Request) -> Unit:
+    def _lower(self, overlap: int, request: Request) -> Unit:
         source, self.source = self.source or self.translate(request), None
         try:
-            return source.lower(overlapping, last=True)
+            if overlap == Overlap.FILE:
+                source.pipeline = source.pipeline.unoptimized()
+            return source.lower(overlap != Overlap.NONE, last=True)
         finally:
             source.program.captures.clear()
 
     def lower_ahead(self, request: Request) -> None:
         """Lower the usual variant, for arguments that do not overlap, before a call asks for it."""
-        self._lowered[False] = self._lower(False, request)
+        self._lowered[Overlap.NONE] = self._lower(Overlap.NONE, request)
 
     def lasting_plan(
         self, request: Request, bound: Binding, values: list[Any]
@@ -121,14 +121,16 @@ class Version:
         request: Request,
         bound: Binding,
         values: list[Any],
-        load: Callable[[bool], int],
+        load: Callable[[int], int],
     ) -> Ready:
         manifest = self.manifest
         exceptions = {number: values[place] for number, place in manifest.exceptions}
         codes = [value.__code__ for value in values if isinstance(value, FunctionType)]
         host = Reporter(request.function.__name__, linker.address_of, exceptions, codes)
         result = decode(manifest.result, values)
-        callee = Callee(load, result, manifest.written, host, request.settings.threads)
+        callee = Callee(
+            load, result, manifest.written, host, request.settings.threads, manifest.views
+        )
         return plan.finish(bound.positional, bound.keywords, callee)
 
 

@@ -42,6 +42,8 @@ class BuildContext:
         self.bounds: dict[Value, Interval] = {}
         self.payloads: set[Block] = set()
         """The bodies of linalg ops, whose values differ from one element to the next."""
+        self.views: set[Value] = set()
+        """The arrays that are sure to be other objects than their bases."""
         self.not_one: set[Value] = set()
         self.known: dict[Hashable, Any] = {}
         """What holds from here to the end of the open blocks."""

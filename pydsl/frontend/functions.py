@@ -7,6 +7,7 @@ on an assumption that the body then widens, the function is compiled again.
 from __future__ import annotations
 
 import contextvars
+import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,6 +22,7 @@ from pydsl.frontend.binding import convert_arguments
 from pydsl.frontend.context import BuildContext, current, inside, location
 from pydsl.frontend.flow import Path, Types, name_value
 from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
+from pydsl.frontend.identity import is_view
 from pydsl.frontend.iterables import Generated
 from pydsl.frontend.placeholders import boxable
 from pydsl.frontend.raising import Unreachable
@@ -61,6 +63,8 @@ class Instance:
     result: Type | None = None
     """None if it never returns."""
     outside_values: dict[int, Scalar | ArrayType] = field(default_factory=dict)
+    views: list[bool] = field(default_factory=list)
+    """For each leaf of the result, whether it is sure to be a view."""
     body: Block | None = None
     bindings: dict[tuple[Location, str], str] = field(default_factory=dict)
     was_assumed: bool = False
@@ -183,6 +187,8 @@ class Functions:
         op = func.Call(instance.symbol, operands, models.leaf_types(result) if result else [])
         if result is None:
             raise Unreachable
+        if instance.body is not None:
+            current().views.update(itertools.compress(op.results, instance.views))
         return models.unflatten(result, iter(op.results), extents)
 
     def declare(
@@ -273,6 +279,7 @@ class Functions:
             _check_cells_unchanged(frame, cells)
             type = _widen_result(instance, result, extents, self.fixed_results)
             leaves = models.flatten(result, type)
+            instance.views = list(map(is_view, leaves))
             func.Return(boxable(type, leaves) if instance.is_entry else leaves)
         return body
 

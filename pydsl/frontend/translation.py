@@ -49,6 +49,8 @@ class Program(NamedTuple):
     module: Module
     entry: str
     result: Type
+    views: list[bool]
+    """For each array in the result, whether it is sure to be a view."""
     captures: Captures
     outside_values: list[tuple[int, Scalar | ArrayType]]
     """The entry function's trailing arguments: the capture that finds each, and its type."""
@@ -113,10 +115,16 @@ def _translate(
     for instance in instances:
         _check_result(instance)
     first = instances[0]
+    result = first.result or Constant(None)
     return Program(
         module,
         first.symbol,
-        first.result or Constant(None),
+        result,
+        [
+            flag
+            for flag, leaf in zip(first.views, result.leaves(), strict=False)
+            if isinstance(leaf, ArrayType)
+        ],
         functions.captures,
         list(first.outside_values.items()),
         sorted(set(numbers.reads.values())),

@@ -46,13 +46,23 @@ class StepKind(enum.IntEnum):
     ARRAY = enum.auto()
     """Of dtype `subject` and rank `count`, with `flags` under `mask` and the extents at `key`.
 
-    Among results, a `mask` means that one more word says whether the array is writable.
+    Among results, a `mask` means that one more word says whether the array is writable,
+    and `rows` that it is a new view even if it has the same elements as its base.
     """
     TUPLE = enum.auto()
     """The next `count` steps are its items."""
 
     SAME = enum.auto()
     """The argument words numbered `count` and `size` are equal."""
+
+
+class Overlap(enum.IntEnum):
+    """What an array that a call writes may share with its others. Each case has its own code."""
+
+    NONE = 0
+    ADDRESSES = 1
+    FILE = 2
+    """Bytes of a file that is mapped twice, which no comparison of addresses shows."""
 
 
 ANY_EXTENT = -1
@@ -97,5 +107,5 @@ class CallPlan(Struct):
     threads: int
     load: int
     """A Python function from the index of an entry to its address, or to 0 to decline the call."""
-    entries: Words = inline(2)
-    """The code for arguments that are disjoint and for those that overlap, or null until loaded."""
+    entries: Words = inline(len(Overlap))
+    """The code for each `Overlap`, or null until loaded."""

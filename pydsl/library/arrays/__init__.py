@@ -7,6 +7,7 @@ from pydsl.library.arrays import (  # noqa: F401
     attributes,
     creation,
     einsum,
+    identity,
     indexing,
     iterators,
     operators,

@@ -207,7 +207,7 @@ def reshape(a: Any, shape: Any, order: Any = "C") -> Any:
 
 
 @method_only("reshape")
-def _reshape_method(array: ArrayValue, *shape: Any, order: Any = "C") -> Any:
+def reshape_method(array: ArrayValue, *shape: Any, order: Any = "C") -> Any:
     return reshape(array, shape[0] if len(shape) == 1 else shape, order)
 
 

@@ -56,7 +56,7 @@ def transpose(a: Any, axes: Any = None) -> Any:
 
 
 @method_only("transpose")
-def _transpose_method(array: ArrayValue, *axes: Any) -> Any:
+def transpose_method(array: ArrayValue, *axes: Any) -> Any:
     return transpose(array, axes[0] if len(axes) == 1 else axes or None)
 
 
@@ -241,6 +241,5 @@ def imag(val: Any) -> Any:
     return dataclasses.replace(call(np.zeros_like, array), writable=False)
 
 
-attribute(ArrayValue, "T")(transpose)
 attribute(ArrayValue, "mT")(matrix_transpose)
 methods(np.swapaxes, np.squeeze, np.diagonal)

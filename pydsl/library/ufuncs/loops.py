@@ -86,6 +86,8 @@ def apply(
     loop = resolve(ufunc, [type_of(number) for number in numbers], dtype)
     pairs = list(zip(numbers, loop.inputs, strict=True))
     if any(_is_unbounded(ufunc, *pair) for pair in pairs):
+        if Scalar(BOOL) in map(type_of, numbers):
+            fail(OverflowError, "Python int too large to convert to C long")
         return _compare_unbounded(ufunc, [operand(ufunc, *pair) for pair in pairs])
     results = UFUNCS[ufunc](*[term(*pair) for pair in pairs])
     return tuple(x.to(output).number() for x, output in zip(results, loop.outputs, strict=True))

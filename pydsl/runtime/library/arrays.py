@@ -5,6 +5,7 @@ from __future__ import annotations
 from pydsl.runtime.abi import ALIGNMENT, Buffer
 from pydsl.runtime.library.memory import pydsl_dispose, pydsl_obtain, pydsl_unlist
 from pydsl.runtime.library.system import (
+    TRUE,
     DType,
     Py_DecRef,
     Py_IncRef,
@@ -12,6 +13,10 @@ from pydsl.runtime.library.system import (
     PyArray_NewCopy,
     PyArray_NewFromDescr,
     PyArray_SetBaseObject,
+    PyMemoryView,
+    PyObject,
+    PyObject_Vectorcall,
+    PyType_IsSubtype,
     memcpy,
     memset,
 )
@@ -22,6 +27,7 @@ from pydsl.runtime.steps import (
     NOT_ONE,
     OWNS_DATA,
     WRITABLE,
+    Overlap,
     PlanStep,
 )
 from pydsl.runtime.words import WORD, Struct, Words, address, overflows, stack, symbol
@@ -130,19 +136,50 @@ def _overlaps_itself(array: PyArray) -> bool:
     return False
 
 
-def pydsl_overlap(first: BorrowedArray, count: int, written: Words) -> bool:
-    """Whether an array that is written may share memory with another, or with itself."""
+def _mapping(array: PyArray) -> PyObject:
+    """The `mmap` that an array lies in, or null."""
+    base = PyObject(array.base)
+    while base and base.type != symbol("pydsl_mmap"):
+        if base.type == symbol("PyMemoryView_Type"):
+            base = PyMemoryView(base).exporter
+        elif PyType_IsSubtype(base.type, symbol("PyArray_Type")):
+            base = PyArray(base).base
+        else:
+            base = PyObject(0)
+    return base
+
+
+def _share_a_file(first: BorrowedArray, second: BorrowedArray) -> bool:
+    """Also true, with an exception set, if Python could not be asked."""
+    arguments = Words(stack(32))
+    arguments[0] = first.owner
+    arguments[1] = _mapping(PyArray(first.owner))
+    arguments[2] = second.owner
+    arguments[3] = _mapping(PyArray(second.owner))
+    if not arguments[3] or arguments[1] == arguments[3] or not first.high or not second.high:
+        return False
+    answer = Words(PyObject_Vectorcall(symbol("pydsl_share_bytes"), arguments, 4, 0))
+    Py_DecRef(answer)
+    return not answer or answer == symbol(TRUE)
+
+
+def pydsl_overlap(first: BorrowedArray, count: int, written: Words) -> int:
+    """The `Overlap` of the arrays that are written with the others, and with themselves."""
+    found = Overlap.NONE
     for index in range(count):
         if written[index]:
             target = BorrowedArray(first + index * BorrowedArray.SIZE)
+            is_mapped = _mapping(PyArray(target.owner))
             if _overlaps_itself(PyArray(target.owner)):
-                return True
+                found = Overlap.ADDRESSES
             other = first
             for _ in range(count):
+                if is_mapped and _share_a_file(target, other):
+                    return Overlap.FILE
                 if other != target and other.low < target.high and target.low < other.high:
-                    return True
+                    found = Overlap.ADDRESSES
                 other = other.following()
-    return False
+    return found
 
 
 def _wrap(dtype: int, rank: int, sizes: Words, strides: Words, data: int, flags: int) -> PyArray:
@@ -199,7 +236,7 @@ def pydsl_box_array(frame: CallFrame, step: PlanStep) -> int:
     buffer = descriptor.allocated
     if buffer and buffer.owner:
         flags &= PyArray(buffer.owner).flags
-        alike = flags == PyArray(buffer.owner).flags & WRITABLE
+        alike = flags == PyArray(buffer.owner).flags & WRITABLE and not step.rows
         if alike and _is_same(PyArray(buffer.owner), step, sizes, strides, data):
             Py_IncRef(buffer.owner)
             return buffer.owner

@@ -48,7 +48,7 @@ from pydsl.runtime.library.system import (
     PyType,
     memcpy,
 )
-from pydsl.runtime.steps import CallPlan, PlanStep, StepKind
+from pydsl.runtime.steps import CallPlan, Overlap, PlanStep, StepKind
 from pydsl.runtime.words import WORD, Words, invoke, stack, symbol
 
 DECLINED = 1
@@ -203,16 +203,16 @@ def _box(frame: CallFrame) -> int:
     return Words(PyArray_Scalar(value, step.subject, 0))
 
 
-def _entry(plan: CallPlan, overlapping: bool) -> int:
+def _entry(plan: CallPlan, overlap: int) -> int:
     """The code to run, which Python compiles or loads the first time."""
-    if not plan.entries[overlapping]:
-        flag = PyBool_FromLong(overlapping)
-        found = PyObject_CallOneArg(plan.load, flag)
-        Py_DecRef(flag)
+    if not plan.entries[overlap]:
+        number = PyLong_FromLongLong(overlap)
+        found = PyObject_CallOneArg(plan.load, number)
+        Py_DecRef(number)
         if found:
-            plan.entries[overlapping] = PyLong_AsVoidPtr(found)
+            plan.entries[overlap] = PyLong_AsVoidPtr(found)
             Py_DecRef(found)
-    return plan.entries[overlapping]
+    return plan.entries[overlap]
 
 
 def _raise(context: CallContext) -> None:
@@ -228,7 +228,8 @@ def _raise(context: CallContext) -> None:
 def _run(
     plan: CallPlan, frame: CallFrame, arguments: Words, results: Words, first: BorrowedArray
 ) -> int:
-    code = _entry(plan, plan.written != 0 and pydsl_overlap(first, plan.arrays, plan.written))
+    overlap = pydsl_overlap(first, plan.arrays, plan.written) if plan.written else Overlap.NONE
+    code = 0 if overlap == Overlap.FILE and PyErr_Occurred() else _entry(plan, overlap)
     if not code:
         return 0 if PyErr_Occurred() else DECLINED
     context = CallContext(stack(CallContext.SIZE))

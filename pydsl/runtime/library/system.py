@@ -47,6 +47,7 @@ PyThread_acquire_lock = CFunction(returns="i32")
 PyThread_allocate_lock = CFunction()
 PyThread_release_lock = CFunction(returns="void")
 PyTuple_New = CFunction()
+PyType_IsSubtype = CFunction(returns="i32")
 
 PyArray_NewCopy = CFunction()
 PyArray_NewFromDescr = CFunction()
@@ -88,6 +89,11 @@ class PyTuple(PyObject):
     length: int
 
 
+class PyMemoryView(PyObject):
+    header: Words = inline(6)
+    exporter: PyObject
+
+
 TUPLE_ITEMS = tuple.__basicsize__
 
 
@@ -104,7 +110,7 @@ class PyArray(PyObject):
     rank: int = narrow(32)
     shape: Words
     strides: Words
-    base: int
+    base: PyObject
     dtype: DType
     flags: int = narrow(32)
     weak_references: int

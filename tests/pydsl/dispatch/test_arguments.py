@@ -15,6 +15,7 @@ import pytest
 
 from pydsl import Array, CompileError, Const, Tensor, compile, f32, f64, u8
 from pydsl.language.types import SCALARS
+from pydsl.runtime.steps import Overlap
 
 
 @compile
@@ -319,3 +320,42 @@ def test_an_array_may_start_at_any_address(dtype, start):
     (view, total), (expected_view, expected_total) = compile(shift)(*ours), shift(*theirs)
     assert np.array_equal(view, expected_view) and total == expected_total
     assert view.ctypes.data == ours[0][1:].ctypes.data
+
+
+def trimmed(a, n):
+    if n < 0:
+        return a[...]
+    return a[:n]
+
+
+def test_a_view_of_all_of_an_argument_is_another_object():
+    def function(a, n):
+        views = a[:], a.T, a.view(), a.reshape(a.shape), a.ravel(), trimmed(a, n)
+        return views, (a, np.asarray(a), a if n else a[1:], np.ascontiguousarray(a))
+
+    kernel, a = compile(function), np.arange(3.0)
+    for n in (-1, 3):
+        views, same = kernel(a, n)
+        assert all(view is not a and view.base is a for view in views)
+        assert all(each is a for each in same)
+
+
+def test_two_maps_of_one_file_are_the_same_memory(tmp_path):
+    @compile
+    def carry(source, target):
+        for i in range(len(target)):
+            target[i] = source[i] + 1
+
+    def mapped(name, **options):
+        return np.memmap(tmp_path / name, np.int64, "r+", **options)
+
+    for name in "ab":
+        np.zeros(2000, np.int64).tofile(tmp_path / name)
+    carry(mapped("a"), mapped("b"))
+    carry(mapped("b")[:1000], mapped("b", offset=8000))
+    assert [list(version._loaded) for version in carry._versions] == [[Overlap.NONE]]
+    raw = np.frombuffer(mapped("a").base, np.int64)
+    for source, start in ((mapped("a"), 1), (raw[600:], 601)):
+        np.asarray(source)[:] = 0
+        carry(source, target := mapped("a", offset=8 * start))
+        assert target.tolist() == list(range(1, 2001 - start))

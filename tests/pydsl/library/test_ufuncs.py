@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from pydsl import compile
 from pydsl.library.ufuncs import UFUNCS
 from support.scalar_oracle import (
     NUMPY_TYPES,
@@ -76,3 +77,9 @@ def test_ufuncs(types):
 def test_dtype_keyword():
     texts = ["np.add(a, b, dtype=np.int64)", "np.divide(a, b, dtype='f4')", "np.sqrt(a, dtype=int)"]
     compare(texts, (np.int8, int))
+
+
+@pytest.mark.parametrize("flags", [np.True_, np.ones(2, bool)])
+def test_bools_cannot_be_compared_with_an_int_beyond_64_bits(flags):
+    with pytest.raises(OverflowError):
+        compile(lambda flags: flags < 2**70)(flags)
