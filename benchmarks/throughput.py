@@ -14,7 +14,7 @@ import numba
 import pydsl
 from contest import Entrant, JaxEntrant, race
 from kernels import BENCHMARKS
-from kernels.catalog import LOOP, ROUTINE, Data
+from kernels.catalog import LOOP, NEST, ROUTINE, Data
 
 MATMUL_EXTENTS = (64, 100, 128, 200, 256, 500, 512, 1000, 1024, 2048)
 
@@ -38,7 +38,7 @@ def jax_entrant(function, arguments):
 def kernel_times(benchmarks, sizes, peers, method):
     for benchmark in benchmarks:
         function = benchmark.function
-        is_loop, is_routine = benchmark.kind == LOOP, benchmark.kind == ROUTINE
+        is_loop, is_routine = benchmark.kind in (LOOP, NEST), benchmark.kind == ROUTINE
         ours = pydsl.compile(function, threads=1)
         theirs = numba.njit(function, cache=not is_routine)
         with_numba = "numba" in peers or is_loop

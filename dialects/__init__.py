@@ -49,6 +49,8 @@ PASSES = {
     "pydsl-mark-noalias": "transforms.mark_noalias",
     "pydsl-place-buffers": "transforms.place_buffers",
     "pydsl-split-functions": "transforms.split_functions",
+    "pydsl-plan-loops": "transforms.spmd",
+    "pydsl-vectorize-loops": "transforms.spmd",
     "pydsl-block-sums": "transforms.vectorize",
     "pydsl-mark-optimized": "transforms.vectorize",
     "pydsl-vectorize": "transforms.vectorize",

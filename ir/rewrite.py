@@ -159,6 +159,8 @@ class _GreedyDriver:
                 op = self.worklist.popitem()[0]
                 if op.parent is None or op is self.root:
                     continue
+                if not self.root.traits & ISOLATED and not self.root.contains(op):
+                    continue  # It only defines a value that was used inside.
                 point.block, point.anchor, point.location = op.parent, op, op.location
                 if op.traits & TERMINATOR:
                     self.revisit_parent(op)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import ir
 from dialects.hints import LIKELY
-from dialects.py.attributes import COLD, DISJOINT, FOREIGN, GENERATED, MASKED, PARALLEL
+from dialects.py.attributes import COLD, DISJOINT, FOREIGN, GENERATED, LANES, MASKED, PARALLEL
 from dialects.py.to_upstream import drop_implicit_checks, in_upstream_form
 from ir.builtin import Module
 from pydsl import passes  # noqa: F401 (it declares the passes)
@@ -48,6 +48,8 @@ STAGES = [
     Stage("noalias", "pydsl-mark-noalias", optional=True),
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
     Stage("zeros", "pydsl-clear-buffers", needs="linalg.fill", optional=True),
+    Stage("plan-loops", "pydsl-plan-loops", needs="scf.for", optional=True, tuned=True),
+    Stage("lanes", "pydsl-vectorize-loops", needs=LANES, optional=True),
     Stage("vectorize", "pydsl-vectorize", needs="linalg", optional=True, tuned=True),
     Stage("sums", "pydsl-block-sums", needs="linalg"),
     Stage("loops", "convert-linalg-to-loops", needs="linalg"),

@@ -1,6 +1,6 @@
 """The benchmark kernels, by family. Each is plain NumPy, and every compiler gets the same text."""
 
-from kernels import algebra, learning, loops, routines, science, solvers, stencils
+from kernels import algebra, learning, loops, nests, routines, science, solvers, stencils
 from kernels.catalog import BENCHMARKS
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "algebra",
     "learning",
     "loops",
+    "nests",
     "routines",
     "science",
     "solvers",

@@ -16,6 +16,8 @@ ROUTINE = "routine"
 """Little but a call of one of NumPy's routines, so that there is nothing to fuse."""
 LOOP = "loop"
 """Loops over elements, which are too slow to time in CPython."""
+NEST = "nest"
+"""Loops too: nests in which the iterations of some outer loop are independent."""
 
 SIZES = ("tiny", "small", "large")
 """For tests; with the arguments in the second-level cache; and with them well beyond it."""

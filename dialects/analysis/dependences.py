@@ -9,8 +9,9 @@ from typing import NamedTuple
 from dialects import memref, scf
 from dialects.analysis.accesses import BufferAccess
 from dialects.analysis.aliasing import Aliases
-from dialects.analysis.linear_forms import Form, LinearForms
+from dialects.analysis.linear_forms import Form
 from dialects.analysis.overlap import Distance, iteration_distance
+from dialects.analysis.subscripts import SubscriptProver
 from dialects.analysis.views import Slices
 from ir.core import Op, Value
 
@@ -24,6 +25,10 @@ class Dependence(NamedTuple):
     second: BufferAccess
     distances: dict[Value, int]
     """For the loop variables where it is fixed: its value at `first` less that at `second`."""
+
+    def is_carried_by(self, loop: scf.For) -> bool:
+        """Whether the two may meet in different iterations of the outermost loop."""
+        return self.distances.get(loop.variable) != 0
 
     def directions(self, loops: Sequence[scf.For], tiles: Tiles) -> Iterator[dict[scf.For, int]]:
         """The possible direction vectors: the sign of the distance along each loop."""
@@ -50,10 +55,10 @@ class Dependences:
         self, first: scf.For, second: scf.For, aliases: Aliases, hoisted: Container[object] = ()
     ) -> None:
         self._loops, self._aliases, self._hoisted = (first, second), aliases, hoisted
-        forms = LinearForms()
+        self._prover = SubscriptProver(first)
         if second is not first:
-            forms.equal[second.variable] = first.variable
-        self._slices = Slices(forms, through=(memref.SubView,))
+            self._prover.equal[second.variable] = first.variable
+        self._slices = Slices(self._prover, through=(memref.SubView,))
 
     def __iter__(self) -> Iterator[Dependence]:
         for first, second in itertools.product(*map(self._accesses, self._loops)):
@@ -87,12 +92,22 @@ class Dependences:
             return {}
         distances: dict[Value, int] = {}
         pairs = zip(first.subscripts, second.subscripts, strict=True)
-        return distances if all(self._solve(*pair, distances) for pair in pairs) else None
+        ops = first.op, second.op
+        return distances if all(self._solve(ops, *pair, distances) for pair in pairs) else None
 
-    def _solve(self, ours: Form, theirs: Form, distances: dict[Value, int]) -> bool:
+    def _solve(
+        self, ops: tuple[Op, Op], ours: Form, theirs: Form, distances: dict[Value, int]
+    ) -> bool:
         """Whether two subscripts can be equal. Notes the distance that this takes, if just one."""
         varying = [atom for atom in {*ours.atoms, *theirs.atoms} if self._varies(atom)]
         distance = iteration_distance(ours, theirs, varying)
         if isinstance(distance, int):
             return distances.setdefault(varying[0], distance) == distance
-        return distance is not Distance.NEVER
+        if distance is Distance.NEVER:
+            return False
+        sides = (ops[0], ours), (ops[1], theirs)
+        for (op, subscript), (_, other) in (sides, sides[::-1]):
+            if not any(map(self._varies, other.atoms)):
+                return not self._prover.avoids(op, subscript, other)
+        axes = self._prover.delinearize(*sides, self._varies)
+        return axes is None or all(self._solve(ops, *pair, distances) for pair in axes)

@@ -39,6 +39,8 @@ class LoopReduction(NamedTuple):
     """Builds what each piece starts from, given what the whole loop starts from."""
     combine: Callable[[Value, Value], Value]
     """Builds the combination of the pieces so far with the next one."""
+    is_checked: bool = False
+    """Whether the updates are checked for overflow."""
 
 
 class _Update(NamedTuple):
@@ -69,7 +71,19 @@ def reduction_of(loop: scf.For, position: int) -> LoopReduction | None:
             py.CheckOverflow.of_operation(kind, partial, piece)
         return combine(partial, piece)
 
-    return LoopReduction(lambda initial: _identity(_IDENTITIES[kind], initial), checked)
+    return LoopReduction(
+        lambda initial: _identity(_IDENTITIES[kind], initial), checked, chain.is_checked
+    )
+
+
+def exact_reductions(loop: scf.For) -> dict[Value, LoopReduction]:
+    """The carried integers that come out the same in any order, and cannot overflow."""
+    found = {
+        value: reduction_of(loop, position)
+        for position, value in enumerate(loop.carried)
+        if isinstance(value.type, IntegerType | IndexType) and value.is_used
+    }
+    return {value: each for value, each in found.items() if each and not each.is_checked}
 
 
 def _identity(number: float, like: Value) -> Value:

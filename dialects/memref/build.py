@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from dialects.arith.expr import Expr
 from dialects.memref import layouts
 from dialects.memref.layouts import any_type_of, type_of
 from dialects.memref.queries import Dim, ExtractStridedMetadata
@@ -121,3 +122,9 @@ def metadata(buffer: Value) -> Metadata:
         prefer(type.shape, parts.sizes),
         prefer(strides, parts.strides),
     )
+
+
+def is_in_bounds(indices: Sequence[Value], extents: Sequence[Index]) -> Expr:
+    """Build whether each index lies within its extent."""
+    pairs = zip(indices, extents, strict=True)
+    return Expr.all(Expr(position).compare("ult", extent) for position, extent in pairs)

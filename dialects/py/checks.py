@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from dialects import arith, cf
-from dialects.arith.elementwise import Constants, Elementwise
+from dialects.arith.elementwise import Constants, Elementwise, width_of
+from dialects.arith.expr import Expr
 from dialects.py.interfaces import Check, RaisingOp
 from dialects.shaped import mixed
 from dialects.shaped.extents import MAX_EXTENT
@@ -49,6 +50,9 @@ def wrap_of_constant(op: WrapIndex) -> Value | None:
 class CheckOp(RaisingOp, Check):
     implicit: bool = flag(default=False, kw_only=True)
     """Whether this is a check that `kernel.mlir()` leaves out."""
+
+    def tested(self) -> Sequence[Value]:
+        return self.operands[:1] if isinstance(self, cf.Assertion) else self.operands
 
 
 class CheckIndex(CheckOp, name="py.check_index"):
@@ -95,6 +99,21 @@ class CheckOverflow(CheckOp, name="py.check_overflow"):
         exact = self.operation(*(arith.ExtSI(value, wide).result for value in operands)).result
         wrapped = arith.ExtSI(self.operation(*operands).result, wide).result
         return arith.CmpI("ne", exact, wrapped).result
+
+    def build_suspicion(self, operands: Sequence[Value]) -> Value:
+        """Vectors have no wide product, so a factor beyond half the width is suspect."""
+        left, right = map(Expr, operands)
+        half = 1 << width_of(left.type) - 1
+        if self.kind != "mul":
+            result = left.apply(self.operation, right)
+            return ((result ^ left) & ((result if self.kind == "add" else left) ^ right) < 0).value
+        if left.known is not None:
+            left, right = right, left
+        if right.known is not None:
+            limit = (half - 1) // max(abs(right.known), 1)
+            return (left + limit).compare("ugt", 2 * limit).value
+        limit = 1 << width_of(left.type) // 2 - 1
+        return ((left + limit) | (right + limit)).compare("uge", 2 * limit).value
 
 
 class _TextOrNumber(kinds.Kind):

@@ -27,10 +27,18 @@ class Check(MayRaise):
 
     __slots__ = ()
 
+    def tested(self) -> Sequence[Value]:
+        """The operands that decide whether it fails. Any others are only for its message."""
+        raise NotImplementedError
+
     def build_failure(self, operands: Sequence[Value]) -> Value:
         """Build whether the check fails on these operands, which may be vectors of its own."""
         condition = operands[0]
         return arith.XOrI(condition, arith.constant(1, condition.type)).result
+
+    def build_suspicion(self, operands: Sequence[Value]) -> Value:
+        """Like `build_failure`, but it may also hold where the check passes, if that is cheaper."""
+        return self.build_failure(operands)
 
 
 @MayRaise.attach(cf.Assert)
@@ -40,6 +48,9 @@ class _AssertIsCheck(Check):
 
     def event(self) -> object:
         return self.subject
+
+    def tested(self) -> Sequence[Value]:
+        return self.subject.operands
 
 
 class RaisingOp(Op, MayRaise, MemoryEffects):

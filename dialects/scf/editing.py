@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from dialects import arith
-from dialects.scf.common import ending
+from dialects.scf.common import Yield, ending
 from dialects.shaped.slices import without
-from ir.core import Op, OpResult, Region, Value
+from ir import builder
+from ir.core import Block, Op, OpResult, Region, Value
 from ir.rewrite import revisit
-from ir.types import i1
+from ir.types import Type, i1
 
 # With more users than this, it is cheaper to search a region than to locate each user.
 _FEW_USERS = 8
@@ -91,3 +92,34 @@ def assume(condition: Value, truth: bool, region: Region) -> bool:
             user.set_operands([known if value is condition else value for value in user.operands])
         revisit(inside)
     return bool(inside)
+
+
+def add_result(op: Op, type: Type) -> Value:
+    set_results(op, [*op.results, OpResult(op, len(op.results), type)])
+    return op.results[-1]
+
+
+def add_operand(op: Op, value: Value) -> None:
+    op.set_operands([*op.operands, value])
+
+
+def add_yielded(choice: Op, values: Sequence[Value]) -> Value:
+    """Give an `scf.if` another result, from a value for each of its regions."""
+    for region, value in zip(choice.regions, values, strict=True):
+        if not region.blocks:
+            with builder.at_end(region.add_block(), choice.location):
+                Yield(())
+        add_operand(ending(region), value)
+    return add_result(choice, values[0].type)
+
+
+def add_carried(loop: Op, initial: Value, through: Callable[[Block, Value], Value]) -> Value:
+    """Let an `scf.for` or `scf.while` carry another value, and give its last one.
+
+    `through(block, value)` gives what a block makes of the value that it starts with.
+    """
+    add_operand(loop, initial)
+    for region in loop.regions:
+        changed = through(region.entry, region.entry.add_argument(initial.type))
+        add_operand(ending(region), changed)
+    return add_result(loop, initial.type)

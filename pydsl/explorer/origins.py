@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dialects import scf
-from dialects.py.attributes import COLD
+from dialects.py.attributes import COLD, LANES
 from ir.core import Op
 from ir.location import UNKNOWN, CallSiteLocation, FileLocation, Location, NameLocation
 from ir.types import VectorType
@@ -94,6 +94,7 @@ class Origins:
 def _scalar_loop(loop: Op) -> ScalarLoop | None:
     inside = list(loop.walk())
     has_vectors = any(isinstance(x.type, VectorType) for op in inside for x in op.operands)
-    if has_vectors or is_cold(loop):
+    is_remainder = any(LANES in outer.attributes for outer in (loop, *loop.ancestors()))
+    if has_vectors or is_remainder or is_cold(loop):
         return None
     return ScalarLoop(loop.location, len(inside), isinstance(loop, scf.For))

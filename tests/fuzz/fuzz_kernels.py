@@ -19,15 +19,17 @@ sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 
 from array_kernels import ArrayWriter
 from judge import Judge
+from nest_kernels import NestWriter
 from scalar_kernels import ScalarWriter
 from shrink import shrink
 
-WRITERS = [ArrayWriter, ScalarWriter, ScalarWriter]
-"""Taken in turn. Array code costs several times as much to compile."""
+WRITERS = {"arrays": ArrayWriter, "scalars": ScalarWriter, "nests": NestWriter}
+MIXTURE = ["arrays", "scalars", "scalars"] * 3 + ["nests"]
+"""Taken in turn. Array code and nests cost several times as much to compile."""
 
 
-def generate(seed, upstream_every=0):
-    program = WRITERS[seed % len(WRITERS)](random.Random(seed)).program()
+def generate(seed, upstream_every=0, kinds=MIXTURE):
+    program = WRITERS[kinds[seed % len(kinds)]](random.Random(seed)).program()
     is_sampled = bool(upstream_every) and seed % upstream_every == 0
     return dataclasses.replace(program, upstream=is_sampled and not program.has_unions)
 
@@ -40,6 +42,7 @@ def parse_options(arguments):
     add = parser.add_argument
     add("--seeds", type=seeds, default=range(2**62), metavar="FIRST:STOP[:STEP]")
     add("--seconds", type=float, default=60, help="start no program after this long (60)")
+    add("--only", action="append", choices=WRITERS, help="the kinds of program (all)")
     add("--jobs", type=int, default=1)
     add("--upstream", type=int, default=100, metavar="N", help="also run 1 in N by mlir-opt (100)")
     add("--shrink", type=float, default=60, metavar="SECONDS", help="for each failure (60)")
@@ -57,7 +60,7 @@ def main(arguments=None):
             while time.monotonic() < deadline and len(failed) < options.failures:
                 if (seed := next(seeds, None)) is None:
                     break
-                program = generate(seed, options.upstream)
+                program = generate(seed, options.upstream, options.only or MIXTURE)
                 if failure := judge(program):
                     failed.append(seed)
                     program = shrink(program, failure, judge, options.shrink)

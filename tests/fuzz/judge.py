@@ -8,6 +8,7 @@ import re
 import signal
 import warnings
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 from program import arguments
@@ -106,7 +107,10 @@ def _serve(connection):
         while True:
             request = connection.recv()
             signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)  # whose signal ends the process
-            connection.send(judge(*request))
+            with contextlib.ExitStack() as patches:
+                for name, value in request[0].tuning:
+                    patches.enter_context(mock.patch(name, value))
+                connection.send(judge(*request))
             linecache.clearcache()
 
 

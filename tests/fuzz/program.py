@@ -16,6 +16,8 @@ class Program:
     """Whether upstream's passes run it too."""
     has_unions: bool = False
     """Whether numbers of several classes meet, so that a result may have their common type."""
+    tuning: tuple[tuple[str, float], ...] = ()
+    """Constants of the compiler that only affect speed, each with the value to use instead."""
 
     def __str__(self):
         return "\n".join([self.source.rstrip(), *(f"# kernel(*{call})" for call in self.calls)])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dialects import py
 from dialects.hints import LOOP_HINTS, PURE
+from dialects.py.attributes import LANES
 from ir.core import Op
 from ir.interfaces import LoopLike
 from ir.passes.manager import register_pass
@@ -24,8 +25,9 @@ APPROXIMATED = BRANCHING | {
 def approximate(module: Op, *, scalars: bool = False) -> None:
     """Expand the elementary functions of vectors. This is faster only with FMA instructions.
 
-    With `scalars`, also those in loops that LLVM could then vectorise. In any one function, all
-    ops of a kind are expanded or none is, so that a loop and its remainder give the same bits.
+    With `scalars`, also those in loops that go on lanes, or that LLVM could then vectorise. In any
+    one function, all ops of a kind are expanded or none is, so that a loop and its remainder give
+    the same bits.
     """
     chosen = [op for top in module.children() for op in _choose(top, scalars)]
     if chosen:
@@ -47,6 +49,7 @@ def _choose(function: Op, scalars: bool) -> list[Op]:
         for op in found
         if isinstance(op.result.type, VectorType)
         or op.parent_op in simple
+        or (scalars and any(LANES in outer.attributes for outer in op.ancestors()))
         or (scalars and op.name == "arith.remf")  # which is exact, and far quicker than libm's
     }
     return [op for op in found if _kind(op) in wanted]

@@ -12,6 +12,7 @@ from dialects.analysis.effects import EffectSummary, summarize
 from dialects.analysis.invariance import ops_to_hoist
 from dialects.arith.casts import IntegerCast
 from dialects.arith.expr import Expr
+from dialects.memref.build import is_in_bounds
 from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.core import Op, Value
@@ -52,8 +53,7 @@ def load_before(loop: Op, load: memref.Load) -> Value:
     for op in ops_to_hoist(load.indices, loop) or ():
         op.move_before(loop)
     with builder.before(loop, load.location):
-        pairs = zip(load.indices, memref.extents(load.memref), strict=True)
-        is_inside = Expr.all(Expr(position).compare("ult", extent) for position, extent in pairs)
+        is_inside = is_in_bounds(load.indices, memref.extents(load.memref))
         loaded: Value = scf.if_else(
             is_inside, lambda: builder.insert(load.clone()), lambda: Expr(0, load.result.type)
         )[0]

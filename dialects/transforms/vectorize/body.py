@@ -91,7 +91,7 @@ class ScalarBody:
                 mapping[inner.result] = self.counters[inner.dim]
             elif inner is not op.body.last:
                 copy = builder.insert(inner.clone(mapping))
-                if (real := _expand_complex(copy)) is not None:
+                if (real := expand_complex(copy)) is not None:
                     mapping[inner.result] = real
         for position, value in enumerate(op.yielded, len(op.inputs)):
             self.yielded[position] = parts_of(mapping.get(value, value))
@@ -123,7 +123,7 @@ def _refuse_call(*_: object) -> NoReturn:
     raise _NeedsLibraryError
 
 
-def _expand_complex(op: Op) -> Value | None:
+def expand_complex(op: Op) -> Value | None:
     """Build the result of an op on complex numbers from their parts, if that takes no call."""
     if isinstance(op, arith.Select) and isinstance(op.result.type, ComplexType):
         pairs = zip(parts_of(op.true_value), parts_of(op.false_value), strict=True)

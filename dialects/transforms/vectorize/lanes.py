@@ -180,8 +180,7 @@ class Widener:
 
     def _check(self, op: Op, check: py.Check) -> None:
         """If any lane fails, make the scalar check on the first that does."""
-        tested = op.operands[:1] if isinstance(op, cf.Assertion) else op.operands
-        fails = Expr(check.build_failure([*map(self.wide, tested)]))
+        fails = Expr(check.build_failure([*map(self.wide, check.tested())]))
         if self.mask is not None:
             fails = Expr(self.mask).select(fails, 0)
         with when(vector.Reduction("or", fails.value).result):
