@@ -45,6 +45,7 @@ PASSES = {
     "pydsl-clear-buffers": "transforms.clear_buffers",
     "pydsl-count-loops": "transforms.loops.count_loops",
     "pydsl-hoist-loads": "transforms.loops.hoist_loads",
+    "pydsl-peel-tags": "transforms.loops.peel_tags",
     "pydsl-shorten-recurrences": "transforms.loops.shorten_recurrences",
     "pydsl-mark-noalias": "transforms.mark_noalias",
     "pydsl-place-buffers": "transforms.place_buffers",

@@ -40,6 +40,7 @@ STAGES = [
         "forward", "pydsl-forward-copies", needs="linalg.matmul linalg.batch_matmul", optional=True
     ),
     Stage("count", _COUNT, needs="scf.while", optional=True),
+    Stage("peel", "pydsl-peel-tags", needs="scf.for", optional=True),
     Stage("products", "pydsl-call-products", needs="linalg", optional=True, tuned=True),
     Stage("fuse", _FUSE, needs="linalg", optional=True),
     Stage("hoist-checks", _HOIST, needs="scf.for scf.while", optional=True),

@@ -145,7 +145,7 @@ class Select(Elementwise, name="arith.select", traits=SPECULATABLE):
             return when_true if known else when_false
         if when_true is when_false or ub.POISON in (constants[0], constants[2]):
             return when_true
-        if constants[1] is ub.POISON:
+        if constants[1] is ub.POISON or constants[1] is constants[2] is not None:
             return when_false
         test = condition.owner
         if isinstance(test, CmpI) and {*test.operands} == {when_true, when_false}:

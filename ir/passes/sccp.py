@@ -7,7 +7,7 @@ two different constants reach it. So it sees through loops, where folding alone 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ir import builder, traits
 from ir.analysis.effects import is_dead
@@ -22,21 +22,12 @@ from ir.rewrite import materialize
 @register_pass("sccp")
 def sccp(root: Op) -> None:
     """Replace each value that is always the same constant by that constant."""
-    analysis = _ConstantPropagation(root)
-    analysis.run()
-    for op in list(root.walk_post()):
-        for region in op.regions:
-            for block in region.blocks:
-                with builder.at_start(block, op.location):
-                    analysis.replace(block.arguments)
-        if op is not root and not op.traits & traits.CONSTANT:
-            with builder.before(op):
-                replaced = analysis.replace(op.results)
-            if replaced and is_dead(op):
-                op.erase()
+    analysis = ConstantPropagation(root)
+    analysis.run({})
+    analysis.rewrite()
 
 
-class _ConstantPropagation:
+class ConstantPropagation:
     def __init__(self, root: Op) -> None:
         self.root = root
         self.lattice: dict[Value, Attribute | None] = {}
@@ -55,8 +46,13 @@ class _ConstantPropagation:
             if symbol is not self.callee_of(op)
         }
 
-    def run(self) -> None:
-        self.enter_with_unknown_arguments(self.root.regions)
+    def run(self, assumed: Mapping[Value, Value]) -> None:
+        """`assumed` gives constants for some arguments of the root's regions."""
+        for region in self.root.regions:
+            for argument in region.entry.arguments if region.blocks else ():
+                self.join(argument, self.constant_of(assumed.get(argument, argument)))
+            if region.blocks:
+                self.mark_live(region.entry)
         while self.pending_values or self.pending_ops:
             if self.pending_values:
                 value = self.pending_values.pop()
@@ -65,6 +61,23 @@ class _ConstantPropagation:
                 self.pending_ops.update((u, None) for u in value.users if u.parent in self.live)
             else:
                 self.visit(self.pending_ops.popitem()[0])
+
+    def rewrite(self) -> None:
+        for op in list(self.root.walk_post()):
+            for region in op.regions:
+                for block in region.blocks:
+                    with builder.at_start(block, op.location):
+                        self.replace(block.arguments)
+            if op is not self.root and not op.traits & traits.CONSTANT:
+                with builder.before(op):
+                    replaced = self.replace(op.results)
+                if replaced and is_dead(op):
+                    op.erase()
+
+    def constant_of(self, value: Value) -> Attribute | None:
+        if (attribute := value.constant) is not None and isinstance(value.owner, Op):
+            self.dialects.setdefault(attribute, value.owner.dialect)
+        return attribute
 
     def replace(self, values: Iterable[Value]) -> bool:
         """Build constants for those values that have one, and say whether any has."""
@@ -98,9 +111,9 @@ class _ConstantPropagation:
                 self.join(target, self.lattice[source])
 
     def mark_if_external(self, value: Value) -> None:
-        """Nothing is known of a value from outside the root."""
+        """Nothing is known of a value from outside the root, unless it is a constant."""
         if self.root.parent is not None and not self.root.contains(value):
-            self.join(value, None)
+            self.join(value, self.constant_of(value))
 
     def mark_live(self, block: Block) -> None:
         if block not in self.live:
