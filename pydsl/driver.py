@@ -27,7 +27,7 @@ from pydsl.frontend.translation import EntryPoint, Program, translate
 from pydsl.language.captures import Varying
 from pydsl.language.options import Options, Settings
 from pydsl.language.types import Type
-from pydsl.language.unions import UnionType
+from pydsl.language.unions import UnionType, VariantType
 from pydsl.passes.stages import Observer, Stage
 from pydsl.pipeline import LLVM_OPTIMIZER, Pipeline, tidy
 from pydsl.runtime.locking import compiling
@@ -148,8 +148,8 @@ class Compilation:
         return module
 
     def tidied(self) -> Module:
-        has_unions = any(isinstance(part, UnionType) for part in self.program.result.walk())
-        if has_unions or self.varying is not None:
+        varies = any(isinstance(p, UnionType | VariantType) for p in self.program.result.walk())
+        if (varies and not self.fixed_results) or self.varying is not None:
             return Compilation(
                 self.function, self.types, self.settings, fixed_results=True
             ).tidied()

@@ -17,10 +17,12 @@ from pydsl.explorer import checks, listings, resources
 from pydsl.explorer.notes import Excerpt, Note, Tone, excerpts_of
 from pydsl.explorer.origins import Origins, SourceLine, places_of
 from pydsl.explorer.scalar_loops import notes_on_scalar_loops
+from pydsl.explorer.unions import notes_on_unions
 from pydsl.passes.stages import Stage
 from pydsl.pipeline import FRONTEND, STAGES
 
 _CHECKS_INSERTED = "checks"
+_DROPPING_TAGS = ("canonicalize", "peel")
 _LAST_STRUCTURED = "polls"
 _MISSED = re.compile(r"not vectorised|stored in a temporary|runs in order")
 
@@ -46,6 +48,7 @@ class Trace:
         self._origins = Origins()
         self._inserted: list[checks.CheckKey] = []
         self._derived: list[Note] = []
+        self._unions: list[Note] = []
         self._stages: list[Listing] = []
         with remarks.collecting() as self._remarks:
             self._unit = source.lower(debug=True, observer=self._observe)
@@ -56,6 +59,8 @@ class Trace:
             self._stages.append(_listing(stage.name, "mlir", stage.passes, lines))
         if stage.name == _CHECKS_INSERTED:
             self._inserted = [check for check, _ in checks.checks_in(module)]
+        elif stage.name in _DROPPING_TAGS:
+            self._unions = list(notes_on_unions(module))
         elif stage.name == _LAST_STRUCTURED:
             self._derived = [
                 *checks.notes_on_checks(self._inserted, module),
@@ -78,7 +83,7 @@ class Trace:
             for (location, name), spellings in program.bindings.items()
         ]
         said = [Note(*remark, _tone(remark.sentence)) for remark in self._remarks]
-        found = list(self._derived)
+        found = [*self._unions, *self._derived]
         if self._unit.effort == "full" and self._origins.has_loops:
             found += notes_on_scalar_loops(self._origins, self._unit.text, self._optimized)
         return excerpts_of(program.sources, types + _reconciled(said, found))

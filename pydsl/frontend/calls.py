@@ -13,18 +13,38 @@ from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
 from pydsl.frontend.folding import compare_with_folding, fold
-from pydsl.frontend.frames import Closure
+from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.functions import Functions
-from pydsl.frontend.optionals import call_with_optionals
 from pydsl.frontend.outside import capture, check_iteration, lift, suggestion
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
-from pydsl.frontend.unions.calls import call_with_unions
-from pydsl.frontend.unions.splitting import Arguments, Keywords
-from pydsl.frontend.unions.variants import call_with_variants
-from pydsl.frontend.values import Bound, Record, Symbolic, describe
+from pydsl.frontend.unions import attributes, narrowing  # noqa: F401 (it registers rules)
+from pydsl.frontend.unions.calls import call_with_members
+from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split
+from pydsl.frontend.values import Bound, Record, Symbolic, Variant, describe, parts
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import KernelBase
+
+
+def call_from_code(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """Compile a call, and see to it if a number's class has made its result a variant."""
+    value = compile_call(functions, callee, args, kwargs)
+    may_vary = isinstance(value, Variant | tuple | list) and not innermost.get().is_ours
+    if not (may_vary and found_in(value, Variant)):
+        return value
+    is_library = registry.lookup(callee.function if isinstance(callee, Bound) else callee)
+    if not is_library or any(
+        map(_is_variant, parts((callee, args, *kwargs.values()), _is_variant))
+    ):
+        return value
+    functions.has_split_types = True
+    if not functions.narrows:
+        return value
+    return narrowing.with_one_type(value, lambda: compile_call(functions, callee, args, kwargs))
+
+
+def _is_variant(value: Any) -> bool:
+    return isinstance(value, Variant)
 
 
 @deep
@@ -35,11 +55,7 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return functions.call(callee, bind(callee, callee.name, args, kwargs))
     rules = registry.lookup(callee)
     is_library = bool(rules) or (inspect.isbuiltin(callee) and callee in syntax.SPELLINGS)
-    if is_library and (value := call_with_optionals(callee, args, kwargs)) is not NotImplemented:
-        return value
-    if is_library and (value := call_with_variants(callee, args, kwargs)) is not NotImplemented:
-        return value
-    if is_library and (value := call_with_unions(callee, args, kwargs)) is not NotImplemented:
+    if is_library and (value := call_with_members(callee, args, kwargs)) is not NotImplemented:
         return value
     if (value := call_special(callee, args)) is not NotImplemented:
         return value
@@ -65,14 +81,10 @@ def _compute(
         raise _wrong_types(callee, args)
     if isinstance(callee, type):
         return _construct(callee, args, kwargs)
-    if isinstance(callee, FunctionType) and not _is_numpy(callee):
+    if isinstance(callee, FunctionType) and not registry.is_numpy(callee):
         function = python_function(callee)
         return functions.call(function, bind(function, function.name, args, kwargs))
     return _call_object(functions, callee, args, kwargs)
-
-
-def _is_numpy(callee: Any) -> bool:
-    return registry.name_of(callee).startswith("np.")
 
 
 def _apply(
@@ -113,7 +125,7 @@ def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
         values = bind_signature(signature, name, args, kwargs)
         given = signature.bind(*args, **kwargs).arguments
         return Record(cls, {k: v if k in given else lift(v) for k, v in values.items()})
-    if _is_numpy(cls) or cls.__module__ == "builtins":
+    if registry.is_numpy(cls) or cls.__module__ == "builtins":
         raise _unsupported(cls)
     raise CompileError(
         f"`{name}` cannot be made in a kernel",
@@ -132,6 +144,8 @@ def _is_simple_dataclass(cls: type) -> bool:
 
 
 def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
+    if isinstance(callee, Variant):
+        return split(callee, lambda member: compile_call(functions, member, args, kwargs))
     if isinstance(callee, MethodType):
         function, receiver = (capture("attribute", callee, n) for n in ("__func__", "__self__"))
         return compile_call(functions, function, (receiver, *args), kwargs)

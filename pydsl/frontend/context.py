@@ -35,6 +35,8 @@ class BuildContext:
         """The frame whose present call is checked for floating-point faults as a whole."""
         self.inlines_calls = False
         """Set for a draft that is built to see what the functions that it calls do."""
+        self.takes_common_types = False
+        """Set for a draft that shows the types of a call if no union in it is split."""
         self.caller: Caller
         self.outside_value: Callable[[int], Any]
         """Gives the function's trailing argument for the array or number that a capture found."""

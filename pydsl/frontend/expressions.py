@@ -23,18 +23,13 @@ from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import reads, scope_of
-from pydsl.frontend.syntax import OPERATORS
+from pydsl.frontend.syntax import OPERATORS, STACKING
 from pydsl.frontend.values import Record, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
 _RECALLED = 8
 """How many earlier operands of an `and` or `or` may tell that a variable is not None."""
-_STACKING = (
-    *(np.stack, np.sum, np.prod, np.mean, np.var, np.std, np.median),
-    *(np.min, np.max, np.argmin, np.argmax, np.sort, np.argsort, np.cumsum),
-)
-"""Functions that do the same with a list as with the array made of it."""
 
 
 @deep
@@ -200,7 +195,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             arguments = [_as_generator(frame, listed).in_turn()]
         case [ast.ListComp() as listed, *others] if function is np.array or function is np.asarray:
             arguments = [_as_generator(frame, listed).listed(), *_spread(frame, others)]
-        case [ast.ListComp() as listed, *others] if any(function is f for f in _STACKING):
+        case [ast.ListComp() as listed, *others] if any(function is f for f in STACKING):
             items = _as_generator(frame, listed).listed()
             items = items if isinstance(items, list) else call(np.array, items)
             arguments = [items, *_spread(frame, others)]

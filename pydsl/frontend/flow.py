@@ -21,13 +21,16 @@ from pydsl.frontend.context import current, inside
 from pydsl.frontend.frames import Cell, Frame, Variables
 from pydsl.frontend.numbers import negate
 from pydsl.frontend.raising import Unreachable
-from pydsl.frontend.values import UNBOUND, Conflict, MaybeType, type_of
+from pydsl.frontend.values import UNBOUND, MaybeType, type_of
 from pydsl.language.types import Type
+from pydsl.language.unions import TAG
 
 NEXT = "next"
 RETURN = "return"
 RESULT = ("result",)
 """The key of the value that a `return` or a conditional expression gives."""
+TAG_SUFFIX = ".tag"
+"""It ends the name of the SSA value that says which type a variable has."""
 
 Types = dict[Hashable, Type]
 """Keyed as variables are."""
@@ -105,19 +108,19 @@ def rebuild(types: Types, leaves: Iterator[Value]) -> Variables:
     variables = {}
     for key, type in types.items():
         own = [next(leaves) for _ in models.leaf_types(type)]
-        for leaf in own:
-            name_value(leaf, key)
+        for leaf, leaf_type in zip(own, type.leaves(), strict=True):
+            name_value(leaf, key, TAG_SUFFIX if leaf_type is TAG else "")
         if isinstance(type, MaybeType):
             own[0].name = f"{own[0].name}_is_set"
         variables[key] = models.unflatten(type, iter(own))
     return variables
 
 
-def name_value(value: Value, key: Hashable) -> None:
+def name_value(value: Value, key: Hashable, suffix: str = "") -> None:
     """Name an SSA value after its variable. A key that is a tuple starts with the name."""
     if value.name is None and value.constant is None:
         first = key[0] if isinstance(key, tuple) else key
-        value.name = first.name if isinstance(first, Cell) else str(first)
+        value.name = (first.name if isinstance(first, Cell) else str(first)) + suffix
 
 
 def branch(frame: Frame, condition: bool | Value, then: Code, otherwise: Code) -> Outcome:
@@ -185,6 +188,13 @@ def choose(
     frame: Frame, condition: bool | Value, then: Callable[[], Any], otherwise: Callable[[], Any]
 ) -> Any:
     """The value of one of two expressions, of which only the chosen one is evaluated."""
+    return lattice.single(either(frame, condition, then, otherwise))
+
+
+def either(
+    frame: Frame, condition: bool | Value, then: Callable[[], Any], otherwise: Callable[[], Any]
+) -> Any:
+    """Like `choose`, but values that have no join give a `Conflict`."""
     if isinstance(condition, bool):
         return then() if condition else otherwise()
 
@@ -199,10 +209,17 @@ def choose(
     if not outcome:
         raise Unreachable
     frame.variables = outcome[NEXT].variables
-    value = frame.variables.pop(RESULT)
-    if isinstance(value, Conflict):
-        raise CompileError(
-            f"this is either {lattice.spell(value.first)} or {lattice.spell(value.second)}",
-            help="an expression has one type, so make both sides alike",
-        )
-    return value
+    return frame.variables.pop(RESULT)
+
+
+def tentatively(frame: Frame, code: Callable[[], Any]) -> Any:
+    """The value of some code. If that is refused, it leaves no ops behind."""
+    before, draft = dict(frame.variables), Block()
+    try:
+        with inside(draft):
+            return code()
+    except CompileError:
+        frame.variables, draft = before, Block()
+        raise
+    finally:
+        splice(draft)

@@ -29,6 +29,7 @@ from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import parameters, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
 from pydsl.frontend.statements import run_function
+from pydsl.frontend.unions import narrowing
 from pydsl.frontend.values import (
     Conflict,
     Extent,
@@ -80,9 +81,14 @@ class Functions:
         numbers: OutsideNumbers,
         on_tensors: bool,
         fixed_results: bool,
+        narrows: bool,
     ) -> None:
         self.caller = caller
         self.fixed_results = fixed_results
+        self.narrows = narrows
+        """Whether a result whose type depends on a number's class is checked to have just one."""
+        self.has_split_types = False
+        """Whether there has been such a result."""
         self.on_tensors = on_tensors
         self.numbers = numbers
         self.captures = numbers.captures
@@ -278,6 +284,8 @@ class Functions:
                 return body
             _check_cells_unchanged(frame, cells)
             type = _widen_result(instance, result, extents, self.fixed_results)
+            if instance.is_entry and self.fixed_results:
+                narrowing.check_exact(result)
             leaves = models.flatten(result, type)
             instance.views = list(map(is_view, leaves))
             func.Return(boxable(type, leaves) if instance.is_entry else leaves)

@@ -17,9 +17,11 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts, models
 from pydsl.frontend.binding import bind_signature, convert_arguments
 from pydsl.frontend.context import location
+from pydsl.frontend.lattice import collapse
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.outside import watch_call
+from pydsl.frontend.unions.narrowing import check_exact
 from pydsl.frontend.values import (
     ArrayValue,
     Number,
@@ -65,7 +67,8 @@ def _verify(ops: list[Op]) -> None:
 
 def _unwrap(value: Any) -> Any:
     if is_number(value):
-        return materialize(value).value
+        check_exact(value)
+        return materialize(collapse(value)).value
     if isinstance(value, ArrayValue | Opaque):
         return value.value
     if type(value) in (tuple, list):

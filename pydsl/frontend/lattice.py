@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from dialects import arith
 from ir.core import Value
@@ -42,6 +42,8 @@ from pydsl.language.types import (
 )
 from pydsl.language.unions import VariantType
 
+T = TypeVar("T")
+MAY_DIFFER = "only numbers, a few kinds of array and None may stand in for each other"
 MAX_MEMBERS = 4
 """Of a variant. It also stops a rank that grows with every pass of a loop."""
 SAME: Any = object()
@@ -137,7 +139,7 @@ def _join_variants(first: Type, second: Type) -> Type | None:
 def _kind(type: Type) -> tuple[int, str] | None:
     """What tells the members of a variant apart. None for a type that cannot be one."""
     if isinstance(type, ArrayType):
-        return None if type.tensor else (type.ndim, type.dtype.str)
+        return type.ndim, type.dtype.str
     return (-1, "") if members_of(type) else None
 
 
@@ -183,7 +185,7 @@ def _join_extents(a: Any, b: Any) -> Any:
 _LATTICE = Lattice(_join_items, _join_extents)
 
 
-def without_unions(type: Type) -> Type:
+def _without_unions(type: Type) -> Type:
     """The type with numbers in their common type. A variant has none, and is a conflict."""
     variants = (part for part in type.walk() if isinstance(part, VariantType))
     return next((Conflict(v.members[0], v.members[1]) for v in variants), collapsed(type))
@@ -191,7 +193,7 @@ def without_unions(type: Type) -> Type:
 
 def settled(frame: Frame, type: Type) -> Type:
     """The type that a join has in this frame."""
-    return type if frame.has_unions else without_unions(type)
+    return type if frame.has_unions else _without_unions(type)
 
 
 def collapse(number: Any, type: Scalar | None = None) -> Any:
@@ -202,16 +204,21 @@ def collapse(number: Any, type: Scalar | None = None) -> Any:
     return Number(flatten(number, target)[0], target)
 
 
+def single(joined: T) -> T:
+    """The value, or the type, of an expression whose paths have met, unless they conflict."""
+    if isinstance(joined, Conflict):
+        raise CompileError(
+            f"this is either {spell(joined.first)} or {spell(joined.second)}",
+            help=f"{MAY_DIFFER}, so make both sides alike",
+        )
+    return joined
+
+
 def select(condition: bool | Value, chosen: Any, otherwise: Any) -> Any:
     """One of two values that are both computed already, in their joined type."""
     if isinstance(condition, bool):
         return chosen if condition else otherwise
-    type = settled(innermost.get(), join(type_of(chosen), type_of(otherwise)))
-    if isinstance(type, Conflict):
-        raise CompileError(
-            f"this is either {spell(type.first)} or {spell(type.second)}",
-            help="a value has one type at each point, so make both alike",
-        )
+    type = single(settled(innermost.get(), join(type_of(chosen), type_of(otherwise))))
     if differ_in_kind(type_of(chosen), type_of(otherwise)):
         current().numbers.need_known(condition)
     pairs = zip(

@@ -11,7 +11,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from dialects import arith, scf
+from dialects import arith, scf, ub
 from dialects.py.attributes import PARALLEL
 from ir.attributes import UNIT
 from ir.core import Block, Region, Value
@@ -27,6 +27,7 @@ from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, iterate
 from pydsl.frontend.lattice import SAME
 from pydsl.frontend.members import unite
 from pydsl.frontend.numbers import truth
+from pydsl.frontend.unions.model import carrier_from_members
 from pydsl.frontend.values import UNBOUND, Conflict, Number, type_of
 from pydsl.language.types import ANY, BOOL, INT, Type
 from pydsl.language.unions import UnionType
@@ -122,14 +123,12 @@ def _fixpoint(frame: Frame, build: Code) -> Outcome:
 class _Carried:
     """The variables that one loop carries, at their guessed types."""
 
-    def __init__(self, frame: Frame, loop: LoopSyntax, is_marked: bool = False) -> None:
+    def __init__(self, frame: Frame, loop: LoopSyntax) -> None:
         assert frame.guesses is not None
         self.frame = frame
         self.entry = frame.variables
         self.guess = frame.guesses.setdefault((loop.site, frame.unrolled), {})
         self.keys = loop.carried
-        # A tag would be no reduction, and so would make a `prange` run in order.
-        self.has_unions = frame.has_unions and not is_marked
         self.types = self._guessed()
         self.is_right = True
         self.initial = Path(self.entry).flatten(self.types)
@@ -144,7 +143,7 @@ class _Carried:
         return types
 
     def _widen(self, type: Type) -> Type:
-        return lattice.widen(type if self.has_unions else lattice.without_unions(type))
+        return lattice.widen(lattice.settled(self.frame, type))
 
     def enter(self, leaves: Sequence[Value]) -> None:
         self.frame.variables = self.entry | flow.rebuild(self.types, iter(leaves))
@@ -181,6 +180,11 @@ class _Carried:
                     has_run = (Bounded(op.operands[0]) < op.operands[1]).value
                     last = constant(known, yielded[at].type)
                     results[at] = pure(arith.Select(has_run, last, self.initial[at]))
+                elif yielded[at].constant is ub.POISON:
+                    results[at] = self.initial[at]
+            if isinstance(type, UnionType) and type.is_derived and not type.is_lossless:
+                # The loop then need not convert each number that it keeps.
+                results[position] = carrier_from_members(type, results[position : position + count])
             position += count
         self.enter(results)
 
@@ -197,7 +201,7 @@ class _Carried:
 
 
 def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outcome:
-    carried = _Carried(frame, loop, items.mark is not None)
+    carried = _Carried(frame, loop)
     block = Block([index, *(value.type for value in carried.initial)])
     counter = block.arguments[0]
     counter.name = loop.name

@@ -15,7 +15,7 @@ from pydsl.language.unions import Member, UnionType, holds, scalar_of
 
 MAX_CONSTANTS = 2
 """How many constants of one class a union keeps apart: enough for the bounds of a clamp."""
-_INT64 = Scalar(INT.dtype)
+_INT64, _UINT64 = Scalar(INT.dtype), Scalar(np.dtype(np.uint64))
 _INTEGERS = [Scalar(np.dtype(f"{kind}{size}")) for size in (1, 2, 4, 8) for kind in "ui"]
 
 
@@ -50,12 +50,18 @@ def unite(members: Iterable[Member]) -> Scalar | UnionType | None:
             kept += sorted(constants, key=lambda constant: repr(constant.value))
         else:
             kept.append(common_type(alike) or INT)
-    carrier = common_type(kept)
+    carrier = common_type(kept) or _wrapping_carrier(kept)
     if carrier is None or len(kept) == 1:
         return carrier
     if carrier.kind in "iu" and not holds(carrier, kept) and holds(_INT64, kept):
         carrier = _INT64
     return UnionType(tuple(kept), Scalar(carrier.dtype, carrier.python))
+
+
+def _wrapping_carrier(members: list[Member]) -> Scalar | None:
+    """uint64, if only negative ints beside it have no room. The carrier then wraps those."""
+    fit = all(holds(_INT64, [member]) or holds(_UINT64, [member]) for member in members)
+    return _UINT64 if fit and _UINT64 in members else None
 
 
 def common_type(members: Iterable[Member]) -> Scalar | None:

@@ -14,7 +14,6 @@ from pydsl.errors import CompileError
 from pydsl.frontend import limits, registry
 from pydsl.frontend.context import call, current
 from pydsl.frontend.iterables import MAX_UNROLL
-from pydsl.frontend.lattice import collapse
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.source import is_ours, nested_codes
 from pydsl.frontend.text import is_plain
@@ -191,7 +190,6 @@ def suggestion(name: str, known: Iterable[str], wording: str = "did you mean `{}
 
 
 def load_attribute(value: Any, name: str) -> Any:
-    value = collapse(value)
     if (any_attribute := registry.fallback_attributes.get(type(value))) is not None:
         return any_attribute(value, name)
     if isinstance(value, Record) and value.cls is not dict and name in value.fields:

@@ -28,6 +28,8 @@ foldables: set[Any] = set()
 routines: set[Any] = set()
 foreign_names: dict[Any, Callable[..., str]] = {}
 exact: set[Any] = set()
+handing_on: set[Any] = set()
+shortcuts: list[Callable[..., Any]] = []
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}
 constructors: dict[type, Callable[..., Any]] = {}
@@ -103,11 +105,29 @@ def foreign(name: Callable[..., str]) -> Callable[[F], F]:
 
 
 def keeps_classes(function: F) -> F:
-    """Join this function's numbers into unions, as a user's are. It stands for Python's own code.
+    """Join this function's numbers into unions, as a user's are.
 
-    The rest of the library computes in the dtypes that NumPy would, so it takes the common type.
+    That is for those that stand for Python's own code, or whose loops run a user's generator. The
+    rest of the library computes in the dtypes that NumPy would, so it takes the common type.
     """
     exact.add(function)
+    return function
+
+
+def hands_on(*functions: Any) -> None:
+    """Give these functions unions as they are: their rules use numbers only through other calls.
+
+    Any other function is compiled once for each member of a union, unless it has a `shortcut`.
+    """
+    handing_on.update(functions)
+
+
+def shortcut(function: F) -> F:
+    """Make a rule for calls on unions, which spares the branch where the class does not matter.
+
+    It is given the function, its arguments and keywords, and the unions among them.
+    """
+    shortcuts.append(function)
     return function
 
 
@@ -158,3 +178,7 @@ def name_of(function: Any) -> str:
         package = module.partition(".")[2]
         return f"np.{package}.{name}" if package[:1].isalpha() else f"np.{name}"
     return f"{module}.{name}" if module in ("math", "cmath", "random", "time") else name
+
+
+def is_numpy(function: Any) -> bool:
+    return name_of(function).startswith(("np.", "ufunc."))

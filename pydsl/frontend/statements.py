@@ -26,7 +26,8 @@ from pydsl.frontend.patterns import matches
 from pydsl.frontend.raising import Unreachable, fail
 from pydsl.frontend.scopes import NOTHING, Names, reads
 from pydsl.frontend.syntax import refuse
-from pydsl.frontend.text import Thrown, throw
+from pydsl.frontend.text import Thrown
+from pydsl.frontend.unions.output import throw
 from pydsl.frontend.values import Conflict
 from pydsl.frontend.walking import STATEMENTS, assign, evaluate
 

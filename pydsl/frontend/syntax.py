@@ -7,6 +7,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pydsl.errors import CompileError
 
 
@@ -91,3 +93,10 @@ def refuse(node: ast.AST) -> CompileError:
     kind = type(node).__name__
     spelling, advice = REFUSED.get(kind, (f"`{kind}` syntax", ""))
     return CompileError(f"{spelling} cannot be compiled", help=advice)
+
+
+STACKING = (
+    *(np.stack, np.sum, np.prod, np.mean, np.var, np.std, np.median),
+    *(np.min, np.max, np.argmin, np.argmax, np.sort, np.argsort, np.cumsum),
+)
+"""Functions that do the same with a list as with the array made of it."""

@@ -17,7 +17,7 @@ from pydsl.frontend.context import constant, current
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import fail, field_types, raise_unless
-from pydsl.frontend.values import ArrayValue, Number, Symbolic, describe, is_number
+from pydsl.frontend.values import ArrayValue, Number, Symbolic, Variant, describe, is_number
 from pydsl.language.captures import is_mutable
 from pydsl.language.types import has_immutable_datatype
 
@@ -40,7 +40,8 @@ def is_plain(value: Any) -> bool:
 
 
 class Interpolation(NamedTuple):
-    value: Number | ArrayValue
+    value: Any
+    """A number or an array. `unions/output.py` replaces a union or a variant by each member."""
     conversion: str
     spec: str | Text
 
@@ -86,8 +87,8 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
             return format(converted, spec)
         except (TypeError, ValueError) as error:
             fail(type(error), str(error))
-    if is_number(value) or isinstance(value, ArrayValue):
-        held = value if isinstance(value, ArrayValue) else materialize(value)
+    if is_number(value) or isinstance(value, ArrayValue | Variant):
+        held = materialize(value) if is_number(value) else value
         return Text((Interpolation(held, conversion, spec),))
     if spec == "" and isinstance(value, Text) and conversion in ("", "s"):
         return value

@@ -21,7 +21,7 @@ from ir.symbols import symbols_of
 from pydsl.errors import CompileError
 from pydsl.frontend import assignments, comprehensions, context, lattice, limits, models  # noqa: F401
 from pydsl.frontend.binding import python_function
-from pydsl.frontend.calls import compile_call
+from pydsl.frontend.calls import call_from_code
 from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
 from pydsl.frontend.outside import check_iteration, not_passed
@@ -33,6 +33,7 @@ from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
 from pydsl.language.captures import Captures, Varying, raised_faults
 from pydsl.language.options import Options
 from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Scalar, Type
+from pydsl.language.unions import VariantType
 
 
 class EntryPoint(NamedTuple):
@@ -75,23 +76,45 @@ def translate(
     if varying is not None:
         raises = raised_faults()
         entries = [e._replace(options=replace(e.options, raises=raises)) for e in entries]
-
-    def attempt(numbers: OutsideNumbers) -> Program:
-        return contextvars.Context().run(_translate, entries, numbers, fixed_results)
-
     try:
-        return with_fewest_constants(varying or Varying(), attempt)
+        return _with_fallback(entries, fixed_results, varying or Varying())
     except TooDeepError as error:
         place = definition_of(entries[0].function)
         raise CompileError(str(error), place, help="split the function") from None
 
 
-def _translate(
-    entries: Sequence[EntryPoint], numbers: OutsideNumbers, fixed_results: bool
-) -> Program:
+def _with_fallback(entries: Sequence[EntryPoint], fixed_results: bool, varying: Varying) -> Program:
+    """Where a number's class decides an array's dtype, the array is a variant. Code that cannot
+    take one is translated again, to raise unless the dtype is that which the common type gives."""
     given = [leaf for entry in entries for type in entry.types for leaf in type.leaves()]
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
-    functions = Functions(compile_call, numbers, on_tensors, fixed_results)
+    tried: list[Functions] = []
+
+    def attempt(narrows: bool) -> Program:
+        def once(numbers: OutsideNumbers) -> Program:
+            tried.append(Functions(call_from_code, numbers, on_tensors, fixed_results, narrows))
+            return contextvars.Context().run(_translate, entries, tried[-1])
+
+        return with_fewest_constants(varying, once)
+
+    def returns_variant() -> bool:
+        results = [each.result for each in tried[-1].finished if each.is_entry and each.result]
+        return any(isinstance(part, VariantType) for part in Bundle(tuple(results)).walk())
+
+    try:
+        program = attempt(narrows=False)
+    except CompileError:
+        if not tried[-1].has_split_types:
+            raise
+        return attempt(narrows=True)
+    if fixed_results and tried[-1].has_split_types and returns_variant():
+        narrowed = attempt(narrows=True)
+        return program if returns_variant() else narrowed
+    return program
+
+
+def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
+    numbers, on_tensors = functions.numbers, functions.on_tensors
     functions.captures.index(entries[0].function)
     functions.captures.errstate = entries[0].options.raises
     context.active.set(context.BuildContext(entries[0].options, numbers, on_tensors))

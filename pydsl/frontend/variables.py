@@ -14,7 +14,6 @@ from pydsl.frontend.context import current, location
 from pydsl.frontend.flow import RESULT, name_value
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import OneShot
-from pydsl.frontend.members import members_of
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.text import Text
 from pydsl.frontend.values import (
@@ -29,7 +28,7 @@ from pydsl.frontend.values import (
     parts,
     type_of,
 )
-from pydsl.language.types import ArrayType, Constant, Type
+from pydsl.language.types import Constant, Type
 
 
 def load(frame: Frame, name: str) -> Any:
@@ -90,7 +89,7 @@ def _check_storable(name: str, value: Any) -> None:
 def conflict_error(frame: Frame, key: Hashable, conflict: Conflict) -> CompileError:
     """Explain why a variable, or a function's result, has no single type."""
     types = conflict.first, conflict.second
-    first, second = map(_in_words, types) if _kinds_differ(*types) else map(lattice.spell, types)
+    first, second = map(lattice.spell, types)
     name = f"`{getattr(key, 'name', key)}`"
     if key == RESULT:
         message = f"`{frame.function.name}` returns {first} on one path but {second} on another"
@@ -105,16 +104,6 @@ def conflict_error(frame: Frame, key: Hashable, conflict: Conflict) -> CompileEr
     ]
     place, label = marks.pop() if marks else (None, "")
     return CompileError(message, place, label=label, others=marks, help=_advice(key, name, *types))
-
-
-def _kinds_differ(first: Type, second: Type) -> bool:
-    return {_in_words(first), _in_words(second)} == {"a scalar", "an array"}
-
-
-def _in_words(type: Type) -> str:
-    if isinstance(type, ArrayType):
-        return "an array"
-    return "a scalar" if members_of(type) else lattice.spell(type)
 
 
 def _origin(frame: Frame, key: Hashable, type: Type) -> Location | None:
@@ -132,8 +121,4 @@ def _advice(key: Hashable, name: str, first: Type, second: Type) -> str:
         if key == RESULT:
             return "end every path with a `return` of the same type, or with a `raise`"
         return f"give {name} a value of the same type on both, such as `math.nan` or -1 for none"
-    if _kinds_differ(first, second) and key != RESULT:
-        return f"start from an array: `{name[1:-1]} = np.zeros(...)`, or use two variables"
-    if isinstance(first, ArrayType) and isinstance(second, ArrayType) and first.ndim == second.ndim:
-        return "give both arrays one dtype, with `dtype=` or `.astype(...)`"
-    return "a value has one type at each point: make both alike, or use two variables"
+    return f"{lattice.MAY_DIFFER}: make both alike, or use two variables"

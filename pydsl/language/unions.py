@@ -69,6 +69,16 @@ class UnionType(Type):
         """Whether the converted number always has the value of the member."""
         return holds(self.carrier, self.members)
 
+    @property
+    def is_derived(self) -> bool:
+        """Whether the converted number is no member's payload."""
+        return all(self.payload_of(m) for m in self.members if isinstance(m, Scalar))
+
+    @property
+    def wraps(self) -> bool:
+        """Whether the carrier is uint64 and a member may be a negative int, which it wraps."""
+        return self.carrier.dtype == np.uint64 and not self.is_lossless
+
     def position(self, member: Member) -> int:
         """The tag of a member, or of a constant whose whole class is one."""
         return self.members.index(member if member in self.members else scalar_of(member))

@@ -18,12 +18,13 @@ from pydsl.frontend.iterables import MAX_UNROLL, unrolled
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.registry import attributes, foldable, method, primitive, rule
+from pydsl.frontend.registry import attributes, foldable, hands_on, method, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
     ArrayValue,
     Number,
     Record,
+    UnionValue,
     class_of,
     describe,
     is_known,
@@ -131,7 +132,8 @@ def _may_be_one_nan(first: Any, second: Any) -> Condition:
     """Whether both are NaN, for numbers that may or may not be one object."""
     pair = first, second
     is_inexact = is_number(first) and issubclass(class_of(first), _INEXACT)
-    if not is_inexact or class_of(first) is not class_of(second) or first is second:
+    may_be_alike = class_of(first) is class_of(second) or UnionValue in map(type, pair)
+    if not (is_inexact and may_be_alike and is_number(second)) or first is second:
         return False
     if is_known(pair) or any(is_known(number) and number == number for number in pair):
         return False
@@ -261,6 +263,7 @@ def dict_get(mapping: Any, key: Any, default: Any = None) -> Any:
     return default if (value := _entry(mapping, key)) is MISSING else value
 
 
+hands_on(slice, dict_get, replace_fields)
 method(dict, "get", dict_get)
 method(tuple, "_replace", replace_fields)
 for _cls in (tuple, list):

@@ -31,13 +31,14 @@ from pydsl.frontend.iterables import (
 from pydsl.frontend.lattice import pick
 from pydsl.frontend.numbers import as_bool, as_index, truth
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.registry import foldable, implements, keeps_classes, primitive, rule
+from pydsl.frontend.registry import foldable, hands_on, implements, keeps_classes, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_number, scalar_type
 from pydsl.language.ranges import affine_range, prange, static_range
 from pydsl.library.containers import checked_position
 
 foldable(range, min, max, any, all)
+hands_on(range, prange, affine_range, enumerate, min, max, sum, next, functools.reduce)
 
 
 def _is_range(value: Any, *_: Any) -> bool:
@@ -255,6 +256,7 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
 
 
 @implements(map)
+@keeps_classes
 def _map(function: Any, *iterables: Any) -> Any:
     if len(iterables) == 1:
         return (function(item) for item in iterables[0])
@@ -262,6 +264,7 @@ def _map(function: Any, *iterables: Any) -> Any:
 
 
 @implements(filter)
+@keeps_classes
 def _filter(function: Any, iterable: Any) -> Any:
     return (item for item in iterable if (item if function is None else function(item)))
 
@@ -337,6 +340,7 @@ def _sum(iterable: Any, /, start: Any = 0) -> Any:
 
 
 @implements(any)
+@keeps_classes
 def _any(iterable: Any, /) -> bool:
     for item in iterable:  # noqa: SIM110
         if item:
@@ -345,6 +349,7 @@ def _any(iterable: Any, /) -> bool:
 
 
 @implements(all)
+@keeps_classes
 def _all(iterable: Any, /) -> bool:
     for item in iterable:  # noqa: SIM110
         if not item:

@@ -12,8 +12,9 @@ from pydsl.errors import CompileError
 from pydsl.frontend import text
 from pydsl.frontend.context import call
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import attributes, foldable, primitive, rule
+from pydsl.frontend.registry import attributes, foldable, hands_on, primitive, rule
 from pydsl.frontend.text import Text, concatenate, formatted
+from pydsl.frontend.unions.output import write
 from pydsl.frontend.values import Bound
 
 foldable(ord, chr)
@@ -27,7 +28,7 @@ def _print(*values: Any, sep: Any = None, end: Any = None, flush: Any = False) -
     if not all(part is None or isinstance(part, str | Text) for part in (sep, end)):
         fail(TypeError, "sep and end must be None or a string")
     line = text.separated([formatted(value, "s") for value in values], " " if sep is None else sep)
-    text.write(concatenate([line, "\n" if end is None else end]))
+    write(concatenate([line, "\n" if end is None else end]))
 
 
 rule(str)(lambda value="": formatted(value, "s"))
@@ -76,3 +77,4 @@ def format_template(template: str, /, *args: Any, **kwargs: Any) -> str | Text:
 
 
 attributes[str, "format"] = functools.partial(Bound, format_template)
+hands_on(print, str, repr, format, format_template)

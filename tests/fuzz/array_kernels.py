@@ -178,12 +178,25 @@ class ArrayWriter:
     def variant(self):
         """`w` is a number or an array, of a dtype and a rank that depend on the path."""
         start, other = (self.pick(["0", "0.5", self.array() or "a", "a"]) for _ in range(2))
-        # Two classes of number would take their common type where they meet an array.
-        other = start if {start, other} == {"0", "0.5"} else other
         loop = block("for k in range(j)", [f"w = w + {self.array() or 'a'}"])
         choice = block("if u[0] != 1", [f"w = {other}"])
         self.is_cheap = False
         return "\n".join([f"w = {start}", *self.random.sample([loop, choice], self.pick([1, 2]))])
+
+    def union(self):
+        """`s` is a number of one of two classes, and `w` an array whose dtype may depend on it."""
+        numbers = ["0", "3", "-1", "300", "0.5", "True", "j", "u[0]", "v[-1]", "a[0, 0]", "u[0]"]
+        first, second, third = (self.pick(numbers) for _ in range(3))
+        forms = [f"{{x}} {operator} s" for operator in ["+", "*", "-", "<", "=="]]
+        forms += ["np.full({x}.shape, s)", "np.full(2, s, u.dtype)", "np.array([s, {n}])"]
+        forms += ["np.where({x} > 1, {x}, s)", "np.maximum(s, {x})", "np.clip({x}, s, 4)"]
+        forms += ["np.array([q if q > 1 else s for q in u])", "np.zeros(2, type(s))"]
+        forms += ["np.array([q if q > 1 else {n} for q in v if q != 2])", "np.append(u, s)"]
+        forms += ["np.array([[q if q > r else {n} for q in u] for r in v])", "np.asarray(s.real)"]
+        forms += ["u[True if s else 1]", "np.max([s, {n}, s])", "sum(q for q in u * s)"]
+        self.is_cheap = False
+        use = self.pick(forms).format(x=self.array(depths=[0, 1]) or "a", n=third)
+        return f"s = {first} if {self.pick(['i < j', 'u[0] > 1'])} else {second}\nw = {use}"
 
     def calls(self):
         def extent():
@@ -204,8 +217,8 @@ class ArrayWriter:
             lines = [self.pick(kinds)() for _ in range(self.pick([0, 0, 1, 1, 1, 1, 2, 3]))]
             results = [name for name in self.arrays[4:] if self.chance(0.3)]
             results.append(self.expression(self.pick([0, 0, 1, 1, 2] if lines else [1, 2, 2, 3])))
-            if has_unions := self.chance(0.1):
-                lines.append(self.variant())
+            if has_unions := self.chance(0.2):
+                lines.append(self.pick([self.variant, self.union, self.union])())
                 results.append(self.pick(["w", "w * 2", "w, w + w"]))
         lines.append(f"return {', '.join(results)}")
         source = block(f"def kernel({', '.join(PARAMETERS)})", lines)

@@ -10,7 +10,7 @@ DTYPES = ["int64"] * 3 + ["float64"] * 3 + ["float32", "int32", "int8", "uint8",
 DEPTH = 3
 COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]
 EXTREMES = [2**63 - 1, -(2**63), 2**62, 2**31, -(2**32), 2**63 - 4, 3037000500]
-MIXED_CONSTANTS = ["0", "0", "1", "100", "300", "0.0", "0.1", "math.inf", "True"]
+MIXED_CONSTANTS = ["0", "0", "1", "-1", "100", "300", "0.0", "0.1", "math.inf", "True"]
 
 
 class ScalarWriter:
@@ -104,6 +104,8 @@ class ScalarWriter:
         elif kind == "u":
             forms = [*same, *same[7:13] * 2, "(_ and _)", "(_ / _)", "(_ ** 2)", "(_ {cmp} _)"]
             forms += ["(_ & _)", "np.abs(_)", "np.maximum(_, _)", "round(_)", "max((_, _, _))"]
+            forms += ["(_).real", "(_).conjugate()", "type(_)({k})", "np.array([_, _])[1]"]
+            forms += ["np.full(2, _)[0]", "np.clip(_, 0, 9)", "math.prod((_, _))"]
         elif kind == "f":
             forms = [*same, "(_ / _)", "({x} / {x})", "(_ * {x})", "float({any})", "math.sqrt(_)"]
         elif self.dtype.startswith("float"):
@@ -174,12 +176,15 @@ class ScalarWriter:
         forms = ["a[i0] = {e}", "a[i0] += {e}", "x3 += {x} % 7", "x3 = max(x3, {x})"]
         forms += ["for i1 in range({bound}):\n    a[i0] += b[i1]"]
         body = [self.form([form], 1) for form in self.random.sample(forms, 2)]
+        mixed = ["min(u3, b[i0])", "max(b[i0], u3)", "u3 + max(b[i0], 100)", "u3 + b[i0]"]
+        body += [f"u3 = {self.pick(mixed)}"] * self.has_unions
         if self.chance(0.4):
             body.insert(self.some(0, 1), block(f"if {self.test(0)}", ["continue"]))
         (self.rows, self.elements), self.counters, self.is_in_closure = outer, [], False
-        return "\n".join(
-            ["x3 = 0", block(f"for i0 in prange({self.bound()})", body), "g[0, 0] = x3 % 9"]
-        )
+        lines = ["x3 = 0", block(f"for i0 in prange({self.bound()})", body), "g[0, 0] = x3 % 9"]
+        if self.has_unions:
+            lines = [f"u3 = {self.pick(['0', '1', '0.0', 'math.inf', 'm'])}", *lines, "u0 = u3"]
+        return "\n".join(lines)
 
     def returning(self):
         return self.return_of([self.expression(kind, 1) for kind in self.result])
@@ -292,7 +297,7 @@ class ScalarWriter:
         if self.has_unions:
             self.readable["u"].append("u0")
             lines.append(f"u0 = {self.pick([*MIXED_CONSTANTS, 'x0', 'f0'])}")
-        if self.chance(0.05):
+        if self.chance(0.1 if self.has_unions else 0.05):
             self.budget -= 2
             lines.append(self.parallel_loop())
         if self.has_slices:

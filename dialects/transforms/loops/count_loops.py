@@ -64,6 +64,8 @@ def _rewrite(loop: scf.While, counter: Value, bound: Value, step: int) -> None:
         lower, upper = (arith.resize(value, index) for value in (loop.inits[counter.index], bound))
         counted = scf.For(lower, upper, arith.constant(step, index), loop.inits)
         counted.attributes = loop.attributes
+        for new, old in zip(counted.carried, loop.before.entry.arguments, strict=True):
+            new.name = old.name
         with counted.body:
             carried = list(counted.carried)
             carried[counter.index] = arith.resize(counted.variable, counter.type)

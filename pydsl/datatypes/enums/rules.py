@@ -180,5 +180,6 @@ def _construct(cls: type, *args: Any) -> Any:
 
 
 registry.constructors[enum.Enum] = _construct
+registry.hands_on(enum.Enum)
 registry.modules.add(enum.__name__)
 registry.index_classes.add(enum.IntEnum)

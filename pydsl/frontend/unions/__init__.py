@@ -1,5 +1,5 @@
 """Numbers and arrays that keep their own type where paths meet.
 
-`model` holds the values. `calls` compiles the uses of numbers, for which `equivalence` says when
-the tag need not be read, and `variants` those of arrays. Both branch on it through `splitting`.
+`model` holds the values, and `splitting` branches on their tags. `calls`, `attributes` and `output`
+compile their uses. `narrowing` takes the common type, with a check, where only one type will do.
 """

@@ -1,143 +1,107 @@
-"""Calls of the library on unions: once on the converted number, or once for each member."""
+"""Calls of the library, whose rules know only plain values, on optionals, variants and unions."""
 
 from __future__ import annotations
 
-import itertools
-import math
 import operator
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ir.core import Value
 from pydsl.errors import CompileError
-from pydsl.frontend import registry, syntax
-from pydsl.frontend.context import call
-from pydsl.frontend.lattice import collapse
-from pydsl.frontend.members import unite
-from pydsl.frontend.numbers import limits, materialize, promote
-from pydsl.frontend.unions import equivalence, model
-from pydsl.frontend.unions.splitting import Arguments, Keywords, by_tag, found_in, with_each
-from pydsl.frontend.values import (
-    ArrayValue,
-    Number,
-    UnionValue,
-    is_number,
-    type_of,
-)
-from pydsl.language.types import INT, SCALARS, Scalar
-from pydsl.language.unions import UnionType, scalar_of
+from pydsl.frontend import flow, lattice, optionals, registry, syntax
+from pydsl.frontend.context import current
+from pydsl.frontend.frames import innermost
+from pydsl.frontend.numbers import limits, materialize
+from pydsl.frontend.unions import narrowing, splitting
+from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split, with_each
+from pydsl.frontend.values import ArrayValue, Opaque, OrNone, UnionValue, Variant, is_number
+from pydsl.language.types import INT
 
-MAX_CASES = 256
+_ADAPTERS = (iter, enumerate, zip, reversed, map, filter)
+"""These give iterators, which have no join. Each item of a variant branches on its own."""
+_SUBSCRIPTS = (operator.getitem, operator.setitem)
 
 
-def call_with_unions(function: Any, args: Arguments, kwargs: Keywords) -> Any:
+def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """`NotImplemented` if the function's rules can take the arguments as they are."""
-    unions = found_in((args, list(kwargs.values())), UnionValue)
-    if not unions or function is min or function is max:
+    only_holds = bool(args) and isinstance(args[0], tuple | list)
+    skipped = int(only_holds and function in (*_SUBSCRIPTS, len))
+    found = found_in((args[skipped:], list(kwargs.values())), (OrNone, Variant, UnionValue))
+    if not found:
         return NotImplemented
-    if function is range:
-        return call(range, *[call(operator.index, bound) for bound in args], **kwargs)
-    if function is operator.getitem or function is operator.setitem:
-        return _subscript(function, args)
-    if function is isinstance or function is print:
-        shown = [each for each in args if isinstance(each, UnionValue)]
-        return _each_member(function, args, kwargs, shown) if shown else NotImplemented
-    if function in registry.foldables and all(map(is_number, (*args, *kwargs.values()))):
-        return _on_numbers(function, args, kwargs, unions)
-    arrays = [each for each in args if isinstance(each, ArrayValue)]
-    if arrays and (function in syntax.SPELLINGS or isinstance(function, np.ufunc)):
-        return with_each(partial(_beside, arrays[0]), function, args, kwargs)
-    if function is type or registry.name_of(function).startswith("np."):
-        return with_each(collapse, function, args, kwargs)
-    return NotImplemented
+    if any(isinstance(each, OrNone) for each in found):
+        return _with_optional(function, args, kwargs)
+    variants = [each for each in found if isinstance(each, Variant)]
+    if variants and function not in _ADAPTERS:
+        return split(variants[0], partial(_given, function, args, kwargs, variants[0]))
+    unions = _inspected(function, args, kwargs, [x for x in found if isinstance(x, UnionValue)])
+    return _with_unions(function, args, kwargs, unions) if unions else NotImplemented
 
 
-def _beside(array: ArrayValue, number: Any) -> Any:
-    """A union as the operand of an elementwise operation, in the type that it would be taken as."""
-    if not isinstance(number, UnionValue):
-        return number
-    types = {promote(scalar_of(member), Scalar(array.dtype)) for member in number.union.members}
-    return collapse(number, types.pop() if len(types) == 1 else None)
+def _given(function: Any, args: Arguments, kwargs: Keywords, value: Any, member: Any) -> Any:
+    return with_each(lambda each: member if each is value else each, function, args, kwargs)
 
 
-def _subscript(function: Any, args: Arguments) -> Any:
-    """The converted number serves as an index, unless it may be a float."""
-    split = [index for index in found_in(args[1], UnionValue) if index.type.kind in "fc"]
-    owner, stored = args[0], args[2] if len(args) > 2 else None
-    if isinstance(owner, ArrayValue) and isinstance(stored, UnionValue):
-        is_alike = equivalence.is_stored_alike(stored.union, Scalar(owner.dtype))
-        split += [] if is_alike else [stored]
-    return _each_member(function, args, {}, split) if split else NotImplemented
+def _with_optional(function: Any, args: Arguments, kwargs: Keywords) -> Any:
+    for place, argument in enumerate(args):
+        if isinstance(argument, OrNone):
+            use = partial(_given, function, args, kwargs, argument)
+            if function in optionals.TAKING_NONE:
+                return split(argument, use)
+            is_operand = function in optionals.REJECTING_NONE and not isinstance(args[0], str)
+            if is_operand or (function in _SUBSCRIPTS and place == 0):
+                return use(optionals.present(argument))
+    raise CompileError(
+        "a value that may be None cannot be used here",
+        help="hold it in a variable, and test that with `is not None` first",
+    )
 
 
-def _on_numbers(function: Any, args: Arguments, kwargs: Keywords, unions: list[UnionValue]) -> Any:
-    _check_size(unions)
-    example = equivalence.sample(function, equivalence.carriers_of(args))
-    if not (example is None or is_number(example) or isinstance(example, tuple)):
-        return NotImplemented
-    if equivalence.is_numpy_class(function):
-        if all(equivalence.is_stored_alike(each.union, SCALARS[function]) for each in unions):
-            return with_each(model.converted, function, args, kwargs)
-    elif is_number(example) and not kwargs:
-        value = _convert_first(function, args, unions, SCALARS[type(example)])
-        if value is not None:
+def _inspected(
+    function: Any, args: Arguments, kwargs: Keywords, unions: list[UnionValue]
+) -> list[UnionValue]:
+    """The unions whose class a rule would read. The others only pass through it, to other calls."""
+    if function in registry.handing_on:
+        return []
+    given = [*args, *kwargs.values()]
+    if registry.is_numpy(function) or any(isinstance(x, ArrayValue | Opaque) for x in given):
+        return unions
+    is_operator = function in syntax.SPELLINGS and function not in _SUBSCRIPTS
+    if is_operator and not all(map(is_number, given)):
+        return []
+    if function in _SUBSCRIPTS:
+        given = given[:1]
+    return [union for union in unions if any(union is each for each in given)]
+
+
+def _with_unions(function: Any, args: Arguments, kwargs: Keywords, unions: list[UnionValue]) -> Any:
+    for shortcut in registry.shortcuts:
+        if (value := shortcut(function, args, kwargs, unions)) is not NotImplemented:
             return value
-    return _each_member(function, args, kwargs, unions)
+    if current().takes_common_types:
+        return with_each(lattice.collapse, function, args, kwargs)
+    try:
+        if splitting.count_cases(unions) > splitting.MAX_CASES:
+            raise splitting.too_many_cases()
+        return flow.tentatively(
+            innermost.get(), lambda: each_member(function, args, kwargs, unions[0])
+        )
+    except CompileError:
+        if all(map(is_number, (*args, *kwargs.values()))) and function in registry.foldables:
+            raise
+    return with_each(partial(narrowing.in_common_class, function), function, args, kwargs)
 
 
-def _convert_first(
-    function: Any, args: Arguments, unions: list[UnionValue], found: Scalar
-) -> Number | None:
-    """One call on the converted numbers, giving a `found`, if that is right for all members."""
-    results = []
-    for members in itertools.product(*(each.union.members for each in unions)):
-        chosen = dict(zip(unions, members, strict=True))
-        case: Any = [chosen[x] if isinstance(x, UnionValue) else type_of(x) for x in args]
-        if (result := equivalence.shared_result(function, args, case)) is None:
-            return None
-        results.append(result)
-    type = unite(results)
-    if type is None or type.leaves()[0].dtype != found.dtype or len(type.leaves()) > 2:
-        return None
-    value = materialize(call(function, *map(model.converted, args))).value
-    if isinstance(type, UnionType):
-        tag = _result_tag(unions, list(map(type.position, results)))
-        return UnionValue(value, type.carrier, type, tag, [])
-    return Number(value, type)
+def each_member(function: Any, args: Arguments, kwargs: Keywords, number: UnionValue) -> Any:
+    """Branch on the tag of one argument, and compile the call for each of its members."""
 
-
-def _result_tag(unions: Sequence[UnionValue], tags: Sequence[int]) -> Value:
-    """`tags` has one for each combination of members."""
-    if len(set(tags)) == 1:
-        return model.tag(tags[0])
-    size = len(tags) // len(unions[0].union.members)
-    rows = [_result_tag(unions[1:], tags[at : at + size]) for at in range(0, len(tags), size)]
-    return model.by_member(unions[0], rows)
-
-
-def _each_member(function: Any, args: Arguments, kwargs: Keywords, unions: list[UnionValue]) -> Any:
-    """Branch on the tag of the first union, and compile the call for each of its members."""
-    number = unions[0]
-
-    def on(position: int) -> Any:
-        member = model.member(number, position)
-        value = with_each(lambda x: member if x is number else x, function, args, kwargs)
+    def use(member: Any) -> Any:
+        value = _given(function, args, kwargs, number, member)
         if type(value) is int and number.type.kind in "iu":
             # A constant that no integer type holds beside the other members could not be joined.
             room = limits(number.type.dtype if number.type.dtype == np.uint64 else INT.dtype)
             return value if room.low <= value <= room.high else materialize(value)
         return value
 
-    _check_size(unions)
-    return by_tag(number.tag, len(number.union.members), on)
-
-
-def _check_size(unions: Sequence[UnionValue]) -> None:
-    if math.prod(len(each.union.members) for each in unions) > MAX_CASES:
-        raise CompileError(
-            f"the types of these arguments depend on the path taken, in over {MAX_CASES} ways",
-            help="convert some of them first, with `float(...)` or `int(...)`",
-        )
+    return split(number, use)

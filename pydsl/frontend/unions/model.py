@@ -63,6 +63,19 @@ def converted(number: Any) -> Any:
     return Number(number.value, number.type) if isinstance(number, UnionValue) else number
 
 
+def carrier_from_members(type: UnionType, leaves: Sequence[Value]) -> Value:
+    """The converted number, computed anew from the tag and the payloads."""
+    number = UnionValue(leaves[0], type.carrier, type, leaves[1], list(leaves[2:]))
+    cases = [flatten(member(number, k), type)[0] for k in range(len(type.members))]
+    return by_member(number, cases)
+
+
+def _wrapped(number: Any, dtype: DType) -> Value:
+    if isinstance(number, Number):
+        return cast(number.value, number.type.dtype, dtype)
+    return literal(int(number) % 2**64, dtype)
+
+
 class UnionModel(Model, of=UnionType):
     def flatten(self, value: Any, type: UnionType, when: Flag) -> list[Value]:
         is_union = isinstance(value, UnionValue)
@@ -78,12 +91,16 @@ class UnionModel(Model, of=UnionType):
             is_kept = isinstance(target, Scalar) and target.dtype == dtype
             return flatten(number, target, when)[0] if is_kept else None
 
-        leaves = [*flatten(value, type.carrier, when), chosen(list(map(tag, positions)))]
+        if type.wraps:
+            carried = chosen([_wrapped(number, type.carrier.dtype) for number in numbers])
+        else:
+            (carried,) = flatten(value, type.carrier, when)
+        leaves = [carried, chosen(list(map(tag, positions)))]
         for dtype in type.payloads:
             pairs = zip(numbers, positions, strict=True)
             cases = [payload(number, type.members[position], dtype) for number, position in pairs]
             is_unused = all(case is None for case in cases)
-            leaves.append(literal(0, dtype) if is_unused else chosen(cases))
+            leaves.append(undefined(Scalar(dtype))[0] if is_unused else chosen(cases))
         return leaves
 
     def unflatten(self, type: UnionType, leaves: Iterator[Value], named: Extents) -> Any:
@@ -94,7 +111,7 @@ class UnionModel(Model, of=UnionType):
 
     def as_scalar(self, value: UnionValue, type: Scalar, when: Flag) -> Value:
         union = value.union
-        if type.dtype == union.carrier.dtype:
+        if type.dtype == union.carrier.dtype and not union.wraps:
             return value.value
         if union.is_lossless and union.carrier.dtype == INT.dtype and type.kind in "iu":
             return flatten(Number(value.value, INT), type, when)[0]

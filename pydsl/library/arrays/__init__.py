@@ -15,5 +15,6 @@ from pydsl.library.arrays import (  # noqa: F401
     reductions,
     reshaping,
     statistics,
+    unions,
     views,
 )

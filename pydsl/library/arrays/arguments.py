@@ -153,7 +153,7 @@ def as_array(value: Any, dtype: DType | None = None) -> ArrayValue:
     if isinstance(value, Record) and value.cls is range:
         numbers: ArrayValue = call(np.array, value, dtype)
         return numbers
-    leaves = list(_leaves(value, ()))
+    leaves = list(leaves_of(value))
     if dtype is None:
         dtypes = {dtype_of(leaf) for _, leaf in leaves}
         dtype = as_dtype(np.result_type(*dtypes) if dtypes else None)
@@ -188,10 +188,10 @@ def plain_number(value: Any) -> Any:
     return call(int if issubclass(cls, int) else float, value)
 
 
-def _leaves(value: Any, place: tuple[int, ...]) -> Iterator[tuple[tuple[int, ...], Any]]:
+def leaves_of(value: Any, place: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
     if isinstance(value, _NESTED):
         for index, item in enumerate(value):
-            yield from _leaves(item, (*place, index))
+            yield from leaves_of(item, (*place, index))
     elif is_number(value := plain_number(value)) or isinstance(value, ArrayValue):
         yield place, value
     else:

@@ -16,7 +16,15 @@ from pydsl.frontend.context import call
 from pydsl.frontend.numbers import Condition, DType, as_index, cast, convert, materialize, truth
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import primitive, rule
-from pydsl.frontend.values import ArrayValue, Extent, Number, describe, is_number, scalar_type
+from pydsl.frontend.values import (
+    ArrayValue,
+    Extent,
+    Number,
+    Variant,
+    describe,
+    is_number,
+    scalar_type,
+)
 from pydsl.language.types import INT, Scalar
 from pydsl.library import ufuncs
 from pydsl.library.arrays import extents, storage, windows
@@ -96,23 +104,25 @@ def full_like(
 @rule(np.array)
 def array(
     object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: Any = 0
-) -> ArrayValue:
+) -> Any:
     any_order(order)
     result = collect(object, None if dtype is None else as_dtype(dtype))
     if result is object and known(copy, "copy"):
         result = storage.copy(result)
     elif result is not object and known(copy, "copy") is False:
         fail(ValueError, "Unable to avoid copy while creating an array as requested.")
+    if isinstance(result, Variant):
+        return call(np.array, result, copy=None, ndmin=ndmin) if known(ndmin, "ndmin") else result
     return windows.insert_axes(result, range(known(ndmin, "ndmin") - result.ndim))
 
 
 @rule(np.asarray, np.asanyarray)
-def asarray(a: Any, dtype: Any = None, *, copy: Any = None) -> ArrayValue:
+def asarray(a: Any, dtype: Any = None, *, copy: Any = None) -> Any:
     return array(a, dtype, copy=copy)
 
 
 @rule(np.copy)
-def copy(a: Any, order: Any = "K") -> ArrayValue:
+def copy(a: Any, order: Any = "K") -> Any:
     return array(a, order=order)
 
 

@@ -11,8 +11,11 @@ from pydsl.frontend.facts import INT_MAX
 from pydsl.frontend.numbers import DType, limits
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import foldable, rule
-from pydsl.frontend.values import Number
-from pydsl.language.types import COMPLEX, SCALARS
+from pydsl.frontend.unions.model import converted
+from pydsl.frontend.unions.splitting import split
+from pydsl.frontend.values import Number, UnionValue
+from pydsl.language.types import COMPLEX, SCALARS, Scalar
+from pydsl.language.unions import UnionType, holds, scalar_of
 from pydsl.library.scalars.ints import check_fits
 from pydsl.library.scalars.operators import are_numbers, check_types
 from pydsl.library.ufuncs.loops import term, type_of
@@ -70,12 +73,32 @@ def stored(number: Any, dtype: DType) -> Value:
     NumPy casts its own scalars without a check, except to signed integers, for which it takes
     `int(number)` as it does of Python's numbers.
     """
+    if isinstance(number, UnionValue) and not is_stored_alike(number.union, Scalar(dtype)):
+        element: Number = split(number, lambda each: Number(stored(each, dtype), Scalar(dtype)))
+        return element.value
+    number = converted(number)
     is_python = type_of(number).python
     if dtype.kind == "i" or (dtype.kind == "u" and is_python):
         return _truncated(number, dtype).value
     if dtype.kind == "f" and type_of(number) == COMPLEX:
         real(number)
     return term(number, dtype).value
+
+
+def is_stored_alike(union: UnionType, type: Scalar) -> bool:
+    """Whether an array's element, or a NumPy scalar, can be made from the converted number.
+
+    NumPy checks a Python number, and rounds a Python int to float64 first, but casts its own.
+    """
+    carrier = union.carrier
+    if carrier.dtype == type.dtype and (carrier.kind in "fc" or union.is_lossless):
+        return True
+    if not union.is_lossless or (carrier.kind == "c" and type.kind != "c"):
+        return False
+    inexact = [m for m in union.members if not holds(type, [m])]
+    if type.kind in "fcb":
+        return all(scalar_of(m).kind in "fc" for m in inexact)
+    return all(scalar_of(m) == carrier for m in inexact)
 
 
 def _construct(dtype: DType, number: Any = 0, /) -> Number:

@@ -14,7 +14,7 @@ import numpy as np
 from dialects import arith
 from dialects import math as math_
 from pydsl.frontend.context import call
-from pydsl.frontend.registry import foldable, implements, primitive, rule
+from pydsl.frontend.registry import foldable, hands_on, implements, keeps_classes, primitive, rule
 from pydsl.frontend.values import Number
 from pydsl.library.scalars import inexact
 from pydsl.library.scalars.conversions import integer, real, to_int, whole
@@ -219,6 +219,7 @@ def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 @implements(math.fsum)
+@keeps_classes
 def fsum(numbers: Iterable[float], /) -> float:
     """Shewchuk's exact sum, as floats of rising size whose bits do not overlap."""
     partials = np.empty(_FLOAT_BIT_POSITIONS)
@@ -261,7 +262,11 @@ def _round_partials(partials: Any, count: int) -> float:
     return total
 
 
+hands_on(math.prod)
+
+
 @implements(math.prod)
+@keeps_classes
 def prod(numbers: Iterable[Any], /, *, start: Any = 1) -> Any:
     product = start
     for number in numbers:

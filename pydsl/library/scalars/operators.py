@@ -7,7 +7,7 @@ import functools
 import operator
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -90,13 +90,23 @@ def _one_or_all(results: tuple[Number, ...]) -> Any:
     return results[0] if len(results) == 1 else results
 
 
-def _operate(function: Any, *numbers: Any) -> Any:
-    types = [type_of(number) for number in numbers]
+def follows_python(function: Any, types: Sequence[Scalar]) -> bool:
+    """Whether it is Python's operator that takes numbers of these types, and not NumPy's."""
     # float64 is a subclass of float, so a complex on its left takes it for one.
-    is_complex_first = types == [COMPLEX, Scalar(F64)] and (
+    is_complex_first = list(types) == [COMPLEX, Scalar(F64)] and (
         function in _EQUALITIES or (function in _PYTHON and "c" in _PYTHON[function].kernels)
     )
-    if is_complex_first or all(type.python for type in types):
+    return is_complex_first or all(type.python for type in types)
+
+
+def is_numpys_kernel(function: Any, kind: str) -> bool:
+    """Whether Python's operator does to a kind of number exactly what NumPy's does."""
+    kernel = _PYTHON[function].kernels.get(kind) if function in _PYTHON else None
+    return bool(kernel) and kernel is ufuncs.UFUNCS[ufuncs.OPERATORS[function]].kernels.get(kind)
+
+
+def _operate(function: Any, *numbers: Any) -> Any:
+    if follows_python(function, [type_of(number) for number in numbers]):
         check_types(function, *numbers)
         return _one_or_all(tuple(x.number(python=True) for x in _in_python(function, numbers)))
     return _one_or_all(_in_numpy(function, numbers))

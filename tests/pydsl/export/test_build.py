@@ -172,6 +172,25 @@ def test_errors_come_back_as_statuses_with_messages(tmp_path):
     )
 
 
+def earliest(stamps: Array[pydsl.i64, None], n: int):
+    return min(stamps, default=np.inf), np.full(1, stamps[0] if n else 0.5)
+
+
+def test_a_result_that_its_c_type_would_change_is_an_error(tmp_path):
+    build(tmp_path, earliest, "")
+    body = r"""
+    int64_t data[2] = {(1LL << 53) + 1, 7};
+    pydsl_i64_1d one = pydsl_i64_1d_of(data, 1), both = pydsl_i64_1d_of(data, 2);
+    pydsl_f64_1d filled;
+    double least;
+    if (earliest(&one, 0, &least, &filled, 0) != PYDSL_VALUE_ERROR) return 1;
+    if (earliest(&both, 1, &least, &filled, 0) != PYDSL_VALUE_ERROR) return 2;
+    if (earliest(&both, 0, &least, &filled, 0)) return 3;
+    printf("%g %g", least, filled.data[0]);
+    """
+    assert run_c(tmp_path, ["earliest"], body) == b"7 0.5"
+
+
 def complains(a, small, byte, wide, half, z, w, flag):
     raise ValueError(f'{{"kind": é {a} {small} {byte} {wide} {half} {z} {w:.1f} {flag}')
 

@@ -93,11 +93,11 @@ def test_an_error_shows_both_places_and_the_chain_of_calls(tmp_path, monkeypatch
         """\
         import numpy as np, pydsl
         def peak(table):
-            best = 0.0
+            best = 0.0, 0.0
             for row in table:
                 best = np.maximum(best, row)
             return best
-        def outer(table: pydsl.Tensor[pydsl.f64, None, None]):
+        def outer(table):
             return peak(table)
         """,
     )
@@ -105,12 +105,13 @@ def test_an_error_shows_both_places_and_the_chain_of_calls(tmp_path, monkeypatch
     error = refusal(module.outer, np.ones((2, 3)))
     file = f"{module.__name__}.py"
     assert str(error).splitlines()[:7] == [
-        f"{file}:5:9: error: `best` is a scalar before the loop but an array inside it",
-        "3 |     best = 0.0",
-        "  |     ---- float here",
+        f"{file}:5:9: error: `best` is (float, float) before the loop but float64[:] inside it",
+        "3 |     best = 0.0, 0.0",
+        "  |     ---- (float, float) here",
         "5 |         best = np.maximum(best, row)",
         "  |         ^^^^ float64[:] here",
-        "help: start from an array: `best = np.zeros(...)`, or use two variables",
+        "help: only numbers, a few kinds of array and None may stand in for each other: "
+        "make both alike, or use two variables",
         f"note: compiling peak(table: float64[:, :]), called at {file}:8",
     ]
     assert "note: compiling outer(table: float64[:, :])" in str(error)

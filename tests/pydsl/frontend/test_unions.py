@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import pydsl
+from pydsl import affine_range, prange
 from support.comparison import Call, Comparison, epsilon, magnitudes
 from support.python_oracle import assert_same_as_python, on, refusal
 
@@ -122,14 +123,20 @@ def test_uint64_beside_a_constant(x, n):
     return int((state << 63) >> 63), int(state - 1)
 
 
-def test_print_shows_the_class(capfd):
-    @pydsl.compile
-    def show(x, n):
-        print(x[0] if n else 0)
+def show(x, n):
+    s, w = x[0] if n else 0, x if n else x[:2] > 0
+    print(s, (s, 1), f"{s} {s!r} {s:.2f} {s:>{3 if n else x.argmax()}} {w}", "%s" % s, type(s))  # noqa: UP031
+    print([x[k] if n > k else 0.1 for k in (0, 1, 2, 0, 1)])
+    if n < 2:
+        raise ValueError(f"{s!r}", s)
 
-    show(np.ones(1), 0)
-    show(np.ones(1), 1)
-    assert capfd.readouterr().out == "0\n1.0\n"
+
+def test_text_shows_the_class(capfd):
+    kernel = pydsl.compile(show)
+    for n in range(3):
+        got, printed = Call.of(kernel, SINGLES, n), capfd.readouterr().out
+        want = Call.of(show, SINGLES, n)
+        assert (repr(got.outcome), printed) == (repr(want.outcome), capfd.readouterr().out)
 
 
 def usual_uses(x, out):
@@ -167,6 +174,25 @@ def test_emitted_text_returns_the_common_type():
 
     assert first_or(SINGLES, 0.1) == 0.1
     assert ") -> f32 {" in first_or.mlir(SINGLES, 0.1)
+
+
+def test_emitted_text_checks_that_an_integer_is_not_rounded():
+    def least(x):
+        return min(x, default=math.inf)
+
+    assert "would round it" in pydsl.compile(least).mlir(STAMPS)
+    assert "i8" not in pydsl.compile(usual_array_uses).mlir(np.ones(3), np.ones(3, np.int32), 2)
+
+
+def usual_array_uses(x, counts, n):
+    total, z, start = 0.0, 0j, 0
+    for v in x:
+        total += v
+        z = z * z + v * np.complex128(1j)
+        start += v
+    n = min(n, counts[0])
+    x -= start
+    return np.full(n, total), np.where(x > start, x, start), np.clip(x, start, total), z.real
 
 
 def test_too_many_cases_are_refused():
@@ -298,3 +324,123 @@ def test_a_rank_that_grows_without_end_is_refused():
         return x
 
     assert "before the loop" in refusal(deepen, GRID, 2).message
+
+
+BOTH = (BYTES, 0), (BYTES, 1)
+
+
+@on(*BOTH, (SINGLES, 0), (SINGLES, 1))
+def test_the_class_decides_the_dtype_of_a_new_array(x, n):
+    s = x[2] if n else 3
+    return np.full(2, s) * 100, np.array([s, x[0]]), np.asarray(s), np.sum([s, s]), x[:2].clip(s)
+
+
+@on(*BOTH)
+def test_the_class_decides_the_dtype_beside_an_array(x, n):
+    s, big, w = (0.5, x[0], np.int16(2)) if n else (0, 300, 2)
+    return x + s, x > big, x / big, np.ldexp(x, w), np.where(x > 1, x, s), (x > 1) ** w
+
+
+@on(*[(np.array(values, np.uint8),) for values in ([3, 1, 2], [3, 2], [0, 1])])
+def test_a_comprehension_has_the_dtype_of_the_items_that_it_met(x):
+    rows = np.array([[v if v > 1 else 0 for v in x] for _ in x])
+    some = np.array([v if v > 1 else 0 for v in x if v != 1])
+    return np.array([v if v > 1 else 0 for v in x]) * 100, rows, some
+
+
+@on((STAMPS, 0), (STAMPS, STAMPS[1]), (STAMPS[:0], 0))
+def test_a_comprehension_keeps_all_digits(t, limit):
+    return np.array([v if v > limit else 0.5 for v in t])
+
+
+@on((SINGLES, 0), (SINGLES, 5), (SINGLES, 12))
+def test_a_long_list_of_unions(x, n):
+    items = [x[k % 3] if k < n else k for k in range(12)]
+    return np.array(items), np.array(items, np.int8), np.max(items), float(math.prod(items[1:4]))
+
+
+@on(*BOTH)
+def test_type_and_attributes(x, n):
+    s = x[2] if n else 200
+    kept = type(s) is int, int(type(s)(2.5) * 200), np.zeros(1, type(s)), np.result_type(s, x)
+    return kept, isinstance(s.real, int), isinstance(s.conjugate(), int), s.itemsize
+
+
+@on((BYTES,), (BYTES[:2],))
+def test_a_consumer_of_a_generator_keeps_the_class(x):
+    total = 0
+    return any((total := total + max(v, 200)) > 300 for v in x), int(total)
+
+
+@on(*BOTH)
+def test_a_bool_is_no_index(x, n):
+    return x[True if n else 2], x[: True if n else 2], (4, 5, 6)[True if n else 2]
+
+
+@on(*[(np.array([2**64 - 1], np.uint64), n) for n in (-1, 0, 1)])
+def test_a_negative_int_meets_uint64(x, n):
+    s, t = (x[0], x[0]) if n > 0 else (-1, n)
+    return s, t, bool(s < 0), bool(t == x[0]), float(t), x[s if s < 5 else 0], np.array([s, t])
+
+
+@on((BYTES, 0), (BYTES[:2], 7), (BYTES[:0], 0), (STAMPS, 0), (SINGLES, 0.1))
+def test_parallel_and_affine_loops_keep_the_class(x, start):
+    total, least = start, math.inf
+    for i in prange(len(x)):
+        total += max(x[i], 100)
+        least = min(least, x[i])
+    other = start
+    for i in affine_range(len(x)):
+        other += max(x[i], 100)
+    return float(total * 2), float(least % 7), float(other * 2), isinstance(total, int | float)
+
+
+def mean_of_positives(x):
+    total, least = 0, math.inf
+    for i in prange(len(x)):
+        total += max(x[i], 0)
+        least = min(least, x[i])
+    return total / len(x), least
+
+
+def alternating(x):
+    last = 0
+    for v in x:
+        last = v if v > last * last else 300
+    return last
+
+
+def test_explain_names_only_a_union_that_stays():
+    settling = pydsl.compile(mean_of_positives, threads=2).specialize(STAMPS).explain()
+    assert "in order" not in settling and "the type of" not in settling
+    assert "the type of `last`" in pydsl.compile(alternating).specialize(BYTES).explain()
+
+
+@on(*BOTH)
+def test_a_variant_is_iterated(x, n):
+    w, total = np.full((2, 2), x[2] if n else 200), 0
+    rows, _ = w.shape
+    for k, (first, second) in enumerate(w):
+        total += (first + second) * k
+    return int(total), rows
+
+
+def flat_sum(x, n):
+    return sum(v for v in np.full(2, x[0] if n else 0).flat)
+
+
+def test_where_a_variant_cannot_go_the_class_is_checked():
+    kernel = pydsl.compile(flat_sum)
+    assert kernel(SINGLES, 1) == flat_sum(SINGLES, 1)
+    with pytest.raises(ValueError, match=r"to give float32\[:\], but would give int64\[:\]"):
+        kernel(SINGLES, 0)
+
+
+def test_tensors_vary_too():
+    def shifted(x: pydsl.Tensor[pydsl.i32, "N"], n):  # noqa: F821
+        y = x + (0.5 if n else 0)
+        for _ in range(n):
+            y = y * 2
+        return y
+
+    assert_same_as_python(shifted, *[(np.arange(3, dtype=np.int32), n) for n in (0, 2)])

@@ -1,0 +1,36 @@
+"""The attributes and the items of unions and variants."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from pydsl.errors import CompileError
+from pydsl.frontend import facts
+from pydsl.frontend.context import call
+from pydsl.frontend.iterables import Counted
+from pydsl.frontend.numbers import as_index
+from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.registry import fallback_attribute, rule
+from pydsl.frontend.unions.splitting import split
+from pydsl.frontend.values import UnionValue, Variant, describe
+
+fallback_attribute(UnionValue)(lambda number, name: call(getattr, number, name))
+
+
+@fallback_attribute(Variant)
+def _attribute(variant: Variant, name: str) -> Any:
+    if name == "flat":
+        raise CompileError(
+            f"`.flat` of {describe(variant)} is not supported", help="use `.ravel()`"
+        )
+    if name == "shape" and len({getattr(each, "ndim", 0) for each in variant.members}) > 1:
+        # Tuples of several lengths have no join, so they stay apart until they are used.
+        return Variant(variant.tag, tuple(load_attribute(each, name) for each in variant.members))
+    return split(variant, lambda member: load_attribute(member, name))
+
+
+@rule(iter, when=lambda value: isinstance(value, Variant))
+def _items(variant: Variant) -> Counted:
+    length = as_index(call(len, variant))
+    return Counted(0, length, lambda k: call(operator.getitem, variant, facts.as_int(k)))
