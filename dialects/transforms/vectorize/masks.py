@@ -21,6 +21,8 @@ from ir.remarks import remark
 from ir.types import i64, index
 
 WORD = 64
+UNROLL = 4
+"""Of the loop over a word whose bits are all set."""
 
 
 def scan_masks(module: Module, aliases: Aliases) -> None:
@@ -54,19 +56,32 @@ def _scan(loop: scf.For, test: memref.Load, branch: scf.If) -> Values:
     constants = [op for op in loop.body.entry if isinstance(op, arith.Constant)]
     *taken, end = branch.regions[0].entry
 
+    def visit(place: Expr, carried: Values) -> Values:
+        given = [place.value, *carried]
+        mapping: dict[Any, Any] = dict(zip(loop.body.entry.arguments, given, strict=True))
+        mapping[test.result] = Expr(True).value
+        clone_ops([*constants, *taken], mapping)
+        return [mapping.get(value, value) for value in end.operands]
+
+    def visit_several(first: Expr, carried: Values) -> Values:
+        for n in range(UNROLL):
+            carried = visit(first + n, carried)
+        return carried
+
     def word(start: Value, *carried: Value) -> Values:
-        def visit(_: Expr, carried: Values) -> Values:
+        def visit_lowest(_: Expr, carried: Values) -> Values:
             bits = Expr(carried[0])
-            place = start + simd.lowest_bit(bits)
-            given = [place.value, *carried[1:]]
-            mapping: dict[Any, Any] = dict(zip(loop.body.entry.arguments, given, strict=True))
-            mapping[test.result] = Expr(True).value
-            clone_ops([*constants, *taken], mapping)
-            return [(bits & (bits - 1)).value, *(mapping.get(x, x) for x in end.operands)]
+            return [(bits & (bits - 1)).value, *visit(start + simd.lowest_bit(bits), carried[1:])]
 
         bits = _bits_from(test, Expr(start), Expr(loop.upper))
         count = Expr(bits.apply(math.CtPop).cast(arith.IndexCast, index))
-        return IndexRange(Expr(0), count).fold(1, [bits.value, *carried], visit)[1:]
+        return scf.if_else(
+            count == WORD,
+            lambda: IndexRange(Expr(start), Expr(start) + WORD).fold(
+                UNROLL, carried, visit_several
+            ),
+            lambda: IndexRange(Expr(0), count).fold(1, [bits.value, *carried], visit_lowest)[1:],
+        )
 
     return scf.for_loop(0, loop.upper, WORD, loop.inits, word)
 

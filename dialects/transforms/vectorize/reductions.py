@@ -34,19 +34,38 @@ from ir.types import VectorType
 
 BLOCK = 16
 """How many elements an accumulator adds up, as in NumPy's pairwise sum."""
+TINY_LENGTHS = (2, 3)
+"""Points in the plane and in space, which would leave most of a vector empty."""
 COLUMN_TILE = 2048
 """How many results of an outer reduction are under way together."""
 
 
 def emit_inner_reduction(planned: PlannedNest, ranges: Sequence[IndexRange]) -> None:
     if planned.plan.jams and planned.nest.has_fill:
-        ranges = [*ranges[:-2], _emit_short_rows(planned, ranges), ranges[-1]]
+        for emit in (_emit_tiny_rows, _emit_short_rows):
+            ranges = [*ranges[:-2], emit(planned, ranges), ranges[-1]]
     versions, first = Versioning(planned).versions(ranges[-1]), planned.reduction_loops[0]
     for outer in each_point(ranges[:first]):
         initial = versions[0].load_accumulators(outer)
         found = _partial_result(planned, ranges[first:-1], versions, outer, initial)
         results = planned.accumulators.finish(initial, found)
         versions[0].store(planned.nest.reduced, results, outer, NO_MASK)
+
+
+def _emit_tiny_rows(planned: PlannedNest, ranges: Sequence[IndexRange]) -> IndexRange:
+    """Sum rows of `TINY_LENGTHS` in scalars, unrolled. Gives the rows that are still to do."""
+    rows, accumulators = ranges[-2], planned.accumulators
+    version = LoopVersion(planned, VectorPlan(), Versioning(planned).layouts, ranges[-1])
+    for length in TINY_LENGTHS if planned.extents[-1].known is None else ():
+        end = (planned.extents[-1] == length).select(rows.stop, rows.start)
+        for place in each_point([*ranges[:-2], IndexRange(rows.start, end)]):
+            invariants, sums = version.hoist(place), accumulators.zeros(1)
+            for column in range(length):
+                sums = [*version.step(invariants, [*place, Expr(column)], NO_MASK, sums)]
+            results = accumulators.finish(version.load_accumulators(place), sums)
+            version.store(planned.nest.reduced, results, place, NO_MASK)
+        rows = IndexRange(end, rows.stop)
+    return rows
 
 
 def _emit_short_rows(planned: PlannedNest, ranges: Sequence[IndexRange]) -> IndexRange:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dialects import linalg
 from dialects.shaped.slices import without
-from ir.core import Value
+from ir.core import BlockArgument, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
@@ -207,6 +207,10 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> None:
 
 def _arg_reduce(ufunc: np.ufunc, array: ArrayValue, axes: Axes) -> ArrayValue:
     """An arg-reduction: the flat index along the axes of the first extremum or first NaN."""
+    is_given = not array.is_tensor and isinstance(array.value, BlockArgument)
+    if is_given and 1 < len(axes) == array.ndim and windows.is_known_contiguous(array):
+        # One long row is searched sooner, and there is no producer to fuse with.
+        array, axes = ravel(array), (0,)
     beats = np.greater if ufunc is np.maximum else np.less
     name = "argmax" if ufunc is np.maximum else "argmin"
     _require_elements(array, axes, f"attempt to get {name} of an empty sequence")

@@ -68,12 +68,14 @@ def _repeated(a: Any, repeats: Any, axis: Any) -> Any:
     check(np.all(counts >= 0), ValueError, "repeats may not contain negative values.")
     total = np.sum(counts, dtype=np.float64)
     check(total < 2.0**53, ValueError, "array is too big")
-    sources, filled = np.empty(int(total), np.intp), 0
+    # A vector's elements are repeated themselves, and otherwise their indices.
+    copies, filled = np.empty(int(total), a.dtype if a.ndim == 1 else np.intp), 0
     for source, count in enumerate(counts):
-        for _ in range(count):
-            sources[filled] = source
-            filled += 1
-    return np.take(a, sources, axis)
+        item = a[source] if a.ndim == 1 else source
+        for place in range(filled, filled + int(count)):
+            copies[place] = item
+        filled += int(count)
+    return copies if a.ndim == 1 else np.take(a, copies, axis)
 
 
 @implements(np.repeat)

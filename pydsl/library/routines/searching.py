@@ -15,11 +15,16 @@ from pydsl.library.routines.tools import (
     index_array,
     known,
     one_of,
+    part,
     refuse,
     unwrapped,
 )
 
 _BATCH = 256
+_FEW = 12
+"""So many items are sooner compared one by one than searched."""
+_TABLE_SHARE = 6
+"""The bytes that a table of integers may take for each element, as in NumPy."""
 
 
 def precedes(x: Any, y: Any) -> Any:
@@ -99,17 +104,41 @@ def digitize(x: Any, bins: Any, right: Any = False) -> Any:
     return len(bins) - np.searchsorted(bins[::-1], x, side)
 
 
+@routine
+def _look_up(values: Any, items: Any, least: Any, span: Any) -> Any:
+    """Which integers are among some items, by a table of the `span` numbers from the least."""
+    table, is_found = np.zeros(span + 1, bool), np.empty(len(values), bool)
+    first = least.astype(np.uint64)
+    for item in items:
+        table[min(item.astype(np.uint64) - first, np.uint64(span))] = True
+    for i, x in enumerate(values):
+        is_found[i] = table[min(x.astype(np.uint64) - first, np.uint64(span))]
+    return is_found
+
+
+def _among(values: Any, items: Any) -> Any:
+    if len(items) <= _FEW:
+        is_found = np.zeros(len(values), bool)
+        for item in items:
+            is_found |= values == item
+        return is_found
+    if values.dtype.kind in "iu" and items.dtype == values.dtype:
+        least = items.min()
+        spread = items.max().astype(np.uint64) - least.astype(np.uint64)
+        if spread < _TABLE_SHARE * (float(len(values)) + len(items)):
+            return _look_up(values, items, least, int(spread) + 1)
+    items = np.sort(items)
+    return np.take(items, np.searchsorted(items, values), mode="clip") == values
+
+
 @implements(np.isin)
 def isin(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
-    values, items = np.reshape(element, -1), np.sort(test_elements, None)
-    if values.dtype.kind in "iu" and items.dtype.kind in "iu":
+    values, items = np.reshape(element, -1), np.reshape(test_elements, -1)
+    if values.dtype.kind in "iu" and items.dtype.kind in "iu" and items.dtype != values.dtype:
         # Signed and unsigned integers would otherwise meet as floats.
         limits = np.iinfo(values.dtype)
         items = items[(items >= limits.min) & (items <= limits.max)].astype(values.dtype)
-    is_found = np.zeros(len(values), bool)
-    if len(items):
-        is_found = np.take(items, np.searchsorted(items, values), mode="clip") == values
-    return (is_found != bool(invert)).reshape(np.shape(element))
+    return (_among(values, items) != bool(invert)).reshape(np.shape(element))
 
 
 @implements(np.bincount)
@@ -161,19 +190,25 @@ def _edges(a: Any, bins: Any, range: Any) -> Any:
 
 
 @routine
-def _fill_bins(counts: Any, a: Any, weights: Any, edges: Any, is_even: Any) -> None:
+def _fill_bins(counts: Any, a: Any, weights: Any, edges: Any, spacing: Any) -> None:
     """Add to the bin that each number is in. Only the last bin includes its right edge."""
     last = len(counts) - 1
     low, high = edges[0], edges[last + 1]
     scale = np.float64(last + 1) / (np.float64(high) - np.float64(low))
-    for i, x in enumerate(a):
-        if not low <= x <= high:
-            continue
-        estimate = (np.float64(x) - np.float64(low)) * scale if is_even else 0.0
-        number = int(estimate) if estimate < last else last
-        if not edges[number] <= x < edges[number + 1]:
-            number = min(max(_count_before(edges, x, True) - 1, 0), last)
-        counts[number] += 1 if weights is None else weights[i]
+    for start in range(0, len(a), _BATCH):
+        batch = part(a, start, min(len(a) - start, _BATCH))
+        found: Any = None if spacing == "even" else _counts_before(edges, batch, "right")
+        for i, x in enumerate(batch):
+            if not low <= x <= high:
+                continue
+            if found is None:
+                estimate = (np.float64(x) - np.float64(low)) * scale
+                number = int(estimate) if estimate < last else last
+            else:
+                number = min(max(int(found[i]) - 1, 0), last)
+            if not edges[number] <= x < edges[number + 1]:
+                number = min(max(_count_before(edges, x, True) - 1, 0), last)
+            counts[number] += 1 if weights is None else weights[start + i]
 
 
 @implements(np.histogram)
@@ -192,7 +227,7 @@ def histogram(
     wide = np.promote_types(dtype, np.float64) if dtype.kind in "fc" else dtype
     counts = np.zeros(max(len(edges) - 1, 0), wide)
     if len(counts):
-        _fill_bins(counts, a, weights, edges, np.ndim(bins) == 0)
+        _fill_bins(counts, a, weights, edges, "any" if np.ndim(bins) else "even")
     counts = np.asarray(counts, dtype)
     if known(density, "density"):
         return counts / np.diff(edges).astype(np.float64) / counts.sum(), edges

@@ -4,8 +4,8 @@
 // CHECK:         scf.for %[[START:[^ ]+]] = %{{.+}} step %c64
 // CHECK:           vector.bitcast %{{.+}} : vector<64xi1> to vector<1xi64>
 // CHECK:           math.ctpop
-// CHECK:           scf.for
-// CHECK-NEXT:        math.cttz
+// CHECK:           } else {
+// CHECK:             math.cttz
 // CHECK-NOT:         scf.if
 // CHECK:             memref.store
 func.func @find(%mask: memref<?xi1>, %n: index) -> memref<?xindex> {

@@ -153,3 +153,23 @@ def test_rows_of_every_length(dtype):
 @on((np.array([1, np.nan]), np.array([complex(np.nan, np.nan), complex(1, np.nan), np.nan])))
 def test_complex_nans_among_real_numbers(items, values):
     return np.searchsorted(items, values), np.searchsorted(items, values, "right")
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint64])
+def test_isin_of_few_close_and_scattered_items(dtype):
+    kernel, limits = pydsl.compile(lambda a, items: np.isin(a, items)), np.iinfo(dtype)
+    random = np.random.default_rng(0)
+    ends = [np.arange(low, low + 60, dtype=dtype) for low in (limits.min, limits.max - 60)]
+    a = np.concatenate([*ends, np.array([0, limits.max], dtype)])
+    for pool in (a, *ends):
+        for count in (0, 12, 13, 40):
+            items = random.choice(pool, count)
+            assert_same(kernel(a, items), np.array([x in items.tolist() for x in a.tolist()]))
+
+
+def test_uneven_bins_of_many_weighted_numbers():
+    random = np.random.default_rng(0)
+    a, weights = random.integers(-9, 99, (2, 1000))
+    edges = np.sort(random.integers(0, 90, 30))
+    found = pydsl.compile(lambda a, edges, w: np.histogram(a, edges, weights=w)[0])
+    assert_same(found(a, edges, weights), np.histogram(a, edges, weights=weights)[0])
