@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pydsl.api.jit import jit
     from pydsl.api.kernel import Kernel, compile
     from pydsl.api.threads import set_num_threads
-    from pydsl.errors import CompileError
+    from pydsl.errors import CompileError, PerformanceWarning
     from pydsl.language.extensions import implements, intrinsic
     from pydsl.language.ranges import affine_range, prange, static_range
     from pydsl.language.schedule import Schedule
@@ -34,6 +34,7 @@ __all__ = [
     "CompileError",
     "Const",
     "Kernel",
+    "PerformanceWarning",
     "Schedule",
     "Tensor",
     "Vector",

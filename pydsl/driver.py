@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 
@@ -12,9 +12,9 @@ from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
 from dialects.llvm.export import to_llvm_ir
 from dialects.py import routines
-from dialects.py.attributes import DISJOINT, OPTIMIZED
+from dialects.py.attributes import COLD, DISJOINT, IN_ORDER, OPTIMIZED, PARALLEL
 from ir import IRError
-from ir.attributes import UNIT
+from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module
 from ir.support.collector import collector_paused
 from ir.support.deep import TooDeepError
@@ -40,6 +40,7 @@ class Unit:
     text: str
     effort: Effort
     routines: dict[str, str]
+    warnings: Sequence[tuple[str, int, str]] = ()
 
     def optimized(self, target: CpuTarget | None = None) -> str:
         return str((target or host()).optimize(self.text, self.effort))
@@ -49,7 +50,8 @@ class Unit:
 
     def code(self, target: CpuTarget | None = None) -> Code:
         try:
-            return Code((target or host()).object_code(self.text, self.effort), self.routines)
+            image = (target or host()).object_code(self.text, self.effort)
+            return Code(image, self.routines, self.warnings)
         except RuntimeError as error:
             raise InternalError(f"LLVM refused the generated code: {error}") from None
 
@@ -63,16 +65,29 @@ def lower(
 ) -> Unit:
     """With `debug`, the IR says which line of the source each instruction comes from."""
     needed: dict[str, str] = {}
+    warnings: list[tuple[str, int, str]] = []
 
-    def note_routines(stage: Stage, module: Module) -> None:
+    def take_notes(stage: Stage, module: Module) -> None:
         needed.update(routines.needed_by(module))
+        if stage.needs == PARALLEL and pipeline.threaded:
+            warnings.extend(_loops_in_order(module))
         if observer is not None:
             observer(stage, module)
 
-    module = pipeline.run(make, note_routines)
+    module = pipeline.run(make, take_notes)
     is_final = OPTIMIZED in module.attributes or LLVM_OPTIMIZER in pipeline.without
     effort: Effort = "tidy" if is_final else "full"
-    return Unit(to_llvm_ir(module, debug=debug), effort, needed)
+    return Unit(to_llvm_ir(module, debug=debug), effort, needed, warnings)
+
+
+def _loops_in_order(module: Module) -> Iterator[tuple[str, int, str]]:
+    for op in module.walk():
+        if (
+            isinstance(reason := op.attributes.get(IN_ORDER), StringAttr)
+            and COLD not in op.attributes
+        ):
+            message = f"this `prange` runs in order, since {reason.value}"
+            yield op.location.file, op.location.line, message
 
 
 def build_routine(family: str, name: str) -> Module:

@@ -1,4 +1,4 @@
-"""The error that says why a function cannot be compiled."""
+"""The error that says why a function cannot be compiled, and the warning that it will be slow."""
 
 from __future__ import annotations
 
@@ -49,6 +49,10 @@ class CompileError(Exception):
         if self.help:
             lines.append(f"help: {self.help}")
         return "\n".join(lines + [f"note: {note}" for note in self.notes])
+
+
+class PerformanceWarning(UserWarning):
+    """Code that gives the right result, but not in the way that its writer asked for."""
 
 
 class UsageError(Exception):

@@ -17,7 +17,7 @@ NAMES = {
     "api.jit": "jit",
     "api.kernel": "Kernel compile",
     "api.threads": "set_num_threads",
-    "errors": "CompileError",
+    "errors": "CompileError PerformanceWarning",
     "language.annotations": "Array Const Tensor",
     "language.extensions": "implements intrinsic",
     "language.ranges": "affine_range prange static_range",

@@ -1,8 +1,8 @@
 """A heuristic search for data races between the iterations of a `prange` loop.
 
 The writer of a `prange` vouches that there are none, so unlike `Dependences` this proves nothing.
-It catches the usual mistakes, so that such a loop runs in order and still gives Python's result:
-by the form of the subscripts, and by looking for two sample iterations that conflict.
+It catches the usual mistakes, so that such a loop still gives Python's result: by the form of the
+subscripts, and by looking for two sample iterations that conflict.
 """
 
 from __future__ import annotations
@@ -15,27 +15,17 @@ from typing_extensions import override
 from dialects import arith, func, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, view_chain
 from dialects.analysis.aliasing import Aliases, Root
-from dialects.analysis.conditions import alternatives
 from dialects.analysis.intervals import Intervals
-from dialects.analysis.invariance import backward_slice
 from dialects.analysis.linear_forms import Form, LinearForms
 from dialects.analysis.overlap import Distance, iteration_distance
+from dialects.analysis.repeats import Subscripts
 from dialects.analysis.samples import Sample, sample_runs
 from dialects.analysis.views import AxisRange, BaseSlice, Slices
 from dialects.shaped.mixed import Index
 from ir.core import Op, Value
-from ir.interfaces import ViewLike
-from ir.traits import TERMINATOR
 from ir.types import MemRefType
 
-_LOSSY = {
-    *("arith.divsi", "arith.divui", "arith.floordivsi", "arith.remsi", "arith.remui"),
-    *("arith.andi", "arith.shrsi", "arith.shrui"),
-    *("arith.fptosi", "arith.fptoui", "arith.minsi", "arith.maxsi", "memref.load", "func.call"),
-    "py.libm",
-}
-"""Ops that may give the same index for two iterations."""
-_CONFLICT = "an iteration uses an element that another writes"
+_CONFLICT = "an iteration uses an element of {} that another writes"
 
 
 class _LikelyForms(LinearForms):
@@ -64,36 +54,88 @@ class _Shared(NamedTuple):
     """The elements that are accessed, seen through all views that are slices."""
 
 
-def race_in(loop: scf.For, aliases: Aliases) -> str | None:
-    """Why the loop should run in order, or None."""
+class Race(NamedTuple):
+    buffer: Value
+    reason: str
+
+    @staticmethod
+    def at(access: BufferAccess, reason: str) -> Race:
+        """`reason` has a place for the array's name."""
+        assert access.buffer is not None
+        names = [view.name for view in view_chain(access.buffer) if view.name]
+        array = f"`{names[-1]}`" if names else "an array"
+        line = access.op.location.line
+        return Race(access.buffer, reason.format(array) + (f" at line {line}" if line else ""))
+
+
+def races_in(loop: scf.For, aliases: Aliases, trusts_arguments: bool = False) -> Iterator[Race]:
+    """Likely races, at least one for each array that has any. Sampling, which is slow, is last."""
     shared = list(_shared_accesses(loop, aliases))
-    varying = _reached_from(loop, lossy=True)
-    distinct = _reached_from(loop, lossy=False)
+    subscripts = Subscripts(loop, _LikelyForms())
     watched: set[Root] = set()
+    racy: set[Root] = set()
+    suspects: list[tuple[BufferAccess, BufferAccess, int]] = []
     for ours in shared:
-        write, buffer = ours.access, ours.buffer
-        if not write.writes:
+        write, roots = ours.access, aliases.roots(ours.buffer)
+        if not write.writes or roots <= racy:
             continue
-        address = write.op.operands if isinstance(write.op, func.Call) else (buffer, *ours.indices)
-        if varying.isdisjoint(address):
-            return "every iteration writes the same elements"
-        for theirs in shared:
-            other = theirs.access
-            if not aliases.may_conflict(buffer, theirs.buffer):
-                continue
-            if aliases.roots(buffer).isdisjoint(aliases.roots(theirs.buffer)):
-                return "an array that it writes may overlap another"
-            is_update = other is not write and (not other.writes or other.op is write.op)
-            is_alike = theirs.buffer is buffer and ours.indices and theirs.indices
-            if is_update and is_alike and distinct.isdisjoint(address):
-                return "two iterations may update the same element"
+        others = [theirs for theirs in shared if aliases.may_conflict(ours.buffer, theirs.buffer)]
+        related = [theirs for theirs in others if roots & aliases.roots(theirs.buffer)]
+        if len(related) < len(others) and not trusts_arguments:
+            yield Race.at(write, "another array may overlap {}, which it writes")
+        if _stored_constant(write) and len({_stored_constant(it.access) for it in related}) == 1:
+            continue
+        reason = _reason(ours, related, subscripts)
+        for theirs in () if reason else related:
             distance = _distance(ours.region, theirs.region, loop)
             if isinstance(distance, int) and distance:
-                return _CONFLICT
-            if distance is Distance.UNKNOWN or loop.contains(ours.region.base):
-                watched |= aliases.roots(buffer)
-    runs = sample_runs(loop, aliases, watched) if watched else ()
-    return _CONFLICT if any(_has_conflict(run) for run in runs) else None
+                if not (subscripts.is_guarded(write.op) or subscripts.is_guarded(theirs.access.op)):
+                    reason = _CONFLICT
+                    break
+                suspects.append((write, theirs.access, abs(distance)))
+                watched |= roots
+            elif distance is Distance.UNKNOWN or loop.contains(ours.region.base):
+                watched |= roots
+        if reason:
+            racy |= roots
+            yield Race.at(write, reason)
+    if watched := watched - racy:
+        yield from _sampled_races(loop, aliases, watched, suspects)
+
+
+def _reason(ours: _Shared, related: list[_Shared], subscripts: Subscripts) -> str | None:
+    """What is wrong with a write, going by its subscripts alone."""
+    write, buffer = ours.access, ours.buffer
+    address = write.op.operands if isinstance(write.op, func.Call) else (buffer, *ours.indices)
+    if not subscripts.vary(address):
+        return "every iteration writes the same elements of {}"
+    is_update = any(
+        other is not write and (not other.writes or other.op is write.op)
+        for other in (it.access for it in related if it.buffer is buffer and it.indices)
+    )
+    if is_update and ours.indices and not subscripts.are_distinct(write, address):
+        return "two iterations may update the same element of {}"
+    return None
+
+
+def _sampled_races(
+    loop: scf.For,
+    aliases: Aliases,
+    watched: set[Root],
+    suspects: list[tuple[BufferAccess, BufferAccess, int]],
+) -> Iterator[Race]:
+    """`suspects` meet at some distance unless a condition prevents it, which samples must show."""
+    seen: set[Op] = set()
+    for run in sample_runs(loop, aliases, watched, {distance for *_, distance in suspects}):
+        for _, access, (base, _) in _conflicts(run, seen):
+            if not watched.isdisjoint(aliases.roots(base)):
+                yield Race.at(access._replace(buffer=base), _CONFLICT)
+                watched -= aliases.roots(base)
+            if not watched:
+                return
+    for write, other, _ in suspects:
+        if not seen.issuperset((write.op, other.op)):
+            yield Race.at(write, _CONFLICT)
 
 
 def _shared_accesses(loop: scf.For, aliases: Aliases) -> Iterator[_Shared]:
@@ -125,33 +167,6 @@ def _region(access: BufferAccess, view: Value, slices: Slices) -> BaseSlice:
     return BaseSlice(region.base, tuple(AxisRange(None, subscript) for subscript in subscripts))
 
 
-def _reached_from(loop: scf.For, lossy: bool) -> set[Value]:
-    """The values that depend on the loop's variable, with or without the `_LOSSY` ops."""
-    found: set[Value] = set()
-    # An inner loop may start anywhere, as the row of a sparse matrix does.
-    inner = [op for op in loop.find(scf.For) if loop.contains(op.lower) and not op.lower.constant]
-    pending = [loop.variable, *(op.variable for op in inner)]
-    while pending:
-        value = pending.pop()
-        if value in found:
-            continue
-        found.add(value)
-        for user in value.users:
-            op = user.parent_op if user.traits & TERMINATOR else user
-            if op is None or op is loop or (op.name in _LOSSY and not lossy):
-                continue
-            pending += [v for v in op.results if lossy or not _may_be_loaded(v, loop)]
-            if ViewLike.of(op) is None:
-                pending += [a for region in op.regions for b in region.blocks for a in b.arguments]
-    return found
-
-
-def _may_be_loaded(value: Value, loop: scf.For) -> bool:
-    """Whether a value is a choice, and one of the alternatives comes from an array."""
-    sources = backward_slice(alternatives(value), loop)
-    return any(isinstance(source.owner, memref.Load) for source in sources)
-
-
 def _distance(ours: BaseSlice, theirs: BaseSlice, loop: scf.For) -> int | Distance:
     """How many iterations apart two accesses meet, if that is a constant."""
     if ours.base is not theirs.base:
@@ -179,16 +194,22 @@ def _distance(ours: BaseSlice, theirs: BaseSlice, loop: scf.For) -> int | Distan
     return distance if abs(distance) <= span.high - span.low else Distance.UNKNOWN
 
 
-def _has_conflict(samples: Iterable[Sample]) -> bool:
-    """Whether one iteration writes an element that another uses, unless both store one constant."""
+def _stored_constant(access: BufferAccess) -> object:
+    """Iterations that only store one and the same constant do not conflict."""
+    op = access.op
+    return op.value if isinstance(op, memref.Store) and op.value.constant is not None else None
+
+
+def _conflicts(samples: Iterable[Sample], seen: set[Op]) -> Iterator[Sample]:
+    """The uses of an element that another iteration writes, or the reverse. Notes the ops seen."""
     uses: dict[object, dict[tuple[Form, object], None]] = {}
-    for iteration, access, element in samples:
+    for sample in samples:
+        iteration, access, element = sample
+        seen.add(access.op)
         # What the access leaves in the element: None for a read.
-        effect: object = object() if access.writes else None
-        if isinstance(op := access.op, memref.Store) and op.value.constant is not None:
-            effect = op.value
+        effect = _stored_constant(access) or (object() if access.writes else None)
         earlier = uses.setdefault(element, {})
         if any(other != iteration and its is not effect for other, its in earlier):
-            return True
-        earlier[iteration, effect] = None
-    return False
+            yield sample
+        else:
+            earlier[iteration, effect] = None

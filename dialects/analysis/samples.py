@@ -42,10 +42,14 @@ class Sample(NamedTuple):
 
 
 def sample_runs(
-    loop: scf.For, aliases: Aliases, watched: Collection[Root]
+    loop: scf.For, aliases: Aliases, watched: Collection[Root], distances: Iterable[int] = ()
 ) -> Iterator[Iterator[Sample]]:
-    """Possible runs of a loop, each as its accesses to the `watched` memory."""
+    """Possible runs of a loop, each as its accesses to the `watched` memory.
+
+    Each has iterations that are these `distances` apart.
+    """
     numbers = _constants_in(loop)
+    numbers += [n + distance for distance in sorted(distances) for n in (0, 3, *numbers)]
     for sizes in _sizes(loop):
         for guess in (False, True):
             run = _Run(loop, aliases, watched, guess)
@@ -84,14 +88,14 @@ def _sign(form: Form) -> int | None:
     return signs.pop() if len(signs) == 1 else None
 
 
-def _positions(count: Form, ends: int, near: Iterable[int] = ()) -> list[Form]:
+def _positions(count: Form, ends: int, near: Collection[int] = ()) -> list[Form]:
     """Some of the numbers below `count`: those at either end, and those `near` from either end."""
     if _sign(count) in (0, -1):
         return []
     if count.constant is None:
         # Two inner iterations are likely. More may not be, as in `a[2 * i + j]`.
         first = [*range(ends), *near]
-        return [*map(Form.of, first), count - 1]
+        return [*map(Form.of, first), count - 1, *(count - 1 - n for n in near)]
     steps = [n for n in (*range(ends), *near) if n < count.offset]
     return [*dict.fromkeys([*map(Form.of, steps), *(count - 1 - n for n in steps)])]
 
@@ -203,7 +207,7 @@ class _Scope(LinearForms):
         views = {parameter: self.slices.of(passed[parameter]) for parameter in ranked}
         return _Scope(self._run, {**self._known, **numbers}, {**self._views, **views})
 
-    def iterations(self, loop: scf.For, ends: int, near: Iterable[int] = ()) -> list[Form]:
+    def iterations(self, loop: scf.For, ends: int, near: Collection[int] = ()) -> list[Form]:
         """Some of the values that a loop's variable takes."""
         lower, step = self.form(loop.lower), self.form(loop.step)
         count = self.form(loop.upper) - lower
@@ -250,6 +254,8 @@ class _Scope(LinearForms):
             return self._extreme(op)
         elif isinstance(op, arith.CmpI) and not is_fixed:
             return Form.of(int(self._compare(op)))
+        elif not is_fixed and (rest := self._small_remainder(op)) is not None:
+            return Form.of(rest)
         elif isinstance(op, IntegerCast) and op.operands[0].type is not i1:
             return self.form(op.operands[0])
         return super().expand(value)
@@ -261,6 +267,17 @@ class _Scope(LinearForms):
         pairs = zip(forms, op.operands, strict=True)
         found = op.evaluate(*(IntegerAttr(form.offset, value.type) for form, value in pairs))
         return found.value if isinstance(found, IntegerAttr) else None
+
+    def _small_remainder(self, op: object) -> int | None:
+        """As of a parity. Values from before the loop are taken for multiples of the divisor."""
+        if not isinstance(op, arith.RemSI | arith.RemUI | arith.AndI) or op.lhs.type is i1:
+            return None
+        divisor = (self.form(op.rhs).constant or -1) + isinstance(op, arith.AndI)
+        dividend = self.form(op.lhs)
+        is_small = divisor in ((2, 4) if isinstance(op, arith.AndI) else (2, 3, 4))
+        return (
+            dividend.offset % divisor if is_small and self._run.is_fixed(*dividend.atoms) else None
+        )
 
     def _compare(self, op: arith.CmpI) -> bool:
         gap = self.form(op.lhs) - self.form(op.rhs)

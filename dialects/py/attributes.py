@@ -27,7 +27,9 @@ FORK = "pydsl.fork"
 # On a loop
 
 PARALLEL = "pydsl.parallel"
-"""It is a `prange`, whose carried values must be reductions."""
+"""It is a `prange`, whose carried values must be reductions. Its value is unit, or `VOUCHED`."""
+VOUCHED = "independent"
+"""The iterations are independent but for reductions, whatever a search for races finds."""
 IN_ORDER = "pydsl.in_order"
 """Why what was a parallel loop runs in order after all."""
 LANES = "pydsl.lanes"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -20,6 +20,8 @@ class Code(NamedTuple):
 
     image: bytes
     routines: dict[str, str]
+    warnings: Sequence[tuple[str, int, str]] = ()
+    """What to tell the user when it is loaded: a file, a line and a message."""
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from pydsl.dispatch.guards import Guards
 from pydsl.dispatch.manifests import Manifest, decode, encode, make_manifest
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
 from pydsl.dispatch.reads import generalized, replay, roots_of
+from pydsl.errors import PerformanceWarning
 from pydsl.language.captures import Varying
 from pydsl.language.options import Settings
 from pydsl.language.types import Constant, Type
@@ -26,6 +28,9 @@ from pydsl.runtime.steps import Overlap
 
 if TYPE_CHECKING:
     from pydsl.driver import Compilation, Unit
+
+_warned: dict[str, dict[Any, Any]] = {}
+"""For each file, what `warnings` has shown of it, so that many versions warn once."""
 
 
 class Version:
@@ -65,6 +70,7 @@ class Version:
             with compiling:
                 if overlap not in self._loaded:
                     code = self._code(overlap, request)
+                    _warn(code)
                     self._loaded[overlap] = linker.load(code, [symbol])
         return self._loaded[overlap].addresses[symbol]
 
@@ -72,11 +78,12 @@ class Version:
         key = request.key if self.manifest.is_portable else None
         name = f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{overlap:d}" if key else ""
         if key and (entry := cache.read(key, name)) is not None:
-            return Code(entry.image, entry.record["routines"])
+            return Code(entry.image, entry.record["routines"], entry.record["warnings"])
         code = (self._lowered.pop(overlap, None) or self._lower(overlap, request)).code()
         if key:
-            fields = {"name": self.manifest.name, "record": self.manifest._asdict()}
-            cache.write(key, name, cache.Cached({**fields, "routines": code.routines}, code.image))
+            fields: dict[str, Any] = {"name": self.manifest.name, "record": self.manifest._asdict()}
+            fields |= {"routines": code.routines, "warnings": code.warnings}
+            cache.write(key, name, cache.Cached(fields, code.image))
         return code
 
     def _lower(self, overlap: int, request: Request) -> Unit:
@@ -139,6 +146,12 @@ def _with_arguments(bound: Binding) -> PlanWriter:
     for passed in bound.arguments:
         plan.argument(*passed)
     return plan
+
+
+def _warn(code: Code) -> None:
+    for file, line, message in code.warnings:
+        registry = _warned.setdefault(file, {})
+        warnings.warn_explicit(message, PerformanceWarning, file, line, registry=registry)
 
 
 def _prefix(manifest: Manifest) -> str:

@@ -8,6 +8,7 @@ from types import GeneratorType
 from typing import Any
 
 from dialects import arith
+from ir.attributes import UNIT, Attribute
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
@@ -35,6 +36,7 @@ class Counted(OneShot):
     item: Callable[[Value], Any]
     mark: str | None = None
     """The attribute, if any, that says how the loop is to be compiled."""
+    mark_value: Attribute = UNIT
 
     def length(self) -> Extent:
         if isinstance(self.start, int) and isinstance(self.stop, int):

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from dialects import arith, scf, ub
 from dialects.py.attributes import PARALLEL
-from ir.attributes import UNIT
 from ir.core import Block, Region, Value
 from ir.support.deep import deep
 from ir.types import i64, index
@@ -214,7 +213,7 @@ def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outc
     start, stop, step = map(facts.index_value, (items.start, items.stop, 1))
     op = scf.For(start, stop, step, carried.initial, body=Region([block]))
     if items.mark is not None:
-        op.set_attribute(items.mark, UNIT)
+        op.set_attribute(items.mark, items.mark_value)
     tensors.mark_same_shapes(op, carried.types.values())
     carried.leave(op, yielded)
     return carried.corrected(flow.fall_through(frame))

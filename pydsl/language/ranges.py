@@ -5,8 +5,12 @@ from __future__ import annotations
 from typing import SupportsIndex
 
 
-def prange(*bounds: SupportsIndex) -> range:
-    """A `range` whose iterations compiled code may run on several threads at once."""
+def prange(*bounds: SupportsIndex, independent: bool = False) -> range:
+    """A `range` whose iterations compiled code may run on several threads at once.
+
+    A loop that seems to have a data race runs in order, with a warning. `independent=True` vouches
+    that, reductions apart, no iteration uses what another writes.
+    """
     return range(*bounds)
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from typing_extensions import override
 
 from dialects import arith
-from dialects.py.attributes import AFFINE, PARALLEL
+from dialects.py.attributes import AFFINE, PARALLEL, VOUCHED
+from ir.attributes import UNIT, StringAttr
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, frames
@@ -58,8 +59,14 @@ def _range(*bounds: Any) -> Record:
 
 
 @rule(prange)
-def _parallel_range(*bounds: Any) -> Counted:
-    return dataclasses.replace(_count_range(call(range, *bounds)), mark=PARALLEL)
+def _parallel_range(*bounds: Any, independent: Any = False) -> Counted:
+    if not isinstance(independent, bool):
+        raise CompileError(
+            "`independent` must be `True` or `False` at compile time",
+            help="use a literal, a global or a `Const[bool]` parameter",
+        )
+    value = StringAttr(VOUCHED) if independent else UNIT
+    return dataclasses.replace(_count_range(call(range, *bounds)), mark=PARALLEL, mark_value=value)
 
 
 @rule(affine_range)

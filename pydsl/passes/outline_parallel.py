@@ -2,22 +2,26 @@
 
 The loop becomes `call @task(0, count, ...)`, marked `pydsl.fork`. Run as it stands, that call does
 the whole loop; our lowering has threads call the task on parts of the range instead. A loop with
-reductions is cut into pieces that depend only on its length, and their results are combined in
-order, so the number of threads never changes a result.
+reductions is cut into pieces that depend only on its length and on the sizes of its arrays, and
+their results are combined in order, so the number of threads never changes a result.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from dialects import arith, func, memref, scf
 from dialects.analysis.aliasing import Aliases
-from dialects.analysis.races import race_in
-from dialects.analysis.reductions import LoopReduction, reduction_of
+from dialects.analysis.array_reductions import ArrayReduction, array_reduction
+from dialects.analysis.races import races_in
+from dialects.analysis.reductions import LastValue, LoopReduction, classify_carried
 from dialects.arith.expr import Expr, ExprLike
 from dialects.lowering.scf_to_cf import serialize
-from dialects.py.attributes import FORK, IN_ORDER, PARALLEL
+from dialects.py.attributes import FORK, IN_ORDER, PARALLEL, VOUCHED
 from dialects.py.from_upstream import register_pass
+from dialects.transforms.forward_loads import forward_loads
+from dialects.transforms.loops.privatize import PrivateArray, build_most_pieces, track_overwrites
 from dialects.transforms.outline import fresh_names, outline
 from ir import builder
 from ir.attributes import UNIT, StringAttr
@@ -28,6 +32,12 @@ from ir.symbols import symbols_of
 from ir.types import index
 
 MAX_PIECES = 128
+_ADVICE = "`prange(..., independent=True)` vouches"
+
+
+class _Plan(NamedTuple):
+    carried: list[LoopReduction | LastValue]
+    arrays: list[ArrayReduction]
 
 
 @register_pass("pydsl-outline-parallel")
@@ -38,22 +48,50 @@ def outline_parallel(module: Module) -> None:
         names = fresh_names(f"{function.sym_name}.task", taken)
         for op in function.walk():
             if isinstance(op, scf.Parallel | scf.Forall):
-                loop, obstacle = _as_for(op), None
+                loop, aliases = _as_for(op), None
             elif isinstance(op, scf.For) and PARALLEL in op.attributes:
-                loop, obstacle = op, race_in(op, Aliases(module))
+                loop, aliases = op, Aliases(module)
             else:
                 continue
             if loop is None:
                 continue
+            plan = _plan(loop, aliases)
             loop.set_attribute(PARALLEL, None)
-            found = [reduction_of(loop, position) for position in range(len(loop.results))]
-            reductions = [reduction for reduction in found if reduction is not None]
-            if len(reductions) < len(found) or loop.variable.type is not index:
-                obstacle = "it carries a value that is not a plain reduction"
-            if obstacle:
-                loop.set_attribute(IN_ORDER, StringAttr(obstacle))
+            if isinstance(plan, str):
+                loop.set_attribute(IN_ORDER, StringAttr(plan))
             else:
-                _outline(loop, reductions, function, next(names))
+                _outline(loop, plan, function, next(names))
+
+
+def _plan(loop: scf.For, aliases: Aliases | None) -> _Plan | str:
+    """How to share a loop among threads, or why not to. Given `aliases`, it looks for races."""
+    is_vouched = loop.attributes.get(PARALLEL) is StringAttr(VOUCHED)
+    if loop.variable.type is not index:
+        return "its variable is no index"
+    if aliases:
+        forward_loads(loop.body.entry, aliases)
+    plan = _Plan([], [])
+    for position, found in enumerate(classify_carried(loop, is_vouched)):
+        if found is None:
+            return _why_carried(loop, position)
+        plan.carried.append(found)
+    for race in races_in(loop, aliases, is_vouched) if aliases else ():
+        assert aliases is not None
+        if any(aliases.roots(race.buffer) & aliases.roots(each.array) for each in plan.arrays):
+            continue
+        if reduction := array_reduction(loop, race.buffer, aliases, is_vouched):
+            plan.arrays.append(reduction)
+        elif not is_vouched:
+            return f"{race.reason}. If that cannot happen, {_ADVICE} for it"
+    return plan
+
+
+def _why_carried(loop: scf.For, position: int) -> str:
+    name = (loop.carried[position].name or "").removesuffix("_is_set")
+    reason = f"it carries {f'`{name}`' if name else 'a value'}, which is not a plain reduction"
+    if all(classify_carried(loop, is_vouched=True)):
+        return f"{reason}. If each iteration sets it before reading it, {_ADVICE} for that"
+    return reason
 
 
 def _as_for(op: scf.Parallel | scf.Forall) -> scf.For | None:
@@ -66,17 +104,26 @@ def _as_for(op: scf.Parallel | scf.Forall) -> scf.For | None:
     return loop
 
 
-def _outline(
-    loop: scf.For, reductions: Sequence[LoopReduction], home: func.Func, name: str
-) -> None:
+def _outline(loop: scf.For, plan: _Plan, home: func.Func, name: str) -> None:
     for inner in loop.find(scf.For):
         if PARALLEL in inner.attributes:
             remark(inner.location, "threads", "part of the parallel loop around it")
             inner.set_attribute(PARALLEL, None)
+    carried = list(plan.carried)
+    flags: dict[int, int] = {}
+    for position, each in enumerate(plan.carried):
+        if isinstance(each, LastValue):
+            flags[position] = track_overwrites(loop, each.chain)
+            carried.append(LoopReduction(arith.OrI))
     lower, step, inits = Expr(loop.lower), loop.step, loop.inits
+    has_pieces = bool(carried or plan.arrays)
     with builder.before(loop):
         count = (loop.upper - lower).max(0).udiv(step, round_up=True)
-        tasks = count.min(MAX_PIECES) if reductions else count
+        tasks = count.min(MAX_PIECES) if has_pieces else count
+        if arrays := [*map(PrivateArray, plan.arrays)]:
+            tasks = tasks.min(build_most_pieces(loop, arrays))
+        for array in arrays:
+            array.allocate(tasks)
         pieces = [memref.alloca([MAX_PIECES], value.type) for value in inits]
 
     def run(first: ExprLike, last: ExprLike, starts: Sequence[Value]) -> Sequence[Value]:
@@ -88,18 +135,35 @@ def _outline(
 
     def run_piece(piece: Value) -> None:
         first, last = (_piece_start(n, count, tasks) for n in (Expr(piece), Expr(piece) + 1))
-        starts = [r.start(initial) for r, initial in zip(reductions, inits, strict=True)]
+        starts = [
+            each.start(initial) if isinstance(each, LoopReduction) else initial
+            for each, initial in zip(carried, inits, strict=True)
+        ]
+        for array in arrays:
+            array.substitute(loop, piece)
         for value, buffer in zip(run(first, last, starts), pieces, strict=True):
             memref.Store(value, buffer, [piece])
 
     def combine(piece: Value, *partials: Value) -> list[Value]:
         parts = [memref.Load(buffer, [piece]).result for buffer in pieces]
-        return [r.combine(*pair) for r, *pair in zip(reductions, partials, parts, strict=True)]
+        results = []
+        for position, (each, partial, part) in enumerate(
+            zip(carried, partials, parts, strict=True)
+        ):
+            if isinstance(each, LoopReduction):
+                results.append(each.combine(partial, part))
+                continue
+            counts = Expr(parts[flags[position]])
+            if each.leader is not None:
+                extremum, order = each.leader
+                counts &= order.prefers(partials[extremum], parts[extremum])
+            results.append(arith.Select(counts.value, part, partial).result)
+        return results
 
     task = Block([index, index])
     first, last = task.arguments
     with builder.at_end(task, loop.location):
-        if reductions:
+        if has_pieces:
             scf.for_loop(first, last, 1, (), run_piece)
         else:
             run(first, last, ())
@@ -109,7 +173,9 @@ def _outline(
         captured = outline(task, name, recomputes=_is_extent)
     with builder.before(loop):
         func.Call(name, [Expr(0).value, tasks.value, *captured]).set_attribute(FORK, UNIT)
-        loop.replace(scf.for_loop(0, tasks, 1, inits, combine) if reductions else ())
+        for array in arrays:
+            array.combine()
+        loop.replace(scf.for_loop(0, tasks, 1, inits, combine) if inits else ())
 
 
 def _piece_start(piece: Expr, count: Expr, pieces: Expr) -> Expr:

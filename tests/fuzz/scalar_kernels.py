@@ -170,18 +170,22 @@ class ScalarWriter:
         return self.form([*forms, "g[{index}] += g[{index}]", "{span}[:2] = {span}[-2:]"], 0)
 
     def parallel_loop(self):
-        """Its iterations write only their own `a[i0]`, and add up small ints."""
+        """Its iterations write only their own `a[i0]`, and reduce small ints."""
         outer = self.rows, self.elements
         self.rows, self.elements, self.counters, self.is_in_closure = ["b"], {}, ["i0"], True
         forms = ["a[i0] = {e}", "a[i0] += {e}", "x3 += {x} % 7", "x3 = max(x3, {x})"]
-        forms += ["for i1 in range({bound}):\n    a[i0] += b[i1]"]
+        forms += ["for i1 in range({bound}):\n    a[i0] += b[i1]", "if {test}:\n    x3 = {x}"]
+        forms += ["for i1 in range({bound}):\n    if {test}:\n        break\n    x3 += i1"]
+        forms += ["c[{x} % 3] += {k}", "c += i0", "if i0 % 5 > x3:\n    x3, x4 = i0 % 5, i0"]
         body = [self.form([form], 1) for form in self.random.sample(forms, 2)]
         mixed = ["min(u3, b[i0])", "max(b[i0], u3)", "u3 + max(b[i0], 100)", "u3 + b[i0]"]
         body += [f"u3 = {self.pick(mixed)}"] * self.has_unions
         if self.chance(0.4):
             body.insert(self.some(0, 1), block(f"if {self.test(0)}", ["continue"]))
         (self.rows, self.elements), self.counters, self.is_in_closure = outer, [], False
-        lines = ["x3 = 0", block(f"for i0 in prange({self.bound()})", body), "g[0, 0] = x3 % 9"]
+        lines = ["x3, x4, c = 0, 0, np.zeros(3, np.int64)"]
+        lines += [block(f"for i0 in prange({self.bound()})", body)]
+        lines += ["g[0, 0] = x3 % 9 + (x4 + int(c[0] + 2 * c[1])) % 9"]
         if self.has_unions:
             lines = [f"u3 = {self.pick(['0', '1', '0.0', 'math.inf', 'm'])}", *lines, "u0 = u3"]
         return "\n".join(lines)

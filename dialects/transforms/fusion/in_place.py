@@ -8,7 +8,6 @@ from dialects import linalg, memref, scf
 from dialects.analysis.accesses import accessors, keeps_no_reference, origin
 from dialects.analysis.order import follows, precedes
 from dialects.arith.expr import Expr
-from dialects.py.attributes import PARALLEL
 from dialects.transforms.fusion.code_motion import Motion
 from dialects.transforms.fusion.destinations import allocate_like
 from dialects.transforms.fusion.nests import OpNest
@@ -24,7 +23,7 @@ Claim = Callable[[Value, Value], bool]
 def overwrite_dying(block: Block) -> None:
     _overwrite(block, lambda dying, _: is_allocated_in(block, dying))
     loop = block.parent_op
-    if not isinstance(loop, scf.For) or loop.unsigned or PARALLEL in loop.attributes:
+    if not isinstance(loop, scf.For) or loop.unsigned:
         return
     if any(isinstance(value.type, MemRefType) for value in loop.carried):
         _overwrite(block, lambda dying, new: _claim_carried(loop, dying, new))

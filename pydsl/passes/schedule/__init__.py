@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dialects import py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.dependences import Tiles
-from dialects.py.attributes import PARALLEL
+from dialects.py.attributes import PARALLEL, VOUCHED
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.loops.fuse import fuse, fusion_obstacles, make_adjacent
 from dialects.transforms.loops.hints import set_hints, vector_obstacles
@@ -15,7 +15,7 @@ from dialects.transforms.loops.interchange import interchange, interchange_obsta
 from dialects.transforms.loops.legality import parallel_obstacles
 from dialects.transforms.loops.tile import build_tiling_condition, tile, tiling_obstacles
 from ir import builder
-from ir.attributes import UNIT
+from ir.attributes import StringAttr
 from ir.core import Op
 from ir.errors import IRError
 from ir.passes.cse import cse
@@ -93,7 +93,7 @@ class Scheduler:
 
     def parallelize(self, name: str) -> None:
         self.concurrent.add(name)
-        self.names[name].set_attribute(PARALLEL, UNIT)
+        self.names[name].set_attribute(PARALLEL, StringAttr(VOUCHED))
 
     def recheck(self) -> None:
         """Any step may change which iterations a loop spans, so this follows each of them."""

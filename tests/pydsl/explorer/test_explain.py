@@ -117,6 +117,7 @@ def test_nothing_is_claimed_when_llvm_cannot_be_asked(monkeypatch, tmp_path):
     assert explained(total, X)["for i in range(len(x)):"] == "types i: int"
 
 
+@pytest.mark.filterwarnings("ignore::pydsl.PerformanceWarning")
 def test_threads():
     def spread(a, x):
         for i in prange(a.shape[0]):

@@ -34,7 +34,7 @@ func.func @total(%a: memref<?xf32>, %x: f32, %n: index) -> f32 {
 
 // CHECK-LABEL: func.func @running_total
 // CHECK-NOT:     call
-// CHECK:         pydsl.in_order = "it carries a value that is not a plain reduction"
+// CHECK:         pydsl.in_order = "it carries a value, which is not a plain reduction"
 func.func @running_total(%a: memref<?xf32>, %x: f32, %n: index) -> f32 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -44,4 +44,52 @@ func.func @running_total(%a: memref<?xf32>, %x: f32, %n: index) -> f32 {
     scf.yield %next : f32
   } {pydsl.parallel}
   return %sum : f32
+}
+
+// Each piece clears a copy of its own and counts into that, unless it is the only piece.
+// CHECK-LABEL: func.func @histogram
+// CHECK:         %[[COPIES:.+]] = memref.alloc(%{{.+}}) : memref<?xi8>
+// CHECK:         call @histogram.task0
+// CHECK-NEXT:    scf.for
+// CHECK:           memref.view %[[COPIES]]
+// CHECK:           arith.addi
+// CHECK:       func.func private @histogram.task0
+// CHECK:         %[[OWN:.+]] = scf.if
+// CHECK:           memref.view
+// CHECK:         memref.store %{{.+}}, %[[OWN]]
+func.func @histogram(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index)
+    attributes {pydsl.disjoint} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1 : i32
+  scf.for %i = %c0 to %n step %c1 {
+    %key = memref.load %keys[%i] : memref<?xindex>
+    %old = memref.load %counts[%key] : memref<?xi32>
+    %new = arith.addi %old, %one : i32
+    memref.store %new, %counts[%key] : memref<?xi32>
+  } {pydsl.parallel}
+  return
+}
+
+// CHECK-LABEL: func.func @doubled
+// CHECK-NOT:     call
+// CHECK:         pydsl.in_order = "two iterations may update the same element of an array
+// CHECK:         call @doubled.task0
+func.func @doubled(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index)
+    attributes {pydsl.disjoint} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %key = memref.load %keys[%i] : memref<?xindex>
+    %old = memref.load %counts[%key] : memref<?xi32>
+    %new = arith.addi %old, %old : i32
+    memref.store %new, %counts[%key] : memref<?xi32>
+  } {pydsl.parallel}
+  scf.for %i = %c0 to %n step %c1 {
+    %key = memref.load %keys[%i] : memref<?xindex>
+    %old = memref.load %counts[%key] : memref<?xi32>
+    %new = arith.addi %old, %old : i32
+    memref.store %new, %counts[%key] : memref<?xi32>
+  } {pydsl.parallel = "independent"}
+  return
 }

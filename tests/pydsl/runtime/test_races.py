@@ -8,7 +8,9 @@ import re
 import numpy as np
 import pytest
 
-from pydsl import compile, prange
+from pydsl import PerformanceWarning, compile, prange
+
+pytestmark = pytest.mark.filterwarnings("ignore::pydsl.PerformanceWarning")
 
 SOURCE = """
 def shift(a, i, j):
@@ -49,8 +51,8 @@ RACY = [
     ("k, n", "a[i] = a[i - 1] + 1"),
     ("0, n, k", "a[i + k] = a[i] + 1"),
     ("n", "a[b[i] if i > 5 else 0] = i"),
-    ("n", "a[b[i] if i > 5 else 0] += 1"),
-    ("n", "a[b[i] // 2 if i > 5 else i] += 1"),
+    ("n", "a[b[i] if i > 5 else 0] //= 0.5"),
+    ("n", "a[b[i] // 2 if i > 5 else i] //= 0.5"),
     ("n", "a[i if a[i] > 3 else 0] = i"),
     ("n", "a[min(i, 50)] = i"),
     ("n", "a[i % 50] = i"),
@@ -67,7 +69,13 @@ RACY = [
     ("n", "g[i] = g[:, i] + 1"),
     ("n", "a[i : i + 2] = i"),
     ("n", "a[i] = a[:i].sum()"),
-    ("n", "for j in range(k):\n    a[i + j] += 1"),
+    ("n", "for j in range(k):\n    a[i + j] //= 0.5"),
+    ("n", "if i > k:\n    a[i] = a[i - 1]"),
+    ("n * k", "if i > k:\n    a[i] = a[i - 1]"),
+    ("n", "if i % 2:\n    a[i] = a[i + 2]"),
+    ("n", "if b[i] > 3:\n    a[i] = a[i + 1]"),
+    ("n", "g[i // k, i % n] //= 0.5"),
+    ("n", "a[b[i] : b[i] + 2] //= 0.5"),
     ("n", "for j in range(n):\n    g[i, j] = g[j, i]"),
     ("n", "shift(a, i + 1, i)"),
     ("n", "recursive(a, i + 1, i, k)"),
@@ -76,6 +84,11 @@ RACY = [
 INDEPENDENT = [
     ("n - 2, 0, -2", "a[i] = a[i - 1] + a[i + 1]"),
     ("7, -1, -1", "a[i] = a[i + 8]"),
+    ("n - 2, -1, -1", "if i % 2 == 0:\n    a[i] = a[i + 1]"),
+    ("1, n", "for j in range(n):\n    if (i + j) & 1:\n        g[i, j] = g[i - 1, j]"),
+    ("n * k", "g[i // k, i % k] //= 0.5"),
+    ("n", "a[b[i] : b[i + 1]] //= 0.5"),
+    ("n", "j = b[i]\nwhile j < b[i + 1]:\n    a[j] //= 0.5\n    j += 1"),
     ("n", "a[b[i]] = i"),
     ("n", "a[b[i] if i > 5 else i] = i"),
     ("n", "a[i] = a[i + n]"),
@@ -107,8 +120,9 @@ INDEPENDENT = [
 def test_a_race_runs_in_order(bounds, body):
     function, got, want = function_of(bounds, body), arguments(), arguments()
     kernel = compile(threads=2, cache=False)(function)
+    with pytest.warns(PerformanceWarning, match="runs in order"):
+        kernel(*got)
     assert "pydsl.fork" not in kernel.specialize(*got).stages["prange"]
-    kernel(*got)
     function(*want)
     assert all(map(np.array_equal, got, want))
 

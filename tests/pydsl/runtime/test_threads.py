@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pydsl import compile, prange, set_num_threads
+from pydsl import PerformanceWarning, compile, prange, set_num_threads
 from pydsl.runtime import pool
 
 
@@ -114,16 +114,6 @@ def test_workers_print(capsys):
     assert sorted(map(int, capsys.readouterr().out.split())) == list(range(50))
 
 
-def histogram(a, out):
-    for i in prange(len(a)):
-        out[int(a[i]) % 2] += 1
-
-
-def add_rows(a, out):
-    for i in prange(len(a)):
-        out += a[i]
-
-
 def recurrence(a, out):
     for i in prange(1, len(a)):
         out[i] = out[i - 1] + a[i]
@@ -136,11 +126,12 @@ def horner(a, out):
     out[0] = s
 
 
-@pytest.mark.parametrize("function", [histogram, add_rows, recurrence, horner])
+@pytest.mark.parametrize("function", [recurrence, horner])
 def test_iterations_that_would_race_run_in_order(function):
     kernel, a = compile(threads=4)(function), np.arange(300.0)
     got, want = np.zeros(300), np.zeros(300)
-    kernel(a, got)
+    with pytest.warns(PerformanceWarning):
+        kernel(a, got)
     function(a, want)
     assert got.tolist() == want.tolist() and not is_forked(kernel, a, got)
 
