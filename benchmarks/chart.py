@@ -4,7 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 
-from kernels.catalog import ARRAY, LOOP, PRODUCT, ROUTINE, STENCIL
+from kernels.catalog import ARRAY, LOOP, NEST, PRODUCT, ROUTINE, STENCIL, UNTUNED
 
 GROUPS = {
     ARRAY: ("Array kernels", "numpy"),
@@ -12,6 +12,8 @@ GROUPS = {
     PRODUCT: ("Products", "numpy"),
     ROUTINE: ("Routines", "numpy"),
     LOOP: ("Loops", "numba"),
+    NEST: ("Nests", "numba"),
+    UNTUNED: ("Nests that were not tuned on", "numba"),
 }
 """For each kind of kernel, a heading and the peer whose speed is 1."""
 NAMES = {"numpy": "NumPy", "numba": "Numba", "jax": "JAX", "pydsl": "pydsl"}

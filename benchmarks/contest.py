@@ -1,5 +1,6 @@
 """Check several implementations of a function against the first, and time them in turn."""
 
+import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,6 +60,17 @@ class Entrant:
         end = clock()
         self.restore()
         return end - start
+
+
+class RotatingEntrant:
+    """A function with several sets of arguments, of which it takes the mean time."""
+
+    def __init__(self, function, argument_sets):
+        self.turns = [Entrant(function, arguments) for arguments in argument_sets]
+        self.outcome = [part for turn in self.turns for part in turn.outcome]
+
+    def time(self, clock):
+        return statistics.fmean(turn.time(clock) for turn in self.turns)
 
 
 class JaxEntrant:

@@ -34,7 +34,7 @@ def parse_options():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("kernels", nargs="*", help="names, or the kinds array, stencil, product, routine and loop")
+    add("kernels", nargs="*", help="names, or kinds such as array, routine, loop and nest")
     add("--file", type=Path, help="time its KERNELS, a list of (function, maker of arguments)")
     add("--section", action="append", choices=SECTIONS, help="default: all, or just the kernels")
     add("--size", action="append", choices=("small", "large"), help="default: both")
@@ -96,7 +96,8 @@ def machine():
 
     from pydsl.backend.target import host
 
-    found = {"cpu": host().cpu, "cores": os.cpu_count(), "Python": platform.python_version()}
+    found = {"cpu": host().cpu, "vectors": host().isa, "cores": os.cpu_count()}
+    found["Python"] = platform.python_version()
     for package in ("NumPy", "Numba", "JAX", "llvmlite"):
         with contextlib.suppress(metadata.PackageNotFoundError):
             found[package] = metadata.version(package)

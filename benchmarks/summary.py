@@ -4,7 +4,6 @@ import statistics
 from dataclasses import dataclass
 
 PEERS = {"numpy": "NumPy", "numba": "Numba", "jax": "JAX", "one thread": "one thread"}
-BASIC_LOOPS = ("saxpy", "five_point", "matmul_ikj")
 
 
 def speedup(row, *peers):
@@ -62,15 +61,20 @@ def targets(results):
 
     both, numpy, numba = ("numpy", "numba"), ("numpy",), ("numba",)
     arrays, stencils = rows("kernels", kind=["array", "stencil"]), rows("kernels", kind=["stencil"])
-    loops, basic = rows("kernels", kind=["loop"]), rows("kernels", name=BASIC_LOOPS)
+    loops, with_jax = rows("kernels", kind=["loop"]), [r for r in arrays if "jax" in r["times"]]
+    nest_target = 4 if results["machine"].get("vectors") == "avx512" else 2.5
+    nests, untuned = rows("kernels", kind=["nest"]), rows("kernels", kind=["untuned"])
     routines = rows("kernels", kind=["routine"])
     first, warm = rows("startup", case=["first call"]), rows("startup", case=["warm start"])
     table = [
-        (typical, "Array kernels, to the faster of NumPy and Numba", arrays, both, 3),
+        (typical, "Array kernels, to the faster of NumPy and Numba", arrays, both, 6),
         (typical, "Slice stencils, to NumPy", stencils, numpy, 5),
-        (typical, "Loop kernels with checks, to Numba without", loops, numba, 1),
+        (worst, "Worst array kernel, to JAX", with_jax, ("jax",), 0.8),
+        (typical, "Nests with an independent loop, to Numba", nests, numba, nest_target),
+        (typical, "Such nests that were not tuned on", untuned, numba, nest_target),
+        (typical, "Other loop kernels, to Numba", loops, numba, 1),
+        (worst, "Worst loop kernel or nest, to Numba", loops + nests + untuned, numba, 0.9),
         (worst, "Worst routine, to the faster of NumPy and Numba", routines, both, 0.9),
-        (worst, "Worst of saxpy, stencil and matmul loops, to Numba", basic, numba, 0.91),
         (worst, "Worst kernel, to the faster of NumPy and Numba", rows("kernels"), both, 0.85),
         (worst, "Worst matmul, n = 64 to 2,048, to OpenBLAS", rows("matmul"), numpy, 0.9),
         (worst, "Worst compute-bound kernel, two threads to one", rows("threads"), PEERS, 1.7),

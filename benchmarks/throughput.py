@@ -12,11 +12,13 @@ import warnings
 import numba
 
 import pydsl
-from contest import Entrant, JaxEntrant, race
+from contest import Entrant, JaxEntrant, RotatingEntrant, race
 from kernels import BENCHMARKS
-from kernels.catalog import LOOP, NEST, ROUTINE, Data
+from kernels.catalog import LOOP_KINDS, ROUTINE, Data
 
 MATMUL_EXTENTS = (64, 100, 128, 200, 256, 500, 512, 1000, 1024, 2048)
+ROTATION = 16
+"""The inputs that a branchy kernel takes in turn. A large one is too long to learn."""
 
 warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
 
@@ -38,7 +40,7 @@ def jax_entrant(function, arguments):
 def kernel_times(benchmarks, sizes, peers, method):
     for benchmark in benchmarks:
         function = benchmark.function
-        is_loop, is_routine = benchmark.kind in (LOOP, NEST), benchmark.kind == ROUTINE
+        is_loop, is_routine = benchmark.kind in LOOP_KINDS, benchmark.kind == ROUTINE
         ours = pydsl.compile(function, threads=1)
         theirs = numba.njit(function, cache=not is_routine)
         with_numba = "numba" in peers or is_loop
@@ -46,16 +48,18 @@ def kernel_times(benchmarks, sizes, peers, method):
             "jax" in peers and not (is_loop or is_routine) and importlib.util.find_spec("jax")
         )
         for size in sizes:
-            arguments = benchmark.arguments(size)
-            entrants = {} if is_loop else {"numpy": Entrant(function, arguments)}
+            count = ROTATION if benchmark.is_branchy and size == "small" else 1
+            inputs = [benchmark.arguments(size, seed) for seed in range(count)]
+            arguments = inputs[0]
+            entrants = {} if is_loop else {"numpy": RotatingEntrant(function, inputs)}
             if with_numba:
                 try:
-                    entrants["numba"] = Entrant(theirs, arguments)
+                    entrants["numba"] = RotatingEntrant(theirs, inputs)
                 except numba.TypingError:
                     with_numba = False
             if with_jax and (entrant := jax_entrant(function, arguments)):
                 entrants["jax"] = entrant
-            entrants["pydsl"] = Entrant(ours, arguments)
+            entrants["pydsl"] = RotatingEntrant(ours, inputs)
             times = race(benchmark.name, entrants, method)
             yield {"name": benchmark.name, "case": size, "kind": benchmark.kind, "times": times}
 
@@ -86,7 +90,7 @@ def collatz_steps(n):
 def thread_times(method):
     method = dataclasses.replace(method, clock=time.perf_counter, turn=5 * method.turn)
     work = {matmul: Data().f64(2, 1024, 1024), collatz_steps: (100_000,)}
-    for name in ("black_scholes", "haversine", "n_body"):
+    for name in ("black_scholes", "haversine", "n_body", "filter_2d", "gravity", "escape_time"):
         work[BENCHMARKS[name].function] = BENCHMARKS[name].arguments("large")
     for function, arguments in work.items():
         entrants = {

@@ -18,6 +18,9 @@ LOOP = "loop"
 """Loops over elements, which are too slow to time in CPython."""
 NEST = "nest"
 """Loops too: nests in which the iterations of some outer loop are independent."""
+UNTUNED = "untuned"
+"""Nests too, written after the compiler was tuned, and so a fairer sample."""
+LOOP_KINDS = (LOOP, NEST, UNTUNED)
 
 SIZES = ("tiny", "small", "large")
 """For tests; with the arguments in the second-level cache; and with them well beyond it."""
@@ -26,8 +29,8 @@ SIZES = ("tiny", "small", "large")
 class Data:
     """Seeded arguments."""
 
-    def __init__(self):
-        self.random = np.random.default_rng(0)
+    def __init__(self, seed=0):
+        self.random = np.random.default_rng(seed)
 
     def f64(self, *shape, low=0.0, high=1.0):
         return self.random.uniform(low, high, shape)
@@ -49,24 +52,26 @@ class Benchmark:
     kind: str
     inputs: Callable[[Data, int], tuple]
     extents: dict[str, int]
+    is_branchy: bool = False
+    """Whether it branches on its data, which the processor would learn if that never changed."""
 
     @property
     def name(self):
         return self.function.__name__
 
-    def arguments(self, size):
-        return self.inputs(Data(), self.extents[size])
+    def arguments(self, size, seed=0):
+        return self.inputs(Data(seed), self.extents[size])
 
 
 BENCHMARKS: dict[str, Benchmark] = {}
 
 
-def benchmark(kind, inputs, *extents):
+def benchmark(kind, inputs, *extents, is_branchy=False):
     """List a function. `inputs(data, n)` gives its arguments, and there is an `n` for each size."""
 
     def add(function):
         by_size = dict(zip(SIZES, extents, strict=True))
-        BENCHMARKS[function.__name__] = Benchmark(function, kind, inputs, by_size)
+        BENCHMARKS[function.__name__] = Benchmark(function, kind, inputs, by_size, is_branchy)
         return function
 
     return add

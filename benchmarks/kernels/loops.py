@@ -55,7 +55,7 @@ def sparse_rows(data, n):
     return starts, data.integers(starts[-1], below=n), data.f64(starts[-1]), data.f64(n)
 
 
-@benchmark(LOOP, sparse_rows, 19, 3000, 300_000)
+@benchmark(LOOP, sparse_rows, 19, 3000, 300_000, is_branchy=True)
 def sparse_matvec(starts, columns, values, x):
     y = np.empty(len(starts) - 1)
     for row in range(len(y)):
@@ -66,7 +66,7 @@ def sparse_matvec(starts, columns, values, x):
     return y
 
 
-@benchmark(LOOP, lambda d, n: (d.f64(n), 0.1, 0.9, 256), 37, 50_000, 5_000_000)
+@benchmark(LOOP, lambda d, n: (d.f64(n), 0.1, 0.9, 256), 37, 50_000, 5_000_000, is_branchy=True)
 def histogram(samples, low, high, bins):
     counts = np.zeros(bins, np.int64)
     scale = bins / (high - low)
@@ -76,7 +76,7 @@ def histogram(samples, low, high, bins):
     return counts
 
 
-@benchmark(LOOP, lambda d, n: tuple(d.integers(2, n, below=4, dtype=np.uint8)), 11, 200, 2000)
+@benchmark(LOOP, lambda d, n: tuple(d.integers(2, n, below=4, dtype=np.uint8)), 11, 200, 2000, is_branchy=True)
 def edit_distance(s, t):
     cost = np.empty((len(s) + 1, len(t) + 1), np.int64)
     cost[:, 0] = np.arange(len(s) + 1)
@@ -88,7 +88,7 @@ def edit_distance(s, t):
     return cost[-1, -1]
 
 
-@benchmark(LOOP, lambda d, n: (d.integers(n, below=4),), 11, 100, 550)
+@benchmark(LOOP, lambda d, n: (d.integers(n, below=4),), 11, 100, 550, is_branchy=True)
 def nussinov(bases):
     """The most base pairs in a folding of an RNA strand."""
     n = len(bases)

@@ -74,7 +74,7 @@ def filter_2d(image, weights):
     return out
 
 
-@benchmark(NEST, lambda d, n: (d.integers(n, n, below=256, dtype=np.uint8), 2), 23, 150, 1200)
+@benchmark(NEST, lambda d, n: (d.integers(n, n, below=256, dtype=np.uint8), 2), 23, 150, 1200, is_branchy=True)
 def dilate(image, radius):
     height, width = image.shape
     out = np.zeros_like(image)
@@ -119,7 +119,7 @@ def kernel_density(grid, samples, bandwidth):
     return density / (len(samples) * bandwidth * math.sqrt(2 * math.pi))
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n, 8), d.f64(16, 8)), 37, 2000, 100_000)
+@benchmark(NEST, lambda d, n: (d.f64(n, 8), d.f64(16, 8)), 37, 2000, 100_000, is_branchy=True)
 def assign_clusters(points, centres):
     labels = np.empty(len(points), np.int64)
     for i in range(len(points)):
@@ -182,13 +182,13 @@ def gravity(position, mass):
     return force
 
 
-def oscillator(x, v, damping):
-    return damping * (1 - x * x) * v - x
-
-
 @benchmark(NEST, lambda d, n: (d.f64(n), d.f64(n), 200, 0.01), 21, 200, 10_000)
 def van_der_pol(start, damping, steps, dt):
     """The midpoint method, for each of many oscillators."""
+
+    def oscillator(x, v, mu):
+        return mu * (1 - x * x) * v - x
+
     final = np.empty(len(start))
     for i in range(len(start)):
         x, v = start[i], 0.0
@@ -201,7 +201,7 @@ def van_der_pol(start, damping, steps, dt):
     return final
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n, high=6.0), d.f64(n, high=0.7)), 21, 2000, 100_000)
+@benchmark(NEST, lambda d, n: (d.f64(n, high=6.0), d.f64(n, high=0.7)), 21, 2000, 100_000, is_branchy=True)
 def kepler(anomaly, eccentricity):
     out = np.empty_like(anomaly)
     for i in range(len(anomaly)):
@@ -230,7 +230,7 @@ def collatz_lengths(n):
 # Geometry
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n), d.f64(n), d.f64(24, 2)), 37, 2000, 100_000)
+@benchmark(NEST, lambda d, n: (d.f64(n), d.f64(n), d.f64(24, 2)), 37, 2000, 100_000, is_branchy=True)
 def inside_polygon(xs, ys, polygon):
     inside = np.zeros(len(xs), np.bool_)
     for p in range(len(xs)):
@@ -245,7 +245,7 @@ def inside_polygon(xs, ys, polygon):
     return inside
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n), d.f64(n), 0.1), 21, 300, 3000)
+@benchmark(NEST, lambda d, n: (d.f64(n), d.f64(n), 0.1), 21, 300, 3000, is_branchy=True)
 def count_close_pairs(x, y, radius):
     count = 0
     for i in range(len(x)):
@@ -258,7 +258,7 @@ def count_close_pairs(x, y, radius):
 # Dynamic programming
 
 
-@benchmark(NEST, lambda d, n: (d.f64(50, n), d.f64(n, n)), 19, 50, 500)
+@benchmark(NEST, lambda d, n: (d.f64(50, n), d.f64(n, n)), 19, 50, 500, is_branchy=True)
 def viterbi_scores(emission, transition):
     steps, states = emission.shape
     score = np.zeros((steps, states))
@@ -275,7 +275,7 @@ def viterbi_scores(emission, transition):
     return score, came_from
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n, low=80, high=120), 100.0, 50), 19, 100, 5000)
+@benchmark(NEST, lambda d, n: (d.f64(n, low=80, high=120), 100.0, 50), 19, 100, 5000, is_branchy=True)
 def binomial_options(spots, strike, steps):
     up = math.exp(0.2 / math.sqrt(steps))
     chance = (1 - 1 / up) / (up - 1 / up)

@@ -27,6 +27,7 @@ def test_targets():
     assert [(line.figure, line.met) for line in summary.targets(RESULTS)] == [
         ("2.00× (median 2.00; 2.00 to 2.0)", False),
         ("4.00× (median 5.00; 2.00 to 8.0)", False),
+        ("1.00× (blur, large)", True),
         ("0.50× (median 0.50; 0.50 to 0.5)", False),
         ("0.50× (saxpy, small)", False),
         ("0.50× (saxpy, small)", False),

@@ -14,7 +14,7 @@ from typing_extensions import override
 from dialects import arith, memref, py, scf
 from dialects.analysis.accesses import accesses_of
 from dialects.analysis.intervals import Intervals
-from dialects.analysis.linear_forms import Form, build_form
+from dialects.analysis.linear_forms import Form, LinearForms, build_form
 from dialects.analysis.order import DefinitionOrder
 from dialects.analysis.prover import Disjunction, Proof, Prover, all_of
 from dialects.arith.elementwise import width_of
@@ -31,7 +31,7 @@ LIMIT = 1 << 40
 _TYPICAL_EXTENT, _TYPICAL_RADIUS = 1000, 2
 _EXTREMA = arith.MinSI | arith.MaxSI
 _DECIDABLE = (
-    arith.CmpI | _EXTREMA | arith.RemSI | arith.RemUI | py.WrapIndex | py.CheckIndex | scf.For
+    arith.CmpI | _EXTREMA | arith.RemSI | arith.RemUI | py.WrapIndex | py.CheckIndex | py.CheckOverflow | scf.For
 )
 
 
@@ -46,7 +46,7 @@ class Interior:
 
     def simplify(self) -> bool:
         """Decide what can be decided in the body, and say whether anything was."""
-        ops = [op for op in self.loop.body.walk() if isinstance(op, _DECIDABLE | py.CheckOverflow)]
+        ops = [op for op in self.loop.body.walk() if isinstance(op, _DECIDABLE)]
         if not ops:
             return False
         decider, changed = None, False
@@ -100,12 +100,13 @@ class _Decider:
         self.intervals = _OfOneIteration(self.loop, LIMIT)
         *_, root = self.loop.ancestors()
         self.prover = Prover(self.intervals, DefinitionOrder(root))
-        upper = self.prover.form(self.loop.upper)
+        form = LinearForms().form
+        upper = form(self.loop.upper)
         if isinstance(end := self.loop.upper.owner, arith.MinSI):  # that of a chunk
-            upper = self.prover.form(end.rhs)
+            upper = form(end.rhs)
         inner = [op for op in self.loop.body.walk() if isinstance(op, scf.For)]
         bounds = [self.loop.lower, *(bound for op in inner for bound in op.operands[:2])]
-        self.radii = {*upper.atoms, *(a for b in bounds for a in self.prover.form(b).atoms)}
+        self.radii = {*upper.atoms, *(a for b in bounds for a in form(b).atoms)}
         self.extents = {atom for atom in upper.atoms if upper.coefficient(atom) > 0}
         """The values that are about as large as the loop is long."""
         self.axes = {
@@ -119,7 +120,7 @@ class _Decider:
 
     def decide(self, op: Op) -> bool:
         operands = op.operands[:2]
-        if self.divergence.is_uniform(*operands) or width_of(operands[0].type) != 64:
+        if width_of(operands[0].type) != 64 or all(map(self._is_uniform, operands)):
             return False
         self.intervals.used = {}
         if isinstance(op, scf.For):
@@ -138,6 +139,10 @@ class _Decider:
                 return True
         return False
 
+    def _is_uniform(self, value: Value) -> bool:
+        """Of the values that were built here, the analysis knows only the atoms."""
+        return self.divergence.is_uniform(*LinearForms().form(value).atoms)
+
     def _outcomes(self, op: Op) -> Iterator[_Outcome]:
         if isinstance(op, py.CheckOverflow):
             if self.intervals.is_exact(op.operation, *op.operands):
@@ -150,7 +155,7 @@ class _Decider:
         elif isinstance(op, py.WrapIndex):
             yield _Outcome([left], left)
         elif isinstance(op, _EXTREMA):
-            index, limit = (right, left) if self.divergence.is_uniform(op.lhs) else (left, right)
+            index, limit = (right, left) if self._is_uniform(op.lhs) else (left, right)
             yield _Outcome([index - limit if isinstance(op, arith.MaxSI) else limit - index], index)
         elif not isinstance(op, arith.CmpI):
             yield _Outcome(within, left)
@@ -167,11 +172,13 @@ class _Decider:
                     yield _Outcome(goals, truth)
 
     def _replace(self, op: Op, result: Form | bool | None) -> None:
+        """An op with a result stays for now, since the prover's forms may still name it."""
+        if result is None:
+            op.erase()
+            return
         with builder.before(op):
-            if isinstance(result, bool):
-                op.replace([arith.constant(result, i1)])
-            else:
-                op.replace([] if result is None else [build_form(result, op.result.type).value])
+            new = Expr(result) if isinstance(result, bool) else build_form(result, op.result.type)
+            op.result.replace_uses(new.value)
 
     def _uniform_difference(self, left: Value, right: Value) -> Form | None:
         difference = self.prover.form(left) - self.prover.form(right)
@@ -187,7 +194,7 @@ class _Decider:
         difference = None if op.predicate[0] == "u" else self._uniform_difference(*op.operands)
         if difference is not None:
             with builder.before(op):
-                op.replace([build_form(difference).compare(op.predicate, 0).value])
+                op.result.replace_uses(build_form(difference).compare(op.predicate, 0).value)
         return difference is not None
 
     def _count_from_zero(self, inner: scf.For) -> bool:
