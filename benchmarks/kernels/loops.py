@@ -76,7 +76,14 @@ def histogram(samples, low, high, bins):
     return counts
 
 
-@benchmark(LOOP, lambda d, n: tuple(d.integers(2, n, below=4, dtype=np.uint8)), 11, 200, 2000, is_branchy=True)
+@benchmark(
+    LOOP,
+    lambda d, n: tuple(d.integers(2, n, below=4, dtype=np.uint8)),
+    11,
+    200,
+    2000,
+    is_branchy=True,
+)
 def edit_distance(s, t):
     cost = np.empty((len(s) + 1, len(t) + 1), np.int64)
     cost[:, 0] = np.arange(len(s) + 1)

@@ -74,7 +74,14 @@ def filter_2d(image, weights):
     return out
 
 
-@benchmark(NEST, lambda d, n: (d.integers(n, n, below=256, dtype=np.uint8), 2), 23, 150, 1200, is_branchy=True)
+@benchmark(
+    NEST,
+    lambda d, n: (d.integers(n, n, below=256, dtype=np.uint8), 2),
+    23,
+    150,
+    1200,
+    is_branchy=True,
+)
 def dilate(image, radius):
     height, width = image.shape
     out = np.zeros_like(image)
@@ -201,7 +208,9 @@ def van_der_pol(start, damping, steps, dt):
     return final
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n, high=6.0), d.f64(n, high=0.7)), 21, 2000, 100_000, is_branchy=True)
+@benchmark(
+    NEST, lambda d, n: (d.f64(n, high=6.0), d.f64(n, high=0.7)), 21, 2000, 100_000, is_branchy=True
+)
 def kepler(anomaly, eccentricity):
     out = np.empty_like(anomaly)
     for i in range(len(anomaly)):
@@ -230,7 +239,9 @@ def collatz_lengths(n):
 # Geometry
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n), d.f64(n), d.f64(24, 2)), 37, 2000, 100_000, is_branchy=True)
+@benchmark(
+    NEST, lambda d, n: (d.f64(n), d.f64(n), d.f64(24, 2)), 37, 2000, 100_000, is_branchy=True
+)
 def inside_polygon(xs, ys, polygon):
     inside = np.zeros(len(xs), np.bool_)
     for p in range(len(xs)):
@@ -275,7 +286,9 @@ def viterbi_scores(emission, transition):
     return score, came_from
 
 
-@benchmark(NEST, lambda d, n: (d.f64(n, low=80, high=120), 100.0, 50), 19, 100, 5000, is_branchy=True)
+@benchmark(
+    NEST, lambda d, n: (d.f64(n, low=80, high=120), 100.0, 50), 19, 100, 5000, is_branchy=True
+)
 def binomial_options(spots, strike, steps):
     up = math.exp(0.2 / math.sqrt(steps))
     chance = (1 - 1 / up) / (up - 1 / up)

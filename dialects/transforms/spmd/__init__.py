@@ -20,6 +20,7 @@ from dialects.transforms.loops.hints import set_hints
 from dialects.transforms.machine import machine_named
 from dialects.transforms.spmd.blocks import put_on_lanes
 from dialects.transforms.spmd.choice import Chooser, has_lane_form, is_for_llvm, loops_in
+from dialects.transforms.spmd.emit import is_short
 from dialects.transforms.spmd.nest import Nest
 from dialects.transforms.spmd.threads import share_nests
 from ir.attributes import IntegerAttr
@@ -65,7 +66,9 @@ def vectorize_loops(module: Module) -> None:
             nest.discard()
             continue
         for inner in loop.find(scf.For):
-            if any(loops_in(inner)) or not is_for_llvm(inner, Aliases(module)):
+            if not is_short(inner) and (
+                any(loops_in(inner)) or not is_for_llvm(inner, Aliases(module))
+            ):
                 set_hints(inner, vectorize=False, unroll=False)
         put_on_lanes(nest, lanes.value)
         remark(loop.location, "vector", f"vectorised, {lanes.value} iterations at a time on lanes")

@@ -20,7 +20,7 @@ from dialects.transforms.vectorize.lanes import has_instruction
 from ir.core import Op
 from ir.types import FloatType, index
 
-MIN_GAIN = 1.3
+MIN_GAIN = 1.4
 MIN_BODY = 12
 """An innermost loop that costs less than this has too little to put on lanes."""
 MAX_OPS = 600
@@ -52,7 +52,9 @@ class Chooser:
 
     def visit(self, loop: scf.For | scf.While) -> int:
         """Decide for a nest, from the inside out. Gives its depth."""
-        if not {COLD, GENERATED}.isdisjoint(loop.attributes):
+        if COLD in loop.attributes:
+            return 0
+        if GENERATED in loop.attributes:
             return MAX_DEPTH
         depth = 1 + max(map(self.visit, list(loops_in(loop))), default=0)
         trips, each = estimates.trips_of(loop), estimates.iteration_cost(loop, self.costs)
@@ -80,7 +82,7 @@ class Chooser:
 
     def _is_eligible(self, loop: scf.For) -> bool:
         ops = list(loop.walk())
-        if len(ops) > MAX_OPS or any({LOOP_HINTS, LANES} & op.attributes.keys() for op in ops):
+        if len(ops) > MAX_OPS or any(map(_is_scheduled, ops)):
             return False
         return has_lane_form(loop, Aliases(self.module)) and estimates.trips_of(loop) >= 4
 
@@ -88,11 +90,17 @@ class Chooser:
         nest = Nest(loop, self.module)
         lanes = estimates.choose_lanes(nest, self.machine)
         cost = estimates.cost_on_lanes(nest, lanes, self.machine)
+        if estimates.is_deep(loop):
+            cost = (cost + scalar) / 2  # It may well be shorter than one block.
         reason = nest.obstacle
         if reason is None and (cost * MIN_GAIN > scalar or lanes > (loop.trip_count or lanes)):
             reason = next(iter(nest.phases.reasons.values()), "it would not be faster")
         nest.discard()
         return Verdict(0, reason) if reason else Verdict(lanes), cost
+
+
+def _is_scheduled(op: Op) -> bool:
+    return COLD not in op.attributes and not {LOOP_HINTS, LANES}.isdisjoint(op.attributes)
 
 
 def has_lane_form(loop: scf.For, aliases: Aliases) -> bool:

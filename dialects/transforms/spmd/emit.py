@@ -34,11 +34,17 @@ MAX_FLATTENED = 24
 """A branch that costs no more than this runs even if no lane takes it."""
 MAX_TRIPS = 1 << 24
 """A lane that loops longer ends the attempt: it may never stop, where an earlier lane raises."""
+MAX_UNROLLED = 8
 NOT_TRANSFORMED = {LOOP_HINTS: llvm.loop_hints(vectorize=False, unroll=False)}
 
 
 def any_lane(mask: Value) -> Value:
     return vector.Reduction("or", mask).result
+
+
+def is_short(loop: Op) -> bool:
+    """Whether a loop is best unrolled whole."""
+    return isinstance(loop, scf.For) and (loop.trip_count or MAX_UNROLLED + 1) <= MAX_UNROLLED
 
 
 def is_flattened(block: Block) -> bool:
@@ -232,7 +238,8 @@ class LaneEmitter(Widener):
 
         lower, upper, step = map(self.get, loop.operands[:3])
         inits = self._as(loop.inits, loop.carried)
-        return for_loop(lower, upper, step, inits, body, attributes=NOT_TRANSFORMED)
+        hints = None if is_short(loop) else NOT_TRANSFORMED
+        return for_loop(lower, upper, step, inits, body, attributes=hints)
 
     def _divergent_for(self, loop: scf.For) -> Sequence[Value]:
         """Count up to the most trips that a lane makes. Up to the fewest, no mask is needed."""

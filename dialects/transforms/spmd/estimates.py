@@ -8,17 +8,19 @@ from dialects import arith, memref, py, scf
 from dialects.analysis.cost import DIVISION, FUNCTION, LONG_DIVISION, cost_of
 from dialects.lowering.elementary import APPROXIMATED
 from dialects.transforms.machine import Machine
-from dialects.transforms.spmd.divergence import Divergence
+from dialects.transforms.spmd.divergence import Divergence, is_poison
 from dialects.transforms.spmd.emit import is_flattened
 from dialects.transforms.spmd.memory import Layout, layout_of
-from dialects.transforms.spmd.nest import Nest
+from dialects.transforms.spmd.nest import Nest, is_assumed
 from dialects.transforms.spmd.phases import Phase
 from dialects.transforms.vectorize.lanes import has_instruction, width_of
 from ir import traits
 from ir.core import Block, Op, Value
-from ir.types import FloatType, i1
+from ir.types import FloatType, i1, i64
 
 TYPICAL_TRIPS = 24
+DEEP_TRIPS = 8
+"""Inside two loops, a third is often over a window, some coordinates or the channels of a pixel."""
 LATENCY = 3
 """How many times its cost an op takes when the next iteration waits for its result."""
 FLOAT_LATENCY = 9
@@ -28,6 +30,8 @@ VECTOR_OP = 1.3
 """A vector instruction beside a scalar one, of which more run at once."""
 DIVERGENCE = 1.3
 """How much longer the slowest lane takes than the average one."""
+SEARCH_DIVERGENCE = 4
+"""The same for a search, which most lanes leave at once."""
 BLOCK = 24
 """That of starting a block of iterations, or a loop that LLVM has vectorised."""
 MAX_LANES = 32
@@ -38,7 +42,22 @@ _MASKED_PER_LANE = 6
 
 def trips_of(loop: Op) -> float:
     known = loop.trip_count if isinstance(loop, scf.For) else None
-    return TYPICAL_TRIPS if known is None else known
+    if known is not None:
+        return known
+    return DEEP_TRIPS if isinstance(loop, scf.For) and is_deep(loop) else TYPICAL_TRIPS
+
+
+def is_deep(loop: scf.For) -> bool:
+    around = [op for op in loop.ancestors() if isinstance(op, scf.For) and op.trip_count is None]
+    return loop.trip_count is None and len(around) >= 2
+
+
+def _divergence(loop: Op) -> float:
+    """A `break` on a test of integers is taken for a search, and one on floats for convergence."""
+    ops = list(loop.walk())
+    breaks = any(is_poison(value) for op in ops for value in op.operands)
+    is_search = breaks and not any(isinstance(op, arith.CmpF) for op in ops)
+    return SEARCH_DIVERGENCE if is_search else DIVERGENCE
 
 
 def _blocks(op: Op) -> list[Block]:
@@ -65,6 +84,8 @@ def scalar_cost(ops: Iterable[Op], loops: Mapping[Op, float] = {}) -> float:
             total += loops[op]
         elif isinstance(op, scf.For | scf.While):
             total += trips_of(op) * iteration_cost(op, loops)
+        elif is_assumed(op):
+            total += 1 + scalar_cost(op.regions[0].entry, loops)
         elif isinstance(op, scf.If):
             total += BRANCH + 0.7 * sum(scalar_cost(block, loops) for block in _blocks(op))
         elif not _is_free(op):
@@ -102,7 +123,7 @@ def choose_lanes(nest: Nest, machine: Machine) -> int:
     carried = sum(map(varying, hottest.regions[0].entry.arguments))
     is_heavy = any(op.name in APPROXIMATED for op in hottest.walk())
     diverges = hottest is not nest.loop and nest.divergence.diverges(hottest)
-    is_crowded = 4 * (carried + 1) > machine.registers
+    is_crowded = 4 * (carried + 1) >= machine.registers
     vectors = 2 if is_heavy or is_crowded or (diverges and isinstance(hottest, scf.While)) else 4
     lanes = min(vectors * machine.bits // width, MAX_LANES)
     while lanes > max(nest.loop.trip_count or MAX_LANES, machine.bits // width):
@@ -136,12 +157,12 @@ class LaneEstimator:
         if op.regions:
             diverges = divergence.diverges(op)
             inside = sum(self.of(block, masked or diverges, skipped) for block in _blocks(op))
-            blends = diverges * self._vector(64) * (2 + len(op.results))
+            blends = diverges * self._mask() * (1 + len(op.results))
             if isinstance(op, scf.If):
                 tests = diverges * sum(not is_flattened(block) for block in _blocks(op))
                 return inside + blends + (1 + tests * BRANCH) / self.lanes
             each = max(inside + blends + 2 / self.lanes, recurrence(op) / self.lanes)
-            return trips_of(op) * each * (DIVERGENCE if diverges else 1) + 8 * blends
+            return trips_of(op) * each * (_divergence(op) if diverges else 1) + 8 * blends
         if _is_free(op) or isinstance(op, memref.Alloc):
             return 0
         if isinstance(op, memref.Load | memref.Store):
@@ -151,10 +172,20 @@ class LaneEstimator:
             return _full_cost(op) / self.lanes
         width = max(width_of(value.type) for value in (*op.operands, *op.results))
         if is_check:
-            return 2 * self._vector(width)
+            return self._vector(width) + self._mask()
         if not has_instruction(op):
             return _full_cost(op) + 3
-        is_long = (isinstance(op, arith.MulI) and width == 64) or cost_of(op) == LONG_DIVISION
+        if op.name in APPROXIMATED:
+            return FUNCTION * self._vector(width)
+        is_conversion = isinstance(op, arith.SIToFP | arith.FPToSI | arith.UIToFP | arith.FPToUI)
+        if (
+            is_conversion
+            and self.machine.bits == 256
+            and i64 in (op.result.type, op.operands[0].type)
+        ):
+            return 3
+        is_product = isinstance(op, arith.MulI) and width == 64 and op.rhs.constant is None
+        is_long = is_product or cost_of(op) == LONG_DIVISION
         return (_full_cost(op) + 5 * is_long) * self._vector(width)
 
     def _of_access(self, op: memref.Load | memref.Store, masked: bool) -> float:
@@ -172,6 +203,10 @@ class LaneEstimator:
             if has_masks
             else _MASKED_PER_LANE
         )
+
+    def _mask(self) -> float:
+        """An op on a mask. Without mask registers, LLVM packs and unpacks it each time."""
+        return self._vector(64) * (1 if self.machine.masked_bits == 8 else 2)
 
     def _vector(self, width: int) -> float:
         return VECTOR_OP * max(width / self.machine.bits, 1 / self.lanes)

@@ -23,7 +23,6 @@ from dialects.arith.intervals import Interval
 from dialects.transforms.spmd.divergence import Divergence
 from ir import builder
 from ir.core import Op, Value
-from ir.types import i1
 
 LIMIT = 1 << 40
 """The proofs assume that values from outside the loop, and its variable, are no larger."""
@@ -31,7 +30,14 @@ LIMIT = 1 << 40
 _TYPICAL_EXTENT, _TYPICAL_RADIUS = 1000, 2
 _EXTREMA = arith.MinSI | arith.MaxSI
 _DECIDABLE = (
-    arith.CmpI | _EXTREMA | arith.RemSI | arith.RemUI | py.WrapIndex | py.CheckIndex | py.CheckOverflow | scf.For
+    arith.CmpI
+    | _EXTREMA
+    | arith.RemSI
+    | arith.RemUI
+    | py.WrapIndex
+    | py.CheckIndex
+    | py.CheckOverflow
+    | scf.For
 )
 
 

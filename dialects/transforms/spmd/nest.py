@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import functools
 
-from dialects import memref, scf
+from dialects import cf, memref, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.reductions import exact_reductions
+from dialects.hints import LIKELY
 from dialects.lowering.linalg_to_loops import lower_to_loops
+from dialects.py.attributes import COLD
+from dialects.scf.editing import inline
 from dialects.transforms.loops.promote import promote
 from dialects.transforms.spmd import buffers
 from dialects.transforms.spmd.divergence import Divergence
@@ -19,6 +22,15 @@ from ir.passes.canonicalize import canonicalize
 from ir.passes.cse import cse
 from ir.passes.licm import hoist_invariants
 from ir.types import ComplexType
+
+
+def is_assumed(op: Op) -> bool:
+    """Whether an op is an `scf.if` whose other side is only there to raise in the right way."""
+    if not isinstance(op, scf.If):
+        return False
+    rare = [inner for block in op.else_region.blocks for inner in block]
+    is_likely = LIKELY in op.attributes and any(map(may_raise, rare))
+    return is_likely or any(COLD in inner.attributes for inner in rare)
 
 
 class Nest:
@@ -52,8 +64,12 @@ class Nest:
 
     def _normalize(self) -> None:
         loop = self.loop
-        for op in list(loop.body.walk()):
-            if op.name in ("linalg.fill", "linalg.copy"):
+        for op in list(loop.walk_post()):
+            if is_assumed(op):
+                with builder.before(op):
+                    cf.Assert(op.operands[0], "the rare side is left to scalar code")
+                op.replace(inline(op.regions[0], op))
+            elif op.name in ("linalg.fill", "linalg.copy"):
                 lower_to_loops(op)  # type: ignore[arg-type]
         if loop.find(memref.SubView):
             buffers.fold_views(loop)
@@ -85,8 +101,10 @@ class Nest:
     def obstacle(self) -> str | None:
         """Why the copy cannot be used after all."""
         tail = self.phases.holding(Phase.TAIL)
-        reason = next(iter(self.phases.reasons.values()), None)
+        reason = next(iter(self.phases.reasons.values()), "its iterations depend on one another")
         if self.delays_stores and any(map(may_raise, tail)):
+            return reason
+        if any(op.find(cf.Assert) for op in tail):
             return reason
         private = set(self.private)
         if any(not private.isdisjoint(inner.operands) for op in tail for inner in op.walk()):
