@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent.parent
-ARRAY_SEEDS, SCALAR_SEEDS = "0:6000:3", "1:6000:3"
 
 
 class Bug(NamedTuple):
     file: str
     right: str
     wrong: str
-    seeds: str
+    kind: str
 
 
 BUGS = {
@@ -27,26 +26,38 @@ BUGS = {
         "pydsl/passes/hoist_checks.py",
         "length - prover.form(position) - 1",
         "length - prover.form(position)",
-        SCALAR_SEEDS,
+        "scalars",
     ),
     "last-iteration-lost": Bug(
         "dialects/transforms/loops/count_loops.py",
         '("slt", "sgt")',
         '("slt", "sle", "sgt")',
-        SCALAR_SEEDS,
+        "scalars",
     ),
-    "stale-load": Bug("ir/passes/cse.py", "reads.clear()", "pass", SCALAR_SEEDS),
+    "stale-load": Bug("ir/passes/cse.py", "reads.clear()", "pass", "scalars"),
     "overlap-ignored": Bug(
         "dialects/analysis/overlap.py",
         "= self._may_share(first, second)",
         "= first is second",
-        ARRAY_SEEDS,
+        "arrays",
     ),
     "tail-read-without-mask": Bug(
         "dialects/transforms/vectorize/access.py",
         "self._read(place, mask)",
         "self._read(place, None)",
-        ARRAY_SEEDS,
+        "arrays",
+    ),
+    "store-not-held-back": Bug(
+        "dialects/transforms/spmd/phases.py",
+        "max(self.of[statement], Phase.COMMIT)",
+        "self.of[statement]",
+        "nests",
+    ),
+    "lane-outlives-its-loop": Bug(
+        "dialects/transforms/spmd/emit.py",
+        "self._narrowed(mask, self.wide(loop.test.condition))",
+        "self.wide(loop.test.condition)",
+        "nests",
     ),
 }
 
@@ -59,8 +70,14 @@ def is_caught(bug):
         text = path.read_text(encoding="utf-8")
         assert bug.right in text, f"{bug.file} has changed: plant this bug elsewhere"
         path.write_text(text.replace(bug.right, bug.wrong), encoding="utf-8")
-        command = [sys.executable, "tests/fuzz/fuzz_kernels.py", f"--seeds={bug.seeds}"]
-        command += ["--failures=1", "--upstream=0", "--seconds=600", "--shrink=10"]
+        command = [sys.executable, "tests/fuzz/fuzz_kernels.py", f"--only={bug.kind}"]
+        command += [
+            "--seeds=0:2000",
+            "--failures=1",
+            "--upstream=0",
+            "--seconds=600",
+            "--shrink=10",
+        ]
         environment = os.environ | {"PYTHONPATH": folder, "PYDSL_CACHE": "0"}
         done = subprocess.run(
             command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
