@@ -29,7 +29,7 @@ def emit_nest(planned: PlannedNest, *, may_split: bool, on_threads: bool) -> boo
     parallel = [n for n, loop in enumerate(nest.loops) if not loop.is_reduction]
     # Even on one thread a sum is cut in the same way, so that it has the same bits.
     splits_reduction = accumulators.can_split and bool(on_threads or accumulators.float_sums)
-    if planned.plan.searches and accumulators.arguments[0].type is i1:
+    if planned.plan.min_search and accumulators.arguments[0].type is i1:
         splits_reduction = False  # Later chunks would be searched in vain.
     is_split = may_split and (on_threads if parallel else splits_reduction)
 

@@ -43,6 +43,9 @@ MIN_ARG_REDUCTION = 24
 """Combining the lanes of an arg-reduction takes as long as this many scalar iterations."""
 MAX_SEARCH_WORK = 4
 """The greatest cost of an element that a search may compute twice."""
+MIN_SEARCH = 16
+MIN_BOOLEAN_SEARCH = 4
+"""A search takes at least as long as this many scalar iterations."""
 MAX_COUNTED_WIDTH = 16
 """Conditions on elements of more bits than this are as quickly summed in lanes."""
 JAMMED_ROWS = 4
@@ -80,8 +83,8 @@ class VectorPlan:
     """Inputs to transpose a tile at a time, with the side of the squares done in registers."""
     min_length: int = 0
     """The vector loop runs only on rows of at least this length."""
-    searches: bool = False
-    """Whether an arg-reduction finds its extremum first, and then looks for it."""
+    min_search: int = 0
+    """Unless 0, an arg-reduction is a search, in rows of at least this length."""
     jams: bool = False
     """Whether short rows are reduced several at a time (unroll-and-jam)."""
     prefetch: int = 0
@@ -195,16 +198,16 @@ def _search_plan(
     element = accumulators.searched
     if element is None or not nest.is_bounded:
         return None
+    plan = VectorPlan(patterns=patterns, min_search=MIN_SEARCH, prefetch=PREFETCH_INNER)
     if element.type is i1:
-        lanes = min(4 * lanes, MAX_LANES)
+        lanes, plan.min_search, plan.prefetch = min(4 * lanes, MAX_LANES), MIN_BOOLEAN_SEARCH, 0
     elif total_cost(body.backward_slice(element)) > MAX_SEARCH_WORK:
         return None
-    if not 1 < lanes <= nest.inner.likely_extent:
+    if max(lanes, plan.min_search) > nest.inner.likely_extent:
         return None
     dynamic = [x for x in patterns if nest.inner.static_stride(x) is None]
-    assumed = {operand: nest.inner.likely_stride(operand) for operand in dynamic}
-    plan = VectorPlan(lanes, lanes, patterns=patterns, assumed=assumed, searches=True)
-    plan.prefetch = 0 if element.type is i1 else PREFETCH_INNER
+    plan.assumed = {operand: nest.inner.likely_stride(operand) for operand in dynamic}
+    plan.lanes = plan.register_lanes = lanes
     return plan
 
 

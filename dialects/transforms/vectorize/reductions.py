@@ -141,7 +141,7 @@ def _partial_result(
 ) -> Values:
     """Reduce some rows to scalars, which are yet to be combined with `initial`."""
     accumulators = planned.accumulators
-    if planned.plan.searches:
+    if planned.plan.min_search:
 
         def search(inner: Values, *carried: Value) -> Values:
             return search_row(planned, versions, [*outer, *map(Expr, inner)], carried)

@@ -48,8 +48,8 @@ def search_row(
             place = _Search(group, row, version.lanes, elements).first_extremum(best)
             return [IndexRange(place, place + 1)]
 
-        fills_a_vector = row.stop - row.start >= version.lanes
-        return scf.if_else(fills_a_vector, found, lambda: candidates(rest[1:]))
+        is_long_enough = row.stop - row.start >= max(version.lanes, planned.plan.min_search)
+        return scf.if_else(is_long_enough, found, lambda: candidates(rest[1:]))
 
     return scalar.run(invariants, outer, carried, candidates(wide)[0])
 

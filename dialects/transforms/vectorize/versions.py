@@ -32,8 +32,6 @@ Layouts = dict[OperandAccess, OperandLayout]
 ValueMap = dict[Any, Any]
 """What has been built for some of the body's values."""
 
-MIN_SEARCH_LANES = 4
-
 
 class Masking(enum.Enum):
     NEVER = enum.auto()
@@ -91,9 +89,10 @@ class Versioning:
             return [LoopVersion(planned, VectorPlan(), self.layouts, whole)]
         layouts = self.assumed_layouts(tiles)
         part = IndexRange(whole.start, self.guard.select(whole.stop, whole.start))
-        if plan.searches:
-            widths = [n for n in (plan.lanes >> 2, plan.lanes >> 4) if n >= MIN_SEARCH_LANES]
-            plans = [plan, *(replace(plan, lanes=n) for n in widths)]
+        if plan.min_search:
+            plans = [plan]
+            while plans[-1].lanes > plan.min_search:
+                plans.append(replace(plan, lanes=plans[-1].lanes // 4))
             scalar = LoopVersion(planned, VectorPlan(), self.layouts, whole)
             return [*(LoopVersion(planned, each, layouts, part) for each in plans), scalar]
         has_tail = extent is None or extent % plan.lanes != 0
