@@ -55,6 +55,8 @@ class Buffer(Struct):
     block: int
     """What `malloc` returned."""
     size: int
+    is_cold: int
+    """Its pages may never have been touched, so it is not worth keeping when it is dead."""
 
 
 class CallContext(Struct):

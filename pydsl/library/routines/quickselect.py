@@ -65,17 +65,14 @@ def count_each(a: Any, length: Any) -> None:
             start += count
 
 
-@routine
-def _partition(a: Any, left: Any, right: Any, pivot: Any, or_equal: Any) -> Any:
-    """Move the elements that are below the pivot to the left, and give where they end.
+def _partition(a: Any, left: Any, right: Any, bound: Any) -> Any:
+    """Move the elements that are at most a bound to the left, and give where they end.
 
     A block at each end has a bit for each misplaced element, so no branch depends on one element.
     """
 
     def below(start: Any) -> Any:
-        if or_equal:
-            return bits_below(a, start, _BLOCK, pivot, or_equal=True)
-        return bits_below(a, start, _BLOCK, pivot)
+        return bits_below(a, start, _BLOCK, bound, or_equal=True)
 
     on_left = on_right = np.uint64(0)
     while right - left >= 2 * _BLOCK:
@@ -88,7 +85,7 @@ def _partition(a: Any, left: Any, right: Any, pivot: Any, or_equal: Any) -> Any:
     for i in range(left, right):
         x = a[i]
         a[i], a[left] = a[left], x
-        left += int(x <= pivot if or_equal else x < pivot)
+        left += int(x <= bound)
     return left
 
 
@@ -106,21 +103,32 @@ def _pivot(a: Any, start: Any, stop: Any, place: Any, samples: Any) -> Any:
     return samples[min(max(int(rank), 0), count - 1)]
 
 
-def _select(a: Any, start: Any, stop: Any, place: Any, samples: Any) -> Any:
+def _ends(dtype: Any) -> Any:
+    if dtype.kind == "f":
+        return dtype.type(-np.inf), dtype.type(np.inf)
+    return dtype.type(np.iinfo(dtype).min), dtype.type(np.iinfo(dtype).max)
+
+
+def _predecessor(x: Any) -> Any:
+    return np.nextafter(x, -np.inf) if x.dtype.kind == "f" else x - 1
+
+
+def _select(a: Any, start: Any, stop: Any, place: Any, samples: Any, rounds: Any) -> Any:
     """Put the right element at a place. Gives the end of the sorted run that it is then in."""
-    for _ in range(_MAX_ROUNDS):
+    pivot, is_least = a[start], False
+    for _ in range(rounds):
         if stop - start <= _SHORT:
             break
-        pivot = _pivot(a, start, stop, place, samples)
-        if a.dtype.kind == "f" and np.isnan(pivot):
-            middle = _partition(a, start, stop, a.dtype.type(np.inf), True)
-            if place >= middle:
-                return stop
-        elif (middle := _partition(a, start, stop, pivot, False)) == start:
-            # The pivot is the least element, so its equals are a sorted run.
-            middle = _partition(a, start, stop, pivot, True)
-            if place < middle:
-                return middle
+        pivot = pivot if is_least else _pivot(a, start, stop, place, samples)
+        is_nan, is_least = bool(np.isnan(pivot)), is_least or bool(pivot == _ends(a.dtype)[0])
+        bound = pivot if is_least else _ends(a.dtype)[1] if is_nan else _predecessor(pivot)
+        middle = _partition(a, start, stop, bound)
+        # The equals of the least element are a sorted run, and so are the NaNs.
+        if is_least and place < middle:
+            return middle
+        if is_nan and place >= middle:
+            return stop
+        is_least = middle == start
         start, stop = (start, middle) if place < middle else (middle, stop)
     _sort_run(a, start, stop)
     return stop
@@ -129,11 +137,9 @@ def _select(a: Any, start: Any, stop: Any, place: Any, samples: Any) -> Any:
 @routine
 def select_each(a: Any, length: Any, places: Any) -> None:
     """Partition each row at some places, which may come in any order."""
-    if length <= _SHORT or len(places) > _MAX_PLACES:
-        sort_each(a, length)
-        return
+    rounds = _MAX_ROUNDS if len(places) <= _MAX_PLACES else 0
     samples = np.empty(_MAX_SAMPLES, a.dtype)
-    for row in range(0, len(a), length):
+    for row in range(0, len(a), max(length, 1)):
         done = 0
         while done < length:
             first = length
@@ -141,7 +147,7 @@ def select_each(a: Any, length: Any, places: Any) -> None:
                 first = int(place) if done <= place < first else first
             if first == length:
                 break
-            done = _select(a, row + done, row + length, row + first, samples) - row
+            done = _select(a, row + done, row + length, row + first, samples, rounds) - row
 
 
 @routine

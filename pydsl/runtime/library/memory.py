@@ -94,15 +94,16 @@ def _trim(reserve: Reserve, room: int) -> None:
 
 
 def _from_system(size: int) -> Buffer:
-    return _in_block(malloc(_capacity(size) + 2 * ALIGNMENT), size)
+    return _in_block(malloc(_capacity(size) + 2 * ALIGNMENT), size, 0)
 
 
-def _in_block(block: int, size: int) -> Buffer:
+def _in_block(block: int, size: int, is_cold: int) -> Buffer:
     if not block:
         return Buffer(0)
     buffer = Buffer((block + ALIGNMENT - 1) & -ALIGNMENT)
     buffer.block = block
     buffer.size = size
+    buffer.is_cold = is_cold
     if size >= HUGE:
         madvise((block + PAGE - 1) & -PAGE, size - PAGE, MADV_HUGEPAGE)
     return buffer
@@ -129,7 +130,7 @@ def pydsl_obtain(size: int) -> Buffer:
 def pydsl_dispose(buffer: Buffer) -> None:
     """Give up a dead buffer that is in no list."""
     reserve = Reserve(0)
-    if buffer.size >= LARGE and buffer.size <= RESERVE_BYTES:
+    if buffer.size >= LARGE and buffer.size <= RESERVE_BYTES and not buffer.is_cold:
         reserve = _hold_reserve()
     if not reserve:
         free(buffer.block)
@@ -183,7 +184,7 @@ def pydsl_allocate(context: CallContext, site: Words, words: Words) -> Words:
 def pydsl_allocate_zeros(context: CallContext, site: Words, words: Words) -> Words:
     size = _size(words)
     if size >= FRESH and size <= MAX_SIZE:
-        buffer = _in_block(calloc(_capacity(size) + 2 * ALIGNMENT, 1), size)
+        buffer = _in_block(calloc(_capacity(size) + 2 * ALIGNMENT, 1), size, 1)
         return _enlist(context, site, words, buffer)
     data = pydsl_allocate(context, site, words)
     if data:

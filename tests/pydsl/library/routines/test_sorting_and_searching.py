@@ -138,6 +138,8 @@ def test_rows_of_every_length(dtype):
         a = np.stack([*awkward_vectors(np.dtype(dtype), length)])
         if dtype is np.float32:
             a[-1, random.random(length) < 0.7] = np.nan
+        least = -np.inf if dtype is np.float32 else np.iinfo(dtype).min
+        a[-2, random.random(length) < 0.5] = least
         expected = np.sort(a)
         for count in (2, 3, 20):
             ks = random.integers(-length, length, count)
