@@ -19,7 +19,7 @@ Apart from these, `masks` rebuilds the loops that visit the true elements of a m
 
 from __future__ import annotations
 
-from dialects import arith, func, scf
+from dialects import arith, func, scf, vector
 from dialects.analysis.calls import CallGraph
 from dialects.py.attributes import COLD, FORK, GENERATED, OPTIMIZED, ROWS
 from dialects.py.from_upstream import register_pass
@@ -44,6 +44,7 @@ def vectorize(module: Module, *, isa: str = "host", threads: bool = False) -> No
     for op in vectorizer.candidates():
         if COLD not in op.attributes:
             vectorizer.lower(op)
+    _hoist_broadcasts(module)
 
 
 @register_pass("pydsl-block-sums")
@@ -65,6 +66,14 @@ def mark_optimized(module: Module) -> None:
     others = [op for op in loops if op not in outer and {GENERATED, COLD}.isdisjoint(op.attributes)]
     if built and all(map(_is_tiny, others)) and not CallGraph(module).cycle_heads:
         module.set_attribute(OPTIMIZED, UNIT)
+
+
+def _hoist_broadcasts(module: Module) -> None:
+    """Take them out of inner loops, which LLVM does not when it only tidies."""
+    for op in module.find(vector.Broadcast):
+        loop = op.parent_op
+        if loop is not None and GENERATED in loop.attributes and not loop.contains(op.operands[0]):
+            op.move_before(loop)
 
 
 def _is_addition(op: Op) -> bool:

@@ -9,7 +9,12 @@ from dataclasses import dataclass, field
 from dialects import linalg, memref
 from dialects.shaped.mixed import Index, known
 from dialects.transforms.vectorize.body import ScalarBody
-from dialects.transforms.vectorize.strides import LONG, has_no_repeats, likely_strides
+from dialects.transforms.vectorize.strides import (
+    LONG,
+    has_no_repeats,
+    is_dense_from,
+    likely_strides,
+)
 from ir.affine import AffineDim
 from ir.analysis.polynomials import from_affine
 from ir.core import Value
@@ -174,7 +179,7 @@ def _continues(operand: OperandAccess, outer: StridedLoop, inner: StridedLoop) -
         return far == near * math.prod(lengths)
     first, last = outer.steps.get(operand, {}), inner.steps.get(operand, {})
     type = memref.type_of(operand.buffer)
-    if type.layout is not None or len(first) != 1 or len(last) != 1:
+    if len(first) != 1 or len(last) != 1 or not is_dense_from(operand.buffer, min(first)):
         return False
     between = range(min(first) + 1, min(last) + 1)
     spanned = [operand.axis_loops[axis] for axis in between if type.shape[axis] != 1]

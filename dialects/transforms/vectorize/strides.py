@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dialects import memref, py
 from dialects.analysis.accesses import origin
+from dialects.shaped.extents import is_extent
 from dialects.shaped.mixed import known
 from ir.core import Value
 from ir.types import MemRefType
@@ -25,6 +26,18 @@ def has_no_repeats(buffer: Value) -> bool:
     """Whether a memref is surely a part of a contiguous one, so that no stride is 0."""
     type = origin(buffer, through=(memref.SubView, memref.Cast, memref.Transpose)).type
     return isinstance(type, MemRefType) and type.layout is None
+
+
+def is_dense_from(buffer: Value, axis: int) -> bool:
+    """Whether the elements along an axis and all later ones follow each other in memory."""
+    op = buffer.owner
+    if memref.type_of(buffer).layout is None or not isinstance(op, memref.SubView):
+        return memref.type_of(buffer).layout is None
+    _, sizes, steps = op.window
+    first, *later = [n for n in range(len(sizes)) if n not in op.dropped][axis:]
+    is_whole = all(is_extent(sizes[n], op.source, n) for n in range(first + 1, len(sizes)))
+    is_unit = all(known(steps[n]) == 1 for n in (first, *later))
+    return is_whole and is_unit and is_dense_from(op.source, first)
 
 
 def _from_source(view: Value) -> list[int] | None:
