@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator
 
-from dialects import func, memref
+from dialects import func, memref, scf
 from dialects.analysis.accesses import BufferAccess, accesses_of, buffers, origin
 from dialects.analysis.order import ancestor_in
 from dialects.hints import NOALIAS, READ_ONLY
@@ -54,7 +54,25 @@ class Aliases:
     def may_share(self, first: Value, second: Value) -> bool:
         """Like `may_conflict`, for two memrefs that are both visible at one op."""
         a, b = origin(first), origin(second)
-        return (a is b or not (_is_newer(a, b) or _is_newer(b, a))) and self.may_conflict(a, b)
+        if a is not b and (_is_newer(a, b) or _is_newer(b, a) or self._take_turns(a, b)):
+            return False
+        return self.may_conflict(a, b)
+
+    def _take_turns(self, first: Value, second: Value) -> bool:
+        """Whether a loop carries two memrefs that start apart, and then only swap with others."""
+        loop = first.owner.parent_op if isinstance(first.owner, Block) else None
+        if not isinstance(loop, scf.For):
+            return False
+        seen = set()
+        while (first, second) not in seen:
+            seen.add((first, second))
+            if first is second or first not in loop.carried or second not in loop.carried:
+                return False
+            places = first.index - 1, second.index - 1
+            if self.may_share(*(loop.inits[place] for place in places)):
+                return False
+            first, second = (loop.yielded[place] for place in places)
+        return True
 
     def is_local(self, buffer: Value) -> bool:
         """Whether the memory was surely allocated during this call of the function."""
