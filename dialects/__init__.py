@@ -41,6 +41,7 @@ PASSES = {
     "pydsl-fuse": "transforms.fusion",
     "pydsl-fuse-rows": "transforms.fusion",
     "pydsl-reuse-temporaries": "transforms.fusion",
+    "pydsl-tile-for-cache": "transforms.fusion",
     "pydsl-call-products": "transforms.gemm",
     "pydsl-clear-buffers": "transforms.clear_buffers",
     "pydsl-count-loops": "transforms.loops.count_loops",

@@ -8,9 +8,11 @@ from typing import Any
 from dialects import arith, linalg, memref
 from dialects.analysis.aliasing import Aliases
 from dialects.lowering.affine_exprs import expand_map
+from dialects.py.attributes import COLD
 from dialects.scf.builders import loop_nest
 from ir.affine import AffineDim
 from ir.analysis.effects import effects_of
+from ir.attributes import UNIT
 from ir.builder import before, insert
 from ir.builtin import Module
 from ir.core import Op, Value
@@ -19,6 +21,8 @@ from ir.passes.manager import register_pass
 from ir.types import MemRefType, index
 
 Values = Sequence[Value]
+
+_COLD_LOOP = {COLD: UNIT}
 
 
 @register_pass("convert-linalg-to-loops")
@@ -35,7 +39,7 @@ def lower_to_loops(op: linalg.Structured, may_carry: bool = True) -> None:
     with before(op):
         nest = _Nest(op)
         outer = op.loop_count - (_accumulating_loops(op) if may_carry else 0)
-        loop_nest(nest.ranges[:outer], (), nest.update)
+        loop_nest(nest.ranges[:outer], (), nest.update, attributes=nest.attributes)
     op.erase()
 
 
@@ -44,6 +48,7 @@ class _Nest:
         self.op = op
         self.maps = op.indexing_maps
         self.first_output = len(op.inputs)
+        self.attributes = _COLD_LOOP if COLD in op.attributes else None
         extents = op.extents()
         zero, one = arith.constant(0, index), arith.constant(1, index)
         self.ranges = [(zero, extent, one) for extent in extents]
@@ -57,7 +62,12 @@ class _Nest:
             pairs = zip(op.outputs, places, strict=True)
             starts: Values = [memref.Load(*pair).result for pair in pairs]
             inner = self.ranges[len(counters) :]
-            finals = loop_nest(inner, starts, lambda at, *old: self.compute([*counters, *at], old))
+            finals = loop_nest(
+                inner,
+                starts,
+                lambda at, *old: self.compute([*counters, *at], old),
+                attributes=self.attributes,
+            )
         else:
             finals = self.compute(counters, ())
         for value, output, place in zip(finals, op.outputs, places, strict=True):

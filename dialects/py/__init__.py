@@ -15,7 +15,7 @@ from dialects.py.checks import (
     escape,
     raise_unless,
 )
-from dialects.py.interfaces import Check, MayRaise
+from dialects.py.interfaces import Check, MayRaise, build_failure
 from dialects.py.services import CheckStack, Clear, Libm, Poll, Print, Retain
 from dialects.shaped.mixed import build_constant
 from ir.interfaces import Inliner
@@ -36,6 +36,7 @@ __all__ = [
     "Retain",
     "WrapIndex",
     "broadcast",
+    "build_failure",
     "check_index",
     "check_size",
     "escape",

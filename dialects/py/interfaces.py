@@ -41,6 +41,13 @@ class Check(MayRaise):
         return self.build_failure(operands)
 
 
+def build_failure(check: Op, operands: Sequence[Value] | None = None) -> Value:
+    """Build whether an op that is a `Check` fails, on its own operands or on others."""
+    raising = Check.of(check)
+    assert raising is not None
+    return raising.build_failure(check.operands if operands is None else operands)
+
+
 @MayRaise.attach(cf.Assert)
 @Check.attach(cf.Assert)
 class _AssertIsCheck(Check):

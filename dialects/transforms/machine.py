@@ -17,6 +17,11 @@ class Machine(NamedTuple):
     has_ieee_extrema: bool = False
     """Whether a maximum that keeps NaNs and orders zeros is one instruction."""
 
+    @property
+    def cache_bytes(self) -> int:
+        """A guess at the second-level cache, which is larger where the vectors are wider."""
+        return max(self.bits, 256) << 11
+
 
 MACHINES = {
     "avx512": Machine(512, 32, masked_bits=8),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 
 from typing_extensions import override
 
@@ -60,6 +60,9 @@ class Motion(Overlaps):
             if not self.commute(work, other):
                 return False
         return True
+
+    def delay(self, ops: Sequence[Op], until: Op) -> None:
+        """Prepare to move ops, given in order, as `can_delay` has allowed. This needs nothing."""
 
     def followers(self, op: Op, until: Op) -> list[Op] | None:
         """The loads of what `op` writes, and the arithmetic on them, that come before `until`.

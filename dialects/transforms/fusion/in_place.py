@@ -36,7 +36,7 @@ def _overwrite(block: Block, claim: Claim) -> None:
             continue
         taken = {origin(output) for output in nest.op.outputs}
         for output, old, _ in nest.writes:
-            if old.is_used or not nest.spans(output) or not _is_new_at(output.buffer, op):
+            if old.is_used or not nest.spans(output) or not is_new_at(output.buffer, op):
                 continue
             for buffer, loops in (read.operand for read in nest.loads):
                 is_alike = buffer.type is output.buffer.type and loops == output.loops
@@ -54,7 +54,7 @@ def is_allocated_in(block: Block | None, buffer: Value) -> bool:
     return isinstance(buffer.owner, memref.Alloc) and buffer.block is block
 
 
-def _is_new_at(buffer: Value, op: Op) -> bool:
+def is_new_at(buffer: Value, op: Op) -> bool:
     """Whether nothing uses a buffer between its allocation and this op."""
     is_first = all(user is op or follows(user, op) for user in buffer.users)
     return is_first and is_allocated_in(op.parent, buffer)
@@ -75,19 +75,29 @@ def _claim_carried(loop: scf.For, dying: Value, new: Value) -> bool:
     if not all(user is end or keeps_no_reference(user) for user in accessors(new)):
         return False
     first = loop.inits[position]
-    is_spare = is_allocated_in(loop.parent, first) and _passes_once(loop.inits, first)
-    if not (is_spare and _dies_at(first, loop)):
-        if _may_change(loop, first):
+    if not is_spare(loop, first):
+        if may_change(loop, first):
             return False
-        with builder.before(loop):
-            # A loop that does not run must give the very array that it started with.
-            runs = Expr(loop.lower) < loop.upper
-            (own,) = scf.if_else(runs, lambda: _copy_of(first), lambda: first)
-        loop.inits = [own if n == position else value for n, value in enumerate(loop.inits)]
+        copy_init(loop, position)
     return True
 
 
-def _may_change(loop: scf.For, buffer: Value) -> bool:
+def is_spare(loop: scf.For, first: Value) -> bool:
+    """Whether a buffer that a loop starts with is the loop's alone."""
+    is_own = is_allocated_in(loop.parent, first) and _passes_once(loop.inits, first)
+    return is_own and _dies_at(first, loop)
+
+
+def copy_init(loop: scf.For, position: int) -> None:
+    """Start with a copy, unless the loop does not run: then it must give the very array."""
+    first = loop.inits[position]
+    with builder.before(loop):
+        runs = Expr(loop.lower) < loop.upper
+        (own,) = scf.if_else(runs, lambda: _copy_of(first), lambda: first)
+    loop.inits = [own if n == position else value for n, value in enumerate(loop.inits)]
+
+
+def may_change(loop: scf.For, buffer: Value) -> bool:
     """Whether the loop may write an array, by any name, so that a copy cannot stand for it."""
     *_, module = loop.ancestors()
     motion = Motion(module)

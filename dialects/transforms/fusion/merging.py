@@ -112,6 +112,7 @@ def _try_merge(first: OpNest, second: OpNest, motion: Motion, links: Links) -> O
         return None
     if not motion.can_delay(summarize([first.op, *followers]), first.op, second.op, followers):
         return None
+    motion.delay([first.op], second.op)
     remark(first.op.location, "fusion", f"shares the loop of line {second.op.location.line}")
     for op in reversed(followers):
         op.move_after(second.op)

@@ -87,8 +87,8 @@ class OpNest:
     """The effects of the body alone."""
 
     @staticmethod
-    def of(op: Op | None) -> OpNest | None:
-        if not isinstance(op, FUSIBLE) or op.on_tensors or COLD in op.attributes:
+    def of(op: Op | None, kinds: tuple[type[linalg.Structured], ...] = FUSIBLE) -> OpNest | None:
+        if not isinstance(op, kinds) or op.on_tensors or COLD in op.attributes:
             return None
         extents = op.static_extents()
         kept = [loop for loop, extent in enumerate(extents) if extent != 1]
@@ -127,6 +127,22 @@ class OpNest:
     @property
     def operands(self) -> list[ArrayRef]:
         return [read.operand for read in self.reads] + [write.operand for write in self.writes]
+
+    @property
+    def arrays(self) -> list[ArrayRef]:
+        return [operand for operand in self.operands if is_buffer(operand.buffer)]
+
+    def interchanged(self, order: Sequence[int]) -> OpNest:
+        """A description with the loops in another order. It is to be read, not committed."""
+        new = [order.index(loop) for loop in range(self.rank)]
+        return OpNest(
+            self.op,
+            [self.iterators[loop] for loop in order],
+            tuple(None if loop is None else new[loop] for loop in self.loop_numbers),
+            [read._replace(operand=read.operand.renumbered(new)) for read in self.reads],
+            [write._replace(operand=write.operand.renumbered(new)) for write in self.writes],
+            self.inside,
+        )
 
     def uses(self, read: InputRef) -> bool:
         return read.element.is_used or any(write.new is read.element for write in self.writes)
@@ -244,15 +260,20 @@ def extents_agree(operands: Iterable[ArrayRef]) -> bool:
     return True
 
 
-def is_same_element(motion: Motion, nest: OpNest, written: ArrayRef, other: ArrayRef) -> bool:
-    """Whether two operands give the same element at each point, and at no other point."""
+def is_same_element(
+    motion: Motion, nest: OpNest, written: ArrayRef, other: ArrayRef, *, or_apart: bool = False
+) -> bool:
+    """Whether two operands give the same element at each point, and at no other point.
+
+    With `or_apart` they may instead have none in common, as is so of the rows `a[i]` and `a[j]`.
+    """
     if not nest.spans(written) or motion.may_overlap_itself(written.buffer):
         return False
     (base, ours), (other_base, theirs) = (x.traversal(motion.slices) for x in (written, other))
     if base is not other_base:
         return False
     for (loop, a), (other_loop, b) in zip(ours, theirs, strict=True):
-        if a.start != b.start or loop != other_loop:
+        if loop != other_loop or (a.start != b.start and not (or_apart and loop is None)):
             return False
         # A broadcast to the size that the axis has changes nothing.
         if loop is not None and (a.step != b.step or (b.is_broadcast and a.size != b.size)):

@@ -272,7 +272,7 @@ class _Consumer:
         """Whether the consumer may write an element of the source before it has read it."""
         return any(
             self.motion.may_overlap(target.buffer, source.buffer)
-            and not is_same_element(self.motion, self.nest, target, source)
+            and not is_same_element(self.motion, self.nest, target, source, or_apart=True)
             for target, _, _ in self.nest.writes
         )
 
