@@ -24,6 +24,8 @@ def _example(value: Any) -> Any:
     """A number or array of the same type, on which CPython can show what it does for that type."""
     if isinstance(value, ArrayValue):
         return np.ones((1,) * value.ndim, value.dtype)
+    if type(value) in (tuple, list):
+        return type(value)(map(_example, value))
     return value.type.cls(1) if isinstance(value, Number) else value
 
 
