@@ -18,7 +18,7 @@ from ir.support.deep import deep
 from ir.types import i64, index
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, flow, lattice, models, tensors
-from pydsl.frontend.context import constant, inside, pure
+from pydsl.frontend.context import constant, current, inside, pure
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.flow import NEXT, Code, Outcome, Path, Types
 from pydsl.frontend.frames import Frame
@@ -29,7 +29,7 @@ from pydsl.frontend.numbers import truth
 from pydsl.frontend.unions.model import carrier_from_members
 from pydsl.frontend.values import UNBOUND, Conflict, Number, type_of
 from pydsl.language.types import ANY, BOOL, INT, Type
-from pydsl.language.unions import UnionType
+from pydsl.language.unions import UnionType, VariantType
 
 Body = Callable[[Any], Outcome]
 # Each pass widens some type, and a chain of variables that feed one another takes one for each.
@@ -142,6 +142,9 @@ class _Carried:
         return types
 
     def _widen(self, type: Type) -> Type:
+        # Upstream bufferizes a loop only if each tensor that it carries is updated in place.
+        if current().on_tensors and not self.frame.is_ours:
+            type = lattice.without_variants(type)
         return lattice.widen(lattice.settled(self.frame, type))
 
     def enter(self, leaves: Sequence[Value]) -> None:
@@ -161,10 +164,7 @@ class _Carried:
                     # The first guess may have been a whole class where one constant will do.
                     others = [member for member in wider.members if member != type]
                     wider = others[0] if len(others) == 1 else unite(others) or wider
-                # The next attempt will have other values for the extents.
-                self.guess[key] = lattice.map_extents(
-                    wider, lambda e: SAME if isinstance(e, Value) else e
-                )
+                self.guess[key] = _for_next_attempt(wider)
                 self.is_right, self.frame.guessed_wrong = False, True
         return path.flatten(self.types) if self.is_right else models.undefined(*self.types.values())
 
@@ -197,6 +197,17 @@ class _Carried:
             if exit == NEXT or exit[0] == "done":  # type: ignore[index]
                 path.variables.update(better)
         return outcome
+
+
+def _for_next_attempt(type: Type) -> Type:
+    """That attempt has other values for the extents, and takes them from before the loop.
+
+    An array of a variant may have none there, so it keeps those of the function's own block.
+    """
+    outermost = next(iter(current().open_blocks)) if isinstance(type, VariantType) else None
+    return lattice.map_extents(
+        type, lambda e: SAME if isinstance(e, Value) and e.block is not outermost else e
+    )
 
 
 def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outcome:

@@ -336,6 +336,11 @@ def test_the_class_decides_the_dtype_of_a_new_array(x, n):
 
 
 @on(*BOTH)
+def test_a_list_of_a_union_is_concatenated(x, n):
+    return np.concatenate(([x[0] if n else 0], x))
+
+
+@on(*BOTH)
 def test_the_class_decides_the_dtype_beside_an_array(x, n):
     s, big, w = (0.5, x[0], np.int16(2)) if n else (0, 300, 2)
     return x + s, x > big, x / big, np.ldexp(x, w), np.where(x > 1, x, s), (x > 1) ** w
@@ -436,11 +441,15 @@ def test_where_a_variant_cannot_go_the_class_is_checked():
         kernel(SINGLES, 0)
 
 
-def test_tensors_vary_too():
+def test_tensors_vary_but_not_in_a_loop():
     def shifted(x: pydsl.Tensor[pydsl.i32, "N"], n):  # noqa: F821
-        y = x + (0.5 if n else 0)
-        for _ in range(n):
-            y = y * 2
-        return y
+        return (x + (0.5 if n else 0)) * 2
 
-    assert_same_as_python(shifted, *[(np.arange(3, dtype=np.int32), n) for n in (0, 2)])
+    def halved(x: pydsl.Tensor[pydsl.i32, "N"], n):  # noqa: F821
+        for _ in range(n):
+            x = x / 2
+        return x
+
+    x = np.arange(3, dtype=np.int32)
+    assert_same_as_python(shifted, (x, 0), (x, 2))
+    assert "start from a tensor" in refusal(halved, x, 2).help
