@@ -10,8 +10,9 @@ from dialects.hints import LOOP_HINTS
 from dialects.py.attributes import GENERATED, POLLED
 from dialects.scf.builders import flatten
 from ir.attributes import UNIT
+from ir.builtin import UnrealizedCast
 from ir.core import Value
-from ir.types import IntegerType, VectorType, i1, i64, index
+from ir.types import ComplexType, IntegerType, MemRefType, VectorType, i1, i8, i64, index
 
 CACHE_LINE = 64
 MAX_SQUARE = 8
@@ -28,6 +29,15 @@ def view(base: Value, offset: Expr, sizes: Sequence[Expr], strides: Sequence[Exp
     """A view of the memory behind `base`, whose type holds all the numbers that are known."""
     folded = ([item.folded for item in items] for items in (sizes, strides))
     return memref.reinterpret(base, offset.folded, *folded)
+
+
+def scalars_behind(base: Value) -> Value:
+    """A vector of `i1` would be packed as bits, and there are no vectors of complex numbers."""
+    type = memref.type_of(base)
+    if type.element is not i1 and not isinstance(type.element, ComplexType):
+        return base
+    scalar = type.element.element if isinstance(type.element, ComplexType) else i8
+    return UnrealizedCast([base], [MemRefType((), scalar, None, type.memory_space)]).result
 
 
 def first_lanes(count: Expr, lanes: int) -> Value:

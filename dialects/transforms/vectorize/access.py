@@ -14,9 +14,8 @@ from dialects.transforms.vectorize.body import part_types
 from dialects.transforms.vectorize.lanes import all_lanes, gather, lane_numbers, scaled, width_of
 from dialects.transforms.vectorize.nest import OperandAccess, StridedLoop
 from dialects.transforms.vectorize.ranges import Counters, Values
-from ir.builtin import UnrealizedCast
 from ir.core import Value
-from ir.types import MemRefType, i1, i8
+from ir.types import i1, i8
 
 
 class AccessPattern(enum.Enum):
@@ -52,19 +51,10 @@ class OperandLayout(NamedTuple):
         return self._replace(strides=[*self.strides[:-1], Expr(elements * self.parts)])
 
 
-def scalars_behind(base: Value) -> Value:
-    """A vector of `i1` would be packed as bits, and there are no vectors of complex numbers."""
-    type = memref.type_of(base)
-    scalar = i8 if type.element is i1 else part_types(type.element)[0]
-    if scalar is type.element:
-        return base
-    return UnrealizedCast([base], [MemRefType((), scalar, None, type.memory_space)]).result
-
-
 def layout_of(operand: OperandAccess, loops: Sequence[StridedLoop]) -> OperandLayout:
     type = memref.type_of(operand.buffer)
     base, offset, _, own = memref.metadata(operand.buffer)
-    base, parts = scalars_behind(base), part_types(type.element)
+    base, parts = simd.scalars_behind(base), part_types(type.element)
 
     def distance(steps: dict[int, int], start: Value | int = 0) -> Expr:
         return Expr.sum([start, *(Expr(own[axis]) * n for axis, n in steps.items())]) * len(parts)

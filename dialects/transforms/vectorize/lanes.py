@@ -95,8 +95,9 @@ def reads_a_row(op: Op, consecutive: Container[Value], varies: Callable[[Value],
     """Whether an op loads neighbours in memory, as its last index counts up from lane to lane."""
     if not isinstance(op, memref.Load) or not op.indices or op.indices[-1] not in consecutive:
         return False
-    is_dense = memref.type_of(op.memref).strides_and_offset()[0][-1] == 1
-    return is_dense and not any(map(varies, op.indices[:-1]))
+    type = memref.type_of(op.memref)
+    is_dense = type.is_strided and type.strides_and_offset()[0][-1] == 1
+    return is_dense and type.element in LANE_TYPES and not any(map(varies, op.indices[:-1]))
 
 
 class Widener:
@@ -142,10 +143,8 @@ class Widener:
 
     def _widen(self, op: Op) -> Sequence[Value]:
         if isinstance(op, memref.Load):
-            if not reads_a_row(op, self.consecutive, self._varies):
-                return [self._gather(op)]
-            place = [*map(self.get, op.indices[:-1]), self.consecutive[op.indices[-1]]]
-            return [simd.load(self.get(op.memref), [*map(Expr, place)], self.count, self.mask)]
+            is_row = reads_a_row(op, self.consecutive, self._varies)
+            return [self._read_row(op) if is_row else self._gather(op)]
         if (check := py.Check.of(op)) is not None:
             self._check(op, check)
             return ()
@@ -169,6 +168,16 @@ class Widener:
         vectors = [VectorType((self.count,), type) for type in types]
         results = zip(*(row.results for row in rows), strict=True)
         return [vector.FromElements(*pair).result for pair in zip(results, vectors, strict=True)]
+
+    def _read_row(self, op: memref.Load) -> Value:
+        buffer = self.get(op.memref)
+        place = [*map(Expr, [*map(self.get, op.indices[:-1]), self.consecutive[op.indices[-1]]])]
+        if op.result.type is not i1:
+            return simd.load(buffer, place, self.count, self.mask)
+        base, offset, sizes, strides = memref.metadata(buffer)
+        layout = Expr(offset), [*map(Expr, sizes)], [*map(Expr, strides)]
+        as_bytes = simd.view(simd.scalars_behind(base), *layout)
+        return (Expr(simd.load(as_bytes, place, self.count, self.mask)) != 0).value
 
     def _gather(self, op: memref.Load) -> Value:
         base, offset, sizes, strides = memref.metadata(self.get(op.memref))

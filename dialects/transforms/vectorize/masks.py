@@ -12,7 +12,6 @@ from dialects.analysis.aliasing import Aliases
 from dialects.arith.expr import Expr
 from dialects.py.attributes import MASKED
 from dialects.transforms import simd
-from dialects.transforms.vectorize.access import scalars_behind
 from dialects.transforms.vectorize.ranges import IndexRange, Values
 from ir import builder
 from ir.builtin import Module
@@ -94,7 +93,7 @@ def _bits_from(test: memref.Load, start: Expr, stop: Expr) -> Expr:
 
     def by_vector() -> list[Expr]:
         # The last vector of a row is moved back to fit.
-        row, fitted = simd.view(scalars_behind(base), first, [stop], [Expr(1)]), stop - WORD
+        row, fitted = simd.view(simd.scalars_behind(base), first, [stop], [Expr(1)]), stop - WORD
         place = start.min(fitted)
         bits = simd.to_bits((Expr(simd.load(row, [place], WORD)) != 0).value)
         return [bits >> (start - place).cast(arith.IndexCast, i64)]

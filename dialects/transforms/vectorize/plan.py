@@ -132,6 +132,8 @@ def plan_for(
     nest: StridedNest, body: ScalarBody, accumulators: Accumulators, machine: Machine
 ) -> VectorPlan:
     varying, ops = body.forward_slice(nest.varying_values(body))
+    counter = [value for dim, value in body.counters.items() if dim in nest.inner.dims]
+    ops = [op for op in ops if not reads_a_row(op, counter, varying.__contains__)]
     types = [operand.arguments[0].type for operand in nest.varying_operands()]
     if not machine.bits:
         return VectorPlan(obstacle="vectors are not in use")
@@ -146,9 +148,7 @@ def plan_for(
     patterns = {operand: _pattern_of(nest, operand) for operand in nest.operands}
     patterns |= dict.fromkeys(transposed, AccessPattern.CONTIGUOUS)
     strided = sum(pattern is AccessPattern.STRIDED for pattern in patterns.values())
-    counter = [value for dim, value in body.counters.items() if dim in nest.inner.dims]
     scalarized = [op for op in ops if not has_instruction(op) and not py.Check.of(op)]
-    scalarized = [op for op in scalarized if not reads_a_row(op, counter, varying.__contains__)]
     work = sum(cost_of(op) for op in ops if has_instruction(op))
     if obstacle := _why_not_worth_it(work + len(types) - strided, strided, scalarized):
         return VectorPlan(obstacle=obstacle)

@@ -127,6 +127,7 @@ CASES = {
     "counts": (lambda m, a: (m.sum(axis=1), np.count_nonzero(a), m[:, 1:].sum()), "mn:? mn:i2"),
     "masks": (lambda a, m: (a[m], *np.nonzero(m), np.nonzero(m.T)[0]), "mn:i2 mn:?:rows"),
     "rows": (lambda a, i: (a[i], a[i].sum(axis=1), a[:, ::-1][i]), "mn:f4 k:i8"),
+    "rows of bools": (lambda m, i: (m[i], m[i].sum()), "mn:?:rows k:i8"),
     "short dots": (lambda a, b, v: (a @ v, (a * b).sum(axis=2)), "kmn:f4 kmn:f4:rows n:f4"),
     "in order": (lambda a: (np.subtract.reduce(a, 1), a.prod(axis=1), a.prod(axis=0)), "mn:f8"),
     "several": (several, "mn:f8 mn:f8"),
