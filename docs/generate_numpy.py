@@ -24,6 +24,7 @@ def functions() -> dict[str, object]:
         for prefix, namespace in NAMESPACES.items()
         for name in sorted(dir(namespace))
     }
+    registry.load_late_rules()
     is_supported = {*registry.rules, *registry.foldables}.__contains__
     return {name: f for name, f in members.items() if callable(f) and is_supported(f)}
 

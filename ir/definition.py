@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
+from types import CodeType
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 from ir import fields, kinds, registry
@@ -36,6 +38,9 @@ class Definition:
             groups for groups in (self.operands, self.results) if groups and groups[0].varying[1:]
         ]
         self.property_names = {*self.props, *(groups[0].segments for groups in self.segmented)}
+        self.members: dict[str, Any] = {f.name: f.accessor() for f in declared}  # type: ignore[attr-defined]
+        """What a class gains from its fields."""
+        self.members["__match_args__"] = tuple([field.name for field in declared if field.init])
         self._defaults: Properties | None = None
         self._shared: dict[tuple[Any, ...], Properties] = {}
 
@@ -94,8 +99,10 @@ class Definition:
 
 
 def _number(declared: Sequence[Field], cls: type[G]) -> tuple[G, ...]:
-    groups = tuple(field for field in declared if isinstance(field, cls))
-    varying = tuple(i for i, group in enumerate(groups) if group.arity is not Arity.ONE)
+    groups = tuple([field for field in declared if isinstance(field, cls)])
+    if not groups:
+        return ()
+    varying = tuple([i for i, group in enumerate(groups) if group.arity is not Arity.ONE])
     for position, group in enumerate(groups):
         group.position, group.count, group.varying = position, len(groups), varying
     return groups
@@ -132,32 +139,35 @@ class OpMeta(type):
         name: str = "",
         traits: int = 0,
     ) -> OpMeta:
-        declared: dict[str, Field] = {}
         for base in bases:
             traits |= getattr(base, "traits", 0)
-            if isinstance(base, OpMeta):
-                for key, field in base.definition.fields.items():  # type: ignore[attr-defined]
-                    declared.setdefault(key, field.copy())
-        for key, field in namespace.items():
-            if isinstance(field, Field):
-                if key in RESERVED:
-                    raise TypeError(f"{class_name}.{key}: every op has a `{key}`; rename the field")
-                field.name = key
-                if isinstance(field, Prop):
-                    field.key = field.key or key
-                declared[key] = field
+        own = {key: field for key, field in namespace.items() if isinstance(field, Field)}
+        if not RESERVED.isdisjoint(own):
+            key = min(RESERVED.intersection(own))
+            raise TypeError(f"{class_name}.{key}: every op has a `{key}`; rename the field")
+        inherited = [base.definition for base in bases if isinstance(base, OpMeta)]  # type: ignore[attr-defined]
+        # Most ops add no field to their base's, and sharing halves the time to import a dialect.
+        definition = inherited[0] if len(inherited) == 1 and not own else _extend(inherited, own)
         namespace.setdefault("__slots__", ())
-        namespace["definition"] = Definition(list(declared.values()))
-        namespace["traits"] = traits
-        namespace["__match_args__"] = tuple(key for key, field in declared.items() if field.init)
         namespace.setdefault("__init__", _construct_first_time)
-        namespace.update((key, field.accessor()) for key, field in declared.items())  # type: ignore[attr-defined]
+        namespace.update(definition.members, definition=definition, traits=traits)
         if name:
             namespace["name"] = name
         cls = super().__new__(mcs, class_name, bases, namespace)
         if name:
             registry.register_op(cls)  # type: ignore[arg-type]
         return cls
+
+
+def _extend(inherited: Sequence[Definition], own: Mapping[str, Field]) -> Definition:
+    declared: dict[str, Field] = {}
+    for definition in inherited:
+        declared |= {key: f.copy() for key, f in definition.fields.items() if key not in declared}
+    for key, field in own.items():
+        field.name = key
+        if isinstance(field, Prop):
+            field.key = field.key or key
+    return Definition(list({**declared, **own}.values()))
 
 
 RESERVED = frozenset(
@@ -170,6 +180,11 @@ def _construct_first_time(op: Op, *args: Any, **kwargs: Any) -> None:
     cls = type(op)
     cls.__init__ = constructor(cls)  # type: ignore[method-assign]
     cls.__init__(op, *args, **kwargs)
+
+
+@functools.cache
+def _compiled(source: str) -> CodeType:
+    return compile(source, "<string>", "exec")
 
 
 def constructor(cls: type[Op]) -> Callable[..., None]:
@@ -210,7 +225,7 @@ def constructor(cls: type[Op]) -> Callable[..., None]:
         f"{joined(definition.regions)}, {joined(definition.successors)})"
     )
     parameters = ", ".join(["_op", *positional, *(["*", *keyword] if keyword else [])])
-    exec(f"def __init__({parameters}):\n    " + "\n    ".join(lines), scope)
+    exec(_compiled(f"def __init__({parameters}):\n    " + "\n    ".join(lines)), scope)
     function: Callable[..., None] = scope["__init__"]
     function.__qualname__ = cls.__qualname__
     return function

@@ -37,6 +37,9 @@ PASSES = {
     "pydsl-schedule": "passes.schedule",
 }
 
+LATE_RULES = ("library.routines", "library.arrays.einsum")
+"""These load when a use of NumPy finds no other rule. So they can add rules, but override none."""
+
 COMMANDS = {name: f"cli.{name}" for name in ("emit", "opt", "run", "build", "explore", "cache")}
 
 MOVED = {

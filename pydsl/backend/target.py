@@ -40,6 +40,8 @@ class CpuTarget:
     triple: str
     cpu: str = ""
     features: str = ""
+    level: int = 2
+    """How hard the code generator works. At 0 it takes a sixth of the time."""
 
     @property
     def has_fma(self) -> bool:
@@ -63,7 +65,9 @@ class CpuTarget:
         return (
             llvm()
             .Target.from_triple(self.triple)
-            .create_target_machine(self.cpu, self.features, 2, reloc="pic", codemodel="small")
+            .create_target_machine(
+                self.cpu, self.features, self.level, reloc="pic", codemodel="small"
+            )
         )
 
     def optimize(self, text: str, effort: Effort = "full") -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import dataclasses
 import functools
 import mmap
 import re
@@ -91,9 +92,12 @@ def _compiler_helpers(image: bytes) -> dict[str, int]:
 
 @functools.cache
 def _image(key: str) -> bytes:
-    return cache.remember(
-        f"library {key}", lambda: host().object_code(part_ir(key, host().triple), "tidy")
-    )
+    def build() -> bytes:
+        # The pool spends its time on atomics and waiting, which better code would not shorten.
+        target = dataclasses.replace(host(), level=0) if key == "threads" else host()
+        return target.object_code(part_ir(key, target.triple), "tidy")
+
+    return cache.remember(f"library {key}", build)
 
 
 @contextlib.contextmanager

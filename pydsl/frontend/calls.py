@@ -78,6 +78,8 @@ def _compute(
     if is_library:
         if callee in syntax.WITHOUT_ASSIGNMENT and not isinstance(args[0], list):
             return compile_call(functions, syntax.WITHOUT_ASSIGNMENT[callee], args, kwargs)
+        if registry.load_late_rules():
+            return _compute(functions, callee, is_library, args, kwargs)
         raise _wrong_types(callee, args)
     if isinstance(callee, type):
         return _construct(callee, args, kwargs)
@@ -172,6 +174,7 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
 
 
 def _unsupported(callee: Any) -> CompileError:
+    registry.load_late_rules()
     name = registry.name_of(callee)
     known = [other for other in map(registry.name_of, registry.rules) if other[0] != "_"]
     advice = suggestion(name, known, "the nearest that is supported is `{}`; or ")

@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any
 
 from ir.location import Location
+from ir.support.records import frozen_record
 from pydsl.frontend import registry
 from pydsl.frontend.context import location
 from pydsl.frontend.scopes import NOTHING, Names, Scope, scope_of
@@ -22,14 +23,14 @@ Variables = dict[Hashable, Any]
 """Keyed by name, or by `Cell` for what nested functions share. The compiler adds its own keys."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class Cell:
     name: str
     volatile: bool
     """Whether a call may assign it, through `nonlocal`."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Closure(Symbolic):
     """A function to compile: a Python one, or one nested in it, which sees `cells`."""
 

@@ -9,13 +9,14 @@ from __future__ import annotations
 import contextvars
 import itertools
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from dialects import func
 from ir import builder
 from ir.core import Block, Value
 from ir.location import Location
+from ir.support.records import record
 from pydsl.errors import CompileError, short_path
 from pydsl.frontend import context, facts, lattice, limits, members, models, registry
 from pydsl.frontend.binding import convert_arguments
@@ -51,7 +52,7 @@ MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
 
 
-@dataclass(eq=False)
+@record
 class Instance:
     """A function, specialised for one signature: it becomes a `func.func`."""
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from dialects.analysis.effects import summarize
 from dialects.shaped.slices import Window
 from ir.builtin import Module
 from ir.core import Block, Op, Value
+from ir.support.records import frozen_record
 from ir.types import MemRefType
 from pydsl.frontend import facts, loops, models
 from pydsl.frontend.context import call, is_defined_after, is_visible
@@ -71,7 +71,7 @@ def may_change(draft: Block, items: Sequence[Any]) -> bool:
     return False
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class _Layouts(Generated):
     """The offset, extents and strides of each of some arrays, one int after another."""
 

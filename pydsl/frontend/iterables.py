@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from types import GeneratorType
 from typing import Any
 
 from dialects import arith
 from ir.attributes import UNIT, Attribute
 from ir.core import Value
+from ir.support.records import frozen_record
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
@@ -27,7 +27,7 @@ class OneShot(Symbolic):
     cls: type = type(iter(()))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class Counted(OneShot):
     """The items `item(k)`, for each index k from `start` up to `stop`, which may be lower."""
 
@@ -64,7 +64,7 @@ class LazyList(Counted):
     cls = list
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class Listed(OneShot):
     """An iterator whose items are all computed already."""
 

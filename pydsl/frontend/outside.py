@@ -207,6 +207,8 @@ def load_attribute(value: Any, name: str) -> Any:
         found = getattr(value, name, None)
         is_constant = found is not None and is_plain(found)
         return found if is_constant else load_attribute(materialize(value), name)
+    if class_of(value) is np.ndarray and registry.load_late_rules():
+        return load_attribute(value, name)
     if isinstance(value, dict) and hasattr(dict, name):
         raise CompileError(
             f"`.{name}` of a dict is not supported", help="index it by constant keys"

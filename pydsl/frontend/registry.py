@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from pydsl import lazy
 from pydsl.frontend.values import Bound
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -163,9 +164,20 @@ def method(cls: type, name: str, function: Any) -> None:
 
 def lookup(function: Any) -> list[Rule]:
     try:
+        is_known = function in rules or function in foldables
+        if not is_known and name_of(function).startswith("np."):
+            load_late_rules()
         return rules.get(function, [])
     except TypeError:
         return []
+
+
+def load_late_rules() -> bool:
+    """Have the tables hold all of the library. False if they did already."""
+    count = len(rules)
+    for module in lazy.LATE_RULES:
+        lazy.load(module)
+    return len(rules) > count
 
 
 def name_of(function: Any) -> str:

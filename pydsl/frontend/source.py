@@ -11,11 +11,11 @@ import linecache
 import sys
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import Any
 
 from ir.location import FileLocation
+from ir.support.records import frozen_record
 from pydsl.errors import CompileError
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -24,7 +24,7 @@ _TIMED_CELL = "<timed exec>"
 _MANGLED_FIELDS = ("id", "attr", "arg", "name", "names", "asname", "module", "rest")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class Source:
     node: Definition
     file: str
@@ -106,7 +106,7 @@ def _find(function: FunctionType, lines: list[str]) -> Definition | ast.AsyncFun
     parsed = _parse("".join(lines))
     if parsed is None:
         return None
-    candidates = parsed.definitions.get((code.co_name, code.co_firstlineno), [])
+    candidates = parsed.definitions(code.co_name, code.co_firstlineno)
     if len(candidates) > 1:
         candidates = _holding_the_instructions(candidates, code)
     if len(candidates) != 1:
@@ -122,18 +122,22 @@ class _File:
         self.text = text
         self.tree = tree
         self._compiled: dict[tuple[int, int], list[CodeType]] = {}
+        self._definitions: dict[tuple[str, int], list[Any]] = {}
         self._mangled: dict[Definition, Definition] = {}
 
-    @functools.cached_property
-    def definitions(self) -> dict[tuple[str, int], list[Any]]:
-        found: dict[tuple[str, int], list[Any]] = {}
-        for node in ast.walk(self.tree):
-            if isinstance(node, ast.Lambda):
-                found.setdefault(("<lambda>", node.lineno), []).append(node)
-            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                first_line = min(part.lineno for part in (node, *node.decorator_list))
-                found.setdefault((node.name, first_line), []).append(node)
-        return found
+    def definitions(self, name: str, line: int) -> list[Any]:
+        """The functions of this name that start on this line."""
+        if (name, line) not in self._definitions:
+            pending: list[Any] = [self.tree]
+            for node in pending:
+                pending += [child for child in ast.iter_child_nodes(node) if _spans(child, line)]
+            self._definitions[name, line] = [
+                node
+                for node in pending
+                if isinstance(node, Definition | ast.AsyncFunctionDef)
+                and (getattr(node, "name", "<lambda>"), _first_line(node)) == (name, line)
+            ]
+        return self._definitions[name, line]
 
     def mangled(self, definition: Definition) -> Definition:
         """The definition with its private names as Python spells them: `__k` in `C` is `_C__k`."""
@@ -162,6 +166,15 @@ class _File:
             except (SyntaxError, RecursionError):
                 self._compiled[key] = []
         return self._compiled[key]
+
+
+def _first_line(node: Any) -> int:
+    return int(min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))))
+
+
+def _spans(node: Any, line: int) -> bool:
+    """Whether a line may lie in a node. Some, such as a function's `arguments`, have no place."""
+    return not hasattr(node, "lineno") or _first_line(node) <= line <= node.end_lineno
 
 
 def _mangle(definition: Definition, tree: ast.Module) -> Definition:

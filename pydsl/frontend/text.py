@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType, UnionType
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from dialects import py
 from dialects.py import escape
+from ir.support.records import frozen_record
 from ir.types import i1
 from pydsl.errors import CompileError
 from pydsl.frontend.context import constant, current
@@ -46,7 +46,7 @@ class Interpolation(NamedTuple):
     spec: str | Text
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class Text(Symbolic):
     pieces: tuple[str | Interpolation, ...]
     cls: type = str
@@ -55,7 +55,7 @@ class Text(Symbolic):
         return tuple(piece for piece in self.pieces if isinstance(piece, Interpolation))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class Thrown(Symbolic):
     """An exception that has been made but not raised yet."""
 

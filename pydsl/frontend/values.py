@@ -9,12 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeGuard, TypeVar, dataclass_transform
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ir import types as mlir
 from ir.core import Value
+from ir.support.records import frozen_record
 from pydsl.language.types import (
     BOOL,
     SCALARS,
@@ -28,17 +29,10 @@ from pydsl.language.types import (
 )
 from pydsl.language.unions import UnionType, VariantType
 
-T = TypeVar("T")
 Extent = int | Value
 """A length: a number, or a value of type `index`."""
 UNBOUND: Any = object()
 """The value of a variable that has none."""
-
-
-@dataclass_transform(eq_default=False, frozen_default=True)
-def _value_class(cls: type[T]) -> type[T]:
-    """A dataclass compared by identity. Only mypy freezes it: doing so at run time is slow."""
-    return dataclass(slots=True, eq=False)(cls)
 
 
 class Symbolic:
@@ -80,7 +74,7 @@ class Aggregate(Symbolic):
     __slots__ = ()
 
 
-@_value_class
+@frozen_record
 class Number(Single):
     value: Value
     type: Scalar
@@ -93,7 +87,7 @@ class Number(Single):
         return self.type
 
 
-@_value_class
+@frozen_record
 class UnionValue(Number):
     """A number of one of several classes. As a `Number`, it is converted to the union's carrier."""
 
@@ -108,7 +102,7 @@ class UnionValue(Number):
         return self.value, self.tag, *self.payloads
 
 
-@_value_class
+@frozen_record
 class ArrayValue(Symbolic):
     """An `ndarray`, as a memref or a tensor. An extent is an int wherever the type's is static."""
 
@@ -157,7 +151,7 @@ class MlirType(Type):
         return [self]
 
 
-@_value_class
+@frozen_record
 class Opaque(Single):
     """A value of any other MLIR type: a vector, or whatever an intrinsic made."""
 
@@ -170,7 +164,7 @@ class Opaque(Single):
         return MlirType(self.value.type, self.cls, self.detail)
 
 
-@_value_class
+@frozen_record
 class Record(Aggregate):
     """A dataclass instance, which is read-only."""
 
@@ -184,7 +178,7 @@ class Record(Aggregate):
         return tuple(self.fields.values())
 
 
-@_value_class
+@frozen_record
 class Bound(Aggregate):
     """A method with its receiver."""
 
@@ -198,7 +192,7 @@ class Bound(Aggregate):
         return self.function, self.receiver
 
 
-@_value_class
+@frozen_record
 class OrNone(Aggregate):
     """`value` if `is_present`, and otherwise None."""
 
@@ -215,7 +209,7 @@ class OrNone(Aggregate):
         return f"{describe(self.value)} or None"
 
 
-@_value_class
+@frozen_record
 class Variant(Aggregate):
     """The one of `members` that `tag` gives. The leaves of the others are undefined."""
 
@@ -243,7 +237,7 @@ class MaybeType(Type):
         return MaybeType(self.inner.map(change))
 
 
-@_value_class
+@frozen_record
 class Maybe(Symbolic):
     """The value of a variable that only some paths have assigned."""
 

@@ -16,6 +16,7 @@ from dialects import arith
 from dialects.py.attributes import AFFINE, PARALLEL, VOUCHED
 from ir.attributes import UNIT, StringAttr
 from ir.core import Value
+from ir.support.records import frozen_record
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, frames
 from pydsl.frontend.context import call
@@ -175,7 +176,7 @@ def _indexable(iterable: Any) -> tuple[Any, ...] | Counted:
     return unrolled(items) if isinstance(items, Generated) else items
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@frozen_record
 class _Numbered(Generated):
     """`enumerate` of items that have no positions, so that the loop must carry a count."""
 

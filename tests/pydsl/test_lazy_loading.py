@@ -12,6 +12,7 @@ import pydsl
 from ir.passes.manager import lookup_pass
 from pydsl import cli, lazy, passes  # noqa: F401 (it declares the passes)
 from support import ROOT
+from support.commands import run_script
 
 CONTRACTS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
     "contracts"
@@ -56,3 +57,23 @@ def test_no_other_module_of_ours_is_loaded_by_name():
 
 def test_the_version_is_the_distributions():
     assert pydsl.__version__ == importlib.metadata.version("pydsl-mlir")
+
+
+LATE = """
+import sys
+import numpy as np
+import pydsl
+from pydsl.frontend import registry
+
+a = np.arange(3.0)
+print(pydsl.compile(lambda a: np.exp(a).sum() > 0)(a), "pydsl.library.routines" in sys.modules)
+early = {target: len(rules) for target, rules in registry.rules.items()}
+print(pydsl.compile(lambda a: {use})(a))
+print(*[target.__name__ for target, count in early.items() if len(registry.rules[target]) > count])
+"""
+
+
+@pytest.mark.parametrize("use", ["np.diff(a)[0]", "a.take(1)", "np.r_[a, a][4]"])
+def test_the_long_tail_loads_when_it_is_used_and_overrides_no_rule(tmp_path, use):
+    # The rules for `getitem` are those of `np.r_` and its like, which no other takes.
+    assert run_script(tmp_path, LATE.replace("{use}", use)) == ["True", "False", "1.0", "getitem"]

@@ -18,12 +18,13 @@ from dialects.transforms.vectorize.strides import (
 from ir.affine import AffineDim
 from ir.analysis.polynomials import from_affine
 from ir.core import Value
+from ir.support.records import record
 
 _SCATTERING = 8
 """How much worse a strided store is than a strided load, which can be transposed in tiles."""
 
 
-@dataclass(eq=False)
+@record
 class OperandAccess:
     """How a structured op indexes one of its memref operands."""
 
@@ -47,7 +48,7 @@ class OperandAccess:
         return [size for size, loop in zip(shape, self.axis_loops, strict=True) if loop is None]
 
 
-@dataclass(eq=False)
+@record
 class StridedLoop:
     """One loop of the generated code."""
 

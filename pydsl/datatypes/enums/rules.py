@@ -6,13 +6,13 @@ import enum
 import functools
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dialects import arith
 from ir.core import Value
+from ir.support.records import frozen_record
 from ir.types import i64
 from pydsl.datatypes.enums import EnumType
 from pydsl.errors import CompileError
@@ -31,7 +31,7 @@ from pydsl.frontend.values import Bound, Conflict, Number, Single, class_of, is_
 from pydsl.language.types import BOOL, SCALARS, Type
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@frozen_record
 class EnumValue(Single):
     """The member of `cls` whose index is `value`."""
 

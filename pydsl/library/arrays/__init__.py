@@ -6,7 +6,6 @@ The rest of NumPy is written in the DSL on top of these. Importing the package r
 from pydsl.library.arrays import (  # noqa: F401
     attributes,
     creation,
-    einsum,
     identity,
     indexing,
     iterators,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from typing_extensions import override
 
+from ir.support.records import frozen_record
 from pydsl.frontend import facts, loops
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import Outcome
@@ -24,7 +24,7 @@ from pydsl.library.arrays.extents import Shape, size_of, unravel
 from pydsl.library.arrays.reshaping import flatten, ravel, reshaped
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_record
 class IndexSpace(Generated):
     """The items `item(indices)` over a shape in row-major order, as one loop for each axis."""
 
