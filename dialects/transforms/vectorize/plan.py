@@ -86,7 +86,7 @@ class VectorPlan:
     min_search: int = 0
     """Unless 0, an arg-reduction is a search, in rows of at least this length."""
     jams: bool = False
-    """Whether short rows are reduced several at a time (unroll-and-jam)."""
+    """Whether rows are reduced several at a time (unroll-and-jam)."""
     prefetch: int = 0
     """How many bytes ahead to prefetch, since a cheap reduction mostly waits for memory."""
     obstacle: str = ""

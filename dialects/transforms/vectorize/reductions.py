@@ -41,8 +41,8 @@ COLUMN_TILE = 2048
 
 
 def emit_inner_reduction(planned: PlannedNest, ranges: Sequence[IndexRange]) -> None:
-    if planned.plan.jams and planned.nest.has_fill:
-        for emit in (_emit_tiny_rows, _emit_short_rows):
+    if planned.plan.jams and planned.nest.has_fill and planned.nest.is_bounded:
+        for emit in (_emit_tiny_rows, _emit_jammed_rows):
             ranges = [*ranges[:-2], emit(planned, ranges), ranges[-1]]
     versions, first = Versioning(planned).versions(ranges[-1]), planned.reduction_loops[0]
     for outer in each_point(ranges[:first]):
@@ -68,20 +68,22 @@ def _emit_tiny_rows(planned: PlannedNest, ranges: Sequence[IndexRange]) -> Index
     return rows
 
 
-def _emit_short_rows(planned: PlannedNest, ranges: Sequence[IndexRange]) -> IndexRange:
-    """Sum rows of at most one block, several at once. Gives the rows that are still to do.
+def _emit_jammed_rows(planned: PlannedNest, ranges: Sequence[IndexRange]) -> IndexRange:
+    """Sum several rows at once. Gives the rows that are still to do.
 
-    Rows share the loops' overhead, and one transposition combines the lanes of them all.
+    Short rows share the loops' overhead, and long ones are several streams from memory. After each
+    block, one transposition leaves a lane for each row.
     """
     accumulators, lanes = planned.accumulators, planned.plan.register_lanes
     rows, (height, length) = ranges[-2], planned.extents[-2:]
-    versioning, plan = Versioning(planned), replace(planned.plan, lanes=lanes)
+    versioning, plan = Versioning(planned), replace(planned.plan, lanes=lanes, prefetch=0)
     # The last step is always masked, even if it is whole.
     whole = IndexRange(Expr(0), (length - 1) & -lanes)
     version = LoopVersion(planned, plan, versioning.assumed_layouts(), whole)
     last = TailMask(first_lanes(length - whole.stop, lanes))
-    is_short = versioning.guard & (length - 1).compare("ult", BLOCK * lanes)
-    end = (is_short & (height >= JAMMED_ROWS)).select(rows.stop, rows.start)
+    blocks = IndexRange(Expr(0), whole.stop & -(BLOCK * lanes))
+    suits = versioning.guard & (length > 0) & (height >= JAMMED_ROWS)
+    end = suits.select(rows.stop, rows.start)
 
     def step(places: Sequence[Counters], mask: TailMask, column: Expr, sums: Values) -> Values:
         after = []
@@ -90,18 +92,29 @@ def _emit_short_rows(planned: PlannedNest, ranges: Sequence[IndexRange]) -> Inde
             after += accumulators.advance([before], yielded, mask.lanes)
         return after
 
+    def sum_lanes(places: Sequence[Counters], part: IndexRange) -> Values:
+        zeros = accumulators.zeros(lanes) * JAMMED_ROWS
+        return part.fold(lanes, zeros, functools.partial(step, places, NO_MASK))
+
+    def add(carried: Values, sums: Values) -> Values:
+        a, b, c, d = map(Expr, transpose(accumulators.narrowed([x], JAMMED_ROWS)[0] for x in sums))
+        return accumulators.add_blocks(carried[:1], carried[1:], [((a + b) + (c + d)).value])
+
+    def block(places: Sequence[Counters], start: Expr, carried: Values) -> Values:
+        return add(carried, sum_lanes(places, IndexRange(start, start + BLOCK * lanes)))
+
     for outer in each_point(ranges[:-2]):
         for top in IndexRange(rows.start, end).each(JAMMED_ROWS):
             # The last group is moved back to fit, so some results are stored twice.
             first = top.min(height - JAMMED_ROWS)
             places = [[*outer, first + n] for n in range(JAMMED_ROWS)]
-            zeros = accumulators.zeros(lanes) * JAMMED_ROWS
-            sums = whole.fold(lanes, zeros, functools.partial(step, places, NO_MASK))
-            sums = step(places, last, whole.stop, sums)
-            square = (accumulators.narrowed([x], JAMMED_ROWS)[0] for x in sums)
-            a, b, c, d = map(Expr, transpose(square))
             initial = broadcast(version.load_accumulators(places[0])[0], JAMMED_ROWS)
-            totals = vector.ToElements(((a + b) + (c + d) + initial).value).results
+            inits = [initial, *accumulators.zeros(JAMMED_ROWS)]
+            carried = blocks.fold(BLOCK * lanes, inits, functools.partial(block, places))
+            rest = sum_lanes(places, IndexRange(blocks.stop, whole.stop))
+            totals = vector.ToElements(
+                add(carried, step(places, last, whole.stop, rest))[0]
+            ).results
             for place, total in zip(places, totals, strict=True):
                 version.store(planned.nest.reduced, [total], place, NO_MASK)
     return IndexRange(end, rows.stop)

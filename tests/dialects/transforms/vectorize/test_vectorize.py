@@ -202,7 +202,7 @@ def test_a_search_finds_a_rare_extremum_wherever_it_is(dtype, isa, monkeypatch):
 def test_equal_rows_have_equal_dot_products_on_any_number_of_threads():
     rng = np.random.default_rng(0)
     one, two = (pydsl.compile(lambda a, v: a @ v, threads=n, cache=False) for n in (1, 2))
-    for rows, length in [(7, 3), (50_001, 13), (9002, 64)]:
+    for rows, length in [(7, 3), (50_001, 13), (9002, 64), (1001, 700)]:
         a, v = np.tile(rng.random(length), (rows, 1)), rng.random(length)
         assert len({*one(a, v), *two(a, v)}) == 1
 
