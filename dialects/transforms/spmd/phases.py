@@ -26,7 +26,7 @@ from dialects.shaped.slices import without
 from dialects.transforms.spmd.divergence import Divergence
 from dialects.transforms.vectorize.lanes import LANE_TYPES, has_vector_form, inputs_of
 from ir import builder, traits
-from ir.analysis.effects import has_no_effects
+from ir.analysis.effects import has_no_effects, is_speculatable
 from ir.core import Block, Op, Value, used_from_above
 
 
@@ -136,7 +136,12 @@ class Phases:
             if order[first] < order[second]:
                 self.of[second] = max(self.of[second], self.of[first])
         tail_raises = any(map(may_raise, self.holding(Phase.TAIL)))
+        is_guarded = False
         for op in self.of:
+            # An assertion may be what makes a later access or division safe.
+            if is_guarded and not is_speculatable(op):
+                self.of[op] = Phase.TAIL
+            is_guarded |= self.of[op] is Phase.TAIL and bool(op.find(py.RaiseUnless))
             inputs = (*inputs_of(op), *self._conditions(op))
             self.of[op] = max([self.of[op], *map(self.of_value, inputs)])
             if self.of[op] is Phase.COMMIT and may_raise(op):
