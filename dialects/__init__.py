@@ -50,6 +50,8 @@ PASSES = {
     "pydsl-shorten-recurrences": "transforms.loops.shorten_recurrences",
     "pydsl-mark-noalias": "transforms.mark_noalias",
     "pydsl-place-buffers": "transforms.place_buffers",
+    "pydsl-speculate-checks": "transforms.loops.speculate_checks",
+    "pydsl-split-ranges": "transforms.split_ranges",
     "pydsl-split-functions": "transforms.split_functions",
     "pydsl-plan-loops": "transforms.spmd",
     "pydsl-vectorize-loops": "transforms.spmd",

@@ -20,6 +20,7 @@ _OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
 _FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-fuse-rows,pydsl-reuse-temporaries,canonicalize,cse"
 _COUNT = "loop-invariant-code-motion,pydsl-count-loops,canonicalize"
 _HOIST = "loop-invariant-code-motion,cse,pydsl-hoist-loads,pydsl-hoist-checks,canonicalize"
+_OVERFLOWS = "py.check_overflow py.raise_unless"
 _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
@@ -50,6 +51,8 @@ STAGES = [
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
     Stage("plan-loops", "pydsl-plan-loops", needs="scf.for", optional=True, tuned=True),
     Stage("lanes", "pydsl-vectorize-loops", needs=LANES, optional=True),
+    Stage("ranges", "pydsl-split-ranges", needs="scf.for", optional=True),
+    Stage("speculate", "pydsl-speculate-checks", needs=_OVERFLOWS, optional=True),
     Stage("tile", "pydsl-tile-for-cache", needs="linalg", optional=True, tuned=True),
     Stage("zeros", "pydsl-clear-buffers", needs="linalg.fill", optional=True),
     Stage("vectorize", "pydsl-vectorize", needs="linalg", optional=True, tuned=True),

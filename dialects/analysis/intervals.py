@@ -6,7 +6,7 @@ import copy
 import functools
 import math
 
-from dialects import arith, memref, py, scf, ub
+from dialects import arith, cf, memref, py, scf, ub
 from dialects import math as math_
 from dialects.analysis.conditions import alternatives, conjuncts, passed_as
 from dialects.analysis.linear_forms import Form
@@ -82,6 +82,24 @@ class Intervals:
         """Whether an addition, subtraction or multiplication cannot wrap."""
         found = transfer(operation, self.of(left), self.of(right))
         return found is not None and found.within(Interval.full(width_of(left.type)))
+
+    def cannot_fail(self, check: Op) -> bool:
+        """Whether this is a check of overflow, or of a condition, that the intervals decide."""
+        if isinstance(check, py.CheckOverflow):
+            return self.is_exact(check.operation, *check.operands)
+        return isinstance(check, cf.Assertion) and self._truth(check.operands[0]) is True
+
+    def _truth(self, condition: Value, depth: int = 4) -> bool | None:
+        op = condition.owner
+        if isinstance(op, arith.CmpI) and op.predicate[0] != "u" and width_of(op.lhs.type) > 1:
+            return self.of(op.lhs).compare(op.predicate[-2:], self.of(op.rhs))
+        if depth and (negated := arith.complemented(condition)) is not None:
+            return None if (truth := self._truth(negated, depth - 1)) is None else not truth
+        if depth and isinstance(op, arith.AndI | arith.OrI):
+            truths = {self._truth(operand, depth - 1) for operand in op.operands}
+            decisive = isinstance(op, arith.OrI)
+            return decisive if decisive in truths else None if None in truths else not decisive
+        return None
 
     def follows(self, value: Value) -> bool:
         """Whether to look into a region: a test before the loop cannot use values from others."""

@@ -53,14 +53,16 @@ def reduction_of(loop: scf.For, position: int) -> LoopReduction | None:
     return _as_reduction(chain, loop) if chain and not _others_chosen(chain, loop) else None
 
 
-def exact_reductions(loop: scf.For) -> dict[Value, LoopReduction]:
-    """The carried integers that come out the same in any order, and cannot overflow."""
+def exact_reductions(loop: scf.For, checked: bool = False) -> dict[Value, LoopReduction]:
+    """The carried integers that are the same in any order. Unless `checked`, they cannot raise."""
     found = {
         value: reduction_of(loop, position)
         for position, value in enumerate(loop.carried)
         if isinstance(value.type, IntegerType | IndexType)
     }
-    return {value: each for value, each in found.items() if each and not each.is_checked}
+    return {
+        value: each for value, each in found.items() if each and (checked or not each.is_checked)
+    }
 
 
 def classify_carried(loop: scf.For, is_vouched: bool) -> list[LoopReduction | LastValue | None]:

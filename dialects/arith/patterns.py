@@ -142,7 +142,8 @@ def invert_comparison(op: XOrI) -> Replacement:
     match None if negated is None else negated.owner:
         case CmpI() as inner:
             return CmpI(inverted(inner), inner.lhs, inner.rhs)
-        case CmpF() as inner:
+        # LLVM cannot tell that two comparisons of floats are opposites, and would branch on both.
+        case CmpF() as inner if inner.result.only_user is op:
             return CmpF(inverted(inner), inner.lhs, inner.rhs, inner.fastmath)
     return None
 

@@ -89,7 +89,9 @@ class CpuTarget:
             passes.add_simplify_cfg_pass()
             # With its test at the top, a loop that carries many values copies them all each time.
             passes.add_loop_rotate_pass()
-        passes.run(module, builder)
+        # A test of overlap for a whole nest fails whenever it works on two rows of one matrix.
+        with _without("hoist-runtime-checks"):
+            passes.run(module, builder)
         return module
 
     def object_code(self, text: str, effort: Effort = "full") -> bytes:
@@ -104,21 +106,21 @@ class CpuTarget:
         with self._keeping_selects():
             return str(self.machine.emit_assembly(module))
 
-    @contextlib.contextmanager
-    def _keeping_selects(self) -> Iterator[None]:
-        """On x86, LLVM turns a `min` or `max` that a loop waits for into a branch on the data.
+    def _keeping_selects(self) -> contextlib.AbstractContextManager[None]:
+        """On x86, LLVM turns a `min` or `max` that a loop waits for into a branch on the data."""
+        is_x86 = self.triple.startswith("x86_64")
+        return _without("x86-cmov-converter") if is_x86 else contextlib.nullcontext()
 
-        Only a process-wide option stops that, so it is put back for others who use llvmlite.
-        """
-        if not self.triple.startswith("x86_64"):
+
+@contextlib.contextmanager
+def _without(option: str) -> Iterator[None]:
+    """LLVM's options are process-wide, so each is put back for others who use llvmlite."""
+    with _setting_options:
+        llvm().set_option("", f"-{option}=false")
+        try:
             yield
-            return
-        with _setting_options:
-            llvm().set_option("", "-x86-cmov-converter=false")
-            try:
-                yield
-            finally:
-                llvm().set_option("", "-x86-cmov-converter=true")
+        finally:
+            llvm().set_option("", f"-{option}=true")
 
 
 @functools.cache

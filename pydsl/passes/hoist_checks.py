@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from dialects import arith, cf, func, py, scf
+from dialects import cf, func, py, scf
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import Form, build_form
 from dialects.analysis.order import DefinitionOrder
@@ -19,7 +19,7 @@ from dialects.arith.expr import Expr
 from dialects.hints import LIKELY
 from dialects.py.attributes import COLD
 from dialects.py.from_upstream import register_pass
-from dialects.transforms.loops.versioning import version
+from dialects.transforms.loops.versioning import build_are_small, version
 from ir import builder
 from ir.core import Op, Value
 from ir.types import i64
@@ -118,8 +118,11 @@ def _is_fixed_condition(op: Op, intervals: Intervals) -> bool:
 
 
 def _prove_needless(op: Op, prover: Prover) -> Proof | None:
+    if prover.intervals.cannot_fail(op):
+        return ()
     if isinstance(op, py.CheckOverflow):
-        return () if prover.intervals.is_exact(op.operation, *op.operands) else None
+        return None
+    prover.intervals.used = {}
     prover.at(op)
     if isinstance(op, py.WrapIndex):
         goals = [prover.form(op.position)]
@@ -166,11 +169,9 @@ def _version(loop: Op, order: dict[Value, int]) -> None:
 
 
 def _build_precondition(removal: _Removal) -> Expr:
-    small = [
-        (Expr(arith.resize(value, i64)) + limit).compare("ule", 2 * limit)
-        for value, limit in removal.small.items()
-    ]
-    return Expr.all([*small, *removal.conditions, _build_test(removal.needs)])
+    return Expr.all(
+        [build_are_small(removal.small), *removal.conditions, _build_test(removal.needs)]
+    )
 
 
 def _build_test(needs: Iterable[Form | Disjunction]) -> Expr:

@@ -19,12 +19,13 @@ sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 
 from array_kernels import ArrayWriter
 from judge import Judge
+from loop_kernels import LoopWriter
 from nest_kernels import NestWriter
 from scalar_kernels import ScalarWriter
 from shrink import shrink
 
-WRITERS = {"arrays": ArrayWriter, "scalars": ScalarWriter, "nests": NestWriter}
-MIXTURE = ["arrays", "scalars", "scalars"] * 3 + ["nests"]
+WRITERS = {"arrays": ArrayWriter, "scalars": ScalarWriter, "nests": NestWriter, "loops": LoopWriter}
+MIXTURE = ["arrays", "scalars", "scalars"] * 2 + ["arrays", "scalars", "loops", "nests"]
 """Taken in turn. Array code and nests cost several times as much to compile."""
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from dialects import llvm, memref
+from dialects import arith, llvm, memref
 from dialects.lowering.to_llvm import descriptors
 from dialects.lowering.to_llvm.rules import rule
 from dialects.lowering.to_llvm.stack import stack_buffer
@@ -21,7 +21,7 @@ from dialects.lowering.to_llvm.values import (
 from ir.attributes import UNIT, Attribute, IntegerAttr
 from ir.core import Op, Value
 from ir.elements import DenseElementsAttr, DenseResourceAttr, byte_width, number_type
-from ir.types import MemRefType, TensorType, Type, element_type, i8, i32, i64
+from ir.types import FloatType, MemRefType, TensorType, Type, element_type, i8, i32, i64
 
 if TYPE_CHECKING:
     from dialects.lowering.to_llvm.lowering import Lowering
@@ -110,7 +110,17 @@ def load(op: memref.Load, to: Lowering) -> Lowered:
 @rule
 def store(op: memref.Store, to: Lowering) -> None:
     address = element_address(to, op.memref, op.indices)
-    to.store(to.get(op.value), address, op.value.type, op.alignment, op.nontemporal)
+    value = to.get(op.value)
+    if isinstance(op.value.type, FloatType):
+        value = kept_whole(op.value, to.value(op.value), memref.Load)
+    to.store(value, address, op.value.type, op.alignment, op.nontemporal)
+
+
+def kept_whole(stored: Value, lowered: Value, load: type[Op]) -> Value:
+    """LLVM would store a blend with a load under a mask, which is 3 times as slow on Zen 3."""
+    select = stored.owner
+    sides = select.operands[1:] if isinstance(select, arith.Select) else ()
+    return llvm.Freeze(lowered).result if any(isinstance(x.owner, load) for x in sides) else lowered
 
 
 @rule

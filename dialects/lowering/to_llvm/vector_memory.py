@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from dialects import arith, llvm, vector
+from dialects import llvm, vector
 from dialects.arith.elementwise import width_of
 from dialects.lowering.to_llvm.arithmetic import resize
+from dialects.lowering.to_llvm.buffers import kept_whole
 from dialects.lowering.to_llvm.lanes import concatenate, lane_count
 from dialects.lowering.to_llvm.rules import rule
 from dialects.lowering.to_llvm.values import (
@@ -74,17 +75,8 @@ def store(op: vector.Store, to: Lowering) -> None:
     row = _row_type(op, op.base, op.value)
     for lanes, address in _rows(to, op.base, op.indices, op.value, row):
         value = to.shuffle(to.value(op.value), lanes)
-        if _blends_a_load(op.value):
-            # LLVM would make this a masked store, which takes 3 times as long on Zen 3.
-            value = llvm.Freeze(value).result
+        value = kept_whole(op.value, value, vector.Load)
         to.store(value, address, row, _alignment(op.alignment, lanes, row), op.nontemporal)
-
-
-def _blends_a_load(value: Value) -> bool:
-    select = value.owner
-    return isinstance(select, arith.Select) and any(
-        isinstance(side.owner, vector.Load) for side in select.operands[1:]
-    )
 
 
 def _require_one_row(op: Op, value: Value) -> None:

@@ -14,11 +14,11 @@ from dialects.arith.expr import Expr, ExprLike
 from dialects.scf.builders import for_range
 from dialects.scf.common import ending
 from dialects.scf.conditionals import Choice
-from dialects.scf.editing import set_results
+from dialects.scf.editing import add_operand, add_result
 from dialects.shaped.mixed import Index
 from ir import builder
 from ir.affine import AffineMap
-from ir.core import Block, Op, OpResult, Value, clone_ops, used_from_above
+from ir.core import Block, Op, Value, clone_ops, used_from_above
 from ir.support.deep import deep
 from ir.types import MemRefType, i1, i8
 
@@ -133,14 +133,13 @@ def track_overwrites(loop: scf.For, chain: UseChain) -> int:
             return flags[value]
         senders, receivers = _ports(op, value)
         for old in receivers:
-            if isinstance(old.owner, Block):
-                flags[old] = old.owner.add_argument(i1)
-            else:
-                flags[old] = result = OpResult(old.owner, 0, i1)
-                set_results(old.owner, [*old.owner.results, result])
+            owner = old.owner
+            flags[old] = (
+                owner.add_argument(i1) if isinstance(owner, Block) else add_result(owner, i1)
+            )
         places = [len(sender.operands) for sender, _ in senders]
         for sender, _ in senders:
-            sender.set_operands([*sender.operands, no])
+            add_operand(sender, no)
         for (sender, source), place in zip(senders, places, strict=True):
             if sender is not loop:
                 sender.set_operand(place, flag(source))
