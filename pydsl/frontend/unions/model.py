@@ -23,7 +23,7 @@ from pydsl.frontend.models import (
 from pydsl.frontend.numbers import DType, cast, literal
 from pydsl.frontend.values import Number, UnionValue, Variant, type_of
 from pydsl.language.types import INT, Constant, Scalar
-from pydsl.language.unions import TAG, Member, UnionType, VariantType
+from pydsl.language.unions import TAG, Member, UnionType, VariantType, holds, scalar_of
 
 
 def member(number: UnionValue, position: int) -> Any:
@@ -115,7 +115,9 @@ class UnionModel(Model, of=UnionType):
             return value.value
         if union.is_lossless and union.carrier.dtype == INT.dtype and type.kind in "iu":
             return flatten(Number(value.value, INT), type, when)[0]
-        if union.is_lossless and INT not in union.members:
+        ints = [each for each in union.members if scalar_of(each) == INT]
+        needs_check = type.kind in "iu" and not holds(type, ints)
+        if union.is_lossless and INT not in ints and not needs_check:
             return cast(value.value, union.carrier.dtype, type.dtype)
         cases = [
             flatten(member(value, k), type, pure(arith.AndI(as_flag(when), is_member(value, k))))[0]

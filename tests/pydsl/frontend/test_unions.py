@@ -346,6 +346,11 @@ def test_the_class_decides_the_dtype_beside_an_array(x, n):
     return x + s, x > big, x / big, np.ldexp(x, w), np.where(x > 1, x, s), (x > 1) ** w
 
 
+@on(*BOTH)
+def test_a_constant_must_fit_the_array_beside_it(x, n):
+    return x * (x[0] if n else 300)
+
+
 @on(*[(np.array(values, np.uint8),) for values in ([3, 1, 2], [3, 2], [0, 1])])
 def test_a_comprehension_has_the_dtype_of_the_items_that_it_met(x):
     rows = np.array([[v if v > 1 else 0 for v in x] for _ in x])
