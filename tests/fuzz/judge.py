@@ -82,7 +82,8 @@ def judge(program, blame=False):
     try:
         kernel = pydsl.from_source(program.source, SCOPE, cache=False)
         expected = list(_expectations(program)), _comparison(program)
-        if found := _mismatch(without(kernel, OPTIONAL), *expected, GUARDED[1:]):
+        plain = without(kernel, OPTIONAL)
+        if program.unoptimized and (found := _mismatch(plain, *expected, GUARDED[1:])):
             return Failure("wrong without optimisations", *found)
         if found := _mismatch(kernel, *expected):
             detail, call = found

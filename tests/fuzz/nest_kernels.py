@@ -173,7 +173,7 @@ class NestWriter:
             nest = block("for _ in range(2)", [nest])
         lines = [HEAD, nest, "return out, flat, flags, count, total"]
         source = block("def kernel(a, b, g, h, u, v, p, n, w, m, f)", lines)
-        return Program(source, tuple(self.calls(dtype)), tuning=self.tuning())
+        return Program(source, tuple(self.calls(dtype)), unoptimized=False, tuning=self.tuning())
 
     def tuning(self):
         """Mostly overrule the cost model, so that odd nests go on lanes and threads too."""

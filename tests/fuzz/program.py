@@ -16,6 +16,8 @@ class Program:
     """Whether upstream's passes run it too."""
     has_unions: bool = False
     """Whether numbers of several classes meet, so that a result may have their common type."""
+    unoptimized: bool = True
+    """Whether it also runs with the optional stages left out."""
     tuning: tuple[tuple[str, float], ...] = ()
     """Constants of the compiler that only affect speed, each with the value to use instead."""
 
