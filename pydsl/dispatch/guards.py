@@ -50,9 +50,11 @@ class Guards:
             kind, holder, key = manifest.reads[place - roots] if place >= roots else ("", -1, None)
             if holder >= 0:
                 self._guard_read(place, value, kind, values[holder], key)
-            elif is_instance(value) and not plan.holds(value):
+            elif (is_instance(value) or place in self._loose) and not plan.holds(value):
                 plan.select(value)
                 plan.hold(value)
+            else:
+                self._pinned.add(id(value))
         for function in functions:
             self._guard_function(function)
 

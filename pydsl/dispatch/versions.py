@@ -88,12 +88,9 @@ class Version:
 
     def _lower(self, overlap: int, request: Request) -> Unit:
         source, self.source = self.source or self.translate(request), None
-        try:
-            if overlap == Overlap.FILE:
-                source.pipeline = source.pipeline.unoptimized()
-            return source.lower(overlap != Overlap.NONE, last=True)
-        finally:
-            source.program.captures.clear()
+        if overlap == Overlap.FILE:
+            source.pipeline = source.pipeline.unoptimized()
+        return source.lower(overlap != Overlap.NONE, last=True)
 
     def lower_ahead(self, request: Request) -> None:
         """Lower the usual variant, for arguments that do not overlap, before a call asks for it."""

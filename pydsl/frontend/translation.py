@@ -129,6 +129,7 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
     for op in created:
         if op not in kept:
             op.set_operands(())
+    numbers.need_distances(module)
     if on_tensors:
         resolve_writes(module)
     if any(AFFINE in op.attributes for op in kept):

@@ -7,11 +7,13 @@ the code is refused without that, or would lose something that a constant gives.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
+from dialects.analysis.accesses import accesses_of, origin
+from dialects.py.attributes import PARALLEL
 from ir.core import Op, Value
 from pydsl.language.captures import MISSING, Captures, Varying, can_vary, is_instance
 
@@ -83,21 +85,44 @@ class OutsideNumbers:
 
     def need_known(self, *values: Value) -> None:
         """If only numbers from outside decide these values, those must be constants."""
-        if not self.reads:
-            return
-        pending, seen, found = list(values), set(values), []
-        while pending:
-            value = pending.pop()
-            if value in self.reads:
-                found.append(self.reads[value])
-            elif isinstance(value.owner, Op):
-                operands = {each for op in value.owner.walk() for each in op.operands} - seen
-                seen |= operands
-                pending += operands
-            else:
+        found = []
+        for source in _sources(values) if self.reads else ():
+            if source not in self.reads:
                 return
+            found.append(self.reads[source])
         for index in found:
             self.need_constant(index)
+
+    def need_distances(self, module: Op) -> None:
+        """Races in a `prange` are found from the distances between its accesses to one array."""
+        loops = [op for op in module.walk() if PARALLEL in op.attributes] if self.reads else []
+        for loop in loops:
+            places: dict[Value, set[tuple[Value, ...]]] = {}
+            written = set()
+            for access in (access for op in loop.walk() for access in accesses_of(op)):
+                if access.buffer is not None and access.kinds:
+                    array = origin(access.buffer)
+                    places.setdefault(array, set()).add((access.buffer, *access.indices))
+                    written |= {array} if access.writes else set()
+            compared = [
+                place for array in written if len(places[array]) > 1 for place in places[array]
+            ]
+            for source in _sources(value for place in compared for value in place):
+                if isinstance(self.examples.get(source), int | np.integer):
+                    self.need_constant(self.reads[source])
+
+
+def _sources(values: Iterable[Value]) -> Iterator[Value]:
+    """The block arguments from which some values are computed."""
+    pending = list(dict.fromkeys(values))
+    seen = set(pending)
+    for value in pending:
+        if not isinstance(value.owner, Op):
+            yield value
+            continue
+        for op in value.owner.walk():
+            pending += [operand for operand in dict.fromkeys(op.operands) if operand not in seen]
+            seen.update(op.operands)
 
 
 def _is_long(holder: object) -> bool:

@@ -146,10 +146,6 @@ class Captures:
         owner = holder if isinstance(holder, type | FunctionType) else type(holder)
         return f"{owner.__qualname__}.{key}"
 
-    def clear(self) -> None:
-        """Let go of the objects, which would otherwise wait for the cycle collector."""
-        self.entries.clear()
-
     def _add(self, capture: Capture) -> None:
         self._by_identity.setdefault(id(capture.value), len(self.entries))
         self.entries.append(capture)

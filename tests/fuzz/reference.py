@@ -2,12 +2,15 @@
 
 import ast
 import math
+import types
 
 import numpy as np
 
 from pydsl import prange
 
 SCOPE = {"np": np, "math": math, "prange": prange}
+SCOPE["P"] = types.SimpleNamespace(zero=0, two=2, back=-1, gain=0.5, pair=(3, -1.5))
+"""Its numbers are run-time values, unless the compiler needs them as constants."""
 
 
 class Unspecified(BaseException):

@@ -123,7 +123,8 @@ class ScalarWriter:
             return self.pick(names) if names and self.chance(0.4) else self.element()
         if self.chance(0.75):
             return self.pick(names)
-        return self.pick(["0", "1", "2", "3", "-1", "7"] if kind == "x" else ["0.5", "-1.5", "0.0"])
+        ints = ["0", "1", "2", "3", "-1", "7", "P.zero", "P.two", "P.back", "P.pair[0]"]
+        return self.pick(ints if kind == "x" else ["0.5", "-1.5", "0.0", "P.gain", "P.pair[1]"])
 
     def test(self, depth):
         simple = ["{x} {cmp} {x}"] * 3 + ["{e} {cmp} {e}", "{any} {cmp} {any}", "{e} {cmp} {k}"]

@@ -1,5 +1,6 @@
 """All instances of a class share one version, which keeps none of them alive."""
 
+import contextlib
 import dataclasses
 import functools
 import gc
@@ -10,7 +11,7 @@ import weakref
 import numpy as np
 import pytest
 
-from pydsl import Const, Tensor, compile, f64, intrinsic, static_range
+from pydsl import Const, PerformanceWarning, Tensor, compile, f64, intrinsic, prange, static_range
 from pydsl.driver import Compilation
 
 
@@ -145,6 +146,31 @@ def test_a_tuple_that_two_attributes_share():
     kernel, pair = compile(lambda self: self.a[0] - self.b[0]), (1, 2)
     cases = [(pair, pair), ((5, 2), pair), (pair, (9, 2)), (pair, (4, 2, 0)), (pair, pair)]
     assert [kernel(holder(a=a, b=b)) for a, b in cases] == [0, 4, -8, -3, 0]
+
+
+def test_a_constant_argument_that_is_also_an_attribute():
+    @compile
+    def first(self, given: Const[object]):
+        return self.items[0] + len(given)
+
+    for given in ((1, 2), [1, 2]):
+        assert [first(holder(items=x), given) for x in (given, type(given)((5, 6)))] == [3, 7]
+
+
+def test_a_race_at_a_distance_that_an_attribute_gives_is_found():
+    @compile
+    def shift(self, a, out):
+        for i in prange(len(a) - self.lag):
+            a[i + self.lag] = a[i] + 1
+        for i in prange(len(out) // self.width):
+            out[i * self.width] = i
+
+    for width in (1, 2):
+        a, out = np.zeros(50_000), np.zeros(8)
+        with pytest.warns(PerformanceWarning) if width == 1 else contextlib.nullcontext():
+            shift(holder(lag=1, width=width), a, out)
+        assert a[-1] == len(a) - 1 and out[2 * width] == 2
+    assert len(shift._versions) == 1
 
 
 RATE = 1.0

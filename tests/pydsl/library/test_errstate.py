@@ -78,10 +78,10 @@ def test_the_kernels_own_errstate_and_threads():
     def function(a, b):
         with np.errstate(divide="ignore"):
             first = inverse(a[0])
-        total = 0.0
+        out = np.empty_like(b)
         for i in prange(len(b)):
-            total += inverse(b[i])
-        return min(first, total)
+            out[i] = inverse(b[i])
+        return min(first, out[0])
 
     cases = [(np.zeros(1), np.ones(99)), (np.ones(1), np.arange(99.0)[::-1].copy())]
     agree(function, cases, STATES[:1])
