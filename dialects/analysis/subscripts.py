@@ -40,6 +40,8 @@ class SubscriptProver(Prover):
         """Read two subscripts such as `i * m + j` as a pair of rows and a pair of columns."""
         for length in dict.fromkeys(_row_lengths(first[1] + second[1], varies)):
             rows, columns = zip(*(_divide(f, length) for _, f in (first, second)), strict=True)
+            if not any(varies(atom) for row in rows for atom in row.atoms):
+                continue
             pairs = zip((first[0], second[0]), columns, strict=True)
             if all(self.holds(op, column, length - column - 1) for op, column in pairs):
                 return [(rows[0], rows[1]), (columns[0], columns[1])]
@@ -52,7 +54,7 @@ def _row_lengths(subscripts: Form, varies: Callable[[Value], bool]) -> Iterator[
         fixed = [atom for atom in monomial if not varies(atom)]
         if len(fixed) < len(monomial):
             yield from map(Form.of, fixed)
-            if abs(factor) > 2:
+            if abs(factor) >= 4:
                 yield Form.of(abs(factor) // 2)
 
 
