@@ -99,6 +99,8 @@ def _check_held(common: Scalar, member: Any) -> None:
     own: Any = scalar_type(member)
     if holds(common, members_of(type_of(member))) or not current().options.checks:
         return
+    if own.python and own.kind in "fc" and not common.python:
+        return  # It is weak, so NumPy too rounds it to the other type.
     # An integer that does not fit an integer type raises here.
     kept = Number(flatten(member, common)[0], common)
     if common.kind in "fc":
@@ -106,5 +108,5 @@ def _check_held(common: Scalar, member: Any) -> None:
         exact = call(int if own.kind in "iu" else complex, member), call(complex, kept)
         is_same = some([truth(call(operator.eq, *exact)), truth(call(operator.ne, member, member))])
         message = f"this {own} must become a {common}, which would round it: {_ADVICE}"
-        # As NumPy rounds a Python number to its own types unasked, `mlir()` gains no flag for it.
+        # Like an overflow, a Python int too long for a NumPy float is left out of `mlir()`.
         py.raise_unless(as_flag(is_same), "ValueError", message, own.python and not common.python)
