@@ -1,6 +1,6 @@
 """The benchmark kernels, by family. Each is plain NumPy, and every compiler gets the same text."""
 
-from kernels import algebra, learning, loops, nests, routines, science, solvers, stencils
+from kernels import algebra, learning, loops, nests, routines, science, solvers, stencils, untuned
 from kernels.catalog import BENCHMARKS
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "science",
     "solvers",
     "stencils",
+    "untuned",
 ]

@@ -182,6 +182,7 @@ class NestWriter:
         return (
             ("dialects.transforms.spmd.choice.MIN_GAIN", self.pick([0, 0, 0, 0.5])),
             ("dialects.transforms.spmd.estimates.MAX_LANES", self.pick([2, 4, 4, 8, 32])),
+            ("dialects.transforms.spmd.threads.MIN_TASK", self.pick([0, 2048])),
             ("dialects.transforms.vectorize.chunks.GRAIN", self.pick([64, 2**18])),
         )
 

@@ -51,9 +51,11 @@ def mark_cold(root: Op) -> None:
             set_hints(op, vectorize=False, unroll=False)
 
 
-def version(loop: Op, condition: Value) -> scf.If:
-    """Run a loop, or any op, only if the condition holds, and otherwise a cold copy."""
-    mark_cold(fallback := loop.clone())
+def version(loop: Op, condition: Value, is_cold: bool = True) -> scf.If:
+    """Run a loop, or any op, only if the condition holds, and otherwise a copy."""
+    fallback = loop.clone()
+    if is_cold:
+        mark_cold(fallback)
     with builder.before(loop):
         choice = scf.If(condition, [result.type for result in loop.results])
     for old, new in zip(loop.results, choice.results, strict=True):

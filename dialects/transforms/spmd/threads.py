@@ -14,6 +14,7 @@ from dialects.analysis.reductions import exact_reductions
 from dialects.arith.expr import Expr
 from dialects.py.attributes import COLD, GENERATED, LANES
 from dialects.scf.builders import for_loop
+from dialects.transforms.loops.versioning import version
 from dialects.transforms.spmd.choice import has_lane_form, loops_in
 from dialects.transforms.spmd.estimates import TYPICAL_TRIPS
 from dialects.transforms.vectorize import chunks
@@ -21,10 +22,11 @@ from ir import builder
 from ir.attributes import IntegerAttr
 from ir.core import Op, Value
 from ir.remarks import remark
-from ir.types import index
+from ir.types import i64, index
 
 MAX_AROUND = 1
 """Inside more loops than this, a nest is likely to be small and to start often."""
+MIN_TASK = 2048
 _MAX_TRIPS, _MAX_COST = 1 << 28, 1 << 32
 """Their product does not wrap."""
 
@@ -68,6 +70,9 @@ def _share(loop: scf.For) -> None:
         cost = _cost([loop], loop)
     if cost.known is not None and cost.known < 2 * chunks.GRAIN:
         return
+    if any(isinstance(op, scf.For | scf.While) for op in loop.ancestors()):
+        with builder.before(loop):
+            _run_small_in_place(loop, cost)
     users = {user for result in loop.results for user in result.users}
     with builder.after(loop):
         count = (Expr(lower) < upper).select(Expr(upper) - lower, 0)
@@ -90,6 +95,14 @@ def _share(loop: scf.For) -> None:
     for result, total in zip(loop.results, totals, strict=True):
         result.replace_uses(total, users.__contains__)
     remark(loop.location, "threads", "runs on threads when it is large")
+
+
+def _run_small_in_place(loop: scf.For, cost: Expr) -> None:
+    """Version a nest that starts often, since even one chunk costs the call of a task."""
+    choice = version(loop, (cost >= MIN_TASK).value, is_cold=False)
+    for op in choice.else_region.walk():
+        if LANES in op.attributes:
+            op.set_attribute(LANES, IntegerAttr(1, i64))
 
 
 def _cost(ops: Iterable[Op], outer: scf.For) -> Expr:
