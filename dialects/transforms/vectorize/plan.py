@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dialects import func, memref, py
-from dialects.analysis.cost import PLAIN, cost_of, total_cost
+from dialects.analysis.cost import FUNCTION, PLAIN, cost_of, total_cost
 from dialects.arith.expr import Expr
 from dialects.transforms.machine import Machine
 from dialects.transforms.simd import MAX_SQUARE
@@ -169,13 +169,16 @@ def plan_for(
         lanes = min(lanes, MAX_SCALARIZED_LANES)
     elif nest.reduced and not is_heavy:
         lanes = min(lanes * _interleave_count(nest, accumulators, work, machine), MAX_LANES)
+    elif len(nest.loops) == 1 and any(cost_of(op) >= FUNCTION for op in ops):
+        # A polynomial waits for each of its steps. Rows, which may be short, would waste lanes.
+        lanes *= 2
     if any(x.type is i1 for x in accumulators.arguments):
         # Between blocks, LLVM keeps a mask that no register holds as one scalar for each lane.
         lanes = min(lanes, machine.bits // 8)
     while lanes >= 2 * nest.inner.likely_extent and lanes > 1:
         lanes //= 2
     plan = VectorPlan(lanes, min(register_lanes, lanes), patterns=patterns, transposed=transposed)
-    if lanes > register_lanes:
+    if lanes > register_lanes and nest.reduced:
         plan.prefetch = PREFETCH_INNER if nest.inner.is_reduction else PREFETCH_OUTER
     is_by_rows = nest.inner.is_reduction and not nest.loops[0].is_reduction
     if is_by_rows and accumulators.has_arg_reduction:

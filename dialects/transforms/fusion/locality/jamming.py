@@ -8,6 +8,7 @@ The queue is flushed when it is full, when the loops end, and before a check rai
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,8 +34,8 @@ from ir.core import Block, Op, Value, clone_ops
 from ir.remarks import remark
 
 CAPACITY = 128
-JAM = 4
-"""How many updates share a pass. The taps of an odd square leave a remainder of one."""
+MAX_JAM = 9
+"""How many arrays a pass may read, each through a register of its own."""
 MAX_JAMMED_COST = 8
 """A costlier update does not wait for its loads and stores."""
 TINY = 16
@@ -70,6 +71,8 @@ class _Queue:
 
     def __init__(self, update: Update, motion: Motion) -> None:
         self.update, self.op, self.loop = update, update.nest.op, update.loop
+        around = [*self.op.ancestors()]
+        self.loops = [x for x in around[: around.index(self.loop) + 1] if not isinstance(x, scf.If)]
         self.fills = [_fill_before(self.loop, output, motion) for output in self.firsts()]
         """The fill of each output, if it can wait for the first flush."""
         inputs = (read.operand.buffer for read in update.nest.loads)
@@ -101,11 +104,8 @@ class _Queue:
         for check in self.update.checks:
             with builder.before(check), when(py.build_failure(check)):
                 builder.insert(flush.clone())
-        for holder in op.ancestors():
-            if not isinstance(holder, scf.If):
-                holder.set_attribute(GENERATED, UNIT)
-            if holder is loop:
-                break
+        for holder in self.loops:
+            holder.set_attribute(GENERATED, UNIT)
         line = loop.location.line
         remark(op.location, "fusion", f"fused across the iterations of the loop of line {line}")
         for replaced in filter(None, (op, *self.fills)):
@@ -147,8 +147,8 @@ class _Queue:
         targets |= {old: targets[output] for old, output in self.update.olds.items()}
         written = [x.operand._replace(buffer=targets[x.operand.buffer]) for x in nest.writes]
         extents = [memref.extent(outputs[0], written[0].loops.index(n)) for n in range(nest.rank)]
-        is_jammed = total_cost(nest.statements()) <= MAX_JAMMED_COST
-        rest = length & -JAM if is_jammed else Expr(0)
+        jam = self.jam_factor()
+        rest = length - length.urem(jam) if jam > 1 else Expr(0)
         # The last axis stays whole, so that the vectoriser can still collapse short ones.
         for tile in each_tile(extents, max(nest.rank - 1, 1), widest_item(nest)):
             parts = list(map(tile.part_of, written))
@@ -156,12 +156,24 @@ class _Queue:
                 for fill, part in zip(self.fills, parts, strict=True):
                     if fill is not None:
                         linalg.fill(fill.inputs[0], part)
-            for first in for_range(0, rest, JAM) if is_jammed else ():
-                *_, last = [self.run_one(tile, first + n, targets) for n in range(JAM)]
+            for first in for_range(0, rest, jam) if jam > 1 else ():
+                *_, last = [self.run_one(tile, first + n, targets) for n in range(jam)]
                 assert last.parent is not None
                 self.jammed.append(last.parent)
             for place in for_range(rest, length):
                 self.run_one(tile, place, targets)
+
+    def jam_factor(self) -> int:
+        """How many updates share a pass, so that the likely number of them takes few passes."""
+        if total_cost(self.update.nest.statements()) > MAX_JAMMED_COST:
+            return 1
+        trips = [getattr(loop, "trip_count", None) for loop in self.loops]
+        most = max(MAX_JAM // max(len(self.sources), 1), 1)
+        if None in trips:
+            # The taps of an odd square are one more than a multiple of 8.
+            return min(8 if trips[1:] else 4, 1 << most.bit_length() - 1)
+        count = min(math.prod(filter(None, trips)), CAPACITY)
+        return min(range(1, most + 1), key=lambda jam: sum(divmod(count, jam)))
 
     def run_one(self, tile: Tile, place: Expr, targets: dict[Value, Value]) -> Op:
         mapping: dict[Any, Any] = {
