@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from dialects import arith
+from math import prod
+
+from typing_extensions import override
+
+from dialects import arith, py
 from dialects.arith.elementwise import width_of
 from dialects.arith.expr import Expr
 from dialects.shaped.mixed import Index
@@ -54,6 +58,28 @@ class LinearForms:
             return form
         expanded: Form = op.compute(*map(self.form, op.operands))
         return expanded if len(expanded.terms) <= self.max_terms else form
+
+
+class LikelyForms(LinearForms):
+    """Takes indices not to be negative, and constant bounds of slices not to be clipped.
+
+    So `u[n - 1]` is the neighbour of `u[n - 2]`. It is a guess, which only a test can confirm.
+    """
+
+    @override
+    def expand(self, value: Value) -> Form:
+        op = value.owner
+        if isinstance(op, py.WrapIndex):
+            return self.form(op.position)
+        if isinstance(op, arith.MinSI) and (bound := arith.constant_int(op.rhs)) is not None:
+            return Form.of(bound)
+        return super().expand(value)
+
+    def guess(self, form: Form) -> Form:
+        terms = form.terms.items()
+        return sum(
+            (prod(map(self.form, atoms), start=Form.of(n)) for atoms, n in terms), Form.of(0)
+        )
 
 
 def build_form(form: Form, type: Type = index) -> Expr:

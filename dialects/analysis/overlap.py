@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dialects import memref
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.intervals import Intervals
-from dialects.analysis.linear_forms import Form, build_form
+from dialects.analysis.linear_forms import Form, LikelyForms, build_form
 from dialects.analysis.order import DefinitionOrder
 from dialects.analysis.prover import Prover
 from dialects.analysis.views import AxisRange, Slices
@@ -89,6 +89,7 @@ class Overlaps:
             a.size is None
             or b.size is None
             or (a.start - b.start).constant is not None
+            or (a.axis is not None and LikelyForms().guess(a.start - b.start).constant is not None)
             or (a.step + b.step).constant == 0
             for a, b in axes
         )

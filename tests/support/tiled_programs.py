@@ -25,6 +25,7 @@ SHIFTED = [
     ["1:-1", "2:", ":-2"],
     ["1:-1", "2:", ":-2"],
     ["2:-2", "4:", ":-4", "1:-3", "3:-1"],
+    ["1:n - 1", "2:n", "0:n - 2"],
     ["1:-1:2", "2::2", ":-2:2"],
 ]
 """Sets of slices of one length."""
@@ -146,7 +147,11 @@ class Writer:
             f"log[t] = {x}[{here}{rest}]",
             f"log[0] = log[0] * 3 + {x}[{here}{rest}]",
         ]
-        return self.pick(forms)
+        form = self.pick(forms)
+        if self.chance(0.2):
+            other = self.pick(["pass", self.sweep(grids, x)])
+            return f"if t % 3 == 1:\n    {form}\nelse:\n    {other}"
+        return form
 
     def products(self):
         forms = [
@@ -164,11 +169,14 @@ class Writer:
             "p = b @ q",
             "log[0] = (p * p).sum()",
             "r = a.sum(axis=0) + b[:, 0] @ a",
+            "log[1] = p @ p",
+            "total = total + p @ p",
             "p += w[7]",
         ]
         body = self.random.choices(forms, k=self.random.randint(2, 5))
         body = [loop("for _ in range(min(steps, 2)):", body)] if self.chance(0.2) else body
-        return "\n".join(["p, q, r = c[:, 1].copy(), c[1].copy(), c[2].copy()", *body, "p, q, r"])
+        start = "p, q, r, total = c[:, 1].copy(), c[1].copy(), c[2].copy(), c[0, 0]"
+        return "\n".join([start, *body, "p, q, r, total"])
 
 
 def check_tiled_program(seed):

@@ -12,7 +12,7 @@ from dialects.py.from_upstream import register_pass
 from dialects.transforms.fusion.broadcasts import fold_broadcasts
 from dialects.transforms.fusion.code_motion import Motion
 from dialects.transforms.fusion.destinations import forward_copies
-from dialects.transforms.fusion.in_place import overwrite_dying
+from dialects.transforms.fusion.in_place import fix_carried_extents, overwrite_dying
 from dialects.transforms.fusion.masks import fuse_masks
 from dialects.transforms.fusion.matvec import generalize_matvecs
 from dialects.transforms.fusion.merging import drop_unread, merge_dependents, merge_siblings
@@ -154,4 +154,6 @@ def _shares_matrix(op: linalg.Structured) -> bool:
 def reuse_temporaries(module: Op) -> None:
     """Have each elementwise op write over a temporary that it is the last to read."""
     for block in blocks_of(module):
+        if isinstance(block.parent_op, scf.For):
+            fix_carried_extents(block.parent_op)
         overwrite_dying(block)

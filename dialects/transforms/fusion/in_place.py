@@ -8,6 +8,8 @@ from dialects import linalg, memref, scf
 from dialects.analysis.accesses import accessors, keeps_no_reference, origin
 from dialects.analysis.order import follows, precedes
 from dialects.arith.expr import Expr
+from dialects.shaped.extents import is_extent
+from dialects.shaped.mixed import as_value
 from dialects.transforms.fusion.code_motion import Motion
 from dialects.transforms.fusion.destinations import allocate_like
 from dialects.transforms.fusion.nests import OpNest
@@ -48,6 +50,16 @@ def _overwrite(block: Block, claim: Claim) -> None:
                     taken.add(buffer)
                     remark(op.location, "buffers", "written over an array that is no longer needed")
                     break
+
+
+def fix_carried_extents(loop: scf.For) -> None:
+    """An extent that each iteration hands on unchanged is that of the first array."""
+    for first, carried, last in zip(loop.inits, loop.carried, loop.yielded, strict=True):
+        queries = [user for user in carried.users if isinstance(user, memref.Dim)]
+        fixed = [x for x in queries if x.axis is not None and is_extent(x.result, last, x.axis)]
+        for query in fixed:
+            with builder.before(loop):
+                query.replace([as_value(memref.extent(first, query.axis or 0))])
 
 
 def is_allocated_in(block: Block | None, buffer: Value) -> bool:

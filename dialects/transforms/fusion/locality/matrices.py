@@ -13,6 +13,7 @@ from typing_extensions import override
 
 from dialects import arith, linalg, memref
 from dialects.analysis.cost import total_cost
+from dialects.analysis.effects import summarize
 from dialects.analysis.order import in_order
 from dialects.arith.expr import Expr
 from dialects.py.attributes import GENERATED
@@ -50,7 +51,8 @@ def share_matrices(module: Op, blocks: list[Block], machine: Machine, threads: b
 
 
 def _find_chain(block: Block, motion: Motion) -> Chain | None:
-    plain = [nest for op in block if (nest := OpNest.of(op, (*FUSIBLE, *PRODUCTS)))]
+    plain = [nest for op in block if (nest := OpNest.of(op, (*FUSIBLE, *PRODUCTS, linalg.Dot)))]
+    _sink_loads(plain, motion)
     ordered = (in_memory_order(nest) for nest in plain if nest.rank in (1, 2))
     nests = [nest for nest in ordered if nest is not None and not nest.inside.events]
     for seed in nests:
@@ -60,6 +62,18 @@ def _find_chain(block: Block, motion: Motion) -> Chain | None:
             if chain.is_worthwhile():
                 return chain
     return None
+
+
+def _sink_loads(nests: list[OpNest], motion: Motion) -> None:
+    """A sum such as `r @ r` between two products is not complete until after the second."""
+    last = next((nest.op for nest in reversed(nests) if isinstance(nest.op, PRODUCTS)), None)
+    for op in (nest.op for nest in nests if nest.rank == 1 and not nest.is_parallel):
+        loads = motion.followers(op, last) if last is not None and op.is_before(last) else None
+        if not loads or last is None or last.next is None:
+            continue
+        if motion.can_delay(summarize(loads), op, last.next, loads):
+            for load in reversed(loads):
+                load.move_after(last)
 
 
 class _SummingChain(Chain):

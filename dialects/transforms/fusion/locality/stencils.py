@@ -11,11 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from typing_extensions import override
-
 from dialects import arith, linalg, memref, py, scf
 from dialects.analysis.accesses import buffers, is_buffer
-from dialects.analysis.linear_forms import Form, LinearForms
+from dialects.analysis.linear_forms import Form, LikelyForms
 from dialects.analysis.views import AxisRange
 from dialects.shaped.extents import is_extent
 from dialects.transforms.fusion.code_motion import Motion
@@ -24,7 +22,7 @@ from dialects.transforms.fusion.locality.layouts import in_memory_order, is_smal
 from dialects.transforms.fusion.nests import OpNest
 from ir import traits
 from ir.analysis.effects import is_speculatable
-from ir.core import Op, Value, used_from_above
+from ir.core import Block, Op, Value, used_from_above
 from ir.types import ComplexType, MemRefType, index
 
 MAX_STATEMENTS = 48
@@ -56,6 +54,10 @@ class Statement:
     position: Form = field(default_factory=lambda: Form.of(0))
     step: int = 1
     shifts: list[tuple[Reference, int]] = field(default_factory=list)
+    assumptions: list[Form] = field(default_factory=list)
+    """What must be 0 at run time for the shifts to be right."""
+    broadcasts: list[Reference] = field(default_factory=list)
+    """The accesses that may turn out to repeat one row, which would not be a shift."""
 
 
 class Skew(NamedTuple):
@@ -70,21 +72,6 @@ class Skew(NamedTuple):
         return max(self.period, *self.lags)
 
 
-class _Unwrapped(LinearForms):
-    """Takes indices not to be negative, which makes `u[n - 1]` the neighbour of `u[n - 2]`."""
-
-    @override
-    def expand(self, value: Value) -> Form:
-        op = value.owner
-        return self.form(op.position) if isinstance(op, py.WrapIndex) else super().expand(value)
-
-    def guess(self, form: Form) -> int | None:
-        if any(len(monomial) > 1 for monomial in form.terms):
-            return None
-        terms = (self.form(atom) * form.coefficient(atom) for atom in form.atoms)
-        return sum(terms, Form.of(form.offset)).constant
-
-
 class TimeLoop:
     def __init__(self, loop: scf.For, motion: Motion) -> None:
         self.loop, self.motion = loop, motion
@@ -96,10 +83,9 @@ class TimeLoop:
         """Which of those start as an array that must not be reused."""
         self.row_axes: dict[Value, int] = {}
         """The grids, each with the axis that counts its rows."""
-        self.assumptions: list[Form] = []
-        """What must be 0 at run time for the shifts to be right."""
-        self.broadcasts: list[tuple[Statement, Reference]] = []
-        """The accesses that may turn out to repeat one row, which would not be a shift."""
+        self.branches: set[Op] = set()
+        """The `scf.if` ops that may hold statements."""
+        self._likely = LikelyForms()
         self._turns: dict[Value, Value] = {}
         self._written: set[Value] = set()
 
@@ -198,9 +184,15 @@ class TimeLoop:
         return True
 
     def _find_statements(self) -> bool:
-        loaded: set[Value] = set()
+        if not self._scan(self.loop.body.entry, set()):
+            return False
+        is_short = 0 < len(self.statements) <= MAX_STATEMENTS
+        return is_short and all(map(self._find_references, self.statements))
+
+    def _scan(self, block: Block, loaded: set[Value]) -> bool:
+        """`loaded` collects the values that come from grids, each for the next store alone."""
         pending: list[Op] = []
-        for op in self.loop.body.entry:
+        for op in block:
             used = [*op.operands, *used_from_above(op)] if op.regions else op.operands
             sources = [value.owner for value in used if value in loaded]
             is_load = isinstance(op, memref.Load) and self.array_of(op.memref) in self._written
@@ -222,12 +214,16 @@ class TimeLoop:
                     return False
             elif isinstance(op, memref.Alloc):
                 self.temporaries.append(op)
-                if any(map(self.loop.contains, op.operands)):
+                if any(map(self.loop.contains, op.operands)) or op.parent_op is not self.loop:
                     return False
-            elif op is not self.loop.body.entry.last and not self._can_repeat(op):
+            elif isinstance(op, scf.If) and not op.results:
+                self.branches.add(op)
+                blocks = (inner for region in op.regions for inner in region.blocks)
+                if pending or not all(self._scan(inner, loaded) for inner in blocks):
+                    return False
+            elif op is not block.last and not self._can_repeat(op):
                 return False
-        is_short = 0 < len(self.statements) <= MAX_STATEMENTS
-        return is_short and not pending and all(map(self._find_references, self.statements))
+        return not pending
 
     def _add(self, op: linalg.Structured) -> bool:
         nest = OpNest.of(op)
@@ -300,13 +296,13 @@ class TimeLoop:
                 return False
         for reference, (_, along) in zip(on_grids, rows, strict=True):
             gap = along.start - anchor.start
-            if (shift := _Unwrapped().guess(gap)) is None or abs(shift) > MAX_SHIFT:
+            if (shift := self._likely.guess(gap).constant) is None or abs(shift) > MAX_SHIFT:
                 return False
             statement.shifts.append((reference, shift))
             if gap.constant is None:
-                self.assumptions.append(gap - shift)
+                statement.assumptions.append(gap - shift)
             if along.is_broadcast and loop is not None:
-                self.broadcasts.append((statement, reference))
+                statement.broadcasts.append(reference)
         # An array without rows, such as a record of one point, is left to one fixed position.
         private = {x.array for x in statement.references}.difference(self.row_axes)
         shared = {y.array for x in self.statements if x is not statement for y in x.references}
@@ -324,6 +320,7 @@ class TimeLoop:
             for statement in self.widest
             if statement.runs_over_rows and statement.nest and not is_small(statement.nest)
             for x in statement.references
-            if x.array not in temporaries and not any(self._varies(r.start) for _, r in x.axes)
+            if x.array not in temporaries
+            and not any(self._varies(self._likely.guess(r.start)) for _, r in x.axes)
         ]
         return bool({x.array for x in fixed if x.writes} & {x.array for x in fixed if not x.writes})

@@ -32,7 +32,7 @@ from dialects.transforms.vectorize.plan import MAX_LANES
 from ir import builder
 from ir.analysis.effects import is_speculatable
 from ir.attributes import UNIT
-from ir.core import Op, Value
+from ir.core import Op, Region, Value
 from ir.remarks import remark
 from ir.types import i1
 
@@ -79,6 +79,9 @@ class _TimeTiling:
         self.up, self.down = stencil.skew(-1), stencil.skew(1)
         self.spread = self.up.reach + self.down.reach
         """By how many rows a trapezoid narrows in each step."""
+        self.numbers = {x.ops[-1]: number for number, x in enumerate(stencil.statements)}
+        self.feeders = {op for statement in stencil.statements for op in statement.ops[:-1]}
+        """The ops that run as part of a later store."""
         self.arguments = [*self.loop.body.entry.arguments, *stencil.renewed]
         self.yielded = [*self.loop.yielded, *stencil.renewed.values()]
 
@@ -163,28 +166,41 @@ class _TimeTiling:
 
     def dry_run(self, step: Value, passes: Expr, is_regular: Expr, *carried: Value) -> list[Any]:
         """Build a step without its statements: whether its checks pass, and its shifts hold."""
-        stencil, loop = self.stencil, self.loop
         mapping: dict[Any, Any] = dict(zip(self.arguments, (step, *carried), strict=True))
-        skipped = {op for statement in stencil.statements for op in statement.ops}
-        for op in (op for op in list(loop.body.entry)[:-1] if op not in skipped):
-            if py.Check.of(op):
-                passes &= ~Expr(py.build_failure(op, [mapping.get(x, x) for x in op.operands]))
+        flags = self.try_ops(_ops_of(self.loop.body), passes, is_regular, mapping)
+        return [*flags, *(mapping.get(value, value) for value in self.yielded)]
+
+    def try_ops(
+        self, ops: list[Op], passes: Expr, is_regular: Expr, mapping: dict[Any, Any]
+    ) -> tuple[Expr, Expr]:
+        for op in ops:
+            operands = [mapping.get(value, value) for value in op.operands]
+            if op in self.numbers:
+                is_regular &= self.shifts_hold(self.stencil.statements[self.numbers[op]], mapping)
+            elif op in self.feeders:
+                continue
+            elif op in self.stencil.branches:
+                sides = (
+                    functools.partial(self.try_ops, _ops_of(side), passes, is_regular, mapping)
+                    for side in op.regions
+                )
+                passes, is_regular = scf.if_else(operands[0], *sides)
+            elif py.Check.of(op):
+                passes &= ~Expr(py.build_failure(op, operands))
             elif is_speculatable(op):
                 builder.insert(op.clone(mapping))
             else:
                 mapping.update(zip(op.results, _guarded(op, passes, mapping), strict=True))
+        return passes, is_regular
 
-        def now(form: Form) -> Expr:
-            return build_form(form.renamed({x: mapping.get(x, x) for x in form.atoms}))
-
-        conditions = [now(form) == 0 for form in dict.fromkeys(stencil.assumptions)]
-        for statement, reference in stencil.broadcasts:
-            axis = stencil.row_axes[reference.array]
+    def shifts_hold(self, statement: Statement, mapping: dict[Any, Any]) -> Expr:
+        conditions = [_value_of(form, mapping) == 0 for form in statement.assumptions]
+        for reference in statement.broadcasts:
+            axis = self.stencil.row_axes[reference.array]
             base, size = mapping.get(reference.base, reference.base), reference.axes[axis][1].size
             rows = memref.extent(base, axis) if size is None else mapping.get(size, size)
             conditions.append(_row_count(statement, mapping) == rows)
-        yielded = [mapping.get(value, value) for value in self.yielded]
-        return [passes, Expr.all([is_regular, *conditions]), *yielded]
+        return Expr.all(conditions)
 
     def split(
         self, whole: _Region, steps: Expr, is_tiled: Expr, sweep: Callable[[_Region], None]
@@ -219,23 +235,27 @@ class _TimeTiling:
     def sweep(
         self, region: _Region, height: Expr, first: Value, last: Value, carried: Sequence[Value]
     ) -> None:
-        loop = self.loop
-        statements = self.stencil.statements
-        numbers = {op: number for number, x in enumerate(statements) for op in x.ops}
-
         def step(front: Expr, time: Value, *values: Value) -> list[Value]:
             mapping: dict[Any, Any] = dict(zip(self.arguments, (time, *values), strict=True))
             done, stop = Expr(time) - first, (front + height).min(region.stop)
             up, down = done * self.up.period, done * self.down.period
-            for op in list(loop.body.entry)[:-1]:
-                if (n := numbers.get(op)) is None:
-                    builder.insert(op.clone(mapping))
-                elif op is statements[n].ops[-1]:
-                    ahead, behind = up + self.up.lags[n], down + self.down.lags[n]
-                    low, high = front - behind, stop - behind
-                    if self.tasks.threads:
-                        low, high = low.max(region.floor + ahead), high.min(region.ceiling + ahead)
-                    _run_between(statements[n], low, high, mapping)
+
+            def run(ops: list[Op]) -> None:
+                for op in ops:
+                    if (n := self.numbers.get(op)) is not None:
+                        ahead, behind = up + self.up.lags[n], down + self.down.lags[n]
+                        low, high = front - behind, stop - behind
+                        if self.tasks.threads:
+                            low = low.max(region.floor + ahead)
+                            high = high.min(region.ceiling + ahead)
+                        _run_between(self.stencil.statements[n], low, high, mapping)
+                    elif op in self.stencil.branches:
+                        sides = (functools.partial(run, _ops_of(side)) for side in op.regions)
+                        scf.if_else(mapping.get(op.operands[0], op.operands[0]), *sides)
+                    elif op not in self.feeders:
+                        builder.insert(op.clone(mapping))
+
+            run(_ops_of(self.loop.body))
             return [mapping.get(value, value) for value in self.yielded]
 
         for front in for_range(region.start, region.stop, height):
@@ -244,8 +264,7 @@ class _TimeTiling:
 
 def _run_between(statement: Statement, low: Expr, high: Expr, mapping: dict[Any, Any]) -> None:
     """Build the part of a statement whose positions are in a range."""
-    form, nest = statement.position, statement.nest
-    position = build_form(form.renamed({x: mapping.get(x, x) for x in form.atoms}))
+    position, nest = _value_of(statement.position, mapping), statement.nest
     with builder.located(statement.ops[-1].location):
         if nest is None or not statement.runs_over_rows:
             with when((low <= position) & (position < high)):
@@ -258,6 +277,14 @@ def _run_between(statement: Statement, low: Expr, high: Expr, mapping: dict[Any,
             for bound in (low, high)
         )
         Tile([start], [(stop - start).max(0)]).copy(nest, mapping)
+
+
+def _ops_of(region: Region) -> list[Op]:
+    return [op for block in region.blocks for op in block if op is not block.last]
+
+
+def _value_of(form: Form, mapping: dict[Any, Any]) -> Expr:
+    return build_form(form.renamed({x: mapping.get(x, x) for x in form.atoms}))
 
 
 def _row_count(statement: Statement, mapping: dict[Any, Any]) -> Expr:
