@@ -44,7 +44,7 @@ func.func @unknown_stride(%a: memref<?xf64, strided<[?]>>, %b: memref<?xf64>) {
 // CHECK-LABEL: @one_heavy_body
 // CHECK:         vector.load
 // CHECK:         vector.gather
-// CHECK:         math.exp {{.*}} : vector<8xf64>
+// CHECK:         math.exp {{.*}} : vector<16xf64>
 // CHECK-NOT:     math.exp
 // CHECK:         return
 func.func @one_heavy_body(%a: memref<?xf64, strided<[?]>>, %b: memref<?xf64>) {
