@@ -324,6 +324,8 @@ def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], 
         return list
     if issubclass(cls, list):
         return functools.partial(make_sequence, cls)
+    if cls in (range, slice):
+        return lambda items: cls(*items)
     if cls is dict:
         return lambda items: dict(zip(names, items, strict=True))
     if issubclass(cls, tuple):

@@ -63,8 +63,15 @@ def collect(value: Any, dtype: DType | None) -> Any:
         return _mixed_numbers(items, sample)
     own = dtype_of(sample) if dtype is None else dtype
     if not is_number(sample) or (dtype is None and own != np.float64):
-        insist(extents.less(0, items.length()), ValueError, _EMPTY)
+        _require_some(items)
     return (_numbers if is_number(sample) else _rows)(items, own)
+
+
+def _require_some(items: Counted) -> None:
+    """Only a length that is known can give an empty list its dtype and rank."""
+    if isinstance(length := items.length(), Value):
+        current().numbers.need_known(length)
+    insist(extents.less(0, length), ValueError, _EMPTY)
 
 
 def _item(items: Counted, position: Extent, dtype: DType | None) -> Any:
@@ -116,7 +123,7 @@ def _mixed_numbers(items: Counted, sample: UnionValue) -> Any:
         return converted(arrays[-1 if dtype.kind in "iu" else 0], dtype)
 
     if widest != np.float64:
-        insist(extents.less(0, items.length()), ValueError, _EMPTY)
+        _require_some(items)
     return by_dtypes_seen(Bounded(seen), dtypes, [dtypes], finished)
 
 

@@ -109,6 +109,8 @@ NEEDING_CONSTANTS = [
     (lambda self, a: ((1 << self.k) - 1) % 1000 + self.gain, [3, 64]),
     (lambda self, a: self.k * 6364136223846793005 % 1000 + self.gain, [1, 9]),
     (lambda self, a: self.k**0.5 + self.gain, [-4.0]),
+    (lambda self, a: np.array([a[0] * self.gain for _ in range(self.k)]), [1, 0]),
+    (lambda self, a: (range(self.k), slice(1, self.k), self.gain), [2]),
     (by_branch, [0, 1]),
     (unrolled, [1, 2]),
 ]
