@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dialects import arith, scf
+from dialects import arith, scf, ub
 from dialects.scf.common import ending
 from ir.core import Block, Op, Value
 from ir.types import i1
@@ -27,6 +27,13 @@ def passed_as(value: Value) -> Value | None:
     if isinstance(loop, scf.While) and owner is not loop.before.entry:
         return loop.test.values[value.index]
     return None
+
+
+def sources_in_use(value: Value) -> list[Value]:
+    """The values that this one may be a copy of. Poison stands for one that is never used."""
+    if (passed := passed_as(value)) is not None:
+        return [passed]
+    return [side for side in alternatives(value) if side.constant is not ub.POISON]
 
 
 def conjuncts(condition: Value, holds: bool) -> list[tuple[Value, bool]]:

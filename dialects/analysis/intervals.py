@@ -6,10 +6,11 @@ import copy
 import functools
 import math
 
-from dialects import arith, cf, memref, py, scf, ub
+from dialects import arith, cf, memref, py, scf
 from dialects import math as math_
-from dialects.analysis.conditions import alternatives, conjuncts, passed_as
+from dialects.analysis.conditions import conjuncts, sources_in_use
 from dialects.analysis.linear_forms import Form
+from dialects.analysis.trips import MAX_HALVINGS, is_halving
 from dialects.arith.elementwise import width_of
 from dialects.arith.intervals import ZERO, Interval, transfer
 from dialects.shaped.extents import MAX_EXTENT
@@ -120,7 +121,7 @@ class Intervals:
             return self._of_op(owner, value)
         if not self.follows(value):
             return None
-        if sources := _sources(value):
+        if sources := sources_in_use(value):
             return functools.reduce(Interval.union, map(self.of, sources))
         loop = owner.parent_op if isinstance(owner, Block) else owner
         if isinstance(loop, scf.While):
@@ -180,10 +181,11 @@ class Intervals:
         return growth if growth and self.of(start).plus(growth).within(whole) else None
 
     def _total_growth(self, loop: scf.For | scf.While, position: int) -> Interval | None:
-        step = self._step(loop, position)
+        step = self.step(loop, position)
         return step and step.times(Interval(0, max(self._trips(loop), 0)))
 
-    def _step(self, loop: scf.For | scf.While, position: int) -> Interval | None:
+    def step(self, loop: scf.For | scf.While, position: int) -> Interval | None:
+        """What one iteration can add to a carried value."""
         if isinstance(loop, scf.While):
             return self._growth(loop.yielded[position], loop.before.entry.arguments[position])
         return (
@@ -194,12 +196,14 @@ class Intervals:
         """The most times that a loop goes round."""
         if isinstance(loop, scf.For):
             return self.of(loop.upper).high - self.of(loop.lower).low
+        if is_halving(loop):
+            return MAX_HALVINGS
         for condition, holds in conjuncts(loop.test.condition, True):
             test = condition.owner
             if not holds or not isinstance(test, arith.CmpI) or test.predicate[0] != "s":
                 continue
             counter, bound = test.operands
-            if counter.owner is loop.before.entry and (step := self._step(loop, counter.index)):
+            if counter.owner is loop.before.entry and (step := self.step(loop, counter.index)):
                 start, end = self.of(loop.inits[counter.index]), self.of(bound)
                 counts_up = test.predicate[1] == "l"
                 is_strict = step.low > 0 if counts_up else step.high < 0
@@ -220,7 +224,7 @@ class Intervals:
             for base, change in (op.operands, op.operands[::-1])[: 1 + isinstance(op, arith.AddI)]:
                 if (growth := self._growth(base, start, budget - 1)) is not None:
                     return transfer(type(op), growth, self.of(change))
-        elif sources := _sources(value):
+        elif sources := sources_in_use(value):
             share = min(budget - 1, budget / math.sqrt(len(sources)))
             first, *others = (self._growth(source, start, share) for source in sources)
             return first and others[0] and first.union(others[0]) if others else first
@@ -239,13 +243,6 @@ class Intervals:
         before = self._growth(loop.inits[value.index], start, budget - 1)
         within = before and self._total_growth(loop, value.index)
         return before and within and before.plus(within)
-
-
-def _sources(value: Value) -> list[Value]:
-    """The values that this one may be a copy of. Poison stands for one that is never used."""
-    if (passed := passed_as(value)) is not None:
-        return [passed]
-    return [side for side in alternatives(value) if side.constant is not ub.POISON]
 
 
 def _is_carried(value: Value) -> bool:

@@ -14,11 +14,14 @@ from dialects import arith, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, accesses_of, origin, view_chain
 from dialects.analysis.calls import CallGraph
 from dialects.analysis.cost import cost_of
+from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import LinearForms
+from dialects.analysis.trips import MAX_HALVINGS, is_halving, walks
 from dialects.arith.expr import Expr, ExprLike
 from dialects.hints import PURE
 from dialects.py.attributes import COLD, POLLED
 from dialects.py.from_upstream import register_pass
+from dialects.scf.editing import add_operand, add_result
 from dialects.shaped import mixed
 from ir import builder
 from ir.analysis.dominance import reverse_post_order
@@ -92,7 +95,12 @@ class _PollInserter:
         may_poll = any(cost.may_poll for cost in costs)
         if isinstance(op, scf.While):
             must_poll = any(cost.must_poll for cost in costs)
-            self.poll_each_iteration(op, _Unpolled(work, may_poll, must_poll))
+            if not may_poll and work <= MAX_LIGHT_BODY and is_halving(op):
+                self.costs[op] = _Unpolled(work * MAX_HALVINGS)
+            elif not may_poll and work <= MAX_LIGHT_BODY and _poll_for_walk(op, work):
+                self.costs[op] = _Unpolled(work, may_poll=True)
+            else:
+                self.poll_each_iteration(op, _Unpolled(work, may_poll, must_poll))
             return
         self.costs[op] = _Unpolled(work, may_poll)
         for region in op.regions:
@@ -185,6 +193,28 @@ def _poll_for(nests: Sequence[_NestCost], besides: int) -> None:
             trips = (stop if low is None else Expr(stop).max(low) - low for low, stop in ranges)
             total += Expr.product([rate, *trips])
         _poll(total)
+
+
+def _poll_for_walk(loop: scf.While, work: int) -> bool:
+    """Poll outside a loop that an array's length bounds. In a nest, it pays for the steps it took."""
+    for counter, access, axis in walks(loop):
+        step = Intervals().step(loop, counter.index)
+        if step is None or step.low <= 0 <= step.high or not _is_dense(access.memref):
+            continue
+        if not any(isinstance(outer, scf.For | scf.While) for outer in loop.ancestors()):
+            with builder.before(loop):
+                _poll(Expr(memref.extent(access.memref, axis)) * work)
+            return True
+        add_operand(loop.test, counter)
+        loop.after.entry.add_argument(counter.type)
+        ends = [loop.inits[counter.index], add_result(loop, counter.type)]
+        with builder.after(loop):
+            first, last = (
+                Expr(arith.resize(end, index)) for end in ends[:: 1 if step.low > 0 else -1]
+            )
+            _poll((last - first).apply(arith.MinUI, POLL_BUDGET) * work)
+        return True
+    return False
 
 
 def _poll_back_edges(order: Sequence[Block], work: int) -> None:

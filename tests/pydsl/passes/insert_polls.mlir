@@ -89,3 +89,54 @@ func.func @many_sweeps_pay_each(%a: memref<?xf32>, %x: f32, %n: index) {
   }
   return
 }
+
+// The array bounds the walk, and the steps that it took are paid for after it.
+// CHECK-LABEL: @walks
+// CHECK:         scf.while
+// CHECK-NOT:       poll
+// CHECK:           scf.yield
+// CHECK:         call @pydsl.poll
+func.func @walks(%a: memref<?xi1>, %n: index) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  scf.for %start = %zero to %n step %one {
+    scf.while (%i = %start) : (index) -> index {
+      %more = memref.load %a[%i] : memref<?xi1>
+      scf.condition(%more) %i : index
+    } do {
+    ^bb0(%i: index):
+      %next = arith.addi %i, %one : index
+      scf.yield %next : index
+    }
+  }
+  return
+}
+
+// A negative number never gets to 0.
+// CHECK-LABEL: @halves
+// CHECK-NOT:     poll
+// CHECK:         scf.while
+// CHECK-NOT:       poll
+// CHECK:         scf.while
+// CHECK:           call @pydsl.poll
+func.func @halves(%n: i64) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  scf.while (%v = %n) : (i64) -> i64 {
+    %more = arith.cmpi sgt, %v, %zero : i64
+    scf.condition(%more) %v : i64
+  } do {
+  ^bb0(%v: i64):
+    %next = arith.shrsi %v, %one : i64
+    scf.yield %next : i64
+  }
+  scf.while (%v = %n) : (i64) -> i64 {
+    %more = arith.cmpi ne, %v, %zero : i64
+    scf.condition(%more) %v : i64
+  } do {
+  ^bb0(%v: i64):
+    %next = arith.shrsi %v, %one : i64
+    scf.yield %next : i64
+  }
+  return
+}
