@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dialects import arith, scf, ub
 from dialects.scf.common import ending
 from ir.core import Block, Op, Value
-from ir.types import i1
+from ir.types import i1, index
 
 MAX_FACTS = 16
 """Bounds the conditions that are taken to follow from one."""
@@ -55,3 +55,12 @@ def conjuncts(condition: Value, holds: bool) -> list[tuple[Value, bool]]:
         else:
             found.append((condition, holds))
     return found
+
+
+def is_bounds_test(condition: Value) -> bool:
+    """Whether it has the form of a test that indices are in bounds, which a hoisted load has."""
+    tests = [part.owner for part, _ in conjuncts(condition, True)]
+    return bool(tests) and all(
+        isinstance(op, arith.CmpI) and op.predicate == "ult" and op.lhs.type is index
+        for op in tests
+    )

@@ -15,6 +15,7 @@ from typing_extensions import override
 from dialects import arith, func, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, view_chain
 from dialects.analysis.aliasing import Aliases, Root
+from dialects.analysis.dependences import Dependences
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import Form, LinearForms
 from dialects.analysis.overlap import Distance, iteration_distance
@@ -68,7 +69,9 @@ class Race(NamedTuple):
         return Race(access.buffer, reason.format(array) + (f" at line {line}" if line else ""))
 
 
-def races_in(loop: scf.For, aliases: Aliases, trusts_arguments: bool = False) -> Iterator[Race]:
+def races_in(
+    loop: scf.For, aliases: Aliases, trusts_arguments: bool, samples: bool = True
+) -> Iterator[Race]:
     """Likely races, at least one for each array that has any. Sampling, which is slow, is last."""
     shared = list(_shared_accesses(loop, aliases))
     subscripts = Subscripts(loop, _LikelyForms())
@@ -94,13 +97,19 @@ def races_in(loop: scf.For, aliases: Aliases, trusts_arguments: bool = False) ->
                     break
                 suspects.append((write, theirs.access, abs(distance)))
                 watched |= roots
+            elif subscripts.are_loaded([*ours.indices, *theirs.indices]):
+                continue  # No sample could name the element.
             elif distance is Distance.UNKNOWN or loop.contains(ours.region.base):
                 watched |= roots
         if reason:
             racy |= roots
             yield Race.at(write, reason)
-    if watched := watched - racy:
+    if samples and (watched := watched - racy) and not _is_proved_independent(loop, aliases):
         yield from _sampled_races(loop, aliases, watched, suspects)
+
+
+def _is_proved_independent(loop: scf.For, aliases: Aliases) -> bool:
+    return not any(each.is_carried_by(loop) for each in Dependences(loop, loop, aliases))
 
 
 def _reason(ours: _Shared, related: list[_Shared], subscripts: Subscripts) -> str | None:

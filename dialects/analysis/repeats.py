@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 
-from dialects import arith, memref, scf
+from dialects import arith, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, view_chain
-from dialects.analysis.conditions import alternatives
+from dialects.analysis.conditions import alternatives, is_bounds_test
 from dialects.analysis.invariance import backward_slice
 from dialects.analysis.linear_forms import Form, LinearForms
+from dialects.arith.casts import IntegerCast
 from dialects.shaped.mixed import Index
 from ir.core import Op, Value
 from ir.interfaces import ViewLike
@@ -40,6 +41,23 @@ class Subscripts:
         return self._are_digits(address) or any(
             self._is_segment(*span) for span in self._spans(access)
         )
+
+    def are_loaded(self, indices: Iterable[Index]) -> bool:
+        """Whether one of them is surely an element that the loop loads, or counts up from one."""
+        pending = [index for index in indices if isinstance(index, Value)]
+        for value in pending:
+            op, inner = value.owner, value.block and value.block.parent_op
+            if not self.loop.contains(value):
+                continue
+            if isinstance(op, memref.Load):
+                return True
+            if isinstance(op, py.WrapIndex | IntegerCast | arith.AddI):
+                pending += [operand for operand in op.operands if operand not in pending]
+            elif isinstance(op, scf.If) and is_bounds_test(op.condition):
+                pending.append(alternatives(value)[0])
+            elif isinstance(inner, scf.For) and value is inner.variable:
+                pending.append(inner.lower)
+        return False
 
     def is_guarded(self, op: Op) -> bool:
         """Whether an op is skipped, for some elements, according to the loop's variable."""

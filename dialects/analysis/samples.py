@@ -15,7 +15,7 @@ from typing_extensions import override
 from dialects import arith, func, linalg, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, buffers
 from dialects.analysis.aliasing import Aliases, Root
-from dialects.analysis.conditions import alternatives
+from dialects.analysis.conditions import alternatives, is_bounds_test
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import Form, LinearForms
 from dialects.analysis.views import ONE, ZERO, AxisRange, BaseSlice, Slices
@@ -31,6 +31,7 @@ MAX_STEPS = 48
 """Bounds the elements, inner iterations and calls that are looked at in one iteration."""
 _ENDS = 8
 """How many iterations are sampled at each end of the loop."""
+_POLYNOMIAL = (arith.AddI, arith.SubI, arith.MulI, arith.IndexCast)
 T = TypeVar("T")
 
 
@@ -164,8 +165,10 @@ class _Run:
             view = access.buffer
             if view is None or not access.kinds or not isinstance(view.type, MemRefType):
                 continue
+            if self.loop.contains(view) and not self._is_watched(view):
+                continue
             base, ranges = scope.slices.of(view)
-            if not self.is_fixed(base) or self._aliases.roots(base).isdisjoint(self._watched):
+            if not self.is_fixed(base) or not self._is_watched(base):
                 continue
             if access.is_scalar:
                 self._steps -= 1
@@ -178,6 +181,9 @@ class _Run:
             elements += itertools.product(*(indices[-1:] for indices in axes))
             for element in self._within_budget(dict.fromkeys(elements)):
                 yield access, base, element
+
+    def _is_watched(self, buffer: Value) -> bool:
+        return not self._aliases.roots(buffer).isdisjoint(self._watched)
 
     def _within_budget(self, items: Iterable[T]) -> Iterator[T]:
         for item in items:
@@ -226,7 +232,7 @@ class _Scope(LinearForms):
         return [along.start + along.step * n for n in positions]
 
     def holds(self, condition: Value) -> bool:
-        known = self.form(condition).constant
+        known = 1 if is_bounds_test(condition) else self.form(condition).constant
         return self._run.guess() if known is None else bool(known)
 
     @override
@@ -243,6 +249,8 @@ class _Scope(LinearForms):
             return position + self.form(op.extent) if _sign(position) == -1 else position
         if not _is_integer(value):
             return Form.of(value)
+        if isinstance(op, _POLYNOMIAL) and LinearForms.can_expand(self, op):
+            return super().expand(value)
         if isinstance(op, Elementwise) and (number := self._folded(op)) is not None:
             return Form.of(number)
         is_fixed = self._run.is_fixed(value)

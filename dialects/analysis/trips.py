@@ -10,6 +10,7 @@ from dialects.analysis.linear_forms import LinearForms
 from ir.core import Block, Op, Value
 
 MAX_HALVINGS = 64
+_DIVISIONS = (arith.ShRSI, arith.FloorDivSI, arith.DivSI, arith.DivUI)
 
 
 def is_halving(loop: scf.While) -> bool:
@@ -25,9 +26,8 @@ def is_halving(loop: scf.While) -> bool:
             or floor < (test.predicate == "sge")
         ):
             continue
-        least = {arith.ShRSI: 1, arith.FloorDivSI: 2, arith.DivSI: 2, arith.DivUI: 2}.get(type(op))
-        if least and isinstance(op, Op) and _copied(op.operands[0]) is test.lhs:
-            return least <= (arith.constant_int(op.operands[1]) or 0)
+        if isinstance(op, _DIVISIONS) and _copied(op.lhs) is test.lhs:
+            return (arith.constant_int(op.rhs) or 0) >= (1 if isinstance(op, arith.ShRSI) else 2)
     return False
 
 
@@ -39,7 +39,7 @@ def _copied(value: Value) -> Value:
 
 
 def walks(loop: scf.While) -> Iterator[tuple[Value, memref.Load | memref.Store, int]]:
-    """Each carried value that is, plus a fixed number, an index in every iteration, with its axis."""
+    """Each carried value that an index follows in every iteration, with the access and its axis."""
     forms = LinearForms()
     for op in _always_run(loop):
         if not isinstance(op, memref.Load | memref.Store) or loop.contains(op.memref):

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from dialects import cf, func, py, scf
+from dialects import arith, cf, func, py, scf
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import Form, build_form
 from dialects.analysis.order import DefinitionOrder
@@ -28,6 +29,7 @@ from ir.types import i64
 # leaves room for a product of two, and is used only if that removes more checks.
 LIMITS = (1 << 40, 1 << 30)
 MAX_COPIED_OPS = 2000
+_UNSIGNED: dict[type[Op], Any] = {arith.RemSI: arith.RemUI, arith.FloorDivSI: arith.DivUI}
 
 
 @register_pass("pydsl-hoist-checks")
@@ -38,11 +40,28 @@ def hoist_checks(root: Op) -> None:
             continue
         order = DefinitionOrder(function)
         _find_removal(function, Intervals(), order).apply()
+        _drop_signs(function, order)
         pending = _outermost_loops(function)
         while pending:
             loop = pending.pop()
             _version(loop, order)
             pending += _outermost_loops(loop)
+
+
+def _drop_signs(function: func.Func, order: dict[Value, int]) -> None:
+    """Divide by a constant as unsigned where the number is not negative, as under `while n > 0`."""
+    prover = Prover(Intervals(), order)
+
+    def is_natural(op: Op) -> bool:
+        prover.at(op)
+        dividend, divisor = op.operands
+        return (arith.constant_int(divisor) or 0) > 0 and prover.prove(prover.form(dividend)) == ()
+
+    signed = (op for op in function.walk() if type(op) in _UNSIGNED and op.result.type is i64)
+    for op in list(filter(is_natural, signed)):
+        with builder.before(op):
+            order[new := _UNSIGNED[type(op)](*op.operands).result] = order[op.result]
+        op.replace([new])
 
 
 def _outermost_loops(holder: Op) -> list[Op]:

@@ -196,7 +196,7 @@ def _poll_for(nests: Sequence[_NestCost], besides: int) -> None:
 
 
 def _poll_for_walk(loop: scf.While, work: int) -> bool:
-    """Poll outside a loop that an array's length bounds. In a nest, it pays for the steps it took."""
+    """Poll outside a loop that an array's length bounds. In a nest, only its steps count."""
     for counter, access, axis in walks(loop):
         step = Intervals().step(loop, counter.index)
         if step is None or step.low <= 0 <= step.high or not _is_dense(access.memref):

@@ -18,7 +18,7 @@ from dialects.analysis.races import races_in
 from dialects.analysis.reductions import LastValue, LoopReduction, classify_carried
 from dialects.arith.expr import Expr, ExprLike
 from dialects.lowering.scf_to_cf import serialize
-from dialects.py.attributes import FORK, IN_ORDER, PARALLEL, VOUCHED
+from dialects.py.attributes import COLD, FORK, IN_ORDER, PARALLEL, VOUCHED
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.forward_loads import forward_loads
 from dialects.transforms.loops.privatize import PrivateArray, build_most_pieces, track_overwrites
@@ -27,6 +27,7 @@ from ir import builder
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module
 from ir.core import Block, Op, Value
+from ir.location import Location
 from ir.remarks import remark
 from ir.symbols import symbols_of
 from ir.types import index
@@ -44,6 +45,7 @@ class _Plan(NamedTuple):
 def outline_parallel(module: Module) -> None:
     """Outline each outermost `scf.parallel`, `scf.forall` and `prange`, by its first axis."""
     taken = set(symbols_of(module))
+    is_clean: dict[Location, bool] = {}
     for function in module.find(func.Func):
         names = fresh_names(f"{function.sym_name}.task", taken)
         for op in function.walk():
@@ -55,7 +57,11 @@ def outline_parallel(module: Module) -> None:
                 continue
             if loop is None:
                 continue
-            plan = _plan(loop, aliases)
+            # The checked copy of a loop has the same races, so one of the two is sampled.
+            is_twin = COLD in loop.attributes and is_clean.get(loop.location, False)
+            plan = _plan(loop, aliases, samples=not is_twin)
+            has_no_race = not isinstance(plan, str) and not plan.arrays
+            is_clean[loop.location] = is_clean.get(loop.location, True) and has_no_race
             loop.set_attribute(PARALLEL, None)
             if isinstance(plan, str):
                 loop.set_attribute(IN_ORDER, StringAttr(plan))
@@ -63,7 +69,7 @@ def outline_parallel(module: Module) -> None:
                 _outline(loop, plan, function, next(names))
 
 
-def _plan(loop: scf.For, aliases: Aliases | None) -> _Plan | str:
+def _plan(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan | str:
     """How to share a loop among threads, or why not to. Given `aliases`, it looks for races."""
     is_vouched = loop.attributes.get(PARALLEL) is StringAttr(VOUCHED)
     if loop.variable.type is not index:
@@ -75,7 +81,7 @@ def _plan(loop: scf.For, aliases: Aliases | None) -> _Plan | str:
         if found is None:
             return _why_carried(loop, position)
         plan.carried.append(found)
-    for race in races_in(loop, aliases, is_vouched) if aliases else ():
+    for race in races_in(loop, aliases, is_vouched, samples) if aliases else ():
         assert aliases is not None
         if any(aliases.roots(race.buffer) & aliases.roots(each.array) for each in plan.arrays):
             continue

@@ -111,3 +111,21 @@ func.func @first_iteration_excluded(%a: memref<?xf64>, %x: f64) {
   }
   return
 }
+
+// CHECK-LABEL: func.func @signs
+// CHECK:         arith.remsi
+// CHECK:         scf.if
+// CHECK:           arith.remui
+func.func @signs(%a: memref<?xi64>, %at: index, %v: i64) {
+  %zero = arith.constant 0 : i64
+  %ten = arith.constant 10 : i64
+  %seven = arith.constant 7 : i64
+  %either = arith.remsi %v, %seven : i64
+  memref.store %either, %a[%at] {pydsl.checked} : memref<?xi64>
+  %positive = arith.cmpi sgt, %v, %zero : i64
+  scf.if %positive {
+    %digit = arith.remsi %v, %ten : i64
+    memref.store %digit, %a[%at] : memref<?xi64>
+  }
+  return
+}

@@ -90,6 +90,7 @@ INDEPENDENT = [
     ("n", "a[b[i] : b[i + 1]] //= 0.5"),
     ("n", "j = b[i]\nwhile j < b[i + 1]:\n    a[j] //= 0.5\n    j += 1"),
     ("n", "a[b[i]] = i"),
+    ("n", "for j in range(k):\n    g[b[i], j] = i"),
     ("n", "a[b[i] if i > 5 else i] = i"),
     ("n", "a[i] = a[i + n]"),
     ("n", "a[i if k else n - 1 - i] = i"),
