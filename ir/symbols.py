@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ir.attributes import Attribute, StringAttr, SymbolRefAttr
-from ir.core import Op
+from ir.core import Op, UnregisteredOp
 from ir.traits import SYMBOL_TABLE
 
 
@@ -29,6 +29,12 @@ def symbols_of(table: Op) -> dict[str, Op]:
     return {name: op for op in table.children() if (name := symbol_name(op)) is not None}
 
 
+def _may_be_table(op: Op) -> bool:
+    return bool(op.traits & SYMBOL_TABLE) or (
+        isinstance(op, UnregisteredOp) and len(op.regions) == 1
+    )
+
+
 class SymbolTables:
     """Resolves references, reading each table once. Make a new one after changing symbols."""
 
@@ -40,7 +46,7 @@ class SymbolTables:
         """Like `nearest_table`, but it climbs a deep nest only once."""
         climbed: list[Op] = []
         for outer in user.ancestors():
-            table = outer if outer.traits & SYMBOL_TABLE else self._nearest.get(outer)
+            table = outer if _may_be_table(outer) else self._nearest.get(outer)
             if table is not None:
                 self._nearest.update(dict.fromkeys(climbed, table))
                 return table
@@ -55,10 +61,16 @@ class SymbolTables:
         else:
             return None
         found = self._table_around(user)
+        # An unknown op is taken for the table only if it holds the name.
+        while isinstance(found, UnregisteredOp) and path[0] not in self._symbols(found):
+            found = self._table_around(found)
         for name in path:
-            if found is None or not found.traits & SYMBOL_TABLE:
+            if found is None or not _may_be_table(found):
                 return None
-            if found not in self._tables:
-                self._tables[found] = symbols_of(found)
-            found = self._tables[found].get(name)
+            found = self._symbols(found).get(name)
         return found
+
+    def _symbols(self, table: Op) -> dict[str, Op]:
+        if table not in self._tables:
+            self._tables[table] = symbols_of(table)
+        return self._tables[table]

@@ -12,6 +12,7 @@ from dialects.memref.transfers import (
     HINTS,
     ElementRef,
     Prefetching,
+    parse_stride,
     take_indices,
     take_ref,
     take_stride,
@@ -42,7 +43,7 @@ def _verify_rank(op: Op, memref: Value, map: AffineMap) -> None:
 def _verify_loosely(op: Op, element: ElementRef, map: AffineMap) -> None:
     """For hints and transfers, upstream lets a dimension stand where a symbol should."""
     verify_count(op, map, element.indices)
-    if not all(AffineScope(op, allow_unregistered=True).is_dim(value) for value in element.indices):
+    if not all(AffineScope(op).is_dim(value) for value in element.indices):
         raise op.error("index must be a valid dimension or symbol identifier")
 
 
@@ -161,7 +162,8 @@ class Dma(Op):
             attributes[name] = AffineMapAttr(map)
             subscripts.append(parser.resolve_all(uses, index))
             parser.expect(",")
-        lengths = parser.resolve_all(parser.operands(), index)
+        uses = [parser.operand(), *(parse_stride(parser) if cls is DmaStart else ())]
+        lengths = parser.resolve_all(uses, index)
         parser.expect(":")
         elements = zip(parser.resolve_all(memrefs, parser.types()), subscripts, strict=True)
         arguments = [value for memref, indices in elements for value in (memref, *indices)]

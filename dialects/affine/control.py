@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from dialects.affine import syntax
+from dialects.affine.indexing import has_safe_divisors
 from dialects.affine.scope import AFFINE_LOOP, verify_inputs
 from dialects.arith import ATOMIC_RMW_KIND
 from dialects.cf import ReturnLike
@@ -15,7 +16,7 @@ from ir import kinds, traits
 from ir.affine import AffineConstant, AffineMap, IntegerSet
 from ir.core import Op, Region, Value
 from ir.fields import operands, prop, region, result_types, results
-from ir.interfaces import Flow, Induction, LoopLike, RegionBranch
+from ir.interfaces import Flow, Induction, LoopLike, RegionBranch, Speculatable
 from ir.types import FloatType, IntegerType, Type, i32, index
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ class For(Op, LoopLike, RegionBranch, name="affine.for", traits=LOOP):
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        variable = parser.operand()
+        variable = parser.binding()
         parser.expect("=")
         lower_map, lower_inputs = syntax.parse_bound(parser, "max")
         parser.expect("to")
@@ -145,7 +146,7 @@ class For(Op, LoopLike, RegionBranch, name="affine.for", traits=LOOP):
         printer.attr_dict(self, self.definition.props)
 
 
-class If(Op, RegionBranch, name="affine.if", traits=STRUCTURED | traits.SPECULATABLE):
+class If(Op, RegionBranch, Speculatable, name="affine.if", traits=STRUCTURED):
     """Run one region if `inputs` are a point of the set `condition`, and otherwise the other."""
 
     condition: IntegerSet = prop(kinds.INTEGER_SET)
@@ -170,6 +171,9 @@ class If(Op, RegionBranch, name="affine.if", traits=STRUCTURED | traits.SPECULAT
         _verify_body(self, self.then_region, ())
         if self.else_region.blocks or self.results:
             _verify_body(self, self.else_region, ())
+
+    def is_speculatable(self) -> bool:
+        return has_safe_divisors(self.condition.constraints)
 
     def flows(self) -> Iterable[Flow]:
         for branch in self.regions:
@@ -258,7 +262,7 @@ class Parallel(Op, LoopLike, name="affine.parallel", traits=LOOP):
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        variables = parser.operands("()")
+        variables = parser.delimited("(", parser.binding, ")")
         parser.expect("=")
         lower_map, lower_groups, lower_inputs = syntax.parse_groups(parser, "max")
         parser.expect("to")

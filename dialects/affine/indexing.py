@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from dialects.affine.scope import KEEPS_DIMS, AffineScope, verify_count
+from dialects.affine.scope import COMPUTES_INDEX, KEEPS_DIMS, AffineScope, verify_count
 from dialects.affine.syntax import APPLICATION
 from dialects.shaped import mixed
 from dialects.shaped.mixed import DYNAMIC, Index, as_folded
 from ir import kinds, traits
-from ir.affine import AffineDim, AffineMap, AffineSymbol
+from ir.affine import AffineBinary, AffineConstant, AffineDim, AffineExpr, AffineMap, AffineSymbol
 from ir.attributes import FALSE, TRUE, UNIT, Attribute
 from ir.core import Folded, Op, Value
 from ir.fields import operand, operands, prop, result, result_types
+from ir.interfaces import Speculatable
 from ir.types import Type, index
 
 if TYPE_CHECKING:
@@ -28,7 +29,14 @@ def numbers(items: Sequence[Index]) -> list[int] | None:
     return found if len(found) == len(items) else None
 
 
-class Application(Op, traits=traits.PURE):
+def has_safe_divisors(exprs: Iterable[AffineExpr]) -> bool:
+    """Whether each divisor is a positive constant. Dividing by anything else may trap."""
+    parts = (part for expr in exprs for part in expr.walk() if isinstance(part, AffineBinary))
+    divisors = (part.rhs for part in parts if part.kind not in ("+", "*"))
+    return all(isinstance(divisor, AffineConstant) and divisor.value > 0 for divisor in divisors)
+
+
+class Application(Op, Speculatable, traits=traits.NO_EFFECTS | COMPUTES_INDEX):
     """The base of the ops that apply a map to `inputs`: its dimensions, and then its symbols."""
 
     map: AffineMap = prop(kinds.AFFINE_MAP)
@@ -40,6 +48,9 @@ class Application(Op, traits=traits.PURE):
         verify_count(self, self.map, self.inputs)
         if not self.map.results:
             raise self.error("requires a map with at least one result")
+
+    def is_speculatable(self) -> bool:
+        return has_safe_divisors(self.map.results)
 
     def fold(self, constants: Sequence[Attribute | None]) -> Folded:
         match self.map.results:
@@ -62,7 +73,7 @@ class Apply(Application, name="affine.apply", traits=KEEPS_DIMS):
         if len(self.map.results) != 1:
             raise self.error("mapping must produce one value")
         symbols = self.inputs[self.map.dim_count :]
-        if symbols and any(map(AffineScope(self, allow_unregistered=True).varies, symbols)):
+        if symbols and any(map(AffineScope(self).varies, symbols)):
             raise self.error("dimensional operand cannot be used as a symbol")
 
 
@@ -82,7 +93,7 @@ class _IndexOperands(Op):
     indices: Sequence[Value] = operands(index)
 
 
-class MixedRadix(Op, traits=traits.PURE | KEEPS_DIMS):
+class MixedRadix(Op, traits=traits.NO_EFFECTS | COMPUTES_INDEX | KEEPS_DIMS):
     """The base of the ops that have a basis: the extent of each index, or of all but the first."""
 
     basis: Sequence[Value] = operands(index, kw_only=True)
@@ -105,7 +116,7 @@ class MixedRadix(Op, traits=traits.PURE | KEEPS_DIMS):
 _BASIS = 'custom<DynamicIndexList>($basis, $static_basis, "()")'
 
 
-class DelinearizeIndex(_LinearOperand, MixedRadix, name="affine.delinearize_index"):
+class DelinearizeIndex(_LinearOperand, MixedRadix, Speculatable, name="affine.delinearize_index"):
     """The indices of the element at a position in row-major order."""
 
     types: Sequence[Type] = result_types(index)
@@ -115,6 +126,10 @@ class DelinearizeIndex(_LinearOperand, MixedRadix, name="affine.delinearize_inde
         self.verify_basis(len(self.results))
         if any(DYNAMIC < size <= 0 for size in self.static_basis):
             raise self.error("no basis element may be statically non-positive")
+
+    def is_speculatable(self) -> bool:
+        divisors = numbers(self.inner_basis(len(self.results)))
+        return divisors is not None and all(divisor > 0 for divisor in divisors)
 
     def fold(self, constants: Sequence[Attribute | None]) -> Folded:
         if len(self.results) == 1:
@@ -155,7 +170,7 @@ class _Disjoint(kinds.Kind):
         printer.write("disjoint")
 
 
-class LinearizeIndex(_IndexOperands, MixedRadix, name="affine.linearize_index"):
+class LinearizeIndex(_IndexOperands, MixedRadix, name="affine.linearize_index", traits=traits.PURE):
     """The position of an element in row-major order. `disjoint` promises indices within bounds."""
 
     disjoint: bool = prop(_Disjoint("unit or bool attribute"), default=False)

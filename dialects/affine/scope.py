@@ -14,7 +14,7 @@ from dialects.shaped.shapes import ranked
 from ir import traits
 from ir.affine import AffineMap, IntegerSet
 from ir.analysis.effects import is_speculatable
-from ir.core import Op, OpResult, Region, UnregisteredOp, Value
+from ir.core import Op, OpResult, Region, Value
 from ir.interfaces import LoopLike
 from ir.types import index
 
@@ -22,18 +22,23 @@ AFFINE_LOOP = traits.new_trait()
 """The loop's induction variables are dimensions."""
 KEEPS_DIMS = traits.new_trait()
 """The op's results are dimensions if its operands are."""
+COMPUTES_INDEX = traits.new_trait()
+"""The op's results are symbols if its operands are, even where it may divide by zero."""
+
+_UPSTREAM_SCOPES = frozenset(["gpu.func", "gpu.launch", "shape.func", "test.affine_scope"])
+"""The affine scopes among upstream's ops that are not declared here."""
 
 
 class AffineScope:
-    """The affine scope around an op. With `allow_unregistered`, an unregistered op may be one."""
+    """The affine scope around an op."""
 
-    def __init__(self, op: Op, allow_unregistered: bool = False) -> None:
+    def __init__(self, op: Op) -> None:
         self.top_regions: set[Region | None] = set()
         """The scope's own region, and those around it whose values it can see."""
         inner = op
         for outer in op.ancestors():
-            assumed = allow_unregistered and isinstance(outer, UnregisteredOp)
-            if inner.parent and (self.top_regions or assumed or outer.has(traits.AFFINE_SCOPE)):
+            is_scope = outer.has(traits.AFFINE_SCOPE) or outer.name in _UPSTREAM_SCOPES
+            if inner.parent and (self.top_regions or is_scope):
                 self.top_regions.add(inner.parent.parent)
                 if outer.has(traits.ISOLATED):
                     break
@@ -58,7 +63,9 @@ class AffineScope:
         op = value.owner
         if isinstance(op, DimOp):
             return _extent_inputs(op)
-        return op.operands if isinstance(op, Op) and is_speculatable(op) else None
+        if isinstance(op, Op) and (op.has(COMPUTES_INDEX) or is_speculatable(op)):
+            return op.operands
+        return None
 
     def is_dim(self, value: Value) -> bool:
         pending, seen = [value], {value}
@@ -109,7 +116,7 @@ def verify_count(op: Op, map: AffineMap | IntegerSet, values: Sequence[Value]) -
 def verify_inputs(op: Op, map: AffineMap | IntegerSet, values: Sequence[Value]) -> None:
     """Check that `values` can be the dimensions, and then the symbols, of a map or set."""
     verify_count(op, map, values)
-    scope = AffineScope(op, allow_unregistered=True)
+    scope = AffineScope(op)
     if not all(scope.is_dim(value) for value in values[: map.dim_count]):
         raise op.error("operand cannot be used as a dimension id")
     if not all(scope.is_symbol(value) for value in values[map.dim_count :]):

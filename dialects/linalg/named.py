@@ -63,6 +63,19 @@ class Named(Structured):
     def verify(self) -> None:
         self._verify_counts()
         super().verify()
+        self._verify_memoized_maps()
+
+    def _verify_memoized_maps(self) -> None:
+        """Upstream trusts this cache, so with other maps in it the op would mean something else."""
+        cached = self.attributes.get(syntax.MEMOIZED_MAPS)
+        if cached is None:
+            return
+        given = INDEXING_MAPS.unwrap(cached) if INDEXING_MAPS.accepts(cached) else ()
+        if len(given) != len(self.operands):
+            raise self.error(f"needs '{syntax.MEMOIZED_MAPS}' to have a map for each operand")
+        for number, (found, own) in enumerate(zip(given, self.indexing_maps, strict=True)):
+            if _coefficients(found) != _coefficients(own):
+                raise self.error(f"must index operand #{number} by {own}, not by {found}")
 
     def _verify_counts(self) -> None:
         if (len(self.inputs), len(self.outputs)) != (self.input_count, 1):
@@ -106,6 +119,15 @@ class Named(Structured):
 
     def print_leading(self, printer: Printer) -> None:
         pass
+
+
+def _coefficients(map: AffineMap) -> list[tuple[int | None, ...]]:
+    """What tells linear maps apart, whatever the order of their terms."""
+    count = map.input_count
+    steps = [
+        [size * (n == axis) for n in range(count)] for axis in range(count) for size in (1, 1 << 20)
+    ]
+    return [map.evaluate(point) for point in ([0] * count, *steps)]
 
 
 class Pointwise(Named):

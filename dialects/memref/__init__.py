@@ -28,6 +28,7 @@ from dialects.memref.storage import (
     Allocation,
     Dealloc,
     Realloc,
+    runs_once,
 )
 from dialects.memref.transfers import DmaStart, DmaWait, Prefetch
 from dialects.memref.views import (
@@ -44,6 +45,7 @@ from dialects.memref.views import (
     View,
 )
 from dialects.shaped.mixed import build_constant
+from ir.core import Op, Region
 from ir.interfaces import Inliner
 from ir.registry import dialect
 
@@ -99,4 +101,10 @@ __all__ = [
 ]
 
 dialect("memref").materialize = build_constant
-Inliner.attach("memref")(Inliner)
+
+
+@Inliner.attach("memref")
+class _Inliner(Inliner):
+    def can_inline_op(self, op: Op, into: Region) -> bool:
+        """A return frees what `alloca` made. Inlined into a loop, that would fill the stack."""
+        return not isinstance(op, Alloca) or bool(op.enclosing(AllocaScope)) or runs_once(into)

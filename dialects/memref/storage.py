@@ -15,7 +15,7 @@ from ir.attributes import AffineMapAttr, Attribute, StridedLayout
 from ir.constraints import AnyMemRef, RankedMemRef
 from ir.core import Op, OpResult, Region, UnregisteredOp, Value
 from ir.fields import operand, operands, optional_operand, prop, region, result_type, result_types
-from ir.interfaces import Access, Effect, Flow, MemoryEffects, RegionBranch
+from ir.interfaces import Access, CallableOp, Effect, Flow, MemoryEffects, RegionBranch
 from ir.types import MemRefType, Type, index
 
 if TYPE_CHECKING:
@@ -166,3 +166,17 @@ class AllocaScope(
         yield Flow(None, self.body, (), ())
         if (end := self.body.entry.last) is not None:
             yield Flow(self.body, None, end.operands, self.results)
+
+
+def runs_once(region: Region) -> bool:
+    """Whether no op of a region can run twice before the stack is next unwound."""
+    while len(region.blocks) == 1 and (op := region.parent) is not None:
+        if isinstance(op, AllocaScope) or CallableOp.of(op):
+            return True
+        branching = RegionBranch.of(op)
+        if branching is None or any(flow.source and flow.target for flow in branching.flows()):
+            return False
+        if op.parent is None or op.parent.parent is None:
+            return False
+        region = op.parent.parent
+    return False

@@ -15,7 +15,7 @@ from ir.interfaces import Access, Effect, MemoryEffects
 from ir.types import MemRefType, i1, index
 
 if TYPE_CHECKING:
-    from ir.text.parser import Parser
+    from ir.text.parser import Parser, Use
     from ir.text.printer import Printer
 
 
@@ -103,6 +103,11 @@ class DmaOperands(NamedTuple):
     stride: Sequence[Value]
 
 
+def parse_stride(parser: Parser) -> list[Use]:
+    """`, %stride, %count` or nothing. Upstream also reads a comma alone."""
+    return parser.operands() if parser.accept(",") else []
+
+
 def take_stride(op: Op, values: list[Value]) -> list[Value]:
     if len(values) not in (0, 2):
         raise op.error("expected either no stride operands, or two")
@@ -138,9 +143,7 @@ class DmaStart(Op, name="memref.dma_start"):
         parser.expect(",")
         target.append(parser.operand())
         parser.expect(",")
-        tag = indexed()
-        while parser.accept(","):
-            tag.append(parser.operand())
+        tag = indexed() + parse_stride(parser)
         parser.expect(":")
         memrefs = parser.resolve_all([source[0], target[0], tag[0]], parser.types())
         arguments: list[Value] = []

@@ -68,7 +68,7 @@ class Parallel(Op, LoopLike, name="scf.parallel", traits=STRUCTURED | traits.ALL
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        names = parser.operands("()")
+        names = parser.delimited("(", parser.binding, ")")
         given: dict[str, Any] = {}
         for keyword, field in zip(_RANGE_KEYWORDS, ("lowers", "uppers", "steps"), strict=True):
             parser.expect(keyword)
@@ -179,7 +179,7 @@ class Forall(Op, LoopLike, name="scf.forall", traits=STRUCTURED | traits.ALLOCAT
 
     @classmethod
     def parse(cls, parser: Parser) -> Op:
-        names = parser.operands("()")
+        names = parser.delimited("(", parser.binding, ")")
         given: dict[str, Any] = {
             "static_lowers": [0] * len(names),
             "static_steps": [1] * len(names),

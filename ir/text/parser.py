@@ -72,6 +72,8 @@ class Parser(AttributeParser):
         self._default_dialect = "builtin"
         #: The ops and arguments whose location is an alias that is defined later.
         self._awaiting_location: list[tuple[Op | BlockArgument, Use]] = []
+        #: The location that follows a `binding`, by where its name starts.
+        self._bound_locations: dict[int, Location | Use] = {}
 
     # Operands
 
@@ -115,11 +117,18 @@ class Parser(AttributeParser):
         self.expect(":")
         return self.resolve_all(uses, self.types())
 
+    def binding(self) -> Use:
+        """`%name`, then perhaps a location: an argument of a region that is yet to come."""
+        name = self.operand()
+        if (location := self.trailing_location()) is not None:
+            self._bound_locations[name.start()] = location
+        return name
+
     def assignments(self) -> tuple[list[Use], list[Use]]:
         """`(%name = %value, ...)`, as the names and the values."""
 
         def assignment() -> tuple[Use, Use]:
-            name = self.operand()
+            name = self.binding()
             self.expect("=")
             return name, self.operand()
 
@@ -190,7 +199,7 @@ class Parser(AttributeParser):
                 raise self.error("result number not allowed in argument list", name.start())
             value = block.add_argument(type, self.location_at(name.start()))
             self.scopes.define(name, (value,))
-            self._locate(value, location)
+            self._locate(value, location or self._bound_locations.pop(name.start(), None))
         text = self.text
         while text[self.position : self.position + 1] not in "}^":
             block.insert(self._line_cache.operation(self._default_dialect, self._operation))

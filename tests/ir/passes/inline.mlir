@@ -96,3 +96,34 @@ func.func @only_caller(%c: i1) {
   call @large_but_used_once(%c) : (i1) -> ()
   return
 }
+
+func.func private @on_stack() {
+  %m = memref.alloca() : memref<64xi64>
+  return
+}
+
+// CHECK-LABEL: @no_alloca_into_a_loop
+// CHECK-NEXT:    scf.if
+// CHECK-NEXT:      memref.alloca()
+// CHECK:         scf.for
+// CHECK-NEXT:      scf.if
+// CHECK-NEXT:        call @on_stack
+// CHECK:           memref.alloca_scope
+// CHECK-NEXT:        memref.alloca()
+func.func @no_alloca_into_a_loop(%n: index, %c: i1) {
+  scf.if %c { func.call @on_stack() : () -> () }
+  scf.for %i = %n to %n step %n {
+    scf.if %c { func.call @on_stack() : () -> () }
+    memref.alloca_scope { func.call @on_stack() : () -> () }
+  }
+  return
+}
+
+// CHECK-LABEL: @nor_into_a_loop_of_branches
+// CHECK:         call @on_stack
+func.func @nor_into_a_loop_of_branches() {
+  cf.br ^again
+^again:
+  call @on_stack() : () -> ()
+  cf.br ^again
+}

@@ -35,3 +35,23 @@ func.func @only_what_is_harmless(%n: index, %flag: memref<i1>) {
   }
   return
 }
+
+// CHECK-LABEL: @affine_divisions
+// CHECK-NEXT:    affine.apply
+// CHECK-NEXT:    affine.delinearize_index %arg0 into (%arg0, 4)
+// CHECK-NEXT:    scf.for
+// CHECK-NEXT:      affine.apply
+// CHECK-NEXT:      affine.min
+// CHECK-NEXT:      affine.delinearize_index
+// CHECK-NEXT:      affine.if
+func.func @affine_divisions(%n: index) {
+  scf.for %i = %n to %n step %n {
+    %0 = affine.apply affine_map<()[s0] -> (9 floordiv s0)>()[%n]
+    %1 = affine.min affine_map<()[s0] -> (s0, 9 mod s0)>()[%0]
+    %2:2 = affine.delinearize_index %n into (4, %n) : index, index
+    affine.if affine_set<()[s0] : (9 ceildiv s0 == 0)>()[%n] {}
+    %3 = affine.apply affine_map<()[s0] -> (s0 floordiv 4)>()[%n]
+    %4:2 = affine.delinearize_index %n into (%n, 4) : index, index
+  }
+  return
+}
