@@ -47,6 +47,8 @@ PASSES = {
     "pydsl-count-loops": "transforms.loops.count_loops",
     "pydsl-hoist-loads": "transforms.loops.hoist_loads",
     "pydsl-peel-tags": "transforms.loops.peel_tags",
+    "pydsl-promote-elements": "transforms.loops.promote",
+    "pydsl-restructure-nests": "transforms.nests",
     "pydsl-shorten-recurrences": "transforms.loops.shorten_recurrences",
     "pydsl-mark-noalias": "transforms.mark_noalias",
     "pydsl-place-buffers": "transforms.place_buffers",

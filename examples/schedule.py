@@ -1,4 +1,4 @@
-"""A schedule makes a textbook matmul fast, and leaves every bit of its result as it was."""
+"""A schedule says how a textbook matmul runs, and leaves every bit of its result as it was."""
 
 import time
 
@@ -14,11 +14,10 @@ def matmul(a, b, c):
                 c[i, j] += a[i, k] * b[k, j]
 
 
-def blocked(s, depth=16):
-    slabs = s.tile("k", depth)
-    s.interchange(slabs, "i", "k", "j")
-    s.vectorize("j", 8)
-    s.unroll("j", 2)
+def blocked(s, depth=64):
+    s.interchange(s.tile("k", depth), s.tile("i", 4), s.tile("j", 16), "k", "i", "j")
+    s.unroll("i", 4)
+    s.vectorize("j", 16)
 
 
 plain = compile(matmul)

@@ -1,6 +1,17 @@
 """The benchmark kernels, by family. Each is plain NumPy, and every compiler gets the same text."""
 
-from kernels import algebra, learning, loops, nests, routines, science, solvers, stencils, untuned
+from kernels import (
+    algebra,
+    learning,
+    loops,
+    matrices,
+    nests,
+    routines,
+    science,
+    solvers,
+    stencils,
+    untuned,
+)
 from kernels.catalog import BENCHMARKS
 
 __all__ = [
@@ -8,6 +19,7 @@ __all__ = [
     "algebra",
     "learning",
     "loops",
+    "matrices",
     "nests",
     "routines",
     "science",

@@ -6,13 +6,14 @@ import itertools
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from dialects import memref, scf
+from dialects import arith, memref, scf
 from dialects.analysis.accesses import BufferAccess
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.linear_forms import Form
 from dialects.analysis.overlap import Distance, iteration_distance
 from dialects.analysis.subscripts import SubscriptProver
 from dialects.analysis.views import Slices
+from dialects.scf.common import ending
 from ir.core import Op, Value
 
 Tiles = Mapping[scf.For, scf.For]
@@ -91,9 +92,47 @@ class Dependences:
         if array is not other or self._varies(array) or aliases.may_overlap_itself(array):
             return {}
         distances: dict[Value, int] = {}
-        pairs = zip(first.subscripts, second.subscripts, strict=True)
+        pairs = list(zip(first.subscripts, second.subscripts, strict=True))
         ops = first.op, second.op
-        return distances if all(self._solve(ops, *pair, distances) for pair in pairs) else None
+        if len(first.subscripts) > 1:
+            pairs += self._mirrored(first, second)
+        if not all(self._solve(ops, *pair, distances) for pair in pairs):
+            return None
+        for variable in [atom for atom, distance in distances.items() if distance == 0]:
+            if (tiles := self._tiles_around(variable)) is not None:
+                distances.setdefault(tiles, 0)
+        return distances
+
+    def _mirrored(self, first: BufferAccess, second: BufferAccess) -> list[tuple[Form, Form]]:
+        """More equations for `a[i, j]` and `a[j, i]`: in a triangle they meet on the diagonal."""
+        assert first.subscripts is not None and second.subscripts is not None
+        (i, j), (row, column) = first.subscripts[-2:], second.subscripts[-2:]
+        if i == j or (i != column and j != row):
+            return []
+        holds = self._prover.holds
+        for sign in (1, -1):
+            if holds(first.op, (i - j) * sign) and holds(second.op, (column - row) * sign):
+                return [(i, column), (j, row)]
+        return []
+
+    def _tiles_around(self, variable: Value) -> Value | None:
+        """The variable of another loop, in each iteration of which this has a range of its own."""
+        if (loop := _loop_of(variable)) is None or loop.unsigned:
+            return None
+        start = self._prover.form(loop.lower)
+        varying = list(filter(self._varies, start.atoms))
+        tiles = _loop_of(varying[0]) if len(varying) == 1 else None
+        if tiles is None or (line := start.split(tiles.variable)) is None:
+            return None
+        last = start + line[0] * self._spacing(tiles) - 1
+        is_apart = self._prover.holds(ending(loop.body), last - Form.of(variable))
+        return tiles.variable if is_apart else None
+
+    def _spacing(self, loop: scf.For | None) -> int:
+        """What the distance between any two values of a loop's variable is a multiple of."""
+        if loop is None or self._varies(loop.lower):
+            return 1
+        return arith.constant_int(loop.step) or 1
 
     def _solve(
         self, ops: tuple[Op, Op], ours: Form, theirs: Form, distances: dict[Value, int]
@@ -102,6 +141,8 @@ class Dependences:
         varying = [atom for atom in {*ours.atoms, *theirs.atoms} if self._varies(atom)]
         distance = iteration_distance(ours, theirs, varying)
         if isinstance(distance, int):
+            if distance % self._spacing(_loop_of(varying[0])):
+                return False
             return distances.setdefault(varying[0], distance) == distance
         if distance is Distance.NEVER:
             return False
@@ -109,5 +150,14 @@ class Dependences:
         for (op, subscript), (_, other) in (sides, sides[::-1]):
             if not any(map(self._varies, other.atoms)):
                 return not self._prover.avoids(op, subscript, other)
+        if ours != theirs and len(varying) == 2:
+            for (op, low), (_, high) in (sides, sides[::-1]):
+                if self._prover.is_above(high, op, low, self._varies):
+                    return False
         axes = self._prover.delinearize(*sides, self._varies)
         return axes is None or all(self._solve(ops, *pair, distances) for pair in axes)
+
+
+def _loop_of(variable: Value) -> scf.For | None:
+    loop = variable.block and variable.block.parent_op
+    return loop if isinstance(loop, scf.For) and loop.variable is variable else None

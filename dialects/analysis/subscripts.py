@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 
 from typing_extensions import override
 
+from dialects import scf
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.linear_forms import Form, LinearForms
 from dialects.analysis.order import DefinitionOrder
 from dialects.analysis.prover import Prover
-from ir.core import Op, Value
+from ir.core import Block, Op, Value
 
 
 class SubscriptProver(Prover):
@@ -19,6 +20,14 @@ class SubscriptProver(Prover):
     def __init__(self, inner: Op) -> None:
         *_, root = inner, *inner.ancestors()
         super().__init__(Intervals(), DefinitionOrder(root))
+        self._proved: dict[tuple[Block | None, Form], bool] = {}
+        self._conditions: dict[tuple[Value, bool], tuple[list[Form], bool]] = {}
+
+    @override
+    def inequalities(self, condition: Value, holds: bool) -> tuple[list[Form], bool]:
+        if (condition, holds) not in self._conditions:
+            self._conditions[condition, holds] = super().inequalities(condition, holds)
+        return self._conditions[condition, holds]
 
     @override
     def can_expand(self, op: Op) -> bool:
@@ -26,13 +35,31 @@ class SubscriptProver(Prover):
 
     def holds(self, op: Op, *goals: Form) -> bool:
         """Whether none of these is negative whenever an op runs."""
-        self.at(op)
-        return all(self.prove(goal) == () for goal in goals)
+        for goal in goals:
+            if (key := (op.parent, goal)) not in self._proved:
+                self.at(op)
+                self._proved[key] = self.prove(goal) == ()
+            if not self._proved[key]:
+                return False
+        return True
 
     def avoids(self, op: Op, subscript: Form, fixed: Form) -> bool:
         """Whether an op's subscript is always above a fixed one, or always below it."""
         gap = subscript - fixed
         return self.holds(op, gap - 1) or self.holds(op, -gap - 1)
+
+    def is_above(self, high: Form, op: Op, low: Form, varies: Callable[[Value], bool]) -> bool:
+        """Whether the least value that one subscript takes is above all that an op's takes."""
+        while moving := [atom for atom in high.atoms if varies(atom)]:
+            atom = max(moving, key=self.order.__getitem__)
+            loop, line = atom.block and atom.block.parent_op, high.split(atom)
+            if not isinstance(loop, scf.For) or atom is not loop.variable or loop.unsigned:
+                return False
+            if line is None or (slope := line[0].constant) is None:
+                return False
+            end = self.form(loop.lower) if slope > 0 else self.form(loop.upper) - 1
+            high = end * slope + line[1]
+        return self.holds(op, high - low - 1)
 
     def delinearize(
         self, first: tuple[Op, Form], second: tuple[Op, Form], varies: Callable[[Value], bool]

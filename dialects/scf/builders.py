@@ -138,7 +138,10 @@ def if_else(
 
 @contextmanager
 def when(condition: Value | Expr) -> Iterator[None]:
-    """Build the body of an `scf.if` that has no results."""
+    """Build the body of an `scf.if` that has no results, or just the body if it always runs."""
+    if isinstance(condition, Expr) and condition.known:
+        yield
+        return
     regions = Region(), Region()
     with at_end(regions[0].add_block()):
         yield

@@ -83,7 +83,7 @@ def _split_interior(loop: scf.For, aliases: Aliases) -> scf.For | None:
     interior.simplify()
     holes = _holes(main, aliases)
     for load in holes:
-        load.replace([load_before(main, load)])
+        load.replace([load_before(main, load.memref, load.indices)[0]])
     # A loop of unknown length may run far beyond a constant, as in `i % 1000`.
     ends = [need for need in interior.needs if need.atoms == [main.variable] and need.offset > 0]
     is_cut_short = loop.trip_count is None and any(

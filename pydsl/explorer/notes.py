@@ -15,7 +15,7 @@ from pydsl.frontend.source import Source
 Tone = Literal["plain", "gain", "cost"]
 """Whether a note is of a plain fact, of an optimisation, or of something that takes time."""
 
-TOPICS = ("types", "union", "schedule", "fusion", "vector", "threads", "checks", "buffers")
+TOPICS = ("types", "union", "schedule", "order", "fusion", "vector", "threads", "checks", "buffers")
 """In the order in which a line's notes appear. Any other topic comes last."""
 
 _MAX_QUOTE = 28

@@ -37,11 +37,11 @@ class Schedule:
         self._record("fuse", [first, second])
 
     def unroll(self, loop: str, factor: int) -> None:
-        """Repeat the loop's body `factor` times for each pass."""
+        """Repeat the loop's body `factor` times for each pass, and fuse the loops in the copies."""
         self._record("unroll", [loop], factor, limit=256)
 
     def vectorize(self, loop: str, lanes: int = 8) -> None:
-        """Run this many iterations of an innermost loop at once."""
+        """Run this many iterations of a loop at once, in the lanes of vectors."""
         if lanes not in (2, 4, 8, 16, 32, 64):
             raise ValueError(f"the number of lanes is a power of two from 2 to 64, not {lanes}")
         self._record("vectorize", [loop], lanes)

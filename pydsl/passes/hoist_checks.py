@@ -64,6 +64,12 @@ def _drop_signs(function: func.Func, order: dict[Value, int]) -> None:
         op.replace([new])
 
 
+def hoist_out_of(loop: scf.For) -> None:
+    """Version just this loop. It stays the same op, and the copy keeps the checks."""
+    *_, root = loop.ancestors()
+    _version(loop, DefinitionOrder(root))
+
+
 def _outermost_loops(holder: Op) -> list[Op]:
     """A `while` around counted loops is looked through, since a test inside it costs little."""
     loops: list[Op] = []

@@ -20,11 +20,18 @@ sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 from array_kernels import ArrayWriter
 from judge import Judge
 from loop_kernels import LoopWriter
+from matrix_kernels import MatrixWriter
 from nest_kernels import NestWriter
 from scalar_kernels import ScalarWriter
 from shrink import shrink
 
-WRITERS = {"arrays": ArrayWriter, "scalars": ScalarWriter, "nests": NestWriter, "loops": LoopWriter}
+WRITERS = {
+    "arrays": ArrayWriter,
+    "scalars": ScalarWriter,
+    "nests": NestWriter,
+    "loops": LoopWriter,
+    "matrices": MatrixWriter,
+}
 MIXTURE = ["arrays", "scalars", "scalars"] * 2 + ["arrays", "scalars", "loops", "nests"]
 """Taken in turn. Array code and nests cost several times as much to compile."""
 

@@ -1,5 +1,6 @@
 """Writes loop nests whose outer iterations are independent, or very nearly so."""
 
+from matrix_kernels import MatrixWriter
 from program import Program, block
 
 FORMS = {
@@ -154,6 +155,8 @@ class NestWriter:
                 yield f"(*arrays(*{parts}, shared={shared}), {n}, {w}, {m}, {f})"
 
     def program(self):
+        if self.chance(0.3):
+            return MatrixWriter(self.random).program()
         dtype = self.pick(["float64"] * 3 + ["float32", "float32", "int64", "int32", "uint8"])
         self.has_floats = 3 * dtype.startswith("float")
         body = ["f0, f1, x0, x1, z = f, 0.0, i, 1, 1j"]

@@ -6,6 +6,8 @@ invariant loads are left to LLVM.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from dialects import arith, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.effects import EffectSummary, summarize
@@ -44,20 +46,21 @@ def hoist_loads(module: Op) -> None:
                 break
         if target is not None and _shifts_an_index(load.result):
             if (key := (target, *load.operands)) not in hoisted:
-                hoisted[key] = load_before(target, load)
+                hoisted[key], _ = load_before(target, load.memref, load.indices)
             load.replace([hoisted[key]])
 
 
-def load_before(loop: Op, load: memref.Load) -> Value:
-    """Build a load of the same element before a loop, which is safe even if it is out of bounds."""
-    for op in ops_to_hoist(load.indices, loop) or ():
-        op.move_before(loop)
-    with builder.before(loop, load.location):
-        is_inside = is_in_bounds(load.indices, memref.extents(load.memref))
+def load_before(anchor: Op, buffer: Value, indices: Sequence[Value]) -> tuple[Value, Expr]:
+    """Build a load ahead of its time. Gives the element, or 0, and whether it is in bounds."""
+    for op in ops_to_hoist(indices, anchor) or ():
+        op.move_before(anchor)
+    with builder.before(anchor):
+        is_inside = is_in_bounds(indices, memref.extents(buffer))
+        element = memref.type_of(buffer).element
         loaded: Value = scf.if_else(
-            is_inside, lambda: builder.insert(load.clone()), lambda: Expr(0, load.result.type)
+            is_inside, lambda: memref.Load(buffer, indices), lambda: Expr(0, element)
         )[0]
-    return loaded
+    return loaded, is_inside
 
 
 def _shifts_an_index(start: Value) -> bool:

@@ -1,21 +1,23 @@
 """Loop interchange: the loops of a nest in another order.
 
-A *band* is a run of loops, each directly inside the last. Between them may lie only arithmetic,
-which is sunk into the innermost loop, and loop-invariant checks, which are hoisted out of the band.
+A *band* is a run of loops, each directly inside the last. Between them may lie only arithmetic
+and loads of what the band does not write, which are sunk into the innermost loop, and
+loop-invariant checks, which are hoisted out of the band. `distribute` takes out all else.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from dialects import py, scf
+from dialects import memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.dependences import UNTILED, Dependences, Tiles
+from dialects.analysis.effects import summarize
 from dialects.analysis.invariance import backward_slice, ops_to_hoist
 from dialects.arith.expr import Expr
 from dialects.scf.builders import when
-from dialects.transforms.loops.legality import carried_obstacles, violation
+from dialects.transforms.loops.legality import carried_obstacles, leading, violation
 from ir import builder
 from ir.analysis.effects import is_speculatable
 from ir.core import Op, Value, used_from_above
@@ -29,7 +31,7 @@ def interchange_obstacles(
     order: Sequence[scf.For], aliases: Aliases, tiles: Tiles = UNTILED
 ) -> Iterator[IRError]:
     """Why loops may not be put in this order, outermost first."""
-    old, new = _band(order)
+    old, new = band_of(order)
     if not set(order) <= set(old):
         yield IRError("these loops are not directly inside one another", old[-1].location)
         return
@@ -40,8 +42,9 @@ def interchange_obstacles(
     # The values that each check needs outside the loop at hand, by the op to blame for them.
     needs: dict[Op, Sequence[Value]] = {}
     hoisted: list[Op] = []
+    sunk = sinkable_loads(old, aliases)
     for outer, inner in reversed(list(itertools.pairwise(old))):
-        statements = _statements(outer, inner)
+        statements = [op for op in _statements(outer, inner) if op not in sunk]
         earlier = {op: _inputs(op) for op in statements if op.is_before(inner)}
         later = {op: () for op in statements if op not in earlier}
         needs, hoisted = earlier | needs, []
@@ -55,7 +58,7 @@ def interchange_obstacles(
             needs = {outer: [outer.lower, outer.upper, *itertools.chain(*needs.values())]}
     for dependence in Dependences(old[0], old[0], aliases, hoisted):
         directions = dependence.directions(old, tiles)
-        if any(_leading(map(d.get, old)) != _leading(map(d.get, new)) for d in directions):
+        if any(leading(map(d.get, old)) != leading(map(d.get, new)) for d in directions):
             yield violation(dependence, "the new order would swap")
     for depth, loop in enumerate(new):
         inside = {other.variable for other in new[depth:]}
@@ -66,10 +69,11 @@ def interchange_obstacles(
 
 def interchange(order: Sequence[scf.For], tiles: Tiles = UNTILED) -> dict[scf.For, scf.For]:
     """Put loops in this order; others of their band keep their places. Maps old loops to new."""
-    old, new = _band(order)
+    old, new = band_of(order)
     for outer, inner in reversed(list(itertools.pairwise(old))):
         for check in _statements(outer, inner):
-            _hoist_check(check, outer, always_runs=outer in tiles.values())
+            if not isinstance(check, memref.Load):
+                _hoist_check(check, outer, always_runs=outer in tiles.values())
     mapping: dict[Value, Value] = {}
 
     def rebuilt(values: Sequence[Value]) -> list[Value]:
@@ -98,13 +102,27 @@ def interchange(order: Sequence[scf.For], tiles: Tiles = UNTILED) -> dict[scf.Fo
     return built
 
 
-def _band(order: Sequence[scf.For]) -> tuple[list[scf.For], list[scf.For]]:
+def band_of(order: Sequence[scf.For]) -> tuple[list[scf.For], list[scf.For]]:
     """The band that ends in the innermost of these loops, in its old order and in its new one."""
     old = [max(order, key=lambda loop: len([*loop.ancestors()]))]
     while not set(order) <= set(old) and isinstance(outer := old[0].parent_op, scf.For):
         old.insert(0, outer)
     replacements = iter(order)
     return old, [next(replacements) if loop in order else loop for loop in old]
+
+
+def sinkable_loads(band: Sequence[scf.For], aliases: Aliases) -> set[Op]:
+    """The loads between the loops of a band that may as well be made later, and more often."""
+    loads = [op for loop in band[:-1] for op in loop.body.entry if isinstance(op, memref.Load)]
+    if not loads or (effects := summarize([band[0]], aliases)).is_unknown:
+        return set()
+    bounds = backward_slice([value for loop in band for value in loop.operands[:3]], band[0])
+    return {
+        load
+        for load in loads
+        if load.result not in bounds
+        and not any(aliases.may_conflict(load.memref, other) for other in effects.writes)
+    }
 
 
 def _statements(outer: scf.For, inner: scf.For) -> list[Op]:
@@ -132,7 +150,3 @@ def _hoist_check(check: Op, loop: scf.For, always_runs: bool) -> None:
         return
     with builder.before(loop), when(Expr(loop.lower) < loop.upper):
         builder.insert(check.detach())
-
-
-def _leading(signs: Iterable[int | None]) -> int:
-    return next(filter(None, signs), 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dialects import scf
 from dialects.analysis.accesses import BufferAccess
@@ -30,6 +30,11 @@ def carried_obstacles(*loops: scf.For) -> Iterator[IRError]:
                 "to reorder around a total, keep it in an array",
                 loop.location,
             )
+
+
+def leading(signs: Iterable[int | None]) -> int:
+    """The first sign of a direction vector that is not 0: it says which iteration runs first."""
+    return next(filter(None, signs), 0)
 
 
 def violation(dependence: Dependence, problem: str) -> IRError:

@@ -8,7 +8,7 @@ from typing import Any
 from dialects import arith, scf
 from dialects.arith.expr import Expr
 from dialects.hints import LOOP_HINTS
-from dialects.py.attributes import COLD, GENERATED, LANES
+from dialects.py.attributes import COLD, GENERATED, LANES, UNROLL
 from dialects.transforms.loops.hints import set_hints
 from ir import builder
 from ir.attributes import UNIT
@@ -48,6 +48,8 @@ def mark_cold(root: Op) -> None:
     for op in root.walk():
         if isinstance(op, scf.For | scf.While):
             op.set_attribute(COLD, UNIT)
+            op.set_attribute(LANES, None)
+            op.set_attribute(UNROLL, None)
             set_hints(op, vectorize=False, unroll=False)
 
 

@@ -54,12 +54,12 @@ class Chooser:
         """Decide for a nest, from the inside out. Gives its depth."""
         if COLD in loop.attributes:
             return 0
-        if GENERATED in loop.attributes:
+        if not {GENERATED, LANES}.isdisjoint(loop.attributes):
             return MAX_DEPTH
         depth = 1 + max(map(self.visit, list(loops_in(loop))), default=0)
         trips, each = estimates.trips_of(loop), estimates.iteration_cost(loop, self.costs)
         self.costs[loop] = trips * each
-        if not isinstance(loop, scf.For) or depth > MAX_DEPTH:
+        if not isinstance(loop, scf.For) or depth > MAX_DEPTH or _is_scheduled(loop):
             return depth
         if depth == 1 and is_for_llvm(loop, Aliases(self.module)):
             self.costs[loop] = min(trips * each, trips * self._by_llvm(loop) + estimates.BLOCK)
@@ -105,7 +105,12 @@ def _is_scheduled(op: Op) -> bool:
 
 def has_lane_form(loop: scf.For, aliases: Aliases) -> bool:
     """Whether a loop counts in ones, and holds no array operation and nothing of unknown effect."""
-    if loop.variable.type is not index or loop.unsigned or arith.constant_int(loop.step) != 1:
+    return arith.constant_int(loop.step) == 1 and is_plain(loop, aliases)
+
+
+def is_plain(loop: scf.For, aliases: Aliases) -> bool:
+    """As `has_lane_form`, but with any step."""
+    if loop.variable.type is not index or loop.unsigned:
         return False
     for op in loop.body.walk():
         is_simple = op.name in ("linalg.fill", "linalg.copy", "linalg.yield")

@@ -14,6 +14,7 @@ from dialects.analysis.cost import total_cost
 from dialects.analysis.linear_forms import build_form
 from dialects.arith.expr import Expr
 from dialects.hints import LOOP_HINTS
+from dialects.py.attributes import UNROLL
 from dialects.scf.builders import flatten, for_loop, if_else
 from dialects.transforms.spmd.divergence import Divergence, is_poison
 from dialects.transforms.spmd.memory import LaneAccess, LaneIndex, Layout, layout_of
@@ -239,6 +240,7 @@ class LaneEmitter(Widener):
         lower, upper, step = map(self.get, loop.operands[:3])
         inits = self._as(loop.inits, loop.carried)
         hints = None if is_short(loop) else NOT_TRANSFORMED
+        hints = dict(loop.attributes) if UNROLL in loop.attributes else hints
         return for_loop(lower, upper, step, inits, body, attributes=hints)
 
     def _divergent_for(self, loop: scf.For) -> Sequence[Value]:

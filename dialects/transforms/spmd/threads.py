@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from dialects import memref, py, scf
+from dialects import arith, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.cost import cost_of
 from dialects.analysis.dependences import Dependences
@@ -15,7 +15,7 @@ from dialects.arith.expr import Expr
 from dialects.py.attributes import COLD, GENERATED, LANES
 from dialects.scf.builders import for_loop
 from dialects.transforms.loops.versioning import version
-from dialects.transforms.spmd.choice import has_lane_form, loops_in
+from dialects.transforms.spmd.choice import is_plain, loops_in
 from dialects.transforms.spmd.estimates import TYPICAL_TRIPS
 from dialects.transforms.vectorize import chunks
 from ir import builder
@@ -45,7 +45,9 @@ def share_nests(holder: Op, module: Op, around: int = 0) -> None:
 
 def _is_independent(loop: scf.For, aliases: Aliases) -> bool:
     """Any thread may be the first to raise, so that must make no difference to the caller."""
-    if not has_lane_form(loop, aliases) or len(exact_reductions(loop)) < len(loop.carried):
+    if _step(loop).bit_count() != 1 or not is_plain(loop, aliases):
+        return False
+    if len(exact_reductions(loop)) < len(loop.carried):
         return False
     errors = {_error_of(op) for op in loop.walk() if py.MayRaise.of(op)}
     if len(errors) > 1 or None in errors:
@@ -54,6 +56,11 @@ def _is_independent(loop: scf.For, aliases: Aliases) -> bool:
         return False
     found = Dependences(loop, loop, aliases)
     return not any(each.is_carried_by(loop) for each in found if each.first.buffer is not None)
+
+
+def _step(loop: scf.For) -> int:
+    """0 if it is not known."""
+    return arith.constant_int(loop.step) or 0
 
 
 def _error_of(op: Op) -> object:
@@ -76,7 +83,8 @@ def _share(loop: scf.For) -> None:
     users = {user for result in loop.results for user in result.users}
     with builder.after(loop):
         count = (Expr(lower) < upper).select(Expr(upper) - lower, 0)
-        cut = chunks.Chunks.of(count, cost, lanes.value if isinstance(lanes, IntegerAttr) else 1)
+        block = lanes.value if isinstance(lanes, IntegerAttr) else 1
+        cut = chunks.Chunks.of(count, cost, block * _step(loop))
         partials = [memref.alloc([chunks.MAX_CHUNKS], value.type) for value in inits]
         for number, chunk in cut.each(on_threads=True):
             starts = [each.start(value) for each, value in zip(reductions, inits, strict=True)]
@@ -128,4 +136,5 @@ def _trips(loop: scf.For | scf.While, outer: scf.For) -> Expr:
     if any(map(outer.contains, (*slope.atoms, *rest.atoms))):
         return Expr(TYPICAL_TRIPS)
     middle = (Expr(outer.lower) + outer.upper) >> 1 if slope.terms else Expr(0)
-    return (build_form(slope) * middle + build_form(rest)).max(0).min(_MAX_TRIPS)
+    span = (build_form(slope) * middle + build_form(rest)).max(0)
+    return span.udiv(_step(loop) or 1).min(_MAX_TRIPS)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 from dialects import arith, linalg, scf
 from dialects.analysis.accesses import view_chain
@@ -49,6 +51,11 @@ class LoopNames:
 
     def of(self, loop: scf.For) -> str:
         return next(name for name, other in self.loops.items() if other is loop)
+
+    def follow(self, moved: Mapping[Any, Any]) -> None:
+        """Pass the names on to the ops that have taken the places of others."""
+        self.loops = {name: moved.get(op, op) for name, op in self.loops.items()}
+        self.operations = {name: moved.get(op, op) for name, op in self.operations.items()}
 
     def _expand(self, name: str, op: linalg.Structured) -> None:
         adds_floats = any(isinstance(inner, arith.AddF) for inner in op.body)

@@ -5,7 +5,7 @@
 // CHECK-NEXT:      scf.for %[[I:.+]] = %c0 to %c10 step %c1
 // CHECK:             scf.for %[[J:.+]] = %[[TILE]] to
 // CHECK-NEXT:          memref.store %{{.+}}[%[[I]], %[[J]]]
-// CHECK:         } {pydsl.parallel}
+// CHECK:         } {pydsl.parallel = "independent", pydsl.scheduled}
 func.func @clear(%a: memref<10x10xf32>, %x: f32) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -58,6 +58,57 @@ def test_hints_reach_llvm_and_checks_still_raise():
         kernel(a, b, c[:-1].copy())
 
 
+def with_total(a, b, c):
+    for i in range(a.shape[0]):
+        scale = c[i, 0]
+        for j in range(b.shape[1]):
+            s = 0.0
+            for k in range(a.shape[1]):
+                s += a[i, k] * b[k, j]
+            c[i, j] = s * scale
+
+
+def flat_matmul(a, b, c, n, p, m):
+    for i in range(n):
+        for j in range(m):
+            c[i * m + j] = 0
+            for k in range(p):
+                c[i * m + j] += a[i * p + k] * b[k * m + j]
+
+
+def register_tile(*points):
+    def schedule(s):
+        s.interchange(s.tile("i", 4), s.tile("j", 16), *points)
+        s.unroll("i", 4)
+        s.vectorize("j", 16)
+
+    return schedule
+
+
+def test_a_total_between_the_loops_becomes_an_array():
+    assert_same_as_python(with_total, matrices(), matrices(0), schedule=blocked)
+
+
+def test_flat_subscripts_may_still_count_from_the_end_or_fail():
+    a, b, c = (each.ravel() for each in matrices())
+    calls = [(a, b, c, 13, 11, m) for m in (37, 5, -2)]
+    assert_same_as_python(flat_matmul, *calls, schedule=blocked)
+    with pytest.raises(IndexError):
+        pydsl.compile(flat_matmul, schedule=blocked)(a, b, c, 14, 11, 37)
+
+
+@pytest.mark.parametrize("order", ["ijk", "kij"])
+def test_a_small_tile_stays_in_registers(order):
+    args, schedule = matrices(), register_tile(*order)
+    assert_same_as_python(plain_matmul, args, schedule=schedule)
+    text = pydsl.compile(plain_matmul, schedule=schedule).specialize(*args).stages["lanes"]
+    assert f"-> ({', '.join(['vector<16xf64>'] * 4)})" in text
+
+
+def test_a_jam_that_would_change_the_result_is_only_an_unrolling():
+    assert_same_as_python(seidel, (RANDOM((9, 9)), 9), schedule=lambda s: s.unroll("i", 2))
+
+
 def seidel(a, n):
     for i in range(1, n - 1):
         for j in range(1, n - 1):
@@ -119,6 +170,27 @@ def triangle(a):
             a[i, j] = 1
 
 
+def handed_down(a):
+    for i in range(1, len(a)):
+        a[i, 0] = a[i - 1, 3]
+        for j in range(1, len(a)):
+            a[i, j] += a[i, 0]
+
+
+def with_scratch(a):
+    for i in range(len(a)):
+        row = np.ones(4)
+        for j in range(len(a)):
+            a[i, j] = row[i]
+
+
+def flat_diagonals(a, n):
+    flat = a.reshape(-1)
+    for i in range(n):
+        for j in range(n + 1):
+            flat[i * n + j] += i
+
+
 def chatty(a):
     for i in range(len(a)):
         print(i)
@@ -128,8 +200,12 @@ def chatty(a):
     ("function", "schedule", "reason"),
     [
         (total, lambda s: s.vectorize("j"), "needs the `result`"),
-        (total, lambda s: s.vectorize("i"), "not an innermost"),
-        (triangle, lambda s: s.interchange("j", "i"), "lies between"),
+        (total, lambda s: s.vectorize("i"), "needs the `result`"),
+        (triangle, lambda s: s.interchange("j", "i"), "depends on `i`"),
+        (triangle, lambda s: s.vectorize(s.tile("i", 2)), "not over tiles"),
+        (handed_down, lambda s: s.interchange("j", "i"), "what lies between the loops would swap"),
+        (with_scratch, lambda s: s.interchange("j", "i"), "lies between"),
+        (flat_diagonals, lambda s: s.parallelize("i"), "at once"),
         (seidel, lambda s: s.parallelize("j"), "at once"),
         (chatty, lambda s: s.parallelize("i"), "the call at line"),
     ],

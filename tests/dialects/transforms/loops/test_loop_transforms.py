@@ -1,4 +1,4 @@
-"""Tiling, interchange and fusion of `scf.for` loops, and their legality queries."""
+"""The transformations of `scf.for` loops, and their legality queries."""
 
 import itertools
 import random
@@ -9,9 +9,11 @@ import ir
 from dialects import arith, func, memref, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.hints import LOOP_HINTS
+from dialects.transforms.loops.distribute import distribute, distribution_obstacles
 from dialects.transforms.loops.fuse import fuse, fusion_obstacles
-from dialects.transforms.loops.hints import set_hints, vector_obstacles
+from dialects.transforms.loops.hints import set_hints
 from dialects.transforms.loops.interchange import interchange, interchange_obstacles
+from dialects.transforms.loops.jam import Jam
 from dialects.transforms.loops.legality import parallel_obstacles
 from dialects.transforms.loops.tile import tile, tiling_obstacles
 from dialects.transforms.loops.versioning import version
@@ -73,6 +75,8 @@ def run(module, n=6, ok=True):
                     values[op.result] = arith.constant_value(op.result)
                 case arith.CmpI(predicate="slt"):
                     values[op.result] = operands[0] < operands[1]
+                case arith.Select():
+                    values[op.result] = operands[1] if operands[0] else operands[2]
                 case arith.IntegerBinary():
                     values[op.result] = type(op).compute(*operands)
                 case _ if op.name == "cf.assert":
@@ -201,12 +205,31 @@ def test_fusion_needs_neighbours_with_one_range():
     assert "not directly inside" in reasons(module, interchange_obstacles, [b, a])[0]
 
 
-def test_only_an_innermost_loop_takes_a_vector_hint():
-    _, (i, j) = program(loop("i", loop("j", update("a", "b"))))
-    assert any(vector_obstacles(i))
-    assert not any(vector_obstacles(j))
+def test_a_vector_hint_names_its_width():
+    _, (_, j) = program(loop("i", loop("j", update("a", "b"))))
     set_hints(j, vectorize=4)
     assert "width = 4" in str(j.attributes[LOOP_HINTS])
+
+
+@pytest.mark.parametrize(("rows", "columns"), SHIFTS)
+def test_a_jam_is_refused_exactly_when_it_changes_the_result(rows, columns):
+    module, (i, _) = program(loop("i", loop("j", update("a", "a", rows, columns))))
+    expected, jam = run(module), Jam(i, Aliases(module))
+    refusals = list(jam.obstacles())
+    assert len(jam.apply(3).find(scf.For)) == 2
+    assert bool(refusals) == (run(module) != expected) == (rows * columns < 0)
+
+
+@pytest.mark.parametrize("is_before", [True, False])
+@pytest.mark.parametrize("rows", [-1, 0, 1])
+def test_distribution_is_refused_exactly_when_it_changes_the_result(rows, is_before):
+    store = f"memref.store %n, %a[%i, %c3] : {GRID}\n"
+    inner = loop("j", update("b", "a", rows))
+    module, band = program(loop("i", store + inner if is_before else inner + store))
+    expected, refusals = run(module), reasons(module, distribution_obstacles, band)
+    distribute(band, Aliases(module))
+    assert not reasons(module, interchange_obstacles, band[::-1])
+    assert bool(refusals) == (run(module) != expected) == (rows == (1 if is_before else -1))
 
 
 def test_both_versions_of_a_loop_do_its_work():

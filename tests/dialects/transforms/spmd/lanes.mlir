@@ -3,7 +3,7 @@
 // The inner loop is uniform, so it stays, and carries a vector where it added to `out[i]`.
 // CHECK-LABEL: func.func @inner_reduction
 // CHECK:         scf.while
-// CHECK:           scf.for {{.*}} -> (i1, vector<4xf64>)
+// CHECK:           scf.for {{.*}} -> (vector<4xf64>)
 // CHECK-NEXT:        arith.addi
 // CHECK-NEXT:        vector.load %arg0
 // CHECK-NEXT:        arith.addf {{.*}} : vector<4xf64>
