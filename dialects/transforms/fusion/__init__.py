@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dialects import func, linalg, memref, py, scf
 from dialects.analysis.accesses import accessors, origin
-from dialects.analysis.invariance import ops_to_hoist
+from dialects.analysis.invariance import backward_slice, ops_to_hoist
 from dialects.py.attributes import ROWS
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.fusion.broadcasts import fold_broadcasts
@@ -121,11 +121,12 @@ def _is_update(op: linalg.Structured) -> bool:
 
 
 def _may_be_stencil(loop: scf.For) -> bool:
-    return not any(
-        isinstance(op, scf.For | scf.While | func.Call)
-        or (isinstance(op, linalg.Structured) and not op.is_parallel)
-        for op in loop.body.entry
-    )
+    """Whether it is a list of elementwise ops, of which one writes the same place in each step."""
+    ops = [op for op in loop.body.entry if isinstance(op, linalg.Structured)]
+    is_flat = not any(isinstance(op, scf.For | scf.While | func.Call) for op in loop.body.entry)
+    if not is_flat or not all(op.is_parallel for op in ops):
+        return False
+    return any(loop.variable not in backward_slice(op.outputs, loop) for op in ops)
 
 
 def _updates_across_check(block: Block) -> bool:
