@@ -64,6 +64,8 @@ class Tail(enum.Enum):
     """The scalar loop."""
     MASKED_LOOP = enum.auto()
     """A second loop, on one register at a time."""
+    OVERLAPPING = enum.auto()
+    """A whole vector that ends with the row, and so does some iterations again."""
     SAME_BODY = enum.auto()
     """The vector loop, which chooses between plain and masked accesses as it goes."""
 
@@ -188,6 +190,12 @@ def plan_for(
     if is_by_rows and accumulators.is_dot_product and not nest.loops[-2].is_reduction:
         plan.jams = plan.tail is Tail.MASKED_LOOP and plan.register_lanes >= JAMMED_ROWS
     return plan if plan.lanes > 1 else VectorPlan(obstacle="its inner loop is too short")
+
+
+def has_long_tails(plan: VectorPlan, nest: StridedNest) -> bool:
+    """Whether each row may end with many scalar iterations, as rows of bytes do without masks."""
+    is_long = SHORT_TAIL < plan.lanes < nest.inner.likely_extent
+    return is_long and plan.tail is Tail.SCALARS and len(nest.loops) > 1
 
 
 def _search_plan(

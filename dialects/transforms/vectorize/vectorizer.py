@@ -15,7 +15,7 @@ from dialects.transforms.vectorize.body import ScalarBody
 from dialects.transforms.vectorize.emit import emit_nest
 from dialects.transforms.vectorize.fills import absorb_fills
 from dialects.transforms.vectorize.nest import StridedNest, nest_of
-from dialects.transforms.vectorize.plan import PlannedNest, plan_for
+from dialects.transforms.vectorize.plan import PlannedNest, Tail, has_long_tails, plan_for
 from dialects.transforms.vectorize.strides import has_no_repeats
 from ir import builder
 from ir.analysis.effects import only_reads
@@ -78,6 +78,8 @@ class Vectorizer:
         accumulators = Accumulators(nest, body)
         nest.arrange(body, accumulators.may_reorder)
         plan = plan_for(nest, body, accumulators, self.machine)
+        if has_long_tails(plan, nest) and self._is_idempotent(op, nest, body):
+            plan.tail = Tail.OVERLAPPING
         remark(op.location, "vector", plan.summary())
         if plan.lanes > 1:
             accumulators.simplify_extrema(has_instruction=self.machine.has_ieee_extrema)
@@ -86,6 +88,12 @@ class Vectorizer:
         planned = PlannedNest(nest, body, accumulators, plan)
         if emit_nest(planned, may_split=may_split, on_threads=self.threads):
             remark(op.location, "threads", "runs on threads when it is large")
+
+    def _is_idempotent(self, op: linalg.Structured, nest: StridedNest, body: ScalarBody) -> bool:
+        read = [x.buffer for x in nest.operands if body.reads(x.position)]
+        return not nest.reduced and not any(
+            self.aliases.may_share(x, output) for x in read for output in op.outputs
+        )
 
     def _orders_iterations(self, inner: Op, op: linalg.Structured) -> bool:
         """Whether an op of a body does more than compute, check, and read what is not written."""

@@ -105,6 +105,10 @@ class Versioning:
             if has_tail and plan.tail is Tail.MASKED_LOOP:
                 narrow, tail = replace(plan, lanes=plan.register_lanes), IndexRange(end, part.stop)
                 found.append(LoopVersion(planned, narrow, layouts, tail, Masking.ALWAYS))
+            elif has_tail and plan.tail is Tail.OVERLAPPING:
+                stop = (end > part.start).select(part.stop, end)
+                start = (end < stop).select(stop - plan.lanes, stop)
+                found.append(LoopVersion(planned, plan, layouts, IndexRange(start, stop)))
         if (end := found[-1].range.stop) is not whole.stop:
             rest = IndexRange(end, whole.stop)
             found.append(LoopVersion(planned, VectorPlan(), self.layouts, rest))

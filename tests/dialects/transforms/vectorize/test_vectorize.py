@@ -245,3 +245,14 @@ def test_remarks(function, sentence, monkeypatch):
     with remarks.collecting() as found:
         pydsl.compile(function, cache=False)(np.ones((3, 3)))
     assert sentence in [remark.sentence for remark in found]
+
+
+def test_rows_of_bytes_of_any_length():
+    def blend(a, b):
+        b[:, 1:] += a[:, :-1]
+        return b[:, 1:] + a[:, :0:-1]
+
+    kernel = pydsl.compile(blend)
+    for length in (2, 16, 17, 32, 33, 34, 64, 65, 66, 100):
+        a, b = np.random.default_rng(length).integers(0, 255, (2, 3, length), np.uint8)
+        np.testing.assert_array_equal(kernel(a, b.copy()), blend(a, b.copy()))
