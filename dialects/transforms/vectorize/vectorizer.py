@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dialects import func, linalg, memref, py, scf
 from dialects.analysis.accesses import buffers
 from dialects.analysis.aliasing import Aliases
-from dialects.py.attributes import FORK, ROWS
+from dialects.py.attributes import COLD, FORK, ROWS
 from dialects.transforms.machine import Machine
 from dialects.transforms.vectorize.accumulators import Accumulators
 from dialects.transforms.vectorize.body import ScalarBody
@@ -80,7 +80,8 @@ class Vectorizer:
         plan = plan_for(nest, body, accumulators, self.machine)
         if has_long_tails(plan, nest) and self._is_idempotent(op, nest, body):
             plan.tail = Tail.OVERLAPPING
-        remark(op.location, "vector", plan.summary())
+        if COLD not in op.attributes:
+            remark(op.location, "vector", plan.summary())
         if plan.lanes > 1:
             accumulators.simplify_extrema(has_instruction=self.machine.has_ieee_extrema)
         absorb_fills(op, nest)
