@@ -6,9 +6,11 @@ from ir.registry import declare_dialect
 DIALECTS = (
     "affine",
     "arith",
+    "bufferization",
     "cf",
     "complex",
     "func",
+    "index",
     "linalg",
     "llvm",
     "math",
@@ -23,6 +25,10 @@ PASSES = {
     # A pass's name, and the module below this package that registers it.
     "convert-linalg-to-loops": "lowering.linalg_to_loops",
     "linalg-decompose": "linalg.decompose",
+    "linalg-tile": "transforms.fusion.linalg_tiling",
+    "linalg-fuse-elementwise-ops": "transforms.fusion.elementwise",
+    "convert-index-to-arith": "index",
+    "convert-bufferization-to-memref": "bufferization",
     "lower-vector": "lowering.vector",
     "linalg-generalize-named-ops": "linalg.generalize",
     "convert-complex-to-standard": "lowering.complex_to_standard",

@@ -26,7 +26,7 @@ says how to use them.
 COLUMNS = "| Op | Runs | Constructor | Meaning |\n|---|---|---|---|\n"
 
 #: These dialects are rewritten to simpler ops before the lowering to LLVM, but for the ops below.
-_REWRITTEN = ("affine", "linalg", "scf", "tensor", "vector")
+_REWRITTEN = ("affine", "bufferization", "linalg", "scf", "tensor", "vector")
 _NOT_REWRITTEN = ("affine.dma_", "linalg.winograd_", "vector.scalable.", "vector.vscale")
 
 

@@ -37,6 +37,7 @@ STAGES = [
     _SCHEDULE,
     Stage("canonicalize", "canonicalize,cse", optional=True),
     Stage("bufferize", f"one-shot-bufferize{{{_CONTIGUOUS}}},canonicalize,cse", needs="tensor"),
+    Stage("clones", "convert-bufferization-to-memref", needs="bufferization"),
     Stage(
         "forward", "pydsl-forward-copies", needs="linalg.matmul linalg.batch_matmul", optional=True
     ),

@@ -70,6 +70,12 @@ def inverted(op: CmpI | CmpF) -> str:
     return next(name for name, outcomes in _FLOAT_OUTCOMES.items() if outcomes == wanted)
 
 
+def compared(predicate: str, *scalars: IntegerAttr) -> IntegerAttr:
+    """Whether a predicate of `cmpi` holds for two integers."""
+    a, b = (each.unsigned if predicate.startswith("u") else each.signed for each in scalars)
+    return IntegerAttr(_outcome(a, b) in _INTEGER_OUTCOMES[predicate], i1)
+
+
 class CmpI(Elementwise, name="arith.cmpi", traits=SPECULATABLE):
     """Compare two integers: `eq`, `ne`, or `s` or `u` before `lt`, `le`, `gt` or `ge`."""
 
@@ -84,8 +90,7 @@ class CmpI(Elementwise, name="arith.cmpi", traits=SPECULATABLE):
         return not self.predicate.startswith("u")
 
     def evaluate(self, *scalars: IntegerAttr) -> Attribute | None:
-        a, b = (each.signed if self.signed else each.unsigned for each in scalars)
-        return IntegerAttr(_outcome(a, b) in _INTEGER_OUTCOMES[self.predicate], i1)
+        return compared(self.predicate, *scalars)
 
     def simplify(self, constants: Constants) -> Folded:
         if self.lhs is self.rhs:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
 import inspect
 from collections.abc import Sequence
 from typing import Any
 
 import ir
-from dialects import func
+from dialects import func, llvm
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
 from dialects.py.attributes import DISJOINT, UNSIGNED
@@ -15,6 +16,7 @@ from ir import types as mlir
 from ir.attributes import UNIT, Attribute
 from ir.builtin import Module
 from pydsl import driver
+from pydsl.api.llvm_functions import python_name, wrap_llvm_functions
 from pydsl.backend.engine import Loaded
 from pydsl.dispatch import linker
 from pydsl.dispatch.binding import Binder
@@ -23,7 +25,7 @@ from pydsl.dispatch.vectorcall import Forwarder, with_vectorcall
 from pydsl.language import typeof
 from pydsl.language.types import SCALAR_NAMES, ArrayType, Bundle, Constant, Scalar, Type
 from pydsl.pipeline import Pipeline
-from pydsl.runtime import pool
+from pydsl.runtime import pool, runner_library
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.runner_utils import dtype_name
@@ -48,8 +50,9 @@ class Executable:
 
     def __init__(self, module: Module, threads: int | None = None) -> None:
         threads = None if threads is None else pool.checked_count(threads)
+        wrap_llvm_functions(module)
         program = _Program(module, threads)
-        self._functions = {f.sym_name: JitFunction(program, f) for f in program.functions}
+        self._functions = {python_name(f): JitFunction(program, f) for f in program.functions}
 
     def __getitem__(self, name: str) -> JitFunction:
         return self._functions[name]
@@ -94,7 +97,7 @@ class _Program:
                 pipeline = pipeline.unoptimized() if overlap == Overlap.FILE else pipeline
                 code = driver.lower(lambda: self._copy(overlap != Overlap.NONE), pipeline).code()
                 symbols = [_symbol(f) for f in self.functions if _can_call(f)]
-                self._loaded[overlap] = linker.load(code, symbols)
+                self._loaded[overlap] = linker.load(code, symbols, _imports(self.module))
             return self._loaded[overlap]
 
     def _copy(self, overlapping: bool) -> Module:
@@ -104,6 +107,17 @@ class _Program:
                 apart = not overlapping and not self.graph.is_used(op.sym_name)
                 op.set_attribute(DISJOINT, UNIT if apart else None)
         return module
+
+
+def _imports(module: Module) -> dict[str, int]:
+    """The functions of upstream's runner that the module declares in the llvm dialect."""
+    declared = {op.sym_name for op in module.find(llvm.Func) if not op.body.blocks}
+    found = {name: address for name in declared if (address := runner_library.address_of(name))}
+    missing = {name for name in declared - found.keys() if not hasattr(ctypes.CDLL(None), name)}
+    for call in module.find(llvm.Call) if missing else ():
+        if call.callee in missing and not str(call.callee).startswith("llvm."):
+            raise call.error(f"calls @{call.callee}, which has no body and is no function of C")
+    return found
 
 
 def _symbol(function: func.Func) -> str:
@@ -146,7 +160,7 @@ class JitFunction(Forwarder):
     """One function of an `Executable`. A memref argument is used in place, never copied."""
 
     def __init__(self, program: _Program, function: func.Func) -> None:
-        self.__name__ = function.sym_name
+        self.__name__ = python_name(function)
         self._program = program
         self._function = function
         self._plans = PlanTable(self._call_slowly)

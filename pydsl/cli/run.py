@@ -21,9 +21,9 @@ import numpy as np
 from dialects import func
 from ir import IRError
 from ir.builtin import Module
-from ir.symbols import symbols_of
 from ir.text.entry import decode, read
 from pydsl.api.jit import Executable, python_types
+from pydsl.api.llvm_functions import python_name, wrap_llvm_functions
 from pydsl.errors import UsageError
 from pydsl.language.types import ArrayType
 
@@ -59,9 +59,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _entry(module: Module, name: str) -> func.Func:
+    wrap_llvm_functions(module)
     defined = {
-        key: op
-        for key, op in symbols_of(module).items()
+        python_name(op): op
+        for op in module.children()
         if isinstance(op, func.Func) and op.body.blocks
     }
     if name not in defined:
@@ -72,14 +73,15 @@ def _entry(module: Module, name: str) -> func.Func:
 
 
 def _arguments(function: func.Func, text: str) -> list[Any]:
+    name = python_name(function)
     try:
         values = ast.literal_eval(f"[{text}]")
         types = python_types(function.function_type.inputs, function.arg_attrs)
         if len(values) != len(types):
-            raise UsageError(f"@{function.sym_name} takes {len(types)} arguments; see --args")
+            raise UsageError(f"@{name} takes {len(types)} arguments; see --args")
         return [
             np.array(value, type.dtype) if isinstance(type, ArrayType) else value
             for value, type in zip(values, types, strict=True)
         ]
     except (SyntaxError, ValueError, TypeError, OverflowError) as error:
-        raise UsageError(f"cannot pass --args '{text}' to @{function.sym_name}: {error}") from None
+        raise UsageError(f"cannot pass --args '{text}' to @{name}: {error}") from None

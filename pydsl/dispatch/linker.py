@@ -10,7 +10,7 @@ import mmap
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from pydsl.backend import engine
 from pydsl.backend.engine import Loaded
@@ -42,11 +42,11 @@ _parts: dict[str, Loaded] = {}
 _routines: dict[str, Loaded] = {}
 
 
-def load(code: Code, exports: Iterable[str]) -> Loaded:
+def load(code: Code, exports: Iterable[str], given: Mapping[str, int] = {}) -> Loaded:
     """Load generated code, compiling the routines that it calls if no cache has them."""
     with compiling:
         imports = _library_imports(code.image) | _compiler_helpers(code.image)
-        imports |= foreign.imports_of(code.image)
+        imports |= foreign.imports_of(code.image) | dict(given)
         for name, family in code.routines.items():
             if name not in _routines:
                 _routines[name] = load(_routine_code(family, name), [SYMBOL_PREFIX + name])

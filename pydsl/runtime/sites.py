@@ -108,7 +108,7 @@ class Reporter:
     def on_helper(
         self, context: CallContext, words: Words, name: str, types: list[Operand]
     ) -> None:
-        print(HELPERS[name](*_read(words, types, _describe)), end="")
+        print(HELPERS[name](*_read(words, types, describe_memref)), end="")
 
     def _add_traceback(self, context: CallContext) -> None:
         sites = Words(context + CallContext.offset_of("traceback"))
@@ -187,16 +187,21 @@ class _Memory:
         self.__array_interface__ = {"version": 3, **interface}
 
 
-def _copy(memref: Words, dtype: np.dtype[Any], rank: int) -> np.ndarray[Any, Any]:
+def view_of(memref: Words, dtype: np.dtype[Any], rank: int) -> np.ndarray[Any, Any]:
+    """The memory that a descriptor refers to."""
     shape = tuple(memref[3 + axis] for axis in range(rank))
     if 0 in shape:
         return np.empty(shape, dtype)
     strides = tuple(memref[3 + rank + axis] * dtype.itemsize for axis in range(rank))
-    data = (memref[1] + memref[2] * dtype.itemsize, True)
-    return np.array(_Memory(data=data, shape=shape, strides=strides, typestr=dtype.str))
+    data = (memref[1] + memref[2] * dtype.itemsize, False)
+    return np.asarray(_Memory(data=data, shape=shape, strides=strides, typestr=dtype.str))
 
 
-def _describe(memref: Words, dtype: np.dtype[Any], rank: int) -> MemRefView:
+def _copy(memref: Words, dtype: np.dtype[Any], rank: int) -> np.ndarray[Any, Any]:
+    return np.array(view_of(memref, dtype, rank))
+
+
+def describe_memref(memref: Words, dtype: np.dtype[Any], rank: int) -> MemRefView:
     view = _copy(memref, dtype, rank).view(MemRefView)
     view.address, view.offset = memref[1], memref[2]
     view.steps = tuple(memref[3 + rank + axis] for axis in range(rank))

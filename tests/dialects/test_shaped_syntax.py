@@ -1,4 +1,4 @@
-"""The syntax and verifiers of memref, tensor and affine, against mlir-opt."""
+"""The syntax and verifiers of memref, tensor, affine, index and bufferization, against mlir-opt."""
 
 import re
 import subprocess
@@ -13,7 +13,7 @@ from support.commands import require_tool
 from support.upstream import mlir_opt
 
 HERE = Path(__file__).parent
-DIALECTS = ["memref", "tensor", "affine"]
+DIALECTS = ["memref", "tensor", "affine", "index", "bufferization"]
 
 
 def sample(dialect):
@@ -111,6 +111,18 @@ MISTAKES = [
     (f"affine.vector_load %m[0, 0] : {M}, vector<4xi32>", "same element type"),
     ("affine.delinearize_index %i into (2, 0) : index, index", "non-positive"),
     ("affine.linearize_index [%i, %i, %i] by (2) : index", "basis element"),
+    ("index.casts %k : i32 to i64", "to or from index"),
+    ("index.cmp lt(%i, %i)", "slt"),
+    (f"bufferization.to_tensor %d : memref<?xf32> to {T}", "one shape"),
+    (f"bufferization.to_buffer %t : {T} to memref<4x8xi32>", "one shape"),
+    ("bufferization.alloc_tensor() : tensor<?xf32>", "expected 1 dynamic sizes"),
+    ("bufferization.alloc_tensor(%i) copy(%u) : tensor<?xf32>", "no sizes"),
+    (f"bufferization.materialize_in_destination %t in %m : ({T}, {M}) -> ()", "'writable'"),
+    (
+        f"bufferization.materialize_in_destination %u in %t : (tensor<?xf32>, {T}) -> {T}",
+        "cannot put",
+    ),
+    (f"bufferization.dealloc (%m : {M}) if ()", "a condition for each"),
 ]
 
 

@@ -34,8 +34,10 @@ class BufferPlan(NamedTuple):
 class Memory:
     """One allocation, with the tensors that may lie in it."""
 
-    def __init__(self, is_writable: bool) -> None:
+    def __init__(self, is_writable: bool, is_borrowed: bool = False) -> None:
         self.is_writable = is_writable
+        self.is_borrowed = is_borrowed
+        """Whether it is a memref of the program's own, which no result may alias."""
         self.tensors: list[Value] = []
 
 
@@ -61,6 +63,10 @@ class Placement:
         if places and all(place is places[0] for place in places):
             return places[0]
         return Placement(memory for place in places for memory in place.memories)
+
+    @property
+    def is_borrowed(self) -> bool:
+        return any(memory.is_borrowed for memory in self.memories)
 
     def overlaps(self, other: Placement) -> bool:
         return not self.memories.isdisjoint(other.memories)
@@ -148,11 +154,25 @@ class _Analysis:
             case func.Func():
                 self.visit_regions(op)
                 return ()
+        if op.name in (tensors.TO_TENSOR, tensors.TO_BUFFER):
+            return self.boundary(op, given)
         if positions := tensors.destinations(op):
             taken = self.take_all(op, positions)
             self.visit_regions(op)
             return taken
         return () if op.name in tensors.READERS else self.control_flow(op)
+
+    def boundary(self, op: Op, given: Sequence[Placement]) -> Sequence[Placement]:
+        """An op between a tensor and a memref, whose own reads and writes are out of sight."""
+        if op.name == tensors.TO_TENSOR:
+            if "restrict" in op.properties:
+                return [Placement([Memory("writable" in op.properties, is_borrowed=True)])]
+            self.copy(op, 0)
+            return [Placement.new()]
+        place = given[0] if "read_only" in op.properties else self.take(op, 0, ())
+        for memory in place.memories:
+            memory.is_writable = False
+        return ()
 
     def control_flow(self, op: Op) -> Sequence[Placement]:
         parent = op.parent_op
@@ -197,7 +217,8 @@ class _Analysis:
         if len(origins) == 1 and origins[0] in initial:
             return origins[0]
         # The rest of a tensor of which the loop took a slice may still be in use.
-        return Placement.either([Placement.new(), *(place for place in initial if place.outer)])
+        shared = (place for place in initial if place.outer or place.is_borrowed)
+        return Placement.either([Placement.new(), *shared])
 
     def insert_slice(
         self, op: SliceInsertion, source: Placement, dest: Placement
@@ -227,6 +248,7 @@ class _Analysis:
         place = self.places[op.operands[position]]
         if (
             all(memory.is_writable for memory in place.memories)
+            and not (place.is_borrowed and isinstance(op, func.Return))
             and not any(map(place.overlaps, taken))
             and not self.is_read_meanwhile(op, position)
             and not self.is_used_later(op, place)

@@ -30,6 +30,10 @@ def decompose(root: Op) -> None:
     simplify_blocks(root)  # The analysis would never get to an unreachable block.
     if any(op.name in ("linalg.pack", "linalg.unpack") for op in root.walk()):
         lookup_pass("linalg-decompose")(root)
+    if any(op.dialect == "bufferization" for op in root.walk()):
+        from dialects.bufferization import DECOMPOSITIONS
+
+        apply_patterns(root, DECOMPOSITIONS, fold=False)
     apply_patterns(root, _PATTERNS, fold=False)
 
 

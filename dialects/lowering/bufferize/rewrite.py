@@ -57,6 +57,8 @@ class Rewriter:
         self.copy_operands(op)
         if op.dialect == "tensor":
             op.replace(self.tensor_op(op))
+        elif op.dialect == "bufferization":
+            op.replace(_boundary(op))
         elif isinstance(op, arith.Constant):
             op.replace([self.constant(op)])
         elif isinstance(op, arith.Select):
@@ -176,6 +178,18 @@ class Rewriter:
         elif parent and (loop := RegionBranch.of(parent)) and tensors.repeats(parent):
             flows = [f for f in loop.flows() if f.source and f.source.entry is op.parent]
             _pass_on(op, [flow.into for flow in flows])
+
+
+def _boundary(op: Op) -> Sequence[Value]:
+    """What is left of an op between tensors and memrefs."""
+    source = op.operands[0]
+    if op.name == tensors.TO_TENSOR:
+        return [source]
+    if op.name == tensors.TO_BUFFER:
+        return [_conform(op, source, op.result.type)]
+    if source is not op.operands[1]:
+        memref.Copy(*op.operands)
+    return ()
 
 
 def _drop_results(op: Op, buffers: Sequence[Value]) -> None:

@@ -12,7 +12,10 @@ from ir.types import TensorType, Type, UnrankedTensorType
 
 # These go by name, so that bufferizing loads only the dialects that a module uses.
 MASK = "vector.mask"
-READERS = frozenset(["vector.transfer_read", "vector.gather"])
+TO_TENSOR = "bufferization.to_tensor"
+TO_BUFFER = "bufferization.to_buffer"
+MATERIALIZE = "bufferization.materialize_in_destination"
+READERS = frozenset(["vector.transfer_read", "vector.gather", MATERIALIZE])
 _DESTINATION_FIELDS = {
     "linalg.softmax": "output",
     "tensor.insert": "dest",

@@ -201,6 +201,8 @@ def _import_rules(dialect: str) -> None:
             from dialects.lowering.to_llvm import control  # noqa: F401
         case "complex":
             from dialects.lowering.to_llvm import complex_numbers  # noqa: F401
+        case "index":
+            from dialects.lowering.to_llvm import indices  # noqa: F401
         case "math":
             from dialects.lowering.to_llvm import functions  # noqa: F401
         case "memref":

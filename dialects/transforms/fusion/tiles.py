@@ -46,9 +46,7 @@ class Tile:
         for old in nest.op.index_ops():
             loop, counter = nest.loop_numbers[old.dim], mapping[old.result]
             if loop is not None and loop < len(self.starts):
-                with builder.after(counter.owner):
-                    moved = arith.AddI(counter, self.starts[loop])
-                counter.replace_uses(moved.result, where=functools.partial(operator.is_not, moved))
+                shift_counter(counter, self.starts[loop])
         return op
 
     def part_of(self, operand: ArrayRef) -> Value:
@@ -68,6 +66,14 @@ class Tile:
             else:
                 self.parts[key] = memref.subview(buffer, offsets, sizes)
         return self.parts[key]
+
+
+def shift_counter(counter: Value, start: Value) -> None:
+    """Have the users of a `linalg.index` in a tile see the index in the whole."""
+    assert isinstance(counter.owner, Op)
+    with builder.after(counter.owner):
+        moved = arith.AddI(counter, start)
+    counter.replace_uses(moved.result, where=functools.partial(operator.is_not, moved))
 
 
 def _whole(buffer: Value, axis: int) -> Index:

@@ -14,6 +14,8 @@ from support.commands import pydsl_command, require_tool
 from support.upstream import UPSTREAM_LOWERING, mlir_opt, upstream
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.mlir"))
+ALSO_LOWERED = {"bufferization", "globals", "numbers", "tensors", "views"}
+"""The programs that also run as upstream's passes leave them."""
 
 SCALE = """
 func.func @scale(%a: memref<?x2xf32>, %by: f32) -> (memref<?x2xf32>, index) {
@@ -35,21 +37,52 @@ def without_addresses(text):
 
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
-def test_programs_print_what_upstreams_runner_prints(path):
+def test_programs_print_what_upstreams_runner_prints(path, tmp_path):
     folder = Path(require_tool("mlir-runner-22", "mlir-22-tools")).resolve().parent.parent / "lib"
     libraries = [next(folder.glob(f"libmlir_{kind}runner_utils.so*"), None) for kind in ("", "c_")]
     if None in libraries:
         pytest.skip("needs the runner's libraries: install Debian's libmlir-22")
     bufferize, *rest = UPSTREAM_LOWERING
     flags = ["--scf-forall-to-for", "--convert-vector-to-scf", *rest]
+    if "bufferization" in path.read_text():
+        flags[:0] = "--bufferization-lower-deallocations", "--convert-bufferization-to-memref"
     if "tensor" in path.read_text():
         flags.insert(0, bufferize)
     shared = f"--shared-libs={','.join(map(str, libraries))}"
     lowered = mlir_opt(path.read_text(), *flags)
     want = upstream("mlir-runner", lowered, "--entry-point-result=void", shared)
-    status, got, errors = pydsl_command("run", path)
-    assert (status, errors) == (0, "")
-    assert without_addresses(got) == without_addresses(want)
+    (tmp_path / "lowered.mlir").write_text(lowered)
+    for file in [path, tmp_path / "lowered.mlir"][: 1 + (path.stem in ALSO_LOWERED)]:
+        status, got, errors = pydsl_command("run", file)
+        assert (status, errors) == (0, "")
+        assert without_addresses(got) == without_addresses(want)
+
+
+def test_an_llvm_function_takes_and_gives_addresses():
+    scale = pydsl.jit(mlir_opt(SCALE, *UPSTREAM_LOWERING)).scale
+    a = np.ones((3, 2), np.float32)
+    descriptor = (a.ctypes.data, a.ctypes.data, 0, 3, 2, 2, 1)
+    assert scale(*descriptor, 2.5) == (*descriptor, 3)
+    assert (a == 2.5).all()
+    with pytest.raises(ir.IRError, match="@nowhere, which has no body"):
+        pydsl.jit(
+            "llvm.func @nowhere() llvm.func @f() { llvm.call @nowhere() : () -> () llvm.return }"
+        )
+
+
+def test_a_tensor_writes_to_its_buffer_only_if_allowed_and_is_returned_apart():
+    text = """
+    func.func @f(%m: memref<2xi64>, %x: i64) -> tensor<2xi64> {
+      %c0 = arith.constant 0 : index
+      %t = bufferization.to_tensor %m FLAGS : memref<2xi64> to tensor<2xi64>
+      %u = tensor.insert %x into %t[%c0] : tensor<2xi64>
+      return %u : tensor<2xi64>
+    }"""
+    for flags, first in [("", 0), ("restrict", 0), ("restrict writable", 7)]:
+        a = np.arange(2)
+        result = pydsl.jit(text.replace("FLAGS", flags)).f(a, 7)
+        assert (result.tolist(), a.tolist()) == ([7, 1], [first, 1])
+        assert not np.shares_memory(result, a)
 
 
 @pytest.mark.parametrize("read", [str, ir.parse])
