@@ -12,7 +12,7 @@ from dialects.py.to_upstream import drop_implicit_checks, in_upstream_form
 from ir.builtin import Module
 from pydsl import passes  # noqa: F401 (it declares the passes)
 from pydsl.backend.target import CpuTarget, host
-from pydsl.passes.stages import OWN_DIALECT, Observer, Stage, run_stages
+from pydsl.passes.stages import OWN_DIALECT, SCALAR_LOOP, Observer, Stage, run_stages
 
 FRONTEND = "frontend"
 _TASKS = "pydsl-outline-parallel,pydsl-mark-noalias"
@@ -46,16 +46,16 @@ STAGES = [
     Stage("products", "pydsl-call-products", needs="linalg", optional=True, tuned=True),
     Stage("fuse", _FUSE, needs="linalg", optional=True),
     Stage("hoist-checks", _HOIST, needs="scf.for scf.while", optional=True),
-    Stage("recurrences", "pydsl-shorten-recurrences", needs="scf.for", optional=True),
+    Stage("recurrences", "pydsl-shorten-recurrences", needs=SCALAR_LOOP, optional=True),
     Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
-    Stage("nests", "pydsl-restructure-nests", needs="scf.for", optional=True, tuned=True),
-    Stage("plan-loops", "pydsl-plan-loops", needs="scf.for", optional=True, tuned=True),
+    Stage("nests", "pydsl-restructure-nests", needs=SCALAR_LOOP, optional=True, tuned=True),
+    Stage("plan-loops", "pydsl-plan-loops", needs=SCALAR_LOOP, optional=True, tuned=True),
     Stage("lanes", "pydsl-vectorize-loops", needs=LANES, optional=True),
-    Stage("ranges", "pydsl-split-ranges", needs="scf.for", optional=True),
+    Stage("ranges", "pydsl-split-ranges", needs=SCALAR_LOOP, optional=True),
     Stage("speculate", "pydsl-speculate-checks", needs=_OVERFLOWS, optional=True),
-    Stage("promote", "pydsl-promote-elements", needs="scf.for", optional=True),
+    Stage("promote", "pydsl-promote-elements", needs=SCALAR_LOOP, optional=True),
     Stage("tile", "pydsl-tile-for-cache", needs="linalg", optional=True, tuned=True),
     Stage("zeros", "pydsl-clear-buffers", needs="linalg.fill", optional=True),
     Stage("vectorize", "pydsl-vectorize", needs="linalg", optional=True, tuned=True),

@@ -15,6 +15,8 @@ from pydsl.errors import InternalError
 
 OWN_DIALECT = "<own>"
 """What a stage needs that lowers the dialects of users."""
+SCALAR_LOOP = "<scalar loop>"
+"""What a stage needs that has nothing to gain on a loop around whole-array operations."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,18 @@ def _contents(module: Module) -> set[str]:
     for op in module.walk():
         names.add(op.name)
         names.update(op.attributes)
+        if op.name == "scf.for" and SCALAR_LOOP not in names and not any(map(_is_whole, op.walk())):
+            names.add(SCALAR_LOOP)
         values = op.regions[0].entry.arguments if op.regions and op.regions[0].blocks else ()
         for value in (*op.results, *values):
             if isinstance(value.type, TensorType | UnrankedTensorType):
                 names.add("tensor")
     names |= {name.partition(".")[0] for name in names}
     return names if names.isdisjoint(lowerings) else names | {OWN_DIALECT}
+
+
+def _is_whole(op: ir.Op) -> bool:
+    return op.dialect == "linalg" and op.name not in ("linalg.fill", "linalg.copy", "linalg.yield")
 
 
 def run_stages(

@@ -227,7 +227,10 @@ class _Element:
             return Expr(True)
         if self.first in parents and self._is_entered(self.first):
             return Expr(True)
-        if self.aliases.is_local(self.buffer):
+        # The proof that threads are independent may rest on the condition of a store.
+        is_conditional = any(isinstance(op, scf.If) for op in self.holders)
+        is_shared = is_conditional and self.first.enclosing(scf.Parallel) is not None
+        if self.aliases.is_local(self.buffer) and not is_shared:
             return is_there
         if parents == {self.first} and isinstance(loop := self.first, scf.For):
             return Expr(loop.lower).compare("ult" if loop.unsigned else "slt", loop.upper)

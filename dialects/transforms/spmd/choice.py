@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dialects import arith, py, scf
+from dialects import arith, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.dependences import Dependences
 from dialects.analysis.effects import summarize
@@ -115,6 +115,8 @@ def is_plain(loop: scf.For, aliases: Aliases) -> bool:
     for op in loop.body.walk():
         is_simple = op.name in ("linalg.fill", "linalg.copy", "linalg.yield")
         if op.dialect in ("linalg", "vector", "func") and not is_simple:
+            return False
+        if isinstance(op, memref.Alloca):
             return False
     return not summarize([loop], aliases).is_unknown
 
