@@ -15,7 +15,7 @@ from pydsl.errors import InternalError
 
 OWN_DIALECT = "<own>"
 """What a stage needs that lowers the dialects of users."""
-SCALAR_LOOP = "<scalar loop>"
+SCALAR_LOOP = "<scalar-loop>"
 """What a stage needs that has nothing to gain on a loop around whole-array operations."""
 
 
