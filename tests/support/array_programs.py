@@ -147,7 +147,7 @@ class Writer:
 
 
 def meets_empty_mask(kernel, given):
-    """NumPy lets an empty mask index an axis of any length, where a kernel raises."""
+    """NumPy lets an empty mask index an axis of any length, and a kernel only a vector."""
     try:
         kernel(**given)
     except Exception as error:

@@ -10,11 +10,12 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.frontend import registry
 from pydsl.frontend.context import call
+from pydsl.frontend.numbers import some
 from pydsl.frontend.raising import fail
 from pydsl.frontend.values import ArrayValue, class_of, describe, is_number, scalar_type
-from pydsl.library.arrays import storage, windows
+from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import as_array, is_array_like
-from pydsl.library.arrays.broadcasting import require_equal
+from pydsl.library.arrays.broadcasting import insist, require_equal
 from pydsl.library.arrays.windows import AxisSlice
 
 _INVALID = (
@@ -90,21 +91,30 @@ def _add_entry(key: Key, array: ArrayValue, entry: Any, spare_axes: int) -> None
         key.new_axes.append(key.view_rank)
     elif isinstance(entry, ArrayValue):
         key.pickers[key.view_rank] = entry
-        key.spans += windows.whole(array)[axis : axis + _axes_used(entry)]
-        if entry.dtype.kind == "b":
-            _require_mask_shape(array, entry, axis)
+        is_mask = entry.dtype.kind == "b"
+        key.spans += _mask_spans(array, entry, axis) if is_mask else [windows.whole(array)[axis]]
     else:
         key.spans.append(windows.position_span(entry, array.shape[axis], axis))
 
 
-def _require_mask_shape(array: ArrayValue, mask: ArrayValue, first_axis: int) -> None:
+def _mask_spans(array: ArrayValue, mask: ArrayValue, first_axis: int) -> list[AxisSlice]:
+    """NumPy lets an empty axis of a mask stand for one of any length.
+
+    Here only a vector may: the axes of a view that is cut to fit would no longer merge into one.
+    """
     message = (
         "boolean index did not match indexed array along axis {}; "
         "size of axis is {} but size of corresponding boolean axis is {}"
     )
     for axis, extent in enumerate(mask.shape, first_axis):
         own = array.shape[axis]
-        require_equal([own], [extent], IndexError, message, axis, own, extent)
+        if mask.ndim > 1:
+            require_equal([own], [extent], IndexError, message, axis, own, extent)
+            continue
+        fits = extents.equal(own, extent)
+        fits = fits is True or some([fits, extents.equal(extent, 0)])
+        insist(fits, IndexError, message, axis, own, extent)
+    return [AxisSlice(0, extent) for extent in mask.shape]
 
 
 def _entry(item: Any) -> Any:

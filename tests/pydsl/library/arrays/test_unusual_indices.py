@@ -23,3 +23,10 @@ def test_a_bool_as_an_index(a, flag):
 def test_a_mask_of_no_axes(a):
     a[a < 0] = 0
     return a[a > 0], (a + 1)[None], (a + 1)[()]
+
+
+@on(*((MATRIX, np.ones(n, bool), np.ones(m, bool)) for n, m in [(0, 4), (3, 0), (0, 0), (2, 4)]))
+def test_an_empty_mask_fits_an_axis_of_any_length(a, rows, columns):
+    a[rows] += 1
+    a[0][columns] = 7
+    return a[rows], a[rows, 1:], a[:, columns], a[1][columns]
