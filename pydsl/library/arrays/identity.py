@@ -17,10 +17,11 @@ from pydsl.frontend.values import ArrayValue
 from pydsl.library.arrays import reshaping, views, windows
 
 
-def _as_new_object(result: Any, base: Any) -> Any:
+def _as_new_object(result: Any, base: ArrayValue) -> Any:
     """Note a view that the user's code has made, for `frontend.identity`."""
-    is_array = isinstance(result, ArrayValue) and isinstance(base, ArrayValue)
-    if not is_array or result.is_tensor or innermost.get().is_ours:
+    if type(result) in (tuple, list):
+        return type(result)(_as_new_object(piece, base) for piece in result)
+    if not isinstance(result, ArrayValue) or result.is_tensor or innermost.get().is_ours:
         return result
     if result.value is base.value:
         # This cast does nothing, and is folded away.
@@ -33,8 +34,12 @@ def _as_new_object(result: Any, base: Any) -> Any:
 
 @around(operator.getitem, views.view, np.reshape, reshaping.reshape_method, np.ravel, np.flip)
 @around(np.transpose, views.transpose_method, np.swapaxes, np.moveaxis, np.broadcast_to)
+@around(np.flipud, np.fliplr, np.rot90, np.matrix_transpose)
+@around(np.split, np.array_split, np.hsplit, np.vsplit)
 def _making_a_view(_: Any, args: Any, kwargs: Any, compute: Callable[[], Any]) -> Any:
-    return _as_new_object(compute(), args[0] if args else None)
+    base = args[0] if args else None
+    return _as_new_object(compute(), base) if isinstance(base, ArrayValue) else compute()
 
 
 attribute(ArrayValue, "T")(lambda array: _as_new_object(views.transpose(array), array))
+attribute(ArrayValue, "mT")(lambda array: _as_new_object(views.matrix_transpose(array), array))

@@ -241,5 +241,4 @@ def imag(val: Any) -> Any:
     return dataclasses.replace(call(np.zeros_like, array), writable=False)
 
 
-attribute(ArrayValue, "mT")(matrix_transpose)
 methods(np.swapaxes, np.squeeze, np.diagonal)

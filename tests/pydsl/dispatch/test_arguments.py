@@ -331,6 +331,12 @@ def trimmed(a, n):
 def test_a_view_of_all_of_an_argument_is_another_object():
     def function(a, n):
         views = a[:], a.T, a.view(), a.reshape(a.shape), a.ravel(), trimmed(a, n)
+        counted = shrinking = a[:]
+        for _ in range(n):
+            counted = counted[:]
+        while len(shrinking) > 3:
+            shrinking = shrinking[1:]
+        views += (counted, shrinking, np.split(a, 1)[0], np.flipud(np.flipud(a)))
         return views, (a, np.asarray(a), a if n else a[1:], np.ascontiguousarray(a))
 
     kernel, a = compile(function), np.arange(3.0)
