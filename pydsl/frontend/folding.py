@@ -23,6 +23,8 @@ MAX_BITS = 1 << 16
 MAX_ITEMS = 1 << 12
 _PADDING = ("center", "expandtabs", "ljust", "rjust", "zfill")
 _POWERS = (operator.pow, operator.ipow, np.power, np.linalg.matrix_power)
+_CHEAP_EXPONENTS = (-1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 4)
+"""As constants, these make a power a few products and a root."""
 _EXPLOSIVE = (operator.lshift, math.factorial, math.comb, math.perm)
 
 
@@ -53,8 +55,11 @@ def compare_with_folding(
     if not numbers.examples or not _is_pure_or_power(function):
         return
     operands = [arg.value for arg in args if isinstance(arg, Number)]
-    count = args[-1] if args else None
-    if function in _POWERS and isinstance(count, Number) and count.type.kind in "iu":
+    count: Any = args[-1] if args else None
+    is_exponent = function in _POWERS and isinstance(count, Number)
+    if is_exponent and (
+        count.type.kind in "iu" or numbers.examples.get(count.value) in _CHEAP_EXPONENTS
+    ):
         numbers.need_known(count.value)
     if not operands or not all(operand in numbers.examples for operand in operands):
         return

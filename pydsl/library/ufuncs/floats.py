@@ -118,14 +118,15 @@ def pow(x: Term, exponent: Term) -> Term:
 
 
 def power(x: Term, exponent: Term) -> Term:
-    """For a scalar exponent of 0.5 NumPy takes a square root, which differs at -0.0 and -inf."""
+    """For a few scalar exponents NumPy rounds just once. Its root differs at -0.0 and -inf."""
     if exponent.known == 0.5:
         return sqrt(x)
     if exponent.known is not None or exponent.value.block in current().payloads:
         return pow(x, exponent)
     raised = pow(x, exponent)
-    root = select(x == 0.0, x, select(x == -math.inf, math.nan, raised))
-    return select(exponent == 0.5, root, raised)
+    for value, exact in ((0.5, sqrt(x)), (2, multiply(x, x)), (1, x), (-1, reciprocal(x))):
+        raised = select(exponent == value, exact, raised)
+    return raised
 
 
 def hypot(*sides: Term) -> Term:

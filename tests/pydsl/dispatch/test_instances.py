@@ -242,3 +242,19 @@ def test_a_new_object_at_a_dead_ones_address_is_told_from_it():
     for cls in (Red, Blue) * 3:
         assert kernel(cls()) is (cls is Red)
     assert kernel(None) is False
+
+
+@pytest.mark.parametrize("first", [2.0, 1.7])
+def test_a_float_exponent_keeps_numpys_exact_cases(first):
+    class Curve:
+        def __init__(self, p):
+            self.p = p
+
+        @compile
+        def apply(self, x):
+            return x**self.p
+
+    x = np.random.default_rng(0).random(500)
+    np.testing.assert_allclose(Curve(first).apply(x), x**first, rtol=1e-15)
+    for p, exact in ((2.0, x * x), (0.5, np.sqrt(x)), (-1.0, 1 / x), (1.0, x)):
+        np.testing.assert_array_equal(Curve(p).apply(x), exact)
