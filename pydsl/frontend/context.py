@@ -33,6 +33,8 @@ class BuildContext:
         """Whether new arrays are tensors, as they are when an argument is one."""
         self.checked_frame: object = None
         """The frame whose present call is checked for floating-point faults as a whole."""
+        self.checks_library = False
+        """Set while the steps of a library function are checked for faults, as a user's are."""
         self.inlines_calls = False
         """Set for a draft that is built to see what the functions that it calls do."""
         self.takes_common_types = False

@@ -178,7 +178,7 @@ def _with(frame: Frame, node: ast.With) -> Outcome:
             )
         quiet.update(keyword.arg for keyword in manager.keywords)
     outer = context.options
-    raises = tuple(kind for kind in outer.raises if quiet.isdisjoint((kind, "all")))
+    raises = tuple(pair for pair in outer.raises if quiet.isdisjoint((pair[0], "all")))
     context.options = dataclasses.replace(outer, raises=raises)
     try:
         return run_block(frame, node.body, frame.scope.live_after[node])

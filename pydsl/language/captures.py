@@ -59,9 +59,9 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
         return MISSING
 
 
-def raised_faults() -> tuple[str, ...]:
-    """The floating-point faults for which NumPy would now raise, in the order that it tests."""
-    return tuple(kind for kind, action in np.geterr().items() if action == "raise")
+def raised_faults() -> tuple[tuple[str, str], ...]:
+    """The floating-point faults for which NumPy now does more than warn, with its actions."""
+    return tuple((k, str(how)) for k, how in np.geterr().items() if how not in ("ignore", "warn"))
 
 
 def searched(cls: type, name: str) -> tuple[type, ...]:
@@ -107,7 +107,7 @@ class Captures:
 
     def __init__(self) -> None:
         self.entries: list[Capture] = []
-        self.errstate: tuple[str, ...] = ()
+        self.errstate: tuple[tuple[str, str], ...] = ()
         """The `raised_faults` of the caller, whose context the front end does not run in."""
         self._by_read: dict[tuple[CaptureKind, int, Any], int] = {}
         self._by_identity: dict[int, int] = {}

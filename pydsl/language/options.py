@@ -13,8 +13,8 @@ class Options:
     fastmath: bool = False
     wraps: bool = True
     """Whether a run-time index may be negative. Only the library's own routines rule it out."""
-    raises: tuple[str, ...] = ()
-    """The floating-point faults for which `np.errstate` says to raise."""
+    raises: tuple[tuple[str, str], ...] = ()
+    """The floating-point faults for which `np.errstate` does more than warn, and its actions."""
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def _wide(dtype: DType) -> DType:
 
 
 @primitive
-def _result(value: Any, dtype: DType, out: Any = None) -> Any:
+def cast_result(value: Any, dtype: DType, out: Any = None) -> Any:
     if isinstance(value, ArrayValue):
         return deliver(converted(value, dtype), out)
     return deliver(Number(convert(value, dtype), Scalar(dtype)), out)
@@ -74,7 +74,7 @@ def mean(
 ) -> Any:
     dtype = _mean_dtype(a, dtype)
     total = np.sum(a, axis, _wide(dtype), keepdims=keepdims, where=where)
-    return _result(total / _count(a, axis, where, keepdims), dtype, out)
+    return cast_result(total / _count(a, axis, where, keepdims), dtype, out)
 
 
 def _at_least_zero(x: Any) -> Any:
@@ -105,7 +105,7 @@ def var(
     dtype = _mean_dtype(np.asarray(squares), dtype)
     total = np.sum(squares, axis, _wide(dtype), keepdims=keepdims, where=where)
     freedom = _count(a, axis, where, keepdims) - ddof
-    return _result(total / _at_least_zero(freedom), dtype, out)
+    return cast_result(total / _at_least_zero(freedom), dtype, out)
 
 
 @reduction(np.std)
@@ -120,13 +120,13 @@ def std(
     where: Any = True,
 ) -> Any:
     variance = np.var(a, axis, dtype, None, ddof, keepdims, where=where)
-    return _result(np.sqrt(variance), variance.dtype, out)
+    return cast_result(np.sqrt(variance), variance.dtype, out)
 
 
 @reduction(np.ptp)
 def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     spread = np.max(a, axis, None, keepdims) - np.min(a, axis, None, keepdims)
-    return _result(spread, a.dtype, out)
+    return cast_result(spread, a.dtype, out)
 
 
 @reduction(np.count_nonzero)
@@ -200,7 +200,8 @@ def nanmean(
 ) -> Any:
     dtype = _mean_dtype(a, dtype)
     total = np.nansum(a, axis, _wide(dtype), keepdims=keepdims)
-    return _result(total / np.sum(~np.isnan(a), axis, keepdims=keepdims), dtype, out)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return cast_result(total / np.sum(~np.isnan(a), axis, keepdims=keepdims), dtype, out)
 
 
 @reduction(np.nanvar)
@@ -220,7 +221,8 @@ def nanvar(
     dtype = _mean_dtype(squares, dtype)
     total = np.sum(squares, axis, _wide(dtype), keepdims=keepdims)
     freedom = np.sum(is_number, axis, keepdims=keepdims) - ddof
-    return _result(np.where(freedom > 0, total / freedom, np.nan), dtype, out)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return cast_result(np.where(freedom > 0, total / freedom, np.nan), dtype, out)
 
 
 @reduction(np.nanstd)
@@ -233,7 +235,7 @@ def nanstd(
     keepdims: Any = False,
 ) -> Any:
     variance = np.nanvar(a, axis, dtype, None, ddof, keepdims)
-    return _result(np.sqrt(variance), variance.dtype, out)
+    return cast_result(np.sqrt(variance), variance.dtype, out)
 
 
 methods(np.mean, np.var, np.std)

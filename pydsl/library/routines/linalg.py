@@ -10,6 +10,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from pydsl.frontend.registry import implements
+from pydsl.library.errstate import check_factors
 from pydsl.library.routines.elimination import factor_positive, substitute, triangulate
 from pydsl.library.routines.tools import (
     check,
@@ -92,11 +93,14 @@ def _signs_and_logarithms(a: Any) -> Any:
     matrices = _stacked(a.astype(working))
     signs, logarithms = np.empty(len(matrices), working), np.empty(len(matrices))
     for number, matrix in enumerate(matrices):
+        check_factors(matrix)
         sign, logarithm = working.type(-1 if triangulate(matrix) % 2 else 1), 0.0
-        for k in range(len(matrix)):
-            pivot = matrix[k, k]
-            sign *= pivot / abs(pivot) if working.kind == "c" else -1 if pivot < 0 else 1
-            logarithm += np.log(abs(pivot))
+        check_factors(matrix)
+        with np.errstate(all="ignore"):
+            for k in range(len(matrix)):
+                pivot = matrix[k, k]
+                sign *= pivot / abs(pivot) if working.kind == "c" else -1 if pivot < 0 else 1
+                logarithm += np.log(abs(pivot))
         signs[number], logarithms[number] = (
             (0, -np.inf) if _has_zero_pivot(matrix) else (sign, logarithm)
         )

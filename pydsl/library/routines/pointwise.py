@@ -17,7 +17,8 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any
         y = float(y)
     elif np.result_type(y).kind in "biu":
         y = y.astype(np.float64)
-    is_near = np.less_equal(abs(x - y), operand(atol) + operand(rtol) * abs(y)) & np.isfinite(y)
+    with np.errstate(invalid="ignore"):
+        is_near = np.less_equal(abs(x - y), operand(atol) + operand(rtol) * abs(y)) & np.isfinite(y)
     return is_near | (x == y) | (np.isnan(x) & np.isnan(y) & bool(equal_nan))
 
 
@@ -76,4 +77,6 @@ def angle(z: Any, deg: Any = False) -> Any:
 @implements(np.sinc)
 def sinc(x: Any) -> Any:
     angle = np.pi * np.asarray(x)
-    return unwrapped(np.where(angle == 0, 1, np.sin(angle) / angle))
+    sine = np.sin(angle)
+    with np.errstate(invalid="ignore"):
+        return unwrapped(np.where(angle == 0, 1, sine / angle))
