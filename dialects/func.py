@@ -10,6 +10,7 @@ from dialects.checks import require_types
 from ir import fields, interfaces, kinds, registry, traits
 from ir.attributes import Attribute, SymbolRefAttr
 from ir.constraints import instance
+from ir.conversion import Converter, Rules
 from ir.core import Block, Op, Region, Value
 from ir.fields import flag, operand, operands, prop, region, result_type, results
 from ir.rewrite import Replacement, canonical
@@ -237,6 +238,15 @@ def call_directly(op: CallIndirect) -> Replacement:
     call = Call(source.value, op.arguments, op.signature.results, op.arg_attrs, op.res_attrs)
     call.attributes = op.attributes
     return call
+
+
+SIGNATURES = Rules()
+"""Converts the types of functions, and those of their calls and returns."""
+
+
+@SIGNATURES.add
+def _retype(op: Func | Return | Call | CallIndirect | Constant, converter: Converter) -> Op | None:
+    return None if converter.is_converted(op) else converter.retype(op)
 
 
 @interfaces.Inliner.attach("func")

@@ -10,14 +10,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ir import builder
+from ir.attributes import TypeAttr
 from ir.builtin import UnrealizedCast
 from ir.core import Block, BlockArgument, Op, Value
 from ir.errors import IRError
 from ir.rewrite import Replacement, annotated_roots
-from ir.types import Type
+from ir.types import FunctionType, Type
 
 Rule = Callable[[Any, "Converter"], Replacement]
 Selector = str | type[Op]
+
+_SIGNATURE = "function_type"
 
 
 class Target:
@@ -69,16 +72,22 @@ class Converter:
         self._casts: list[Op] = []
 
     def type(self, old: Type) -> Type:
-        return old if self._convert_type is None else self._convert_type(old) or old
+        """What a type becomes. By default a function type has its parts converted."""
+        new = None if self._convert_type is None else self._convert_type(old)
+        if new is None and isinstance(old, FunctionType):
+            return FunctionType([*map(self.type, old.inputs)], [*map(self.type, old.results)])
+        return new or old
 
     def value(self, old: Value) -> Value:
         """An operand, as a value of its converted type."""
         return self.cast(old, self.type(old.type))
 
     def values(self, old: Iterable[Value]) -> list[Value]:
+        """Each operand, as `value` gives it."""
         return [self.value(value) for value in old]
 
     def cast(self, value: Value, type: Type) -> Value:
+        """A value as another type, through an `unrealized_conversion_cast` if need be."""
         if value.type is type:
             return value
         match value.owner:
@@ -99,24 +108,33 @@ class Converter:
         block.set_arguments(arguments)
 
     def retype(self, op: Op) -> Op:
-        """Rebuild an op with converted operands, results and block arguments."""
+        """Rebuild an op with converted operands, results, block arguments and signature."""
         regions = [region.take() for region in op.regions]
         types = [self.type(result.type) for result in op.results]
         new = builder.insert(op.recreate(self.values(op.operands), types, regions, op.successors))
+        if (signature := _signature(op)) is not None:
+            new.set_property(_SIGNATURE, TypeAttr(self.type(signature)))
         for region in regions:
             for block in region.blocks:
                 self.convert_arguments(block)
         return new
 
     def is_converted(self, op: Op) -> bool:
-        """Whether no operand, result or block argument of an op needs another type."""
+        """Whether nothing that `retype` would convert needs another type."""
         arguments = [a for region in op.regions for b in region.blocks for a in b.arguments]
-        return all(self.type(v.type) is v.type for v in (*op.operands, *op.results, *arguments))
+        types = [value.type for value in (*op.operands, *op.results, *arguments)]
+        return all(self.type(type) is type for type in (*types, _signature(op)) if type is not None)
 
     def drop_unused_casts(self) -> None:
         for cast in reversed(self._casts):
             if cast.parent is not None and not cast.result.is_used:
                 cast.erase()
+
+
+def _signature(op: Op) -> FunctionType | None:
+    held = op.properties.get(_SIGNATURE)
+    type = held.value if isinstance(held, TypeAttr) else None
+    return type if isinstance(type, FunctionType) else None
 
 
 def convert(

@@ -188,6 +188,8 @@ class Op(_OpStorage, metaclass=OpMeta):
             if not isinstance(value, Value):
                 hint = "; pass its `.result`" if isinstance(value, Op) else ""
                 hint = "; use `arith.constant`" if isinstance(value, int | float) else hint
+                if isinstance(value, Type):
+                    hint = "; a `result_type` field is a type, and the value is `op.result`"
                 raise self.error(f"takes values as operands, not {type(value).__name__}{hint}")
         filled = tuple([region or Region() for region in regions]) if regions else ()
         self._link(operands, properties, filled, successors)

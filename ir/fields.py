@@ -188,18 +188,21 @@ class Prop(Field):
 
 
 def operand(constraint: Constraint | Type = AnyType) -> Any:
+    """One operand."""
     return Operand(constraint, Arity.ONE)
 
 
 def optional_operand(
     constraint: Constraint | Type = AnyType, *, default: Any = REQUIRED, kw_only: bool = False
 ) -> Any:
+    """An operand or None."""
     return Operand(constraint, Arity.OPTIONAL, default, kw_only)
 
 
 def operands(
     constraint: Constraint | Type = AnyType, *, default: Any = REQUIRED, kw_only: bool = False
 ) -> Any:
+    """Any number of operands."""
     return Operand(constraint, Arity.MANY, default, kw_only)
 
 
@@ -218,20 +221,21 @@ def results(constraint: Constraint | Type = AnyType, *, init: Literal[False] = F
 
 
 def result_type(constraint: Constraint | Type = AnyType, *, kw_only: bool = False) -> Any:
-    """A result whose type the constructor is given. The value itself is `op.result`."""
+    """A result's type, which the constructor is given. The value itself is `op.result`."""
     return Result(constraint, Arity.ONE, REQUIRED, kw_only)
 
 
 def optional_result_type(
     constraint: Constraint | Type = AnyType, *, default: Any = REQUIRED, kw_only: bool = False
 ) -> Any:
+    """Like `result_type`, with None for no result."""
     return Result(constraint, Arity.OPTIONAL, default, kw_only)
 
 
 def result_types(
     constraint: Constraint | Type = AnyType, *, default: Any = REQUIRED, kw_only: bool = False
 ) -> Any:
-    """Any number of results, whose types the constructor is given."""
+    """The types of any number of results. The values themselves are `op.results`."""
     return Result(constraint, Arity.MANY, default, kw_only)
 
 
@@ -263,12 +267,15 @@ def region(*, default: Any = None, kw_only: bool = False) -> Any:
 
 
 def regions(*, default: Any = REQUIRED, kw_only: bool = False) -> Any:
+    """Any number of regions."""
     return RegionField(Arity.MANY, default, kw_only)
 
 
 def successor() -> Any:
+    """A block that the op may branch to."""
     return Successor(Arity.ONE)
 
 
 def successors(*, default: Any = REQUIRED, kw_only: bool = False) -> Any:
+    """Any number of such blocks."""
     return Successor(Arity.MANY, default, kw_only)

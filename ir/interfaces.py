@@ -22,10 +22,13 @@ _models: dict[type, dict[type, Any]] = {}
 
 
 class Interface:
+    """The base of the interfaces of ops, types and attributes. Subclass it for your own."""
+
     __slots__ = ()
 
     @classmethod
     def of(cls, subject: object) -> Self | None:
+        """The implementation for an op, a type or an attribute, or None."""
         if isinstance(subject, cls):
             return subject
         models = _models.get(cls)
@@ -39,6 +42,8 @@ class Interface:
 
     @classmethod
     def attach(cls, *targets: type) -> Callable[[Model], Model]:
+        """Decorate a subclass, to implement this for classes from outside them."""
+
         def register(model: Model) -> Model:
             _models.setdefault(cls, {}).update(dict.fromkeys(targets, model))
             return model
@@ -51,12 +56,15 @@ class DialectInterface:
 
     @classmethod
     def of(cls, dialect: str) -> Self | None:
+        """The implementation that is attached to a dialect, or None."""
         known = registry.load_dialect(dialect)
         found = None if known is None else known.interfaces.get(cls)
         return found if isinstance(found, cls) else None
 
     @classmethod
     def attach(cls, *dialects: str) -> Callable[[Model], Model]:
+        """Decorate a subclass, to implement this for dialects."""
+
         def register(model: Model) -> Model:
             for name in dialects:
                 registry.dialect(name).interfaces[cls] = model()
@@ -66,6 +74,8 @@ class DialectInterface:
 
 
 class Access(enum.Enum):
+    """What an op does to memory."""
+
     READ = enum.auto()
     WRITE = enum.auto()
     ALLOCATE = enum.auto()
@@ -73,6 +83,8 @@ class Access(enum.Enum):
 
 
 class Effect(NamedTuple):
+    """An access, and the buffer that it touches. None stands for any."""
+
     access: Access
     on: Value | None = None
     """The buffer touched; None stands for anything."""
@@ -84,6 +96,7 @@ class MemoryEffects(Interface):
     __slots__ = ()
 
     def effects(self) -> Iterable[Effect]:
+        """Those of the op itself, without the ops in its regions."""
         raise NotImplementedError
 
 
@@ -93,6 +106,7 @@ class Speculatable(Interface):
     __slots__ = ()
 
     def is_speculatable(self) -> bool:
+        """Whether it is safe to run this op where the program would not have."""
         raise NotImplementedError
 
 
@@ -102,6 +116,7 @@ class ViewLike(Interface):
     __slots__ = ()
 
     def view_source(self) -> Value:
+        """The operand whose memory the view shares."""
         raise NotImplementedError
 
 
@@ -115,6 +130,8 @@ class Induction(NamedTuple):
 
 
 class LoopLike(Interface):
+    """An op that repeats its regions. Invariant ops are hoisted out of one."""
+
     __slots__ = ()
 
     def loop_regions(self) -> Sequence[Region]:
@@ -124,6 +141,7 @@ class LoopLike(Interface):
         return regions
 
     def inductions(self) -> Sequence[Induction]:
+        """The loop's induction variables, if it has any."""
         return ()
 
 
@@ -133,9 +151,11 @@ class Branch(Interface):
     __slots__ = ()
 
     def successor_operands(self, index: int) -> Sequence[Value]:
+        """What the successor at `index` receives."""
         raise NotImplementedError
 
     def set_successor_operands(self, index: int, values: Sequence[Value]) -> None:
+        """Pass other values to that successor."""
         raise NotImplementedError
 
     def taken_successor(self, constants: Sequence[Attribute | None]) -> int | None:
@@ -159,6 +179,7 @@ class RegionBranch(Interface):
     __slots__ = ()
 
     def flows(self) -> Iterable[Flow]:
+        """Every way in which control can enter a region, or leave one."""
         raise NotImplementedError
 
     def entered_regions(self, constants: Sequence[Attribute | None]) -> Sequence[Region] | None:
@@ -167,6 +188,8 @@ class RegionBranch(Interface):
 
 
 class Call(Interface):
+    """An op that calls a function."""
+
     __slots__ = ()
 
     def call_target(self) -> Attribute | Value:
@@ -174,10 +197,13 @@ class Call(Interface):
         raise NotImplementedError
 
     def call_arguments(self) -> Sequence[Value]:
+        """The operands that the function receives."""
         raise NotImplementedError
 
 
 class CallableOp(Interface):
+    """An op that can be called, and so inlined."""
+
     __slots__ = ()
 
     def callable_region(self) -> Region | None:
@@ -185,6 +211,7 @@ class CallableOp(Interface):
         raise NotImplementedError
 
     def callable_result_types(self) -> Sequence[Type]:
+        """The types that a call gives."""
         raise NotImplementedError
 
 
@@ -194,6 +221,7 @@ class SymbolUser(Interface):
     __slots__ = ()
 
     def verify_symbols(self, lookup: Callable[[Attribute | str], Op | None]) -> None:
+        """Raise unless the ops that `lookup` finds suit this one."""
         raise NotImplementedError
 
 
@@ -201,12 +229,15 @@ class Inliner(DialectInterface):
     """Attach one to allow a dialect's ops to be inlined; the defaults allow everything."""
 
     def can_inline_call(self, call: Op, callee: Op) -> bool:
+        """Asked of the call's dialect."""
         return True
 
     def can_inline_op(self, op: Op, into: Region) -> bool:
+        """Asked of the dialect of each op in the callee."""
         return True
 
     def cost(self, op: Op) -> int:
+        """What an op counts toward the pass's `threshold`."""
         return 1
 
     def branch_to(self, terminator: Op, block: Block) -> None:

@@ -21,6 +21,7 @@ NO_TERMINATOR = new_trait()
 SINGLE_BLOCK = new_trait()
 """Each region has at most one block."""
 NO_REGION_ARGUMENTS = new_trait()
+"""The entry block of each region takes no arguments."""
 GRAPH_REGIONS = new_trait()
 """In the op's regions a value may be used before it is defined."""
 ISOLATED = new_trait()
@@ -28,13 +29,16 @@ ISOLATED = new_trait()
 SYMBOL = new_trait()
 """Named by its `sym_name`, if it has one."""
 SYMBOL_TABLE = new_trait()
+"""Holds symbols, whose names differ."""
 AFFINE_SCOPE = new_trait()
+"""The values defined directly in the op's regions can be affine symbols."""
 ALLOCATION_SCOPE = new_trait()
 """Stack allocations made inside the op end when it does."""
 
 CONSTANT = new_trait()
 """Its one result is the attribute that `fold` returns."""
 COMMUTATIVE = new_trait()
+"""The order of its operands does not matter."""
 ELEMENTWISE = new_trait()
 """Applies to scalars, and to each element of vectors and tensors alike."""
 CONTEXTUAL = new_trait()
@@ -50,3 +54,4 @@ MAY_NOT_END = new_trait()
 """May not terminate, so it is kept even when its results are unused."""
 
 PURE = NO_EFFECTS | SPECULATABLE
+"""Both `NO_EFFECTS` and `SPECULATABLE`."""

@@ -1,5 +1,6 @@
 """Every example runs; and the kernels that its `calls()` lists agree with NumPy and upstream."""
 
+import ast
 import copy
 import platform
 import re
@@ -10,6 +11,7 @@ import sys
 import numpy as np
 import pytest
 
+import pydsl
 from support import ROOT
 from support.comparison import Comparison, largest, magnitudes
 from support.upstream import mlir_opt
@@ -64,6 +66,48 @@ def test_upstream_accepts_every_stage(path):
         stages = dict(kernel.specialize(*args).stages)
         assert "FunctionDef" in stages.pop("ast")
         mlir_opt("\n// -----\n".join(stages.values()), "--split-input-file")
+
+
+def names_of_ours(source):
+    """The dotted names that a program imports from our packages, or reads from their modules."""
+    nodes, imported = list(ast.walk(ast.parse(source))), {}
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            imported |= {each.asname or each.name: prefix + each.name for each in node.names}
+    reads = [n for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.value, ast.Name)]
+    modules = {name: path for name, path in imported.items() if name.islower()}
+    names = {f"{modules[n.value.id]}.{n.attr}" for n in reads if n.value.id in modules}
+    names.update(imported.values())
+    return {name for name in names if name.split(".")[0] in ("ir", "dialects", "pydsl")}
+
+
+def is_documented(name):
+    """Whether the manual has it with its module, or in a section or a row on that module."""
+    module, _, last = name.rpartition(".")
+    if module in ("", "pydsl"):
+        return not module or last in pydsl.__all__
+    short = module.removeprefix("dialects.")
+    pages = ("ir", "authoring", "ops", "reference")
+    text = "".join((ROOT / f"docs/{page}.md").read_text(encoding="utf-8") for page in pages)
+    parts = re.findall(rf"^## `?{short}`?$(?s:.*?)(?=^## |\Z)|^\| `{short}[`.].*", text, re.M)
+    is_listed = any(re.search(rf"`{last}\b", part) for part in parts)
+    named = rf"\b{short}\.{last}\b|^## {last}$|^from {module} import .*\b{last}\b"
+    return is_listed or bool(re.search(named, text, re.M))
+
+
+def test_examples_use_only_documented_names():
+    sources = [path.read_text(encoding="utf-8") for path in ROOT.glob("examples/**/*.py")]
+    names = set().union(*map(names_of_ours, sources))
+    assert {"ir.types.TensorType", "dialects.arith.MulF"} <= names
+    assert sorted(name for name in names if not is_documented(name)) == []
+    private = [
+        "ir.verifier.verify_fields",
+        "dialects.arith.resize",
+        "pydsl.driver",
+        "ir.fields.Prop",
+    ]
+    assert not any(map(is_documented, private))
 
 
 def test_plain_loops_become_packed_instructions():

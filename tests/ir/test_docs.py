@@ -5,6 +5,8 @@ import runpy
 import subprocess
 import sys
 
+import pytest
+
 from support import ROOT
 
 
@@ -15,7 +17,8 @@ def test_the_examples_run_without_numpy_or_llvmlite():
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
 
 
-def test_the_op_reference_is_current():
-    generator = runpy.run_path(str(ROOT / "docs/generate_ops.py"))
+@pytest.mark.parametrize("script", ["docs/generate_ops.py", "docs/generate_reference.py"])
+def test_the_reference_is_current(script):
+    generator = runpy.run_path(str(ROOT / script))
     is_current = generator["PAGE"].read_text(encoding="utf-8") == generator["page"]()
-    assert is_current, "run `python docs/generate_ops.py`"
+    assert is_current, f"run `python {script}`"

@@ -3,6 +3,7 @@
 import pytest
 
 import ir
+from dialects import func
 from ir.attributes import IntegerAttr
 from ir.conversion import Converter, Rules, Target, convert
 from ir.rewrite import apply_patterns, pattern
@@ -136,3 +137,18 @@ def test_pipelines_nest_and_take_options():
 def test_faulty_pipelines(pipeline, message):
     with pytest.raises(ir.IRError, match=message):
         ir.run_passes(ir.Module(), pipeline)
+
+
+def test_signatures_are_converted_with_their_calls():
+    text = """
+    func.func private @declared(TYPE) -> TYPE
+    func.func @f(%x: TYPE, %y: f32) -> (TYPE, f32) {
+      %0 = call @declared(%x) : (TYPE) -> TYPE
+      %1 = constant @declared : (TYPE) -> TYPE
+      %2 = call_indirect %1(%0) : (TYPE) -> TYPE
+      return %2, %y : TYPE, f32
+    }"""
+    module = ir.parse(text.replace("TYPE", "i8"))
+    types = Converter(lambda type: ir.types.i32 if type is ir.types.i8 else None)
+    convert(module, func.SIGNATURES, Target(dynamic={"func": types.is_converted}), types)
+    assert ir.equivalent(module, ir.parse(text.replace("TYPE", "i32")))
