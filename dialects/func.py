@@ -284,7 +284,11 @@ def define(*inputs: Type, private: bool = False) -> Callable[[Callable[..., Any]
                 values = [values] if isinstance(values, Value) else values
                 types = [value.type for value in Return(values).operands]
             function.function_type = FunctionType(inputs, types)
-            verify(function)
+            # An intrinsic builds it amid the ops of a kernel, from where it moves to the module.
+            block, following = function.parent, function.next
+            verify(function.detach() if block else function)
+            if block:
+                block.insert(function, following)
         except Exception:
             function.discard()
             raise

@@ -64,6 +64,8 @@ class BuildContext:
 
 active: ContextVar[BuildContext] = ContextVar("front end")
 current = active.get
+declared_symbols: ContextVar[dict[str, Op]] = ContextVar("declared symbols")
+"""The functions and globals that intrinsics have built, by name."""
 
 
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:

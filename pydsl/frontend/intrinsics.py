@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from ir import builder
+from ir import builder, equivalent, traits
 from ir import types as mlir
+from ir.attributes import StringAttr
 from ir.core import Op, Value
 from ir.errors import IRError
-from ir.verifier import verify_fields
+from ir.symbols import symbol_name
+from ir.verifier import verify, verify_fields
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, models
 from pydsl.frontend.binding import bind_signature, convert_arguments
-from pydsl.frontend.context import location
+from pydsl.frontend.context import declared_symbols, location
 from pydsl.frontend.lattice import collapse
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import materialize
@@ -49,6 +51,7 @@ def call_intrinsic(emit: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> An
         try:
             result = emit(*bound.args, **bound.kwargs)
             _verify(point.created)
+            _move_to_module(point.created)
         except IRError as error:
             raise CompileError(f"intrinsic `{emit.__name__}`: {error.message}") from None
         finally:
@@ -63,6 +66,18 @@ def _verify(ops: list[Op]) -> None:
             verify_fields(op)
             op.verify()
             op.verify_regions()
+
+
+def _move_to_module(ops: list[Op]) -> None:
+    """Keep the functions and globals among the ops for the module, one of each name."""
+    for op in ops:
+        if op.parent is None or not op.has(traits.SYMBOL) or (name := symbol_name(op)) is None:
+            continue
+        if op.dialect != "llvm":
+            op.set_property("sym_visibility", StringAttr("private"))
+        verify(op.detach())
+        if not equivalent(declared_symbols.get().setdefault(name, op), op):
+            raise op.error(f"is not the same as an earlier @{name}")
 
 
 def _unwrap(value: Any) -> Any:
@@ -96,7 +111,7 @@ def _wrap(result: Any, declared: Any, arguments: list[Any]) -> Any:
     if shaped is None:
         return Number(result, scalar)
     if isinstance(shaped, mlir.VectorType):
-        is_plain = shaped.rank == 1 and scalar.kind in "iuf" and scalar.dtype != np.float16
+        is_plain = shaped.rank == 1 and scalar.kind in "biuf" and scalar.dtype != np.float16
         detail = VectorType(scalar.dtype, shaped.shape[0] or 0) if is_plain else None
         return Opaque(result, Vector if is_plain else Value, detail)
     shape = tuple(ANY if extent is None else extent for extent in shaped.shape)

@@ -118,6 +118,7 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
     functions.captures.index(entries[0].function)
     functions.captures.errstate = entries[0].options.raises
     context.active.set(context.BuildContext(entries[0].options, numbers, on_tensors))
+    context.declared_symbols.set({})
     created: list[Op] = []
     limits.budget.set(limits.Budget(created))
     with builder.detached(UNKNOWN) as point:
@@ -210,6 +211,11 @@ def _assemble(functions: Functions, entries: list[Instance]) -> Module:
             for call in _define(instance).find(func.Call):
                 if call.callee in by_symbol:
                     order.append(by_symbol.pop(call.callee))
+        for name, op in context.declared_symbols.get().items():
+            if any(name == instance.symbol for instance in functions.finished):
+                message = f"an intrinsic declares @{name}, which is also a compiled function's name"
+                raise CompileError(message, op.location, help="rename one of them")
+            builder.insert(op)
     return module
 
 

@@ -54,6 +54,6 @@ def intrinsic(
     """Let kernels call a function that builds ops. It takes and returns `ir.Value`s.
 
     A parameter annotated `Const` gets the Python object instead. `plain` is what the function
-    does when plain Python calls it.
+    does when plain Python calls it. A function or a global that it builds goes into the module.
     """
     return functools.partial(Intrinsic, plain=plain) if emit is None else Intrinsic(emit, plain)

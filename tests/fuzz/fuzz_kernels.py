@@ -24,8 +24,10 @@ from matrix_kernels import MatrixWriter
 from nest_kernels import NestWriter
 from scalar_kernels import ScalarWriter
 from shrink import shrink
+from vector_kernels import VectorWriter
 
 WRITERS = {
+    "vectors": VectorWriter,
     "arrays": ArrayWriter,
     "scalars": ScalarWriter,
     "nests": NestWriter,

@@ -27,6 +27,11 @@ def test_kernels_do_what_python_does(first):
     )
 
 
+def test_explicit_vectors_do_what_python_does():
+    done = run("fuzz_kernels.py", "--only=vectors", "--seeds=0:8", "--upstream=0")
+    assert done.stdout.startswith("8 programs") and not done.returncode, done.stdout + done.stderr
+
+
 def test_a_crash_is_survived_and_shrunk(monkeypatch):
     monkeypatch.syspath_prepend(FOLDER)
     from judge import Failure, Judge

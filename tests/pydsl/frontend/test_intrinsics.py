@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 import pydsl
-from dialects import arith, math, memref
-from ir.types import IntegerType, i64
+from dialects import arith, func, math, memref
+from ir.elements import DenseElementsAttr
+from ir.types import FunctionType, IntegerType, MemRefType, TensorType, i64
 from pydsl import Const, intrinsic
 from support.comparison import assert_same
 from support.python_oracle import on, refusal
+from support.upstream import mlir_opt
 
 
 @intrinsic(plain=lambda x: type(x)(bin(x).count("1")))
@@ -63,3 +65,46 @@ def test_a_wrong_op_is_reported_at_the_call():
     error = refusal(lambda x: popcount(x), 1.5)
     assert "popcount" in error.message
     assert "math.ctpop" in error.message
+
+
+@intrinsic
+def next_ticket(step):
+    cell = MemRefType((), i64)
+    memref.Global("tickets", cell, DenseElementsAttr.splat(TensorType((), i64), 100))
+
+    @func.define(i64)
+    def advance(by):
+        counter = memref.GetGlobal("tickets", cell).result
+        new = arith.AddI(memref.Load(counter, []).result, by).result
+        memref.Store(new, counter, [])
+        return new
+
+    return advance(step)
+
+
+@intrinsic
+def from_c(name: Const[str], x):
+    return func.Func.declare(name, FunctionType([x.type], [x.type]))(x)
+
+
+def test_an_intrinsic_declares_functions_and_globals_once():
+    def helper(n):
+        return next_ticket(from_c("labs", -n))
+
+    @pydsl.compile
+    def draw(n):
+        total = 0  # which turns into a float, so that the loop is compiled twice
+        for _ in range(n):
+            total += next_ticket(1) / 2
+        return total, helper(n)
+
+    assert [draw(2), draw(0), draw(1)] == [(101.5, 104), (0, 104), (52.5, 106)]
+    assert mlir_opt(draw.mlir(1)).count("memref.global") == 1
+
+
+def test_symbols_of_one_name_must_be_the_same():
+    def labs(n):
+        return from_c("labs", n)
+
+    assert "earlier @labs" in refusal(lambda n: from_c("labs", n) + from_c("labs", 0.5), 1).message
+    assert "also a compiled function" in refusal(labs, 1).message
