@@ -20,7 +20,7 @@ from ir.support.collector import collector_paused
 from ir.support.deep import TooDeepError
 from ir.types import ContainerType
 from pydsl import library  # noqa: F401 (the library registers its rules)
-from pydsl.backend.target import Code, CpuTarget, Effort, host
+from pydsl.backend.target import Code, CpuTarget, Effort, host, is_profiling
 from pydsl.errors import CompileError, InternalError
 from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import EntryPoint, Program, translate
@@ -77,6 +77,7 @@ def lower(
     module = pipeline.run(make, take_notes)
     is_final = OPTIMIZED in module.attributes or LLVM_OPTIMIZER in pipeline.without
     effort: Effort = "tidy" if is_final else "full"
+    debug = debug or (is_profiling() and pipeline.target is None)
     return Unit(to_llvm_ir(module, debug=debug), effort, needed, warnings)
 
 

@@ -7,8 +7,9 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from pydsl.backend.target import host, llvm
+from pydsl.backend.target import host, is_profiling, llvm
 from pydsl.errors import InternalError
+from pydsl.runtime.cpython import leak
 
 _numbers = itertools.count()
 
@@ -22,7 +23,9 @@ class Loaded(NamedTuple):
 
 @functools.cache
 def _jit() -> Any:
-    return llvm().create_lljit_compiler(host().machine, use_jit_link=True, suppress_errors=True)
+    # In llvmlite only the older linker tells debuggers what it loads.
+    is_newer = not is_profiling()
+    return llvm().create_lljit_compiler(host().machine, use_jit_link=is_newer, suppress_errors=True)
 
 
 def link(image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Loaded:
@@ -37,4 +40,10 @@ def link(image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Lo
         tracker = builder.link(_jit(), f"pydsl.{next(_numbers)}")
     except RuntimeError as error:
         raise InternalError(f"the generated code does not link: {error}") from None
-    return Loaded({name: tracker[name] for name in names}, tracker)
+    loaded = Loaded({name: tracker[name] for name in names}, tracker)
+    if is_profiling():
+        from pydsl.backend import perf_map
+
+        perf_map.record(image, loaded.addresses)
+        leak(loaded)  # The map cannot say that other code has taken its place.
+    return loaded

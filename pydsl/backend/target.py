@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,12 @@ class Code(NamedTuple):
     routines: dict[str, str]
     warnings: Sequence[tuple[str, int, str]] = ()
     """What to tell the user when it is loaded: a file, a line and a message."""
+
+
+@functools.cache
+def is_profiling() -> bool:
+    """Whether code is to have line tables, and be made known to `perf` and to debuggers."""
+    return os.environ.get("PYDSL_PROFILE") == "1"
 
 
 @functools.cache

@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     targets.add_target_arguments(parser)
     parser.add_argument("-o", dest="output", metavar="NAME", help="default: the function's name")
     parser.add_argument("--name", metavar="SYMBOL", help="of the C function; default: as in Python")
+    parser.add_argument("-g", dest="debug", action="store_true", help="add line tables")
     parser.add_argument("--target", metavar="TRIPLE", help="x86_64-linux-gnu or aarch64-linux-gnu")
     parser.add_argument(
         "--cpu", help="as LLVM names it; default: this machine's, or with --target the oldest"
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     kernel = targets.load_kernel(args.function)
     name = args.name or args.function.rpartition(":")[2]
     types = targets.bind_types(kernel, args.args)
-    exported = linking.export(name, kernel._function, types, kernel._settings, target)
+    exported = linking.export(name, kernel._function, types, kernel._settings, target, args.debug)
     folder, stem = os.path.split(args.output or "")
     stem = stem.removesuffix(".o") or name
     Path(folder).mkdir(parents=True, exist_ok=True)

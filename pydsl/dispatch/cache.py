@@ -19,6 +19,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pydsl.backend.target import host, is_profiling
+
 DEFAULT_LIMIT_MB = 512
 SUFFIX = ".pydsl"
 _DIGEST_SIZE = 16
@@ -72,7 +74,7 @@ def environment() -> str:
 
     versions = [sys.version, sys.implementation.cache_tag, np.__version__, llvmlite.__version__]
     sources = [list(_source_stamps(package)) for package in ("pydsl", "dialects", "ir")]
-    return digest(versions, _processor(), sources)
+    return digest(versions, _processor(), sources, is_profiling())
 
 
 def _source_stamps(package: str) -> Iterator[tuple[str, int, int]]:
@@ -94,8 +96,6 @@ def _processor() -> list[str]:
         first = itertools.takewhile(str.strip, file)
         if lines := [line for line in first if line.startswith(_CPU_FIELDS)]:
             return lines
-    from pydsl.backend.target import host
-
     return [host().triple, host().cpu, host().features]
 
 

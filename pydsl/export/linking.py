@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -42,10 +43,12 @@ def export(
     types: tuple[Type, ...],
     settings: Settings,
     target: CpuTarget,
+    debug: bool = False,
 ) -> Exported:
+    """With `debug`, the object has line tables."""
     symbol = symbol_for(name)
     types = with_annotations(function, types)
-    variants = compile_variants(function, types, settings, target)
+    variants = compile_variants(function, types, settings, target, debug)
     interface = CInterface.of(symbol, function, types, variants[0].program.result)
     doc = inspect.getdoc(function) or ""
     header = write_header(interface, doc, variants[0].written, variants[-1].accepts, target)
@@ -57,6 +60,7 @@ def _object_file(interface: CInterface, variants: Sequence[Variant], target: Cpu
     context = llvm().create_context()
 
     def parse(unit: Unit) -> Any:
+        unit.text = _with_unwind_tables(unit.text)
         return llvm().parse_assembly(unit.optimized(target), context)
 
     whole = parse(Unit(to_llvm_ir(entry_module(interface, variants)), "tidy", {}))
@@ -77,6 +81,11 @@ def _object_file(interface: CInterface, variants: Sequence[Variant], target: Cpu
     _keep_public(whole, {interface.name, interface.free})
     whole.verify()
     return target.emit_object(whole)
+
+
+def _with_unwind_tables(text: str) -> str:
+    """Profilers and debuggers need them to walk the stack. llvmlite cannot set the attribute."""
+    return re.sub(r"^(define .*?)((?: !dbg !\d+)? \{)$", r"\1 uwtable\2", text, flags=re.MULTILINE)
 
 
 def _routines(units: list[Unit], target: CpuTarget) -> Iterator[Unit]:

@@ -47,7 +47,11 @@ class Variant(NamedTuple):
 
 
 def compile_variants(
-    function: FunctionType, types: tuple[Type, ...], settings: Settings, target: CpuTarget
+    function: FunctionType,
+    types: tuple[Type, ...],
+    settings: Settings,
+    target: CpuTarget,
+    debug: bool,
 ) -> list[Variant]:
     """The variants in the order in which a call tries them."""
     serial = dataclasses.replace(settings, threads=1)
@@ -68,7 +72,7 @@ def compile_variants(
             definition_of(function),
             help="return one dtype and rank on every path, and a flag in place of None",
         )
-    fast = _variant(source, 0)
+    fast = _variant(source, 0, debug)
     arrays = [leaf for leaf in Bundle(types).leaves() if isinstance(leaf, ArrayType)]
     if all(array.tensor for array in arrays):
         return [fast._replace(accepts=_FALLBACK_TRAITS[0])]
@@ -76,15 +80,16 @@ def compile_variants(
         try:
             source = translate(accepts)
             if _interface_of(source.program) == _interface_of(fast.program):
-                return [fast, _variant(source, accepts)]
+                return [fast, _variant(source, accepts, debug)]
         except CompileError:
             continue
     return [fast]
 
 
-def _variant(source: Compilation, accepts: int) -> Variant:
+def _variant(source: Compilation, accepts: int, debug: bool) -> Variant:
     found = dict(enumerate(entry.value for entry in source.program.captures.entries))
-    unit = without_python(functools.partial(source.lower, bool(accepts & OVERLAPPING)), found)
+    lower = functools.partial(source.lower, bool(accepts & OVERLAPPING), debug=debug)
+    unit = without_python(lower, found)
     return Variant(accepts, source.program, source.written(), unit)
 
 

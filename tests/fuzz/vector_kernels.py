@@ -1,4 +1,4 @@
-"""Writes loops over explicit vectors: masks, choices, casts and shuffles, on arrays that overlap."""
+"""Writes loops over explicit vectors, with masks, choices, casts and shuffles."""
 
 from program import Program, block
 
@@ -6,7 +6,11 @@ MASKS = ["({v} < {v})", "({v} >= 1)", "({v} == {v})", "(({v} != 0) ^ ~inside)", 
 VECTORS = [
     *("({v} + {v})", "({v} - {v})", "({v} * 2)", "abs({v})", "np.minimum({v}, {v})"),
     *("np.maximum(1, {v})", "np.where({mask}, {v}, {v})", "np.where({mask}, 3, {v})"),
-    *("{v}.astype(np.{dtype}).astype(a.dtype)", "{mask}.astype(a.dtype)", "{v}.shuffle({order}, {v})"),
+    *(
+        "{v}.astype(np.{dtype}).astype(a.dtype)",
+        "{mask}.astype(a.dtype)",
+        "{v}.shuffle({order}, {v})",
+    ),
     "np.sqrt(abs({v}.astype(np.float64))).astype(a.dtype)",
 ]
 LEAVES = [
@@ -32,7 +36,9 @@ class VectorWriter:
             return tuple(self.random.choices(range(2 * self.width), k=self.width))
         self.depth += 1
         is_leaf = self.depth > self.random.randrange(4)
-        text = self.pick(MASKS if hole == "mask" else LEAVES if is_leaf else VECTORS).format_map(self)
+        text = self.pick(MASKS if hole == "mask" else LEAVES if is_leaf else VECTORS).format_map(
+            self
+        )
         self.depth -= 1
         return text
 
