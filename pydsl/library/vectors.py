@@ -128,14 +128,14 @@ for _ufunc in plain.KINDS:
     rule(*_spellings, when=_are_operands)(functools.partial(_apply, _ufunc))
 
 
-@rule(np.where, when=_are_operands)
-def _where(mask: Any, then: Any, otherwise: Any, /) -> Opaque:
-    model = next(filter(_is_vector, (then, otherwise)), None)
+@rule(np.where, when=lambda *operands: len(operands) == 3 and _are_operands(*operands))
+def _where(condition: Any, /, *choices: Any) -> Opaque:
+    model = next(filter(_is_vector, choices), None)
     if model is None:
         fail(TypeError, plain.NO_CHOICE)
     type = model.detail
-    choices = (_operand(each, type, np.where) for each in (then, otherwise))
-    return _wrap(_mask(mask, type).select(*choices).value, type)
+    sides = (_operand(each, type, np.where) for each in choices)
+    return _wrap(_mask(condition, type).select(*sides).value, type)
 
 
 @rule(Vector.astype)
