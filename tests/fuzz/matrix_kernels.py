@@ -23,7 +23,13 @@ NEAR = [
 """Elements of the target that other iterations may write."""
 UPDATES = [
     *("{t} += {l} * {r}", "{t} += {l} * {r}", "{t} -= {l} * {r}", "{t} = {t} * f + {l} - {r}"),
-    *("{t} = min({t}, {l} + {r})", "{t} += ({l} - {r}) ** 2", "{t} = {t} * f + {r}"),
+    *("{t} = min({t}, {l} + {r})", "{t} += abs({l} - {r})", "{t} = {t} * f + {r}"),
+    "if {l} + {r} < {t}:\n    {t} = {l} + {r}",
+]
+ENDINGS = [
+    *("own[i, j] = math.sqrt(abs({s}) - (i * m + j == 150) * 1e30) > 2", "own[j, i] = {s}"),
+    *("assert i + j != 25\nown[i, j] = {s}", "assert i + j != 25\nc[i, j] = {s}"),
+    "if {s} > 0:\n    c[i, j] = {s}",
 ]
 FAULTS = ["own[0, 0] = 5 // (i - 6)", "assert i != 5", "own[i, 0] = math.sqrt(6 - i)"]
 SOLVES = [
@@ -93,6 +99,8 @@ class MatrixWriter:
             total = self.pick(["s", target])
             before[2].append(f"{total} = {self.pick(['a[0, 0] * 0', target, 'b[i, j]'])}")
             after[2].append(f"{target} = {total} * f")
+            if self.chance(0.3):
+                after[2] = [self.pick(ENDINGS).format(s=total)]
             after[2] += [f"c[j, i] = {total}"] * self.chance(0.3)
         elif order[2] == "j" and "j" not in left and self.chance(0.4):
             before[2], left = [f"t = {left}"], "t"

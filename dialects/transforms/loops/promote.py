@@ -64,6 +64,11 @@ def merge_updates(block: Block, aliases: Aliases) -> None:
     _promote_each(block, aliases, lambda element: len(element.stores) > 1, block)
 
 
+def reuse_loads(block: Block, aliases: Aliases) -> None:
+    """Let the branches of a block use the elements that it has loaded before them."""
+    _promote_each(block, aliases, lambda element: element.is_reread, block)
+
+
 def _promote_each(
     block: Block,
     aliases: Aliases,
@@ -159,6 +164,10 @@ class _Element:
         return not is_in_one_branch and not all(isinstance(op, scf.If) for op in self.holders)
 
     @property
+    def is_reread(self) -> bool:
+        return not self.stores and self.first is self.ops[0] and bool(self.holders)
+
+    @property
     def is_contended(self) -> bool:
         """Whether it is read, and other elements of its array are used too."""
         others = (each.buffer for each in self.everything if each.op not in self.ops)
@@ -227,9 +236,8 @@ class _Element:
             return Expr(True)
         if self.first in parents and self._is_entered(self.first):
             return Expr(True)
-        # The proof that threads are independent may rest on the condition of a store.
-        is_conditional = any(isinstance(op, scf.If) for op in self.holders)
-        is_shared = is_conditional and self.first.enclosing(scf.Parallel) is not None
+        # The proof that threads are independent may rest on when a store runs.
+        is_shared = self.first.enclosing(scf.Parallel) is not None
         if self.aliases.is_local(self.buffer) and not is_shared:
             return is_there
         if parents == {self.first} and isinstance(loop := self.first, scf.For):

@@ -10,6 +10,7 @@ from dialects import memref, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.loops.distribute import erase_dead
+from dialects.transforms.loops.promote import reuse_loads
 from dialects.transforms.machine import machine_named
 from dialects.transforms.nests.jams import (
     carry_recurrences,
@@ -23,6 +24,8 @@ from dialects.transforms.nests.nest import LoopNest
 from dialects.transforms.nests.register_tile import tile_registers
 from dialects.transforms.spmd.buffers import fold_views
 from ir.builtin import Module
+from ir.passes.canonicalize import canonicalize
+from ir.passes.cse import cse
 
 _RULES = tile_registers, jam_updates, follow_rows, jam_triangle, carry_recurrences, jam_transpose
 
@@ -35,8 +38,20 @@ def restructure_nests(module: Module, *, isa: str = "host", threads: bool = Fals
     for loop in module.find(scf.For):
         loops = LoopNest.around(loop) if module.contains(loop) else []
         if len(loops) > 1:
-            if loops[0].find(memref.SubView):
-                fold_views(loops[0])
-                erase_dead(loops[0])
+            _normalize(loops, module)
             nest = LoopNest(loops, Aliases(module), machine)
             any(rule(nest) for rule in _RULES)
+
+
+def _normalize(loops: list[scf.For], module: Module) -> None:
+    """Read `a[i][j]` as `a[i, j]`, and `if a[j] < best: best = a[j]` as a selection."""
+    outermost, inner = loops[0], loops[-1]
+    if outermost.find(memref.SubView):
+        fold_views(outermost)
+        erase_dead(outermost)
+    loads = len(inner.find(memref.Load))
+    if any(op.regions and op.find(memref.Load) for op in inner.body.entry):
+        reuse_loads(inner.body.entry, Aliases(module))
+    if len(inner.find(memref.Load)) < loads:
+        cse(inner)
+        canonicalize(inner)

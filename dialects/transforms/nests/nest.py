@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable, Sequence
 
-from dialects import memref, scf
+from dialects import memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.cost import total_cost
 from dialects.analysis.dependences import Dependences
 from dialects.analysis.effects import summarize
 from dialects.analysis.invariance import backward_slice, ops_to_hoist
+from dialects.analysis.order import follows
 from dialects.arith.expr import Expr
 from dialects.hints import LOOP_HINTS
 from dialects.py.attributes import GENERATED, LANES, PARALLEL, SCHEDULED
@@ -73,12 +74,26 @@ class LoopNest:
         layouts = {self.layout(op, loop) for op in self.accesses}
         return layouts - {Layout.UNIFORM} == {Layout.CONTIGUOUS}
 
-    def is_quiet(self, band: Sequence[scf.For]) -> bool:
-        """Whether a band only loads, computes and stores."""
+    def is_quiet(self, band: Sequence[scf.For], may_end_in_checks: bool = False) -> bool:
+        """Whether a band only loads, computes and stores.
+
+        Checks after the innermost loop may pass too, if it cannot show which iteration fails first.
+        """
         if any(op.dialect in ("linalg", "func") for op in band[0].walk()):
             return False
         effects = summarize([band[0]], self.aliases)
-        return not effects.events and not effects.is_unknown
+        if effects.is_unknown or not effects.events or not may_end_in_checks:
+            return not effects.is_unknown and not effects.events
+        errors = set()
+        for op in (op for op in band[0].walk() if not op.regions and summarize([op]).events):
+            if not isinstance(op, py.RaiseUnless) or op.values or not follows(op, self.inner):
+                return False
+            errors.add((op.location, op.exception, op.capture, *op.arguments))
+        # Lanes can give up a block only if its stores need not be held back.
+        conflict = self.aliases.may_conflict
+        is_reread = any(conflict(a, b) for a in effects.writes for b in effects.reads)
+        is_unseen = all(map(self.aliases.is_local, effects.writes))
+        return len(errors) == 1 and is_unseen and not is_reread and not band[0].find(scf.While)
 
     def is_permutable(self, band: Sequence[scf.For], free: Sequence[scf.For]) -> bool:
         """Whether a band can be made perfect, and then has no dependence along the `free` loops."""

@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from dialects import memref, scf
+from dialects import memref, py, scf
 from dialects.analysis.effects import summarize
 from dialects.analysis.invariance import backward_slice
 from dialects.arith.expr import Expr
@@ -65,7 +65,7 @@ class _Roles(NamedTuple):
 def tile_registers(nest: LoopNest) -> bool:
     loops = nest.loops[-3:]
     roles = _find_roles(nest) if len(loops) == 3 and nest.is_light and nest.machine.bits else None
-    if roles is None or not nest.is_quiet(loops):
+    if roles is None or not nest.is_quiet(loops, may_end_in_checks=True):
         return False
     i, j, k = roles
     triangle = Triangle.of(i, j, loops[0])
@@ -136,6 +136,8 @@ def _find_roles(nest: LoopNest) -> _Roles | None:
     first, second = (loop for loop in loops if loop not in sums)
     if len(second.find(scf.For)) > 1 + (sums[0] is not loops[0] and second is not inner):
         return None
+    if inner.find(scf.If):
+        return None
     if not all(map(_goes_on_lanes, (second if sums[0] is inner else inner).body.walk())):
         return None
     stores = second.find(memref.Store)
@@ -151,7 +153,9 @@ def _goes_on_lanes(op: Op) -> bool:
     if isinstance(op, Access):
         type = memref.type_of(op.memref)
         return type.is_strided and type.element is not i1 and type.element in LANE_TYPES
-    is_plain = isinstance(op, scf.For) or bool(op.traits & (traits.TERMINATOR | traits.CONSTANT))
+    is_plain = isinstance(op, scf.For | scf.If | py.RaiseUnless) or bool(
+        op.traits & (traits.TERMINATOR | traits.CONSTANT)
+    )
     return is_plain or has_instruction(op)
 
 

@@ -82,6 +82,40 @@ func.func @may_raise(%a: memref<?x?xf64>, %b: memref<?x?xf64>, %c: memref<?x?xf6
   return
 }
 
+// Nobody sees the result after an exception, and each iteration would raise the same.
+// CHECK-LABEL: func.func @checked_minimum
+// CHECK:         arith.select
+// CHECK:         pydsl.lanes = 8
+func.func @checked_minimum(%a: memref<?x?xf64>, %b: memref<?x?xf64>, %n: index)
+    attributes {pydsl.disjoint} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %inf = arith.constant 0x7FF0000000000000 : f64
+  %out = memref.alloc(%n, %n) : memref<?x?xf64>
+  scf.for %i = %c0 to %n step %c1 {
+    scf.for %j = %c0 to %n step %c1 {
+      %least = scf.for %k = %c0 to %n step %c1 iter_args(%best = %inf) -> f64 {
+        %u = memref.load %a[%i, %k] : memref<?x?xf64>
+        %v = memref.load %b[%k, %j] : memref<?x?xf64>
+        %sum = arith.addf %u, %v : f64
+        %less = arith.cmpf olt, %sum, %best : f64
+        %next = scf.if %less -> f64 {
+          %again = memref.load %b[%k, %j] : memref<?x?xf64>
+          scf.yield %again : f64
+        } else {
+          scf.yield %best : f64
+        }
+        scf.yield %next : f64
+      }
+      %found = arith.cmpf olt, %least, %inf : f64
+      cf.assert %found, "ValueError: no"
+      memref.store %least, %out[%i, %j] : memref<?x?xf64>
+    }
+  }
+  memref.copy %out, %a : memref<?x?xf64> to memref<?x?xf64>
+  return
+}
+
 // CHECK-LABEL: func.func @by_columns
 // CHECK:         scf.if
 // CHECK-NEXT:    scf.for %[[I:.+]] =
