@@ -127,6 +127,34 @@ def test_a_loop_is_parallel_unless_it_carries_a_dependence(rows, columns):
     assert bool(reasons(module, parallel_obstacles, j)) == (rows == 0 and columns != 0)
 
 
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_a_distance_must_be_a_multiple_of_the_step(rows):
+    module, (i, _) = program(loop("i", loop("j", update("a", "a", rows)), step="%c3"))
+    assert bool(reasons(module, parallel_obstacles, i)) == (rows == 3)
+
+
+@pytest.mark.parametrize("step", ["%c1", "%c3"])
+def test_tiles_are_independent_unless_they_overlap(step):
+    points = loop("i", loop("j", update("a", "a")), upper="%end").replace("%c1", "%t", 1)
+    module, (t, *_) = program(loop("t", f"%end = arith.addi %t, %c3 : index\n{points}", step=step))
+    assert bool(reasons(module, parallel_obstacles, t)) == (step == "%c1")
+
+
+@pytest.mark.parametrize("upper", ["%i", "%n"])
+def test_the_rows_of_a_triangle_may_be_mirrored_at_once(upper):
+    mirror = f"\nmemref.store %z, %a[%j, %i] : {GRID}"
+    module, (i, _) = program(loop("i", loop("j", update("a", "a") + mirror, upper=upper)))
+    assert bool(reasons(module, parallel_obstacles, i)) == (upper == "%n")
+
+
+@pytest.mark.parametrize("lower", ["%i", "%c1"])
+def test_subscripts_whose_ranges_are_apart_never_meet(lower):
+    body = f"%x = memref.load %a[%i, %k] : {GRID}\nmemref.store %x, %a[%i, %j] : {GRID}"
+    columns = loop("j", loop("k", body, upper="%i")).replace("%c1", lower, 1)
+    module, (_, j, _) = program(loop("i", columns))
+    assert bool(reasons(module, parallel_obstacles, j)) == (lower == "%c1")
+
+
 def test_arguments_may_overlap_unless_they_are_noalias():
     for noalias in (True, False):
         module, (i, _) = program(loop("i", loop("j", update("a", "b", 1))), noalias)
