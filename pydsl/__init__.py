@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Annotated, TypeAlias, TypeVar
 
     from pydsl.api.autotune import autotune
+    from pydsl.api.emit import emit
     from pydsl.api.from_source import from_source
     from pydsl.api.jit import jit
     from pydsl.api.kernel import Kernel, compile
@@ -43,6 +44,7 @@ __all__ = [
     "c64",
     "c128",
     "compile",
+    "emit",
     "f16",
     "f32",
     "f64",

@@ -182,11 +182,11 @@ class Compilation:
             return Compilation(
                 self.function, self.types, self.settings, fixed_results=True
             ).tidied()
-        with self._compiling():
+        with self.reporting():
             return tidy(self.module)
 
     def stages(self, locations: bool = False) -> dict[str, str]:
-        with self._compiling():
+        with self.reporting():
             return self.pipeline.texts(self.module, locations)
 
     def lower(
@@ -196,12 +196,13 @@ class Compilation:
         debug: bool = False,
         observer: Observer | None = None,
     ) -> Unit:
-        with self._compiling():
+        with self.reporting():
             make = functools.partial(self.module, overlapping, last)
             return lower(make, self.pipeline, debug, observer)
 
     @contextlib.contextmanager
-    def _compiling(self) -> Iterator[None]:
+    def reporting(self) -> Iterator[None]:
+        """Hold the compiler's lock, and give what a pass refuses as a `CompileError`."""
         try:
             with compiling:
                 yield

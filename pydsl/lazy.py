@@ -13,6 +13,7 @@ from types import ModuleType
 NAMES = {
     # A public name loads on first use, so that `pydsl opt` needs no NumPy.
     "api.autotune": "autotune",
+    "api.emit": "emit",
     "api.from_source": "from_source",
     "api.jit": "jit",
     "api.kernel": "Kernel compile",
@@ -34,6 +35,7 @@ PASSES = {
     "pydsl-hoist-checks": "passes.hoist_checks",
     "pydsl-insert-polls": "passes.insert_polls",
     "pydsl-outline-parallel": "passes.outline_parallel",
+    "pydsl-prange-to-parallel": "passes.prange_to_parallel",
     "pydsl-schedule": "passes.schedule",
 }
 

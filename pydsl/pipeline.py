@@ -142,12 +142,12 @@ def tidy(make: Callable[[], Module]) -> Module:
 
     def unchecked() -> Module:
         drop_implicit_checks(module := make())
-        return _without({PARALLEL}, module)
+        return without_marks({PARALLEL}, module)
 
-    return _without({COLD, DISJOINT, LIKELY, MASKED}, run_stages(unchecked, TIDYING, None))
+    return without_marks({COLD, DISJOINT, LIKELY, MASKED}, run_stages(unchecked, TIDYING, None))
 
 
-def _without(marks: set[str], module: Module) -> Module:
+def without_marks(marks: set[str], module: Module) -> Module:
     for op in module.walk():
         for mark in marks.intersection(op.attributes):
             op.set_attribute(mark, None)

@@ -6,14 +6,14 @@ import copy
 import functools
 import math
 
-from dialects import arith, cf, memref, py, scf
+from dialects import arith, cf, py, scf
 from dialects import math as math_
 from dialects.analysis.conditions import conjuncts, sources_in_use
 from dialects.analysis.linear_forms import Form
 from dialects.analysis.trips import MAX_HALVINGS, is_halving
 from dialects.arith.elementwise import width_of
 from dialects.arith.intervals import ZERO, Interval, transfer
-from dialects.shaped.extents import MAX_EXTENT
+from dialects.shaped.extents import MAX_EXTENT, DimOp
 from ir.core import Block, Op, Value
 from ir.support.deep import deep
 
@@ -134,7 +134,7 @@ class Intervals:
         return self._carried(loop, value.index - (loop is not owner))
 
     def _of_op(self, op: Op, value: Value) -> Interval | None:
-        if isinstance(op, memref.Dim):
+        if isinstance(op, DimOp):
             return Interval(0, MAX_EXTENT)
         if isinstance(op, arith.IndexCast | arith.ExtSI | arith.TruncI):
             return self.of(op.operands[0])

@@ -63,6 +63,12 @@ def drop_implicit_checks(root: Op) -> None:
             op.erase()
 
 
+def drop_checks(root: Op) -> None:
+    for op in root.walk():
+        if py.Check.of(op) is not None or isinstance(op, py.CheckStack):
+            op.erase()
+
+
 def _upstream_form(op: Op) -> Op:
     match op:
         case py.WrapIndex() | py.Broadcast():

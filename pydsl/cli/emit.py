@@ -1,7 +1,8 @@
-"""Print the MLIR of a Python function, as `kernel.mlir()` gives it or at any stage.
+"""Print the MLIR of a Python function, in a form for another compiler or at any stage.
 
 examples:
   pydsl emit model.py:softmax --args 'f32[?,?]' -o softmax.mlir
+  pydsl emit model.py:softmax --args 'f32[8,64]' --form tensor --no-checks
   pydsl emit model.py:softmax --args 'f32[?,?]' --stage assembly
 """
 
@@ -10,7 +11,10 @@ from __future__ import annotations
 import argparse
 
 from pydsl import pipeline
+from pydsl.api.emit import text_of
 from pydsl.cli import targets
+from pydsl.errors import UsageError
+from pydsl.forms import FORMS
 from pydsl.frontend.source import source_of
 
 _MLIR_STAGES = [pipeline.FRONTEND, *(stage.name for stage in pipeline.STAGES)]
@@ -20,6 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     targets.add_target_arguments(parser)
     stages = ["ast", *_MLIR_STAGES, "llvm-ir", "assembly"]
     parser.add_argument("--stage", choices=stages, metavar="NAME", help=", ".join(stages))
+    parser.add_argument("--form", choices=FORMS, help="as in `pydsl.emit`")
+    parser.add_argument("--static", action="store_true", help="require every extent to be fixed")
+    parser.add_argument(
+        "--checks", action=argparse.BooleanOptionalAction, help="all run-time checks, or none"
+    )
+    parser.add_argument("--locations", action="store_true", help="show each op's source line")
     parser.add_argument("-o", default="-", dest="output", metavar="OUT", help="default: stdout")
 
 
@@ -29,6 +39,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _text(args: argparse.Namespace) -> str:
+    if args.form or args.static or args.checks is not None or args.locations:
+        if args.stage is not None:
+            raise UsageError("--stage goes with none of --form, --static, --checks and --locations")
+        kernel = targets.load_kernel(args.function)
+        types = targets.bind_types(kernel, args.args, args.static)
+        return text_of(kernel, types, args.form or "memref", args.checks, args.locations)
     if args.stage == "ast":
         return source_of(targets.load_kernel(args.function)._function).syntax_tree()
     source = targets.load_source(args)

@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any
 
 import pydsl
+from pydsl.api.emit import static_types
 from pydsl.api.kernel import Kernel
 from pydsl.driver import Compilation
 from pydsl.errors import CompileError, UsageError
@@ -38,10 +39,11 @@ def load_source(args: argparse.Namespace) -> Compilation:
     return Compilation(kernel._function, bind_types(kernel, args.args), kernel._settings)
 
 
-def bind_types(kernel: Kernel[..., Any], text: str) -> tuple[Type, ...]:
+def bind_types(kernel: Kernel[..., Any], text: str, static: bool = False) -> tuple[Type, ...]:
     """The type of each parameter, by `--args`."""
     try:
-        return kernel._bind(*parse_arguments(text), examples=True).types
+        bound = kernel._bind(*parse_arguments(text), examples=True)
+        return static_types(bound) if static else bound.types
     except (TypeError, ValueError, OverflowError) as error:
         raise UsageError(f"{error} (--args gives the types)") from None
 

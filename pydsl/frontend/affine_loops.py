@@ -2,103 +2,22 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-
-from typing_extensions import override
-
-from dialects import affine, arith, func, memref, scf
-from dialects.analysis.invariance import ops_to_hoist
-from dialects.analysis.linear_forms import LinearForms
+from dialects import affine, memref, scf
 from dialects.py.attributes import AFFINE
-from ir import builder
-from ir.affine import AffineDim, AffineExpr, AffineMap, AffineSymbol
-from ir.analysis.polynomials import to_affine
-from ir.core import Block, Op, Value
-from ir.types import index
+from dialects.transforms.raising.affine_loops import raise_access, raise_loop
+from ir.core import Op
 from pydsl.errors import CompileError
-
-
-class _AffineForms(LinearForms):
-    """A product of two variables stays an atom, which may be a symbol."""
-
-    max_terms = math.inf
-
-    @override
-    def can_expand(self, op: Op) -> bool:
-        is_linear = not isinstance(op, arith.MulI) or any(v.constant for v in op.operands)
-        return is_linear and super().can_expand(op)
-
-
-def _affine_map(values: Sequence[Value], user: Op) -> tuple[AffineMap, list[Value]] | None:
-    """A map that gives these values, and its operands. None if they are not affine."""
-    forms = [*map(_AffineForms().form, values)]
-    atoms = list(dict.fromkeys(atom for form in forms for atom in form.atoms))
-    dimensions = [atom for atom in atoms if _is_induction_variable(atom)]
-    symbols = [atom for atom in atoms if atom not in dimensions]
-    # A symbol must be defined in the function's own block.
-    outermost = next(op for op in (user, *user.ancestors()) if isinstance(op.parent_op, func.Func))
-    hoisted = ops_to_hoist(symbols, outermost)
-    if hoisted is None:
-        return None
-    exprs: dict[Value, AffineExpr] = {v: AffineDim(n) for n, v in enumerate(dimensions)}
-    exprs |= {v: AffineSymbol(n) for n, v in enumerate(symbols)}
-    try:
-        results = [to_affine(form.renamed(exprs)) for form in forms]
-    except OverflowError:
-        return None
-    for op in hoisted:
-        op.move_before(outermost)
-    inputs = [*dimensions, *map(_as_index, symbols)]
-    return AffineMap(len(dimensions), len(symbols), results), inputs
-
-
-def _is_induction_variable(value: Value) -> bool:
-    owner = value.owner
-    return isinstance(owner, Block) and isinstance(owner.parent_op, affine.For) and not value.index
-
-
-def _as_index(symbol: Value) -> Value:
-    if symbol.type is index:
-        return symbol
-    owner = symbol.owner
-    with builder.at_start(owner) if isinstance(owner, Block) else builder.after(owner):
-        return arith.IndexCast(symbol, index).result
 
 
 def raise_to_affine(module: Op) -> None:
     for op in list(module.walk()):
         if AFFINE in op.attributes:
             assert isinstance(op, scf.For)
-            _raise_loop(op)
+            if not raise_loop(op):
+                raise CompileError(
+                    "the bounds of this `affine_range` are not affine",
+                    op.location,
+                    help="use sums of outer affine variables and of values fixed before all loops",
+                )
         elif isinstance(op, memref.Load | memref.Store) and op.enclosing(affine.For):
-            _raise_access(op)
-
-
-def _raise_loop(loop: scf.For) -> None:
-    lower, upper = _affine_map([loop.lower], loop), _affine_map([loop.upper], loop)
-    if lower is None or upper is None:
-        raise CompileError(
-            "the bounds of this `affine_range` are not affine",
-            loop.location,
-            help="use sums of outer affine variables and of values fixed before all loops",
-        )
-    end = loop.body.entry.last
-    assert end is not None
-    with builder.before(end):
-        affine.Yield(end.operands)
-    end.erase()
-    with builder.before(loop):
-        loop.replace(affine.For(*lower, *upper, 1, loop.inits, body=loop.body.take()).results)
-
-
-def _raise_access(op: memref.Load | memref.Store) -> None:
-    """An access at other indices stays as it is, which an affine loop allows."""
-    if (subscripts := _affine_map(op.indices, op)) is None:
-        return
-    with builder.before(op):
-        if isinstance(op, memref.Load):
-            raised: Op = affine.Load(op.memref, *subscripts)
-        else:
-            raised = affine.Store(op.value, op.memref, *subscripts)
-    op.replace(raised.results)
+            raise_access(op)

@@ -59,7 +59,7 @@ def outline_parallel(module: Module) -> None:
                 continue
             # The checked copy of a loop has the same races, so one of the two is sampled.
             is_twin = COLD in loop.attributes and is_clean.get(loop.location, False)
-            plan = _plan(loop, aliases, samples=not is_twin)
+            plan = plan_sharing(loop, aliases, samples=not is_twin)
             has_no_race = not isinstance(plan, str) and not plan.arrays
             is_clean[loop.location] = is_clean.get(loop.location, True) and has_no_race
             loop.set_attribute(PARALLEL, None)
@@ -69,7 +69,7 @@ def outline_parallel(module: Module) -> None:
                 _outline(loop, plan, function, next(names))
 
 
-def _plan(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan | str:
+def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan | str:
     """How to share a loop among threads, or why not to. Given `aliases`, it looks for races."""
     is_vouched = loop.attributes.get(PARALLEL) is StringAttr(VOUCHED)
     if loop.variable.type is not index:

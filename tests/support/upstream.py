@@ -8,7 +8,8 @@ import pytest
 from support.commands import require_tool
 
 UPSTREAM_LOWERING = (
-    "--one-shot-bufferize=bufferize-function-boundaries",
+    "--one-shot-bufferize=bufferize-function-boundaries "
+    "function-boundary-type-conversion=fully-dynamic-layout-map",
     "--convert-linalg-to-loops",
     "--expand-strided-metadata",
     "--lower-affine",
