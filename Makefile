@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start many processes, which would each compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test release-check lint bench clean
+.PHONY: demo test release-check consumer-check lint bench clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/python examples/demo.py
@@ -16,6 +16,10 @@ test: $(VENV)/.has-test
 # What earlier releases offered still works. It takes them from the git history.
 release-check: $(VENV)/.has-test
 	$(BIN)/python -m pytest -q tests/release $(RELEASE_FLAGS)
+
+# IREE and ptxas take what `pydsl.emit` gives. No GPU is needed.
+consumer-check: $(VENV)/.has-consumers
+	$(BIN)/python -m pytest -q tests/consumers
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check

@@ -31,6 +31,7 @@ PASSES = {
     "linalg-raise-loops": "transforms.raising.windows",
     "linalg-raise-softmax": "transforms.raising.softmax",
     "linalg-specialize-generic-ops": "transforms.raising.named_ops",
+    "pydsl-guard-asserts": "transforms.raising.portability",
     "pydsl-inline-checks": "transforms.raising.portability",
     "pydsl-raise-to-affine": "transforms.raising.affine_loops",
     "pydsl-replace-poison": "transforms.raising.portability",

@@ -17,7 +17,7 @@ from dialects.py.to_upstream import drop_checks, drop_implicit_checks
 from ir.builtin import Module
 from pydsl.driver import Compilation
 from pydsl.passes.stages import Stage, run_stages
-from pydsl.pipeline import TIDYING, without_marks
+from pydsl.pipeline import TIDYING, Pipeline, without_marks
 
 FORMS = ("memref", "tensor", "affine")
 
@@ -62,22 +62,19 @@ def in_form(source: Compilation, form: str, checks: bool | None) -> Module:
             drop_checks(module)
         return module
 
-    stages = {"tensor": _TENSOR, "affine": _AFFINE}.get(form) or _memref_stages(source)
+    stages = {"tensor": _TENSOR, "affine": _AFFINE}.get(form) or _memref_stages(source.pipeline)
     with source.reporting():
         module = run_stages(make, stages, None)
     marks = {COLD, DISJOINT, FIXED_SHAPES, LIKELY, MASKED, PARALLEL, SCHEDULED}
     return without_marks(marks, module)
 
 
-def _memref_stages(source: Compilation) -> list[Stage]:
+def _memref_stages(pipeline: Pipeline) -> list[Stage]:
     """Without a schedule or a parallel loop, these give the text of `mlir()`."""
-    pipeline = source.pipeline
-    own = {stage.name: stage for stage in pipeline.stages()}
     # A schedule names the loops as they are at its place in our own pipeline.
-    first = [*own.values()][: [*own].index("schedule") + 1] if "schedule" in own else []
-    first = [stage for stage in first if stage.name in ("affine", "inline", "schedule")]
-    if not pipeline.threaded:
-        return [*first, _CANONICALIZE, _FUSE, _ASSERTS, *_UPSTREAM]
+    names = ("affine", "inline", "schedule") if pipeline.schedule else ()
+    first = [stage for stage in pipeline.stages() if stage.name in names]
     parallel = [_INLINE, _INDICES, Stage("prange", f"pydsl-prange-to-parallel,{_TIDY}")]
-    parallel = [replace(stage, needs=PARALLEL) for stage in parallel]
-    return [*first, _CANONICALIZE, _FUSE, *parallel, _ASSERTS, *_UPSTREAM]
+    parallel = [replace(stage, needs=PARALLEL) for stage in parallel if pipeline.threaded]
+    guards = Stage("guards", "pydsl-guard-asserts", needs="cf.assert")
+    return [*first, _CANONICALIZE, _FUSE, *parallel, _ASSERTS, *_UPSTREAM, guards]

@@ -17,7 +17,8 @@ from support.comparison import Comparison, largest, magnitudes
 from support.upstream import mlir_opt
 from support.upstream_runner import call_upstream
 
-EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+# The one that needs IREE is run by tests/consumers.
+EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.stem != "on_iree")
 WITH_CALLS = [path for path in EXAMPLES if "def calls(" in path.read_text(encoding="utf-8")]
 
 

@@ -61,18 +61,19 @@ def _mismatch(kernel, expectations, comparison, allocators=GUARDED):
 
 
 def _upstream_mismatch(kernel, expectations, comparison):
-    """Upstream aborts on a failed check, and `mlir()` is for arguments that do not overlap."""
+    """Upstream aborts on a failed check, and emitted text is for arguments that do not overlap."""
     from support.upstream_runner import call_upstream
 
     for call, values, want in expectations:
         expected = want.outcome if isinstance(want.outcome, tuple) else [want.outcome]
         has_ctypes = not any(isinstance(each, np.float16) for each in expected)
         if not want.raised and "shared=True" not in call and has_ctypes:
-            ours = guarded_copies(values)
-            results = call_upstream(kernel.mlir(*values), "kernel", *ours)
-            for pair in zip([*results, *ours], [*expected, *want.arguments], strict=True):
-                for difference in comparison.differences(*map(np.asarray, pair)):
-                    return difference, call
+            for form in ("memref", "affine"):
+                ours = guarded_copies(values)
+                results = call_upstream(pydsl.emit(kernel, values, form=form), "kernel", *ours)
+                for pair in zip([*results, *ours], [*expected, *want.arguments], strict=True):
+                    for difference in comparison.differences(*map(np.asarray, pair)):
+                        return f"{difference}, in {form} form", call
             break
     return None
 

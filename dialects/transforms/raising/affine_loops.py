@@ -37,11 +37,7 @@ def raise_loop(loop: scf.For, clamps: bool = False) -> bool:
     lower, upper = _affine_map([loop.lower], loop), _affine_map([loop.upper], loop)
     if clamps:
         lower = lower or _affine_map(_limits(loop.lower, arith.MaxSI), loop)
-        # A loop runs no more often for an end that is raised to its start.
-        start = _AffineForms().form(loop.lower)
-        ends = [v for v in _limits(loop.upper, arith.MaxSI) if _AffineForms().form(v) != start]
-        if upper is None and len(ends) == 1:
-            upper = _affine_map(_limits(ends[0], arith.MinSI), loop)
+        upper = upper or _affine_map(_limits(_end_of(loop), arith.MinSI), loop)
     if lower is None or upper is None:
         return False
     end = loop.body.entry.last
@@ -52,6 +48,22 @@ def raise_loop(loop: scf.For, clamps: bool = False) -> bool:
     with builder.before(loop):
         loop.replace(affine.For(*lower, *upper, step, loop.inits, body=loop.body.take()).results)
     return True
+
+
+def _end_of(loop: scf.For) -> Value:
+    """A loop's end, without a clamp that only keeps it from lying below the start."""
+    form = _AffineForms().form
+    start, ends = form(loop.lower), _limits(loop.upper, arith.MaxSI)
+    match ends[0].owner, [end for end in ends if form(end) != start]:
+        case arith.Select(condition=Value(owner=arith.CmpI() as test)) as choice, [_]:
+            sign = {"slt": 1, "sgt": -1}.get(test.predicate)
+            gap = form(choice.true_value) - start
+            is_clamp = sign and gap == (form(test.rhs) - form(test.lhs)) * sign
+            if is_clamp and len(ends) == 1 and form(choice.false_value) == start:
+                return choice.true_value
+        case _, [end]:
+            return end
+    return loop.upper
 
 
 def _limits(bound: Value, kind: type[Op]) -> list[Value]:
