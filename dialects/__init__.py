@@ -28,6 +28,7 @@ PASSES = {
     "linalg-tile": "transforms.fusion.linalg_tiling",
     "linalg-fuse-elementwise-ops": "transforms.fusion.elementwise",
     "linalg-drop-unit-axes": "transforms.raising.unit_axes",
+    "linalg-raise-gathers": "transforms.raising.gathers",
     "linalg-raise-loops": "transforms.raising.windows",
     "linalg-raise-softmax": "transforms.raising.softmax",
     "linalg-specialize-generic-ops": "transforms.raising.named_ops",

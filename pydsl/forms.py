@@ -42,6 +42,7 @@ _TENSOR = [
     _INLINE,
     _INDICES,
     Stage("softmax", f"linalg-drop-unit-axes,{_TIDY},linalg-raise-softmax", needs="linalg"),
+    Stage("gathers", "linalg-raise-gathers", needs="linalg.index"),
     Stage("fuse", f"{_TIDY},linalg-fuse-elementwise-ops,{_TIDY}", needs="linalg"),
     Stage("windows", f"linalg-raise-loops,{_TIDY}", needs="scf.for"),
     Stage("names", f"linalg-specialize-generic-ops,{_TIDY}", needs="linalg.generic"),

@@ -10,6 +10,7 @@ from dialects.linalg import catalog
 from dialects.linalg.families import Pooling, Windowed
 from dialects.linalg.named import Indexed, Product
 from dialects.linalg.structured import element_of
+from dialects.shaped import mixed
 from ir import builder
 from ir.affine import AffineDim, AffineMap
 from ir.analysis.polynomials import from_affine
@@ -65,10 +66,17 @@ def _as_reduction(op: linalg.Generic) -> Op | None:
     types = {element_of(value) for value in op.operands}
     if len(op.inputs) != 2 or len(types) > 1 or i1 in types:
         return None
+    reduced = [loop for loop, kind in enumerate(op.iterator_types) if kind == linalg.REDUCTION]
     for cls, order in _candidates(op):
+        inputs = [op.inputs[n] for n in order]
         maps = [*(op.indexing_maps[n] for n in order), op.output_maps[0]]
+        if is_pooling := issubclass(cls, Pooling):
+            maps[1] = AffineMap.projection(op.loop_count, reduced)
         if (steps := _match(cls, maps, op.iterator_types)) is not None:
-            return cls([op.inputs[n] for n in order], op.outputs, **steps)
+            if is_pooling:
+                extents = mixed.with_constants(op.extents())
+                inputs[1] = tensor.empty([extents[loop] for loop in reduced], *types)
+            return cls(inputs, op.outputs, **steps)
     return None
 
 
@@ -83,10 +91,10 @@ def _candidates(op: linalg.Generic) -> Iterator[tuple[type[Indexed], tuple[int, 
                 for cls in _NAMED:
                     if issubclass(cls, Product):
                         yield from ((cls, (0, 1)), (cls, (1, 0)))
-        case [last] if {*last.operands} == {a, total}:
+        case [last] if {*last.operands} in ({a, total}, {b, total}):
             for cls in _NAMED:
                 if issubclass(cls, Pooling) and cls.function == _POOLED_BY.get(type(last)):
-                    yield cls, (0, 1)
+                    yield cls, (0, 1) if a.is_used else (1, 0)
 
 
 def _match(

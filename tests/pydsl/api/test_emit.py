@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import ir
 import pydsl
@@ -208,6 +209,14 @@ def dilated(x, w):
     return out
 
 
+def windowed(x, w):
+    return np.einsum("nchwij,fcij->nfhw", sliding_window_view(x, (2, 3), axis=(2, 3)), w)
+
+
+def windowed_sum(x):
+    return sliding_window_view(x, 3, axis=1).sum(axis=-1)
+
+
 def columns(x):
     e = np.exp(x - x.max(axis=0))
     e /= e.sum(axis=0)[None]
@@ -223,6 +232,8 @@ def columns(x):
         (attention, [(2, 2, 3, 4)] * 3, "linalg.softmax", 28),
         (convolution, [(6, 7), (3, 2)], "linalg.conv_2d ", 12),
         (conv_layer, [(2, 5, 6, 3), (3, 2, 3, 4)], "linalg.conv_2d_nhwc_hwcf", 12),
+        (windowed, [(2, 3, 5, 6), (4, 3, 2, 3)], "linalg.conv_2d_nchw_fchw", 12),
+        (windowed_sum, [(2, 7, 4)], "linalg.pooling_nwc_sum", 12),
         (max_pool, [(2, 7, 7, 4)], "linalg.pooling_nhwc_max", 12),
         (dilated, [(2, 9, 3), (3, 3, 5)], "linalg.conv_1d_nwc_wcf {dilations = dense<2>", 14),
     ],

@@ -82,7 +82,7 @@ func.func @no_name_with_stride(%x0: tensor<9xf32>, %x1: tensor<3xf32>, %out: ten
 }
 
 // CHECK-LABEL: @pooling
-// CHECK-NEXT:    linalg.pooling_nwc_max {dilations = dense<3> : tensor<1xi64>, strides = dense<2>
+// CHECK:         linalg.pooling_nwc_max {dilations = dense<3> : tensor<1xi64>, strides = dense<2>
 func.func @pooling(%x0: tensor<2x10x5xf32>, %x1: tensor<2xf32>, %out: tensor<2x4x5xf32>) -> tensor<2x4x5xf32> {
   %r = linalg.generic {
       indexing_maps = [
