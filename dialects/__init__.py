@@ -48,6 +48,7 @@ PASSES = {
     "arith-expand": "arith.expand",
     "lower-affine": "lowering.affine_to_scf",
     "one-shot-bufferize": "lowering.bufferize",
+    "pydsl-tensorize": "lowering.tensorize",
     "convert-scf-to-cf": "lowering.scf_to_cf",
     "convert-py-to-upstream": "py.to_upstream",
     "convert-upstream-to-py": "py.from_upstream",

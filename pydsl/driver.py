@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from types import FunctionType
 
 from dialects.analysis.aliasing import Aliases
@@ -26,7 +26,7 @@ from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import EntryPoint, Program, translate
 from pydsl.language.captures import Varying
 from pydsl.language.options import Options, Settings
-from pydsl.language.types import ArrayType, Type
+from pydsl.language.types import Type
 from pydsl.language.unions import UnionType, VariantType
 from pydsl.passes.stages import Observer, Stage
 from pydsl.pipeline import LLVM_OPTIMIZER, Pipeline, tidy
@@ -168,13 +168,9 @@ class Compilation:
 
         The entry's results are the kernel's own, then each array argument that it may write.
         """
-        types = tuple(
-            replace(type, layout="C", writable=False, tensor=True)
-            if isinstance(type, ArrayType)
-            else type
-            for type in self.types
-        )
-        return Compilation(self.function, types, self.settings, fixed_results=True).module()
+        with self.reporting():
+            entry = EntryPoint(self.function, self.types, self.settings.options)
+            return translate([entry], fixed_results=True, on_tensors=True).module
 
     def tidied(self) -> Module:
         varies = any(isinstance(p, UnionType | VariantType) for p in self.program.result.walk())

@@ -8,7 +8,6 @@ from dialects.hints import LIKELY
 from dialects.py.attributes import (
     COLD,
     DISJOINT,
-    FIXED_SHAPES,
     MASKED,
     PARALLEL,
     SCHEDULED,
@@ -66,7 +65,7 @@ def in_form(source: Compilation, form: str, checks: bool | None) -> Module:
     stages = {"tensor": _TENSOR, "affine": _AFFINE}.get(form) or _memref_stages(source.pipeline)
     with source.reporting():
         module = run_stages(make, stages, None)
-    marks = {COLD, DISJOINT, FIXED_SHAPES, LIKELY, MASKED, PARALLEL, SCHEDULED}
+    marks = {COLD, DISJOINT, LIKELY, MASKED, PARALLEL, SCHEDULED}
     return without_marks(marks, module)
 
 

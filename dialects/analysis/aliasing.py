@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from dialects import func, memref, scf
 from dialects.analysis.accesses import BufferAccess, accesses_of, buffers, origin
@@ -23,7 +23,9 @@ Root = Op | BlockArgument | str | None
 class Aliases:
     """Alias analysis of one module. It survives new ops, but not a change to a memref's uses."""
 
-    def __init__(self, module: Op) -> None:
+    def __init__(self, module: Op, fresh: Container[str] = ()) -> None:
+        """`fresh` names functions that are known to return only memory that they allocate."""
+        self._fresh = fresh
         functions = [op for op in module.children() if isinstance(op, func.Func)]
         self.functions = {function.sym_name: function for function in functions}
         self._roots: dict[Value, frozenset[Root]] = {}
@@ -155,6 +157,9 @@ class Aliases:
         return ()
 
     def _returned(self, call: func.Call, position: int, found: set[Root]) -> Iterable[Value]:
+        if call.callee in self._fresh:
+            found.add(call)
+            return ()
         callee = self.functions.get(call.callee)
         if callee is None or not callee.body.blocks or callee in self._summarizing:
             found.update([call] if callee and ROUTINE in callee.attributes else [None])

@@ -4,7 +4,7 @@ The front end emits these ops beside upstream's, and our back end lowers them. T
 has none: `to_upstream` writes them as upstream ops, and `from_upstream` reads those back.
 """
 
-from dialects.py.broadcast import Broadcast, broadcast
+from dialects.py.broadcast import Broadcast, Rearrange, broadcast
 from dialects.py.checks import (
     CheckIndex,
     CheckOverflow,
@@ -33,6 +33,7 @@ __all__ = [
     "Poll",
     "Print",
     "RaiseUnless",
+    "Rearrange",
     "Retain",
     "WrapIndex",
     "broadcast",

@@ -52,10 +52,3 @@ POLLED = "pydsl.paid"
 """A poll outside the loop counts all of its cost, so it needs none inside."""
 GENERATED = "pydsl.generated"
 """A pass of ours built the loop as it should run, so LLVM has nothing to gain on it."""
-
-# Within the front end, on tensors
-
-TENSOR_WRITE = "pydsl.write"
-"""The input of this `linalg.copy` is the next state of its output."""
-FIXED_SHAPES = "pydsl.fixed_shapes"
-"""Which of the values that this `scf.for` carries are tensors that keep their shape."""

@@ -1,4 +1,4 @@
-"""Dynamic broadcasting: an axis is repeated if its extent turns out to be 1."""
+"""Views that upstream ops can state only by strides: dynamic broadcasting, and rearrangements."""
 
 from __future__ import annotations
 
@@ -7,13 +7,19 @@ from collections.abc import Sequence
 from dialects import arith, memref
 from dialects.memref.layouts import StridedMemRef, strided
 from dialects.shaped import mixed
-from dialects.shaped.extents import Axis, KnownExtents
+from dialects.shaped.extents import Axis, KnownExtents, Sized
 from dialects.shaped.mixed import Index, as_value
 from ir import kinds, traits
+from ir.affine import AffineMap
 from ir.core import Op, OpResult, Value
+from ir.errors import IRError
 from ir.fields import operand, operands, prop, result_type
 from ir.interfaces import ViewLike
 from ir.types import MemRefType, index
+
+# The kinds of `Rearrange`. Strides would decide whether `RESHAPE_OR_COPY` is a view.
+RESHAPE, RESHAPE_OR_COPY, SUMS = "reshape", "reshape_or_copy", "sums"
+REAL, IMAGINARY, BITS = "real", "imaginary", "bits"
 
 
 class Broadcast(Op, ViewLike, KnownExtents, name="py.broadcast", traits=traits.PURE):
@@ -87,3 +93,22 @@ def broadcast(buffer: Value, sizes: Sequence[Index | None]) -> Value:
         return buffer
     dynamic = [size for size in sizes if isinstance(size, Value)]
     return Broadcast(buffer, axes, dynamic, broadcast_type(buffer, sizes)).result
+
+
+class NoTensorFormError(IRError):
+    """The program does something that only memory can."""
+
+
+class Rearrange(Sized, ViewLike, name="py.rearrange", traits=traits.PURE):
+    """A view that is stated without strides, for `pydsl-tensorize`, which alone lowers it."""
+
+    source: Value = operand(StridedMemRef)
+    kind: str = prop(kinds.STRING)
+    sizes: Sequence[Value] = operands(index)
+    type: MemRefType = result_type(StridedMemRef)
+    map: AffineMap | None = prop(kinds.AFFINE_MAP, default=None)
+    """For `SUMS`: each index of the source, as a sum of the view's."""
+    format = "$kind $source `(` $sizes `)` attr-dict `:` type($source) `to` type($type)"
+
+    def view_source(self) -> Value:
+        return self.source

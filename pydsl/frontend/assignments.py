@@ -35,19 +35,7 @@ def _to_name(frame: Frame, node: ast.Name, value: Any) -> None:
 
 @TARGETS.on(ast.Subscript)
 def _to_item(frame: Frame, node: ast.Subscript, value: Any) -> None:
-    _store_item(frame, node, evaluate(frame, node.value), evaluate(frame, node.slice), value)
-
-
-def _store_item(frame: Frame, node: ast.Subscript, owner: Any, key: Any, value: Any) -> None:
-    """A tensor cannot change, so writing to one gives a new one, which takes over its name."""
-    updated = call(operator.setitem, owner, key, value)
-    if updated is None:
-        return
-    if not isinstance(node.value, ast.Name):
-        raise CompileError(
-            "a tensor can be written only through its own name", help="index it once: `t[i, j] = x`"
-        )
-    variables.store(frame, node.value.id, updated)
+    call(operator.setitem, evaluate(frame, node.value), evaluate(frame, node.slice), value)
 
 
 @TARGETS.on(ast.Attribute)
@@ -89,7 +77,7 @@ def _store_shape(frame: Frame, name: str, array: ArrayValue, shape: Any) -> None
 
 def _is_new(array: ArrayValue) -> bool:
     value, point = array.value, builder.current.get()
-    is_made_here = point is not None and value.block is point.block and not array.is_tensor
+    is_made_here = point is not None and value.block is point.block
     is_made_here &= isinstance(value.owner, memref.Allocation | ViewLike)
     return is_made_here and not any(
         isinstance(op, _HANDING_ON) for op in (value.owner, *value.users)
@@ -153,17 +141,15 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
         return
     key = evaluate(frame, target.slice)
     old = call(operator.getitem, owner, key)
-    if isinstance(old, ArrayValue) and old.is_tensor:
-        old = call(np.copy, old)
     new = update(old)
     is_view = isinstance(owner, ArrayValue) and _is_basic_index(key)
     if not (_changed_in_place(old, new) and (is_view or class_of(owner) in (list, dict))):
-        _store_item(frame, target, owner, key, new)
+        call(operator.setitem, owner, key, new)
 
 
 def _changed_in_place(old: Any, new: Any) -> bool:
     """If so, storing the result where it came from does nothing."""
-    return new is old and isinstance(old, ArrayValue) and not old.is_tensor
+    return new is old and isinstance(old, ArrayValue)
 
 
 def _takes_attribute(owner: Any, name: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from dialects import arith
 from dialects.arith.constants import number_attribute
@@ -22,15 +22,23 @@ from pydsl.language.options import Options
 Caller = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 
 
+class Form(NamedTuple):
+    """What a translation has to do with tensors."""
+
+    on_tensors: bool
+    """Its memrefs will become tensors, so nothing may depend on strides."""
+    has_tensors: bool
+    """The kernel has a `Tensor` parameter."""
+
+
 class BuildContext:
     """One function being built."""
 
-    def __init__(self, options: Options, numbers: OutsideNumbers, on_tensors: bool) -> None:
+    def __init__(self, options: Options, numbers: OutsideNumbers, form: Form) -> None:
         self.options = options
         self.numbers = numbers
         self.captures = numbers.captures
-        self.on_tensors = on_tensors
-        """Whether new arrays are tensors, as they are when an argument is one."""
+        self.on_tensors, self.has_tensors = form
         self.checked_frame: object = None
         """The frame whose present call is checked for floating-point faults as a whole."""
         self.checks_library = False

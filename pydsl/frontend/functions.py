@@ -20,7 +20,7 @@ from ir.support.records import record
 from pydsl.errors import CompileError, short_path
 from pydsl.frontend import context, facts, lattice, limits, members, models, registry
 from pydsl.frontend.binding import convert_arguments
-from pydsl.frontend.context import BuildContext, current, inside, location
+from pydsl.frontend.context import BuildContext, Form, current, inside, location
 from pydsl.frontend.flow import Path, Types, name_value
 from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
 from pydsl.frontend.identity import is_view
@@ -80,7 +80,7 @@ class Functions:
         self,
         caller: Callable[..., Any],
         numbers: OutsideNumbers,
-        on_tensors: bool,
+        form: Form,
         fixed_results: bool,
         narrows: bool,
     ) -> None:
@@ -90,7 +90,7 @@ class Functions:
         """Whether a result whose type depends on a number's class is checked to have just one."""
         self.has_split_types = False
         """Whether there has been such a result."""
-        self.on_tensors = on_tensors
+        self.form = form
         self.numbers = numbers
         self.captures = numbers.captures
         self.sources: dict[Definition, Source] = {}
@@ -112,11 +112,6 @@ class Functions:
         if current().inlines_calls and not is_recursive:
             return self.inline(function, arguments)
         if function.outermost in registry.routines and not function.is_nested:
-            if self.on_tensors:
-                raise CompileError(
-                    "this function works in memory, so a kernel on tensors cannot call it",
-                    help="annotate the parameters as `Array[...]` instead of `Tensor[...]`",
-                )
             return self._outline(function, arguments, _TRUSTING, is_recursive=False)
         held = list(parts(tuple(arguments.values())))
         sees_cells = function.is_nested or any(isinstance(part, Closure) for part in held)
@@ -259,7 +254,7 @@ class Functions:
     def _build(self, instance: Instance, called_at: Location | None) -> Block:
         function = instance.function
         body = Block(models.leaf_types(*instance.signature.values()))
-        own = BuildContext(instance.options, self.numbers, self.on_tensors)
+        own = BuildContext(instance.options, self.numbers, self.form)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
         own.bindings = instance.bindings = {}
         own.outside_value = self._outside_values(instance, body)
@@ -301,9 +296,10 @@ class Functions:
                 _, _, name, found = self.captures.entries[index]
                 type = typeof.type_of(found)
                 assert isinstance(type, Scalar | ArrayType)
-                if self.on_tensors and isinstance(type, ArrayType):
+                if any(self.form) and isinstance(type, ArrayType):
                     self.captures.read("attribute", found, "shape")
-                    type = ArrayType(type.dtype, found.shape, writable=False, tensor=True)
+                    fixed = ArrayType(type.dtype, found.shape, writable=False, tensor=True)
+                    type = fixed if self.form.has_tensors else replace(type, shape=found.shape)
                 type = instance.outside_values.setdefault(index, type)
                 arguments = [body.add_argument(leaf) for leaf in models.leaf_types(type)]
                 with builder.at_start(body):
@@ -355,7 +351,7 @@ def _widen_result(
             )
     type = lattice.map_extents(type_of(result), exported)
     if instance.is_entry:
-        type = lattice.widen(type)
+        type = lattice.widen(type).map(_as_new_array)
     if instance.result is not None:
         type = lattice.join(instance.result, type)
     if isinstance(type, Conflict):
@@ -367,6 +363,13 @@ def _widen_result(
         # Only Python sees this result, and it may get the common type if that loses nothing.
         type = members.collapsed_if_lossless(type)
     instance.result = type
+    return type
+
+
+def _as_new_array(type: Type) -> Type:
+    """A tensor is returned as a new array, so no flag need say whether it is writable."""
+    if isinstance(type, ArrayType) and (type.tensor or current().on_tensors):
+        return replace(type, writable=True)
     return type
 
 

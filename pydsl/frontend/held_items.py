@@ -59,7 +59,7 @@ def _may_be_shared(first: Any, second: Any) -> bool:
 
 def may_change(draft: Block, items: Sequence[Any]) -> bool:
     """Whether the loop in a draft may write to an array that is part of one of its items."""
-    arrays = [part for part in parts(items) if isinstance(part, ArrayValue) and not part.is_tensor]
+    arrays = [part for part in parts(items) if isinstance(part, ArrayValue)]
     if not arrays:
         return False
     aliases = _DraftAliases()

@@ -18,7 +18,7 @@ from ir.verifier import verify, verify_fields
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, models
 from pydsl.frontend.binding import bind_signature, convert_arguments
-from pydsl.frontend.context import declared_symbols, location
+from pydsl.frontend.context import current, declared_symbols, location
 from pydsl.frontend.lattice import collapse
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import materialize
@@ -84,6 +84,10 @@ def _unwrap(value: Any) -> Any:
     if is_number(value):
         check_exact(value)
         return materialize(collapse(value)).value
+    if isinstance(value, ArrayValue) and value.is_tensor:
+        from pydsl.frontend.tensors import to_tensor
+
+        return to_tensor(value.value)
     if isinstance(value, ArrayValue | Opaque):
         return value.value
     if type(value) in (tuple, list):
@@ -115,6 +119,11 @@ def _wrap(result: Any, declared: Any, arguments: list[Any]) -> Any:
         detail = VectorType(scalar.dtype, shaped.shape[0] or 0) if is_plain else None
         return Opaque(result, Vector if is_plain else Value, detail)
     shape = tuple(ANY if extent is None else extent for extent in shaped.shape)
+    if isinstance(shaped, mlir.TensorType):
+        from pydsl.frontend.tensors import to_buffer
+
+        type = ArrayType(scalar.dtype, shape, tensor=current().has_tensors)
+        return models.unflatten(type, iter([to_buffer(result)]))
     # It may be a view of any argument.
     writable = all(array.writable is True for array in arguments if isinstance(array, ArrayValue))
     return models.unflatten(ArrayType(scalar.dtype, shape, "A", writable), iter([result]))

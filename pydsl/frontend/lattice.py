@@ -185,7 +185,7 @@ def _join_extents(a: Any, b: Any) -> Any:
 _LATTICE = Lattice(_join_items, _join_extents)
 
 
-def without_variants(type: Type) -> Type:
+def _without_variants(type: Type) -> Type:
     """A conflict, if any part of the type is a variant."""
     variants = (part for part in type.walk() if isinstance(part, VariantType))
     return next((Conflict(v.members[0], v.members[1]) for v in variants), type)
@@ -193,7 +193,7 @@ def without_variants(type: Type) -> Type:
 
 def settled(frame: Frame, type: Type) -> Type:
     """The type that a join has in this frame."""
-    return type if frame.has_unions else collapsed(without_variants(type))
+    return type if frame.has_unions else collapsed(_without_variants(type))
 
 
 def collapse(number: Any, type: Scalar | None = None) -> Any:

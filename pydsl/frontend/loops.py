@@ -17,7 +17,7 @@ from ir.core import Block, Region, Value
 from ir.support.deep import deep
 from ir.types import i64, index
 from pydsl.errors import CompileError
-from pydsl.frontend import facts, flow, lattice, models, tensors
+from pydsl.frontend import facts, flow, lattice, models
 from pydsl.frontend.context import constant, current, inside, pure
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.flow import NEXT, Code, Outcome, Path, Types
@@ -142,9 +142,6 @@ class _Carried:
         return types
 
     def _widen(self, type: Type) -> Type:
-        # Upstream bufferizes a loop only if each tensor that it carries is updated in place.
-        if current().on_tensors and not self.frame.is_ours:
-            type = lattice.without_variants(type)
         return lattice.widen(lattice.settled(self.frame, type))
 
     def enter(self, leaves: Sequence[Value]) -> None:
@@ -225,7 +222,6 @@ def _counted(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outc
     op = scf.For(start, stop, step, carried.initial, body=Region([block]))
     if items.mark is not None:
         op.set_attribute(items.mark, items.mark_value)
-    tensors.mark_same_shapes(op, carried.types.values())
     carried.leave(op, yielded)
     return carried.corrected(flow.fall_through(frame))
 

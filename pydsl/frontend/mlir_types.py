@@ -23,11 +23,9 @@ def element_type(dtype: np.dtype[Any]) -> mlir.Type:
     return mlir.IntegerType(1 if dtype.kind == "b" else 8 * dtype.itemsize)
 
 
-def array_type(type: ArrayType) -> mlir.MemRefType | mlir.TensorType:
+def array_type(type: ArrayType) -> mlir.MemRefType:
     shape = tuple(extent if isinstance(extent, int) else None for extent in type.shape)
     element = element_type(type.dtype)
-    if type.tensor:
-        return mlir.TensorType(shape, element)
     if type.layout == "C":
         return mlir.MemRefType(shape, element)
     unit_axis = {"F": 0, "R": type.ndim - 1}.get(type.layout)

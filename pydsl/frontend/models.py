@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from dialects import arith, memref, tensor, ub
+from dialects import arith, memref, ub
 from dialects.py import escape
 from ir import types as mlir
 from ir.core import Value
@@ -125,15 +125,14 @@ class ScalarModel(Model, of=Scalar):
 
 class ArrayModel(Model, of=ArrayType):
     def flatten(self, value: Any, type: ArrayType, when: Flag) -> list[Value]:
-        wanted, cast = array_type(type), tensor.Cast if type.tensor else memref.Cast
-        data = value.value if value.value.type is wanted else cast(value.value, wanted).result
+        data = memref.cast(value.value, array_type(type))
         return [data, *([as_flag(value.writable)] if type.writable is None else ())]
 
     def unflatten(self, type: ArrayType, leaves: Iterator[Value], named: Extents) -> Any:
         data, known = next(leaves), {} if named is None else named
         shape = tuple(_extent(data, axis, e, known) for axis, e in enumerate(type.shape))
         writable = next(leaves) if type.writable is None else type.writable
-        return ArrayValue(data, type.dtype, shape, writable)
+        return ArrayValue(data, type.dtype, shape, writable, type.tensor)
 
 
 def _extent(data: Value, axis: int, extent: Any, named: dict[str, Extent]) -> Extent:
@@ -141,8 +140,7 @@ def _extent(data: Value, axis: int, extent: Any, named: dict[str, Extent]) -> Ex
         return extent
     if extent in named:
         return named[extent]
-    dim = memref.Dim if isinstance(data.type, mlir.MemRefType) else tensor.Dim
-    length = dim(data, arith.constant(axis, mlir.index)).result
+    length = memref.Dim(data, arith.constant(axis, mlir.index)).result
     found = facts.new_extent(length, (extent or "").startswith(ANY))
     if extent not in (None, ANY):
         named[extent] = found

@@ -17,8 +17,6 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 class LoopFacts(NamedTuple):
     assigned: Names
-    written: Names
-    """Those that have an item assigned."""
     may_break: bool
     may_return: bool
 
@@ -121,7 +119,6 @@ class Scope:
                     pending += _own_children(node)
             self._loops[loop] = LoopFacts(
                 _assigned(own).union(*(facts.assigned for facts in inner)),
-                _written(own).union(*(facts.written for facts in inner)),
                 any(isinstance(node, ast.Break) for node in own),
                 any(isinstance(node, ast.Return) for node in own)
                 or any(facts.may_return for facts in inner),
@@ -196,11 +193,6 @@ def _assigned(nodes: Sequence[ast.AST]) -> Names:
         elif isinstance(node, ast.alias):
             found.add(node.asname or node.name.partition(".")[0])
     return frozenset(found)
-
-
-def _written(nodes: Sequence[ast.AST]) -> Names:
-    targets = [n for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store)]
-    return frozenset(node.value.id for node in targets if isinstance(node.value, ast.Name))
 
 
 def _declared(nodes: Sequence[ast.AST], kind: type[ast.Global | ast.Nonlocal]) -> Names:

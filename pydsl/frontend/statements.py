@@ -192,9 +192,7 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
     head = frame.scope.live_at_head[node]
     name = getattr(node.target, "id", None) if isinstance(node, ast.For) else None
     iterable = evaluate(frame, node.iter) if isinstance(node, ast.For) else None
-    # Writing to a tensor gives its variable a new one.
-    changed = facts.assigned | facts.written if current().on_tensors else facts.assigned
-    carried = _carried(frame, changed, head)
+    carried = _carried(frame, facts.assigned, head)
     loop = loops.LoopSyntax(node, carried, facts.may_break or facts.may_return, name)
 
     def body(item: Any = None) -> Outcome:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType
 from typing import NamedTuple
 
-from dialects import func
+from dialects import func, scf
 from dialects.py.attributes import AFFINE, FOREIGN, PY_FORM, UNSIGNED
+from dialects.py.broadcast import NoTensorFormError
 from ir import builder
 from ir import types as mlir
 from ir.attributes import UNIT, Attribute, StringAttr
@@ -22,13 +24,13 @@ from pydsl.errors import CompileError
 from pydsl.frontend import assignments, comprehensions, context, lattice, limits, models  # noqa: F401
 from pydsl.frontend.binding import python_function
 from pydsl.frontend.calls import call_from_code
+from pydsl.frontend.context import Form
 from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
 from pydsl.frontend.outside import check_iteration, not_passed
 from pydsl.frontend.registry import foreign_names
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
-from pydsl.frontend.tensors import resolve_writes
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
 from pydsl.language.captures import Captures, Varying, raised_faults
 from pydsl.language.options import Options
@@ -65,34 +67,51 @@ class Program(NamedTuple):
 
 
 def translate(
-    entries: Sequence[EntryPoint], fixed_results: bool = False, varying: Varying | None = None
+    entries: Sequence[EntryPoint],
+    fixed_results: bool = False,
+    varying: Varying | None = None,
+    on_tensors: bool = False,
 ) -> Program:
     """Compile functions into one module. The rest of the program describes the first.
 
     With `fixed_results` no entry returns a union, which only Python could take. Without
     `varying` the module stands alone: every number from outside is a constant, and `np.errstate`
-    counts for nothing.
+    counts for nothing. With `on_tensors` the module has no memrefs, and each entry also returns
+    the arrays that it may write.
     """
     if varying is not None:
         raises = raised_faults()
         entries = [e._replace(options=replace(e.options, raises=raises)) for e in entries]
+    given = Bundle(tuple(type for entry in entries for type in entry.types)).leaves()
+    flags = {leaf.tensor for leaf in given if isinstance(leaf, ArrayType)}
+
+    def attempt(on_tensors: bool) -> Program:
+        form = Form(on_tensors, has_tensors=True in flags)
+        return _with_fallback(entries, fixed_results, varying or Varying(), form)
+
     try:
-        return _with_fallback(entries, fixed_results, varying or Varying())
+        if flags == {True} and not on_tensors:
+            # A kernel on `Tensor` arguments that has no tensor form still runs, in memory.
+            with contextlib.suppress(NoTensorFormError):
+                return attempt(on_tensors=True)
+        return attempt(on_tensors)
+    except NoTensorFormError as error:
+        raise CompileError(error.message, error.location) from None
     except TooDeepError as error:
         place = definition_of(entries[0].function)
         raise CompileError(str(error), place, help="split the function") from None
 
 
-def _with_fallback(entries: Sequence[EntryPoint], fixed_results: bool, varying: Varying) -> Program:
+def _with_fallback(
+    entries: Sequence[EntryPoint], fixed_results: bool, varying: Varying, form: Form
+) -> Program:
     """Where a number's class decides an array's dtype, the array is a variant. Code that cannot
     take one is translated again, to raise unless the dtype is that which the common type gives."""
-    given = [leaf for entry in entries for type in entry.types for leaf in type.leaves()]
-    on_tensors = any(getattr(leaf, "tensor", False) for leaf in given)
     tried: list[Functions] = []
 
     def attempt(narrows: bool) -> Program:
         def once(numbers: OutsideNumbers) -> Program:
-            tried.append(Functions(call_from_code, numbers, on_tensors, fixed_results, narrows))
+            tried.append(Functions(call_from_code, numbers, form, fixed_results, narrows))
             return contextvars.Context().run(_translate, entries, tried[-1])
 
         return with_fewest_constants(varying, once)
@@ -114,10 +133,10 @@ def _with_fallback(entries: Sequence[EntryPoint], fixed_results: bool, varying: 
 
 
 def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
-    numbers, on_tensors = functions.numbers, functions.on_tensors
+    numbers, form = functions.numbers, functions.form
     functions.captures.index(entries[0].function)
     functions.captures.errstate = entries[0].options.raises
-    context.active.set(context.BuildContext(entries[0].options, numbers, on_tensors))
+    context.active.set(context.BuildContext(entries[0].options, numbers, form))
     context.declared_symbols.set({})
     created: list[Op] = []
     limits.budget.set(limits.Budget(created))
@@ -131,8 +150,9 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
         if op not in kept:
             op.set_operands(())
     numbers.need_distances(module)
-    if on_tensors:
-        resolve_writes(module)
+    bindings = _bindings(functions, module)
+    if any(form):
+        _convert_to_tensors(module, instances, form)
     if any(AFFINE in op.attributes for op in kept):
         from pydsl.frontend.affine_loops import raise_to_affine
 
@@ -140,7 +160,7 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
     for instance in instances:
         _check_result(instance)
     first = instances[0]
-    result = first.result or Constant(None)
+    result = (first.result or Constant(None)).map(_laid_out)
     return Program(
         module,
         first.symbol,
@@ -153,9 +173,30 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
         functions.captures,
         list(first.outside_values.items()),
         sorted(set(numbers.reads.values())),
-        _bindings(functions, module),
+        bindings,
         list(functions.sources.values()),
     )
+
+
+def _convert_to_tensors(module: Module, entries: list[Instance], form: Form) -> None:
+    from dialects.lowering.tensorize import tensorize
+    from pydsl.frontend.tensors import convert_boundary
+
+    def flags(*types: Type) -> list[bool]:
+        return [isinstance(leaf, ArrayType) and leaf.tensor for leaf in Bundle(types).leaves()]
+
+    for entry in dict.fromkeys(entries) if form.has_tensors else ():
+        arguments = flags(*entry.signature.values(), *entry.outside_values.values())
+        convert_boundary(module, entry.symbol, arguments, flags(entry.result or Constant(None)))
+    for loop in () if form.has_tensors else module.find(scf.For):
+        loop.set_attribute(AFFINE, None)
+    if form.on_tensors:
+        tensorize(module)
+
+
+def _laid_out(type: Type) -> Type:
+    """Bufferization returns each tensor contiguous."""
+    return replace(type, layout="C") if isinstance(type, ArrayType) and type.tensor else type
 
 
 def _check_result(entry: Instance) -> None:

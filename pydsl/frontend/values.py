@@ -104,21 +104,19 @@ class UnionValue(Number):
 
 @frozen_record
 class ArrayValue(Symbolic):
-    """An `ndarray`, as a memref or a tensor. An extent is an int wherever the type's is static."""
+    """An `ndarray`, as a memref. An extent is an int wherever the type's is static."""
 
     value: Value
     dtype: np.dtype[Any]
     shape: tuple[Extent, ...]
     writable: bool | Value = True
+    is_tensor: bool = False
+    """Whether it is a `Tensor` argument or a new array of a kernel with one, or a view of such."""
     cls = np.ndarray
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
-
-    @property
-    def is_tensor(self) -> bool:
-        return isinstance(self.value.type, mlir.TensorType)
 
     def static_type(self) -> Type:
         writable = self.writable if isinstance(self.writable, bool) else None

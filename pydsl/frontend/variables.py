@@ -28,7 +28,7 @@ from pydsl.frontend.values import (
     parts,
     type_of,
 )
-from pydsl.language.types import ArrayType, Constant, Type
+from pydsl.language.types import Constant, Type
 
 
 def load(frame: Frame, name: str) -> Any:
@@ -121,6 +121,4 @@ def _advice(key: Hashable, name: str, first: Type, second: Type) -> str:
         if key == RESULT:
             return "end every path with a `return` of the same type, or with a `raise`"
         return f"give {name} a value of the same type on both, such as `math.nan` or -1 for none"
-    if any(isinstance(type, ArrayType) and type.tensor for type in (first, second)):
-        return "start from a tensor of the final dtype and rank, or use two variables"
     return f"{lattice.MAY_DIFFER}: make both alike, or use two variables"

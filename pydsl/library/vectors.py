@@ -18,7 +18,7 @@ from ir.core import Value
 from ir.elements import DenseElementsAttr
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call, pure
+from pydsl.frontend.context import call, current, pure
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import as_index, convert
@@ -247,7 +247,9 @@ def _locate(
 
 def _is_packed(row: ArrayValue) -> bool:
     """Whether memory holds the lanes as a vector does. A vector of bools has a bit for each."""
-    return row.dtype.kind != "b" and memref.type_of(row.value).strides_and_offset()[0] == (1,)
+    if row.dtype.kind == "b" or current().on_tensors:
+        return False
+    return memref.type_of(row.value).strides_and_offset()[0] == (1,)
 
 
 def _each_position(start: Value, type: VectorType) -> list[Value]:

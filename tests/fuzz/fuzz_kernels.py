@@ -38,10 +38,13 @@ MIXTURE = ["arrays", "scalars", "scalars"] * 2 + ["arrays", "scalars", "loops", 
 """Taken in turn. Array code and nests cost several times as much to compile."""
 
 
-def generate(seed, upstream_every=0, kinds=MIXTURE):
+def generate(seed, upstream_every=0, kinds=MIXTURE, tensors_every=0):
     program = WRITERS[kinds[seed % len(kinds)]](random.Random(seed)).program()
-    is_sampled = bool(upstream_every) and seed % upstream_every == 0
-    return dataclasses.replace(program, upstream=is_sampled and not program.has_unions)
+    upstream, tensors = (
+        bool(every) and seed % every == 0 and not program.has_unions
+        for every in (upstream_every, tensors_every)
+    )
+    return dataclasses.replace(program, upstream=upstream, tensors=tensors)
 
 
 def parse_options(arguments):
@@ -55,6 +58,7 @@ def parse_options(arguments):
     add("--only", action="append", choices=WRITERS, help="the kinds of program (all)")
     add("--jobs", type=int, default=1)
     add("--upstream", type=int, default=100, metavar="N", help="also run 1 in N by mlir-opt (100)")
+    add("--tensors", type=int, default=23, metavar="N", help="and 1 in N in tensor form (23)")
     add("--shrink", type=float, default=60, metavar="SECONDS", help="for each failure (60)")
     add("--failures", type=int, default=10, metavar="N", help="stop after so many (10)")
     return parser.parse_args(arguments)
@@ -70,7 +74,7 @@ def main(arguments=None):
             while time.monotonic() < deadline and len(failed) < options.failures:
                 if (seed := next(seeds, None)) is None:
                     break
-                program = generate(seed, options.upstream, options.only or MIXTURE)
+                program = generate(seed, options.upstream, options.only or MIXTURE, options.tensors)
                 if failure := judge(program):
                     failed.append(seed)
                     program = shrink(program, failure, judge, options.shrink)

@@ -19,6 +19,7 @@ from pydsl.api.check import OPTIONAL, first_stage_to_blame, without
 from pydsl.errors import InternalError
 from support.comparison import Call, Comparison
 from support.guard_pages import GUARDED, guarded_copies
+from support.tensor_form import tensor_differences
 
 CPU_SECONDS = 30
 WAITING_SECONDS = 300
@@ -78,6 +79,16 @@ def _upstream_mismatch(kernel, expectations, comparison):
     return None
 
 
+def _tensor_mismatch(kernel, expectations, comparison):
+    """Tensors do not overlap, and a call that raises returns none of what it has written."""
+    for call, values, want in expectations:
+        if not want.raised and "shared=True" not in call:
+            for difference in tensor_differences(kernel, guarded_copies(values), want, comparison):
+                return difference, call
+            break
+    return None
+
+
 def judge(program, blame=False):
     """The program's `Failure`, or None. With `blame`, it names the stage that is at fault."""
     try:
@@ -94,6 +105,8 @@ def judge(program, blame=False):
             return Failure("wrong when optimised", detail, call)
         if program.upstream and (found := _upstream_mismatch(kernel, *expected)):
             return Failure("wrong through upstream", *found)
+        if program.tensors and (found := _tensor_mismatch(kernel, *expected)):
+            return Failure("wrong in tensor form", *found)
     except pydsl.CompileError as error:
         return Failure(f"refused: {error.message[:30]}", str(error))
     except Exception as error:

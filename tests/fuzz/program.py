@@ -14,6 +14,8 @@ class Program:
     """Expressions that give tuples of arguments, with the help of `arrays`."""
     upstream: bool = False
     """Whether upstream's passes run it too."""
+    tensors: bool = False
+    """Whether its tensor form runs too."""
     has_unions: bool = False
     """Whether numbers of several classes meet, so that a result may have their common type."""
     unoptimized: bool = True

@@ -8,7 +8,7 @@ import pytest
 from support.commands import require_tool
 
 UPSTREAM_LOWERING = (
-    "--one-shot-bufferize=bufferize-function-boundaries "
+    "--one-shot-bufferize=bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=fully-dynamic-layout-map",
     "--convert-linalg-to-loops",
     "--expand-strided-metadata",

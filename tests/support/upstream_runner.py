@@ -1,4 +1,4 @@
-"""Runs MLIR text on NumPy values. Of ours it uses only the parser and the float16 helpers."""
+"""Runs MLIR text on NumPy values. Of ours it uses the parser, the float16 helpers and softmax."""
 
 import ctypes
 
@@ -10,7 +10,7 @@ import ir
 from ir.symbols import symbols_of
 from ir.types import ComplexType, FloatType, MemRefType
 from pydsl.dispatch.linker import part_ir
-from support.upstream import UPSTREAM_LOWERING, mlir_opt, upstream
+from support.upstream import UPSTREAM_LOWERING, mlir_opt, runner_library, upstream
 
 
 def _dtype(type, unsigned):
@@ -24,7 +24,7 @@ def _dtype(type, unsigned):
 def _descriptor(rank):
     """A memref as upstream's C interface lays it out."""
     words = [(name, "i8") for name in ("allocated", "aligned", "offset")]
-    return np.dtype([*words, ("sizes", "i8", (rank,)), ("strides", "i8", (rank,))])
+    return np.dtype([*words, ("sizes", "i8", (rank,)), ("strides", "i8", (rank,))], align=True)
 
 
 def _describe(array):
@@ -44,10 +44,15 @@ def _copy_out(descriptor, dtype):
 
 def call_upstream(text, name, *args):
     """The results of a function, as a list. A failed assertion aborts the process."""
+    if "linalg.softmax" in text:  # No pass of mlir-opt lowers it.
+        ir.run_passes(module := ir.parse(text), "linalg-decompose")
+        text = ir.to_text(module)
     text = mlir_opt(text, UPSTREAM_LOWERING[0], "--llvm-request-c-wrappers")
     function = symbols_of(ir.parse(text))[name]
     signature = function.function_type
     lowered = upstream("mlir-translate", mlir_opt(text, *UPSTREAM_LOWERING), "--mlir-to-llvmir")
+    if "@memrefCopy" in lowered:
+        llvm.load_library_permanently(runner_library())
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_default_triple()

@@ -9,11 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dialects import tensor
 from dialects.shaped.extents import MAX_EXTENT
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call, current
+from pydsl.frontend.context import call
 from pydsl.frontend.numbers import DType, as_index, as_numpy_scalar, cast
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import method, primitive
@@ -158,10 +157,6 @@ def as_array(value: Any, dtype: DType | None = None) -> ArrayValue:
         dtypes = {dtype_of(leaf) for _, leaf in leaves}
         dtype = as_dtype(np.result_type(*dtypes) if dtypes else None)
     shape = _shape_of(value)
-    if current().on_tensors and leaves and not any(is_array(leaf) for _, leaf in leaves):
-        elements = [stored(leaf, dtype) for _, leaf in leaves]
-        type = tensor.type_of(storage.allocate(shape, dtype).value)
-        return ArrayValue(tensor.FromElements(elements, type).result, dtype, shape)
     array = storage.allocate(shape, dtype)
     for place, leaf in leaves:
         if isinstance(leaf, ArrayValue):

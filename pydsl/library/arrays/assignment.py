@@ -13,7 +13,8 @@ import numpy as np
 from dialects import func, memref
 from dialects.analysis.accesses import origin
 from ir.core import Block, Value
-from pydsl.frontend import facts, tensors
+from pydsl.errors import CompileError
+from pydsl.frontend import facts
 from pydsl.frontend.context import is_defined_after
 from pydsl.frontend.numbers import DType, cast
 from pydsl.frontend.raising import fail, require
@@ -27,15 +28,17 @@ from pydsl.library.scalars import stored
 
 def require_writable(array: ArrayValue, noun: str = "assignment destination") -> None:
     if array.is_tensor and array.writable is False:
-        raise tensors.read_only_error()
+        raise CompileError(
+            "cannot write to a `Tensor` argument, which is a read-only value",
+            help="make a new array instead, as in `x = x + y`, "
+            "or annotate the parameter as `Array[...]`",
+        )
     if array.writable is False:
         fail(ValueError, f"{noun} is read-only")
     require(array.writable, ValueError, f"{noun} is read-only")
 
 
 def may_overlap(first: ArrayValue, second: ArrayValue) -> bool:
-    if first.is_tensor:
-        return False
     a, b = origin(first.value), origin(second.value)
     return a is b or not (_is_newer(a, b) or _is_newer(b, a))
 
@@ -66,7 +69,7 @@ def fitted(value: Any, shape: Shape, dtype: DType) -> ArrayValue:
 def assign(target: ArrayValue, value: Any) -> ArrayValue:
     """`target[...] = value`, for a target that is known to be writable."""
     if is_number(value):
-        return storage.fill(storage.destination(target), stored(value, target.dtype))
+        return storage.fill(target, stored(value, target.dtype))
     source = fitted(value, target.shape, target.dtype)
     if source.value is target.value:
         return target
@@ -77,9 +80,7 @@ def assign(target: ArrayValue, value: Any) -> ArrayValue:
     )
     if is_alike and source.dtype == target.dtype:
         return storage.copy_into(target, source)
-    return map_into(
-        [storage.destination(target)], [source], lambda x: cast(x.value, source.dtype, target.dtype)
-    )[0]
+    return map_into([target], [source], lambda x: cast(x.value, source.dtype, target.dtype))[0]
 
 
 def output_array(out: Any) -> ArrayValue:
@@ -106,4 +107,4 @@ def deliver(result: Any, out: Any, casting: str = "unsafe") -> Any:
     require_cast(result.dtype, out.dtype, casting)
     message = f"the output has shape {template(out.shape)}, not {template(result.shape)}"
     require_equal(result.shape, out.shape, ValueError, message, *out.shape, *result.shape)
-    return tensors.overwrite(out, assign(out, converted(result, out.dtype)))
+    return assign(out, converted(result, out.dtype))

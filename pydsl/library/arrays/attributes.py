@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from dialects import memref
-from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
 from pydsl.frontend.numbers import as_index, every
@@ -29,8 +28,7 @@ _PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 
 
 def _strides(array: ArrayValue) -> tuple[Any, ...]:
-    if array.is_tensor:
-        raise CompileError("a `Tensor` has no strides", help="annotate it as `Array[...]`")
+    storage.require_layout(array, "strides")
     strides = memref.metadata(array.value).strides
     return tuple(facts.as_int(extents.multiply(n, array.dtype.itemsize)) for n in strides)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from dialects import linalg, memref, py, tensor
+from dialects import memref, py
 from ir.core import Value
 from pydsl.frontend import facts
 from pydsl.frontend.context import current
@@ -41,7 +41,7 @@ def require_equal(
 
 
 def _may_broadcast(extent: Extent) -> bool:
-    return extent == 1 if current().on_tensors else facts.may_be_one(extent)
+    return extent == 1 if current().has_tensors else facts.may_be_one(extent)
 
 
 def _is_known_to_fit(extent: Extent, target: Extent) -> bool:
@@ -145,9 +145,7 @@ def _rearranged_from(value: Value) -> tuple[Value, Sequence[int]] | None:
     match value.owner:
         case memref.Transpose(source=source, axes=axes):
             return source, [axes.index(axis) for axis in range(len(axes))]
-        case linalg.Transpose() as op:
-            return op.input, op.source_axes()
-        case memref.ExpandShape() | tensor.ExpandShape() as op:
+        case memref.ExpandShape() as op:
             shape = op.mixed_sizes
             groups = [
                 [a for a in group if shape[a] != 1] or group[:1] for group in op.reassociation
@@ -199,8 +197,8 @@ def map_anew(
 
 
 def _runs_by_columns(array: ArrayValue) -> bool | None:
-    """Whether an array is column-major. None for a tensor, or if only one extent is not 1."""
-    if array.is_tensor or sum(facts.canonical(extent) != 1 for extent in array.shape) < 2:
+    """Whether an array is column-major. None if only one extent is not 1."""
+    if sum(facts.canonical(extent) != 1 for extent in array.shape) < 2:
         return None
     strides = memref.type_of(array.value).strides_and_offset()[0]
     return strides[0] == 1 and strides[-1] != 1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -14,7 +13,7 @@ from pydsl.frontend.context import inside
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.numbers import Condition
 from pydsl.frontend.raising import Unreachable
-from pydsl.frontend.values import ArrayValue, Extent
+from pydsl.frontend.values import Extent
 
 T = TypeVar("T")
 State = Sequence[Any]
@@ -23,21 +22,13 @@ Step = Callable[..., State]
 
 
 def _carried(state: State) -> list[Value]:
-    """A memref is updated in place, so it is not loop-carried."""
-    items = [item for item in state if not isinstance(item, ArrayValue) or item.is_tensor]
-    return [item if isinstance(item, Value) else item.value for item in items]
+    """An array is updated in place, so it is not loop-carried."""
+    return [item for item in state if isinstance(item, Value)]
 
 
 def _rebuilt(state: State, values: Sequence[Value]) -> State:
     rest = iter(values)
-
-    def updated(item: Any) -> Any:
-        if isinstance(item, Value):
-            return next(rest)
-        is_in_place = isinstance(item, ArrayValue) and not item.is_tensor
-        return item if is_in_place else dataclasses.replace(item, value=next(rest))
-
-    return [updated(item) for item in state]
+    return [next(rest) if isinstance(item, Value) else item for item in state]
 
 
 def _carried_after(step: Callable[[], State], before: State) -> list[Value]:

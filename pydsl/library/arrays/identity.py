@@ -21,7 +21,7 @@ def _as_new_object(result: Any, base: ArrayValue) -> Any:
     """Note a view that the user's code has made, for `frontend.identity`."""
     if type(result) in (tuple, list):
         return type(result)(_as_new_object(piece, base) for piece in result)
-    if not isinstance(result, ArrayValue) or result.is_tensor or innermost.get().is_ours:
+    if not isinstance(result, ArrayValue) or innermost.get().is_ours:
         return result
     if result.value is base.value:
         # This cast does nothing, and is folded away.

@@ -12,7 +12,6 @@ from pydsl.frontend.context import call
 from pydsl.frontend.iterables import Counted
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
-from pydsl.frontend.tensors import overwrite
 from pydsl.frontend.values import ArrayValue, class_of, is_number, scalar_type
 from pydsl.library.arrays import picking, storage, windows
 from pydsl.library.arrays.arguments import (
@@ -48,22 +47,18 @@ def _scalar_item(number: Any, subscript: Any) -> Any:
 
 
 @rule(operator.setitem, when=is_array)
-def setitem(array: ArrayValue, subscript: Any, value: Any) -> ArrayValue | None:
-    """For a tensor, returns the updated tensor."""
+def setitem(array: ArrayValue, subscript: Any, value: Any) -> None:
     require_writable(array)
     key, value = read_key(array, subscript), plain_number(value)
     if key.is_element:
         place = [span.offset for span in key.spans]
         if _is_unchecked(key) and _may_not_fit(value, array):
             storage.load(array, place, check=True)  # A bad index is reported before a bad value.
-        updated = storage.store(array, place, _element(value, array), check=_is_unchecked(key))
+        storage.store(array, place, _element(value, array), check=_is_unchecked(key))
+    elif key.pickers:
+        picking.scatter(key.view(array), key, value)
     else:
-        view = key.view(array)
-        updated = picking.scatter(view, key, value) if key.pickers else assign(view, value)
-        if array.is_tensor and view is not array:
-            updated = windows.drop_axes(updated, key.new_axes)
-            updated = windows.insert_window(array, key.spans, updated)
-    return overwrite(array, updated) if array.is_tensor else None
+        assign(key.view(array), value)
 
 
 def _may_not_fit(value: Any, array: ArrayValue) -> bool:
@@ -106,7 +101,7 @@ def contains(array: ArrayValue, item: Any) -> Any:
 @method_only("fill")
 def fill(array: ArrayValue, value: Any) -> None:
     require_writable(array)
-    overwrite(array, storage.fill(array, _element(plain_number(value), array)))
+    storage.fill(array, _element(plain_number(value), array))
 
 
 @rule(np.copyto)
@@ -116,4 +111,4 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     require_writable(dst)
     source = src if is_number(src) else as_array(src)
     require_cast(call(np.result_type, source, dst), dst.dtype, known(casting, "casting"))
-    overwrite(dst, assign(dst, source if where is True else call(np.where, where, source, dst)))
+    assign(dst, source if where is True else call(np.where, where, source, dst))

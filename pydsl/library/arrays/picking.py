@@ -121,11 +121,11 @@ def scatter(view: ArrayValue, key: Key, value: Any) -> ArrayValue:
     def one_by_one() -> ArrayValue:
         return update_each(view, key, None, lambda *_: element)
 
-    if not sole or (sole[1].ndim < view.ndim and not view.is_tensor):
+    if not sole or (sole[1].ndim < view.ndim and not current().on_tensors):
         return one_by_one()
     axis, mask = sole
     # A mask that the kernel computes may fuse with the pass over all the elements.
-    if view.is_tensor or not isinstance(origin(mask.value), BlockArgument):
+    if current().on_tensors or not isinstance(origin(mask.value), BlockArgument):
         return _fill_masked(view, axis, mask, element)
     limit = extents.divide(extents.size_of(mask.shape), _SPARSE)
     is_sparse = extents.less(masks.count_true(mask), limit)

@@ -11,7 +11,7 @@ import numpy as np
 from dialects import linalg
 from ir.core import Value
 from pydsl.frontend import facts
-from pydsl.frontend.context import call
+from pydsl.frontend.context import call, current
 from pydsl.frontend.numbers import DType, literal
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
@@ -91,7 +91,8 @@ def _named_product(
     inputs = [
         permuted(array, order).value for (array, _), order in zip(factors, orders, strict=True)
     ]
-    return storage.written(op(inputs, [sums.value]), sums)
+    op(inputs, [sums.value])
+    return sums
 
 
 def _generic_product(
@@ -119,7 +120,7 @@ def _product(a: ArrayValue, b: ArrayValue, dtype: DType, name: str, is_batched: 
     shared_axis = max(b.ndim - 2, 0)
     message = f"{name}: shapes {template(a.shape)} and {template(b.shape)} are not aligned"
     require_equal([a.shape[-1]], [b.shape[shared_axis]], ValueError, message, *a.shape, *b.shape)
-    if a.ndim > 2 >= b.ndim and not a.is_tensor and windows.is_known_contiguous(a):
+    if a.ndim > 2 >= b.ndim and not current().on_tensors and windows.is_known_contiguous(a):
         # One tall product is faster than many small ones.
         rows = relaid(a, (size_of(a.shape[:-1]), a.shape[-1]))
         return relaid(_product(rows, b, dtype, name, is_batched), (*a.shape[:-1], *b.shape[1:]))

@@ -14,12 +14,11 @@ from dialects.shaped.slices import without
 from ir.core import BlockArgument, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call
+from pydsl.frontend.context import call, current
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.numbers import DType, cast, convert, every, limits, literal
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
-from pydsl.frontend.tensors import overwrite
 from pydsl.frontend.values import ArrayValue, Extent, Number, is_number
 from pydsl.library import ufuncs
 from pydsl.library.arrays import extents, picking, storage, windows
@@ -85,7 +84,8 @@ def _reduce_into(ufunc: np.ufunc, result: ArrayValue, array: ArrayValue, axes: A
         return _combine(ufunc, accumulator, element)
 
     payload = storage.payload([array.dtype, result.dtype], body)
-    return storage.written(linalg.Reduce([array.value], [result.value], axes, payload), result)
+    linalg.Reduce([array.value], [result.value], axes, payload)
+    return result
 
 
 def _require_elements(array: ArrayValue, axes: Axes, message: str) -> None:
@@ -202,12 +202,12 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any, /) -> None:
     def new(target: ArrayValue, place: Sequence[Extent], value: Number) -> Value:
         return convert(ufuncs.apply(ufunc, [storage.load(target, place), value])[0], a.dtype)
 
-    overwrite(view, picking.update_each(view, key, values, new))
+    picking.update_each(view, key, values, new)
 
 
 def _arg_reduce(ufunc: np.ufunc, array: ArrayValue, axes: Axes) -> ArrayValue:
     """An arg-reduction: the flat index along the axes of the first extremum or first NaN."""
-    is_given = not array.is_tensor and isinstance(array.value, BlockArgument)
+    is_given = not current().on_tensors and isinstance(array.value, BlockArgument)
     if is_given and 1 < len(axes) == array.ndim and windows.is_known_contiguous(array):
         # One long row is searched sooner, and there is no producer to fuse with.
         array, axes = ravel(array), (0,)

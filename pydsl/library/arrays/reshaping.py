@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from dialects import memref, tensor
+from dialects import memref
+from dialects.py.broadcast import RESHAPE, RESHAPE_OR_COPY
 from dialects.shaped.mixed import shape_of
 from dialects.shaped.slices import Window
 from ir.core import Value
-from pydsl.errors import CompileError
 from pydsl.frontend import facts
+from pydsl.frontend.context import current
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some
 from pydsl.frontend.registry import attribute, rule
-from pydsl.frontend.tensors import as_view
 from pydsl.frontend.values import ArrayValue, Extent, Record
 from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import (
@@ -96,8 +95,8 @@ def relaid(array: ArrayValue, shape: Shape) -> ArrayValue:
     if _adds_only_unit_axes(array.shape, shape):
         bare = windows.drop_axes(array, [n for n, extent in enumerate(array.shape) if extent == 1])
         return windows.insert_axes(bare, [n for n, extent in enumerate(shape) if extent == 1])
-    if array.is_tensor:
-        return _regrouped(array, shape)
+    if current().on_tensors:
+        return storage.rearranged(array, RESHAPE, shape, is_contiguous=True)
     source = memref.type_of(array.value)
     strides = contiguous_strides(shape)
     value: Value
@@ -109,44 +108,6 @@ def relaid(array: ArrayValue, shape: Shape) -> ArrayValue:
     view = storage.view_of(array, storage.shared(value), shape)
     windows.note_contiguous(view)
     return view
-
-
-def _regrouped(array: ArrayValue, shape: Shape) -> ArrayValue:
-    """A tensor with the axes that change merged into one, and then split."""
-    room = min(array.ndim, len(shape)) - 1
-    first = _common_length(array.shape[:room], shape)
-    after = _common_length(array.shape[::-1][: room - first], shape[::-1])
-
-    def groups(rank: int) -> list[list[int]]:
-        single = [[axis] for axis in range(rank)]
-        return [*single[:first], list(range(first, rank - after)), *single[rank - after :]]
-
-    middle = shape[first : len(shape) - after]
-    # Upstream cannot lower a split into several dynamic extents.
-    if room < 0 or shape_of(middle).count(None) > 1:
-        return _gathered(array, shape)
-    merged = array.value
-    if array.ndim > first + after + 1:
-        merged = tensor.collapse(merged, groups(array.ndim))
-    type = tensor.type_of(merged)
-    sizes = [*shape[:first], size_of(middle), *shape[len(shape) - after :]]
-    static = list(shape_of(sizes))
-    static[first] = None if None in shape_of(middle) else static[first]
-    merged = tensor.cast(merged, type.with_shape(static))
-    value = tensor.expand(merged, groups(len(shape)), shape) if len(middle) > 1 else merged
-    return storage.view_of(array, value, shape)
-
-
-def _common_length(first: Shape, second: Shape) -> int:
-    return len(list(itertools.takewhile(bool, map(facts.same_extent, first, second))))
-
-
-def _gathered(array: ArrayValue, shape: Shape) -> ArrayValue:
-    def element(*indices: Extent) -> Value:
-        place = extents.unravel(extents.ravel(indices, shape), array.shape)
-        return storage.load(array, place).value
-
-    return as_view(array, storage.generate(shape, array.dtype, element))
 
 
 def _restrided(array: ArrayValue, shape: Shape) -> tuple[Condition, list[Extent]]:
@@ -182,6 +143,8 @@ def _strided(array: ArrayValue, shape: Shape, strides: Sequence[Extent]) -> Arra
 def _view_or_copy(
     has_view: Condition, array: ArrayValue, shape: Shape, strides: Sequence[Extent]
 ) -> ArrayValue:
+    if current().on_tensors and has_view is not False:
+        return storage.rearranged(array, RESHAPE if has_view is True else RESHAPE_OR_COPY, shape)
     result: ArrayValue = choose(
         has_view,
         lambda: _strided(array, shape, strides),
@@ -257,8 +220,7 @@ def asfortranarray(a: Any, dtype: Any = None) -> Any:
 
 @attribute(ArrayValue, "flags")
 def flags(array: ArrayValue) -> Record:
-    if array.is_tensor:
-        raise CompileError("a `Tensor` has no flags", help="annotate it as `Array[...]`")
+    storage.require_layout(array, "flags")
     by_rows, by_columns = map(_is_contiguous, (array, transpose(array)))
     found = {"c_contiguous": by_rows, "f_contiguous": by_columns, "writeable": array.writable}
     return Record(type(np.empty(0).flags), {name: as_bool(flag) for name, flag in found.items()})

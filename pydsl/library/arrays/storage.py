@@ -1,7 +1,4 @@
-"""The steps from which array rules are built. Each works on memrefs and on tensors alike.
-
-A step that writes gives the array to use from then on: the same memref, or a new tensor.
-"""
+"""The steps from which array rules are built. One that writes gives back the array."""
 
 from __future__ import annotations
 
@@ -11,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dialects import linalg, memref, py, tensor
+from dialects import linalg, memref, py
 from dialects.shaped.extents import MAX_EXTENT
+from dialects.shaped.mixed import dynamic_part
 from ir.affine import AffineConstant, AffineDim, AffineMap
 from ir.core import Block, Op, Region, Value
-from ir.types import MemRefType, TensorType
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import current, inside, pure
-from pydsl.frontend.mlir_types import element_type
+from pydsl.frontend.mlir_types import array_type, element_type
 from pydsl.frontend.numbers import DType
 from pydsl.frontend.values import ArrayValue, Extent, Number
-from pydsl.language.types import Scalar
+from pydsl.language.types import ArrayType, Scalar
 
 Body = Callable[..., Value | Sequence[Value]]
 """Takes an element of each operand, as a `Number`, and gives the outputs' new elements."""
@@ -49,12 +46,35 @@ def owner_of(value: Value) -> Op:
 
 
 def shared(view: Value) -> Value:
-    """Share a new memref view with an equal one. Folding a tensor's could hide its source."""
-    return view if isinstance(view.type, TensorType) else pure(owner_of(view))
+    """Share a new view with an equal one."""
+    return pure(owner_of(view))
 
 
 def view_of(array: ArrayValue, value: Value, shape: Sequence[Extent]) -> ArrayValue:
-    return ArrayValue(value, array.dtype, tuple(shape), array.writable)
+    return ArrayValue(value, array.dtype, tuple(shape), array.writable, array.is_tensor)
+
+
+def rearranged(
+    array: ArrayValue,
+    kind: str,
+    shape: Sequence[Extent],
+    *,
+    dtype: DType | None = None,
+    map: AffineMap | None = None,
+    is_contiguous: bool = False,
+) -> ArrayValue:
+    """A view in a module that will be on tensors, where strides cannot state it."""
+    dtype = array.dtype if dtype is None else dtype
+    type = array_type(ArrayType(dtype, tuple(shape), "C" if is_contiguous else "A"))
+    value = py.Rearrange(array.value, kind, dynamic_part(shape), type, map).result
+    return dataclasses.replace(view_of(array, value, shape), dtype=dtype)
+
+
+def require_layout(array: ArrayValue, noun: str) -> None:
+    if array.is_tensor:
+        raise CompileError(f"a `Tensor` has no {noun}", help="annotate it as `Array[...]`")
+    if current().on_tensors:
+        raise CompileError(f"in tensor form, an array has no {noun}")
 
 
 def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
@@ -62,10 +82,7 @@ def permuted(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
     if list(axes) == list(range(array.ndim)):
         return array
     shape = [array.shape[axis] for axis in axes]
-    if not array.is_tensor:
-        return view_of(array, shared(memref.transpose(array.value, axes)), shape)
-    empty = allocate_exactly(shape, array.dtype)
-    return view_of(array, linalg.Transpose(array.value, empty.value, axes).result, shape)
+    return view_of(array, shared(memref.transpose(array.value, axes)), shape)
 
 
 def check_indices(array: ArrayValue, indices: Iterable[tuple[int, Extent]]) -> None:
@@ -86,20 +103,14 @@ def allocate_exactly(shape: Sequence[Extent], dtype: DType) -> ArrayValue:
         # Fusion may remove the allocation, which would otherwise notice that its size overflows.
         py.check_size(map(facts.index_value, shape))
         context.learn(key, True)
-    make = tensor.empty if context.on_tensors else memref.alloc
-    return ArrayValue(make(shape, element_type(dtype)), dtype, tuple(shape))
-
-
-def destination(array: ArrayValue) -> ArrayValue:
-    """Where an op that replaces all of an array's elements writes."""
-    return allocate_exactly(array.shape, array.dtype) if array.is_tensor else array
+    value = memref.alloc(shape, element_type(dtype))
+    return ArrayValue(value, dtype, tuple(shape), is_tensor=context.has_tensors)
 
 
 def load(array: ArrayValue, indices: Sequence[Extent] = (), *, check: bool = False) -> Number:
     values = [facts.index_value(index) for index in indices]
     check_indices(array, enumerate(values) if check else ())
-    op = (tensor.Extract if array.is_tensor else memref.Load)(array.value, values)
-    return Number(op.result, Scalar(array.dtype))
+    return Number(memref.Load(array.value, values).result, Scalar(array.dtype))
 
 
 def store(
@@ -107,8 +118,8 @@ def store(
 ) -> ArrayValue:
     values = [facts.index_value(index) for index in indices]
     check_indices(array, enumerate(values) if check else ())
-    op = (tensor.Insert if array.is_tensor else memref.Store)(element, array.value, values)
-    return written(op, array)
+    memref.Store(element, array.value, values)
+    return array
 
 
 def scalar_or_array(array: ArrayValue) -> ArrayValue | Number:
@@ -116,28 +127,15 @@ def scalar_or_array(array: ArrayValue) -> ArrayValue | Number:
     return array if array.ndim else load(array)
 
 
-def written(op: Op, array: ArrayValue, number: int = 0) -> ArrayValue:
-    """An output, after the op that writes it."""
-    if isinstance(op, linalg.Structured):
-        _refuse_mixture(op)
-    return dataclasses.replace(array, value=op.results[number]) if op.results else array
-
-
-def _refuse_mixture(op: Op) -> None:
-    if {TensorType, MemRefType} <= {type(value.type) for value in op.operands}:
-        raise CompileError(
-            "whole-array operations cannot mix a `Tensor` with an array that is not one",
-            help="annotate every array parameter as `Tensor[...]`, or none",
-        )
-
-
 def fill(array: ArrayValue, element: Value) -> ArrayValue:
-    return written(linalg.fill(element, array.value), array)
+    linalg.fill(element, array.value)
+    return array
 
 
 def copy_into(target: ArrayValue, source: ArrayValue) -> ArrayValue:
     """Copy between arrays of one shape and dtype, which do not overlap."""
-    return written(linalg.copy(source.value, target.value), target)
+    linalg.copy(source.value, target.value)
+    return target
 
 
 def copy(array: ArrayValue) -> ArrayValue:
@@ -166,14 +164,14 @@ def generic(
     count = outputs[0].ndim if loop_count is None else loop_count
     kept = [loop for loop in range(count) if loop not in reduced]
     operands = [*inputs, *(along(output, kept) for output in outputs)]
-    op = linalg.Generic(
+    linalg.Generic(
         [operand.value for operand in inputs],
         [output.value for output in outputs],
         [_indexing_map(count, operand.loops) for operand in operands],
         [linalg.REDUCTION if loop in reduced else linalg.PARALLEL for loop in range(count)],
         payload([operand.dtype for operand in operands], body),
     )
-    return [written(op, output, number) for number, output in enumerate(outputs)]
+    return list(outputs)
 
 
 def _indexing_map(count: int, loops: Sequence[int | None]) -> AffineMap:

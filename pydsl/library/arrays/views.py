@@ -1,4 +1,4 @@
-"""Views that rearrange, repeat or reverse axes. For a tensor, each is a new value."""
+"""Views that rearrange, repeat or reverse axes."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from dialects import complex as complex_
 from dialects import memref, py
+from dialects.py.broadcast import BITS, IMAGINARY, REAL, SUMS
 from dialects.shaped.slices import without
+from ir.affine import AffineMap
 from ir.builtin import UnrealizedCast
 from ir.types import MemRefType
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call, pure
+from pydsl.frontend.context import call, current
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import DType, as_index, part_dtype
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attribute, rule
-from pydsl.frontend.tensors import as_view
 from pydsl.frontend.values import ArrayValue, describe, is_number
 from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import (
@@ -35,8 +35,6 @@ from pydsl.library.arrays.arguments import (
 )
 from pydsl.library.arrays.axes import as_sequence, with_axes, with_axis
 from pydsl.library.arrays.broadcasting import (
-    elementwise,
-    map_into,
     require_broadcast,
     require_equal,
 )
@@ -141,14 +139,12 @@ def broadcast_to(array: Any, shape: Any) -> ArrayValue:
     source, shape = as_array(array), as_shape(shape)
     require_broadcast(source.shape, shape, "cannot broadcast shape {} to {}")
     require_countable(shape)
-    if source.is_tensor:
-        result = map_into([storage.allocate(shape, source.dtype)], [source], lambda x: x.value)[0]
-        return dataclasses.replace(as_view(source, result), writable=False)
     source = windows.insert_axes(source, range(len(shape) - source.ndim))
     pairs = list(zip(source.shape, shape, strict=True))
     sizes = [None if facts.same_extent(own, new) else new for own, new in pairs]
     shape = tuple(own if facts.same_extent(own, new) else new for own, new in pairs)
-    return ArrayValue(py.broadcast(source.value, sizes), source.dtype, shape, writable=False)
+    view = storage.view_of(source, py.broadcast(source.value, sizes), shape)
+    return dataclasses.replace(view, writable=False)
 
 
 def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> ArrayValue:
@@ -161,7 +157,7 @@ def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> 
     else:
         length = maximum(extents.minimum(subtract(rows, top), subtract(columns, left)), 0)
     shape = (*without(array.shape, (first, second)), length)
-    if array.is_tensor:
+    if current().on_tensors:
         spans = windows.whole(array)
         spans[first] = windows.AxisSlice(top, length)
         spans[second] = windows.AxisSlice(left, length)
@@ -169,9 +165,8 @@ def diagonal_of(array: ArrayValue, first: int, second: int, offset: Any = 0) -> 
         loops = [
             len(shape) - 1 if n in (first, second) else next(others) for n in range(array.ndim)
         ]
-        square = storage.along(windows.window(array, spans), loops)
-        result = storage.allocate(shape, array.dtype)
-        return as_view(array, storage.generic([square], [result], lambda x, _: x.value)[0])
+        square, indices = windows.window(array, spans), AffineMap.projection(len(shape), loops)
+        return storage.rearranged(square, SUMS, shape, map=indices)
     _, start, _, strides = memref.metadata(array.value)
     start = add(start, add(multiply(top, strides[first]), multiply(left, strides[second])))
     strides = [*without(strides, (first, second)), add(strides[first], strides[second])]
@@ -189,22 +184,21 @@ def diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
 
 def _component(array: ArrayValue, is_imaginary: bool) -> ArrayValue:
     """The real or the imaginary parts of a complex array, as a view."""
-    dtype = part_dtype(array.dtype)
-    if array.is_tensor:
-        op = complex_.Im if is_imaginary else complex_.Re
-        return as_view(array, elementwise([array], dtype, lambda z: pure(op(z.value))))
-    return _retyped(array, dtype, int(is_imaginary))
+    return _retyped(array, part_dtype(array.dtype), int(is_imaginary))
 
 
 def _retyped(array: ArrayValue, dtype: DType, part: int = 0) -> ArrayValue:
     """The view of one of the numbers of `dtype` that lie in each element's bytes."""
     ratio = array.dtype.itemsize // dtype.itemsize
+    if current().on_tensors:
+        kind = BITS if ratio == 1 else IMAGINARY if part else REAL
+        return storage.rearranged(array, kind, array.shape, dtype=dtype)
     base, offset, _, strides = memref.metadata(array.value)
     if element_type(dtype) is not element_type(array.dtype):
         base = UnrealizedCast([base], [MemRefType((), element_type(dtype))]).result
     offset, strides = add(multiply(offset, ratio), part), [multiply(n, ratio) for n in strides]
     value = memref.reinterpret(base, offset, array.shape, strides)
-    return ArrayValue(value, dtype, array.shape, array.writable)
+    return dataclasses.replace(array, value=value, dtype=dtype)
 
 
 @method_only("view")
@@ -213,10 +207,10 @@ def view(array: ArrayValue, dtype: Any = None) -> ArrayValue:
     if dtype == array.dtype:
         return array
     is_real = not {dtype.kind, array.dtype.kind} & set("bc")
-    if array.is_tensor or dtype.itemsize != array.dtype.itemsize or not is_real:
+    if dtype.itemsize != array.dtype.itemsize or not is_real:
         raise CompileError(
             f"cannot view {describe(array)} as {dtype}",
-            help="an `Array` of integers or floats can be viewed as another of the same item size",
+            help="an array of integers or floats can be viewed as another of the same item size",
         )
     return _retyped(array, dtype)
 

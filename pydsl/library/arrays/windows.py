@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dialects import arith, memref, tensor
+from dialects import arith, memref
 from dialects.shaped.extents import MAX_EXTENT
 from ir.core import Value
 from pydsl.frontend import facts
@@ -75,23 +75,35 @@ def slice_span(key: slice, extent: Extent) -> AxisSlice:
     if margin is not None:
         length = extents.shortened(extent, margin)
         first = add(extent, start or -1) if backward else start or 0
+    elif backward is False and (width := _unclamped_width(start, stop, extent)) is not None:
+        first, length = start or 0, width
     else:
         first, last = clamped(start, backward), clamped(stop, opposite(backward))
         length = maximum(subtract(select(backward, first, last), select(backward, last, first)), 0)
-        if backward is False and _is_successor(stop, start):
+        if backward is False and _distance(start, stop) == 1:
             length = minimum(length, 1)  # Which shows that `x[k : k + 1]` broadcasts.
     magnitude = step if backward is False else select(backward, subtract(0, step), step)
     size = extents.divide(length, magnitude, round_up=True)
     return AxisSlice(0, 0) if size == 0 else AxisSlice(first, size, step)
 
 
-def _is_successor(value: Extent | None, other: Extent | None) -> bool:
-    if not isinstance(value, Value) or not isinstance(other, Value):
-        return isinstance(other, int) and value == other + 1
-    match facts.recast(value).owner:
-        case arith.AddI(lhs=left, rhs=right):
-            return left is facts.recast(other) and arith.constant_value(right) == 1
-    return False
+def _distance(start: Extent | None, stop: Extent | None) -> int | None:
+    """The number that was added to `start` to give `stop`."""
+    if not isinstance(start, Value) or not isinstance(stop, Value):
+        return stop - start if isinstance(start, int) and isinstance(stop, int) else None
+    match facts.recast(stop).owner:
+        case arith.AddI(lhs=left, rhs=right) if left is facts.recast(start):
+            return arith.constant_int(right)
+    return None
+
+
+def _unclamped_width(start: Extent | None, stop: Extent | None, extent: Extent) -> int | None:
+    """The length of `x[i : i + 4]` if it is sure to be in bounds. A tensor's type should say it."""
+    width = _distance(start, stop)
+    if not current().on_tensors or not isinstance(start, Value) or width is None or width <= 0:
+        return None
+    least, greatest = facts.bounds(start)
+    return width if least >= 0 and greatest + width <= facts.bounds(extent)[0] else None
 
 
 def _slice_index(value: Any) -> Extent | None:
@@ -143,10 +155,9 @@ def window(array: ArrayValue, spans: Sequence[AxisSlice]) -> ArrayValue:
     if not partial:
         return array
     dropped = [axis for axis, span in enumerate(spans) if span.dropped]
-    make = tensor.extract_slice if array.is_tensor else memref.subview
     _check(array, spans)
     offsets, sizes, steps = _lists(array, spans)
-    value = storage.shared(make(array.value, offsets, sizes, steps, dropped))
+    value = storage.shared(memref.subview(array.value, offsets, sizes, steps, dropped))
     view = storage.view_of(array, value, [span.size for span in spans if not span.dropped])
     is_one_run = all(span.size == 1 for span in spans[: partial[-1]])
     if is_one_run and spans[partial[-1]].step == 1 and is_known_contiguous(array):
@@ -156,15 +167,8 @@ def window(array: ArrayValue, spans: Sequence[AxisSlice]) -> ArrayValue:
 
 def insert_window(array: ArrayValue, spans: Sequence[AxisSlice], part: ArrayValue) -> ArrayValue:
     """Put an array of the window's shape and dtype in its place. The two must not overlap."""
-    if not array.is_tensor:
-        storage.copy_into(window(array, spans), part)
-        return array
-    _check(array, spans)
-    offsets, sizes, steps = _lists(array, spans)
-    kept = [span.size if isinstance(span.size, int) else None for span in spans if not span.dropped]
-    source = tensor.cast(part.value, tensor.type_of(part.value).with_shape(kept))
-    op = storage.owner_of(tensor.insert_slice(source, array.value, offsets, sizes, steps))
-    return storage.written(op, array)
+    storage.copy_into(window(array, spans), part)
+    return array
 
 
 def item_at(array: ArrayValue, index: Extent, axis: int = 0) -> ArrayValue:
@@ -189,8 +193,7 @@ def insert_axes(array: ArrayValue, axes: Sequence[int]) -> ArrayValue:
     shape = [1 if axis in axes else next(own) for axis in range(rank)]
     ends = [axis + 1 for axis in range(rank) if axis not in axes][:-1]
     groups = [list(range(*ends)) for ends in zip([0, *ends], [*ends, rank], strict=True)]
-    expand = tensor.expand if array.is_tensor else memref.expand
-    value = storage.shared(expand(array.value, groups if array.ndim else [], shape))
+    value = storage.shared(memref.expand(array.value, groups if array.ndim else [], shape))
     view = storage.view_of(array, value, shape)
     if is_known_contiguous(array):
         note_contiguous(view)
@@ -202,7 +205,7 @@ def note_contiguous(array: ArrayValue) -> None:
 
 
 def is_known_contiguous(array: ArrayValue) -> bool:
-    if array.is_tensor or ("contiguous", array.value) in current().known:
+    if ("contiguous", array.value) in current().known:
         return True
     type = memref.type_of(array.value)
     return type.layout is None or list(type.strides_and_offset()[0]) in ([], [1])

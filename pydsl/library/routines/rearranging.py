@@ -9,11 +9,12 @@ import numpy as np
 from numpy.lib import stride_tricks
 
 from dialects import memref
-from ir.core import Value
+from dialects.py.broadcast import SUMS
+from ir.affine import AffineDim, AffineMap
 from pydsl.frontend import facts
+from pydsl.frontend.context import current
 from pydsl.frontend.numbers import as_index
 from pydsl.frontend.registry import implements, primitive
-from pydsl.frontend.tensors import as_view
 from pydsl.frontend.values import ArrayValue
 from pydsl.library.arrays import extents, storage
 from pydsl.library.arrays.arguments import methods
@@ -125,17 +126,14 @@ def _windows(a: ArrayValue, length: Any, axis: int) -> ArrayValue:
     width = extents.maximum(as_index(length), 0)
     places = extents.maximum(extents.subtract(extents.add(a.shape[axis], 1), width), 0)
     shape = (*replaced(a.shape, axis, places), width)
-
-    def element(*indices: Value) -> Value:
-        position = extents.add(indices[axis], indices[-1])
-        return storage.load(a, replaced(indices[:-1], axis, position)).value
-
-    if a.is_tensor:
-        value = as_view(a, storage.generate(shape, a.dtype, element)).value
+    if current().on_tensors:
+        *indices, within = map(AffineDim, range(len(shape)))
+        sums = AffineMap(len(shape), 0, replaced(indices, axis, indices[axis] + within))
+        value = storage.rearranged(a, SUMS, shape, map=sums).value
     else:
         _, offset, _, strides = memref.metadata(a.value)
         value = memref.reinterpret(a.value, offset, shape, [*strides, strides[axis]])
-    return ArrayValue(value, a.dtype, tuple(map(facts.canonical, shape)), writable=False)
+    return ArrayValue(value, a.dtype, tuple(map(facts.canonical, shape)), False, a.is_tensor)
 
 
 def _windowed(a: Any, length: Any, axis: Any, ndim: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from dialects.arith.expr import Expr
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call
+from pydsl.frontend.context import call, current
 from pydsl.frontend.numbers import as_index, convert, truth
 from pydsl.frontend.registry import primitive
 from pydsl.frontend.values import ArrayValue, Number, is_known
@@ -83,16 +83,27 @@ def elementwise(function: Any, a: ArrayValue, dtype: Any) -> ArrayValue:
 
 
 @primitive
-def bits_below(a: ArrayValue, start: Any, count: int, bound: Any, or_equal: bool = False) -> Number:
+def bits_below(a: ArrayValue, start: Any, count: int, bound: Any, or_equal: bool = False) -> Any:
     """A uint64 whose bits say which of `count` neighbours in a vector are below a bound."""
     from dialects import vector
     from dialects.transforms import simd
 
+    if current().on_tensors:
+        return call(_bits_below, a, start, count, bound, or_equal)
     lanes = simd.load(a.value, [Expr(as_index(start))], count)
     bounds = vector.Broadcast(convert(bound, a.dtype), vector.type_of(lanes)).result
     elements = Expr(lanes, unsigned=a.dtype.kind == "u")
     is_below = elements <= bounds if or_equal else elements < bounds
     return Number(simd.to_bits(is_below.value).value, Scalar(np.dtype(np.uint64)))
+
+
+def _bits_below(a: Any, start: Any, count: Any, bound: Any, or_equal: Any) -> Any:
+    """The same without vectors, which the consumers of tensors make for themselves."""
+    bits, limit = np.uint64(0), a.dtype.type(bound)
+    for lane in range(count):
+        is_below = a[start + lane] <= limit if or_equal else a[start + lane] < limit
+        bits |= np.uint64(is_below) << np.uint64(lane)
+    return bits
 
 
 def lowest_bit(bits: Any) -> Any:

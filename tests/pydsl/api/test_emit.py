@@ -22,10 +22,6 @@ def data(*shapes):
 
 
 def assert_means_the_same(text, function, args):
-    """Under upstream's passes, which cannot lower `linalg.softmax`."""
-    if "linalg.softmax" in text:
-        ir.run_passes(module := ir.parse(text), "linalg-decompose")
-        text = str(module)
     ours, theirs = copy.deepcopy(args), copy.deepcopy(args)
     got, want = call_upstream(text, function.__name__, *ours), function(*theirs)
     for a, b in zip([*got, *ours], [*([] if want is None else [want]), *theirs], strict=True):

@@ -9,7 +9,7 @@ import pytest
 
 import pydsl
 from pydsl import affine_range, prange
-from support.comparison import Call, Comparison, epsilon, magnitudes
+from support.comparison import Call, Comparison, assert_same, epsilon, magnitudes
 from support.python_oracle import assert_same_as_python, on, refusal
 
 STAMPS = np.array([1_700_000_000_000_000_003, 1_700_000_000_000_000_001])
@@ -446,7 +446,7 @@ def test_where_a_variant_cannot_go_the_class_is_checked():
         kernel(SINGLES, 0)
 
 
-def test_tensors_vary_but_not_in_a_loop():
+def test_tensors_vary_too():
     def shifted(x: pydsl.Tensor[pydsl.i32, "N"], n):  # noqa: F821
         return (x + (0.5 if n else 0)) * 2
 
@@ -457,4 +457,5 @@ def test_tensors_vary_but_not_in_a_loop():
 
     x = np.arange(3, dtype=np.int32)
     assert_same_as_python(shifted, (x, 0), (x, 2))
-    assert "start from a tensor" in refusal(halved, x, 2).help
+    assert_same_as_python(halved, (x, 2))
+    assert_same(pydsl.compile(halved)(x, 0), x)

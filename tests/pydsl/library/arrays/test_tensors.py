@@ -1,4 +1,4 @@
-"""`Tensor[...]`: linalg on tensors, and the writes that values can and cannot stand for."""
+"""`Tensor[...]`: linalg on tensors."""
 
 import re
 
@@ -100,43 +100,57 @@ def test_a_write_in_a_while_loop():
 
 
 def compile_on_tensors(code):
-    function = function_of(code, ("a", "n"))
-    function.__annotations__ = {"a": Tensor[f32, None], "n": int}
-    return pydsl.compile(function).mlir()
+    return kernel_of(code).mlir()
 
 
-@pytest.mark.parametrize(
-    "code",
-    ["a[0] = 1; a", "a += 1; a", "b = a[1:]; b *= 2; b", "b = a if n else a * 2; b[0] = 1; b"],
-)
+@pytest.mark.parametrize("code", ["a[0] = 1; a", "a += 1; a", "b = a[1:]; b *= 2; b"])
 def test_a_write_to_an_argument_is_refused(code):
     with pytest.raises(pydsl.CompileError, match="cannot write to a `Tensor` argument"):
         compile_on_tensors(code)
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        "b = a * 2; c = b; b += 1; c",
-        "b = a * 2; c = b[1:]; b[1] = 0; c",
-        "b = a * 2; c = b[1:]; c += 1; b",
-        "b = a * 2; np.negative(a, out=b); b",
-        "b = a * 2; c = b if n else a * 3; b[0] = 0; c",
-        "b = a * 2; c = b if n else a * 3; c[0] = 0; b",
-        "b = c = a * 2\nfor _ in range(n):\n    b[0] = 1\n    c[1] = 2\nb, c",
-        "b = a * 2\nfor _ in range(n):\n    c = b\n    c += 1\nn",
-        "b, c = a * 2, a * 3\nfor _ in range(n):\n    b += c\n    c = b\nb",
-    ],
-)
-def test_a_write_that_another_name_would_see_is_refused(code):
-    with pytest.raises(pydsl.CompileError, match="another name or a view sees it"):
-        compile_on_tensors(code)
+def kernel_of(code):
+    function = function_of(code, ("a", "n"))
+    function.__annotations__ = {"a": Tensor[f32, None], "n": int}
+    return pydsl.compile(function)
 
 
-def test_tensors_and_other_arrays_do_not_mix():
+def test_a_write_that_may_be_to_an_argument_raises_if_it_is():
+    kernel = kernel_of("b = a if n else a * 2; b[0] = 1; b")
+    a = np.full(2, 3, f32)
+    assert kernel(a, 0).tolist() == [1, 6]
+    with pytest.raises(ValueError, match="read-only"):
+        kernel(a, 1)
+
+
+def test_a_choice_of_tensors_is_one_result():
+    assert "-> tensor<?xf32> {" in compile_on_tensors("a if n else a * 2")
+
+
+def test_a_recursive_kernel_is_on_tensors():
     @pydsl.compile
-    def mixed(a: Tensor[f32, None], b):
-        return a + b
+    def halve(a: Tensor[f32, None], n: int):
+        if n == 0:
+            return a * 1
+        b = halve(a, n - 1)
+        b /= 2
+        return b
 
-    with pytest.raises(pydsl.CompileError, match="cannot mix a `Tensor`"):
-        mixed(np.ones(2, f32), np.ones(2, f32))
+    assert "memref" not in halve.mlir()
+    assert halve(np.full(2, 8, f32), 2).tolist() == [2, 2]
+
+
+def test_a_kernel_with_other_arrays_works_in_memory():
+    @pydsl.compile
+    def mixed(a: Tensor[f32, None], out):
+        out += a
+        return a[1:], out[1:]
+
+    new, view = mixed(a := np.ones(2, f32), out := np.ones(2, f32))
+    assert out.tolist() == [2, 2] and np.shares_memory(view, out)
+    assert new.tolist() == [1] and new.flags.writeable and not np.shares_memory(new, a)
+
+
+def test_a_kernel_without_a_tensor_form_works_in_memory():
+    kernel = kernel_of("b = a * 2; c = b[1:] if n else b[:-1]; c[0] = 0; b")
+    assert kernel(np.ones(3, f32), 1).tolist() == [2, 0, 2]

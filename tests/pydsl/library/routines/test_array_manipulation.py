@@ -121,10 +121,10 @@ def test_a_shape_that_another_name_would_see_is_refused(code):
         pydsl.compile(function_of(code, ("a",)))(np.ones((2, 2)))
 
 
-def test_sorting_a_tensor_is_refused():
+def test_sorting_a_tensor():
     @pydsl.compile
     def ordered(a: pydsl.Tensor[pydsl.f32, None]):
         return np.sort(a)
 
-    with pytest.raises(pydsl.CompileError, match=r"(?s)works in memory.*return np.sort\(a\)"):
-        ordered.mlir()
+    assert "memref" not in ordered.mlir()
+    assert ordered(np.array([2, 3, 1], np.float32)).tolist() == [1, 2, 3]
