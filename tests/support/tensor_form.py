@@ -1,14 +1,18 @@
 """Runs a kernel's tensor form, and compares what it returns with what a plain call did."""
 
+import functools
+
 import numpy as np
 
 import pydsl
 from pydsl.driver import Compilation
 from support.comparison import Call
 
+_jit = functools.lru_cache(1)(pydsl.jit)
+
 
 def run_by_jit(text, name, *values):
-    results = getattr(pydsl.jit(text), name)(*values)
+    results = getattr(_jit(text), name)(*values)
     return [] if results is None else list(results) if isinstance(results, tuple) else [results]
 
 

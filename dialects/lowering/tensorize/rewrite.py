@@ -89,14 +89,22 @@ class Rewriter:
 
     def _update(self, update: Update) -> None:
         source, target = self.states[update.source], self.states[update.target]
-        if update.is_same is None:
+        if update.condition is None:
             with builder.located(update.write.location):
-                (new,) = (mark := UnrealizedCast([], [target.type])).results
+                mark = UnrealizedCast([], [target.type])
             mark.set_attribute(STALE, UNIT)
-            self.states[update.target] = new
-        else:
-            sides = (lambda: tensor.cast(source, target.type)), (lambda: target)
-            (self.states[update.target],) = if_else(update.is_same, *sides)
+            self.states[update.target] = mark.result
+            return
+
+        def updated() -> Value:
+            if update.part is None:
+                return tensor.cast(source, target.type)
+            own = self.views[update.part]
+            whole = self.views[update.source if update.part is update.target else update.target]
+            view = views.Placed(own.sizes, own.element, whole, update.points)
+            return view.read(source) if update.part is update.target else view.write(target, source)
+
+        (self.states[update.target],) = if_else(update.condition, updated, lambda: target)
 
     # Control flow
 
@@ -119,7 +127,10 @@ class Rewriter:
 
     def _structured_control(self, op: scf.For | scf.While | scf.If) -> None:
         changed, outer = list(self.sharing.written[op]), self.states
-        in_place = self._same_shapes(op) if isinstance(op, scf.For) else []
+        slots = (
+            zip(op.carried, op.inits, op.yielded, strict=True) if isinstance(op, scf.For) else ()
+        )
+        in_place = [slot for slot in slots if is_buffer(slot[0])]
         is_loop = not isinstance(op, scf.If)
         op.set_operands([*map(self._read, op.operands)])
         for root in changed if is_loop else ():
@@ -140,10 +151,6 @@ class Rewriter:
             self._retype(op.results)
         for root in changed:
             outer[root] = add_result(op, outer[root].type)
-
-    def _same_shapes(self, loop: scf.For) -> list[tuple[Value, Value, Value]]:
-        triples = zip(loop.carried, loop.inits, loop.yielded, strict=True)
-        return [triple for triple in triples if is_buffer(triple[0])]
 
     def _call(self, op: func.Call) -> None:
         targets = [op.operands[position] for position in sorted(self.written[op.callee])]

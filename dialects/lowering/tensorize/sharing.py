@@ -10,21 +10,26 @@ time, and so tells apart the buffers that a loop swaps, and those of different i
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from dialects import arith, func, memref, py
 from dialects.analysis.accesses import buffers, view_chain
+from dialects.lowering.tensorize.views import Place, locate_by_points, locate_in_window
 from dialects.py.broadcast import RESHAPE_OR_COPY
 from dialects.scf.common import ending
-from dialects.scf.editing import add_operand, add_result
+from dialects.scf.editing import add_result
+from dialects.shaped.mixed import as_value, as_values
 from dialects.shaped.shapes import shapes_agree
 from ir import builder
 from ir.core import Block, Op, Value
 from ir.interfaces import Flow, RegionBranch
 from ir.support.deep import deep
-from ir.types import i1
+from ir.types import Type, i1, index
+
+_SLICES = (memref.SubView, memref.Transpose, memref.Cast)
 
 
 class Update(NamedTuple):
@@ -32,9 +37,13 @@ class Update(NamedTuple):
 
     source: Value
     target: Value
-    is_same: Value | None
-    """Whether they are the same array. None if they may also overlap in some other way."""
     write: Op
+    condition: Value | None = None
+    """Whether they share it. None if there is no telling how."""
+    part: Value | None = None
+    """Which of the two is then a slice of the other. None if they are the same array."""
+    points: Sequence[Place] = ()
+    """Where in the other the slice starts, and where one step along each of its axes leads."""
 
 
 def may_copy(op: Op | Block) -> bool:
@@ -52,6 +61,20 @@ def is_whole(buffer: Value) -> bool:
     return list(view_chain(buffer, (memref.Cast,)))[-1] is root_of(buffer)
 
 
+def _rank(buffer: Value) -> int:
+    return memref.type_of(buffer).rank
+
+
+def _locate(buffer: Value, place: Place) -> Place:
+    """Where an element of a chain of `_SLICES` lies in its root."""
+    for view in view_chain(buffer, _SLICES):
+        if isinstance(op := view.owner, memref.SubView):
+            place = locate_in_window(op.window, op.dropped, place)
+        elif isinstance(op, memref.Transpose):
+            place = [place[op.axes.index(axis)] for axis in range(len(place))]
+    return place
+
+
 def _holder(root: Value) -> Op:
     op = root.owner.parent_op if isinstance(root.owner, Block) else root.owner
     assert op is not None
@@ -64,7 +87,7 @@ def _flows_into(root: Value) -> list[Flow]:
 
 
 class Sharing:
-    """The analysis of one function. It adds the flags that its updates need.
+    """The analysis of one function. It adds the values that its updates need.
 
     `fresh` names the functions whose results are new, and `targets` gives what an op writes.
     """
@@ -80,7 +103,7 @@ class Sharing:
         self._order: dict[Value, int] = {}
         self._used: dict[Op, set[Value]] = defaultdict(set)
         self._writes: list[tuple[Op, Value, list[Value]]] = []
-        self._flags: dict[frozenset[Value], Value] = {}
+        self._passed: dict[tuple[Value, Value, object], Sequence[Value]] = {}
         self._known: dict[tuple[Value, Value], tuple[bool, bool]] = {}
         self._scan(function.body.entry, [])
         for write, root, visible in self._writes:
@@ -123,9 +146,21 @@ class Sharing:
             if target in self._used[around] or around.contains(source) or around.contains(target):
                 break
             last = around
-        is_same = None if self._search(source, target)[1] else self._is_same(source, target)
-        self.updates[last].setdefault((source, target), Update(source, target, is_same, write))
+        if (source, target) not in self.updates[last]:
+            self.updates[last][source, target] = self._update(write, source, target)
         self._note_change(last, target)
+
+    def _update(self, write: Op, source: Value, target: Value) -> Update:
+        later, earlier = self._later_first(source, target)
+        if not self._search(source, target)[1]:
+            (is_same,) = self._passed_on(later, earlier, [i1], self._is_same)
+            return Update(source, target, write, is_same)
+        if not self._is_slice(later, earlier):
+            return Update(source, target, write)
+        return Update(source, target, write, *self._slice_of(later, earlier))
+
+    def _later_first(self, first: Value, second: Value) -> tuple[Value, Value]:
+        return (first, second) if self._order[first] >= self._order[second] else (second, first)
 
     def _search(self, first: Value, second: Value) -> tuple[bool, bool]:
         """Whether two roots may overlap, and whether they may without being the same array."""
@@ -147,7 +182,7 @@ class Sharing:
 
     def _earlier(self, a: Value, b: Value) -> Iterator[tuple[Value, Value, bool]]:
         """What two roots were before the later one was defined, and whether all of it."""
-        a, b = sorted((a, b), key=self._order.__getitem__, reverse=True)
+        a, b = self._later_first(a, b)
         match op := a.owner:
             case arith.Select():
                 yield from ((choice, b, True) for choice in op.operands[1:])
@@ -162,32 +197,74 @@ class Sharing:
                     passed = dict(zip(flow.into, flow.values, strict=True))
                     yield passed[a], passed.get(b, b), True
 
-    @deep
-    def _is_same(self, first: Value, second: Value) -> Value:
-        """An `i1` that control flow passes on beside two memrefs."""
-        a, b = sorted(map(root_of, (first, second)), key=self._order.__getitem__, reverse=True)
+    def _is_slice(self, root: Value, base: Value) -> bool:
+        """Whether a root that control flow passes on is a slice of `base` wherever they meet."""
+        pending = [root]
+        for each in pending:
+            is_passed_on = isinstance(each.owner, arith.Select) or _flows_into(each)
+            if not is_passed_on or self._order[each] <= self._order[base]:
+                return False
+            for value, _, _ in self._earlier(each, base):
+                if self.may_share(origin := root_of(value), base):
+                    if list(view_chain(value, _SLICES))[-1] is not origin:
+                        return False
+                    pending += [] if origin is base or origin in pending else [origin]
+        return True
+
+    # Values that control flow passes on beside a memref
+
+    def _is_same(self, first: Value, second: Value) -> Sequence[Value]:
+        a, b = self._later_first(root_of(first), root_of(second))
         if a is b or not self.may_share(a, b):
-            with builder.at_start(self.function.body.entry, self.function.location):
-                return arith.constant(a is b, i1)
-        if (pair := frozenset((a, b))) in self._flags:
-            return self._flags[pair]
+            return [arith.constant(a is b, i1)]
+        return self._passed_on(a, b, [i1], self._is_same)
+
+    def _slice_of(self, root: Value, base: Value) -> tuple[Value, Value, Sequence[Place]]:
+        """The last three fields of an `Update`."""
+        count, rank = _rank(root) + 1, _rank(base)
+        flag, *rest = self._passed_on(root, base, [i1, *[index] * count * rank], self._placement)
+        return flag, root, [rest[n * rank : (n + 1) * rank] for n in range(count)]
+
+    def _placement(self, buffer: Value, base: Value) -> Sequence[Value]:
+        """Whether a memref is a slice of `base`, and then the indices of its points there."""
+        root, axes = root_of(buffer), range(_rank(buffer))
+        if not self.may_share(root, base):
+            return [arith.constant(False, i1), *[as_value(0)] * (len(axes) + 1) * _rank(base)]
+        points = [_locate(buffer, [int(axis == n) for axis in axes]) for n in (None, *axes)]
+        if root is base:
+            flag = arith.constant(True, i1)
+        else:
+            flag, _, outer = self._slice_of(root, base)
+            points = [locate_by_points(outer, point) for point in points]
+        return [flag, *as_values(item for point in points for item in point)]
+
+    @deep
+    def _passed_on(
+        self, a: Value, b: Value, types: Sequence[Type], build: Callable[..., Sequence[Value]]
+    ) -> Sequence[Value]:
+        """What `build` gives for the memrefs that became `a` and `b`, of which `a` is the later."""
+        if (key := (a, b, build)) in self._passed:
+            return self._passed[key]
         if isinstance(op := _holder(a), arith.Select):
-            then, otherwise = (self._is_same(choice, b) for choice in op.operands[1:])
             with builder.after(op):
-                return arith.Select(op.operands[0], then, otherwise).result
+                sides = zip(*(build(choice, b) for choice in op.operands[1:]), strict=True)
+                self._passed[key] = [arith.Select(op.operands[0], *pair).result for pair in sides]
+            return self._passed[key]
         flows, branch = _flows_into(a), RegionBranch.of(op)
         assert branch is not None
-        senders = [op if flow.source is None else ending(flow.source) for flow in flows]
         sources = [flow.source for flow in flows]
+        senders = [op if source is None else ending(source) for source in sources]
         passed = [dict(zip(flow.into, flow.values, strict=True)) for flow in flows]
         for region in dict.fromkeys(f.target for f in branch.flows() if f.source in sources):
-            flag = add_result(op, i1) if region is None else region.entry.add_argument(i1)
-            if flag.owner is a.owner:
-                self._flags[pair] = flag
-        # A loop's flag may depend on itself, so all places are reserved before any is filled.
-        places = [len(sender.operands) for sender in senders]
+            add = functools.partial(add_result, op) if region is None else region.entry.add_argument
+            if (added := [add(type) for type in types])[0].owner is a.owner:
+                self._passed[key] = added
+        # A loop's values may depend on themselves, so all places are reserved before any is filled.
+        starts = [len(sender.operands) for sender in senders]
         for sender in senders:
-            add_operand(sender, self._flags[pair])
-        for sender, place, values in zip(senders, places, passed, strict=True):
-            sender.set_operand(place, self._is_same(values[a], values.get(b, b)))
-        return self._flags[pair]
+            sender.set_operands([*sender.operands, *self._passed[key]])
+        for sender, start, values in zip(senders, starts, passed, strict=True):
+            with builder.before(sender):
+                for place, value in enumerate(build(values[a], values.get(b, b)), start):
+                    sender.set_operand(place, value)
+        return self._passed[key]

@@ -104,6 +104,14 @@ class Cast(Derived):
         return self.source.write(state, tensor.cast(new, self.source.type))
 
 
+def locate_in_window(window: Window, dropped: Sequence[int], place: Place) -> Place:
+    own = iter(place)
+    return [
+        offset if axis in dropped else (Expr(next(own)) * step + offset).folded
+        for axis, (offset, _, step) in enumerate(zip(*window, strict=True))
+    ]
+
+
 @dataclass(eq=False)
 class Slice(Derived):
     window: Window
@@ -115,11 +123,7 @@ class Slice(Derived):
         self.is_free = self.source.is_free and is_forward
 
     def locate(self, place: Place) -> Place:
-        own, (offsets, _, steps) = iter(place), self.window
-        return [
-            offset if axis in self.dropped else (Expr(next(own)) * step + offset).folded
-            for axis, (offset, step) in enumerate(zip(offsets, steps, strict=True))
-        ]
+        return locate_in_window(self.window, self.dropped, place)
 
     def read(self, state: Value) -> Value:
         if not self.is_free:
@@ -287,6 +291,26 @@ class Summed(Derived):
             ).folded
             for e in self.map.results
         ]
+
+
+def locate_by_points(points: Sequence[Place], place: Place) -> Place:
+    """Apply the affine map that takes the origin, and one step along each axis, to these points."""
+    return [
+        Expr.sum(
+            [start, *((Expr(end) - start) * n for end, n in zip(ends, place, strict=True))]
+        ).folded
+        for start, *ends in zip(*points, strict=True)
+    ]
+
+
+@dataclass(eq=False)
+class Placed(Derived):
+    """A slice, perhaps transposed, that control flow has chosen."""
+
+    points: Sequence[Place]
+
+    def locate(self, place: Place) -> Place:
+        return locate_by_points(self.points, place)
 
 
 @dataclass(eq=False)

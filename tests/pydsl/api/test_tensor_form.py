@@ -69,6 +69,16 @@ WRITES = {
             n -= 1
         c, d, old, new
         """,
+    "slices that the run chooses": """
+        row = a[1] if n else b.T[2, ::-1]; row += 1; a[1, 0] = 8; total = row.sum()
+        rest = a
+        while len(rest) > n:
+            rest[0] += total
+            a[-1] *= 2
+            total += rest[-1, 0]
+            rest = rest[1:, 1:].T
+        rest
+        """,
 }
 
 
@@ -101,7 +111,7 @@ def test_helpers_that_write():
 
 
 def test_routines_that_work_in_memory():
-    check(case("a[0].sort(); np.searchsorted(a[0], b[0]), np.linalg.solve(a, b[1])"), counts=[0])
+    check(case("np.searchsorted(np.abs(a[0]).cumsum(), b[0]), np.linalg.det(a)"), counts=[0])
 
 
 def test_a_kernel_without_array_parameters():
@@ -124,7 +134,7 @@ def test_a_window_that_is_in_bounds_keeps_its_size():
     ("code", "message"),
     [
         ("n += 1\na.strides", "an array has no strides"),
-        ("c = a[1:] if n else b[:-1]\nc[0] = 0\nn", "this write has no tensor form"),
+        ("c = a[:, n:].ravel()\nc[0] = 0\nn", "this write has no tensor form"),
     ],
 )
 def test_what_has_no_tensor_form_is_refused_at_its_line(code, message):

@@ -152,5 +152,6 @@ def test_a_kernel_with_other_arrays_works_in_memory():
 
 
 def test_a_kernel_without_a_tensor_form_works_in_memory():
-    kernel = kernel_of("b = a * 2; c = b[1:] if n else b[:-1]; c[0] = 0; b")
+    kernel = kernel_of("b = a * 2; c = b[1:] if n else b.reshape(-1, 3).T[0]; c[0] = 0; b")
     assert kernel(np.ones(3, f32), 1).tolist() == [2, 0, 2]
+    assert "memref" in kernel.mlir()
