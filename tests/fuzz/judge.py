@@ -83,7 +83,9 @@ def _tensor_mismatch(kernel, expectations, comparison):
     """Tensors do not overlap, and a call that raises returns none of what it has written."""
     for call, values, want in expectations:
         if not want.raised and "shared=True" not in call:
-            for difference in tensor_differences(kernel, guarded_copies(values), want, comparison):
+            # Some passes act only on static shapes.
+            ours, static = guarded_copies(values), len(call) % 2 == 0
+            for difference in tensor_differences(kernel, ours, want, comparison, static=static):
                 return difference, call
             break
     return None
