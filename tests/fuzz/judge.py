@@ -69,9 +69,10 @@ def _upstream_mismatch(kernel, expectations, comparison):
         expected = want.outcome if isinstance(want.outcome, tuple) else [want.outcome]
         has_ctypes = not any(isinstance(each, np.float16) for each in expected)
         if not want.raised and "shared=True" not in call and has_ctypes:
-            for form in ("memref", "affine"):
+            texts = {form: pydsl.emit(kernel, values, form=form) for form in ("memref", "affine")}
+            for form, text in {"mlir()": kernel.mlir(*values), **texts}.items():
                 ours = guarded_copies(values)
-                results = call_upstream(pydsl.emit(kernel, values, form=form), "kernel", *ours)
+                results = call_upstream(text, "kernel", *ours)
                 for pair in zip([*results, *ours], [*expected, *want.arguments], strict=True):
                     for difference in comparison.differences(*map(np.asarray, pair)):
                         return f"{difference}, in {form} form", call
