@@ -6,6 +6,8 @@ import pytest
 import pydsl
 from contest import Entrant, check
 from kernels import BENCHMARKS
+from kernels.catalog import LOOP_KINDS
+from pydsl.api.check import without
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)
@@ -16,6 +18,16 @@ def test_kernel_agrees_with_numpy(name):
     assert wanted
     assert [part.dtype for part in found] == [part.dtype for part in wanted]
     check(name, found, wanted)
+
+
+@pytest.mark.parametrize("name", [n for n, each in BENCHMARKS.items() if each.kind in LOOP_KINDS])
+def test_the_loop_passes_change_no_bit(name):
+    kernel = pydsl.compile(BENCHMARKS[name].function, cache=False)
+    scalar = without(kernel, ["nests", "lanes", "ranges", "speculate", "promote"])
+    found, wanted = (
+        Entrant(f, BENCHMARKS[name].arguments("small")).outcome for f in (kernel, scalar)
+    )
+    assert [part.tobytes() for part in found] == [part.tobytes() for part in wanted]
 
 
 @pytest.mark.parametrize("wrong", [[1.0, 2.001], [1.0, np.nan], [[1.0, 2.0]]])
