@@ -24,6 +24,8 @@ DEEP_TRIPS = 8
 LATENCY = 3
 """How many times its cost an op takes when the next iteration waits for its result."""
 FLOAT_LATENCY = 9
+MEMORY_LATENCY = 12
+"""That of loading what the iteration before has stored."""
 BRANCH = 3
 """That of a branch on data, which is at times mispredicted."""
 VECTOR_OP = 1.3
@@ -140,7 +142,8 @@ def cost_on_lanes(nest: Nest, lanes: int, machine: Machine) -> float:
         return total
     conditions = {op.parent_op for op in tail}
     serial = scalar_cost(tail) + 2 + BRANCH * len(conditions - {nest.loop})
-    return total + max(serial, recurrence(nest.loop))
+    is_chained = any(each.is_carried_by(nest.loop) for each in nest.phases.dependences)
+    return total + max(serial, recurrence(nest.loop), is_chained * MEMORY_LATENCY)
 
 
 class LaneEstimator:
