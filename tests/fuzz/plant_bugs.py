@@ -30,14 +30,14 @@ BUGS = {
     ),
     "last-iteration-lost": Bug(
         "dialects/transforms/loops/count_loops.py",
-        '("slt", "sgt")',
-        '("slt", "sle", "sgt")',
+        "Expr(bound) + int(is_inclusive)",
+        "Expr(bound)",
         "scalars",
     ),
     "stale-load": Bug("ir/passes/cse.py", "reads.clear()", "pass", "scalars"),
     "overlap-ignored": Bug(
         "dialects/analysis/overlap.py",
-        "= self._may_share(first, second)",
+        "= self.aliases.may_share(first, second)",
         "= first is second",
         "arrays",
     ),
