@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.dispatch.reads import generalized
+from pydsl.dispatch.versions import Version
+from pydsl.language.captures import Varying
 from pydsl.language.types import ArrayType, Bundle, Type
 from pydsl.runtime.steps import Overlap
 
@@ -26,9 +28,12 @@ class Specialization:
         self._kernel = kernel
         self._types = types
         request = kernel._request(types)
-        version, _ = kernel._find(request)
-        version.address(Overlap.NONE, request)
-        self._source = version.translate(request)
+
+        def load(version: Version, values: list[Any]) -> Varying:
+            version.address(Overlap.NONE, request)
+            return Varying(version.varying)
+
+        self._source = request.translate(kernel._with_version(request, load))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         found = self._kernel._bind(args, kwargs).types

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydsl.dispatch.binding import Binder, Binding
 from pydsl.dispatch.plans import PlanTable, dispatcher
 from pydsl.dispatch.reads import generalized, replay
 from pydsl.dispatch.vectorcall import Forwarder
-from pydsl.dispatch.versions import Request, Version
+from pydsl.dispatch.versions import OutdatedError, Request, Version
 from pydsl.errors import CompileError
 from pydsl.language.annotations import declared_types
 from pydsl.language.kernels import KernelBase
 from pydsl.language.options import Settings
 from pydsl.language.types import Type
 from pydsl.runtime.locking import compiling
+
+T = TypeVar("T")
 
 MAX_VERSIONS = 256
 """For one function. Beyond this, the version that was used longest ago is dropped."""
@@ -70,17 +73,25 @@ class Dispatcher(Forwarder, KernelBase):
     def _request(self, types: tuple[Type, ...]) -> Request:
         return Request(self._function, types, self._settings)
 
-    def _find(self, request: Request) -> tuple[Version, list[Any]]:
-        """The version for a request and for the present globals, with what its reads find."""
+    def _with_version(self, request: Request, use: Callable[[Version, list[Any]], T]) -> T:
+        """Use the version for a request and for the present globals, and what its reads find."""
+        afresh = False
+        while True:
+            with contextlib.suppress(OutdatedError):
+                return use(*self._find(request, afresh))
+            afresh = True  # A new version keeps its translation, so no change can outrun it.
+
+    def _find(self, request: Request, afresh: bool = False) -> tuple[Version, list[Any]]:
         with compiling:
             types, changed = generalized(request.types), set[str]()
             for version in [v for v in self._versions if v.types == types]:
                 values = replay(request.roots, version.manifest.reads)
-                if version.is_current(values):
+                if not afresh and version.is_current(values):
                     break
                 changed |= version.changed_numbers(values) | version.varying
             else:
-                version, values = request.from_disk() or request.from_source(changed)
+                stored = None if afresh else request.from_disk()
+                version, values = stored or request.from_source(changed)
             others = [other for other in self._versions if other is not version]
             self._versions = [version, *others[: MAX_VERSIONS - 1]]
             return version, values
@@ -90,10 +101,13 @@ class Dispatcher(Forwarder, KernelBase):
         with HiddenFrames():
             bound = self._bind(args, kwargs)
             request = self._request(bound.types)
-            with compiling:
-                version, values = self._find(request)
-                if self._plans is None:
-                    self._plans = PlanTable(self._call_slowly)
-                    self._forward_to_dispatcher(self._plans.function)
-                self._plans.add(*version.lasting_plan(request, bound, values))
-            return dispatcher([version.single_plan(request, bound, values)])(*args, **kwargs)
+
+            def call(version: Version, values: list[Any]) -> Any:
+                with compiling:
+                    if self._plans is None:
+                        self._plans = PlanTable(self._call_slowly)
+                        self._forward_to_dispatcher(self._plans.function)
+                    self._plans.add(*version.lasting_plan(request, bound, values))
+                return dispatcher([version.single_plan(request, bound, values)])(*args, **kwargs)
+
+            return self._with_version(request, call)

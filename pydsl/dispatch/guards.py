@@ -2,6 +2,9 @@
 
 Most objects must stay the very same. Instances and numbers that vary are instead read again by
 each call into the plan's registers, as are the arrays, containers and methods of instances.
+
+A guard expects what the read found, never what is there when the guard is written: another thread
+may have changed it since.
 """
 
 from __future__ import annotations
@@ -44,7 +47,7 @@ class Guards:
         self._pinned: set[int] = set()
         functions = {id(f): f for f in values if isinstance(f, types.FunctionType)}.values()
         self._codes = collections.Counter(id(function.__code__) for function in functions)
-        plan.guard_item(vars(extensions), "supplied")
+        plan.guard_item(vars(extensions), "supplied", extensions.supplied)
         roots = len(values) - len(manifest.reads)
         for place, value in enumerate(values):
             kind, holder, key = manifest.reads[place - roots] if place >= roots else ("", -1, None)
@@ -116,24 +119,27 @@ class Guards:
         """Watch dicts and members themselves, which costs far less than to repeat a lookup."""
         plan = self.plan
         if kind == "global":
-            plan.guard_item(holder.__globals__, key)
-            if key not in holder.__globals__:
-                plan.guard_item(holder.__builtins__, key)
+            is_global = key in holder.__globals__
+            plan.guard_item(holder.__globals__, key, found if is_global else MISSING)
+            if not is_global:
+                plan.guard_item(holder.__builtins__, key, found)
         elif kind == "errstate":
             state = np._core.umath._extobj_contextvar  # type: ignore[attr-defined]
             plan.guard_context(state, lambda: raised_faults() == found)
         elif kind == "cell":
-            plan.guard_member(holder.__closure__[key], "cell_contents")
+            plan.guard_member(holder.__closure__[key], "cell_contents", found)
         elif kind == "member":
-            plan.guard_member(holder, "__mro__")
-            for base in filter(is_mutable, searched(holder, key)):
+            plan.guard_member(holder, "__mro__", holder.__mro__)
+            for base in filter(is_mutable, bases := searched(holder, key)):
                 (members,) = gc.get_referents(vars(base))  # The dict behind the read-only proxy.
-                plan.guard_item(members, key)
+                plan.guard_item(members, key, found if base is bases[-1] else MISSING)
         elif kind == "attribute" and type(holder) is types.ModuleType and key in vars(holder):
-            plan.guard_item(vars(holder), key)
+            plan.guard_item(vars(holder), key, found)
         elif kind == "item" and type(holder) is dict:
-            plan.guard_item(holder, key)
-        elif not isinstance(holder, types.FunctionType) or key not in FUNCTION_MEMBERS:
+            plan.guard_item(holder, key, found)
+        elif isinstance(holder, types.FunctionType) and key in FUNCTION_MEMBERS:
+            plan.guard_member(holder, key, MISSING if found is None else found)
+        else:
             self._repeat(found, kind, holder, key)
             plan.expect(found)
 
@@ -141,7 +147,7 @@ class Guards:
         plan = self.plan
         if not plan.holds(function):
             for name in () if is_internal(function) else FUNCTION_MEMBERS:
-                plan.guard_member(function, name)
+                self._guard_fixed_holder(getattr(function, name), "attribute", function, name)
             return
         absent = [name for name in FUNCTION_MEMBERS if getattr(function, name) is None]
         for name in ("__code__", "__globals__", *absent):

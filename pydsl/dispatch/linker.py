@@ -16,12 +16,13 @@ from pydsl.backend import engine
 from pydsl.backend.engine import Loaded
 from pydsl.backend.target import Code, host
 from pydsl.dispatch import cache
-from pydsl.runtime import foreign, pool
+from pydsl.runtime import foreign, layouts, pool
 from pydsl.runtime.abi import SYMBOL_PREFIX
-from pydsl.runtime.cpython import c_string, leak, python_function
+from pydsl.runtime.cpython import c_string, leak, python_function, spare_counting
 from pydsl.runtime.library.parts import ALLOCATOR, EXPORTS, part_ir
 from pydsl.runtime.locking import compiling
 from pydsl.runtime.mappings import share_bytes
+from pydsl.runtime.steps import DICT_COUNTERS, DictVersion
 from pydsl.runtime.words import WORD, Words
 
 _PART_OF = {name: key for key, names in EXPORTS.items() for name in names.split()}
@@ -131,13 +132,24 @@ def is_loaded() -> bool:
     return "core" in _parts
 
 
+@functools.cache
+def dict_versions() -> int:
+    """The address of the versions that dicts share."""
+    versions = ctypes.create_string_buffer(DICT_COUNTERS * DictVersion.SIZE)
+    leak(versions)
+    return ctypes.addressof(versions)
+
+
 def _load_part(key: str) -> Loaded:
+    if key == "core":
+        layouts.check()
     image = _image(key)
     imports = _library_imports(image, but=key)
     if key == "threads":
         imports["pydsl_pool"] = pool.shared()
     if key == "core":
         handler, capsule = _new_allocator()
+        imports["pydsl_dict_versions"] = dict_versions()
         imports |= {"pydsl_allocator": id(capsule), **_numpy_functions()}
         imports |= {"pydsl_mmap": id(mmap.mmap), "pydsl_share_bytes": id(share_bytes)}
     loaded = engine.link(image, EXPORTS[key].split(), imports)
@@ -159,4 +171,5 @@ def _new_allocator() -> tuple[Words, object]:
     new_capsule = python_function("PyCapsule_New", ctypes.py_object, *[ctypes.c_void_p] * 3)
     capsule = new_capsule(ctypes.addressof(handler), c_string("mem_handler"), None)
     leak((handler, capsule))
+    spare_counting(capsule, forever=True)
     return Words(ctypes.addressof(handler) + _HANDLER_NAME_SIZE), capsule

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pydsl.dispatch import linker
+from pydsl.dispatch import linker, watching
 from pydsl.dispatch.reads import is_interchangeable
 from pydsl.errors import InternalError
 from pydsl.language import typeof
-from pydsl.language.captures import is_instance
+from pydsl.language.captures import MISSING, is_instance
 from pydsl.language.types import SCALARS, ArrayType, Scalar, Type
 from pydsl.runtime import cpython
 from pydsl.runtime.steps import (
@@ -40,7 +40,6 @@ _METH_FASTCALL_WITH_KEYWORDS = 0x82
 _PYTHON_KINDS = {"b": StepKind.BOOL, "i": StepKind.INT, "f": StepKind.FLOAT, "c": StepKind.COMPLEX}
 _STEP_FIELDS = tuple(PlanStep.__annotations__)[1:]
 _COMPARED_BY_VALUE = (int, str, bytes, MethodType)
-_DICTS_HAVE_VERSIONS = sys.version_info < (3, 14)
 
 Check = Callable[[Any], Any] | None
 Ready = tuple[int, list[object]]
@@ -222,34 +221,34 @@ class PlanWriter:
         self._guarded.add(guard)
         return not known
 
-    def guard_item(self, mapping: dict[Any, Any], key: Any) -> None:
-        """Expect a dict to hold the same object under a key as now, or still to hold none."""
-        if self._is_new(id(mapping), key):
-            found = self._keep(mapping[key]) if key in mapping else 0
-            place = {"holder": self._keep(mapping), "key": self._keep(key)}
-            self._step(StepKind.ITEM, **place, subject=found, count=-1, mask=_DICTS_HAVE_VERSIONS)
+    def guard_item(self, mapping: dict[Any, Any], key: Any, found: object) -> None:
+        """Expect a dict to hold this object under a key, or for `MISSING` to hold none."""
+        if self._is_new(id(mapping), key, id(found)):
+            subject = 0 if found is MISSING else self._keep(found)
+            version, is_followed = watching.version_of(mapping)
+            place = {"holder": self._keep(mapping), "key": self._keep(key), "subject": subject}
+            self._step(StepKind.ITEM, **place, count=-1, mask=version, flags=is_followed)
 
-    def guard_member(self, holder: FunctionType | CellType | type, name: str) -> None:
-        """Expect one of the `member_offsets` of an object to stay as it is."""
+    def guard_member(
+        self, holder: FunctionType | CellType | type, name: str, found: object
+    ) -> None:
+        """Expect one of the `member_offsets` of an object to be this, or for `MISSING` null."""
         address = self._keep(holder) + member_offsets()[name]
-        if self._is_new(address):
-            found = Words(address)[0]
-            if found:
-                self._keep(getattr(holder, name))
-            self._step(StepKind.MEMBER, key=address, subject=found)
+        if self._is_new(address, id(found)):
+            subject = 0 if found is MISSING else self._keep(found)
+            self._step(StepKind.MEMBER, key=address, subject=subject)
 
     def guard_context(self, variable: ContextVar[Any], holds: Callable[[], bool]) -> None:
         """Expect what depends on a context variable. It is asked again only for a new value."""
-        accepted, place = [None], array.array("q", [0])
+        accepted = CellType()
 
         def accepts(value: Any) -> bool:
             if answer := holds():
-                place[0] = 0  # The old value's address may be reused from here on.
-                accepted[0], place[0] = value, id(value)
+                accepted.cell_contents = value
             return answer
 
         fields = {"holder": self._keep(variable), "subject": self._keep(accepts)}
-        self._step(StepKind.CONTEXT, **fields, key=place.buffer_info()[0])
+        self._step(StepKind.CONTEXT, **fields, key=id(accepted) + member_offsets()["cell_contents"])
 
     # Results
 
@@ -335,13 +334,17 @@ def _declined(*args: object, **kwargs: object) -> None:
     raise InternalError("the arguments changed while their types were being found")
 
 
-def dispatcher(plans: list[Ready], miss: Callable[..., Any] = _declined) -> Callable[..., Any]:
-    """A built-in function that follows the first of `plans` that fits, or else calls `miss`."""
+def _native_function(table: tuple[object, object, object]) -> Callable[..., Any]:
     new_function = cpython.python_function(
         "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
     )
-    function: Callable[..., Any] = new_function(_definition(), (plans, miss), None)
+    function: Callable[..., Any] = new_function(_definition(), table, None)
     return function
+
+
+def dispatcher(plans: list[Ready]) -> Callable[..., Any]:
+    """A built-in function that follows the first of `plans` that fits."""
+    return _native_function(([plans], {}, _declined))
 
 
 class PlanTable:
@@ -349,13 +352,16 @@ class PlanTable:
 
     def __init__(self, miss: Callable[..., Any]) -> None:
         self._by_key: dict[Hashable, Ready] = {}
-        self._plans: list[Ready] = []
-        self.function = dispatcher(self._plans, miss)
+        self._latest: list[list[Ready]] = [[]]
+        """Its one item is replaced, never changed, since calls may be going through it."""
+        self._copies: dict[int, list[Ready]] = {}
+        """Without the GIL, each thread's copy of that item."""
+        self.function = _native_function((self._latest, self._copies, miss))
 
     def add(self, key: Hashable, plan: Ready) -> None:
         self._by_key.pop(key, None)
         self._by_key[key] = plan
         if len(self._by_key) > MAX_PLANS:
             del self._by_key[next(iter(self._by_key))]
-        # The list never shrinks, since a call that is going through it has read its length.
-        self._plans[:] = reversed(self._by_key.values())
+        self._latest[0] = [*reversed(self._by_key.values())]
+        self._copies.clear()

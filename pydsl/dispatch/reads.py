@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydsl.language import extensions
-from pydsl.language.captures import MISSING, Captures, is_instance, read
+from pydsl.language.captures import MISSING, Capture, Captures, is_instance, read
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import SCALARS, Constant, Type, datatype_of
 
@@ -62,14 +62,19 @@ def roots_of(function: object, parameters: Sequence[Type]) -> list[Any]:
     return [function, *supplied, *(found for type in parameters for found in type.objects())]
 
 
-def replay(roots: Sequence[Any], reads: Sequence[Read]) -> list[Any]:
-    """The roots, followed by what each read finds now."""
+def replay(
+    roots: Sequence[Any], reads: Sequence[Read], captured: Sequence[Capture] = ()
+) -> list[Any]:
+    """The roots, followed by what each read finds now, or found when it was `captured`."""
     values = list(roots)
+    known = {(c.kind, id(captured[c.holder].value), c.key): c.value for c in captured}
     for kind, holder, key in reads:
         if kind == "fixed":
             values.append(key)
         elif kind == "import":
             values.append(imported(*key))
+        elif known and (place := (kind, id(values[holder]), key)) in known:
+            values.append(known[place])
         else:
             try:
                 values.append(read(kind, values[holder], key))

@@ -33,6 +33,7 @@ class Forwarder:
     def _forward_to_dispatcher(self, dispatcher: Any) -> None:
         """From now on, calls skip even the `__call__` slot, which only keeps the table alive."""
         self._forward_to(dispatcher)
+        cpython.spare_counting(self)
         tail = Words(id(self) + type(self).__basicsize__ - 2 * WORD)
         tail[1] = id(dispatcher.__self__)
         tail[0] = linker.address_of("pydsl_call")

@@ -33,6 +33,10 @@ _warned: dict[str, dict[Any, Any]] = {}
 """For each file, what `warnings` has shown of it, so that many versions warn once."""
 
 
+class OutdatedError(Exception):
+    """Another thread changed what a version reads, before a variant could be made of it."""
+
+
 class Version:
     """The code for some argument types, valid while the manifest's reads find the same things.
 
@@ -58,8 +62,12 @@ class Version:
     def changed_numbers(self, values: Sequence[Any]) -> set[str]:
         return {path for place, path, old in self._numbers if Constant(values[place]) != old}
 
-    def translate(self, request: Request) -> Compilation:
-        return request.translate(Varying(self.varying))
+    def _translate(self, request: Request) -> Compilation:
+        source = request.translate(Varying(self.varying))
+        values = replay(request.roots, self.manifest.reads, source.program.captures.entries)
+        if not self.is_current(values):
+            raise OutdatedError
+        return source
 
     def address(self, overlap: int, request: Request | None = None) -> int:
         """Where a variant's code is. Without a request, 0 if it is not loaded yet."""
@@ -87,7 +95,7 @@ class Version:
         return code
 
     def _lower(self, overlap: int, request: Request) -> Unit:
-        source, self.source = self.source or self.translate(request), None
+        source, self.source = self.source or self._translate(request), None
         if overlap == Overlap.FILE:
             source.pipeline = source.pipeline.unoptimized()
         return source.lower(overlap != Overlap.NONE, last=True)

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import sys
+
+FREE_THREADED = "free-threading" in sys.version
+DICTS_HAVE_VERSIONS = sys.version_info < (3, 14) and not FREE_THREADED
 
 
 def python_function(name: str, returns: type | None, *takes: type) -> ctypes._CFunctionType:
@@ -12,6 +16,18 @@ def python_function(name: str, returns: type | None, *takes: type) -> ctypes._CF
 
 def leak(thing: object) -> None:
     python_function("Py_IncRef", None, ctypes.py_object)(thing)
+
+
+def spare_counting(thing: object, forever: bool = False) -> None:
+    """Without the GIL, keep threads from contending for an object's reference count.
+
+    Only Python code is spared, and only the collector frees the object, unless it lasts `forever`.
+    """
+    names = ["PyUnstable_Object_EnableDeferredRefcount"]
+    names = ["PyUnstable_SetImmortal", "_Py_SetImmortal"] if forever else names
+    for name in names if FREE_THREADED else ():
+        if hasattr(ctypes.pythonapi, name):
+            python_function(name, None, ctypes.py_object)(thing)
 
 
 def c_string(text: str) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 
-from pydsl.runtime.words import Struct, Words, inline
+from pydsl.runtime.words import Struct, Words, inline, shared
 
 
 class StepKind(enum.IntEnum):
@@ -14,7 +14,7 @@ class StepKind(enum.IntEnum):
     ITEM = enum.auto()
     """In dict `holder`, under `key`; a null subject means that there is no such item.
 
-    With a `mask`, dicts have version numbers, and `count` is the last with which the guard held.
+    `mask` is a `DictVersion`. With `flags`, `count` is its last number with which the guard held.
     """
     MEMBER = enum.auto()
     """At address `key`, in a cell or a function."""
@@ -72,6 +72,17 @@ C_CONTIGUOUS = 0x1
 F_CONTIGUOUS = 0x2
 OWNS_DATA = 0x4
 WRITABLE = 0x400
+
+
+DICT_COUNTERS = 61
+"""Where dicts have no versions of their own, they share this many, by their addresses."""
+
+
+class DictVersion(Struct):
+    """Changes whenever a dict does. It fills a cache line."""
+
+    number: int = shared()
+    padding: Words = inline(7)
 
 
 class PlanStep(Struct):

@@ -115,6 +115,8 @@ fetch_add = Primitive()
 """`fetch_add(record.field, n)`: add atomically, giving the old value."""
 exchange = Primitive()
 """`exchange(record.field, n)`: store atomically, giving the old value."""
+claim = Primitive()
+"""`claim(record.field, n)`: store atomically if the field is 0, giving whether it was."""
 overflows = Primitive()
 """`overflows(a, b)`: whether the product does not fit a signed word."""
 invoke = Primitive()

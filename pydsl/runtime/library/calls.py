@@ -13,6 +13,7 @@ from pydsl.runtime.library.arrays import (
     pydsl_overlap,
     pydsl_unbox_array,
 )
+from pydsl.runtime.library.guards import pydsl_context_holds, pydsl_item_holds, pydsl_plans
 from pydsl.runtime.library.host import pydsl_ask, pydsl_begin
 from pydsl.runtime.library.memory import pydsl_sweep
 from pydsl.runtime.library.system import (
@@ -26,9 +27,6 @@ from pydsl.runtime.library.system import (
     PyArray_Scalar,
     PyBool_FromLong,
     PyComplex_FromDoubles,
-    PyContextVar_Get,
-    PyDict,
-    PyDict_GetItemWithError,
     PyErr_Clear,
     PyErr_ExceptionMatches,
     PyErr_Occurred,
@@ -119,27 +117,6 @@ def _unbox(frame: CallFrame, subject: Boxed) -> bool:
     return True
 
 
-def _item_guard_holds(step: PlanStep) -> bool:
-    version = PyDict(step.holder).version
-    if step.mask and version == step.count:
-        return True
-    if PyDict_GetItemWithError(step.holder, step.key) != step.subject:
-        return False
-    step.count = version
-    return True
-
-
-def _context_guard_holds(step: PlanStep) -> bool:
-    found = Words(stack(8))
-    PyContextVar_Get(step.holder, 0, found)
-    answer = symbol(TRUE)
-    if found[0] != step.key[0]:
-        answer = PyObject_CallOneArg(step.subject, found[0])
-        Py_DecRef(answer)
-    Py_DecRef(found[0])
-    return Words(answer) == Words(symbol(TRUE))
-
-
 def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
     start = frame.words
     step = plan.arguments
@@ -149,11 +126,11 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
         if kind == StepKind.ARGUMENT:
             passes = _unbox(frame, Boxed(arguments[step.count]))
         elif kind == StepKind.ITEM:
-            passes = _item_guard_holds(step)
+            passes = pydsl_item_holds(step)
         elif kind == StepKind.MEMBER:
             passes = step.key[0] == step.subject
         elif kind == StepKind.CONTEXT:
-            passes = _context_guard_holds(step)
+            passes = pydsl_context_holds(step)
         elif kind == StepKind.GIVEN:
             passes = _unbox(frame, _operand(frame, step))
         else:
@@ -282,21 +259,22 @@ def _same_names(names: PyTuple, expected: PyTuple) -> bool:
 
 
 def pydsl_dispatch(table: PyTuple, arguments: Words, positional: int, names: PyTuple) -> int:
-    """A `METH_FASTCALL` function. `table` holds a list of plans, and what to call if none fits."""
-    plans = PyList(_items(table)[0])
+    """A `METH_FASTCALL` function. `table` has what `pydsl_plans` takes, and the slow path."""
+    plans = pydsl_plans(PyList(_items(table)[0]), _items(table)[1])
+    if not plans:
+        return 0
     if names and not names.length:
         names = PyTuple(0)
     for index in range(plans.length):
-        # Each item is a plan's address and what keeps it valid, which another thread may drop.
-        item = plans.items[index]
-        plan = CallPlan(PyLong_AsVoidPtr(_items(item)[0]))
+        # Each item is a plan's address and what keeps it valid.
+        plan = CallPlan(PyLong_AsVoidPtr(_items(plans.items[index])[0]))
         if plan.positional == positional and _same_names(names, PyTuple(plan.keywords)):
-            Py_IncRef(item)
             answer = _attempt(plan, arguments)
-            Py_DecRef(item)
             if answer != DECLINED:
+                Py_DecRef(plans)
                 return answer
-    return Words(PyObject_Vectorcall(_items(table)[1], arguments, positional, names))
+    Py_DecRef(plans)
+    return Words(PyObject_Vectorcall(_items(table)[2], arguments, positional, names))
 
 
 def pydsl_call(kernel: Boxed, arguments: Words, count_and_flag: int, names: PyTuple) -> int:

@@ -17,7 +17,7 @@ from pydsl.runtime.library.system import (
     PyObject_CallOneArg,
     clock_gettime,
 )
-from pydsl.runtime.words import Words, address, stack
+from pydsl.runtime.words import Words, address, claim, stack
 
 SAFE_STACK = 1 << 14
 """How deep a recursion may go before the real limit of its thread is looked up."""
@@ -30,6 +30,7 @@ def pydsl_begin(context: CallContext, root: CallContext) -> None:
     context.stack_limit = context - SAFE_STACK
     context.live = context.spare = Buffer(0)
     context.root = root
+    context.failed_in = CallContext(0)
     context.thread_state = context.deadline = context.depth = 0
     Words(address(context.error))[0] = 0
 
@@ -50,11 +51,10 @@ def _fail(context: CallContext, site: Words) -> None:
     Py_DecRef(parts[0])
     Py_DecRef(parts[2])
     root = context.root
-    if root.error:
+    if not claim(root.error, parts[1]):
         Py_DecRef(parts[1])
         return
     root.failed_in = context
-    root.error = parts[1]
     pydsl_trace(context, site)
 
 

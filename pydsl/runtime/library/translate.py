@@ -215,6 +215,9 @@ class _Translator:
                 self.end("ret void")
             case ast.Return(ast.expr() as value):
                 self.end(f"ret {self.from_word(self.value(value).text, self.returns)}")
+            case ast.If(test, body, orelse) if isinstance(known := self.constant(test), bool):
+                # The other branch may name functions that this Python does not have.
+                self.run(body if known else orelse)
             case ast.If(test, body, orelse):
                 self.choose(test, lambda: self.run(body), lambda: self.run(orelse))
             case ast.While(test, body):
@@ -365,6 +368,11 @@ class _Translator:
 
     def primitive_exchange(self, field: ast.expr, value: ast.expr) -> Word:
         return self.primitive_fetch_add(field, value, "xchg")
+
+    def primitive_claim(self, field: ast.expr, value: ast.expr) -> Word:
+        operands = f"{self.place(field).pointer}, i64 0, i64 {self.value(value).text}"
+        pair = self.emit(f"cmpxchg {operands} seq_cst seq_cst")
+        return Word(self.to_word(self.emit(f"extractvalue {{i64, i1}} {pair}, 1"), "i1"))
 
     def primitive_overflows(self, left: ast.expr, right: ast.expr) -> Word:
         operands = f"i64 {self.value(left).text}, i64 {self.value(right).text}"
