@@ -75,7 +75,11 @@ def load(module: str) -> ModuleType:
 def public(name: str) -> object:
     for module, names in NAMES.items():
         if name in names.split():
-            return getattr(load(module), name)
+            try:
+                return getattr(load(module), name)
+            except AttributeError as error:
+                # `from pydsl import name` would take this for a missing name, and drop it.
+                raise ImportError(f"{__package__}.{name} failed to load: {error}") from error
     raise AttributeError(f"module '{__package__}' has no attribute '{name}'")
 
 

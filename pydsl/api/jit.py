@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import inspect
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +17,7 @@ from ir.builtin import Module
 from pydsl import driver
 from pydsl.api.llvm_functions import python_name, wrap_llvm_functions
 from pydsl.backend.engine import Loaded
+from pydsl.backend.target import is_c_function
 from pydsl.dispatch import linker
 from pydsl.dispatch.binding import Binder
 from pydsl.dispatch.plans import Callee, Check, PlanTable, PlanWriter, dispatcher
@@ -113,7 +113,7 @@ def _imports(module: Module) -> dict[str, int]:
     """The functions of upstream's runner that the module declares in the llvm dialect."""
     declared = {op.sym_name for op in module.find(llvm.Func) if not op.body.blocks}
     found = {name: address for name in declared if (address := runner_library.address_of(name))}
-    missing = {name for name in declared - found.keys() if not hasattr(ctypes.CDLL(None), name)}
+    missing = {name for name in declared - found.keys() if not is_c_function(name)}
     for call in module.find(llvm.Call) if missing else ():
         if call.callee in missing and not str(call.callee).startswith("llvm."):
             raise call.error(f"calls @{call.callee}, which has no body and is no function of C")

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from pydsl import system
+from pydsl.backend import elf
 from pydsl.backend.target import host, is_profiling, llvm
 from pydsl.errors import InternalError
 from pydsl.runtime.cpython import leak
@@ -24,15 +26,21 @@ class Loaded(NamedTuple):
 @functools.cache
 def _jit() -> Any:
     # In llvmlite only the older linker tells debuggers what it loads.
-    is_newer = not is_profiling()
+    is_newer = system.HAS_JITLINK and not is_profiling()
     return llvm().create_lljit_compiler(host().machine, use_jit_link=is_newer, suppress_errors=True)
+
+
+def _c_functions(image: bytes, given: Mapping[str, int]) -> dict[str, int]:
+    """LLVM's own search of the process misses libgcc, and on Windows may take any DLL's."""
+    wanted = (s.name for s in elf.symbols(image) if not s.section and s.name not in given)
+    return {name: address for name in wanted if (address := system.c_function(name))}
 
 
 def link(image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Loaded:
     """Load an object file. What `imports` lacks is looked up in the process."""
     names = list(exports)
     builder = llvm().JITLibraryBuilder().add_object_img(image).add_current_process()
-    for name, address in imports.items():
+    for name, address in (_c_functions(image, imports) | dict(imports)).items():
         builder.import_symbol(name, address)
     for name in names:
         builder.export_symbol(name)
@@ -41,7 +49,7 @@ def link(image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Lo
     except RuntimeError as error:
         raise InternalError(f"the generated code does not link: {error}") from None
     loaded = Loaded({name: tracker[name] for name in names}, tracker)
-    if is_profiling():
+    if is_profiling() and system.HAS_PERF:
         from pydsl.backend import perf_map
 
         perf_map.record(image, loaded.addresses)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import functools
 from collections.abc import Sequence
 
 from typing_extensions import override
@@ -18,6 +16,7 @@ from ir.attributes import Attribute, StringAttr
 from ir.core import Op, Value
 from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
 from pydsl.backend.calling import Calling, is_exported
+from pydsl.backend.target import is_c_function
 from pydsl.runtime.abi import ALIGNMENT, FOREIGN_PREFIX
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
 
@@ -220,7 +219,7 @@ class NativeLowering(Calling):
         if isinstance(bound := self.foreign[op.callee], StringAttr):
             name, by_value = FOREIGN_PREFIX + bound.value, op.results
         in_memory = any(isinstance(value.type, ContainerType) for value in by_value)
-        if in_memory or len(op.results) > 1 or not (bound or hasattr(_process(), name)):
+        if in_memory or len(op.results) > 1 or not (bound or is_c_function(name)):
             raise op.error(f"calls @{op.callee}, which has no body and is no function of C")
         result = convert_type(op.result.type) if op.results else None
         call = self.call_external(name, self._c_arguments(op), result)
@@ -247,11 +246,6 @@ class NativeLowering(Calling):
     @override
     def call_printer(self, op: Op, name: str, number: Value) -> None:
         self.helper(op, "printF64" if name == "printF32" else name, [number], [number.type])
-
-
-@functools.cache
-def _process() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
 
 
 def _types(op: py.RaiseUnless | py.Print) -> list[object]:

@@ -10,6 +10,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from pydsl import system
+from pydsl.system import targets
+
 Effort = Literal["full", "tidy"]
 """`full` optimises and vectorises loops. `tidy` suits code that is already as it should run."""
 
@@ -73,14 +76,14 @@ class CpuTarget:
             llvm()
             .Target.from_triple(self.triple)
             .create_target_machine(
-                self.cpu, self.features, self.level, reloc="pic", codemodel="small"
+                self.cpu, self.features, self.level, **targets.code_model(self.triple)
             )
         )
 
     def optimize(self, text: str, effort: Effort = "full") -> Any:
         """The llvmlite module for some LLVM IR, ready for code generation."""
         binding = llvm()
-        module = binding.parse_assembly(text, binding.create_context())
+        module = self._parse(text)
         module.triple = self.triple
         module.data_layout = str(self.machine.target_data)
         module.verify()
@@ -99,6 +102,22 @@ class CpuTarget:
         # A test of overlap for a whole nest fails whenever it works on two rows of one matrix.
         with _without("hoist-runtime-checks"):
             passes.run(module, builder)
+        return module
+
+    def _parse(self, text: str) -> Any:
+        """The module, with shims for the C functions that the target's system lacks."""
+        context = llvm().create_context()
+        module = llvm().parse_assembly(text, context)
+        names, shims = targets.shims(self.triple)
+        lacking = (
+            [f for f in module.functions if f.is_declaration and f.name in names] if names else []
+        )
+        for function in lacking:
+            function.name = targets.SHIM_PREFIX + function.name
+        if renamed := [function.name for function in lacking]:
+            module.link_in(llvm().parse_assembly(shims, context))
+            for name in renamed:
+                module.get_function(name).linkage = "internal"
         return module
 
     def object_code(self, text: str, effort: Effort = "full") -> bytes:
@@ -130,6 +149,11 @@ def _without(option: str) -> Iterator[None]:
             llvm().set_option("", f"-{option}=true")
 
 
+def is_c_function(name: str) -> bool:
+    """Whether code in this process can call a C function of that name."""
+    return bool(system.c_function(name)) or name in targets.shims(host().triple)[0]
+
+
 @functools.cache
 def host() -> CpuTarget:
     binding = llvm()
@@ -137,4 +161,5 @@ def host() -> CpuTarget:
         features = binding.get_host_cpu_features().flatten()
     except RuntimeError:
         features = ""
-    return CpuTarget(binding.get_process_triple(), binding.get_host_cpu_name(), features)
+    triple = targets.for_jit(binding.get_process_triple())
+    return CpuTarget(triple, binding.get_host_cpu_name(), features)

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pydsl import system
 from pydsl.backend.target import host, is_profiling
 
 DEFAULT_LIMIT_MB = 512
@@ -125,11 +126,10 @@ def read(key: str, name: str) -> Cached | None:
 
 def read_file(path: str) -> Cached | None:
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
-            status = os.fstat(file.fileno())
-            if status.st_uid != os.geteuid() or status.st_mode & 0o022 or status.st_size > limit():
+        with system.open_private(path) as file:
+            if (size := os.fstat(file.fileno()).st_size) > limit():
                 return None
-            data = file.read(status.st_size)
+            data = file.read(size)
     except OSError:
         return None
     if not data or data[:_DIGEST_SIZE] != _seal(path, data[_DIGEST_SIZE:]):
@@ -156,7 +156,7 @@ def write_file(path: str, data: bytes) -> bool:
     try:
         os.makedirs(directory(), 0o700, exist_ok=True)
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with system.create_private(draft) as file:
             file.write(data)
         os.replace(draft, path)
     except OSError:

@@ -7,8 +7,6 @@ import ctypes
 import dataclasses
 import functools
 import mmap
-import re
-import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -37,7 +35,6 @@ _NUMPY_API = {
 """Places in the table of NumPy's C API, which are fixed for all of NumPy 2."""
 
 _HANDLER_NAME_SIZE = 128
-_HELPER_NAME = rb"__(?:powi[sd]f2|[a-z]*t[if][a-z]*\d?)(?=\0)"
 
 _parts: dict[str, Loaded] = {}
 _routines: dict[str, Loaded] = {}
@@ -46,7 +43,7 @@ _routines: dict[str, Loaded] = {}
 def load(code: Code, exports: Iterable[str], given: Mapping[str, int] = {}) -> Loaded:
     """Load generated code, compiling the routines that it calls if no cache has them."""
     with compiling:
-        imports = _library_imports(code.image) | _compiler_helpers(code.image)
+        imports = _library_imports(code.image)
         imports |= foreign.imports_of(code.image) | dict(given)
         for name, family in code.routines.items():
             if name not in _routines:
@@ -79,16 +76,6 @@ def _library_imports(image: bytes, but: str = "") -> dict[str, int]:
     # A name in a string literal loads a part needlessly, to no harm.
     used = [name for name, key in _PART_OF.items() if key != but and name.encode() in image]
     return {name: address_of(name) for name in used}
-
-
-def _compiler_helpers(image: bytes) -> dict[str, int]:
-    """The arithmetic that LLVM leaves to libgcc, which the process has not loaded globally."""
-    names = {name.decode() for name in re.findall(_HELPER_NAME, image)}
-    if not names or sys.platform != "linux":
-        return {}
-    libgcc = ctypes.CDLL("libgcc_s.so.1")
-    found = {name: getattr(libgcc, name, None) for name in names}
-    return {name: ctypes.cast(f, ctypes.c_void_p).value or 0 for name, f in found.items() if f}
 
 
 @functools.cache

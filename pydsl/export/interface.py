@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
-import ctypes.util
 import dataclasses
 import functools
 import inspect
@@ -13,6 +11,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import NamedTuple
 
+from pydsl import system
 from pydsl.errors import UsageError
 from pydsl.language.annotations import declared_types
 from pydsl.language.types import ArrayType, Bundle, OptionalType, Scalar, Type
@@ -117,7 +116,6 @@ def is_reserved(name: str) -> bool:
 def symbol_for(name: str) -> str:
     """The name of the C function. One of the C library's would replace it for the whole program."""
     symbol = escaped(name).lstrip("_")
-    library = ctypes.CDLL(ctypes.util.find_library("m"))
-    if not symbol.isidentifier() or is_reserved(symbol) or hasattr(library, symbol):
+    if not symbol.isidentifier() or is_reserved(symbol) or system.is_in_c_library(symbol):
         raise UsageError(f"a C function cannot be called `{name}`: give another with --name")
     return symbol

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import threading
+
+from pydsl import system
 
 compiling = threading.RLock()
 
 # A child must not inherit a compiler that another thread is in the middle of using.
-os.register_at_fork(
+system.at_fork(
     before=compiling.acquire, after_in_parent=compiling.release, after_in_child=compiling.release
 )

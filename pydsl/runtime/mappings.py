@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import weakref
 from typing import Any
 
 import numpy as np
+
+from pydsl import system
 
 _origins: weakref.WeakKeyDictionary[Any, tuple[int, object, int]] = weakref.WeakKeyDictionary()
 """For each `mmap`, its length, its file, and the address that the file's first byte would have."""
@@ -25,17 +26,6 @@ def _span(array: Any, mapping: Any) -> tuple[object, int, int]:
     low, high = np.lib.array_utils.byte_bounds(array)
     # Only `resize` moves a map.
     if (known := _origins.get(mapping)) is None or known[0] != len(mapping):
-        known = _origins[mapping] = (len(mapping), *_origin(low))
+        known = _origins[mapping] = (len(mapping), *(system.mapped_file(low) or (None, 0)))
     _, file, start = known
     return file, low - start, high - start
-
-
-def _origin(address: int) -> tuple[object, int]:
-    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as regions:
-        for region in regions:
-            bounds, _, offset, device, inode, *_ = region.split()
-            start, end = (int(bound, 16) for bound in bounds.split(b"-"))
-            if start <= address < end:
-                # Memory without a file has inode 0, and is shared with no other region.
-                return (device, int(inode) or -start), start - int(offset, 16)
-    return None, 0

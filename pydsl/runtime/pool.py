@@ -9,7 +9,9 @@ import operator
 import os
 import warnings
 
+from pydsl import system
 from pydsl.runtime.abi import MAX_THREADS, Pool
+from pydsl.runtime.cpython import python_function
 
 _CACHE_LINE = 128
 _starting = _thread.allocate_lock()
@@ -31,18 +33,16 @@ def default_count() -> int:
         except ValueError:
             message = f"ignoring PYDSL_NUM_THREADS={text}: it must be from 1 to {MAX_THREADS}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, MAX_THREADS)
+    return min(system.processor_count(), MAX_THREADS)
 
 
 @functools.cache
 def _memory() -> Pool:
     # Workers outlive the interpreter, so Python must never free this.
-    calloc = ctypes.PyDLL(None).calloc
-    calloc.restype = ctypes.c_void_p
+    calloc = python_function("PyMem_RawCalloc", ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
     pool = Pool(-(-calloc(1, Pool.SIZE + _CACHE_LINE) // _CACHE_LINE) * _CACHE_LINE)
     pool.threads = default_count()
-    os.register_at_fork(after_in_child=lambda: _forget_workers(pool))
+    system.at_fork(after_in_child=lambda: _forget_workers(pool))
     return pool
 
 

@@ -12,7 +12,6 @@ import ctypes
 import json
 import math
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import CodeType, FunctionType, TracebackType
@@ -20,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from pydsl import system
 from pydsl.language.types import SCALAR_NAMES
 from pydsl.runtime import pool
 from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, CallContext
@@ -210,19 +210,7 @@ def describe_memref(memref: Words, dtype: np.dtype[Any], rank: int) -> MemRefVie
 
 def _stack_limit(here: int) -> int:
     """The lowest address that a recursion on this thread may reach."""
-    libc = ctypes.CDLL(None)
-    libc.pthread_self.restype = ctypes.c_void_p
-    thread = ctypes.c_void_p(libc.pthread_self())
-    low, size = ctypes.c_size_t(), ctypes.c_size_t()
-    if sys.platform == "darwin":
-        libc.pthread_get_stackaddr_np.restype = ctypes.c_size_t
-        libc.pthread_get_stacksize_np.restype = ctypes.c_size_t
-        size.value = libc.pthread_get_stacksize_np(thread)
-        low.value = libc.pthread_get_stackaddr_np(thread) - size.value
-    else:
-        attributes = (ctypes.c_int64 * 32)()
-        if libc.pthread_getattr_np(thread, attributes):
-            return here - STACK_RESERVE
-        libc.pthread_attr_getstack(attributes, ctypes.byref(low), ctypes.byref(size))
-        libc.pthread_attr_destroy(attributes)
-    return max(low.value + min(STACK_RESERVE, size.value // 2), here - MAX_STACK)
+    stack = system.stack_bounds()
+    if not stack:
+        return here - STACK_RESERVE
+    return max(stack.start + min(STACK_RESERVE, len(stack) // 2), here - MAX_STACK)

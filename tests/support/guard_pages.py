@@ -2,21 +2,28 @@
 
 import ctypes
 import mmap
+import sys
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-_protect = ctypes.CDLL(None).mprotect
-_protect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
-_NO_ACCESS = 0
 _FILLER = 0xA5
+
+
+def _forbid(page):
+    start, size = ctypes.c_void_p(page), ctypes.c_size_t(mmap.PAGESIZE)
+    if sys.platform == "win32":
+        no_access, before = 1, ctypes.c_ulong()
+        assert ctypes.windll.kernel32.VirtualProtect(start, size, no_access, ctypes.byref(before))
+    else:
+        assert ctypes.CDLL(None).mprotect(start, size, 0) == 0
 
 
 def _between_guards(size):
     inner = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
     pages = np.frombuffer(mmap.mmap(-1, inner + 2 * mmap.PAGESIZE), np.uint8)
     for guard in (pages, pages[-mmap.PAGESIZE :]):
-        assert _protect(guard.ctypes.data, mmap.PAGESIZE, _NO_ACCESS) == 0
+        _forbid(guard.ctypes.data)
     return pages[mmap.PAGESIZE : -mmap.PAGESIZE]
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from pydsl.runtime.abi import MAX_TRACEBACK, POLL_BUDGET, Buffer, CallContext
 from pydsl.runtime.library.system import (
     Py_DecRef,
@@ -18,6 +16,7 @@ from pydsl.runtime.library.system import (
     clock_gettime,
 )
 from pydsl.runtime.words import Words, address, claim, stack
+from pydsl.system import MONOTONIC_CLOCK
 
 SAFE_STACK = 1 << 14
 """How deep a recursion may go before the real limit of its thread is looked up."""
@@ -93,7 +92,7 @@ def pydsl_poll(context: CallContext, site: Words) -> int:
     if context == context.root:
         pydsl_unlock(context)
         clock = Words(stack(16))
-        clock_gettime(time.CLOCK_MONOTONIC, clock)
+        clock_gettime(MONOTONIC_CLOCK, clock)
         now = clock[0] * 1000 + clock[1] // 1_000_000
         if context.deadline and now >= context.deadline:
             state = PyGILState_Ensure()

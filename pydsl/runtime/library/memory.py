@@ -6,8 +6,6 @@ whose parallel loops have ended by then. So a context's lists need no lock.
 
 from __future__ import annotations
 
-import sys
-
 from pydsl.runtime.abi import ALIGNMENT, Buffer, CallContext
 from pydsl.runtime.library.host import pydsl_report
 from pydsl.runtime.library.system import calloc, free, madvise, malloc, memset
@@ -29,7 +27,7 @@ FRESH = 1 << 25
 """From this size on `calloc` always takes fresh pages from the system, and need not clear them."""
 PAGE = 1 << 12
 MAX_SIZE = 1 << 62
-MADV_HUGEPAGE = 14 if sys.platform == "linux" else 0
+MADV_HUGEPAGE = 14
 RESERVE_BYTES = 1 << 27
 RESERVE_COUNT = 16
 
