@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pydsl.api.threads import set_num_threads
     from pydsl.errors import CompileError, PerformanceWarning
     from pydsl.language.extensions import implements, intrinsic
+    from pydsl.language.interpreted import interpreted
     from pydsl.language.ranges import affine_range, prange, static_range
     from pydsl.language.schedule import Schedule
     from pydsl.language.types import c64, c128, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
@@ -54,6 +55,7 @@ __all__ = [
     "i32",
     "i64",
     "implements",
+    "interpreted",
     "intrinsic",
     "jit",
     "prange",

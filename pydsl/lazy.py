@@ -21,6 +21,7 @@ NAMES = {
     "errors": "CompileError PerformanceWarning",
     "language.annotations": "Array Const Tensor",
     "language.extensions": "implements intrinsic",
+    "language.interpreted": "interpreted",
     "language.ranges": "affine_range prange static_range",
     "language.schedule": "Schedule",
     "language.types": "c64 c128 f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64",

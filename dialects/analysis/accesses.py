@@ -60,7 +60,7 @@ def accesses_of(op: Op, written: Mapping[str, Collection[int]] = {}) -> list[Buf
     only_forwards = op.traits & TERMINATOR or RegionBranch.of(op)
     operands = [] if only_forwards else buffers(op.operands)
     anything = BufferAccess(op, None, _READ_WRITE)
-    if py.MayRaise.of(op):
+    if (raising := py.MayRaise.of(op)) is not None and raising.is_isolated():
         found = [BufferAccess(op, buffer, _READ) for buffer in operands]
         return found if py.Check.of(op) else [*found, anything]
     if (declared := MemoryEffects.of(op)) is None:
@@ -106,6 +106,8 @@ def keeps_no_reference(op: Op) -> bool:
         return not buffers(op.results)
     if isinstance(op, memref.Store):
         return not is_buffer(op.value)
+    if py.reaches_any_memory(op):
+        return False
     if isinstance(op, memref.Dealloc | py.Retain) or op.has(TERMINATOR) or buffers(op.results):
         return False
     return MemoryEffects.of(op) is not None or isinstance(op, memref.ExtractAlignedPointerAsIndex)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Container, Iterable, Iterator
 
-from dialects import func, memref, scf
+from dialects import func, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, accesses_of, buffers, origin
 from dialects.analysis.order import ancestor_in
 from dialects.hints import NOALIAS, READ_ONLY
@@ -108,7 +108,9 @@ class Aliases:
     @functools.cached_property
     def _shares_memory(self) -> bool:
         """Whether some function gets hold of a memref other than by making it or being given it."""
-        ops = (op for function in self.functions.values() for op in function.walk())
+        ops = [op for function in self.functions.values() for op in function.walk()]
+        if any(map(py.reaches_any_memory, ops)):
+            return True
         sources = (
             op for op in ops if isinstance(op, memref.GetGlobal | memref.Load | UnrealizedCast)
         )
@@ -132,6 +134,8 @@ class Aliases:
             found.add(op.symbol)
         elif isinstance(op, func.Call):
             return self._returned(op, value.index, found)
+        elif (raising := py.MayRaise.of(op)) is not None and raising.is_isolated():
+            found.add(op)
         elif (branch := RegionBranch.of(op)) is not None:
             return _flowing_into(value, branch)
         elif op.traits & traits.NO_EFFECTS or isinstance(op, UnrealizedCast):

@@ -30,7 +30,7 @@ _TABLE = {
     6: "complex.mul",
     LONG_DIVISION: "arith.divsi arith.divui arith.remsi arith.remui arith.floordivsi "
     "arith.ceildivsi arith.ceildivui",
-    FUNCTION: "arith.remf memref.alloc",
+    FUNCTION: "arith.remf memref.alloc py.call",
 }
 _COSTS = {name: cost for cost, names in _TABLE.items() for name in names.split()}
 

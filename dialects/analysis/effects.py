@@ -35,7 +35,7 @@ def summarize(ops: Iterable[Op], aliases: Aliases | None = None) -> EffectSummar
         if op.traits & traits.NO_EFFECTS:
             continue
         raising = py.MayRaise.of(op)
-        is_contained = raising is not None
+        is_contained = raising is not None and raising.is_isolated()
         if raising is not None:
             found.events.add(raising.event())
         elif isinstance(op, func.Call) and aliases is not None and aliases.sees_all_of(op):

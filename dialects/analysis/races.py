@@ -13,7 +13,7 @@ from typing import NamedTuple
 from typing_extensions import override
 
 from dialects import arith, func, memref, py, scf
-from dialects.analysis.accesses import BufferAccess, view_chain
+from dialects.analysis.accesses import BufferAccess, origin, view_chain
 from dialects.analysis.aliasing import Aliases, Root
 from dialects.analysis.dependences import Dependences
 from dialects.analysis.intervals import Intervals
@@ -157,6 +157,8 @@ def _shared_accesses(loop: scf.For, aliases: Aliases) -> Iterator[_Shared]:
                 continue
             if all(isinstance(r, Op) and loop.contains(r) for r in aliases.roots(access.buffer)):
                 continue
+            if isinstance(maker := origin(access.buffer).owner, py.Call) and loop.contains(maker):
+                continue  # Only the loop's writer knows whether Python's results overlap.
             indices: list[Index] = [*access.indices]
             for buffer in view_chain(access.buffer):
                 if not (isinstance(buffer.owner, memref.SubView) and loop.contains(buffer)):

@@ -15,14 +15,15 @@ from dialects.py.checks import (
     escape,
     raise_unless,
 )
-from dialects.py.interfaces import Check, MayRaise, build_failure
-from dialects.py.services import CheckStack, Clear, Libm, Poll, Print, Retain
+from dialects.py.interfaces import Check, MayRaise, build_failure, reaches_any_memory
+from dialects.py.services import Call, CheckStack, Clear, Libm, Poll, Print, Retain
 from dialects.shaped.mixed import build_constant
 from ir.interfaces import Inliner
 from ir.registry import dialect
 
 __all__ = [
     "Broadcast",
+    "Call",
     "Check",
     "CheckIndex",
     "CheckOverflow",
@@ -42,6 +43,7 @@ __all__ = [
     "check_size",
     "escape",
     "raise_unless",
+    "reaches_any_memory",
 ]
 
 dialect("py").materialize = build_constant

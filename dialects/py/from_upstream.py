@@ -17,6 +17,9 @@ from dialects.py.to_upstream import (
     AXIS,
     BROADCAST_AXES,
     EXCEPTION,
+    FUNCTION,
+    ISOLATED,
+    SIGNATURE,
     STAND_IN,
     TYPES,
     to_upstream,
@@ -114,6 +117,10 @@ def _read_stand_in(call: func.Call) -> Op:
         case "print", values:
             template = "".join(read(ARGUMENTS, kinds.array_of(kinds.STRING)))
             return py.Print(template, values, read(TYPES, TYPE_NAMES))
+        case "python", arguments:
+            function, signature = read(FUNCTION, kinds.STRING), read(SIGNATURE, kinds.I64)
+            results = [value.type for value in call.results]
+            return py.Call(function, signature, arguments, results, ISOLATED in call.attributes)
         case "check_index", [position, extent]:
             axis = read(AXIS, kinds.I64) if AXIS in call.attributes else 0
             return py.CheckIndex(position, extent, axis)

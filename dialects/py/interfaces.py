@@ -13,13 +13,22 @@ BUFFERS = (MemRefType, UnrankedMemRefType)
 
 
 class MayRaise(Interface):
-    """An op that Python can notice, since it may raise or print, but that writes to no buffer."""
+    """An op that Python can notice, since it may raise or print."""
 
     __slots__ = ()
+
+    def is_isolated(self) -> bool:
+        """Whether all that it does with memory is to read its operands, and make its results."""
+        return True
 
     def event(self) -> object:
         """Two ops with the same event may as well run in either order."""
         return self
+
+
+def reaches_any_memory(op: Op) -> bool:
+    """Whether an op runs code that may use memory which it was not given, or keep what it was."""
+    return (raising := MayRaise.of(op)) is not None and not raising.is_isolated()
 
 
 class Check(MayRaise):

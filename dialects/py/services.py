@@ -10,7 +10,7 @@ from dialects.py.interfaces import RaisingOp
 from ir import kinds, traits
 from ir.constraints import AnyMemRef
 from ir.core import Op, Value
-from ir.fields import operand, operands, prop, result_type
+from ir.fields import flag, operand, operands, prop, result_type, result_types
 from ir.interfaces import Access, Effect, MemoryEffects
 from ir.types import Type, index
 
@@ -25,6 +25,31 @@ class Print(RaisingOp, name="py.print"):
 
     def verify(self) -> None:
         verify_values(self, self.values, self.types)
+
+
+class Call(RaisingOp, name="py.call"):
+    """Call a Python function, with the GIL. Its exception, or a result of a wrong type, is raised.
+
+    `signature` numbers an entry in the kernel's table, which has the function, its constant
+    arguments and Python's types. Unless it is `isolated`, the function may write to any memory
+    that Python can reach, keep its arguments, and return views of them.
+    """
+
+    function: str = prop(kinds.STRING)
+    signature: int = prop(kinds.I64)
+    arguments: Sequence[Value] = operands()
+    types: Sequence[Type] = result_types()
+    isolated: bool = flag(default=False)
+    format = (
+        "(`isolated` $isolated^)? $function `[` $signature `]` `(` $arguments `)` attr-dict "
+        "`:` functional-type($arguments, $types)"
+    )
+
+    def is_isolated(self) -> bool:
+        return self.isolated
+
+    def effects(self) -> Iterable[Effect]:
+        return super().effects() if self.isolated else [Effect(Access.READ), Effect(Access.WRITE)]
 
 
 class Poll(RaisingOp, name="py.poll"):

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dialects import arith, cf, func, py
+from dialects import arith, cf, func, py, ub
 from dialects.py.attributes import PY_FORM
 from dialects.py.checks import TEMPLATES, TYPE_NAMES, CheckOp
 from ir import builder, kinds
-from ir.attributes import Attribute, IntegerAttr, StringAttr
+from ir.attributes import UNIT, Attribute, IntegerAttr, StringAttr
 from ir.builtin import Module
 from ir.core import Op, Value
 from ir.location import UNKNOWN
@@ -28,6 +28,8 @@ EXCEPTION, ARGUMENTS, TYPES, AXIS = (
     "pydsl.types",
     "pydsl.axis",
 )
+FUNCTION, SIGNATURE, ISOLATED = "pydsl.function", "pydsl.signature", "pydsl.isolated"
+"""On the stand-in for a `py.call`: its properties."""
 BROADCAST_AXES = "pydsl.stretch"
 """On a `memref.reinterpret_cast`: the axes of the `py.broadcast` that it stands for."""
 
@@ -86,6 +88,10 @@ def _upstream_form(op: Op) -> Op:
             return _call(op, "raise", [name, *_type_names(op)], details)
         case py.Print():
             return _call(op, "print", _type_names(op), _report([op.template], op.types))
+        case py.Call():
+            details = {FUNCTION: StringAttr(op.function), SIGNATURE: IntegerAttr(op.signature, i64)}
+            details |= {ISOLATED: UNIT} if op.isolated else {}
+            return _call(op, "python", [str(op.signature), *_type_names(op)], details)
         case py.CheckIndex():
             return _call(op, "check_index", details={AXIS: IntegerAttr(op.axis, i64)})
         case py.CheckOverflow():
@@ -106,13 +112,14 @@ def _upstream_form(op: Op) -> Op:
 def _call(
     op: Op, kind: str, variant: Sequence[str] = (), details: dict[str, Attribute] | None = None
 ) -> Op:
-    call = func.Call(".".join(["pydsl", kind, *variant]), op.operands, ())
+    call = func.Call(".".join(["pydsl", kind, *variant]), op.operands, [v.type for v in op.results])
     call.attributes = {STAND_IN: StringAttr(kind), **(details or {})}
     return call
 
 
 def _type_names(op: Op) -> list[str]:
-    return ["".join(filter(str.isalnum, str(v.type).replace("?", "n"))) for v in op.operands]
+    values = (*op.operands, *op.results)
+    return ["".join(filter(str.isalnum, str(v.type).replace("?", "n"))) for v in values]
 
 
 def _report(arguments: Sequence[str | int], types: Sequence[str]) -> dict[str, Attribute]:
@@ -126,13 +133,15 @@ def _define_stand_in(op: Op, call: func.Call) -> None:
         return
     with func.Func(call.callee, type, "private", no_inline=True).body as body:
         _stand_in_body(op, body.arguments)
-        func.Return(())
+        func.Return([ub.Poison(result).result for result in type.results])
 
 
 def _stand_in_body(op: Op, arguments: Sequence[Value]) -> None:
     match op:
         case py.RaiseUnless():
             cf.Assert(arguments[0], op.exception)
+        case py.Call():
+            cf.Assert(arith.constant(False, i1), f"RuntimeError: `{op.function}` needs Python")
         case py.CheckIndex():
             cf.Assert(arith.CmpI("ult", *arguments).result, "IndexError: index out of bounds")
         case py.CheckOverflow():

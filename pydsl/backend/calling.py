@@ -36,6 +36,7 @@ LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
     "pydsl_trace": (None, _COLD),
     "pydsl_poll": (i64, _COLD),
     "pydsl_parallel": (i64, {}),
+    "pydsl_call_python": (i64, {}),
 }
 """The result and the properties of each function of the run-time library that code may call."""
 
@@ -116,6 +117,8 @@ class Calling(Lowering):
 
     active: Activation
     called_by_wrapper: set[str]
+    shares_memory = False
+    """Whether Python may use an argument's memory during the call, so that none is `noalias`."""
 
     # The context and the library
 
@@ -173,7 +176,7 @@ class Calling(Lowering):
     @override
     def declare(self, function: func.Func) -> llvm.Func:
         inputs = [llvm.ptr, llvm.ptr, *self.argument_types(function.function_type.inputs)]
-        attributes = self.argument_attributes(function)
+        attributes = None if self.shares_memory else self.argument_attributes(function)
         is_local = ROUTINE not in function.attributes
         return llvm.Func(
             self.symbol(function.sym_name),

@@ -15,7 +15,7 @@ from dialects.py.from_upstream import register_pass
 from ir.attributes import Attribute, StringAttr
 from ir.core import Op, Value
 from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
-from pydsl.backend.calling import Calling, is_exported
+from pydsl.backend.calling import Calling, is_exported, read_words, words_of
 from pydsl.backend.target import is_c_function
 from pydsl.runtime.abi import ALIGNMENT, FOREIGN_PREFIX
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
@@ -34,6 +34,7 @@ class NativeLowering(Calling):
     def lower_module(self) -> None:
         calls = self.module.find(func.Call)
         self.polling = {poll.enclosing(func.Func) for poll in self.module.find(py.Poll)}
+        self.shares_memory = any(map(py.reaches_any_memory, self.module.find(py.Call)))
         self.foreign: dict[str, Attribute | None] = {}
         exported = []
         for op in self.module.children():
@@ -85,6 +86,8 @@ class NativeLowering(Calling):
                 self._raise(op)
             case py.Print():
                 self._print(op, op.template, op.values, _types(op))
+            case py.Call():
+                self._call_python(op)
             case py.Poll():
                 self._poll(op, self.value(op.cost))
             case py.CheckStack():
@@ -125,6 +128,14 @@ class NativeLowering(Calling):
 
     def _print(self, op: Op, template: str, values: Sequence[Value], types: list[object]) -> None:
         self.return_error_if(self.report(op, "print", values, arguments=[template], types=types))
+
+    def _call_python(self, op: py.Call) -> None:
+        site, gives = self.site(op, "python", name=op.function), [v.type for v in op.results]
+        words = self.spill([self.get(v) for v in op.operands], [v.type for v in op.operands])
+        results = self.stack_slot(i64, sum(map(words_of, gives))) if gives else self.zero(llvm.ptr)
+        arguments = self.active.context, site, self.index(op.signature), words, results
+        self.return_error_if(self.library("pydsl_call_python", *arguments).result)
+        self.bind(op.results, read_words(self, results, gives))
 
     def _check_index(self, op: py.CheckIndex) -> None:
         with self.when(llvm.ICmp("uge", *self.values(op.operands)).result, unlikely=True):

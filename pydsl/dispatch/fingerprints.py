@@ -16,7 +16,7 @@ from pydsl.language import typeof
 from pydsl.language.annotations import declared_types
 from pydsl.language.captures import MISSING, can_vary
 from pydsl.language.extensions import Intrinsic
-from pydsl.language.kernels import KernelBase
+from pydsl.language.kernels import InterpretedBase, KernelBase
 from pydsl.language.types import SCALARS, ArrayType, Scalar, datatype_of
 
 _LOCAL = "local object"
@@ -96,6 +96,9 @@ def _describe(value: Any) -> object:
         return [type(value).__name__, sorted(map(_spell, value))]
     if isinstance(value, KernelBase):
         return ["kernel", repr(value._options)]
+    if isinstance(value, InterpretedBase):
+        # Each plan holds the function itself, so the code depends only on its name and result.
+        return ["interpreted", getattr(value, "__qualname__", ""), _result_of(value)]
     if isinstance(value, Intrinsic):
         # It may run any Python, and use dialects that no key covers.
         return [_LOCAL, id(value)]
@@ -110,6 +113,13 @@ def _describe(value: Any) -> object:
 def _declared(function: Any) -> str:
     try:
         return repr(declared_types(function))
+    except CompileError as error:
+        return error.message
+
+
+def _result_of(function: InterpretedBase) -> str:
+    try:
+        return repr(function.result)
     except CompileError as error:
         return error.message
 

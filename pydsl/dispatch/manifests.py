@@ -34,6 +34,8 @@ class Manifest(NamedTuple):
     """The place and the path of each number that varies, or could."""
     exceptions: list[tuple[int, int]]
     """The number by which the code knows each exception class, and its place."""
+    callouts: list[Any]
+    """The signature of each call into Python."""
     written: list[bool]
     """For each array among the arguments, whether the code may write to it."""
     is_portable: bool
@@ -61,6 +63,7 @@ def make_manifest(
         for index, entry in enumerate(entries)
         if isinstance(entry.value, type) and issubclass(entry.value, BaseException)
     ]
+    callouts = [encode(signature, recorder) for signature in program.captures.callouts]
     reads = recorder.reads
     loose = [*(numbers[i] for i in program.varying if i in numbers), *recorder.opened_tuples()]
     paths = [(place, program.captures.path(index)) for index, place in numbers.items()]
@@ -76,6 +79,7 @@ def make_manifest(
         loose,
         paths,
         exceptions,
+        callouts,
         written,
         portable,
     )

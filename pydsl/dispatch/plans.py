@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import contextlib
 import ctypes
 import functools
 import operator
@@ -23,6 +24,7 @@ from pydsl.language.types import SCALARS, ArrayType, Scalar, Type
 from pydsl.runtime import cpython
 from pydsl.runtime.steps import (
     ANY_EXTENT,
+    ANY_ROWS,
     C_CONTIGUOUS,
     F_CONTIGUOUS,
     NOT_ONE,
@@ -83,6 +85,7 @@ class PlanWriter:
         self._equal_extents: list[tuple[int, int]] = []
         self._views: Iterator[bool] = iter(())
         self._guarded: set[Hashable] = set()
+        self._callouts: list[int] = []
 
     def _keep(self, thing: object) -> int:
         self._kept.append(thing)
@@ -181,6 +184,21 @@ class PlanWriter:
         self._words += words_of(expected)
         self._arrays += 1
 
+    def read_any_array(self, expected: ArrayType) -> None:
+        """Read an array of this dtype and rank, whose layout and extents are known to fit."""
+        flags = C_CONTIGUOUS if expected.layout == "C" else 0
+        self._step(
+            StepKind.ARRAY,
+            holder=id(np.ndarray),
+            subject=self._keep(expected.dtype),
+            key=self._table([ANY_EXTENT] * expected.ndim),
+            count=expected.ndim,
+            size=expected.dtype.itemsize,
+            mask=flags,
+            flags=flags,
+            rows=ANY_ROWS,
+        )
+
     # Registers, which hold what may be another object in each call
 
     def holds(self, value: object) -> bool:
@@ -274,12 +292,20 @@ class PlanWriter:
             rows=next(self._views, False),
             flags=0 if result.writable is False and not result.tensor else WRITABLE,
         )
-        self._held += 1
 
     def make_tuple(self, items: tuple[Type, ...]) -> None:
         self._step(StepKind.TUPLE, count=len(items))
         for item in items:
             item.box(self)
+
+    @contextlib.contextmanager
+    def callout(self) -> Iterator[None]:
+        """Write, apart from the others, steps that make one object and then read it."""
+        steps, words, held = self._steps, self._words, self._held
+        self._steps = array.array("q")
+        yield
+        self._callouts.append(self._table([self._held - held, *self._steps]))
+        self._steps, self._words, self._held = steps, words, held
 
     def finish(self, positional: int, keywords: tuple[str, ...], callee: Callee) -> Ready:
         for first, second in self._equal_extents:
@@ -300,6 +326,7 @@ class PlanWriter:
         plan.written = Words(self._table(callee.written) if any(callee.written) else 0)
         plan.held = self._held
         plan.registers = self._registers
+        plan.callouts = Words(self._table(self._callouts) if self._callouts else 0)
         plan.host = self._keep(callee.host)
         plan.threads = callee.threads or 0
         plan.load = self._keep(callee.load)

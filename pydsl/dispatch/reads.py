@@ -185,6 +185,8 @@ def is_literal(value: object, depth: int = 0) -> bool:
 
 
 def imported(module: str, path: str) -> Any:
+    if module not in sys.modules and module.startswith("numpy."):
+        module, path = f"{module}.{path}".split(".", 1)  # NumPy loads `fft` on first use.
     found = sys.modules.get(module, MISSING)
     for name in filter(None, path.split(".")):
         found = getattr(found, name, MISSING)

@@ -139,6 +139,10 @@ class Version:
         exceptions = {number: values[place] for number, place in manifest.exceptions}
         codes = [value.__code__ for value in values if isinstance(value, FunctionType)]
         host = Reporter(request.function.__name__, linker.address_of, exceptions, codes)
+        for signature in manifest.callouts:
+            from pydsl.dispatch.callouts import write_callout
+
+            write_callout(plan, decode(signature, values), manifest.reads, values)
         result = decode(manifest.result, values)
         callee = Callee(
             load, result, manifest.written, host, request.settings.threads, manifest.views

@@ -1,10 +1,10 @@
-"""Which heap allocations are left, and which loops use threads."""
+"""Which heap allocations are left, which calls go to Python, and which loops use threads."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dialects import func, memref, scf
+from dialects import func, memref, py, scf
 from dialects.analysis.accesses import buffers
 from dialects.analysis.aliasing import Aliases
 from dialects.py.attributes import FORK, IN_ORDER
@@ -46,6 +46,13 @@ def _backs_up_the_stack(op: memref.Alloc, aliases: Aliases) -> bool:
     return any(
         op in roots and any(isinstance(root, memref.Alloca) for root in roots) for roots in options
     )
+
+
+def notes_on_callouts(module: Op) -> Iterator[Note]:
+    for call in module.find(py.Call):
+        yield Note(
+            call.location, "python", f"calls `{call.function}` in Python, with the GIL", "cost"
+        )
 
 
 def notes_on_threads(module: Op, is_threaded: bool) -> Iterator[Note]:

@@ -65,6 +65,7 @@ class Trace:
             self._derived = [
                 *checks.notes_on_checks(self._inserted, module),
                 *resources.notes_on_allocations(module, self._source.program.entry),
+                *resources.notes_on_callouts(module),
                 *resources.notes_on_threads(module, self._source.pipeline.threaded),
             ]
             self._origins.mark_loops(module)

@@ -87,6 +87,12 @@ def _site(data: DataEmitter, details: dict[str, Any], exceptions: Mapping[int, A
         case {"kind": "stack"}:
             fields = _failure(data, RecursionError, "maximum recursion depth exceeded")
             return place | fields | prepare("pydsl_deepen")
+        case {"kind": "python", "name": name}:
+            raise CompileError(
+                f"an exported function cannot call `{name}`, which runs in Python",
+                FileLocation(file, line, 1),
+                help="pass its result as an argument",
+            )
         case {"kind": "call" | "poll" | "parallel"}:
             return place
     raise CompileError(

@@ -23,7 +23,7 @@ from pydsl.frontend.unions.calls import call_with_members
 from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split
 from pydsl.frontend.values import Bound, Record, Symbolic, Variant, describe, parts
 from pydsl.language.extensions import Intrinsic
-from pydsl.language.kernels import KernelBase
+from pydsl.language.kernels import InterpretedBase, KernelBase
 
 
 def call_from_code(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -155,6 +155,10 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         from pydsl.frontend.intrinsics import call_intrinsic
 
         return call_intrinsic(capture("attribute", callee, "_emit"), args, kwargs)
+    if isinstance(callee, InterpretedBase):
+        from pydsl.frontend.callouts import call_python
+
+        return call_python(callee, args, kwargs, callee.result)
     if isinstance(callee, functools.partial):
         function, leading = (capture("attribute", callee, name) for name in ("func", "args"))
         given = capture("attribute", callee, "keywords")

@@ -29,7 +29,7 @@ from pydsl.frontend.values import (
 )
 from pydsl.language import typeof
 from pydsl.language.captures import MISSING, CaptureKind, is_instance, is_mutable, read
-from pydsl.language.kernels import KernelBase
+from pydsl.language.kernels import InterpretedBase, KernelBase
 from pydsl.language.types import NotPassed, has_immutable_datatype, make_sequence
 
 # Nobody rebinds what is in these, so calls need not check it.
@@ -229,7 +229,7 @@ def _is_overridden(value: Any, name: str) -> bool:
 
 
 def _is_stable(value: Any, name: str) -> bool:
-    if isinstance(value, KernelBase):
+    if isinstance(value, KernelBase | InterpretedBase):
         return False
     if has_immutable_datatype(value):
         # The fingerprint covers an enum member's name and value, but not what is inside a list.
@@ -260,7 +260,7 @@ def _through_class(value: Any, name: str) -> Any:
     if not is_class and name in getattr(value, "__dict__", ()):
         return MISSING
     is_run_time = _is_run_time(value)
-    is_method = isinstance(member, FunctionType | KernelBase) and not is_class
+    is_method = isinstance(member, FunctionType | KernelBase | InterpretedBase) and not is_class
     if is_method and is_run_time:
         return Bound(class_member(value, name), value)
     if is_method or isinstance(member, classmethod):

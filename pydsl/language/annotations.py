@@ -86,12 +86,12 @@ def declared_types(function: Callable[..., Any]) -> dict[str, Declared]:
     """What the annotations say of each parameter and, under "return", of the result."""
     declared = {}
     for name, annotation in getattr(function, "__annotations__", {}).items():
-        if (found := meaning(_evaluate(function, name, annotation))) is not None:
+        if (found := meaning(evaluate(function, name, annotation))) is not None:
             declared[name] = found
     return declared
 
 
-def _evaluate(function: Any, name: str, annotation: object) -> object:
+def evaluate(function: Any, name: str, annotation: object) -> object:
     # Quotes inside a postponed annotation make a string of a string.
     for _ in range(2):
         if not isinstance(annotation, str):

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pydsl.language.types import INT, SCALARS, datatype_of
+from pydsl.language.types import INT, SCALARS, Type, datatype_of
 
 CaptureKind = Literal[
     "root", "global", "cell", "attribute", "member", "item", "length", "contents", "errstate"
@@ -109,6 +109,8 @@ class Captures:
         self.entries: list[Capture] = []
         self.errstate: tuple[tuple[str, str], ...] = ()
         """The `raised_faults` of the caller, whose context the front end does not run in."""
+        self.callouts: list[Type] = []
+        """The signatures of the calls into Python, which hold the functions to call."""
         self._by_read: dict[tuple[CaptureKind, int, Any], int] = {}
         self._by_identity: dict[int, int] = {}
 

@@ -1,4 +1,4 @@
-"""What the compiler knows of a kernel that another kernel calls."""
+"""What the compiler knows of a decorated function that a kernel calls."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pydsl.language.options import Options
+from pydsl.language.types import Type
 
 
 class KernelBase:
@@ -13,6 +14,12 @@ class KernelBase:
 
     py_func: Callable[..., Any]
     _options: Options
+
+
+class InterpretedBase:
+    """A function that a kernel calls in Python; see `interpreted`."""
+
+    result: Type
 
 
 def plain_function(thing: Any) -> Any:

@@ -11,7 +11,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, Union
 
 import numpy as np
 
@@ -218,6 +218,12 @@ class ArrayType(Type):
     def __str__(self) -> str:
         extents = [str(extent) if isinstance(extent, int) else ":" for extent in self.shape]
         return f"{self.dtype.name}[{', '.join(extents) or '()'}]"
+
+    def __or__(self, other: object) -> Any:
+        """For the annotation of a result that may be one of several."""
+        return Union[self, other]  # noqa: UP007
+
+    __ror__ = __or__
 
     def leaves(self) -> list[Scalar | ArrayType]:
         return [self, BOOL] if self.writable is None else [self]

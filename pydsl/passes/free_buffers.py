@@ -22,7 +22,7 @@ from ir.builtin import Module
 from ir.core import Block, Op, Value, used_from_above
 from ir.interfaces import Branch, ViewLike
 
-_OWNING = (memref.Alloc, memref.Realloc, func.Call, func.CallIndirect)
+_OWNING = (memref.Alloc, memref.Realloc, func.Call, func.CallIndirect, py.Call)
 
 
 @register_pass("pydsl-free-buffers")

@@ -24,6 +24,9 @@ MAX_TRACEBACK = 24
 
 MAX_THREADS = 256
 
+HEADER_ONLY = -1
+"""The size of a `Buffer` for an array that Python made, whose data is elsewhere."""
+
 STACK_RESERVE = 1 << 18
 """Bytes of stack that a recursion leaves for the last function, and for Python to raise."""
 MAX_STACK = 1 << 28
@@ -48,13 +51,14 @@ class Buffer(Struct):
 
     references: int = shared()
     owner: int
-    """The NumPy array that the memory belongs to, if any."""
+    """The NumPy array that the memory belongs to, if any. A listed buffer keeps it alive."""
     next: Buffer
     link: Words
     """Where the address of this buffer is stored in its context's list."""
     block: int
     """What `malloc` returned."""
     size: int
+    """Or `HEADER_ONLY`."""
     is_cold: int
     """Its pages may never have been touched, so it is not worth keeping when it is dead."""
 
@@ -73,6 +77,10 @@ class CallContext(Struct):
     """The context of the thread that made the call."""
     host: int
     """The Python function that serves `pydsl_report`."""
+    callouts: Words
+    """The steps of each call into Python, by the number of its signature; null under `jit`."""
+    registers: Words
+    """Those of the call's plan."""
     threads: int
     """How many threads may work on the call; 0 leaves that to the pool."""
     thread_state: int

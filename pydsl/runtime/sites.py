@@ -105,6 +105,10 @@ class Reporter:
     def on_parallel(self, context: CallContext, words: Words) -> None:
         pool.start_workers(words[0], self.address_of("pydsl_serve"))
 
+    def on_python(self, context: CallContext, words: Words, name: str) -> None:
+        """A kernel's plan makes such a call itself, so this module came from text."""
+        raise RuntimeError(f"`{name}` runs in Python, so only the kernel itself can call it")
+
     def on_helper(
         self, context: CallContext, words: Words, name: str, types: list[Operand]
     ) -> None:
@@ -112,12 +116,16 @@ class Reporter:
 
     def _add_traceback(self, context: CallContext) -> None:
         sites = Words(context + CallContext.offset_of("traceback"))
-        traceback = None
+        error = ctypes.cast(context.error, ctypes.py_object).value
+        # The frames of Python code that the kernel called come after the kernel's own.
+        traceback = error.__traceback__
+        while traceback and traceback.tb_frame.f_code.co_filename.startswith(_PACKAGE):
+            traceback = traceback.tb_next
         for index in range(context.depth):
             for file, line in _decode(sites[index])["frames"]:
                 frame = _frame(file, line, self._name_at(file, line))
                 traceback = TracebackType(traceback, frame, -1, line)
-        ctypes.cast(context.error, ctypes.py_object).value.__traceback__ = traceback
+        error.__traceback__ = traceback
 
     def _name_at(self, file: str, line: int) -> str:
         """The innermost function that has code on that line."""

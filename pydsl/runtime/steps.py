@@ -67,6 +67,7 @@ class Overlap(enum.IntEnum):
 
 ANY_EXTENT = -1
 NOT_ONE = -2
+ANY_ROWS = -1
 
 C_CONTIGUOUS = 0x1
 F_CONTIGUOUS = 0x2
@@ -95,7 +96,15 @@ class PlanStep(Struct):
     mask: int
     flags: int
     rows: int
-    """For an array that is not contiguous: whether its last axis has unit stride."""
+    """For an array that is not contiguous: whether its last axis has unit stride, or `ANY_ROWS`."""
+
+
+class Callout(Struct):
+    """How running code calls Python."""
+
+    held: int
+    steps: PlanStep = inline(1)
+    """Those that make the function's result from the arguments, and then those that read it."""
 
 
 class CallPlan(Struct):
@@ -114,6 +123,7 @@ class CallPlan(Struct):
     held: int
     """The most objects that a call has to keep alive."""
     registers: int
+    callouts: Words
     host: int
     threads: int
     load: int

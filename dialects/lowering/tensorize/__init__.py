@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 
-from dialects import func, tensor
+from dialects import func, py, tensor
 from dialects.analysis.accesses import buffers
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
@@ -34,6 +34,8 @@ def tensorize(root: Op) -> None:
 
     The memrefs that a public function is given must not overlap.
     """
+    for call in root.find(py.Call):
+        raise refusal(f"`{call.function}`", "it runs in Python", call)
     functions = CallGraph(root).functions
     aliases = Aliases(root, fresh := _returning_new_arrays(root, functions))
     written = {name: aliases.written_arguments(function) for name, function in functions.items()}

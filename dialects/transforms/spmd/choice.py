@@ -116,7 +116,7 @@ def is_plain(loop: scf.For, aliases: Aliases) -> bool:
         is_simple = op.name in ("linalg.fill", "linalg.copy", "linalg.yield")
         if op.dialect in ("linalg", "vector", "func") and not is_simple:
             return False
-        if isinstance(op, memref.Alloca):
+        if isinstance(op, memref.Alloca | py.Call):
             return False
     return not summarize([loop], aliases).is_unknown
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pydsl.runtime.abi import ALIGNMENT, Buffer
-from pydsl.runtime.library.memory import pydsl_dispose, pydsl_obtain, pydsl_unlist
+from pydsl.runtime.abi import ALIGNMENT, HEADER_ONLY, Buffer, CallContext
+from pydsl.runtime.library.memory import pydsl_dispose, pydsl_list, pydsl_obtain
 from pydsl.runtime.library.system import (
     TRUE,
     DType,
@@ -17,11 +17,13 @@ from pydsl.runtime.library.system import (
     PyObject,
     PyObject_Vectorcall,
     PyType_IsSubtype,
+    malloc,
     memcpy,
     memset,
 )
 from pydsl.runtime.steps import (
     ANY_EXTENT,
+    ANY_ROWS,
     C_CONTIGUOUS,
     F_CONTIGUOUS,
     NOT_ONE,
@@ -30,7 +32,16 @@ from pydsl.runtime.steps import (
     Overlap,
     PlanStep,
 )
-from pydsl.runtime.words import WORD, Struct, Words, address, overflows, stack, symbol
+from pydsl.runtime.words import (
+    WORD,
+    Struct,
+    Words,
+    address,
+    claim,
+    overflows,
+    stack,
+    symbol,
+)
 
 IMMORTAL = 1 << 62
 BIG_ENDIAN = ord(">")
@@ -54,6 +65,8 @@ class CallFrame(Struct):
     """Objects to drop when the call ends."""
     held_count: int
     registers: Words
+    context: CallContext
+    """Null, unless the frame is that of a call into Python."""
 
 
 class Descriptor(Struct):
@@ -85,7 +98,7 @@ def pydsl_unbox_array(frame: CallFrame, step: PlanStep, array: PyArray) -> bool:
     if not _same_dtype(array.dtype, DType(step.subject)):
         return False
     strided = not step.flags & (C_CONTIGUOUS | F_CONTIGUOUS)
-    if strided and step.rows != (array.strides[rank - 1] == step.size):
+    if strided and step.rows != ANY_ROWS and step.rows != (array.strides[rank - 1] == step.size):
         return False
     descriptor = Descriptor(frame.words)
     sizes = Words(descriptor.following())
@@ -112,14 +125,28 @@ def pydsl_unbox_array(frame: CallFrame, step: PlanStep, array: PyArray) -> bool:
         count *= extent
     if not count:
         argument.low = argument.high = 0
-    Words(address(argument.references))[0] = IMMORTAL
-    argument.owner = array
-    descriptor.allocated = argument
     descriptor.aligned = array.data
     descriptor.offset = 0
     frame.words = Words(strides + rank * WORD)
+    if frame.context:
+        descriptor.allocated = _adopt(frame.context, array)
+        return descriptor.allocated != 0
+    Words(address(argument.references))[0] = IMMORTAL
+    argument.owner = array
+    descriptor.allocated = argument
     frame.argument = argument.following()
     return True
+
+
+def _adopt(context: CallContext, array: PyArray) -> Buffer:
+    """A header that keeps an array alive until compiled code releases it, or null."""
+    buffer = Buffer(malloc(Buffer.SIZE))
+    if buffer:
+        pydsl_list(context, buffer)
+        buffer.size = HEADER_ONLY
+        buffer.owner = array
+        Py_IncRef(array)
+    return buffer
 
 
 def _overlaps_itself(array: PyArray) -> bool:
@@ -188,13 +215,18 @@ def _wrap(dtype: int, rank: int, sizes: Words, strides: Words, data: int, flags:
     return PyArray(PyArray_NewFromDescr(cls, dtype, rank, sizes, strides, data, flags, 0))
 
 
-def _give(frame: CallFrame, buffer: Buffer, array: PyArray) -> None:
-    """Make an array the owner of a buffer, which it will free through `pydsl_array_free`."""
-    pydsl_unlist(buffer)
-    buffer.owner = pydsl_hold(frame, array)
+def _give(buffer: Buffer, array: PyArray) -> bool:
+    """Make an array the owner of a buffer, which it will free through `pydsl_array_free`.
+
+    False if the buffer has one by now, since two threads may pass it to Python at once.
+    """
+    if not claim(buffer.owner, array):
+        return False
+    Py_IncRef(array)
     array.flags |= OWNS_DATA
     array.allocator = symbol("pydsl_allocator")
     Py_IncRef(array.allocator)
+    return True
 
 
 def _covers(array: PyArray, buffer: Buffer) -> bool:
@@ -244,11 +276,11 @@ def pydsl_box_array(frame: CallFrame, step: PlanStep) -> int:
     if not array:
         return 0
     if not buffer:
-        return Words(PyArray_NewCopy(pydsl_hold(frame, array), KEEP_ORDER))
+        copy = PyArray_NewCopy(array, KEEP_ORDER)
+        Py_DecRef(array)
+        return Words(copy)
     if not buffer.owner:
-        if flags and _covers(array, buffer):
-            Py_IncRef(array)
-            _give(frame, buffer, array)
+        if flags and _covers(array, buffer) and _give(buffer, array):
             return array
         length = Words(stack(8))
         length[0] = buffer.size // step.size
@@ -256,7 +288,8 @@ def pydsl_box_array(frame: CallFrame, step: PlanStep) -> int:
         if not base:
             Py_DecRef(array)
             return 0
-        _give(frame, buffer, base)
+        _give(buffer, base)
+        Py_DecRef(base)
     Py_IncRef(buffer.owner)
     if PyArray_SetBaseObject(array, buffer.owner):
         Py_DecRef(array)

@@ -212,6 +212,8 @@ def _run(
     context = CallContext(stack(CallContext.SIZE))
     pydsl_begin(context, context)
     context.host = plan.host
+    context.callouts = plan.callouts
+    context.registers = frame.registers
     context.threads = plan.threads
     failed = invoke(code, context, results, arguments)
     if context.thread_state:
@@ -236,6 +238,7 @@ def _attempt(plan: CallPlan, arguments: Words) -> int:
     results = Words(words + plan.argument_words * WORD)
     frame.held = Words(results + plan.result_words * WORD)
     frame.held_count = 0
+    frame.context = CallContext(0)
     frame.registers = Words(frame.held + plan.held * WORD)
     first = frame.argument = BorrowedArray(words + count * WORD)
     answer = DECLINED

@@ -9,6 +9,7 @@ from pydsl.runtime.library.system import (
     PyErr_Fetch,
     PyErr_NormalizeException,
     PyEval_SaveThread,
+    PyException_SetTraceback,
     PyGILState_Ensure,
     PyGILState_Release,
     PyLong_FromLongLong,
@@ -47,6 +48,8 @@ def _fail(context: CallContext, site: Words) -> None:
     parts = Words(stack(24))
     PyErr_Fetch(parts, parts + 8, parts + 16)
     PyErr_NormalizeException(parts, parts + 8, parts + 16)
+    if parts[2]:
+        PyException_SetTraceback(parts[1], parts[2])
     Py_DecRef(parts[0])
     Py_DecRef(parts[2])
     root = context.root
@@ -78,6 +81,13 @@ def pydsl_report(context: CallContext, site: Words, words: Words) -> int:
     Py_DecRef(answer)
     PyGILState_Release(state)
     return not answer
+
+
+def pydsl_drop(reference: int) -> None:
+    """Give up a reference to an object, with or without the GIL."""
+    state = PyGILState_Ensure()
+    Py_DecRef(reference)
+    PyGILState_Release(state)
 
 
 def pydsl_unlock(context: CallContext) -> None:

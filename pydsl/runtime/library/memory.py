@@ -1,4 +1,4 @@
-"""Reference-counted buffers. This part needs no Python, apart from what `pydsl_report` does.
+"""Reference-counted buffers. This part needs no Python, apart from `pydsl_report` and `pydsl_drop`.
 
 Any thread may retain and release a buffer, but the last release is by the thread that made it,
 whose parallel loops have ended by then. So a context's lists need no lock.
@@ -6,8 +6,8 @@ whose parallel loops have ended by then. So a context's lists need no lock.
 
 from __future__ import annotations
 
-from pydsl.runtime.abi import ALIGNMENT, Buffer, CallContext
-from pydsl.runtime.library.host import pydsl_report
+from pydsl.runtime.abi import ALIGNMENT, HEADER_ONLY, Buffer, CallContext
+from pydsl.runtime.library.host import pydsl_drop, pydsl_report
 from pydsl.runtime.library.system import calloc, free, madvise, malloc, memset
 from pydsl.runtime.words import (
     Struct,
@@ -194,6 +194,11 @@ def _enlist(context: CallContext, site: Words, words: Words, buffer: Buffer) -> 
     if not buffer:
         pydsl_report(context, site, words)
         return Words(0)
+    pydsl_list(context, buffer)
+    return Words(buffer + ALIGNMENT)
+
+
+def pydsl_list(context: CallContext, buffer: Buffer) -> None:
     # Nobody else can see the buffer yet, so this need not be atomic.
     Words(address(buffer.references))[0] = 1
     buffer.owner = 0
@@ -202,7 +207,6 @@ def _enlist(context: CallContext, site: Words, words: Words, buffer: Buffer) -> 
     if buffer.next:
         buffer.next.link = Words(address(buffer.next))
     context.live = buffer
-    return Words(buffer + ALIGNMENT)
 
 
 def pydsl_unlist(buffer: Buffer) -> None:
@@ -216,11 +220,21 @@ def pydsl_retain(buffer: Buffer) -> None:
         fetch_add(buffer.references, 1)
 
 
+def _leave_to_owner(buffer: Buffer) -> None:
+    """Compiled code is done with an array's memory, which lasts for as long as Python keeps it."""
+    owner = buffer.owner
+    if buffer.size == HEADER_ONLY:
+        free(buffer)
+    pydsl_drop(owner)
+
+
 def pydsl_release(context: CallContext, buffer: Buffer) -> None:
     if not buffer or (buffer.references != 1 and fetch_add(buffer.references, -1) != 1):
         return
     pydsl_unlist(buffer)
-    if buffer.size < LARGE:
+    if buffer.owner:
+        _leave_to_owner(buffer)
+    elif buffer.size < LARGE:
         free(buffer.block)
     else:
         buffer.next = context.spare
@@ -229,6 +243,13 @@ def pydsl_release(context: CallContext, buffer: Buffer) -> None:
 
 def pydsl_sweep(context: CallContext) -> None:
     """Free all that a call has left behind."""
-    _dispose_all(context.live)
+    buffer = context.live
+    while buffer:
+        following = buffer.next
+        if buffer.owner:
+            _leave_to_owner(buffer)
+        else:
+            pydsl_dispose(buffer)
+        buffer = following
     _dispose_all(context.spare)
     context.live = context.spare = Buffer(0)

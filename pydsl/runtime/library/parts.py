@@ -7,7 +7,7 @@ import os
 ALLOCATOR = "pydsl_array_malloc pydsl_array_calloc pydsl_array_realloc pydsl_array_free"
 EXPORTS = {
     "core": "pydsl_allocate pydsl_retain pydsl_release pydsl_sweep pydsl_report pydsl_trace "
-    "pydsl_allocate_zeros pydsl_dict_changing "
+    "pydsl_allocate_zeros pydsl_call_python pydsl_dict_changing "
     f"pydsl_poll pydsl_begin pydsl_unlock pydsl_dispatch pydsl_call {ALLOCATOR}",
     "threads": "pydsl_parallel pydsl_serve",
     "half": "__extendhfsf2 __truncsfhf2 __truncdfhf2 __truncsfbf2 __truncdfbf2",
@@ -18,8 +18,8 @@ def part_ir(key: str, triple: str) -> str:
     if key == "half":
         with open(os.path.join(os.path.dirname(__file__), "half.ll"), encoding="utf-8") as file:
             return file.read()
-    from pydsl.runtime.library import arrays, calls, guards, host, memory, threads
+    from pydsl.runtime.library import arrays, callouts, calls, guards, host, memory, threads
     from pydsl.runtime.library.translate import translate
 
-    core = [host, memory, arrays, guards, calls]
+    core = [host, memory, arrays, guards, calls, callouts]
     return translate(core if key == "core" else [threads], triple)

@@ -150,6 +150,10 @@ def pydsl_report(context: CallContext, site: SiteRecord, words: Words) -> int:
     return 1
 
 
+def pydsl_drop(reference: int) -> None:
+    pass  # No buffer has an owner.
+
+
 def pydsl_poll(context: CallContext, site: SiteRecord) -> int:
     context.budget = ENDLESS_BUDGET
     return 0

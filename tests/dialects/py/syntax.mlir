@@ -48,8 +48,20 @@ func.func @services(%n: index, %a: memref<?xf64>, %x: f64) {
 // CHECK-NEXT:    py.broadcast %{{.+}} along [1] to(%{{.+}}) : memref<?x?xf32> to memref<?x?xf32, strided<[?, ?]>>
 // BACK-LABEL:  @broadcast
 // BACK-NEXT:     py.broadcast %{{.+}} along [1] to(%{{.+}}) : memref<?x?xf32> to memref<?x?xf32, strided<[?, ?]>>
-// BACK-NOT:    func.func
 func.func @broadcast(%a: memref<?x?xf32>, %n: index) -> memref<?x?xf32, strided<[?, ?]>> {
   %wide = py.broadcast %a along [1] to(%n) : memref<?x?xf32> to memref<?x?xf32, strided<[?, ?]>>
   return %wide : memref<?x?xf32, strided<[?, ?]>>
+}
+
+// CHECK-LABEL: @python
+// CHECK-NEXT:    py.call isolated "np.fft.fft"[0] (%{{.+}}) : (memref<?xf64>) -> memref<?xcomplex<f64>>
+// CHECK-NEXT:    py.call "log"[1] () : () -> ()
+// BACK-LABEL:  @python
+// BACK-NEXT:     py.call isolated "np.fft.fft"[0] (%{{.+}}) : (memref<?xf64>) -> memref<?xcomplex<f64>>
+// BACK-NEXT:     py.call "log"[1] () : () -> ()
+// BACK-NOT:    func.func
+func.func @python(%a: memref<?xf64>) {
+  %b = py.call isolated "np.fft.fft"[0] (%a) : (memref<?xf64>) -> memref<?xcomplex<f64>>
+  py.call "log"[1] () : () -> ()
+  return
 }

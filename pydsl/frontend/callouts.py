@@ -1,0 +1,92 @@
+"""Compiles a call into Python, which runs when the kernel does."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dialects import py
+from ir.core import Value
+from pydsl.errors import CompileError
+from pydsl.frontend import lattice, models, registry
+from pydsl.frontend.context import current
+from pydsl.frontend.placeholders import boxable
+from pydsl.frontend.unions.splitting import replaced, split
+from pydsl.frontend.values import Bound, MlirType, Symbolic, Variant, describe, type_of
+from pydsl.language.callouts import CalloutType
+from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Type
+
+
+def call_python(
+    function: Any,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    result: Type,
+    *,
+    isolated: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Call a Python function with these values of the front end. Arrays are passed in place.
+
+    `result` is made of numbers, arrays, tuples, `Constant(None)` and variants, and is checked. An
+    array's extent is an int, a name (equal wherever it occurs), None, or one of the front end's,
+    which is trusted.
+
+    An `isolated` function only reads its arguments, keeps none, changes nothing that the kernel
+    can see, and returns new arrays. Any other may do what it likes, which costs optimisations.
+    """
+    name = name or registry.name_of(function)
+    given = (function, *args, *kwargs.values())
+    for value in given:
+        _check_passable(name, value, isolated)
+    arguments = lattice.map_extents(type_of(given), _unknown)
+    assert isinstance(arguments, Bundle)
+    result = result.map(lambda part: _as_received(part, isolated))
+    checked = lattice.map_extents(result, lambda e: ANY if isinstance(e, Value) else e)
+    signature = CalloutType(name, arguments, tuple(kwargs), checked, isolated)
+    callouts = current().captures.callouts
+    if signature not in callouts:
+        callouts.append(signature)
+    operands = boxable(arguments, models.flatten(given, arguments))
+    op = py.Call(name, callouts.index(signature), operands, models.leaf_types(result), isolated)
+    return replaced(models.unflatten(result, iter(op.results), {}), _joined)
+
+
+def _unknown(extent: Any) -> int | str:
+    return extent if isinstance(extent, int) else ANY
+
+
+def _as_received(part: Type, isolated: bool) -> Type:
+    """A new array is made contiguous if it is not. Any other must stay the view that it is."""
+    if not isinstance(part, ArrayType):
+        return part
+    shape = tuple(
+        ANY + (extent or "").removeprefix(ANY) if isinstance(extent, str | None) else extent
+        for extent in part.shape
+    )
+    return ArrayType(part.dtype, shape) if isolated else ArrayType(part.dtype, shape, "A", None)
+
+
+def _joined(value: Any) -> Any:
+    """Numbers become a union, and a value or None becomes an optional, as where paths meet."""
+    return (
+        split(value, lambda each: replaced(each, _joined)) if isinstance(value, Variant) else value
+    )
+
+
+def _check_passable(name: str, value: Any, isolated: bool) -> None:
+    for part in type_of(value).walk():
+        cls = part.cls if isinstance(part, Bundle) else tuple
+        is_only_compiled = isinstance(part, Constant) and isinstance(part.value, Symbolic)
+        if is_only_compiled or isinstance(part, MlirType) or cls is Bound or part == NOT_PASSED:
+            raise CompileError(
+                f"{describe(value)} cannot be passed to `{name}`, which runs in Python",
+                help="pass numbers, arrays, tuples, or objects from outside the kernel",
+            )
+        is_frozen = dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
+        if not (isolated or is_frozen or issubclass(cls, tuple | slice | range)):
+            raise CompileError(
+                f"`{name}` would get a copy of this {cls.__name__}, so changes would be lost",
+                help="pass a tuple or an array, or let the function read it from outside",
+            )
