@@ -40,8 +40,14 @@ PASSES = {
     "pydsl-schedule": "passes.schedule",
 }
 
-LATE_RULES = ("library.routines", "library.arrays.einsum")
+LATE_RULES = ("library.routines", "library.arrays.einsum", "library.foreign.pointers")
 """These load when a use of NumPy finds no other rule. So they can add rules, but override none."""
+
+FOREIGN_RULES = {
+    ("_ctypes.", "ctypes."): "library.foreign.with_ctypes",
+    ("numpy.ufunc",): "library.foreign.ufuncs",
+}
+"""These load when a kernel uses something whose full name, or whose class's, starts so."""
 
 COMMANDS = {name: f"cli.{name}" for name in ("emit", "opt", "run", "build", "explore", "cache")}
 

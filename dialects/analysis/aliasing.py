@@ -9,7 +9,7 @@ from dialects import func, memref, py, scf
 from dialects.analysis.accesses import BufferAccess, accesses_of, buffers, origin
 from dialects.analysis.order import ancestor_in
 from dialects.hints import NOALIAS, READ_ONLY
-from dialects.py.attributes import DISJOINT, FOREIGN, ROUTINE
+from dialects.py.attributes import DISJOINT, FOREIGN, OPAQUE, ROUTINE
 from ir import traits
 from ir.builtin import UnrealizedCast
 from ir.core import Block, BlockArgument, Op, Value
@@ -101,16 +101,22 @@ class Aliases:
     def sees_all_of(self, call: func.Call) -> bool:
         """Whether a call reaches no memory of the caller's except through its operands."""
         callee = self.functions.get(call.callee)
-        if callee is None or not callee.body.blocks:
-            return callee is not None and not {ROUTINE, FOREIGN}.isdisjoint(callee.attributes)
-        return not self._shares_memory
+        if callee is None or OPAQUE in callee.attributes:
+            return False
+        if not callee.body.blocks:
+            return not {ROUTINE, FOREIGN}.isdisjoint(callee.attributes)
+        return not (self.has_opaque_calls or self._shares_memory)
+
+    @functools.cached_property
+    def has_opaque_calls(self) -> bool:
+        """Whether the module calls code that may reach memory without being given it."""
+        ops = (op for function in self.functions.values() for op in function.walk())
+        return any(OPAQUE in op.attributes or py.reaches_any_memory(op) for op in ops)
 
     @functools.cached_property
     def _shares_memory(self) -> bool:
         """Whether some function gets hold of a memref other than by making it or being given it."""
-        ops = [op for function in self.functions.values() for op in function.walk()]
-        if any(map(py.reaches_any_memory, ops)):
-            return True
+        ops = (op for function in self.functions.values() for op in function.walk())
         sources = (
             op for op in ops if isinstance(op, memref.GetGlobal | memref.Load | UnrealizedCast)
         )

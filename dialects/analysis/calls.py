@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 
 from dialects import func
+from dialects.py.attributes import FOREIGN
+from ir.attributes import StringAttr
 from ir.core import Op
 
 
@@ -75,3 +77,16 @@ class CallGraph:
     def cycle_heads(self) -> set[str]:
         """Functions such that every recursion passes through one of them."""
         return self._search[1]
+
+
+def foreign_calls(module: Op) -> list[tuple[func.Call, str]]:
+    """Each call of another library's function that no body stands in for, with its name."""
+    names = {
+        op.sym_name: name.value
+        for op in module.children()
+        if isinstance(op, func.Func)
+        and not op.body.blocks
+        and isinstance(name := op.attributes.get(FOREIGN), StringAttr)
+    }
+    calls = module.find(func.Call) if names else ()
+    return [(call, names[call.callee]) for call in calls if call.callee in names]

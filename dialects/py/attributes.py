@@ -18,6 +18,16 @@ ROUTINE = "pydsl.routine"
 FOREIGN = "pydsl.foreign"
 """The name of a C function that does the same, given each memref as the address of its first
 element. If the function has a body, that stands in wherever the C function is not at hand."""
+INDIRECT = "pydsl.indirect"
+"""The foreign function is called through its first operand, an address, so its name is only for
+readers. The value is its calling convention: `C`, `UFUNC`, `NUMBA` or `WORDS`."""
+C, UFUNC, NUMBA, WORDS = "c", "ufunc", "numba", "words"
+OPAQUE = "pydsl.opaque"
+"""The foreign function may block, and may read and write any memory whose address is known."""
+NEEDS_GIL = "pydsl.needs_gil"
+"""The foreign function runs with the GIL held, and may set a Python exception."""
+REACHED = "pydsl.reached"
+"""This memref is not passed, but the foreign function may come upon its address."""
 
 # On a call
 

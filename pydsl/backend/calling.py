@@ -37,6 +37,8 @@ LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
     "pydsl_poll": (i64, _COLD),
     "pydsl_parallel": (i64, {}),
     "pydsl_call_python": (i64, {}),
+    "pydsl_take_error": (i64, {}),
+    "pydsl_unlock": (None, {}),
 }
 """The result and the properties of each function of the run-time library that code may call."""
 
@@ -118,7 +120,7 @@ class Calling(Lowering):
     active: Activation
     called_by_wrapper: set[str]
     shares_memory = False
-    """Whether Python may use an argument's memory during the call, so that none is `noalias`."""
+    """Whether outside code may use an argument's memory meanwhile, so that none is `noalias`."""
 
     # The context and the library
 

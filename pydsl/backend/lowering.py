@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from typing_extensions import override
 
 from dialects import func, llvm, memref, py
+from dialects.analysis.aliasing import Aliases
 from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
 from dialects.lowering.to_llvm.values import convert_type, size_of
-from dialects.py.attributes import FOREIGN, FORK, ROUTINE
+from dialects.py.attributes import FOREIGN, FORK, INDIRECT, ROUTINE
 from dialects.py.from_upstream import register_pass
-from ir.attributes import Attribute, StringAttr
+from ir.attributes import StringAttr
 from ir.core import Op, Value
 from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
-from pydsl.backend.calling import Calling, is_exported, read_words, words_of
+from pydsl.backend.calling import is_exported, read_words, words_of
+from pydsl.backend.indirect import IndirectCalls
 from pydsl.backend.target import is_c_function
 from pydsl.runtime.abi import ALIGNMENT, FOREIGN_PREFIX
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
@@ -29,13 +31,13 @@ _OVERFLOWS = {
 }
 
 
-class NativeLowering(Calling):
+class NativeLowering(IndirectCalls):
     @override
     def lower_module(self) -> None:
         calls = self.module.find(func.Call)
         self.polling = {poll.enclosing(func.Func) for poll in self.module.find(py.Poll)}
-        self.shares_memory = any(map(py.reaches_any_memory, self.module.find(py.Call)))
-        self.foreign: dict[str, Attribute | None] = {}
+        self.shares_memory = Aliases(self.module).has_opaque_calls
+        self.foreign: dict[str, func.Func] = {}
         exported = []
         for op in self.module.children():
             if not isinstance(op, func.Func):
@@ -43,8 +45,8 @@ class NativeLowering(Calling):
             if op.body.blocks:
                 exported += [op] if is_exported(op) and PURE not in op.attributes else []
             elif ROUTINE not in op.attributes and PURE not in op.attributes:
-                self.foreign[op.sym_name] = op.attributes.get(FOREIGN)
-                op.erase()
+                self.foreign[op.sym_name] = op
+                op.detach()
         tasks = {call.callee for call in calls if FORK in call.attributes}
         called = {call.callee for call in calls}
         self.called_by_wrapper = tasks | {function.sym_name for function in exported} - called
@@ -206,34 +208,29 @@ class NativeLowering(Calling):
     # Functions that the module only declares
 
     def _libm(self, op: py.Libm) -> None:
-        result = self.call_pure(op.function, self._c_arguments(op), convert_type(op.result.type))
+        result = self.call_pure(
+            op.function, self.c_arguments(op.operands), convert_type(op.result.type)
+        )
         self.bind(op.results, self.unpack(result, [op.result.type]))
 
-    def _c_arguments(self, op: Op) -> list[Value]:
-        """A memref is passed as the address of its first element."""
-        arguments = []
-        for value in op.operands:
-            if isinstance(value.type, MemRefType):
-                first = [0] * value.type.rank
-                arguments.append(self.address(self.memref(value), first, value.type.element))
-            else:
-                arguments += self.to_arguments([self.get(value)], [value.type])
-        return arguments
-
     def _foreign(self, op: func.Call) -> None:
+        declaration = self.foreign[op.callee]
+        if INDIRECT in declaration.attributes:
+            self.call_indirect(op, declaration)
+            return
         name = op.callee.removeprefix("_mlir_ciface_")
         types = [value.type for value in op.operands]
         if name in HELPERS and not op.results:
             self.helper(op, name, [self.get(value) for value in op.operands], types)
             return
         by_value: Sequence[Value] = (*op.operands, *op.results)
-        if isinstance(bound := self.foreign[op.callee], StringAttr):
+        if isinstance(bound := declaration.attributes.get(FOREIGN), StringAttr):
             name, by_value = FOREIGN_PREFIX + bound.value, op.results
         in_memory = any(isinstance(value.type, ContainerType) for value in by_value)
         if in_memory or len(op.results) > 1 or not (bound or is_c_function(name)):
             raise op.error(f"calls @{op.callee}, which has no body and is no function of C")
         result = convert_type(op.result.type) if op.results else None
-        call = self.call_external(name, self._c_arguments(op), result)
+        call = self.call_external(name, self.c_arguments(op.operands), result)
         self.bind(op.results, self.unpack(call.result, [op.result.type]) if result else [])
 
     def helper(self, op: Op, name: str, values: Sequence[Lowered], types: Sequence[Type]) -> None:

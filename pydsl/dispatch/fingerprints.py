@@ -14,10 +14,11 @@ from pydsl.dispatch.reads import Read, implied_reads, importable_name, is_intern
 from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.annotations import declared_types
-from pydsl.language.captures import MISSING, can_vary
+from pydsl.language.captures import MISSING, Address, can_vary
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import InterpretedBase, KernelBase
 from pydsl.language.types import SCALARS, ArrayType, Scalar, datatype_of
+from pydsl.runtime import foreign
 
 _LOCAL = "local object"
 """Describes what is known only by its identity, and so means nothing to another process."""
@@ -75,6 +76,8 @@ def _describe(value: Any) -> object:
         return _spell(value)
     if value is MISSING:
         return "missing"
+    if type(value) is Address:
+        return "address"
     if isinstance(value, np.ndarray):
         try:
             return repr(typeof.array_type_of(value))
@@ -107,7 +110,7 @@ def _describe(value: Any) -> object:
     if next(implied_reads(value), None) and not isinstance(value, types.FunctionType):
         return ["instance", type(value).__qualname__]
     name = importable_name(value) if callable(value) or type(value) is types.ModuleType else None
-    return ["named", *name] if name else [_LOCAL, id(value)]
+    return ["named", *name] if name else foreign.describe(value) or [_LOCAL, id(value)]
 
 
 def _declared(function: Any) -> str:

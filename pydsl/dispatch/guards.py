@@ -23,7 +23,15 @@ from pydsl.dispatch.manifests import Manifest
 from pydsl.dispatch.plans import PlanWriter
 from pydsl.dispatch.reads import FUNCTION_MEMBERS, is_internal, is_literal
 from pydsl.language import extensions
-from pydsl.language.captures import MISSING, is_instance, is_mutable, raised_faults, read, searched
+from pydsl.language.captures import (
+    MISSING,
+    Address,
+    is_instance,
+    is_mutable,
+    raised_faults,
+    read,
+    searched,
+)
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import Constant, has_immutable_datatype
 
@@ -31,7 +39,7 @@ _UNCHANGING = (
     *(tuple, str, range, types.MethodType),
     *(np.dtype, np.generic, np.ufunc, np.finfo, np.iinfo),
 )
-_OWNED = (np.ndarray, tuple, list, dict, types.MethodType, functools.partial)
+_OWNED = (np.ndarray, tuple, list, dict, types.MethodType, functools.partial, Address)
 
 
 class Guards:
@@ -82,7 +90,7 @@ class Guards:
             self._repeat(found, kind, holder, key)
             plan.expect(found)
             self.form.append(Constant(found))
-        elif not _is_fixed(holder, key):
+        elif kind != "foreign" and not _is_fixed(holder, key):
             self._guard_fixed_holder(found, kind, holder, key)
 
     def _is_read_again(self, place: int, found: Any, is_owned: bool, key: Any) -> bool:

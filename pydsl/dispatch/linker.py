@@ -139,6 +139,7 @@ def _load_part(key: str) -> Loaded:
         imports["pydsl_dict_versions"] = dict_versions()
         imports |= {"pydsl_allocator": id(capsule), **_numpy_functions()}
         imports |= {"pydsl_mmap": id(mmap.mmap), "pydsl_share_bytes": id(share_bytes)}
+        imports["pydsl_error_word"] = c_string("\0" * WORD)
     loaded = engine.link(image, EXPORTS[key].split(), imports)
     leak(loaded)  # Arrays and threads may use it while the interpreter shuts down.
     if key == "core":

@@ -1,4 +1,4 @@
-"""Which heap allocations are left, which calls go to Python, and which loops use threads."""
+"""Which heap allocations are left, which loops use threads, and which calls go out."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dialects import func, memref, py, scf
 from dialects.analysis.accesses import buffers
 from dialects.analysis.aliasing import Aliases
+from dialects.analysis.calls import foreign_calls
 from dialects.py.attributes import FORK, IN_ORDER
 from ir.attributes import StringAttr
 from ir.core import Op
@@ -49,6 +50,8 @@ def _backs_up_the_stack(op: memref.Alloc, aliases: Aliases) -> bool:
 
 
 def notes_on_callouts(module: Op) -> Iterator[Note]:
+    for call, name in foreign_calls(module):
+        yield Note(call.location, "calls", f"calls `{name}` through a C function pointer")
     for call in module.find(py.Call):
         yield Note(
             call.location, "python", f"calls `{call.function}` in Python, with the GIL", "cost"

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dialects.analysis.calls import foreign_calls
 from pydsl.backend.target import CpuTarget
 from pydsl.driver import Compilation, Unit
 from pydsl.errors import CompileError
@@ -65,6 +66,7 @@ def compile_variants(
         return source
 
     source = translate(0)
+    _check_calls_out(source)
     _check_global_arrays(source)
     if needs_placeholders(source.program.result):
         raise CompileError(
@@ -121,6 +123,15 @@ def _interface_of(program: Program) -> list[object]:
 def _seen_from_c(leaf: Leaf) -> object:
     type = leaf.holds
     return leaf.name, (type.dtype, type.ndim) if isinstance(type, ArrayType) else type
+
+
+def _check_calls_out(source: Compilation) -> None:
+    for call, name in foreign_calls(source.program.module):
+        raise CompileError(
+            f"an exported function cannot call `{name}`, which only this Python process has",
+            call.location,
+            help="write it as a plain function, or call it outside",
+        )
 
 
 def _check_global_arrays(source: Compilation) -> None:

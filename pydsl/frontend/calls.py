@@ -148,6 +148,9 @@ def _is_simple_dataclass(cls: type) -> bool:
 def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
     if isinstance(callee, Variant):
         return split(callee, lambda member: compile_call(functions, member, args, kwargs))
+    for accepts, caller in registry.callers:
+        if accepts(callee):
+            return compile_call(functions, caller, (callee, *args), kwargs)
     if isinstance(callee, MethodType):
         function, receiver = (capture("attribute", callee, n) for n in ("__func__", "__self__"))
         return compile_call(functions, function, (receiver, *args), kwargs)

@@ -45,8 +45,9 @@ from pydsl.frontend.variables import store
 from pydsl.frontend.varying import OutsideNumbers
 from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
+from pydsl.language.captures import Address
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, ArrayType, Scalar, Type
+from pydsl.language.types import ANY, INT, ArrayType, Scalar, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -70,6 +71,7 @@ class Instance:
     body: Block | None = None
     bindings: dict[tuple[Location, str], str] = field(default_factory=dict)
     was_assumed: bool = False
+    takes_addresses: bool = False
     error: CompileError | None = None
 
 
@@ -118,6 +120,8 @@ class Functions:
         is_helper = is_ours(function.outermost)
         has_own_options = options not in (None, current().options)
         needs_caller = sees_cells or scope_of(function.node).has_functions
+        # An address is a plain int, so it stays in the function that knows whose it is.
+        needs_caller |= bool(current().exposed)
         if is_helper or (needs_caller and not is_recursive and not has_own_options):
             return self.inline(function, arguments)
         cells = innermost.get().shared() if sees_cells else {}
@@ -183,6 +187,9 @@ class Functions:
             signature[key] = lattice.map_extents(type, name)
         instance = self.declare(function, signature, options or current().options)
         result = self.compiled(instance, location()).result
+        is_plain_call = not is_recursive and instance.options == current().options
+        if instance.takes_addresses and is_plain_call and not instance.was_assumed:
+            return self.inline(function, {k: v for k, v in values.items() if isinstance(k, str)})
         operands = Path(values).flatten(signature)
         for index in list(instance.outside_values):
             operands.append(current().outside_value(index).value)
@@ -279,6 +286,7 @@ class Functions:
                 func.Return([] if instance.result is None else models.undefined(instance.result))
                 return body
             _check_cells_unchanged(frame, cells)
+            instance.takes_addresses = bool(own.exposed)
             type = _widen_result(instance, result, extents, self.fixed_results)
             if instance.is_entry and self.fixed_results:
                 narrowing.check_exact(result)
@@ -294,7 +302,8 @@ class Functions:
         def argument_for(index: int) -> Any:
             if index not in values:
                 _, _, name, found = self.captures.entries[index]
-                type = typeof.type_of(found)
+                is_address = isinstance(found, Address)
+                type = INT if is_address else typeof.type_of(found)
                 assert isinstance(type, Scalar | ArrayType)
                 if any(self.form) and isinstance(type, ArrayType):
                     self.captures.read("attribute", found, "shape")
@@ -305,8 +314,8 @@ class Functions:
                 with builder.at_start(body):
                     values[index] = models.unflatten(type, iter(arguments))
                 if isinstance(name, str):
-                    name_value(arguments[0], name)
-                if isinstance(type, Scalar):
+                    name_value(arguments[0], "address" if is_address else name)
+                if isinstance(type, Scalar) and not is_address:
                     self.numbers.reads[arguments[0]] = index
                     self.numbers.examples[arguments[0]] = found
             return values[index]

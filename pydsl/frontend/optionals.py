@@ -15,10 +15,10 @@ from pydsl.frontend.values import describe, is_optional
 
 T = TypeVar("T")
 
-TAKING_NONE = (
+TAKING_NONE: set[Any] = {
     *(operator.is_, operator.is_not, operator.eq, operator.ne, operator.truth, operator.not_),
     *(bool, isinstance, print),
-)
+}
 REJECTING_NONE = (
     *(operator.lt, operator.le, operator.gt, operator.ge, operator.index),
     *(operator.pos, operator.neg, operator.invert, abs, int, float, len, iter, range),

@@ -28,7 +28,7 @@ from pydsl.frontend.values import (
     parts,
 )
 from pydsl.language import typeof
-from pydsl.language.captures import MISSING, CaptureKind, is_instance, is_mutable, read
+from pydsl.language.captures import MISSING, Address, CaptureKind, is_instance, is_mutable, read
 from pydsl.language.kernels import InterpretedBase, KernelBase
 from pydsl.language.types import NotPassed, has_immutable_datatype, make_sequence
 
@@ -41,7 +41,7 @@ def capture(kind: CaptureKind, holder: Any, key: Any = None) -> Any:
     """Read from a Python object, as a value for the kernel; `MISSING` if nothing is there."""
     context = current()
     index = context.captures.read(kind, holder, key)
-    if context.numbers.varies(index):
+    if context.numbers.varies(index) or type(context.captures.entries[index].value) is Address:
         return context.outside_value(index)
     return lift(context.captures.entries[index].value)
 
@@ -190,6 +190,8 @@ def suggestion(name: str, known: Iterable[str], wording: str = "did you mean `{}
 
 
 def load_attribute(value: Any, name: str) -> Any:
+    if not _is_run_time(value):
+        registry.load_foreign_rules(value)
     if (any_attribute := registry.fallback_attributes.get(type(value))) is not None:
         return any_attribute(value, name)
     if isinstance(value, Record) and value.cls is not dict and name in value.fields:

@@ -8,6 +8,7 @@ call of `operator.add`, `a += b` of `operator.iadd` (and failing that, of `opera
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import BuiltinFunctionType, FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 from pydsl import lazy
@@ -35,6 +36,8 @@ attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}
 constructors: dict[type, Callable[..., Any]] = {}
 """The rule for calling any subclass of a class. It is given the subclass first."""
+callers: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = []
+"""Tests of objects that have no rules of their own, each with the primitive that calls them."""
 modules: set[str] = set()
 """Standard modules whose methods have rules, so that their Python code is never compiled."""
 index_classes: set[type] = set()
@@ -80,6 +83,16 @@ def around(*targets: Any) -> Callable[[F], F]:
 def primitive(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make a rule that the DSL can call directly. There its values look like NumPy's own."""
     return rule(function)(function)
+
+
+def caller(accepts: Callable[[Any], bool]) -> Callable[[F], F]:
+    """Make the rule for calling any object that passes a test. It is given the object first."""
+
+    def register(function: F) -> F:
+        callers.append((accepts, primitive(function)))
+        return function
+
+    return register
 
 
 def routine(function: F) -> F:
@@ -164,12 +177,27 @@ def method(cls: type, name: str, function: Any) -> None:
 
 def lookup(function: Any) -> list[Rule]:
     try:
-        is_known = function in rules or function in foldables
-        if not is_known and name_of(function).startswith("np."):
-            load_late_rules()
-        return rules.get(function, [])
+        if function in rules or function in foldables:
+            return rules.get(function, [])
     except TypeError:
+        load_foreign_rules(function)
         return []
+    if name_of(function).startswith("np."):
+        load_late_rules()
+    if function not in rules:
+        load_foreign_rules(function)
+    return rules.get(function, [])
+
+
+def load_foreign_rules(thing: Any) -> None:
+    """Load the rules for the library that a function, a class or an instance comes from."""
+    named: Any = (thing if isinstance(thing, type) else type(thing)).__mro__
+    if isinstance(thing, FunctionType | BuiltinFunctionType):
+        named = [thing, type(getattr(thing, "__self__", None))]
+    names = [f"{each.__module__}.{each.__qualname__}" for each in named]
+    for prefixes, module in lazy.FOREIGN_RULES.items():
+        if any(name.startswith(prefixes) for name in names):
+            lazy.load(module)
 
 
 def load_late_rules() -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
@@ -11,13 +12,32 @@ import numpy as np
 from pydsl.language.types import INT, SCALARS, Type, datatype_of
 
 CaptureKind = Literal[
-    "root", "global", "cell", "attribute", "member", "item", "length", "contents", "errstate"
+    "root",
+    "global",
+    "cell",
+    "attribute",
+    "member",
+    "item",
+    "length",
+    "contents",
+    "errstate",
+    "foreign",
 ]
 
 MISSING: Any = object()
 """What a capture finds where there is nothing."""
 
 _IMMUTABLE_TYPE = 1 << 8
+
+FAMILIES: dict[str, Callable[[Any, str], Any]] = {}
+"""The table of foreign functions, which `runtime.foreign` fills: given an object and the name of
+a member, each family finds an `Address`, or a literal that says what is there."""
+
+
+class Address(int):
+    """A place in this process. Code takes it as an argument, and no fingerprint has its value."""
+
+    __slots__ = ()
 
 
 class Capture(NamedTuple):
@@ -26,8 +46,9 @@ class Capture(NamedTuple):
     A global (or failing that a builtin) and a cell, whose key is its place in `__closure__`, are
     read from a function. A member is what a class defines or inherits, without the descriptor
     protocol; those of built-in classes count as missing. The contents of a dict are its keys, and
-    those of an array its bytes. A root is read from nowhere: the first is the compiled function,
-    and the others are objects that came as constant arguments.
+    those of an array its bytes. A foreign read asks `FAMILIES`, and its key is a family, a dot and
+    a member. A root is read from nowhere: the first is the compiled function, and the others are
+    objects that came as constant arguments.
     """
 
     kind: CaptureKind
@@ -50,6 +71,9 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
             return vars(owner)[key] if is_mutable(owner := searched(holder, key)[-1]) else MISSING
         if kind == "errstate":
             return raised_faults()
+        if kind == "foreign":
+            family, _, member = key.rpartition(".")
+            return FAMILIES[family](holder, member)
         if kind == "contents":
             return tuple(holder) if isinstance(holder, dict) else holder.tobytes()
         if kind == "length":

@@ -95,6 +95,8 @@ def array_viewer(value: object) -> Callable[[Any], np.ndarray[Any, Any]] | None:
         return None
     if hasattr(value, "__dlpack__"):
         return np.from_dlpack
+    if callable(value):  # A ctypes function is a buffer too, of its own address.
+        return None
     try:
         memoryview(value).release()  # type: ignore[arg-type]
     except (TypeError, ValueError, BufferError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dialects import func
-from dialects.py.attributes import FOREIGN
+from dialects.py.attributes import FOREIGN, INDIRECT
 from ir import builder
 from ir.attributes import StringAttr
 from ir.builtin import Module
@@ -15,7 +15,8 @@ from pydsl.runtime import foreign
 def bind_foreign(module: Module) -> None:
     """Make a declaration of each private function whose body only stands in for a C function."""
     for function in module.find(func.Func):
-        if not isinstance(name := function.attributes.get(FOREIGN), StringAttr):
+        name = function.attributes.get(FOREIGN)
+        if not isinstance(name, StringAttr) or INDIRECT in function.attributes:
             continue
         if not foreign.address_of(name.value):
             if not function.body.blocks:

@@ -6,22 +6,28 @@ from pydsl.runtime.abi import MAX_TRACEBACK, POLL_BUDGET, Buffer, CallContext
 from pydsl.runtime.library.system import (
     Py_DecRef,
     PyErr_CheckSignals,
+    PyErr_Clear,
     PyErr_Fetch,
+    PyErr_NoMemory,
     PyErr_NormalizeException,
+    PyErr_Occurred,
     PyEval_SaveThread,
     PyException_SetTraceback,
     PyGILState_Ensure,
+    PyGILState_GetThisThreadState,
     PyGILState_Release,
     PyLong_FromLongLong,
     PyObject_CallOneArg,
     clock_gettime,
 )
-from pydsl.runtime.words import Words, address, claim, stack
+from pydsl.runtime.words import Words, address, claim, stack, symbol
 from pydsl.system import MONOTONIC_CLOCK
 
 SAFE_STACK = 1 << 14
 """How deep a recursion may go before the real limit of its thread is looked up."""
 SIGNAL_INTERVAL_MS = 50
+THREAD_WORDS = 24
+"""How much of a `PyThreadState` is searched for its exception."""
 
 
 def pydsl_begin(context: CallContext, root: CallContext) -> None:
@@ -88,6 +94,36 @@ def pydsl_drop(reference: int) -> None:
     state = PyGILState_Ensure()
     Py_DecRef(reference)
     PyGILState_Release(state)
+
+
+def _find_error_word(thread: Words) -> int:
+    """The word of a `PyThreadState` that an exception sets. CPython does not publish its place."""
+    before = Words(stack(8 * THREAD_WORDS))
+    for index in range(THREAD_WORDS):
+        before[index] = thread[index]
+    PyErr_NoMemory()
+    found = 0
+    for index in range(THREAD_WORDS):
+        if not found and not before[index] and thread[index]:
+            found = index
+    PyErr_Clear()
+    return found
+
+
+def pydsl_take_error(context: CallContext, site: Words) -> int:
+    """Gives 1, and fails the call, if foreign code has set a Python exception. It needs no GIL."""
+    thread = Words(PyGILState_GetThisThreadState())
+    place = Words(symbol("pydsl_error_word"))
+    if not thread or (place[0] and not thread[place[0]]):
+        return 0
+    state = PyGILState_Ensure()
+    failed = Words(PyErr_Occurred()) != 0
+    if failed:
+        _fail(context, site)
+    else:
+        place[0] = _find_error_word(thread)
+    PyGILState_Release(state)
+    return failed
 
 
 def pydsl_unlock(context: CallContext) -> None:

@@ -7,7 +7,7 @@ import os
 ALLOCATOR = "pydsl_array_malloc pydsl_array_calloc pydsl_array_realloc pydsl_array_free"
 EXPORTS = {
     "core": "pydsl_allocate pydsl_retain pydsl_release pydsl_sweep pydsl_report pydsl_trace "
-    "pydsl_allocate_zeros pydsl_call_python pydsl_dict_changing "
+    "pydsl_allocate_zeros pydsl_call_python pydsl_dict_changing pydsl_take_error "
     f"pydsl_poll pydsl_begin pydsl_unlock pydsl_dispatch pydsl_call {ALLOCATOR}",
     "threads": "pydsl_parallel pydsl_serve",
     "half": "__extendhfsf2 __truncsfhf2 __truncdfhf2 __truncsfbf2 __truncdfbf2",

@@ -1,0 +1,1 @@
+"""Calls of other libraries through C function pointers. `lazy.FOREIGN_RULES` loads each module."""
