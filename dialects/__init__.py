@@ -68,6 +68,7 @@ PASSES = {
     "pydsl-restructure-nests": "transforms.nests",
     "pydsl-shorten-recurrences": "transforms.loops.shorten_recurrences",
     "pydsl-mark-noalias": "transforms.mark_noalias",
+    "pydsl-bound-frames": "transforms.bound_frames",
     "pydsl-place-buffers": "transforms.place_buffers",
     "pydsl-speculate-checks": "transforms.loops.speculate_checks",
     "pydsl-split-ranges": "transforms.split_ranges",

@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from pydsl import lazy
+from pydsl.runtime import threadpools as _threadpools
 
 if TYPE_CHECKING:
     from typing import Annotated, TypeAlias, TypeVar
@@ -90,3 +91,4 @@ def _check_not_hidden(package: str) -> None:
 
 _check_not_hidden("ir")
 _check_not_hidden("dialects")
+_threadpools.register_when_imported(__version__)

@@ -30,7 +30,7 @@ from pydsl.language.types import Type
 from pydsl.language.unions import UnionType, VariantType
 from pydsl.passes.stages import Observer, Stage
 from pydsl.pipeline import LLVM_OPTIMIZER, Pipeline, tidy
-from pydsl.runtime.locking import compiling
+from pydsl.runtime.locking import compiling, needs_stack
 
 
 @dataclass
@@ -42,12 +42,15 @@ class Unit:
     routines: dict[str, str]
     warnings: Sequence[tuple[str, int, str]] = ()
 
+    @needs_stack
     def optimized(self, target: CpuTarget | None = None) -> str:
         return str((target or host()).optimize(self.text, self.effort))
 
+    @needs_stack
     def assembly(self, target: CpuTarget | None = None) -> str:
         return (target or host()).assembly(self.text, self.effort)
 
+    @needs_stack
     def code(self, target: CpuTarget | None = None) -> Code:
         try:
             image = (target or host()).object_code(self.text, self.effort)
@@ -106,6 +109,7 @@ def lower_routine(
     return lower(lambda: build_routine(family, name), Pipeline(target=target), observer=observer)
 
 
+@needs_stack
 def tidied_together(entries: Iterable[tuple[FunctionType, tuple[Type, ...], Options]]) -> Module:
     """The module of several public functions, as `mlir()` shows it."""
     with compiling:
@@ -136,6 +140,7 @@ class Compilation:
         self.program = self._translate()
         self._is_spent = False
 
+    @needs_stack
     def _translate(self) -> Program:
         with compiling:
             return translate(
@@ -163,6 +168,7 @@ class Compilation:
             graph.functions[self.program.entry].set_attribute(DISJOINT, UNIT)
         return module
 
+    @needs_stack
     def on_tensors(self) -> Module:
         """A new module of the front end's ops, on values only.
 

@@ -71,6 +71,7 @@ STAGES = [
     ),
     Stage("tasks", _TASKS, needs="scf.parallel scf.forall", optional=True),
     Stage("buffers", "pydsl-place-buffers", needs="memref.alloc", optional=True),
+    Stage("frames", "pydsl-bound-frames", needs="memref.alloca"),
     Stage("effort", "pydsl-mark-optimized", needs=GENERATED, optional=True),
     Stage("wraps", "pydsl-branch-wraps", needs="py.wrap_index", optional=True),
     Stage("polls", "pydsl-insert-polls"),

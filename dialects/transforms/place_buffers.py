@@ -27,6 +27,8 @@ from ir import builder
 from ir.core import Op, Value
 from ir.remarks import remark
 
+MAX_CHAIN = 1 << 13
+"""The bytes of buffers that `pydsl-bound-frames` leaves on the stack, in any chain of calls."""
 MAX_BUFFER = 1 << 14
 MIN_ROOM = 1 << 8
 MAX_FRAME = 1 << 16
@@ -45,18 +47,19 @@ def place_buffers(module: Op) -> None:
 
 def _place(function: func.Func, room: int) -> None:
     varying = []
+    floor = max(room - MAX_CHAIN, 0)
     hoisted: dict[Hashable, list[tuple[Value, list[Op]]]] = {}
     for op in function.find(memref.Alloc):
         size = _fixed_bytes(op)
-        if size is None or _escapes(op.result, through_branches=not op.sizes):
+        if size is None or escapes(op.result, through_branches=not op.sizes):
             continue
-        if not op.sizes and size <= min(room, MAX_BUFFER):
+        if not op.sizes and size <= room - floor:
             room -= size
             with builder.before(op):
                 op.replace([_stack_buffer(op, op.mixed_sizes)])
             if op.type.shape:
                 remark(op.location, "buffers", "kept on the stack")
-        elif loops := _loops_around(op):
+        elif loops := loops_around(op):
             if (anchor := _hoisting_point(op, size, loops)) is not None:
                 _hoist(op, anchor, hoisted)
             elif op.sizes:
@@ -75,11 +78,11 @@ def _fixed_bytes(op: memref.Allocation) -> int | None:
     return size * math.prod(extent for extent in op.type.shape if extent is not None)
 
 
-def _escapes(buffer: Value, through_branches: bool) -> bool:
+def escapes(buffer: Value, through_branches: bool) -> bool:
     for user in accessors(buffer):
         branch = user.parent_op
         if through_branches and isinstance(user, scf.Yield) and isinstance(branch, scf.If):
-            if any(_escapes(result, through_branches) for result in buffers(branch.results)):
+            if any(escapes(result, through_branches) for result in buffers(branch.results)):
                 return True
         elif not keeps_no_reference(user):
             return True
@@ -93,7 +96,7 @@ def _stack_buffer(op: memref.Alloc, shape: list[Index]) -> Value:
     return slot.result
 
 
-def _loops_around(op: Op) -> list[Op]:
+def loops_around(op: Op) -> list[Op]:
     """The loops that an allocation may leave, innermost first."""
     loops: list[Op] = []
     for outer in op.ancestors():

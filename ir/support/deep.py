@@ -18,6 +18,8 @@ R = TypeVar("R")
 # One level takes up to a dozen frames, which leaves most of the default 1,000 to the caller.
 LEVELS_PER_THREAD = 32
 MAX_LEVELS = 20_000
+STACK_SIZE = 1 << 23
+"""Of a fresh thread, however little the program gives its own."""
 
 
 class TooDeepError(Exception):
@@ -58,7 +60,10 @@ def _on_fresh_stack(work: Callable[[], R], above: int) -> R:
     answer: list[R] = []
     failure: list[BaseException] = []
 
+    is_restored = threading.Event()
+
     def run() -> None:
+        is_restored.wait()
         _depth.above = above
         try:
             answer.append(context.run(work))
@@ -66,10 +71,14 @@ def _on_fresh_stack(work: Callable[[], R], above: int) -> R:
             failure.append(error)
 
     thread = threading.Thread(target=run, name="ir-deep", daemon=True)
+    setting = threading.stack_size(STACK_SIZE)
     try:
         thread.start()
     except RuntimeError:
         raise TooDeepError(f"there is no room for more than {above:,} levels of nesting") from None
+    finally:
+        threading.stack_size(setting)
+        is_restored.set()
     thread.join()
     if failure:
         raise failure.pop()

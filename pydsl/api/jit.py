@@ -27,12 +27,13 @@ from pydsl.language.types import SCALAR_NAMES, ArrayType, Bundle, Constant, Scal
 from pydsl.pipeline import Pipeline
 from pydsl.runtime import pool, runner_library
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
-from pydsl.runtime.locking import compiling
+from pydsl.runtime.locking import compiling, needs_stack
 from pydsl.runtime.runner_utils import dtype_name
 from pydsl.runtime.sites import Reporter
 from pydsl.runtime.steps import Overlap
 
 
+@needs_stack
 def jit(module: Module | str, /, *, threads: int | None = None) -> Executable:
     """Compile a module, or its text. The result's attributes are the module's public functions."""
     if isinstance(module, str):

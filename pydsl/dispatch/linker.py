@@ -18,7 +18,7 @@ from pydsl.runtime import foreign, layouts, pool
 from pydsl.runtime.abi import SYMBOL_PREFIX
 from pydsl.runtime.cpython import c_string, leak, python_function, spare_counting
 from pydsl.runtime.library.parts import ALLOCATOR, EXPORTS, part_ir
-from pydsl.runtime.locking import compiling
+from pydsl.runtime.locking import compiling, large_stacks, needs_stack
 from pydsl.runtime.mappings import share_bytes
 from pydsl.runtime.steps import DICT_COUNTERS, DictVersion
 from pydsl.runtime.words import WORD, Words
@@ -40,6 +40,7 @@ _parts: dict[str, Loaded] = {}
 _routines: dict[str, Loaded] = {}
 
 
+@needs_stack
 def load(code: Code, exports: Iterable[str], given: Mapping[str, int] = {}) -> Loaded:
     """Load generated code, compiling the routines that it calls if no cache has them."""
     with compiling:
@@ -105,7 +106,7 @@ def meanwhile(*keys: str) -> Iterator[None]:
 
     thread = threading.Thread(target=prepare, name="pydsl-library")
     with compiling:
-        with contextlib.suppress(RuntimeError):
+        with contextlib.suppress(RuntimeError), large_stacks():
             thread.start()
         try:
             yield
@@ -127,6 +128,7 @@ def dict_versions() -> int:
     return ctypes.addressof(versions)
 
 
+@needs_stack
 def _load_part(key: str) -> Loaded:
     if key == "core":
         layouts.check()

@@ -22,7 +22,7 @@ from pydsl.language.captures import Varying
 from pydsl.language.options import Settings
 from pydsl.language.types import Constant, Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
-from pydsl.runtime.locking import compiling
+from pydsl.runtime.locking import compiling, needs_stack
 from pydsl.runtime.sites import Reporter
 from pydsl.runtime.steps import Overlap
 
@@ -82,6 +82,7 @@ class Version:
                     self._loaded[overlap] = linker.load(code, [symbol])
         return self._loaded[overlap].addresses[symbol]
 
+    @needs_stack
     def _code(self, overlap: int, request: Request) -> Code:
         key = request.key if self.manifest.is_portable else None
         name = f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{overlap:d}" if key else ""
@@ -184,6 +185,7 @@ class Request:
             return None
         return cache.digest(digest, list(map(encode, self.types)), self.settings.key())
 
+    @needs_stack
     def translate(self, varying: Varying) -> Compilation:
         from pydsl.driver import Compilation
 
@@ -205,6 +207,7 @@ class Request:
                     return Version(self, Manifest(**entry.record["record"]), values), values
         return None
 
+    @needs_stack
     def from_source(self, changed: Iterable[str]) -> tuple[Version, list[Any]]:
         """`changed` has the paths of the numbers that have been seen to change."""
         # A schedule may need any bound as a constant, and is applied after the front end.

@@ -12,6 +12,7 @@ from ir.builtin import Module
 from ir.registry import lowerings
 from ir.types import TensorType, UnrankedTensorType
 from pydsl.errors import InternalError
+from pydsl.runtime.locking import needs_stack
 
 OWN_DIALECT = "<own>"
 """What a stage needs that lowers the dialects of users."""
@@ -57,6 +58,7 @@ def _is_whole(op: ir.Op) -> bool:
     return op.dialect == "linalg" and op.name not in ("linalg.fill", "linalg.copy", "linalg.yield")
 
 
+@needs_stack
 def run_stages(
     make: Callable[[], Module], stages: list[Stage], observer: Observer | None
 ) -> Module:

@@ -7,11 +7,13 @@ import ctypes
 import functools
 import operator
 import os
+import sys
 import warnings
 
 from pydsl import system
 from pydsl.runtime.abi import MAX_THREADS, Pool
 from pydsl.runtime.cpython import python_function
+from pydsl.runtime.locking import large_stacks
 
 _CACHE_LINE = 128
 _starting = _thread.allocate_lock()
@@ -26,14 +28,24 @@ def checked_count(count: int) -> int:
 
 
 def default_count() -> int:
-    """`PYDSL_NUM_THREADS`, or else the number of processors that this process may use."""
+    """`PYDSL_NUM_THREADS`, or else what the process may use and is not asked to leave to others."""
     if text := os.environ.get("PYDSL_NUM_THREADS"):
         try:
             return checked_count(int(text))
         except ValueError:
             message = f"ignoring PYDSL_NUM_THREADS={text}: it must be from 1 to {MAX_THREADS}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
-    return min(system.processor_count(), MAX_THREADS)
+    stated = sys._xoptions.get("cpu_count") or os.environ.get("PYTHON_CPU_COUNT")
+    processors = _positive(stated) or system.processor_count()
+    # Dask and joblib set this in their workers. It may list a count for each level of nesting.
+    limit = _positive(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0])
+    return min(processors, limit or processors, MAX_THREADS)
+
+
+def _positive(setting: object) -> int:
+    """The number in another program's setting, or 0 if it has none."""
+    text = str(setting).strip()
+    return int(text) if text.isdecimal() else 0
 
 
 @functools.cache
@@ -63,12 +75,9 @@ def _forget_workers(pool: Pool) -> None:
 def start_workers(team: int, serve: int) -> None:
     """See that `team` threads, counting the caller, can work. `serve` is a worker's code."""
     pool = shared()
-    with _starting:
-        while pool.started + 1 < team:
-            work = ctypes.CFUNCTYPE(None, ctypes.c_int64)(serve)
-            try:
-                _thread.start_new_thread(work, (pool.started + 1,))
-            except RuntimeError:
-                # The system allows no more threads, or Python is exiting. Fewer will do.
-                return
+    # Not through `_thread`, whose threads gevent turns into greenlets.
+    start = python_function("PyThread_start_new_thread", ctypes.c_long, *[ctypes.c_void_p] * 2)
+    with _starting, large_stacks():
+        # If the system allows no more threads, fewer will do.
+        while pool.started + 1 < team and start(serve, pool.started + 1) != -1:
             pool.started += 1
