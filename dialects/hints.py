@@ -17,3 +17,6 @@ LIKELY = "llvm.likely"
 
 LIKELY_WEIGHTS = (2000, 1)
 """The weights of a branch's two ways when the first is all but certain."""
+
+ALIAS_CLASS = "llvm.alias_class"
+"""On a load or a store: it reaches no memory that one of another class does (LLVM's TBAA)."""

@@ -26,7 +26,7 @@ from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import EntryPoint, Program, translate
 from pydsl.language.captures import Varying
 from pydsl.language.options import Options, Settings
-from pydsl.language.types import Type
+from pydsl.language.types import ArrayType, BoxType, Type
 from pydsl.language.unions import UnionType, VariantType
 from pydsl.passes.stages import Observer, Stage
 from pydsl.pipeline import LLVM_OPTIMIZER, Pipeline, tidy
@@ -164,9 +164,17 @@ class Compilation:
         module = self.program.module if last else self.program.module.clone()
         graph = CallGraph(module)
         # A recursive call may pass arguments that overlap.
-        if not overlapping and not graph.is_used(self.program.entry):
+        if not (overlapping or self._takes_boxed_arrays()) and not graph.is_used(
+            self.program.entry
+        ):
             graph.functions[self.program.entry].set_attribute(DISJOINT, UNIT)
         return module
+
+    def _takes_boxed_arrays(self) -> bool:
+        """Nothing tests whether those overlap the arguments."""
+        takes_boxes = any(isinstance(type, BoxType) for _, type in self.program.outside_values)
+        leaves = (leaf for form in self.program.forms for leaf in form.leaves())
+        return takes_boxes and any(isinstance(leaf, ArrayType) for leaf in leaves)
 
     @needs_stack
     def on_tensors(self) -> Module:

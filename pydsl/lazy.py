@@ -49,6 +49,13 @@ FOREIGN_RULES = {
 }
 """These load when a kernel uses something whose full name, or whose class's, starts so."""
 
+FAMILIES = {
+    "datatypes.lists": "builtins.list",
+}
+"""The folder that says how each class lies in a box. It loads when a box of the class is met."""
+BOX_RULES = ("datatypes.lists.rules",)
+"""These load when a kernel is translated with boxes, because it was refused without."""
+
 COMMANDS = {name: f"cli.{name}" for name in ("emit", "opt", "run", "build", "explore", "cache")}
 
 MOVED = {
@@ -77,6 +84,11 @@ DISSOLVED += "stretch typeof version"
 
 def load(module: str) -> ModuleType:
     return importlib.import_module(f"{__package__}.{module}")
+
+
+def family_module(cls: type) -> str | None:
+    name = f"{cls.__module__}.{cls.__qualname__}"
+    return next((module for module, names in FAMILIES.items() if name in names.split()), None)
 
 
 def public(name: str) -> object:

@@ -103,8 +103,8 @@ def accessors(buffer: Value) -> Iterator[Op]:
 def keeps_no_reference(op: Op) -> bool:
     """Whether the buffers that an op is given can be reached in no new way once it has run."""
     if isinstance(op, func.Call):
-        return not buffers(op.results)
-    if isinstance(op, memref.Store):
+        return not buffers(op.results) and not any(map(py.is_box, (*op.operands, *op.results)))
+    if isinstance(op, memref.Store | py.BoxStore):
         return not is_buffer(op.value)
     if py.reaches_any_memory(op):
         return False

@@ -78,7 +78,13 @@ class Aliases:
 
     def is_local(self, buffer: Value) -> bool:
         """Whether the memory was surely allocated during this call of the function."""
-        return all(isinstance(root, Op) for root in self.roots(buffer))
+        return all(isinstance(root, Op) for root in self.roots(buffer)) and not self.boxes_arrays
+
+    @functools.cached_property
+    def boxes_arrays(self) -> bool:
+        """Whether a box may hold an array, which any function may then reach through it."""
+        ops = (op for function in self.functions.values() for op in function.walk())
+        return any(buffers((*op.operands, *op.results)) for op in ops if isinstance(op, py.BoxOp))
 
     def may_overlap_itself(self, buffer: Value) -> bool:
         """Whether two indices of a memref that is written may name the same element."""
@@ -120,7 +126,7 @@ class Aliases:
         sources = (
             op for op in ops if isinstance(op, memref.GetGlobal | memref.Load | UnrealizedCast)
         )
-        return any(
+        return self.boxes_arrays or any(
             isinstance(root, str | None)
             for op in sources
             for value in buffers(op.results)

@@ -19,7 +19,7 @@ class EffectSummary:
     reads: list[Value] = field(default_factory=list)
     writes: list[Value] = field(default_factory=list)
     events: set[object] = field(default_factory=set)
-    """The ops that may raise, print or never end. All checks of indices are one event."""
+    """The ops that may raise, print, use a box or never end. Checks of indices are one event."""
     is_unknown: bool = False
     """Whether it may touch other memory too."""
 
@@ -35,9 +35,9 @@ def summarize(ops: Iterable[Op], aliases: Aliases | None = None) -> EffectSummar
         if op.traits & traits.NO_EFFECTS:
             continue
         raising = py.MayRaise.of(op)
-        is_contained = raising is not None and raising.is_isolated()
-        if raising is not None:
-            found.events.add(raising.event())
+        is_contained = isinstance(op, py.BoxOp) if raising is None else raising.is_isolated()
+        if raising is not None or is_contained:
+            found.events.add(op if raising is None else raising.event())
         elif isinstance(op, func.Call) and aliases is not None and aliases.sees_all_of(op):
             is_contained = True
             found.events.update([] if ROUTINE in aliases.functions[op.callee].attributes else [op])

@@ -4,6 +4,17 @@ The front end emits these ops beside upstream's, and our back end lowers them. T
 has none: `to_upstream` writes them as upstream ops, and `from_upstream` reads those back.
 """
 
+from dialects.py.boxes import (
+    BoxAddress,
+    BoxLoad,
+    BoxOp,
+    BoxStore,
+    NewBox,
+    Release,
+    Splice,
+    box,
+    is_box,
+)
 from dialects.py.broadcast import Broadcast, Rearrange, broadcast
 from dialects.py.checks import (
     CheckIndex,
@@ -22,6 +33,10 @@ from ir.interfaces import Inliner
 from ir.registry import dialect
 
 __all__ = [
+    "BoxAddress",
+    "BoxLoad",
+    "BoxOp",
+    "BoxStore",
     "Broadcast",
     "Call",
     "Check",
@@ -31,17 +46,22 @@ __all__ = [
     "Clear",
     "Libm",
     "MayRaise",
+    "NewBox",
     "Poll",
     "Print",
     "RaiseUnless",
     "Rearrange",
+    "Release",
     "Retain",
+    "Splice",
     "WrapIndex",
+    "box",
     "broadcast",
     "build_failure",
     "check_index",
     "check_size",
     "escape",
+    "is_box",
     "raise_unless",
     "reaches_any_memory",
 ]

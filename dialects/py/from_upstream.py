@@ -10,15 +10,18 @@ from typing import Any
 from dialects import arith, cf, func, memref, py
 from dialects.memref.layouts import can_cast
 from dialects.py.attributes import PY_FORM
+from dialects.py.boxes import retype
 from dialects.py.broadcast import broadcast_type
 from dialects.py.checks import TEMPLATES, TYPE_NAMES
 from dialects.py.to_upstream import (
     ARGUMENTS,
     AXIS,
+    BOXES,
     BROADCAST_AXES,
     EXCEPTION,
     FUNCTION,
     ISOLATED,
+    PROPERTIES,
     SIGNATURE,
     STAND_IN,
     TYPES,
@@ -27,7 +30,7 @@ from dialects.py.to_upstream import (
 from dialects.shaped import mixed
 from dialects.shaped.extents import is_extent, trace_extent
 from ir import builder, kinds
-from ir.attributes import UNIT, IntegerAttr
+from ir.attributes import UNIT, DictAttr, IntegerAttr
 from ir.builtin import Module
 from ir.core import Op, Value
 from ir.passes import manager
@@ -38,6 +41,8 @@ CHECKED = "pydsl.checked"
 """Stands for a check before its op: of overflow, of a new array's size, or of each index. On a
 slice it lists the axes whose offsets are checked."""
 
+_BOX_OPS = {cls.name: cls for cls in py.BoxOp.__subclasses__()}
+
 
 @manager.register_pass("convert-upstream-to-py")
 def from_upstream(root: Op) -> None:
@@ -45,6 +50,11 @@ def from_upstream(root: Op) -> None:
     # In a module that the front end made, only a user's own ops can be in upstream form.
     is_foreign = PY_FORM not in root.attributes
     stand_ins = set()
+    if BOXES in root.attributes:
+        from dialects.py.box_stand_ins import POINTER
+
+        retype(root, POINTER, py.box)
+        root.set_attribute(BOXES, None)
     for op in list(root.walk()):
         if isinstance(op, cf.Assert):
             _read_assertion(op)
@@ -128,6 +138,10 @@ def _read_stand_in(call: func.Call) -> Op:
             return py.CheckOverflow(kind.removeprefix("check_"), lhs, rhs)
         case "libm", arguments:
             return py.Libm(call.callee, arguments, call.result.type)
+        case kind, operands if isinstance(given := call.attributes.get(PROPERTIES), DictAttr):
+            if (cls := _BOX_OPS.get(f"py.{kind}")) is not None:
+                types = [value.type for value in call.results]
+                return builder.insert(cls.create(operands, types, given.as_dict()))
         case "retain", [buffer]:
             return py.Retain(buffer)
         case "poll", [cost]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from dialects import memref
+from dialects.py.boxes import box
 from dialects.py.checks import TYPE_NAMES, verify_values
 from dialects.py.interfaces import RaisingOp
 from ir import kinds, traits
@@ -66,9 +67,9 @@ class CheckStack(RaisingOp, name="py.check_stack"):
 
 
 class Retain(Op, MemoryEffects, name="py.retain"):
-    """Count one more reference to a buffer, which a `memref.dealloc` takes away."""
+    """Count one more reference, which a `memref.dealloc` or a `py.release` takes away."""
 
-    buffer: Value = operand(AnyMemRef)
+    buffer: Value = operand(AnyMemRef | box)
     format = "$buffer attr-dict `:` type($buffer)"
 
     def effects(self) -> Iterable[Effect]:

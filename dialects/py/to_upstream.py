@@ -6,13 +6,15 @@ function, whose body does something reasonable, and whose attributes let `from_u
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from dialects import arith, cf, func, py, ub
 from dialects.py.attributes import PY_FORM
+from dialects.py.boxes import has_boxes, retype
 from dialects.py.checks import TEMPLATES, TYPE_NAMES, CheckOp
 from ir import builder, kinds
-from ir.attributes import UNIT, Attribute, IntegerAttr, StringAttr
+from ir.attributes import UNIT, Attribute, DictAttr, IntegerAttr, StringAttr
 from ir.builtin import Module
 from ir.core import Op, Value
 from ir.location import UNKNOWN
@@ -30,6 +32,10 @@ EXCEPTION, ARGUMENTS, TYPES, AXIS = (
 )
 FUNCTION, SIGNATURE, ISOLATED = "pydsl.function", "pydsl.signature", "pydsl.isolated"
 """On the stand-in for a `py.call`: its properties."""
+PROPERTIES = "pydsl.properties"
+"""On the stand-in for an op on boxes: all of its properties."""
+BOXES = "pydsl.boxes"
+"""On a module: its pointers in address space 1 stand for `!py.box`."""
 BROADCAST_AXES = "pydsl.stretch"
 """On a `memref.reinterpret_cast`: the axes of the `py.broadcast` that it stands for."""
 
@@ -38,6 +44,11 @@ BROADCAST_AXES = "pydsl.stretch"
 def to_upstream(root: Op) -> None:
     """Replace `py` ops by upstream ops and calls of stand-in functions."""
     declared: dict[Module, set[str]] = {}
+    if has_boxes(root):
+        from dialects.py.box_stand_ins import POINTER
+
+        retype(root, py.box, POINTER)
+        root.set_attribute(BOXES, UNIT)
     for op in [op for op in root.walk() if op.dialect == "py"]:
         with builder.before(op):
             new = _upstream_form(op)
@@ -102,6 +113,10 @@ def _upstream_form(op: Op) -> Op:
             return linalg.fill(op.zero, op.buffer)
         case py.Retain():
             return _call(op, "retain", _type_names(op))
+        case py.BoxOp():
+            numbers = ["_".join(re.findall(r"\b\d+|unit", str(p))) or "_" for p in op.properties.values()]
+            details = {PROPERTIES: DictAttr(op.properties)}
+            return _call(op, op.name.removeprefix("py."), [*_type_names(op), *numbers], details)
         case py.Libm():
             call = func.Call(op.function, op.operands, [op.type])
             call.set_attribute(STAND_IN, StringAttr("libm"))
@@ -132,6 +147,11 @@ def _define_stand_in(op: Op, call: func.Call) -> None:
         func.Func.declare(call.callee, type)
         return
     with func.Func(call.callee, type, "private", no_inline=True).body as body:
+        if PROPERTIES in call.attributes:
+            from dialects.py.box_stand_ins import build_body
+
+            func.Return(build_body(op, body.arguments))
+            return
         _stand_in_body(op, body.arguments)
         func.Return([ub.Poison(result).result for result in type.results])
 

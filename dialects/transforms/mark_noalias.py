@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from dialects import func
+from dialects import func, py
 from dialects.analysis.accesses import buffers
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.calls import CallGraph
@@ -35,6 +35,8 @@ def _is_apart(call: Op, position: int, written: set[int], aliases: Aliases) -> b
     passed = call.operands[position]
     # The callee can reach a global without any argument.
     if not all(isinstance(root, Op | BlockArgument) for root in aliases.roots(passed)):
+        return False
+    if aliases.boxes_arrays and any(map(py.is_box, call.operands)):
         return False
     others = [
         operand

@@ -39,6 +39,9 @@ LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
     "pydsl_call_python": (i64, {}),
     "pydsl_take_error": (i64, {}),
     "pydsl_unlock": (None, {}),
+    "pydsl_new_box": (llvm.ptr, {}),
+    "pydsl_splice": (i64, {}),
+    "pydsl_destroy": (None, {}),
 }
 """The result and the properties of each function of the run-time library that code may call."""
 

@@ -12,12 +12,15 @@ from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
 from dialects.lowering.to_llvm.values import convert_type, size_of
 from dialects.py.attributes import FOREIGN, FORK, INDIRECT, ROUTINE
+from dialects.py.boxes import retype
 from dialects.py.from_upstream import register_pass
 from ir.attributes import StringAttr
 from ir.core import Op, Value
 from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
 from pydsl.backend.calling import is_exported, read_words, words_of
 from pydsl.backend.indirect import IndirectCalls
+from pydsl.backend.boxes import BoxLowering
+from pydsl.backend.calling import is_exported, read_words, words_of
 from pydsl.backend.target import is_c_function
 from pydsl.runtime.abi import ALIGNMENT, FOREIGN_PREFIX
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
@@ -31,9 +34,10 @@ _OVERFLOWS = {
 }
 
 
-class NativeLowering(IndirectCalls):
+class NativeLowering(IndirectCalls, BoxLowering):
     @override
     def lower_module(self) -> None:
+        self.boxes = retype(self.module, py.box, llvm.ptr)
         calls = self.module.find(func.Call)
         self.polling = {poll.enclosing(func.Func) for poll in self.module.find(py.Poll)}
         self.shares_memory = Aliases(self.module).has_opaque_calls
@@ -75,6 +79,9 @@ class NativeLowering(IndirectCalls):
             self._lower_py(op)
         elif isinstance(op, func.Call) and op.callee in self.foreign:
             self._foreign(op)
+        elif self.boxes and isinstance(op, memref.Store):
+            with self.alias_class("array"):
+                super().lower(op)
         else:
             super().lower(op)
 
@@ -96,6 +103,8 @@ class NativeLowering(IndirectCalls):
                 self._check_stack(op)
             case py.Retain():
                 self._retain(op)
+            case py.BoxOp():
+                self.lower_box_op(op)
             case py.Clear():
                 pass  # `allocate` has done it.
             case py.Libm():
@@ -113,6 +122,7 @@ class NativeLowering(IndirectCalls):
         words = self.spill([self.get(v) for v in operands], [v.type for v in operands])
         return self.library("pydsl_report", self.active.context, site, words).result
 
+    @override
     def throw(self, op: Op, exception: str, message: str) -> None:
         self.report(op, "raise", exception=exception, arguments=[py.escape(message)])
         self.return_error()
@@ -201,6 +211,9 @@ class NativeLowering(IndirectCalls):
         return self.zero(llvm.ptr)
 
     def _retain(self, op: Op) -> None:
+        if op.operands[0] in self.boxes:
+            self.retain(op.operands[0], self.get(op.operands[0]))
+            return
         allocated = descriptors.pointers(self, self.get(op.operands[0]))[0]
         with self.when(self.is_nonzero(allocated)):
             self.library("pydsl_retain", allocated)

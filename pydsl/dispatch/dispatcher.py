@@ -86,7 +86,7 @@ class Dispatcher(Forwarder, KernelBase):
             types, changed = generalized(request.types), set[str]()
             for version in [v for v in self._versions if v.types == types]:
                 values = replay(request.roots, version.manifest.reads)
-                if not afresh and version.is_current(values):
+                if not afresh and version.is_current(values) and version.takes(values):
                     break
                 changed |= version.changed_numbers(values) | version.varying
             else:

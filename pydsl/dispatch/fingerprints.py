@@ -14,7 +14,7 @@ from pydsl.dispatch.reads import Read, implied_reads, importable_name, is_intern
 from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.annotations import declared_types
-from pydsl.language.captures import MISSING, Address, can_vary
+from pydsl.language.captures import MISSING, Address, can_vary, is_container
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import InterpretedBase, KernelBase
 from pydsl.language.types import SCALARS, ArrayType, Scalar, datatype_of
@@ -35,7 +35,7 @@ class Fingerprint(NamedTuple):
 def fingerprint(
     values: Sequence[Any], loose: Sequence[int] = (), reads: Sequence[Read] = ()
 ) -> Fingerprint:
-    """Of the numbers and tuples at the `loose` places, only the classes and lengths count."""
+    """Of what is at the `loose` places, only the classes count, and the lengths of tuples."""
     places = set(loose)
     opened = {id(values[place]) for place in places if isinstance(values[place], tuple)}
     firsts: dict[int, int] = {}
@@ -56,6 +56,8 @@ def fingerprint(
 def _describe_loosely(value: Any) -> object:
     if can_vary(value):
         return ["number", str(SCALARS[type(value)])]
+    if is_container(value):
+        return ["container", type(value).__qualname__]
     return ["tuple", len(value)] if type(value) is tuple else _describe(value)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
-from pydsl.language import unions  # noqa: F401 (`decode` finds types by name)
+from pydsl.language import boxes, unions  # noqa: F401 (`decode` finds types by name)
 from pydsl.language.captures import can_vary
-from pydsl.language.types import DTYPES, SCALARS, Type
+from pydsl.language.types import DTYPES, SCALARS, BoxType, Type
 
 if TYPE_CHECKING:
     from pydsl.frontend.translation import Program
@@ -29,13 +29,15 @@ class Manifest(NamedTuple):
     outside_values: list[tuple[int, Any]]
     """The place and the type of each trailing argument."""
     loose: list[int]
-    """The places of the numbers that vary, and of the tuples that hold them."""
+    """The places of the numbers that vary, of the tuples that hold them, and of what is boxed."""
     paths: list[tuple[int, str]]
     """The place and the path of each number that varies, or could."""
     exceptions: list[tuple[int, int]]
     """The number by which the code knows each exception class, and its place."""
     callouts: list[Any]
     """The signature of each call into Python."""
+    forms: list[Any]
+    """Of the boxes that a call takes or gives, and of those inside them."""
     written: list[bool]
     """For each array among the arguments, whether the code may write to it."""
     is_portable: bool
@@ -64,8 +66,15 @@ def make_manifest(
         if isinstance(entry.value, type) and issubclass(entry.value, BaseException)
     ]
     callouts = [encode(signature, recorder) for signature in program.captures.callouts]
+    forms = [encode(form, recorder) for form in program.forms]
+    boxed = [
+        recorder.place(entries[i].value)
+        for i, t in program.outside_values
+        if isinstance(t, BoxType)
+    ]
     reads = recorder.reads
     loose = [*(numbers[i] for i in program.varying if i in numbers), *recorder.opened_tuples()]
+    loose += boxed
     paths = [(place, program.captures.path(index)) for index, place in numbers.items()]
     digest, portable, _ = fingerprint(recorder.values, loose, reads)
     manifest = Manifest(
@@ -80,6 +89,7 @@ def make_manifest(
         paths,
         exceptions,
         callouts,
+        forms,
         written,
         portable,
     )

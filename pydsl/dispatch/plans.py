@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from types import CellType, FunctionType, MethodType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from pydsl.dispatch.reads import is_interchangeable
 from pydsl.errors import InternalError
 from pydsl.language import typeof
 from pydsl.language.captures import MISSING, is_instance
-from pydsl.language.types import SCALARS, ArrayType, Scalar, Type
+from pydsl.language.types import SCALARS, ArrayType, BoxType, Scalar, Type
 from pydsl.runtime import cpython
 from pydsl.runtime.steps import (
     ANY_EXTENT,
@@ -34,6 +34,9 @@ from pydsl.runtime.steps import (
     StepKind,
 )
 from pydsl.runtime.words import WORD, Words
+
+if TYPE_CHECKING:
+    from pydsl.dispatch.boundary import BoundaryWriter
 
 MAX_PLANS = 64
 """A kernel keeps its newest plans only. Any other call takes the slow path again."""
@@ -59,6 +62,7 @@ class Callee(NamedTuple):
     threads: int | None = None
     views: Sequence[bool] = ()
     """For each array among the results, whether it is sure to be a view."""
+    boundary: BoundaryWriter | None = None
 
 
 def words_of(type: Type) -> int:
@@ -85,6 +89,8 @@ class PlanWriter:
         self._equal_extents: list[tuple[int, int]] = []
         self._views: Iterator[bool] = iter(())
         self._guarded: set[Hashable] = set()
+        self.objects: list[tuple[int, BoxType | None]] = []
+        """The words among the arguments that hold objects, with the box that each becomes."""
         self._callouts: list[int] = []
 
     def _keep(self, thing: object) -> int:
@@ -199,6 +205,14 @@ class PlanWriter:
             rows=ANY_ROWS,
         )
 
+    def read_box(self, type: BoxType) -> None:
+        self.read_object(type.cls, type)
+
+    def read_object(self, cls: type, box: BoxType | None = None) -> None:
+        self._step(StepKind.OBJECT, holder=self._keep(cls))
+        self.objects.append((self._words, box))
+        self._words += 1
+
     # Registers, which hold what may be another object in each call
 
     def holds(self, value: object) -> bool:
@@ -293,6 +307,9 @@ class PlanWriter:
             flags=0 if result.writable is False and not result.tensor else WRITABLE,
         )
 
+    def make_box(self) -> None:
+        self._step(StepKind.OBJECT, subject=id(None), size=WORD)
+
     def make_tuple(self, items: tuple[Type, ...]) -> None:
         self._step(StepKind.TUPLE, count=len(items))
         for item in items:
@@ -330,6 +347,9 @@ class PlanWriter:
         plan.host = self._keep(callee.host)
         plan.threads = callee.threads or 0
         plan.load = self._keep(callee.load)
+        if callee.boundary is not None:
+            self._keep(callee.boundary)
+            callee.boundary.attach(plan, self.objects, callee.result)
         return int(plan), self._kept
 
 

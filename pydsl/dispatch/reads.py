@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydsl.language import extensions
-from pydsl.language.captures import MISSING, Capture, Captures, is_instance, read
+from pydsl.language.captures import MISSING, Capture, Captures, is_container, is_instance, read
 from pydsl.language.kernels import KernelBase
 from pydsl.language.types import SCALARS, Constant, Type, datatype_of
 
@@ -45,7 +45,8 @@ class AnyInstance(Type):
 
 def is_interchangeable(argument: object) -> bool:
     """Whether reads say all that a version assumes of an argument, besides its class."""
-    return is_instance(argument.__self__ if type(argument) is types.MethodType else argument)
+    owner = argument.__self__ if type(argument) is types.MethodType else argument
+    return is_instance(owner) or is_container(argument)
 
 
 def generalized(parameters: Sequence[Type]) -> tuple[Type, ...]:

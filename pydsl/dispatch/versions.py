@@ -18,15 +18,16 @@ from pydsl.dispatch.manifests import Manifest, decode, encode, make_manifest
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
 from pydsl.dispatch.reads import generalized, replay, roots_of
 from pydsl.errors import PerformanceWarning
-from pydsl.language.captures import Varying
+from pydsl.language.captures import Varying, is_container
 from pydsl.language.options import Settings
-from pydsl.language.types import Constant, Type
+from pydsl.language.types import BoxType, Constant, Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling, needs_stack
 from pydsl.runtime.sites import Reporter
 from pydsl.runtime.steps import Overlap
 
 if TYPE_CHECKING:
+    from pydsl.dispatch.boundary import BoundaryWriter
     from pydsl.driver import Compilation, Unit
 
 _warned: dict[str, dict[Any, Any]] = {}
@@ -59,6 +60,30 @@ class Version:
         """Whether it is valid for what its reads find now."""
         return fingerprint(values, self.manifest.loose).digest == self.manifest.fingerprint
 
+    def takes(self, values: Sequence[Any]) -> bool:
+        """Whether the containers among what its reads find hold what its boxes can."""
+        boundary = self._boundary(values)
+        return boundary is None or boundary.fits(
+            [*self._boxed(values), *((thing, None) for thing in self._apart(boundary, values))]
+        )
+
+    def _boundary(self, values: Sequence[Any]) -> BoundaryWriter | None:
+        if not self.manifest.forms:
+            return None
+        from pydsl.dispatch.boundary import BoundaryWriter
+
+        return BoundaryWriter([decode(form, values) for form in self.manifest.forms])
+
+    def _boxed(self, values: Sequence[Any]) -> list[tuple[Any, BoxType]]:
+        passed = [(values[at], decode(type, values)) for at, type in self.manifest.outside_values]
+        return [(thing, type) for thing, type in passed if isinstance(type, BoxType)]
+
+    def _apart(self, boundary: BoundaryWriter, values: Sequence[Any]) -> list[Any]:
+        """What the code reads in place, and so must not also change as a box."""
+        classes = {form.cls for form in boundary.forms if form.is_written}
+        boxed = {id(thing) for thing, _ in self._boxed(values)}
+        return [thing for thing in values if type(thing) in classes and id(thing) not in boxed]
+
     def changed_numbers(self, values: Sequence[Any]) -> set[str]:
         return {path for place, path, old in self._numbers if Constant(values[place]) != old}
 
@@ -66,6 +91,9 @@ class Version:
         source = request.translate(Varying(self.varying))
         values = replay(request.roots, self.manifest.reads, source.program.captures.entries)
         if not self.is_current(values):
+            raise OutdatedError
+        # Other containers than those of the first translation may give other forms.
+        if self.manifest.forms and self.manifest.forms != _forms(request, source):
             raise OutdatedError
         return source
 
@@ -85,7 +113,8 @@ class Version:
     @needs_stack
     def _code(self, overlap: int, request: Request) -> Code:
         key = request.key if self.manifest.is_portable else None
-        name = f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{overlap:d}" if key else ""
+        variant = f"{cache.digest(self.manifest.forms)[:16]}-{overlap:d}"
+        name = f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{variant}" if key else ""
         if key and (entry := cache.read(key, name)) is not None:
             return Code(entry.image, entry.record["routines"], entry.record["warnings"])
         code = (self._lowered.pop(overlap, None) or self._lower(overlap, request)).code()
@@ -115,10 +144,13 @@ class Version:
         for (place, _), type in zip(self.manifest.outside_values, types, strict=True):
             if place in guards.registers:
                 plan.pass_register(guards.registers[place], values[place], type)
+            elif isinstance(type, BoxType):
+                plan.select(values[place])
+                plan.read_box(type)
             else:
                 plan.argument(None, values[place], type)
         ready = self._finish(plan, request, bound, values, self.address)
-        return (bound.form(), *guards.form, *types), ready
+        return (bound.form(), *guards.form, *types, repr(self.manifest.forms)), ready
 
     def single_plan(self, request: Request, bound: Binding, values: list[Any]) -> Ready:
         """How to serve just this call, whatever has changed or must be compiled."""
@@ -140,14 +172,16 @@ class Version:
         exceptions = {number: values[place] for number, place in manifest.exceptions}
         codes = [value.__code__ for value in values if isinstance(value, FunctionType)]
         host = Reporter(request.function.__name__, linker.address_of, exceptions, codes)
+        boundary = self._boundary(values)
+        for thing in self._apart(boundary, values) if boundary else ():
+            plan.select(thing)
+            plan.read_object(type(thing))
         for signature in manifest.callouts:
             from pydsl.dispatch.callouts import write_callout
 
             write_callout(plan, decode(signature, values), manifest.reads, values)
-        result = decode(manifest.result, values)
-        callee = Callee(
-            load, result, manifest.written, host, request.settings.threads, manifest.views
-        )
+        result, threads = decode(manifest.result, values), request.settings.threads
+        callee = Callee(load, result, manifest.written, host, threads, manifest.views, boundary)
         return plan.finish(bound.positional, bound.keywords, callee)
 
 
@@ -162,6 +196,10 @@ def _warn(code: Code) -> None:
     for file, line, message in code.warnings:
         registry = _warned.setdefault(file, {})
         warnings.warn_explicit(message, PerformanceWarning, file, line, registry=registry)
+
+
+def _forms(request: Request, source: Compilation) -> list[Any]:
+    return make_manifest("", source.program, request.roots, [])[0].forms
 
 
 def _prefix(manifest: Manifest) -> str:
@@ -180,7 +218,8 @@ class Request:
     @functools.cached_property
     def key(self) -> str | None:
         """Where in the disk cache its versions are, if they may be there."""
-        digest, portable, _ = fingerprint(self.roots)
+        containers = [place for place, root in enumerate(self.roots) if is_container(root)]
+        digest, portable, _ = fingerprint(self.roots, containers)
         if not (portable and self.settings.cache and cache.is_enabled()):
             return None
         return cache.digest(digest, list(map(encode, self.types)), self.settings.key())
@@ -204,7 +243,9 @@ class Request:
             wanted = f"{prefix}-{fingerprint(values, manifest.loose).digest}-"
             for name in names:
                 if name.startswith(wanted) and (entry := cache.read(self.key, name)) is not None:
-                    return Version(self, Manifest(**entry.record["record"]), values), values
+                    version = Version(self, Manifest(**entry.record["record"]), values)
+                    if version.takes(values):
+                        return version, values
         return None
 
     @needs_stack

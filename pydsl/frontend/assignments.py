@@ -172,9 +172,12 @@ def _is_basic_index(key: Any) -> bool:
 @STATEMENTS.on(ast.Delete)
 def _delete(frame: Frame, node: ast.Delete) -> None:
     for target in node.targets:
+        if isinstance(target, ast.Subscript):
+            call(operator.delitem, evaluate(frame, target.value), evaluate(frame, target.slice))
+            continue
         if not isinstance(target, ast.Name) or frame.key(target.id) != target.id:
             raise CompileError(
-                "`del` works only on variables that no other function sees", help="leave it out"
+                "`del` works only on items, and on variables that no other function sees", help="leave it out"
             )
         evaluate(frame, target)
         del frame.variables[target.id]

@@ -15,7 +15,7 @@ from pydsl.frontend.placeholders import boxable
 from pydsl.frontend.unions.splitting import replaced, split
 from pydsl.frontend.values import Bound, MlirType, Symbolic, Variant, describe, type_of
 from pydsl.language.callouts import CalloutType
-from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Type
+from pydsl.language.types import ANY, NOT_PASSED, ArrayType, BoxType, Bundle, Constant, Type
 
 
 def call_python(
@@ -79,7 +79,12 @@ def _check_passable(name: str, value: Any, isolated: bool) -> None:
     for part in type_of(value).walk():
         cls = part.cls if isinstance(part, Bundle) else tuple
         is_only_compiled = isinstance(part, Constant) and isinstance(part.value, Symbolic)
-        if is_only_compiled or isinstance(part, MlirType) or cls is Bound or part == NOT_PASSED:
+        if (
+            is_only_compiled
+            or isinstance(part, MlirType | BoxType)
+            or cls is Bound
+            or part == NOT_PASSED
+        ):
             raise CompileError(
                 f"{describe(value)} cannot be passed to `{name}`, which runs in Python",
                 help="pass numbers, arrays, tuples, or objects from outside the kernel",

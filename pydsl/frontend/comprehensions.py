@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ir.core import Block, Op, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import flow, held_items, loops
-from pydsl.frontend.context import current, inside, is_visible
+from pydsl.frontend.context import call, current, inside, is_visible
 from pydsl.frontend.expressions import condition
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Cell, Frame, innermost
@@ -154,11 +154,11 @@ class Generator(Generated):
         draft = self._inspect()
         return self._completed(draft) if draft.changes_items else self
 
-    def listed(self, is_row: bool = False) -> list[Any] | LazyList | Generator:
+    def listed(self, is_row: bool = False) -> Any:
         """The items as a list or, if their number is a run-time value, as a lazy one."""
         first, (clause, *others) = self.first, self.node.generators
         if not isinstance(first, Counted) or first.mark is not None:
-            return list(self.unrolled())
+            return call(list, self)
         length, element = first.length(), self.node.elt
         if isinstance(length, int) and length <= _SHORT:
             return list(self.unrolled())
@@ -204,6 +204,6 @@ class Generator(Generated):
 
 
 @EXPRESSIONS.on(ast.GeneratorExp, ast.ListComp)
-def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Generator | list[Any]:
+def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Any:
     generator = Generator(frame, node)
-    return generator if isinstance(node, ast.GeneratorExp) else list(generator.unrolled())
+    return generator if isinstance(node, ast.GeneratorExp) else call(list, generator)

@@ -72,10 +72,13 @@ class Frame:
     guesses: dict[Hashable, dict[Hashable, Type]] | None = None
     guessed_wrong: bool = False
     unrolled: tuple[int, ...] = ()
+    # Where the compilation is, which tells one box's site from another's
+    caller: Frame | None = None
+    node: ast.AST | None = None
 
     def __post_init__(self) -> None:
         self.is_ours = is_ours(self.function.outermost)
-        self.has_unions = not self.is_ours or self.function.outermost in registry.exact
+        self.has_unions = not self.is_ours or registry.is_exact(self.function.outermost)
         """Whether numbers keep their classes where paths meet, or take their common type."""
 
     @staticmethod
@@ -110,9 +113,11 @@ class Frame:
         if caller is not None:
             self.variables.update(caller.shared())
         token = innermost.set(self)
+        outer, self.caller = self.caller, self.caller if caller is self else caller
         try:
             yield
         finally:
+            self.caller = outer
             innermost.reset(token)
         if caller is not None:
             caller.variables.update(self.shared())

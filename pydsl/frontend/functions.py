@@ -36,6 +36,7 @@ from pydsl.frontend.values import (
     Extent,
     Opaque,
     Symbolic,
+    active_heap,
     describe,
     is_number,
     parts,
@@ -47,7 +48,7 @@ from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Address
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, INT, ArrayType, Scalar, Type
+from pydsl.language.types import ANY, INT, ArrayType, BoxType, Scalar, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -65,7 +66,7 @@ class Instance:
     is_entry: bool = False
     result: Type | None = None
     """None if it never returns."""
-    outside_values: dict[int, Scalar | ArrayType] = field(default_factory=dict)
+    outside_values: dict[int, Scalar | ArrayType | BoxType] = field(default_factory=dict)
     views: list[bool] = field(default_factory=list)
     """For each leaf of the result, whether it is sure to be a view."""
     body: Block | None = None
@@ -267,13 +268,17 @@ class Functions:
         own.outside_value = self._outside_values(instance, body)
         context.active.set(own)
         frame = Frame.start(function)
+        frame.caller = innermost.get(None)
         innermost.set(frame)
         with builder.located(function.location), inside(body):
             extents: dict[str, Extent] = {}
             incoming = iter(list(body.arguments))
-            values = {
-                k: models.unflatten(t, incoming, extents) for k, t in instance.signature.items()
-            }
+            signature = instance.signature.items()
+            if instance.is_entry and (heap := active_heap.get()):
+                signature = {
+                    key: heap.as_received(str(key), type) for key, type in signature
+                }.items()
+            values = {key: models.unflatten(type, incoming, extents) for key, type in signature}
             for index in list(instance.outside_values):
                 own.outside_value(index)
             cells = {key: value for key, value in values.items() if isinstance(key, Cell)}
@@ -302,9 +307,10 @@ class Functions:
         def argument_for(index: int) -> Any:
             if index not in values:
                 _, _, name, found = self.captures.entries[index]
-                is_address = isinstance(found, Address)
-                type = INT if is_address else typeof.type_of(found)
-                assert isinstance(type, Scalar | ArrayType)
+                heap, is_address = active_heap.get(), isinstance(found, Address)
+                copy = heap.type_of_copy(found) if heap else None
+                type = INT if is_address else copy or typeof.type_of(found)
+                assert isinstance(type, Scalar | ArrayType | BoxType)
                 if any(self.form) and isinstance(type, ArrayType):
                     self.captures.read("attribute", found, "shape")
                     fixed = ArrayType(type.dtype, found.shape, writable=False, tensor=True)
@@ -350,6 +356,8 @@ def _widen_result(
         return next(names, None) or lattice.forget(extent)
 
     name = instance.function.name
+    if instance.is_entry and (heap := active_heap.get()):
+        heap.keep_identities(result)
     for part in parts(result):
         lacks_leaves = isinstance(part, Symbolic) and not type_of(part).leaves()
         if lacks_leaves or (instance.is_entry and isinstance(part, Opaque)):

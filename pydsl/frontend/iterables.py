@@ -82,6 +82,10 @@ class Generated(OneShot):
     def unrolled(self) -> tuple[Any, ...]:
         raise NotImplementedError
 
+    def unpacked(self, count: int) -> tuple[Any, ...]:
+        """All the items, of which `unpack` expects this many."""
+        return self.unrolled()
+
 
 def iterate(iterable: Any) -> tuple[Any, ...] | Counted | Generated:
     if isinstance(iterable, tuple | list):
@@ -98,10 +102,7 @@ def unrolled(iterable: Any) -> tuple[Any, ...]:
         return items.unrolled() if isinstance(items, Generated) else items
     count = items.length()
     if not isinstance(count, int):
-        raise CompileError(
-            "the number of these items is not known at compile time",
-            help="tuples and lists have a fixed length here: fill an array in a loop instead",
-        )
+        raise unknown_count()
     if count > MAX_UNROLL:
         raise CompileError(
             f"a tuple or list can have at most {MAX_UNROLL:,} items", help="use an array instead"
@@ -109,21 +110,28 @@ def unrolled(iterable: Any) -> tuple[Any, ...]:
     return _first(items, count)
 
 
+def unknown_count() -> CompileError:
+    return CompileError(
+        "the number of these items is not known at compile time",
+        help="a tuple, and the arguments of a call, have a fixed length: use a list",
+    )
+
+
 def unpack(iterable: Any, count: int) -> tuple[Any, ...]:
     """Exactly `count` items, as `a, b = iterable` takes them."""
     items = iterate(iterable)
     if isinstance(items, Counted) and isinstance(length := items.length(), Value):
-        require((Bounded(length) >= count).value, ValueError, _TOO_FEW.format(count, "{}"), length)
-        require((Bounded(length) <= count).value, ValueError, _TOO_MANY.format(count))
+        require((Bounded(length) >= count).value, ValueError, TOO_FEW.format(count, "{}"), length)
+        require((Bounded(length) <= count).value, ValueError, TOO_MANY.format(count))
         return _first(items, count)
-    found = unrolled(items)
+    found = items.unpacked(count) if isinstance(items, Generated) else unrolled(items)
     if len(found) != count:
-        fail(ValueError, (_TOO_FEW if len(found) < count else _TOO_MANY).format(count, len(found)))
+        fail(ValueError, (TOO_FEW if len(found) < count else TOO_MANY).format(count, len(found)))
     return found
 
 
-_TOO_FEW = "not enough values to unpack (expected {}, got {})"
-_TOO_MANY = "too many values to unpack (expected {})"
+TOO_FEW = "not enough values to unpack (expected {}, got {})"
+TOO_MANY = "too many values to unpack (expected {})"
 
 
 def _first(items: Counted, count: int) -> tuple[Any, ...]:

@@ -23,6 +23,7 @@ from pydsl.frontend.values import (
     Number,
     Symbolic,
     UnionValue,
+    active_heap,
     class_of,
     describe,
     is_known,
@@ -33,6 +34,7 @@ from pydsl.frontend.values import (
 from pydsl.language.types import (
     ANY,
     ArrayType,
+    BoxType,
     Constant,
     Lattice,
     OptionalType,
@@ -46,6 +48,9 @@ T = TypeVar("T")
 MAY_DIFFER = "only numbers, a few kinds of array and None may stand in for each other"
 MAX_MEMBERS = 4
 """Of a variant. It also stops a rank that grows with every pass of a loop."""
+MAX_CLASSES = 16
+"""Of a variant, if all but a few are boxes."""
+_BOX = -2
 SAME: Any = object()
 """An extent that equals whichever it is joined with."""
 
@@ -107,6 +112,14 @@ def stays_valid(value: Any) -> bool:
 
 def join(first: Type, second: Type) -> Type:
     """The type of a variable that two paths give these types."""
+    joined = _join(first, second)
+    if isinstance(joined, Conflict) and (heap := active_heap.get()):
+        boxed = heap.boxed_type(first), heap.boxed_type(second)
+        return joined if boxed == (first, second) else _join(*boxed)
+    return joined
+
+
+def _join(first: Type, second: Type) -> Type:
     if isinstance(first, Conflict) or isinstance(second, Conflict):
         return first if isinstance(first, Conflict) else second
     if isinstance(first, Constant) and first == second:
@@ -125,12 +138,14 @@ def join(first: Type, second: Type) -> Type:
 
 
 def _join_variants(first: Type, second: Type) -> Type | None:
-    """The join of arrays and numbers that are not all of one kind."""
+    """The join of arrays, numbers and boxes that are not all of one kind."""
     by_kind: dict[Any, list[Type]] = {}
     for type in (first, second):
         for member in type.members if isinstance(type, VariantType) else [type]:
             by_kind.setdefault(_kind(member), []).append(member)
-    if None in by_kind or not 1 < len(by_kind) <= MAX_MEMBERS:
+    if None in by_kind or not 1 < len(by_kind) <= MAX_CLASSES:
+        return None
+    if sum(rank != _BOX for rank, _ in by_kind) > MAX_MEMBERS:
         return None
     members = [widen(functools.reduce(join, by_kind[kind])) for kind in sorted(by_kind)]
     return None if Conflict in map(class_of, members) else VariantType(tuple(members))
@@ -140,6 +155,8 @@ def _kind(type: Type) -> tuple[int, str] | None:
     """What tells the members of a variant apart. None for a type that cannot be one."""
     if isinstance(type, ArrayType):
         return type.ndim, type.dtype.str
+    if isinstance(type, BoxType):
+        return _BOX, f"{type.cls.__module__}.{type.cls.__qualname__}"
     return (-1, "") if members_of(type) else None
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from dialects import arith, memref, ub
-from dialects.py import escape
+from dialects.py import box, escape
 from ir import types as mlir
 from ir.core import Value
 from pydsl.frontend import facts
@@ -30,6 +30,7 @@ from pydsl.frontend.values import (
     OrNone,
     Record,
     UnionValue,
+    active_heap,
     items_in,
 )
 from pydsl.language.types import (
@@ -37,6 +38,7 @@ from pydsl.language.types import (
     BOOL,
     INT,
     ArrayType,
+    BoxType,
     Bundle,
     Constant,
     OptionalType,
@@ -76,7 +78,9 @@ def leaf_types(*types: Type) -> list[mlir.Type]:
     return [_leaf_type(leaf) for type in types for leaf in type.leaves()]
 
 
-def _leaf_type(leaf: Scalar | ArrayType | MlirType) -> mlir.Type:
+def _leaf_type(leaf: Scalar | ArrayType | BoxType | MlirType) -> mlir.Type:
+    if isinstance(leaf, BoxType):
+        return box
     if isinstance(leaf, Scalar):
         return element_type(leaf.dtype)
     return array_type(leaf) if isinstance(leaf, ArrayType) else leaf.inner
@@ -153,7 +157,12 @@ class BundleModel(Model, of=Bundle):
         return [leaf for item, part in pairs for leaf in flatten(item, part, when)]
 
     def unflatten(self, type: Bundle, leaves: Iterator[Value], named: Extents) -> Any:
-        items = [unflatten(item, leaves, named) for item in type.items]
+        value = self._assemble(type, [unflatten(item, leaves, named) for item in type.items])
+        if type.origins and (heap := active_heap.get()):
+            heap.note(value, type.origins)
+        return value
+
+    def _assemble(self, type: Bundle, items: list[Any]) -> Any:
         if issubclass(type.cls, tuple | list):
             return make_sequence(type.cls, items)
         if type.cls in (slice, Bound):

@@ -19,9 +19,11 @@ from pydsl.frontend.source import is_ours, nested_codes
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
     Bound,
+    BoxValue,
     Opaque,
     Record,
     Symbolic,
+    active_heap,
     class_of,
     describe,
     is_number,
@@ -120,6 +122,9 @@ def lift(value: Any) -> Any:
     """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
     if isinstance(value, np.ndarray):
         return current().outside_value(current().captures.index(value))
+    heap = active_heap.get()
+    if heap and heap.must_copy(value):
+        return heap.copied(value)
     if isinstance(value, tuple | list) and hasattr(value, "__dict__"):
         own = capture("contents", capture("attribute", value, "__dict__"))
         typeof.check_hides_nothing(type(value), own)
@@ -144,7 +149,8 @@ def lift(value: Any) -> Any:
             )
         limits.checked_size(value)
         items = [capture("item", value, position) for position in range(capture("length", value))]
-        return make_sequence(type(value), items)
+        copy = make_sequence(type(value), items)
+        return heap.standing_for(value, copy) if heap else copy
     return value
 
 
@@ -200,7 +206,9 @@ def load_attribute(value: Any, name: str) -> Any:
         return value.fields[name]
     if isinstance(value, tuple) and name in getattr(value, "_fields", ()):
         return getattr(value, name)
-    for cls in (value.cls if isinstance(value, Record | Opaque) else type(value)).__mro__:
+    for cls in (
+        value.cls if isinstance(value, Record | Opaque | BoxValue) else type(value)
+    ).__mro__:
         if (getter := registry.attributes.get((cls, name))) is not None:
             if cls in (tuple, list) and _is_overridden(value, name):
                 break

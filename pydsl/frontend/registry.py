@@ -31,6 +31,7 @@ routines: set[Any] = set()
 foreign_names: dict[Any, Callable[..., str]] = {}
 exact: set[Any] = set()
 handing_on: set[Any] = set()
+taking_as_given: set[Any] = set()
 shortcuts: list[Callable[..., Any]] = []
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}
@@ -126,6 +127,16 @@ def keeps_classes(function: F) -> F:
     """
     exact.add(function)
     return function
+
+
+def is_exact(function: Any) -> bool:
+    """Whether a function of the library `keeps_classes`, as all methods of datatypes do."""
+    return function in exact or function.__module__.startswith("pydsl.datatypes.")
+
+
+def takes_as_given(*functions: Any) -> None:
+    """Give these functions optionals, variants and unions as they are, to store or to hand on."""
+    taking_as_given.update(functions)
 
 
 def hands_on(*functions: Any) -> None:

@@ -7,7 +7,7 @@ import contextvars
 from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dialects import func, scf
 from dialects.py.attributes import AFFINE, FOREIGN, PY_FORM, UNSIGNED
@@ -31,11 +31,16 @@ from pydsl.frontend.outside import check_iteration, not_passed
 from pydsl.frontend.registry import foreign_names
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
+from pydsl.frontend.values import active_heap
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
-from pydsl.language.captures import Captures, Varying, raised_faults
+from pydsl.language.captures import Captures, Varying, is_container, raised_faults
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, NOT_PASSED, ArrayType, Bundle, Constant, Scalar, Type
+from pydsl.language.types import ANY, NOT_PASSED, ArrayType, BoxType, Bundle, Constant, Scalar, Type
 from pydsl.language.unions import VariantType
+
+if TYPE_CHECKING:
+    from pydsl.frontend.boxes.heap import Heap
+    from pydsl.language.boxes import Form as BoxForm
 
 
 class EntryPoint(NamedTuple):
@@ -55,7 +60,7 @@ class Program(NamedTuple):
     views: list[bool]
     """For each array in the result, whether it is sure to be a view."""
     captures: Captures
-    outside_values: list[tuple[int, Scalar | ArrayType]]
+    outside_values: list[tuple[int, Scalar | ArrayType | BoxType]]
     """The entry function's trailing arguments: the capture that finds each, and its type."""
     varying: list[int]
     """The captures of numbers on whose values the code does not depend."""
@@ -64,6 +69,8 @@ class Program(NamedTuple):
     function was compiled for several sets of types."""
     sources: list[Source]
     """Of the user's functions that were read, starting with the entry function."""
+    forms: Sequence[BoxForm] = ()
+    """Of the boxes that the entry function takes or gives, and of those inside them."""
 
 
 def translate(
@@ -82,17 +89,30 @@ def translate(
     if varying is not None:
         raises = raised_faults()
         entries = [e._replace(options=replace(e.options, raises=raises)) for e in entries]
-    given = Bundle(tuple(type for entry in entries for type in entry.types)).leaves()
-    flags = {leaf.tensor for leaf in given if isinstance(leaf, ArrayType)}
+    given = Bundle(tuple(type for entry in entries for type in entry.types))
+    takes_containers = any(map(is_container, given.objects()))
+    flags = {leaf.tensor for leaf in given.leaves() if isinstance(leaf, ArrayType)}
 
     def attempt(on_tensors: bool) -> Program:
         form = Form(on_tensors, has_tensors=True in flags)
-        return _with_fallback(entries, fixed_results, varying or Varying(), form)
+        # Boxes are slower than values, and not every other form has them, so they come last.
+        if not takes_containers:
+            try:
+                return _with_fallback(entries, fixed_results, varying or Varying(), form, None)
+            except CompileError:
+                if on_tensors:
+                    raise
+        if on_tensors:
+            message = "a list, a dict or another container has no tensor form"
+            raise CompileError(message, definition_of(entries[0].function), help="pass arrays")
+        from pydsl.frontend.boxes.heap import Heap
+
+        return _with_fallback(entries, fixed_results, varying or Varying(), form, Heap())
 
     try:
         if flags == {True} and not on_tensors:
             # A kernel on `Tensor` arguments that has no tensor form still runs, in memory.
-            with contextlib.suppress(NoTensorFormError):
+            with contextlib.suppress(NoTensorFormError, CompileError):
                 return attempt(on_tensors=True)
         return attempt(on_tensors)
     except NoTensorFormError as error:
@@ -103,7 +123,11 @@ def translate(
 
 
 def _with_fallback(
-    entries: Sequence[EntryPoint], fixed_results: bool, varying: Varying, form: Form
+    entries: Sequence[EntryPoint],
+    fixed_results: bool,
+    varying: Varying,
+    form: Form,
+    heap: Heap | None,
 ) -> Program:
     """Where a number's class decides an array's dtype, the array is a variant. Code that cannot
     take one is translated again, to raise unless the dtype is that which the common type gives."""
@@ -112,9 +136,9 @@ def _with_fallback(
     def attempt(narrows: bool) -> Program:
         def once(numbers: OutsideNumbers) -> Program:
             tried.append(Functions(call_from_code, numbers, form, fixed_results, narrows))
-            return contextvars.Context().run(_translate, entries, tried[-1])
+            return contextvars.Context().run(_translate, entries, tried[-1], heap)
 
-        return with_fewest_constants(varying, once)
+        return with_fewest_constants(varying, once if heap is None else heap.until_stable(once))
 
     def returns_variant() -> bool:
         results = [each.result for each in tried[-1].finished if each.is_entry and each.result]
@@ -132,8 +156,9 @@ def _with_fallback(
     return program
 
 
-def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
+def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap | None) -> Program:
     numbers, form = functions.numbers, functions.form
+    active_heap.set(heap)
     functions.captures.index(entries[0].function)
     functions.captures.errstate = entries[0].options.raises
     context.active.set(context.BuildContext(entries[0].options, numbers, form))
@@ -175,6 +200,7 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions) -> Program:
         sorted(set(numbers.reads.values())),
         bindings,
         list(functions.sources.values()),
+        heap.forms(result, *first.outside_values.values()) if heap else (),
     )
 
 

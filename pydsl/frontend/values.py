@@ -7,9 +7,10 @@ Everything that exists only at run time is a `Symbolic`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -29,10 +30,16 @@ from pydsl.language.types import (
 )
 from pydsl.language.unions import UnionType, VariantType
 
+if TYPE_CHECKING:
+    from pydsl.frontend.boxes.heap import Heap
+    from pydsl.frontend.boxes.shapes import Shape
+
 Extent = int | Value
 """A length: a number, or a value of type `index`."""
 UNBOUND: Any = object()
 """The value of a variable that has none."""
+active_heap: ContextVar[Heap | None] = ContextVar("heap", default=None)
+"""None in a translation without boxes."""
 
 
 class Symbolic:
@@ -163,6 +170,21 @@ class Opaque(Single):
 
 
 @frozen_record
+class BoxValue(Single):
+    """A list, a dict, a string or another object that lives on the heap."""
+
+    value: Value
+    shape: Shape
+
+    @property
+    def cls(self) -> type:
+        return self.shape.cls
+
+    def static_type(self) -> Type:
+        return self.shape.type
+
+
+@frozen_record
 class Record(Aggregate):
     """A dataclass instance, which is read-only."""
 
@@ -170,7 +192,8 @@ class Record(Aggregate):
     fields: dict[str, Any]
 
     def static_type(self) -> Type:
-        return Bundle(tuple(map(type_of, self.held())), self.cls, tuple(self.fields))
+        items = tuple(map(type_of, self.held()))
+        return Bundle(items, self.cls, tuple(self.fields), _origins(self))
 
     def held(self) -> tuple[Any, ...]:
         return tuple(self.fields.values())
@@ -267,11 +290,16 @@ def items_in(value: Any) -> Any:
     return value.held() if isinstance(value, Aggregate) else None
 
 
+def _origins(value: Any) -> frozenset[Hashable]:
+    return heap.origins_of(value) if (heap := active_heap.get()) else frozenset()
+
+
 def type_of(value: Any) -> Type:
     if isinstance(value, Symbolic):
         return value.static_type()
     if (items := items_in(value)) is not None:
-        return Bundle(tuple(map(type_of, items)), type(value), getattr(value, "_fields", ()))
+        names = getattr(value, "_fields", ())
+        return Bundle(tuple(map(type_of, items)), type(value), names, _origins(value))
     return value if isinstance(value, Conflict) else Constant(value)
 
 

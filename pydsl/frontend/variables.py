@@ -23,6 +23,7 @@ from pydsl.frontend.values import (
     Maybe,
     Opaque,
     Single,
+    active_heap,
     class_of,
     describe,
     parts,
@@ -59,6 +60,8 @@ def store(frame: Frame, name: str, value: Any) -> None:
             f"a kernel cannot assign the global or enclosing variable `{name}`",
             help="return the new value, or keep it in an array and write to that",
         )
+    if heap := active_heap.get():
+        value = heap.made(value, name)
     if not frame.is_ours:
         _check_storable(name, value)
         current().bindings[location(), name] = describe(value)

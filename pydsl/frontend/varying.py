@@ -40,6 +40,11 @@ class OutsideNumbers:
         self.examples: dict[Value, Any] = {}
         """The present values of those arguments, and of what is computed from them alone."""
 
+    def restart(self) -> None:
+        """Forget the reads of a translation that is thrown away."""
+        self.captures = Captures()
+        self.reads, self.examples = {}, {}
+
     def varies(self, index: int) -> bool:
         """Whether what a capture found is a run-time number. One path has one answer."""
         kind, holder, _, value = self.captures.entries[index]

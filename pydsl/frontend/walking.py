@@ -12,6 +12,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import limits
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.syntax import refuse
+from pydsl.frontend.values import active_heap
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 _READS = (ast.Name, ast.Attribute, ast.Constant)
@@ -35,8 +36,8 @@ class Walker:
     def visit(self, frame: Frame, node: ast.AST, *more: Any) -> Any:
         point = builder.current.get()
         assert point is not None
-        outer = point.location
-        point.location = frame.location(node)
+        outer = point.location, frame.node
+        point.location, frame.node = frame.location(node), node
         try:
             handler = self.handlers.get(type(node))
             if handler is None:
@@ -46,12 +47,13 @@ class Walker:
             value = handler(frame, node, *more)
             if isinstance(value, limits.CONTAINERS) and not isinstance(node, _READS):
                 budget.spend(limits.checked_size(value))
+                value = heap.made(value) if (heap := active_heap.get()) else value
             return value
         except CompileError as error:
             error.location = error.location or point.location
             raise
         finally:
-            point.location = outer
+            point.location, frame.node = outer
 
 
 EXPRESSIONS, TARGETS, PATTERNS, STATEMENTS = Walker(), Walker(), Walker(), Walker()

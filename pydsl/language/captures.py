@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from pydsl import lazy
 from pydsl.language.types import INT, SCALARS, Type, datatype_of
 
 CaptureKind = Literal[
@@ -108,6 +109,11 @@ def is_instance(value: object) -> bool:
     bases = [base for base in cls.__mro__ if base not in (object, SimpleNamespace)]
     is_ours = any(base.__module__.partition(".")[0] in ("numpy", "pydsl") for base in bases)
     return cls is not object and all(map(is_mutable, bases)) and not (is_ours or datatype_of(cls))
+
+
+def is_container(value: object) -> bool:
+    """Whether an argument is copied into a box."""
+    return lazy.family_module(type(value)) is not None
 
 
 def can_vary(value: Any) -> bool:

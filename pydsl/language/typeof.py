@@ -13,7 +13,7 @@ import numpy as np
 
 from pydsl.errors import CompileError
 from pydsl.language.annotations import CONST, Declared
-from pydsl.language.captures import MISSING
+from pydsl.language.captures import MISSING, is_container
 from pydsl.language.types import (
     DTYPES,
     INT,
@@ -148,7 +148,7 @@ def type_of(value: Any, depth: int = 0) -> Type:
             check_hides_nothing(cls, getattr(value, "__dict__", ()))
         others = {} if isinstance(value, tuple) else _other_attributes(value, names)
         return Bundle((*items, *others.values()), cls, (*names, *others))
-    if isinstance(value, str | range):
+    if isinstance(value, str | range) or is_container(value):
         return Constant(value)
     if (array := as_array(value)) is not None:
         return array_type_of(array)

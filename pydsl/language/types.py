@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, Union
 
@@ -54,11 +54,22 @@ class Marshaller(Protocol):
     def read_scalar(self, scalar: Scalar) -> None: ...
     def read_array(self, value: Any, expected: ArrayType) -> None: ...
     def read_tuple(self, value: tuple[Any, ...]) -> None: ...
+    def read_box(self, type: BoxType) -> None: ...
+    def make_box(self) -> None: ...
     def make_through(self, function: Callable[[Any], Any]) -> None: ...
     def make_constant(self, value: object) -> None: ...
     def make_scalar(self, scalar: Scalar) -> None: ...
     def make_array(self, result: ArrayType) -> None: ...
     def make_tuple(self, items: tuple[Type, ...]) -> None: ...
+
+
+class Conversion(NamedTuple):
+    """`read` takes an instance of `cls` to an object of type `inner`, and `make` takes it back."""
+
+    cls: type
+    inner: Type
+    read: Callable[[Any], Any]
+    make: Callable[[Any], Any]
 
 
 class Type:
@@ -103,6 +114,10 @@ class Type:
     def box(self, plan: Marshaller) -> None:
         """Write the steps that make a result from its leaves."""
         raise NotImplementedError
+
+    def conversion(self) -> Conversion | None:
+        """How a value in a box passes as one of another type, if it does."""
+        return None
 
     def encode(self, encode: Callable[[Any], Any]) -> list[Any]:
         """The constructor's arguments, for the cache. `encode` takes any object to JSON."""
@@ -255,6 +270,8 @@ class Bundle(Type):
     items: tuple[Type, ...]
     cls: type = tuple
     names: tuple[str, ...] = ()
+    origins: frozenset[Hashable] = field(default=frozenset(), compare=False, repr=False)
+    """Of what could change: the sites that would have to make a box instead, if it did."""
 
     def __str__(self) -> str:
         items = ", ".join(map(str, self.items))
@@ -266,13 +283,15 @@ class Bundle(Type):
         return self.items
 
     def map(self, change: Callable[[Type], Type]) -> Type:
-        return Bundle(tuple(item.map(change) for item in self.items), self.cls, self.names)
+        items = tuple(item.map(change) for item in self.items)
+        return Bundle(items, self.cls, self.names, self.origins)
 
     def join(self, other: Self, lattice: Lattice) -> Type | None:
         if (self.cls, self.names, len(self.items)) != (other.cls, other.names, len(other.items)):
             return None
         items = tuple(filter(None, map(lattice.join, self.items, other.items)))
-        return replace(self, items=items) if len(items) == len(self.items) else None
+        joined = replace(self, items=items, origins=self.origins | other.origins)
+        return joined if len(items) == len(self.items) else None
 
     def unbox(self, plan: Marshaller, value: Any) -> None:
         types = self.items
@@ -291,6 +310,12 @@ class Bundle(Type):
             plan.make_through(_assembler(self.cls, self.names))
         plan.make_tuple(self.items)
 
+    def conversion(self) -> Conversion | None:
+        if self.cls is tuple:
+            return None
+        read = tuple if issubclass(self.cls, tuple) else _attributes(self.names)
+        return Conversion(self.cls, Bundle(self.items), read, _assembler(self.cls, self.names))
+
     def objects(self) -> Iterator[Any]:
         yield self.cls
         yield from Type.objects(self)
@@ -302,9 +327,13 @@ class NotPassed:
 
 def _attribute_reader(example: object, names: tuple[str, ...]) -> Callable[[Any], object]:
     """What gives these attributes as a tuple."""
+    return _checking_names(example, _attributes(names))
+
+
+def _attributes(names: tuple[str, ...]) -> Callable[[Any], object]:
     if len(names) > 1:
-        return _checking_names(example, operator.attrgetter(*names))
-    return _checking_names(example, lambda it: (getattr(it, names[0]),) if names else ())
+        return operator.attrgetter(*names)
+    return lambda it: (getattr(it, names[0]),) if names else ()
 
 
 def _checking_names(example: object, read: Callable[[Any], object]) -> Callable[[Any], object]:
@@ -367,6 +396,32 @@ class OptionalType(Type):
         plan.make_tuple(self.children())
 
 
+@dataclass(frozen=True, slots=True)
+class BoxType(Type):
+    """A reference to a box. `number` is that of its `Form`, which says what the box holds."""
+
+    cls: type
+    number: int
+    shape: Any = field(default=None, compare=False, repr=False)
+    """While compiling, what has been inferred of the form so far."""
+    dtype: ClassVar[np.dtype[Any]] = np.dtype(np.intp)
+
+    def __str__(self) -> str:
+        return self.cls.__name__ if self.shape is None else str(self.shape)
+
+    def leaves(self) -> list[Any]:
+        return [self]
+
+    def join(self, other: Self, lattice: Lattice) -> Type | None:
+        return self.shape.unify(other.shape).type if self.cls is other.cls else None
+
+    def unbox(self, plan: Marshaller, value: Any) -> None:
+        plan.read_box(self)
+
+    def box(self, plan: Marshaller) -> None:
+        plan.make_box()
+
+
 def needs_placeholders(type: Type) -> bool:
     """Whether a part that may be absent cannot be boxed from undefined words."""
     optionals = [part for part in type.walk() if part.has_absent_parts]
@@ -389,6 +444,8 @@ class Constant(Type):
         value = self.value
         if type(value) in SCALARS:
             return str(SCALARS[type(value)])
+        if isinstance(value, Collection) and not isinstance(value, str | tuple | range | type):
+            return type(value).__name__
         return getattr(value, "__name__", None) or repr(value)
 
     def unbox(self, plan: Marshaller, value: Any) -> None:

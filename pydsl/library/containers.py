@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dialects import arith, func
+from dialects import arith, func, py
 from ir.core import Op, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
@@ -124,7 +124,7 @@ def _equal(first: Any, second: Any) -> Condition:
 def _is_new(number: Any) -> bool:
     """Whether a number is an object made by the op that gives it, rather than one handed on."""
     op = number.value.owner if isinstance(number, Number) else None
-    hands_on = arith.Constant | arith.Select | func.Call
+    hands_on = arith.Constant | arith.Select | func.Call | py.BoxLoad
     return isinstance(op, Op) and not op.regions and not isinstance(op, hands_on)
 
 

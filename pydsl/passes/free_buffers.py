@@ -3,7 +3,8 @@
 Some memrefs *own* a reference: the results of allocations and calls, and the block arguments that
 may receive one of these. All others borrow, from an owner that they keep alive or from the caller.
 An owner gives its reference up, with `memref.dealloc`, after its last use, unless it can hand it on
-to a block argument or a result. Passing a memref in any other way retains it.
+to a block argument or a result. Passing a memref in any other way retains it. A box is
+counted in the same way, and what is loaded from one is an owner.
 
 This runs on branches, where one liveness analysis serves every kind of control flow. An error
 needs no code here, since the run-time library frees all that a failed call has left.
@@ -14,7 +15,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from dialects import cf, func, memref, py
-from dialects.analysis.accesses import buffers, is_buffer
+from dialects.analysis.accesses import is_buffer
 from dialects.py.from_upstream import register_pass
 from ir import builder
 from ir.analysis.dominance import reverse_post_order
@@ -22,7 +23,15 @@ from ir.builtin import Module
 from ir.core import Block, Op, Value, used_from_above
 from ir.interfaces import Branch, ViewLike
 
-_OWNING = (memref.Alloc, memref.Realloc, func.Call, func.CallIndirect, py.Call)
+_OWNING = (
+    memref.Alloc,
+    memref.Realloc,
+    func.Call,
+    func.CallIndirect,
+    py.Call,
+    py.NewBox,
+    py.BoxLoad,
+)
 
 
 @register_pass("pydsl-free-buffers")
@@ -38,6 +47,10 @@ def free_buffers(module: Module) -> None:
     for function in module.children():
         if isinstance(function, func.Func) and function.body.blocks:
             _Ownership(function).run()
+
+
+def _counted(values: Iterable[Value]) -> list[Value]:
+    return [value for value in values if is_buffer(value) or py.is_box(value)]
 
 
 def _used(op: Op) -> Sequence[Value]:
@@ -83,10 +96,10 @@ class _Ownership:
         self.owners.append(value)
 
     def find_owners(self) -> None:
-        makers = [op for block in self.blocks for op in block if buffers(op.results)]
+        makers = [op for block in self.blocks for op in block if _counted(op.results)]
         for op in makers:
             if isinstance(op, _OWNING):
-                for result in buffers(op.results):
+                for result in _counted(op.results):
                     self.own(result)
         count = 0
         while count < len(self.owners):
@@ -99,7 +112,7 @@ class _Ownership:
 
     def borrow(self, op: Op) -> None:
         view = ViewLike.of(op)
-        for result in buffers(op.results):
+        for result in _counted(op.results):
             self.needs[result] = self.needed(_used(op))
             if view is not None:
                 self.same_buffer[result] = self.same_buffer.get(view.view_source(), 0)
@@ -156,7 +169,7 @@ class _Ownership:
                 self.release(unused)
         if isinstance(last, func.Return):
             with builder.before(last):
-                self.hand_over(buffers(last.operands), leaving)
+                self.hand_over(_counted(last.operands), leaving)
         for index in range(len(last.successors)):
             self.rewrite_edge(block, last, index, leaving)
 
@@ -191,7 +204,8 @@ class _Ownership:
 
     def release(self, owners: int) -> None:
         for position in _bits(owners):
-            memref.Dealloc(self.owners[position])
+            owner = self.owners[position]
+            (py.Release if py.is_box(owner) else memref.Dealloc)(owner)
 
 
 def _bits(number: int) -> Iterator[int]:

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, memref, scf
+from dialects import arith, func, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.array_reductions import ArrayReduction, array_reduction
 from dialects.analysis.races import races_in
@@ -74,6 +74,10 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
     is_vouched = loop.attributes.get(PARALLEL) is StringAttr(VOUCHED)
     if loop.variable.type is not index:
         return "its variable is no index"
+    if aliases and not _may_share_boxes(loop, aliases, set()):
+        return (
+            "it makes or changes a list, a dict, a string or an object, or takes one from another"
+        )
     if aliases:
         forward_loads(loop.body.entry, aliases)
     plan = _Plan([], [])
@@ -90,6 +94,22 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
         elif not is_vouched:
             return f"{race.reason}. If that cannot happen, {_ADVICE} for it"
     return plan
+
+
+def _may_share_boxes(root: Op, aliases: Aliases, seen: set[Op]) -> bool:
+    """Whether it only reads boxes, and counts no reference to one, which is not atomic."""
+    seen.add(root)
+    for op in root.walk():
+        if any(map(py.is_box, op.results)) or isinstance(op, py.BoxStore | py.Splice):
+            return False
+        callee = aliases.functions.get(op.callee) if isinstance(op, func.Call) else None
+        if (
+            callee is not None
+            and callee not in seen
+            and not _may_share_boxes(callee, aliases, seen)
+        ):
+            return False
+    return True
 
 
 def _why_carried(loop: scf.For, position: int) -> str:

@@ -73,6 +73,11 @@ class CallContext(Struct):
     """All buffers not yet freed, so that a failed call can free them."""
     spare: Buffer
     """Large dead buffers, kept for the next allocation of their size."""
+    arena: int
+    """Where the memory of boxes comes from, once there is one."""
+    marshaller: int
+    kept: int
+    """If the call takes or gives boxes: what converts them, and a list of what it keeps alive."""
     root: CallContext
     """The context of the thread that made the call."""
     host: int

@@ -14,6 +14,11 @@ def python_function(name: str, returns: type | None, *takes: type) -> ctypes._CF
     return ctypes.PYFUNCTYPE(returns, *takes)((name, ctypes.pythonapi))
 
 
+def function_at(address: int, count: int) -> ctypes._CFunctionType:
+    """A function of that many words, which is called with the GIL held and may raise."""
+    return ctypes.PYFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * count)(address)
+
+
 def leak(thing: object) -> None:
     python_function("Py_IncRef", None, ctypes.py_object)(thing)
 

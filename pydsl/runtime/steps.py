@@ -51,6 +51,8 @@ class StepKind(enum.IntEnum):
     """
     TUPLE = enum.auto()
     """The next `count` steps are its items."""
+    OBJECT = enum.auto()
+    """Its address, where the plan's `boundary` has a box. Among results, null is `subject`."""
 
     SAME = enum.auto()
     """The argument words numbered `count` and `size` are equal."""
@@ -124,6 +126,10 @@ class CallPlan(Struct):
     """The most objects that a call has to keep alive."""
     registers: int
     callouts: Words
+    boundary: int
+    """A `Boundary`, if the call takes or gives boxes. The next two functions convert those."""
+    read_boxes: int
+    write_boxes: int
     host: int
     threads: int
     load: int

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dialects.hints import ALIAS_CLASS
 from dialects.llvm.control import Br, CondBr, Return, Switch, Unreachable
 from dialects.llvm.export.instructions import LITERALS, ValueNames, literal_text, translator_for
 from dialects.llvm.export.literals import type_text
 from dialects.llvm.export.metadata import MetadataTable
 from ir.analysis.dominance import reverse_post_order
+from ir.attributes import StringAttr
 from ir.core import Block, Op, Region, Value
 from ir.errors import IRError
 from ir.traits import TERMINATOR
@@ -54,6 +56,8 @@ class FunctionWriter:
                     text = translator_for(type(op))(op, names)
             except IRError as error:
                 raise located(error, op) from None
+            if isinstance(name := op.attributes.get(ALIAS_CLASS), StringAttr):
+                text += f", !tbaa {self.metadata.alias_class(name.value)}"
             if self.subprogram is not None:
                 text += f", !dbg {self.metadata.place(op.location, self.subprogram)}"
             lines.append(f"  {names[op.results[0]]} = {text}" if op.results else f"  {text}")

@@ -32,6 +32,11 @@ class MetadataTable:
         hints = hint_metadata(annotation)
         return self._add(f"distinct !{{{', '.join([f'!{len(self._nodes)}', *hints])}}}")
 
+    def alias_class(self, name: str) -> str:
+        root = self._node('!{!"pydsl"}')
+        type = self._node(f"!{{!{quoted(name)}, {root}, i64 0}}")
+        return self._node(f"!{{{type}, {type}, i64 0}}")
+
     def _file(self, location: Location) -> str:
         return self._node(f'!DIFile(filename: {quoted(location.file or "?")}, directory: "")')
 

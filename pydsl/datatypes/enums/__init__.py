@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydsl.language.types import INT, ArrayType, Constant, Datatype, Marshaller, Scalar, Type
+from pydsl.language.types import (
+    INT,
+    ArrayType,
+    Constant,
+    Conversion,
+    Datatype,
+    Marshaller,
+    Scalar,
+    Type,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +47,15 @@ class EnumType(Datatype):
     def case_names(self) -> list[str]:
         return [member.name for member in self.cls]
 
-    def unbox(self, plan: Marshaller, value: Any) -> None:
+    def conversion(self) -> Conversion:
         indices = {id(member): index for index, member in enumerate(self.cls)}
-        INT.unbox(plan, plan.convert(value, lambda member: indices[id(member)]))
+        return Conversion(self.cls, INT, lambda it: indices[id(it)], tuple(self.cls).__getitem__)
+
+    def unbox(self, plan: Marshaller, value: Any) -> None:
+        INT.unbox(plan, plan.convert(value, self.conversion().read))
 
     def box(self, plan: Marshaller) -> None:
-        plan.make_through(tuple(self.cls).__getitem__)
+        plan.make_through(self.conversion().make)
         INT.box(plan)
 
     def objects(self) -> Iterator[Any]:

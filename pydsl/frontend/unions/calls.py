@@ -15,16 +15,30 @@ from pydsl.frontend.frames import innermost
 from pydsl.frontend.numbers import limits, materialize
 from pydsl.frontend.unions import narrowing, splitting
 from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split, with_each
-from pydsl.frontend.values import ArrayValue, Opaque, OrNone, UnionValue, Variant, is_number
+from pydsl.frontend.values import (
+    ArrayValue,
+    BoxValue,
+    Opaque,
+    OrNone,
+    UnionValue,
+    Variant,
+    class_of,
+    is_number,
+)
 from pydsl.language.types import INT
 
 _ADAPTERS = (iter, enumerate, zip, reversed, map, filter)
 """These give iterators, which have no join. Each item of a variant branches on its own."""
 _SUBSCRIPTS = (operator.getitem, operator.setitem)
+_ON_ITEMS = (*_SUBSCRIPTS, operator.delitem, operator.contains)
 
 
 def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """`NotImplemented` if the function's rules can take the arguments as they are."""
+    if function in registry.taking_as_given or (
+        function in _ON_ITEMS and _holds_any(args[0], function)
+    ):
+        return NotImplemented
     only_holds = bool(args) and isinstance(args[0], tuple | list)
     skipped = int(only_holds and function in (*_SUBSCRIPTS, len))
     found = found_in((args[skipped:], list(kwargs.values())), (OrNone, Variant, UnionValue))
@@ -37,6 +51,12 @@ def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
         return split(variants[0], partial(_given, function, args, kwargs, variants[0]))
     unions = _inspected(function, args, kwargs, [x for x in found if isinstance(x, UnionValue)])
     return _with_unions(function, args, kwargs, unions) if unions else NotImplemented
+
+
+def _holds_any(container: Any, function: Any) -> bool:
+    """Whether it is a box, or will be one once it has been changed."""
+    is_changed = function in (operator.setitem, operator.delitem)
+    return isinstance(container, BoxValue) or (is_changed and class_of(container) in (list, dict))
 
 
 def _given(function: Any, args: Arguments, kwargs: Keywords, value: Any, member: Any) -> Any:

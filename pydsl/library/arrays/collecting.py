@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +21,16 @@ from pydsl.frontend.numbers import DType, as_numpy_scalar, cast, materialize
 from pydsl.frontend.registry import hands_on, implements, keeps_classes, primitive
 from pydsl.frontend.unions.model import by_member
 from pydsl.frontend.unions.splitting import cases_of, found_in, replaced, split
-from pydsl.frontend.values import ArrayValue, Extent, Number, Record, UnionValue, Variant, is_number
+from pydsl.frontend.values import (
+    ArrayValue,
+    BoxValue,
+    Extent,
+    Number,
+    Record,
+    UnionValue,
+    Variant,
+    is_number,
+)
 from pydsl.language.types import INT, Scalar
 from pydsl.language.unions import holds, scalar_of
 from pydsl.library.arrays import extents, storage, windows
@@ -49,7 +59,7 @@ def collect(value: Any, dtype: DType | None) -> Any:
 
     If the dtype depends on the classes of some numbers, the result is a variant.
     """
-    if isinstance(value, Generated) and value.cls is list:
+    if isinstance(value, Generated | BoxValue) and value.cls in (list, deque):
         return call(_gather, value, dtype)
     is_range = isinstance(value, Record) and value.cls is range
     items = iterate(value) if is_range or isinstance(value, LazyList) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydsl.runtime.abi import CallContext
 from pydsl.runtime.library.arrays import BorrowedArray, CallFrame
-from pydsl.runtime.library.calls import _box, _unbox
+from pydsl.runtime.library.calls import pydsl_box, pydsl_unbox
 from pydsl.runtime.library.host import _fail, pydsl_report
 from pydsl.runtime.library.system import (
     Boxed,
@@ -35,9 +35,9 @@ def pydsl_call_python(
     frame.registers = root.registers
     frame.context = context
     state = PyGILState_Ensure()
-    answer = Boxed(_box(frame))
+    answer = Boxed(pydsl_box(frame))
     frame.words = results
-    failed = not answer or not _unbox(frame, answer)
+    failed = not answer or not pydsl_unbox(frame, answer)
     if failed:
         # Python has checked the result's type, so only a header's allocation fails silently.
         if not PyErr_Occurred():

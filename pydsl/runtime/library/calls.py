@@ -73,7 +73,7 @@ def _operand(frame: CallFrame, step: PlanStep) -> Boxed:
     return Boxed(step.subject if step.subject else frame.registers[step.count])
 
 
-def _unbox(frame: CallFrame, subject: Boxed) -> bool:
+def pydsl_unbox(frame: CallFrame, subject: Boxed) -> bool:
     """Take the next step on an object. False if the object is not what the step expects."""
     step = frame.step
     frame.step = step.following()
@@ -91,13 +91,15 @@ def _unbox(frame: CallFrame, subject: Boxed) -> bool:
         overflow[0] = 0
         _put(frame, PyLong_AsLongLongAndOverflow(subject, overflow))
         return not overflow[0]
+    elif kind == StepKind.OBJECT:
+        _put(frame, subject)
     elif kind == StepKind.BOOL:
         _put(frame, subject == symbol(TRUE))
     elif kind == StepKind.EQUAL:
         return Words(PyObject_RichCompareBool(subject, step.subject, PY_EQUAL)) == 1
     elif kind == StepKind.ATTRIBUTE:
         converted = Boxed(pydsl_hold(frame, PyObject_GetAttr(subject, step.key)))
-        return converted != 0 and _unbox(frame, converted)
+        return converted != 0 and pydsl_unbox(frame, converted)
     elif kind == StepKind.HOLD:
         frame.registers[step.count] = subject
         for index in range(step.count * step.mask):
@@ -105,12 +107,12 @@ def _unbox(frame: CallFrame, subject: Boxed) -> bool:
                 return False
     elif kind == StepKind.CONVERT:
         converted = Boxed(pydsl_hold(frame, PyObject_CallOneArg(step.subject, subject)))
-        return converted != 0 and _unbox(frame, converted)
+        return converted != 0 and pydsl_unbox(frame, converted)
     elif kind == StepKind.TUPLE:
         if PyTuple(subject).length != step.count:
             return False
         for index in range(step.count):
-            if not _unbox(frame, Boxed(_items(subject)[index])):
+            if not pydsl_unbox(frame, Boxed(_items(subject)[index])):
                 return False
     else:
         memcpy(_take(frame, step.size), subject.content, step.size)
@@ -124,7 +126,7 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
         kind = step.kind
         frame.step = step.following()
         if kind == StepKind.ARGUMENT:
-            passes = _unbox(frame, Boxed(arguments[step.count]))
+            passes = pydsl_unbox(frame, Boxed(arguments[step.count]))
         elif kind == StepKind.ITEM:
             passes = pydsl_item_holds(step)
         elif kind == StepKind.MEMBER:
@@ -132,7 +134,7 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
         elif kind == StepKind.CONTEXT:
             passes = pydsl_context_holds(step)
         elif kind == StepKind.GIVEN:
-            passes = _unbox(frame, _operand(frame, step))
+            passes = pydsl_unbox(frame, _operand(frame, step))
         else:
             passes = start[step.count] == start[step.size]
         if not passes:
@@ -141,7 +143,7 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
     return True
 
 
-def _box(frame: CallFrame) -> int:
+def pydsl_box(frame: CallFrame) -> int:
     """A new reference to the object that the next step makes, or null on an error."""
     step = frame.step
     frame.step = step.following()
@@ -156,19 +158,23 @@ def _box(frame: CallFrame) -> int:
         made = Words(PyTuple_New(step.count))
         for index in range(step.count):
             if made:
-                _items(made)[index] = item = _box(frame)
+                _items(made)[index] = item = pydsl_box(frame)
                 if not item:
                     Py_DecRef(made)
                     made = Words(0)
         return made
     if kind == StepKind.CONVERT:
-        item = _box(frame)
+        item = pydsl_box(frame)
         if not item:
             return 0
         made = Words(PyObject_CallOneArg(step.subject, item))
         Py_DecRef(item)
         return made
     value = _take(frame, step.size)
+    if kind == StepKind.OBJECT:
+        made = Words(value[0] if value[0] else step.subject)
+        Py_IncRef(made)
+        return made
     if kind == StepKind.FLOAT:
         return Words(PyFloat_FromDouble(value[0]))
     if kind == StepKind.INT:
@@ -202,6 +208,24 @@ def _raise(context: CallContext) -> None:
     Py_DecRef(context.error)
 
 
+def _finish(
+    plan: CallPlan, frame: CallFrame, context: CallContext, results: Words, failed: int
+) -> int:
+    """The result of code that has run, or null on an error."""
+    if context.thread_state:
+        PyEval_RestoreThread(context.thread_state)
+    if plan.boundary and invoke(plan.write_boxes, context, plan.boundary, 0 if failed else results):
+        if not failed:
+            return 0
+        PyErr_Clear()
+    if failed:
+        _raise(context)
+        return 0
+    frame.step = plan.results
+    frame.words = results
+    return pydsl_box(frame)
+
+
 def _run(
     plan: CallPlan, frame: CallFrame, arguments: Words, results: Words, first: BorrowedArray
 ) -> int:
@@ -215,16 +239,11 @@ def _run(
     context.callouts = plan.callouts
     context.registers = frame.registers
     context.threads = plan.threads
-    failed = invoke(code, context, results, arguments)
-    if context.thread_state:
-        PyEval_RestoreThread(context.thread_state)
-    answer = 0
-    if failed:
-        _raise(context)
-    else:
-        frame.step = plan.results
-        frame.words = results
-        answer = _box(frame)
+    answer = DECLINED
+    if not plan.boundary or not invoke(plan.read_boxes, context, plan.boundary, arguments):
+        answer = _finish(plan, frame, context, results, invoke(code, context, results, arguments))
+    if context.kept:
+        Py_DecRef(context.kept)
     if context.live or context.spare:
         pydsl_sweep(context)
     return answer
@@ -244,7 +263,7 @@ def _attempt(plan: CallPlan, arguments: Words) -> int:
     answer = DECLINED
     if _accepts(plan, frame, arguments):
         answer = _run(plan, frame, words, results, first)
-    elif PyErr_Occurred():
+    if answer == DECLINED and PyErr_Occurred():
         # The slow path will raise the same again, with a better message, unless it is a Ctrl-C.
         if PyErr_ExceptionMatches(Words(symbol("PyExc_Exception"))[0]):
             PyErr_Clear()

@@ -37,6 +37,7 @@ def pydsl_begin(context: CallContext, root: CallContext) -> None:
     context.live = context.spare = Buffer(0)
     context.root = root
     context.failed_in = CallContext(0)
+    context.arena = context.kept = 0
     context.thread_state = context.deadline = context.depth = 0
     Words(address(context.error))[0] = 0
 

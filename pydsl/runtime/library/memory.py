@@ -170,30 +170,35 @@ def _size(words: Words) -> int:
 
 def pydsl_allocate(context: CallContext, site: Words, words: Words) -> Words:
     """The data of a new buffer, or null after a report. `words`: item size, rank, extents."""
-    size = _size(words)
+    data = pydsl_take(context, _size(words))
+    if not data:
+        pydsl_report(context, site, words)
+    return data
+
+
+def pydsl_take(context: CallContext, size: int) -> Words:
+    """The data of a new buffer of that many bytes, or null."""
     buffer = Buffer(0)
     if size >= LARGE:
         buffer = _take_spare(context, size)
     if not buffer:
         buffer = pydsl_obtain(size)
-    return _enlist(context, site, words, buffer)
+    return _enlist(context, buffer) if buffer else Words(0)
 
 
 def pydsl_allocate_zeros(context: CallContext, site: Words, words: Words) -> Words:
     size = _size(words)
     if size >= FRESH and size <= MAX_SIZE:
         buffer = _in_block(calloc(_capacity(size) + 2 * ALIGNMENT, 1), size, 1)
-        return _enlist(context, site, words, buffer)
+        if buffer:
+            return _enlist(context, buffer)
     data = pydsl_allocate(context, site, words)
     if data:
         memset(data, 0, size)
     return data
 
 
-def _enlist(context: CallContext, site: Words, words: Words, buffer: Buffer) -> Words:
-    if not buffer:
-        pydsl_report(context, site, words)
-        return Words(0)
+def _enlist(context: CallContext, buffer: Buffer) -> Words:
     pydsl_list(context, buffer)
     return Words(buffer + ALIGNMENT)
 
@@ -253,3 +258,4 @@ def pydsl_sweep(context: CallContext) -> None:
         buffer = following
     _dispose_all(context.spare)
     context.live = context.spare = Buffer(0)
+    context.arena = 0

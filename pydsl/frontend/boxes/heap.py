@@ -1,0 +1,264 @@
+"""Which objects of a kernel are boxes, and the fixpoint of their shapes.
+
+A list that never changes is a value, like a tuple: its items stay in registers and may differ in
+type. Each such *fixed* object remembers its *origins*, the sites that may have made it. When code
+needs it as a box, those sites are marked, and make boxes in the next pass.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from ir.core import Value
+from pydsl import lazy
+from pydsl.errors import CompileError
+from pydsl.frontend import models
+from pydsl.frontend.boxes.shapes import Shape
+from pydsl.frontend.boxes.survey import Survey
+from pydsl.frontend.context import current
+from pydsl.frontend.frames import Frame, innermost
+from pydsl.frontend.models import Extents, Flag, Model
+from pydsl.frontend.values import (
+    BoxValue,
+    Record,
+    Symbolic,
+    active_heap,
+    class_of,
+    items_in,
+    type_of,
+)
+from pydsl.frontend.varying import OutsideNumbers
+from pydsl.language.boxes import Form, family_of
+from pydsl.language.captures import is_container
+from pydsl.language.types import BoxType, Bundle, Constant, OptionalType, Type
+
+T = TypeVar("T")
+Boxer = Callable[[Any, Shape], BoxValue]
+
+MAX_PASSES = 100
+MAX_FIXED = 16
+"""A longer list from outside is copied into a box, even if it does not change."""
+
+boxers: dict[type, Boxer] = {}
+"""For each class with fixed values, what builds a box of some shape from one."""
+
+
+class Outside(NamedTuple):
+    """The origin of an object that the kernel did not make."""
+
+    id: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Received(Type):
+    """An argument that arrives as a box, among the trailing ones."""
+
+    thing: Any
+    name: str
+
+
+class Heap:
+    """What all the passes of one translation have learnt."""
+
+    def __init__(self) -> None:
+        self.changes = 0
+        self._shapes: dict[Hashable, Shape] = {}
+        self._boxed: set[Hashable] = set()
+        self._survey = Survey(self)
+        self._outside: dict[int, Any] = {}
+        """What the kernel has read from outside, and could change."""
+        self._origins: dict[int, tuple[Any, frozenset[Hashable]]] = {}
+        for module in lazy.BOX_RULES:
+            lazy.load(module)
+
+    def until_stable(
+        self, translate: Callable[[OutsideNumbers], T]
+    ) -> Callable[[OutsideNumbers], T]:
+        """A pass that changes anything goes on, to learn more, but its IR and errors are void."""
+
+        def repeated(numbers: OutsideNumbers) -> T:
+            for _ in range(MAX_PASSES):
+                before, self._origins = self.changes, {}
+                try:
+                    program = translate(numbers)
+                except Exception:
+                    if self.changes == before:
+                        raise
+                if self.changes == before:
+                    return program
+                numbers.restart()
+            raise CompileError("the types of what this kernel's containers hold do not converge")
+
+        return repeated
+
+    # Sites and shapes
+
+    def site(self, label: Hashable = None) -> Hashable:
+        """The node being compiled and the calls that led to it, less those of any recursion."""
+        frames: list[Frame] = []
+        frame: Frame | None = innermost.get()
+        while frame is not None:
+            nodes = [each.function.node for each in frames]
+            if frame.is_ours or frame.function.node not in nodes:
+                frames.append(frame)
+            else:
+                del frames[nodes.index(frame.function.node) + 1 :]
+            frame = frame.caller
+        return label, *((frame.node, frame.unrolled) for frame in frames)
+
+    def shape_at(self, site: Hashable, cls: type) -> Shape:
+        if isinstance(site, Outside):
+            return self._survey.shape_of(self._outside[site.id])
+        if (site, cls) not in self._shapes:
+            if (family := family_of(cls)) is None:
+                raise CompileError(f"a {cls.__name__} cannot change, or be kept in a container")
+            self._shapes[site, cls] = Shape(self, cls, family, len(self._shapes))
+        return self._shapes[site, cls]
+
+    def is_boxed_here(self) -> bool:
+        """Whether what the node being compiled gives has turned out to need a box."""
+        return self.site() in self._boxed
+
+    def forms(self, *types: Type) -> list[Form]:
+        """Those of the boxes in some types, and of the boxes inside those."""
+        forms: list[Form] = []
+        pending = list(types)
+        for leaf in itertools.chain.from_iterable(type.leaves() for type in pending):
+            if isinstance(leaf, BoxType) and all(form.number != leaf.number for form in forms):
+                forms.append(leaf.shape.form())
+                pending.append(forms[-1])
+        return forms
+
+    # Fixed objects
+
+    def origins_of(self, value: Any) -> frozenset[Hashable]:
+        return self._origins.get(id(value), (None, frozenset()))[1]
+
+    def note(self, value: Any, origins: frozenset[Hashable]) -> None:
+        self._origins[id(value)] = value, origins
+
+    def made(self, value: Any, label: Hashable = None) -> Any:
+        """What the node being compiled gives: a new fixed object may have to be a box."""
+        if not is_fixed(value) or id(value) in self._origins:
+            return value
+        self.note(value, frozenset([site := self.site(label)]))
+        return self.boxed(value) if site in self._boxed else value
+
+    def boxed_type(self, type: Type) -> Type:
+        """The type with boxes for its fixed objects, whose origins make boxes from now on."""
+        if isinstance(type, OptionalType):
+            return OptionalType(self.boxed_type(type.inner))
+        if isinstance(type, Constant) and id(type.value) in self._outside:
+            type = Bundle((), class_of(type.value), origins=frozenset([Outside(id(type.value))]))
+        if not isinstance(type, Bundle):
+            return type
+        if not (type.origins or _boxer(type.cls)):
+            return dataclasses.replace(type, items=tuple(map(self.boxed_type, type.items)))
+        self.changes += not type.origins <= self._boxed
+        self._boxed |= type.origins
+        first, *others = (
+            self.shape_at(site, type.cls) for site in type.origins or [self.site("copy")]
+        )
+        for other in others:
+            first.unify(other)
+        return first.type
+
+    def boxed(self, value: Any) -> BoxValue:
+        """A box, or the box that a fixed object or one from outside has to be."""
+        if isinstance(value, BoxValue):
+            return value
+        type = self.boxed_type(type_of(value))
+        if not isinstance(type, BoxType):
+            raise CompileError(f"a {class_of(value).__name__} cannot change in a kernel")
+        return BoxValue(models.flatten(value, type)[0], type.shape)
+
+    def keep_identities(self, result: Any) -> None:
+        """A fixed object that is returned twice, or that came from outside, must be that object."""
+        pending, seen = [result], set()
+        for value in pending:
+            is_foreign = any(isinstance(origin, Outside) for origin in self.origins_of(value))
+            if is_fixed(value) and (id(value) in seen or is_foreign):
+                self.boxed_type(type_of(value))
+            seen.add(id(value))
+            pending += items_in(value) or ()
+
+    # Objects from outside
+
+    def must_copy(self, thing: Any) -> bool:
+        """Whether an object that the kernel finds is copied into a box, or read in place."""
+        if isinstance(thing, tuple) or family_of(type(thing)) is None:
+            return False
+        is_long = type(thing) is list and len(thing) > MAX_FIXED
+        if is_long or Outside(id(thing)) in self._boxed or self._survey.has_met(thing):
+            return True
+        self._outside[id(thing)] = thing
+        return False
+
+    def has_read(self, things: Iterator[int]) -> bool:
+        """Whether any of the objects with these `id`s has been read in place."""
+        return any(each in self._outside for each in things)
+
+    def copied(self, thing: Any, name: str = "") -> Any:
+        self._survey.shape_of(thing, name)
+        context = current()
+        return context.outside_value(context.captures.index(thing))
+
+    def standing_for(self, thing: Any, fixed: T) -> T:
+        if id(thing) in self._outside:
+            self.note(fixed, frozenset([Outside(id(thing))]))
+        return fixed
+
+    def type_of_copy(self, thing: Any) -> Type | None:
+        return self._survey.shape_of(thing).type if self._survey.has_met(thing) else None
+
+    def as_received(self, name: str, type: Type) -> Type:
+        """The type of a parameter of the entry function."""
+
+        def received(part: Type) -> Type:
+            if not isinstance(part, Constant):
+                return part
+            return (
+                Received(part.value, name)
+                if is_container(part.value) or self.must_copy(part.value)
+                else part
+            )
+
+        return type.map(received)
+
+
+def _boxer(cls: type) -> Boxer | None:
+    return boxers.get(cls)
+
+
+def is_fixed(value: Any) -> bool:
+    """Whether it is a value that stands for an object that could change."""
+    return isinstance(value, list | Record) and _boxer(class_of(value)) is not None
+
+
+def the_heap() -> Heap:
+    """The error for a translation without one leads to another, with one."""
+    if (heap := active_heap.get()) is None:
+        raise CompileError("a container that changes, or whose length varies, has no tensor form")
+    return heap
+
+
+class ReceivedModel(Model, of=Received):
+    def unflatten(self, type: Received, leaves: Iterator[Value], named: Extents) -> Any:
+        return the_heap().copied(type.thing, type.name)
+
+
+class BoxModel(Model, of=BoxType):
+    def flatten(self, value: Any, type: BoxType, when: Flag) -> list[Value]:
+        if not isinstance(value, Symbolic | list):
+            value = the_heap().copied(value)
+        if not isinstance(value, BoxValue):
+            boxer = _boxer(class_of(value))
+            assert boxer is not None
+            value = boxer(value, type.shape)
+        return [value.value]
+
+    def unflatten(self, type: BoxType, leaves: Iterator[Value], named: Extents) -> Any:
+        return BoxValue(next(leaves), type.shape)
