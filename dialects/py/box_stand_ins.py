@@ -26,8 +26,7 @@ def build_body(op: Op, arguments: Sequence[Value]) -> list[Value]:
                 _set_items(made, _zeros(Expr(arguments[0]) * op.stride), arguments[0])
             return [made]
         case boxes.BoxLoad():
-            value = llvm.Load(_place(op, *arguments), _in_memory(op.type)).result
-            return [_cast(value, op.type)]
+            return [_cast(llvm.Load(_place(op, *arguments), _in_memory(op.type)).result, op.type)]
         case boxes.BoxStore():
             value, *place = arguments
             llvm.Store(_cast(value, _in_memory(value.type)), _place(op, *place))

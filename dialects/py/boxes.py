@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 from dialects import func
 from dialects.py.interfaces import MayRaise
-from ir import kinds, traits
+from ir import kinds
 from ir.core import Op, Value
 from ir.fields import flag, operand, optional_operand, prop, result, result_type
 from ir.interfaces import Access, Effect, MemoryEffects

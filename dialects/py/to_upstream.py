@@ -114,7 +114,9 @@ def _upstream_form(op: Op) -> Op:
         case py.Retain():
             return _call(op, "retain", _type_names(op))
         case py.BoxOp():
-            numbers = ["_".join(re.findall(r"\b\d+|unit", str(p))) or "_" for p in op.properties.values()]
+            numbers = [
+                "_".join(re.findall(r"\b\d+|unit", str(p))) or "_" for p in op.properties.values()
+            ]
             details = {PROPERTIES: DictAttr(op.properties)}
             return _call(op, op.name.removeprefix("py."), [*_type_names(op), *numbers], details)
         case py.Libm():

@@ -17,10 +17,9 @@ from dialects.py.from_upstream import register_pass
 from ir.attributes import StringAttr
 from ir.core import Op, Value
 from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
-from pydsl.backend.calling import is_exported, read_words, words_of
-from pydsl.backend.indirect import IndirectCalls
 from pydsl.backend.boxes import BoxLowering
 from pydsl.backend.calling import is_exported, read_words, words_of
+from pydsl.backend.indirect import IndirectCalls
 from pydsl.backend.target import is_c_function
 from pydsl.runtime.abi import ALIGNMENT, FOREIGN_PREFIX
 from pydsl.runtime.runner_utils import HELPERS, dtype_name

@@ -49,7 +49,8 @@ class BoundaryWriter:
 
     def attach(self, plan: CallPlan, objects: Objects, result: Type) -> None:
         """Have a plan convert these words of its arguments, and the boxes of its result."""
-        results, word = [], 0
+        results: list[tuple[int, BoxType]] = []
+        word = 0
         for leaf in result.leaves():
             results += [(word, leaf)] if isinstance(leaf, BoxType) else []
             word += words_of(leaf)
@@ -123,8 +124,8 @@ class BoundaryWriter:
                 return self._number(type, next(offsets))
             case ArrayType():
                 return self._array(type, offsets)
-            case BoxType(cls, number):
-                place = {"cls": self._keep(cls), "offset": next(offsets)}
+            case BoxType(number=number):
+                place = {"cls": self._keep(type.cls), "offset": next(offsets)}
                 return new(kind=CodecKind.BOX, subject=self._codecs[number], **place)
             case Bundle(items):
                 parts = [self._codec(item, offsets) for item in items]

@@ -177,7 +177,8 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
             continue
         if not isinstance(target, ast.Name) or frame.key(target.id) != target.id:
             raise CompileError(
-                "`del` works only on items, and on variables that no other function sees", help="leave it out"
+                "`del` works only on items, and on variables that no other function sees",
+                help="leave it out",
             )
         evaluate(frame, target)
         del frame.variables[target.id]

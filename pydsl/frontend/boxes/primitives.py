@@ -99,8 +99,8 @@ def set_length(box: Any, count: Any) -> None:
 def splice(box: Any, position: Any, removed: Any, added: Any) -> None:
     """Replace some items by others that are zeros, and need `init`."""
     box = _changed(box)
-    counts = map(_index, (position, removed, added))
-    py.Splice(box.value, *counts, box.shape.form().item_places.size)
+    stride = box.shape.form().item_places.size
+    py.Splice(box.value, _index(position), _index(removed), _index(added), stride)
 
 
 def _places(box: BoxValue, name: str, position: Any) -> Iterator[dict[str, Any]]:

@@ -17,7 +17,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import lattice
 from pydsl.frontend.values import Conflict, MlirType, Symbolic
 from pydsl.language.boxes import Family, Form, public
-from pydsl.language.types import ArrayType, BoxType, Type
+from pydsl.language.types import ArrayType, BoxType, Layout, Type
 
 if TYPE_CHECKING:
     from pydsl.frontend.boxes.heap import Heap
@@ -137,7 +137,7 @@ def _storable(shape: Shape, type: Type) -> Type:
             )
         if not isinstance(part, ArrayType):
             return _current(part)
-        layout = "C" if part.layout == "C" else "A"
+        layout: Layout = "C" if part.layout == "C" else "A"
         return ArrayType(part.dtype, tuple(map(extent, part.shape)), layout, part.writable)
 
     return type.map(stored)

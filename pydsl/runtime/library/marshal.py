@@ -341,18 +341,18 @@ def _write(marshaller: Marshaller, codec: Codec, record: int) -> int:
         item = _write(marshaller, Codec(codec.parts[0]), record)
         made = PyObject_CallOneArg(codec.make, item) if item else 0
         Py_DecRef(item)
-        return made
+        return Words(made)
     if kind == CodecKind.TUPLE:
         made = PyTuple_New(codec.count)
         for index in range(codec.count):
             if made:
                 made = _put(made, index, _write(marshaller, Codec(codec.parts[index]), record))
-        return made
+        return Words(made)
     made = codec.subject
     if kind == CodecKind.BOX:
         made = _object_for(marshaller, BoxCodec(made), Box(place[0]))
     Py_IncRef(made)
-    return made
+    return Words(made)
 
 
 def _put(sequence: int, index: int, item: int) -> int:
