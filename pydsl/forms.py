@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from dialects import py
 from dialects.hints import LIKELY
 from dialects.py.attributes import (
     COLD,
@@ -15,6 +16,7 @@ from dialects.py.attributes import (
 from dialects.py.to_upstream import drop_checks, drop_implicit_checks
 from ir.builtin import Module
 from pydsl.driver import Compilation
+from pydsl.errors import CompileError
 from pydsl.passes.stages import Stage, run_stages
 from pydsl.pipeline import TIDYING, Pipeline, without_marks
 
@@ -56,6 +58,8 @@ def in_form(source: Compilation, form: str, checks: bool | None) -> Module:
 
     def make() -> Module:
         module = source.on_tensors() if form == "tensor" else source.module()
+        for op in module.find(py.Try) if form == "affine" else ():
+            raise CompileError("catching an exception has no affine form", op.location)
         if checks is None:
             drop_implicit_checks(module)
         elif not checks:

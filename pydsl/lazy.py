@@ -35,6 +35,7 @@ PASSES = {
     "pydsl-free-buffers": "passes.free_buffers",
     "pydsl-hoist-checks": "passes.hoist_checks",
     "pydsl-insert-polls": "passes.insert_polls",
+    "pydsl-lower-try": "passes.lower_try",
     "pydsl-outline-parallel": "passes.outline_parallel",
     "pydsl-prange-to-parallel": "passes.prange_to_parallel",
     "pydsl-schedule": "passes.schedule",

@@ -76,6 +76,7 @@ STAGES = [
     Stage("wraps", "pydsl-branch-wraps", needs="py.wrap_index", optional=True),
     Stage("polls", "pydsl-insert-polls"),
     Stage("cf", "convert-scf-to-cf", needs="scf"),
+    Stage("edges", "pydsl-lower-try", needs="py.try"),
     Stage("ownership", "pydsl-free-buffers"),
     Stage("llvm", "pydsl-convert-to-llvm"),
 ]

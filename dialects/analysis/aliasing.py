@@ -12,7 +12,7 @@ from dialects.hints import NOALIAS, READ_ONLY
 from dialects.py.attributes import DISJOINT, FOREIGN, OPAQUE, ROUTINE
 from ir import traits
 from ir.builtin import UnrealizedCast
-from ir.core import Block, BlockArgument, Op, Value
+from ir.core import Block, BlockArgument, Op, Value, used_from_above
 from ir.interfaces import Branch, RegionBranch, ViewLike
 from ir.types import MemRefType, UnrankedMemRefType
 
@@ -77,14 +77,34 @@ class Aliases:
         return True
 
     def is_local(self, buffer: Value) -> bool:
-        """Whether the memory was surely allocated during this call of the function."""
-        return all(isinstance(root, Op) for root in self.roots(buffer)) and not self.boxes_arrays
+        """Whether nobody can see what was written to the memory, once an op has raised.
+
+        It must have been allocated during this call of the function, and outlive no `py.try`
+        that writes to it. What a callee is given is never local there.
+        """
+        roots = self.roots(buffer)
+        is_own = all(isinstance(root, Op) for root in roots) and not self.boxes_arrays
+        return is_own and roots.isdisjoint(self._outliving_try)
 
     @functools.cached_property
     def boxes_arrays(self) -> bool:
         """Whether a box may hold an array, which any function may then reach through it."""
         ops = (op for function in self.functions.values() for op in function.walk())
         return any(buffers((*op.operands, *op.results)) for op in ops if isinstance(op, py.BoxOp))
+
+    @functools.cached_property
+    def _outliving_try(self) -> set[Root]:
+        """The memory that may be read after an exception, and written before it in a `py.try`."""
+
+        def roots_of(values: Iterable[Value]) -> set[Root]:
+            return {root for value in buffers(values) for root in self.roots(value)}
+
+        found: set[Root] = set()
+        for region in (op for each in self.functions.values() for op in each.find(py.Try)):
+            written = roots_of(b for op in region.walk() for b in self.written_operands(op))
+            saved = [op.value for op in region.find(py.Exchange)]
+            found |= written & roots_of([*used_from_above(region), *saved])
+        return found
 
     def may_overlap_itself(self, buffer: Value) -> bool:
         """Whether two indices of a memref that is written may name the same element."""
@@ -142,6 +162,8 @@ class Aliases:
             return [view.view_source()]
         if isinstance(op, memref.Allocation | memref.Realloc):
             found.add(op)
+        elif isinstance(op, py.Exchange):
+            return [peer.value for peer in op.peers()]
         elif isinstance(op, memref.GetGlobal):
             found.add(op.symbol)
         elif isinstance(op, func.Call):

@@ -66,7 +66,12 @@ class CallGraph:
     @functools.cached_property
     def below_recursion(self) -> set[str]:
         """The functions that may be called with any number of calls on the stack."""
-        found, pending = set(self.cycle_heads), list(self.cycle_heads)
+        return self.reachable_from(self.cycle_heads)
+
+    def reachable_from(self, names: set[str]) -> set[str]:
+        """Those of some functions that have bodies, and all that they may call."""
+        found = names & self.functions.keys()
+        pending = list(found)
         while pending:
             new = self.callees[pending.pop()] - found
             found |= new

@@ -176,6 +176,8 @@ def _passed_on(op: Op, value: Value) -> list[Value]:
         return []
     if isinstance(op, arith.Select):
         return [op.result]
+    if isinstance(op, py.Exchange):
+        return [peer.old for peer in op.peers() if peer.old.is_used]
     branch = RegionBranch.of(op.parent_op if op.traits & TERMINATOR else op)
     flows = branch.flows() if branch else ()
     return [into for f in flows for s, into in zip(f.values, f.into, strict=False) if s is value]
@@ -185,6 +187,8 @@ def sources_of(value: Value) -> list[Value]:
     """The values that a choice or a loop may pass on as this one."""
     if sides := alternatives(value):
         return list(sides)
+    if isinstance(value.owner, py.Exchange):
+        return [peer.value for peer in value.owner.peers()]
     branch = RegionBranch.of(
         value.owner.parent_op if isinstance(value.owner, Block) else value.owner
     )

@@ -93,9 +93,15 @@ def _chain(loop: scf.For, position: int, updates: bool = True) -> UseChain | Non
     others = [value for place, value in enumerate(loop.yielded) if place != position]
     chain = UseChain([carried], lambda op, _: op is end, updates)
     chain.reads += [loop] * (not chain.values.keys().isdisjoint(others))
+    # A handler outside the loop reads it, through a slot.
+    chain.reads += [loop] * any(_is_from_slot(v) and not loop.contains(v) for v in chain.values)
     if (last := loop.yielded[position]) not in chain.values:
         chain.overwrites.append(last)
     return chain
+
+
+def _is_from_slot(value: Value) -> bool:
+    return isinstance(value.owner, py.Exchange)
 
 
 def _as_reduction(chain: UseChain, loop: scf.For) -> LoopReduction | None:

@@ -26,6 +26,20 @@ from dialects.py.checks import (
     escape,
     raise_unless,
 )
+from dialects.py.exceptions import (
+    EXCEPTION,
+    Catch,
+    Chain,
+    Exchange,
+    Failed,
+    Handle,
+    Matches,
+    Reraise,
+    Resume,
+    Slot,
+    Try,
+    may_fail,
+)
 from dialects.py.interfaces import Check, MayRaise, build_failure, reaches_any_memory
 from dialects.py.services import Call, CheckStack, Clear, Libm, Poll, Print, Retain
 from dialects.shaped.mixed import build_constant
@@ -33,18 +47,25 @@ from ir.interfaces import Inliner
 from ir.registry import dialect
 
 __all__ = [
+    "EXCEPTION",
     "BoxAddress",
     "BoxLoad",
     "BoxOp",
     "BoxStore",
     "Broadcast",
     "Call",
+    "Catch",
+    "Chain",
     "Check",
     "CheckIndex",
     "CheckOverflow",
     "CheckStack",
     "Clear",
+    "Exchange",
+    "Failed",
+    "Handle",
     "Libm",
+    "Matches",
     "MayRaise",
     "NewBox",
     "Poll",
@@ -52,8 +73,12 @@ __all__ = [
     "RaiseUnless",
     "Rearrange",
     "Release",
+    "Reraise",
+    "Resume",
     "Retain",
+    "Slot",
     "Splice",
+    "Try",
     "WrapIndex",
     "box",
     "broadcast",
@@ -62,6 +87,7 @@ __all__ = [
     "check_size",
     "escape",
     "is_box",
+    "may_fail",
     "raise_unless",
     "reaches_any_memory",
 ]

@@ -34,6 +34,11 @@ REACHED = "pydsl.reached"
 FORK = "pydsl.fork"
 """Threads may share `f(0, count, ...)`, each calling `f(first, last, ...)`."""
 
+# On any op
+
+CAUGHT = "pydsl.caught"
+"""If it raises, its results are null and the function goes on, to the `py.failed` that follows."""
+
 # On a loop
 
 PARALLEL = "pydsl.parallel"

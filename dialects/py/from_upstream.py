@@ -7,12 +7,13 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from dialects import arith, cf, func, memref, py
+from dialects import arith, cf, func, memref, py, scf
 from dialects.memref.layouts import can_cast
-from dialects.py.attributes import PY_FORM
+from dialects.py.attributes import CAUGHT, PY_FORM
 from dialects.py.boxes import retype
 from dialects.py.broadcast import broadcast_type
 from dialects.py.checks import TEMPLATES, TYPE_NAMES
+from dialects.py.exceptions import PLAIN_OPS, Yield
 from dialects.py.to_upstream import (
     ARGUMENTS,
     AXIS,
@@ -24,6 +25,7 @@ from dialects.py.to_upstream import (
     PROPERTIES,
     SIGNATURE,
     STAND_IN,
+    TRY,
     TYPES,
     to_upstream,
 )
@@ -41,7 +43,7 @@ CHECKED = "pydsl.checked"
 """Stands for a check before its op: of overflow, of a new array's size, or of each index. On a
 slice it lists the axes whose offsets are checked."""
 
-_BOX_OPS = {cls.name: cls for cls in py.BoxOp.__subclasses__()}
+_WITH_PROPERTIES = {cls.name: cls for cls in py.BoxOp.__subclasses__()} | PLAIN_OPS
 
 
 @manager.register_pass("convert-upstream-to-py")
@@ -63,7 +65,11 @@ def from_upstream(root: Op) -> None:
         elif isinstance(op, func.Call) and STAND_IN in op.attributes:
             stand_ins.add(op.callee)
             with builder.before(op):
-                op.replace(_read_stand_in(op).results)
+                new = _read_stand_in(op)
+            new.set_attribute(CAUGHT, op.attributes.get(CAUGHT))
+            op.replace(new.results)
+        elif isinstance(op, scf.ExecuteRegion) and TRY in op.attributes:
+            _read_try(op)
         elif isinstance(op, memref.ReinterpretCast) and BROADCAST_AXES in op.attributes:
             _read_broadcast(op)
         elif CHECKED in op.attributes and op.dialect != "affine":
@@ -139,7 +145,7 @@ def _read_stand_in(call: func.Call) -> Op:
         case "libm", arguments:
             return py.Libm(call.callee, arguments, call.result.type)
         case kind, operands if isinstance(given := call.attributes.get(PROPERTIES), DictAttr):
-            if (cls := _BOX_OPS.get(f"py.{kind}")) is not None:
+            if (cls := _WITH_PROPERTIES.get(f"py.{kind}")) is not None:
                 types = [value.type for value in call.results]
                 return builder.insert(cls.create(operands, types, given.as_dict()))
         case "retain", [buffer]:
@@ -149,6 +155,17 @@ def _read_stand_in(call: func.Call) -> Op:
         case "check_stack", []:
             return py.CheckStack()
     raise call.error(f"is marked '{STAND_IN}', but stands for no op that takes these operands")
+
+
+def _read_try(region: scf.ExecuteRegion) -> None:
+    for end in region.yields():
+        with builder.before(end):
+            Yield(end.values[2:])
+        end.erase()
+    with builder.before(region):
+        op = py.Try(region.result_types, region.body.take())
+    op.verify()
+    region.replace(op.results)
 
 
 def _read_assertion(op: cf.Assert) -> None:

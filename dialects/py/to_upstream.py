@@ -9,10 +9,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from dialects import arith, cf, func, py, ub
+from dialects import arith, cf, func, py, scf, ub
 from dialects.py.attributes import PY_FORM
 from dialects.py.boxes import has_boxes, retype
 from dialects.py.checks import TEMPLATES, TYPE_NAMES, CheckOp
+from dialects.py.exceptions import PLAIN_OPS
 from ir import builder, kinds
 from ir.attributes import UNIT, Attribute, DictAttr, IntegerAttr, StringAttr
 from ir.builtin import Module
@@ -20,6 +21,7 @@ from ir.core import Op, Value
 from ir.location import UNKNOWN
 from ir.passes.manager import register_pass
 from ir.symbols import symbols_of
+from ir.traits import TERMINATOR
 from ir.types import FloatType, FunctionType, IntegerType, i1, i64
 
 STAND_IN = "pydsl.call"
@@ -33,9 +35,11 @@ EXCEPTION, ARGUMENTS, TYPES, AXIS = (
 FUNCTION, SIGNATURE, ISOLATED = "pydsl.function", "pydsl.signature", "pydsl.isolated"
 """On the stand-in for a `py.call`: its properties."""
 PROPERTIES = "pydsl.properties"
-"""On the stand-in for an op on boxes: all of its properties."""
+"""On the stand-in for an op on boxes or on exceptions: all of its properties."""
 BOXES = "pydsl.boxes"
 """On a module: its pointers in address space 1 stand for `!py.box`."""
+TRY = "pydsl.try"
+"""On an `scf.execute_region`: it stands for a `py.try`, in which nothing is taken to raise."""
 BROADCAST_AXES = "pydsl.stretch"
 """On a `memref.reinterpret_cast`: the axes of the `py.broadcast` that it stands for."""
 
@@ -49,7 +53,7 @@ def to_upstream(root: Op) -> None:
 
         retype(root, py.box, POINTER)
         root.set_attribute(BOXES, UNIT)
-    for op in [op for op in root.walk() if op.dialect == "py"]:
+    for op in [op for op in root.walk() if op.dialect == "py" and not op.has(TERMINATOR)]:
         with builder.before(op):
             new = _upstream_form(op)
         new.attributes = {**op.attributes, **new.attributes}
@@ -71,7 +75,8 @@ def in_upstream_form(module: Module) -> Module:
 
 
 def drop_implicit_checks(root: Op) -> None:
-    for op in root.walk():
+    """A module with a `py.try` keeps them, since there a check may decide the result."""
+    for op in () if root.find(py.Try) else root.walk():
         if isinstance(op, CheckOp) and op.implicit:
             op.erase()
 
@@ -113,7 +118,7 @@ def _upstream_form(op: Op) -> Op:
             return linalg.fill(op.zero, op.buffer)
         case py.Retain():
             return _call(op, "retain", _type_names(op))
-        case py.BoxOp():
+        case _ if isinstance(op, py.BoxOp) or op.name in PLAIN_OPS:
             numbers = [
                 "_".join(re.findall(r"\b\d+|unit", str(p))) or "_" for p in op.properties.values()
             ]
@@ -123,7 +128,19 @@ def _upstream_form(op: Op) -> Op:
             call = func.Call(op.function, op.operands, [op.type])
             call.set_attribute(STAND_IN, StringAttr("libm"))
             return call
+        case py.Try():
+            return _execute_region(op)
     return _call(op, op.name.removeprefix("py."))
+
+
+def _execute_region(op: py.Try) -> Op:
+    for end in op.yields():
+        with builder.before(end):
+            scf.Yield([arith.constant(False, i1), ub.Poison(py.EXCEPTION).result, *end.values])
+        end.erase()
+    region = scf.ExecuteRegion(op.result_types, no_inline=True, body=op.body.take())
+    region.set_attribute(TRY, UNIT)
+    return region
 
 
 def _call(
@@ -149,7 +166,7 @@ def _define_stand_in(op: Op, call: func.Call) -> None:
         func.Func.declare(call.callee, type)
         return
     with func.Func(call.callee, type, "private", no_inline=True).body as body:
-        if PROPERTIES in call.attributes:
+        if isinstance(op, py.BoxOp):
             from dialects.py.box_stand_ins import build_body
 
             func.Return(build_body(op, body.arguments))
@@ -164,6 +181,8 @@ def _stand_in_body(op: Op, arguments: Sequence[Value]) -> None:
             cf.Assert(arguments[0], op.exception)
         case py.Call():
             cf.Assert(arith.constant(False, i1), f"RuntimeError: `{op.function}` needs Python")
+        case py.Reraise():
+            cf.Assert(arith.constant(False, i1), "an exception was raised again")
         case py.CheckIndex():
             cf.Assert(arith.CmpI("ult", *arguments).result, "IndexError: index out of bounds")
         case py.CheckOverflow():

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dialects import func, memref, scf
+from dialects import func, memref, py, scf
 from dialects.py.attributes import PARALLEL
 from dialects.py.from_upstream import register_pass
 from dialects.transforms.outline import fresh_names, outline
@@ -47,6 +47,7 @@ def _runs(block: Block, weights: dict[Op, int], size: int) -> Iterator[list[Op]]
             continue
         # A stack buffer would not outlive the part.
         stays = op.traits & TERMINATOR or weights[op] > 3 * size or op.find(memref.Alloca)
+        stays = stays or isinstance(op, py.Slot | py.Exchange)
         if not stays:
             run.append(op)
             weight += weights[op]

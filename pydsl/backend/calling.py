@@ -15,7 +15,7 @@ from dialects.lowering.to_llvm.packing import Packer
 from dialects.lowering.to_llvm.values import alignment_of, size_of
 from dialects.py.attributes import FORK, ROUTINE
 from ir.attributes import UNIT, StringAttr
-from ir.core import Op, Value
+from ir.core import Block, Op, Value
 from ir.location import CallSiteLocation, Location
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, i32, i64
 from pydsl.runtime import sites
@@ -34,6 +34,12 @@ LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
     "pydsl_release": (None, {}),
     "pydsl_report": (i64, _COLD),
     "pydsl_trace": (None, _COLD),
+    "pydsl_defer": (i64, _COLD),
+    "pydsl_catch": (llvm.ptr, {}),
+    "pydsl_matches": (i64, {}),
+    "pydsl_chain": (i64, {}),
+    "pydsl_reraise": (i64, {}),
+    "pydsl_forget": (None, {}),
     "pydsl_poll": (i64, _COLD),
     "pydsl_parallel": (i64, {}),
     "pydsl_call_python": (i64, {}),
@@ -54,6 +60,8 @@ class Activation:
     results: Value
     budget: Value | None = None
     """A local copy of the context's poll budget, which LLVM keeps in a register."""
+    landing: Block | None = None
+    """Where the op being lowered goes if it fails, unless it leaves the function."""
     scratch: dict[int, Value] = field(default_factory=dict)
 
 
@@ -148,7 +156,10 @@ class Calling(Lowering):
         return llvm.ICmp("ne", value, self.zero(value.type)).result
 
     def return_error(self) -> None:
-        llvm.Return(self.constant(1, i32))
+        if self.active.landing is None:
+            llvm.Return(self.constant(1, i32))
+        else:
+            llvm.Br(self.active.landing)
 
     def return_error_if(self, status: Value) -> None:
         with self.when(self.is_nonzero(status), unlikely=True):

@@ -11,17 +11,20 @@ from dialects.analysis.aliasing import Aliases
 from dialects.hints import PURE
 from dialects.lowering.to_llvm import Index, Lowered, Unranked, descriptors
 from dialects.lowering.to_llvm.values import convert_type, size_of
-from dialects.py.attributes import FOREIGN, FORK, INDIRECT, ROUTINE
+from dialects.py.attributes import CAUGHT, FOREIGN, FORK, INDIRECT, ROUTINE
 from dialects.py.boxes import retype
+from dialects.py.exceptions import PLAIN_OPS
 from dialects.py.from_upstream import register_pass
 from ir.attributes import StringAttr
 from ir.core import Op, Value
 from ir.types import ContainerType, MemRefType, Type, element_type, i1, i8, i64
 from pydsl.backend.boxes import BoxLowering
 from pydsl.backend.calling import is_exported, read_words, words_of
+from pydsl.backend.catching import Catching
 from pydsl.backend.indirect import IndirectCalls
 from pydsl.backend.target import is_c_function
 from pydsl.runtime.abi import ALIGNMENT, FOREIGN_PREFIX
+from pydsl.runtime.exceptions import class_number
 from pydsl.runtime.runner_utils import HELPERS, dtype_name
 
 _CALL_COST = 32
@@ -33,13 +36,14 @@ _OVERFLOWS = {
 }
 
 
-class NativeLowering(IndirectCalls, BoxLowering):
+class NativeLowering(IndirectCalls, BoxLowering, Catching):
     @override
     def lower_module(self) -> None:
         self.boxes = retype(self.module, py.box, llvm.ptr)
         calls = self.module.find(func.Call)
         self.polling = {poll.enclosing(func.Func) for poll in self.module.find(py.Poll)}
         self.shares_memory = Aliases(self.module).has_opaque_calls
+        self.catches = bool(self.module.find(py.Catch))
         self.foreign: dict[str, func.Func] = {}
         exported = []
         for op in self.module.children():
@@ -70,7 +74,9 @@ class NativeLowering(IndirectCalls, BoxLowering):
 
     @override
     def lower(self, op: Op) -> None:
-        if isinstance(op, memref.Global) and op.initial_value is None:
+        if CAUGHT in op.attributes and self.active.landing is None:
+            self.lower_caught(op, self.lower)
+        elif isinstance(op, memref.Global) and op.initial_value is None:
             if op.sym_name in {user.symbol for user in self.module.find(memref.GetGlobal)}:
                 raise op.error("has no initial value, and nothing outside the module defines it")
             super().lower(op)
@@ -110,6 +116,8 @@ class NativeLowering(IndirectCalls, BoxLowering):
                 self._libm(op)
             case py.WrapIndex() | py.Broadcast():
                 self.bind(op.results, [self.expand(op.expand)])
+            case _ if op.name in PLAIN_OPS:
+                self.lower_exception_op(op)
             case _:
                 super().lower(op)
 
@@ -121,10 +129,22 @@ class NativeLowering(IndirectCalls, BoxLowering):
         words = self.spill([self.get(v) for v in operands], [v.type for v in operands])
         return self.library("pydsl_report", self.active.context, site, words).result
 
+    def _raise_at(
+        self, op: Op, cls: str | int, kind: str, operands: Sequence[Value] = (), **details: object
+    ) -> None:
+        """Fail at a site. If that may be caught, Python is needed only to copy an array."""
+        types = [value.type for value in operands]
+        if self.active.landing is None or any(isinstance(type, MemRefType) for type in types):
+            self.report(op, kind, operands, **details)
+        else:
+            site, words = self.site(op, kind, **details), self.spill(self.values(operands), types)
+            numbers = map(self.index, (sum(map(words_of, types)), class_number(cls)))
+            self.library("pydsl_defer", self.active.context, site, words, *numbers)
+        self.return_error()
+
     @override
     def throw(self, op: Op, exception: str, message: str) -> None:
-        self.report(op, "raise", exception=exception, arguments=[py.escape(message)])
-        self.return_error()
+        self._raise_at(op, exception, "raise", exception=exception, arguments=[py.escape(message)])
 
     @override
     def fail(self, op: Op, message: str) -> None:
@@ -133,9 +153,8 @@ class NativeLowering(IndirectCalls, BoxLowering):
     def _raise(self, op: py.RaiseUnless) -> None:
         with self.when(self.value(op.condition), unless=True, unlikely=True):
             cls = op.exception if op.capture is None else op.capture
-            arguments, types = op.arguments, _types(op)
-            self.report(op, "raise", op.values, exception=cls, arguments=arguments, types=types)
-            self.return_error()
+            details = {"exception": cls, "arguments": op.arguments, "types": _types(op)}
+            self._raise_at(op, cls, "raise", op.values, **details)
 
     def _print(self, op: Op, template: str, values: Sequence[Value], types: list[object]) -> None:
         self.return_error_if(self.report(op, "print", values, arguments=[template], types=types))
@@ -150,8 +169,7 @@ class NativeLowering(IndirectCalls, BoxLowering):
 
     def _check_index(self, op: py.CheckIndex) -> None:
         with self.when(llvm.ICmp("uge", *self.values(op.operands)).result, unlikely=True):
-            self.report(op, "index", op.operands, axis=op.axis)
-            self.return_error()
+            self._raise_at(op, "IndexError", "index", op.operands, axis=op.axis)
 
     def _overflow(self, op: py.CheckOverflow) -> None:
         intrinsic, noun = _OVERFLOWS[op.kind]
@@ -203,7 +221,10 @@ class NativeLowering(IndirectCalls, BoxLowering):
         if isinstance(op, memref.Dealloc):
             # Tested here, so that a buffer on the stack costs no call.
             with self.when(self.is_nonzero(allocated)):
-                self.library("pydsl_release", self.active.context, allocated)
+                if self.catches and op.memref.type is py.EXCEPTION:
+                    self.library("pydsl_forget", allocated)
+                else:
+                    self.library("pydsl_release", self.active.context, allocated)
 
     @override
     def unowned(self, pointer: Value) -> Value:

@@ -8,7 +8,7 @@ import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from dialects import llvm
+from dialects import llvm, py
 from dialects.lowering.to_llvm import Lowered
 from ir.builtin import Module
 from ir.core import Op, Value
@@ -48,6 +48,12 @@ def without_python(lower: Callable[..., Unit], exceptions: Mapping[int, Any]) ->
     """What `lower(observer=...)` gives, with a `SiteRecord` in place of each site's text."""
 
     def replace_sites(stage: Stage, module: Module) -> None:
+        for op in module.find(py.Try):
+            raise CompileError(
+                "an exported function cannot catch an exception, since Python knows the classes",
+                op.location,
+                help="test the condition first, or have the C caller look at the status",
+            )
         with extending(module) as data:
             for name, details in declared_sites(module).items():
                 record = _site(data, details, exceptions)

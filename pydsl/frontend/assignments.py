@@ -21,7 +21,15 @@ from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.syntax import OPERATORS
-from pydsl.frontend.values import ArrayValue, Record, class_of, describe, parts, scalar_type
+from pydsl.frontend.values import (
+    UNBOUND,
+    ArrayValue,
+    Record,
+    class_of,
+    describe,
+    parts,
+    scalar_type,
+)
 from pydsl.frontend.walking import STATEMENTS, TARGETS, assign, evaluate
 
 _HANDING_ON = (arith.Select, func.Call, memref.Cast, scf.For, scf.While, scf.Yield, scf.Condition)
@@ -181,4 +189,4 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
                 help="leave it out",
             )
         evaluate(frame, target)
-        del frame.variables[target.id]
+        variables.store(frame, target.id, UNBOUND)

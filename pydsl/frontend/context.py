@@ -59,6 +59,8 @@ class BuildContext:
         self.exposed: dict[Value, Value] = {}
         """For each address that has been taken as an int, the buffer that it points into."""
         self.not_one: set[Value] = set()
+        self.watchers: list[Callable[[Any, Hashable, Any], None]] = []
+        """For each open `py.try`, what is told the frame, key and value of an assignment."""
         self.known: dict[Hashable, Any] = {}
         """What holds from here to the end of the open blocks."""
         self.open_blocks: dict[Block, list[Hashable]] = {}

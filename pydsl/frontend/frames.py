@@ -67,6 +67,10 @@ class Frame:
     shadowed: Names = NOTHING
     """The targets of the comprehensions that the code is in."""
     loops: list[ast.stmt] = field(default_factory=list)
+    handling: list[Any] = field(default_factory=list)
+    """The exceptions whose handlers the code is in."""
+    pinned: Names = NOTHING
+    """Variables that stay live whatever the code does, since a `finally` is yet to come."""
     assignments: dict[Hashable, list[tuple[Location, Any]]] = field(default_factory=dict)
     # The fixpoint of the types that loops carry
     guesses: dict[Hashable, dict[Hashable, Type]] | None = None
@@ -101,6 +105,7 @@ class Frame:
 
     def surviving(self, live: Names) -> Variables:
         """The live variables, and the compiler's own."""
+        live = live | self.pinned if self.pinned else live
         return {k: v for k, v in self.variables.items() if k in live or not isinstance(k, str)}
 
     def shared(self) -> Variables:

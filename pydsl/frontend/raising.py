@@ -13,8 +13,19 @@ from ir.core import Value
 from ir.types import i1, index
 from pydsl.frontend.context import constant, current, location
 from pydsl.frontend.facts import as_int
-from pydsl.frontend.values import ArrayValue, Number
+from pydsl.frontend.values import ArrayValue, Number, Single
 from pydsl.language.types import Scalar
+
+
+class Shown(Single):
+    """A caught exception, or a part of one, which Python formats when the code runs."""
+
+    path = ""
+    """How to get from the exception to the part, as in a field of `str.format`."""
+
+
+Field = Number | ArrayValue | Shown
+"""A run-time value in a message."""
 
 
 class Unreachable(Exception):
@@ -65,22 +76,28 @@ def raise_unless(
     ok: Value,
     exception: type[BaseException],
     arguments: Sequence[str | int],
-    fields: Sequence[Number | ArrayValue] = (),
+    fields: Sequence[Field] = (),
 ) -> None:
     """Each of the exception's arguments is a template over the fields, or the number of one."""
     if arith.constant_value(ok) == 1:
         return
+    name, capture = name_class(exception)
+    values = [field.value for field in fields]
+    py.RaiseUnless(ok, name, arguments, values, field_types(fields), capture)
+
+
+def name_class(exception: type[BaseException]) -> tuple[str, int | None]:
+    """How ops know a class: by its name and, unless it is a builtin, by its capture."""
     name = exception.__name__
     is_builtin = getattr(builtins, name, None) is exception
-    py.RaiseUnless(
-        ok,
-        name if name.isascii() and name.isidentifier() else "Exception",
-        arguments,
-        [field.value for field in fields],
-        field_types(fields),
-        None if is_builtin else current().captures.index(exception),
-    )
+    spelled = name if name.isascii() and name.isidentifier() else "Exception"
+    return spelled, None if is_builtin else current().captures.index(exception)
 
 
-def field_types(fields: Sequence[Number | ArrayValue]) -> list[str]:
-    return [str(f.type if isinstance(f, Number) else Scalar(f.dtype)) for f in fields]
+def field_types(fields: Sequence[Field]) -> list[str]:
+    def name(field: Field) -> str:
+        if isinstance(field, Shown):
+            return BaseException.__name__
+        return str(field.type if isinstance(field, Number) else Scalar(field.dtype))
+
+    return list(map(name, fields))

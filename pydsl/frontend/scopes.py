@@ -13,6 +13,7 @@ from pydsl.frontend.source import Definition
 Names = frozenset[str]
 NOTHING: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_NAMING = (ast.FunctionDef, ast.MatchAs, ast.MatchStar, ast.ExceptHandler)
 
 
 class LoopFacts(NamedTuple):
@@ -52,6 +53,9 @@ class Scope:
         self.yields = next((n for n in own if isinstance(n, ast.Yield | ast.YieldFrom)), None)
         self.live_after: dict[ast.stmt, Names] = {}
         self.live_at_head: dict[ast.stmt, Names] = {}
+        self.live_in_handlers: dict[ast.Try, Names] = {}
+        self.live_in_finally: dict[ast.Try, Names] = {}
+        """What a `finally` clause may read, or leave to a jump out of it."""
         self._exposed: dict[ast.stmt, Names] = {}
         self._loops: dict[ast.stmt, LoopFacts] = {}
         self._live_before(self.body, NOTHING, _Jumps(), record=True)
@@ -83,7 +87,11 @@ class Scope:
                 tests = [part for case in cases for part in (case.pattern, case.guard) if part]
                 return live.union(reads(subject, *tests), *(before(case.body) for case in cases))
             case ast.With(items=items):
-                return reads(*items) | before(statement.body)
+                # `suppress` may skip the rest of the body. `np.errstate` takes only keywords.
+                may_skip = any(getattr(item.context_expr, "args", None) for item in items)
+                return reads(*items) | before(statement.body) | (live if may_skip else NOTHING)
+            case ast.Try():
+                return self._through_try(statement, live, jumps, record)
             case ast.Break():
                 return jumps.after
             case ast.Continue():
@@ -93,6 +101,19 @@ class Scope:
             case ast.Assign(targets=targets):
                 return live - _overwritten(targets) | reads(statement)
         return live | reads(statement)
+
+    def _through_try(self, node: ast.Try, live: Names, jumps: _Jumps, record: bool) -> Names:
+        """In the body, only the normal paths count: what handlers need is saved as it changes."""
+        final = self._live_before(node.finalbody, NOTHING, jumps, record=False)
+        live = self._live_before(node.finalbody, live, jumps, True) if record else live | final
+        caught = NOTHING
+        for clause in node.handlers:
+            caught |= self._live_before(clause.body, live, jumps, record) - {clause.name}
+            caught |= reads(clause.type) if clause.type else NOTHING
+        if record:
+            self.live_in_handlers[node], self.live_in_finally[node] = caught, final
+        after_body = self._live_before(node.orelse, live, jumps, record)
+        return self._live_before(node.body, after_body, jumps, record) | caught | final
 
     def _exposed_by(self, loop: ast.For | ast.While) -> Names:
         """The upward-exposed uses of a loop: what an iteration reads before assigning it."""
@@ -188,7 +209,7 @@ def _assigned(nodes: Sequence[ast.AST]) -> Names:
     for node in nodes:
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             found.add(node.id)
-        elif isinstance(node, ast.FunctionDef | ast.MatchAs | ast.MatchStar) and node.name:
+        elif isinstance(node, _NAMING) and node.name:
             found.add(node.name)
         elif isinstance(node, ast.alias):
             found.add(node.asname or node.name.partition(".")[0])

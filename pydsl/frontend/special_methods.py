@@ -14,6 +14,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.context import call
 from pydsl.frontend.outside import class_member, watch_call
+from pydsl.frontend.raising import Shown
 from pydsl.frontend.values import class_of, describe
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -111,6 +112,8 @@ def _answers_first(left: type, right: type, name: str) -> bool:
 
 
 def is_users(value: Any) -> bool:
+    if isinstance(value, Shown):
+        return False
     package = class_of(value).__module__.partition(".")[0]
     return package not in _NOT_USERS and package not in registry.modules
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import dataclasses
 import sys
 from collections.abc import Hashable, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from dialects import py
 from ir.support.deep import deep
 from pydsl.errors import CompileError
 from pydsl.frontend import flow, loops, variables
@@ -20,7 +22,7 @@ from pydsl.frontend.flow import NEXT, RESULT, RETURN, Outcome, Path
 from pydsl.frontend.frames import Cell, Frame
 from pydsl.frontend.iterables import Generated
 from pydsl.frontend.numbers import as_bool, truth
-from pydsl.frontend.optionals import assuming
+from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.patterns import matches
 from pydsl.frontend.raising import Unreachable, fail
@@ -28,7 +30,7 @@ from pydsl.frontend.scopes import NOTHING, Names, reads
 from pydsl.frontend.syntax import refuse
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions.output import throw
-from pydsl.frontend.values import Conflict
+from pydsl.frontend.values import UNBOUND, Conflict, class_of, is_optional
 from pydsl.frontend.walking import STATEMENTS, assign, evaluate
 
 on = STATEMENTS.on
@@ -162,28 +164,38 @@ def _match(frame: Frame, node: ast.Match) -> Outcome:
 
 @on(ast.With)
 def _with(frame: Frame, node: ast.With) -> Outcome:
-    """Kernels issue no floating-point warnings, so it only keeps the caller's from raising."""
-    context, quiet = current(), set[str | None]()
+    """Kernels issue no floating-point warnings, so `np.errstate` only keeps them from raising."""
+    context, quiet, suppressed = current(), set[str | None](), list[Any]()
     for item in node.items:
-        manager = item.context_expr
-        if not (
-            isinstance(manager, ast.Call)
-            and item.optional_vars is None
-            and evaluate(frame, manager.func) is np.errstate
-            and all(evaluate(frame, k.value) in ("ignore", "warn") for k in manager.keywords)
-        ):
+        made = item.context_expr if isinstance(item.context_expr, ast.Call) else None
+        manager = made and item.optional_vars is None and evaluate(frame, made.func)
+        if made and manager is contextlib.suppress and not made.keywords:
+            suppressed += evaluate(frame, ast.copy_location(ast.Tuple(made.args), made))
+        elif made and manager is np.errstate and _ignores(frame, made):
+            quiet.update(keyword.arg for keyword in made.keywords)
+        else:
             raise CompileError(
-                "`with` cannot be compiled, except for an `np.errstate` that ignores or warns",
+                "`with` cannot be compiled, except for `contextlib.suppress` "
+                "and an `np.errstate` that ignores or warns",
                 help="put the `with` around the call of the kernel",
             )
-        quiet.update(keyword.arg for keyword in manager.keywords)
+    after = frame.scope.live_after[node]
+    body = partial(run_block, frame, node.body, after)
+    if suppressed:
+        from pydsl.frontend.exceptions import suppressing
+
+        body = partial(suppressing, frame, tuple(suppressed), body, after)
     outer = context.options
     raises = tuple(pair for pair in outer.raises if quiet.isdisjoint((pair[0], "all")))
     context.options = dataclasses.replace(outer, raises=raises)
     try:
-        return run_block(frame, node.body, frame.scope.live_after[node])
+        return body()
     finally:
         context.options = outer
+
+
+def _ignores(frame: Frame, errstate: ast.Call) -> bool:
+    return all(evaluate(frame, each.value) in ("ignore", "warn") for each in errstate.keywords)
 
 
 @on(ast.For, ast.While)
@@ -192,7 +204,7 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
     head = frame.scope.live_at_head[node]
     name = getattr(node.target, "id", None) if isinstance(node, ast.For) else None
     iterable = evaluate(frame, node.iter) if isinstance(node, ast.For) else None
-    carried = _carried(frame, facts.assigned, head)
+    carried = _carried(frame, facts.assigned, head | frame.pinned)
     loop = loops.LoopSyntax(node, carried, facts.may_break or facts.may_return, name)
 
     def body(item: Any = None) -> Outcome:
@@ -252,26 +264,52 @@ def _return(frame: Frame, node: ast.Return) -> Outcome:
 
 
 def _returning(frame: Frame, value: Any) -> Outcome:
-    return {RETURN: Path(frame.shared() | {RESULT: value})}
+    pinned = {name: frame.variables.get(name, UNBOUND) for name in sorted(frame.pinned)}
+    return {RETURN: Path(frame.shared() | pinned | {RESULT: value})}
 
 
 @on(ast.Raise)
 def _raise(frame: Frame, node: ast.Raise) -> Outcome:
     if node.exc is None:
-        raise CompileError("a bare `raise` cannot be compiled", help="name the exception")
-    exception = evaluate(frame, node.exc)
-    if node.cause is not None and evaluate(frame, node.cause) is not None:
-        raise CompileError("`raise ... from` cannot be compiled", help="leave out the cause")
+        if not frame.handling:
+            raise CompileError(
+                "a bare `raise` can be compiled only in an `except` clause",
+                help="name the exception",
+            )
+        py.Reraise(frame.handling[-1].value)
+        return {}
+    exception = present(evaluate(frame, node.exc))
+    cause = UNBOUND if node.cause is None else evaluate(frame, node.cause)
+    exception = _instance(exception)
+    cause = cause if cause is None or cause is UNBOUND else _instance(cause)
+    if isinstance(exception, Thrown) and (
+        cause is UNBOUND or (cause is None and not frame.handling)
+    ):
+        throw(exception)
+    else:
+        from pydsl.frontend.exceptions import raise_chained
+
+        raise_chained(exception, cause)
+    return {}
+
+
+def _instance(exception: Any) -> Any:
     if isinstance(exception, type):
         exception = call(exception)
     if isinstance(exception, BaseException):
         raise CompileError(
             "an exception made outside the kernel cannot be raised", help="make it in the `raise`"
         )
-    if not isinstance(exception, Thrown):
+    if not (is_optional(exception) or issubclass(class_of(exception), BaseException)):
         fail(TypeError, "exceptions must derive from BaseException")
-    throw(exception)
-    return {}
+    return exception
+
+
+@on(ast.Try)
+def _try(frame: Frame, node: ast.Try) -> Outcome:
+    from pydsl.frontend.exceptions import compile_try
+
+    return compile_try(frame, node, run_block)
 
 
 @on(ast.Assert)

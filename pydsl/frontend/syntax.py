@@ -63,7 +63,6 @@ _NO_GENERATORS = (
     "fill an array, or pass a generator expression to `sum`, `min`, `max`, `any` or `all`"
 )
 _NO_ASYNC = "await outside the kernel"
-_NO_TRY = "test the condition first, or catch the exception outside the kernel"
 _SIMPLE_PATTERNS = "match on literals, enum members and tuples, or use `if`"
 
 REFUSED: dict[str, tuple[str, str]] = {
@@ -73,8 +72,7 @@ REFUSED: dict[str, tuple[str, str]] = {
     "Await": ("`await`", _NO_ASYNC),
     "Yield": ("`yield`", _NO_GENERATORS),
     "YieldFrom": ("`yield from`", _NO_GENERATORS),
-    "Try": ("`try`", _NO_TRY),
-    "TryStar": ("`try`", _NO_TRY),
+    "TryStar": ("`except*`", "use `except`, or catch the group outside the kernel"),
     "ClassDef": ("a `class` statement", "define the class outside the kernel"),
     "TypeAlias": ("a `type` statement", "define the alias outside the kernel"),
     "Set": ("a set", "use a tuple, or an array of flags"),

@@ -16,8 +16,8 @@ from pydsl.errors import CompileError
 from pydsl.frontend.context import constant, current
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
-from pydsl.frontend.raising import fail, field_types, raise_unless
-from pydsl.frontend.values import ArrayValue, Number, Symbolic, Variant, describe, is_number
+from pydsl.frontend.raising import Field, Shown, fail, field_types, raise_unless
+from pydsl.frontend.values import ArrayValue, Symbolic, Variant, describe, is_number
 from pydsl.language.captures import is_mutable
 from pydsl.language.types import has_immutable_datatype
 
@@ -41,7 +41,7 @@ def is_plain(value: Any) -> bool:
 
 class Interpolation(NamedTuple):
     value: Any
-    """A number or an array. `unions/output.py` replaces a union or a variant by each member."""
+    """A `Field`. `unions/output.py` replaces a union or a variant by each member."""
     conversion: str
     spec: str | Text
 
@@ -87,7 +87,7 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
             return format(converted, spec)
         except (TypeError, ValueError) as error:
             fail(type(error), str(error))
-    if is_number(value) or isinstance(value, ArrayValue | Variant):
+    if is_number(value) or isinstance(value, ArrayValue | Variant | Shown):
         held = materialize(value) if is_number(value) else value
         return Text((Interpolation(held, conversion, spec),))
     if spec == "" and isinstance(value, Text) and conversion in ("", "s"):
@@ -120,7 +120,7 @@ def _spelled_sequence(items: tuple[Any, ...] | list[Any]) -> str | Text:
     return concatenate(["(", separated(spelled, ", "), ",)" if len(items) == 1 else ")"])
 
 
-def _template(text: str | Text, fields: list[Number | ArrayValue]) -> str:
+def _template(text: str | Text, fields: list[Field]) -> str:
     """The template for some text, whose values are added to `fields`."""
     spelled = []
     for piece in text.pieces if isinstance(text, Text) else [text]:
@@ -131,27 +131,28 @@ def _template(text: str | Text, fields: list[Number | ArrayValue]) -> str:
         fields.append(piece.value)
         conversion = f"!{piece.conversion}" if piece.conversion else ""
         spec = "" if piece.spec == "" else f":{_template(piece.spec, fields)}"
-        spelled.append(f"{{{number}{conversion}{spec}}}")
+        path = piece.value.path if isinstance(piece.value, Shown) else ""
+        spelled.append(f"{{{number}{path}{conversion}{spec}}}")
     return "".join(spelled)
 
 
 def write(text: str | Text) -> None:
     """Emit a write to `sys.stdout`."""
-    fields: list[Number | ArrayValue] = []
+    fields: list[Field] = []
     template = _template(text, fields)
     py.Print(template, [field.value for field in fields], field_types(fields))
 
 
 def throw(exception: Thrown) -> None:
     never = constant(False, i1)
-    fields: list[Number | ArrayValue] = []
+    fields: list[Field] = []
     arguments: list[str | int] = []
     for argument in exception.arguments:
         if isinstance(argument, str | Text):
             arguments.append(_template(argument, fields))
-        elif is_number(argument):
+        elif is_number(argument) or (isinstance(argument, Shown) and not argument.path):
             arguments.append(len(fields))
-            fields.append(materialize(argument))
+            fields.append(materialize(argument) if is_number(argument) else argument)
         else:
             raise CompileError(
                 f"an exception's arguments must be text or numbers, not {describe(argument)}",

@@ -14,7 +14,7 @@ from pydsl.frontend.context import current, location
 from pydsl.frontend.flow import RESULT, name_value
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import OneShot
-from pydsl.frontend.raising import fail, require
+from pydsl.frontend.raising import Shown, fail, require
 from pydsl.frontend.text import Text
 from pydsl.frontend.values import (
     UNBOUND,
@@ -62,17 +62,19 @@ def store(frame: Frame, name: str, value: Any) -> None:
         )
     if heap := active_heap.get():
         value = heap.made(value, name)
-    if not frame.is_ours:
+    if not frame.is_ours and value is not UNBOUND:
         _check_storable(name, value)
         current().bindings[location(), name] = describe(value)
         if isinstance(value, Single | ArrayValue) and not isinstance(value, Opaque):
             name_value(value.value, key)
     frame.assignments.setdefault(key, []).append((location(), value))
     frame.variables[key] = value
+    for watch in current().watchers:
+        watch(frame, key, value)
 
 
 def _is_flat(value: Any) -> bool:
-    return class_of(value) is np.flatiter
+    return not isinstance(value, Shown) and class_of(value) is np.flatiter
 
 
 def _check_storable(name: str, value: Any) -> None:

@@ -7,7 +7,8 @@ to a block argument or a result. Passing a memref in any other way retains it. A
 counted in the same way, and what is loaded from one is an owner.
 
 This runs on branches, where one liveness analysis serves every kind of control flow. An error
-needs no code here, since the run-time library frees all that a failed call has left.
+that may be caught has edges of its own. Any other needs no code here, since the run-time library
+frees all that a failed call has left.
 """
 
 from __future__ import annotations
@@ -31,6 +32,8 @@ _OWNING = (
     py.Call,
     py.NewBox,
     py.BoxLoad,
+    py.Catch,
+    py.Exchange,
 )
 
 
@@ -40,6 +43,9 @@ def free_buffers(module: Module) -> None:
     for op in module.walk():
         if isinstance(op, memref.Dealloc):
             op.erase()
+        elif isinstance(op, py.Exchange) and _counted([op.value]):
+            with builder.before(op):
+                py.Retain(op.value)
         elif isinstance(op, memref.Store) and is_buffer(op.value):
             # Nothing tracks a memref in memory, so its buffer lasts until the call ends.
             with builder.before(op):

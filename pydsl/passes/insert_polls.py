@@ -34,6 +34,8 @@ MAX_UNPOLLED = POLL_BUDGET // 16
 """Work that is not worth a poll of its own. A `print` is taken to cost this much."""
 MAX_LIGHT_BODY = 64
 """The greatest cost of one iteration of a nest that may run through a whole array with no poll."""
+INTERRUPTIBLE = 1 << 12
+"""The cost of entering a `try` that waits for Ctrl-C, so that its poll is the one to see that."""
 SMALL_COPY = 64
 """The elements in a copy whose cost is not worth counting."""
 
@@ -63,6 +65,9 @@ def insert_polls(module: Module) -> None:
     for name, function in graph.functions.items():
         if PURE in function.attributes:
             continue
+        for region in filter(_waits_for_interrupt, function.find(py.Try)):
+            with builder.at_start(region.body.entry, region.location):
+                _poll(INTERRUPTIBLE)
         inserter = _PollInserter()
         for op in [op for op in function.walk_post() if op.regions]:
             if isinstance(op, scf.For):
@@ -72,6 +77,11 @@ def insert_polls(module: Module) -> None:
         if name in graph.cycle_heads:
             with builder.at_start(function.body.entry, function.location):
                 py.CheckStack()
+
+
+def _waits_for_interrupt(op: py.Try) -> bool:
+    tests = [user for user in op.exception.users if isinstance(user, py.Matches)]
+    return any(test.class_name == KeyboardInterrupt.__name__ for test in tests)
 
 
 def _poll(work: ExprLike) -> None:

@@ -26,7 +26,7 @@ from dialects.transforms.outline import fresh_names, outline
 from ir import builder
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module
-from ir.core import Block, Op, Value
+from ir.core import Block, Op, Value, used_from_above
 from ir.location import Location
 from ir.remarks import remark
 from ir.symbols import symbols_of
@@ -78,6 +78,12 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
         return (
             "it makes or changes a list, a dict, a string or an object, or takes one from another"
         )
+    for value in used_from_above(loop) if aliases else ():
+        if isinstance(value.owner, py.Slot):
+            name = (value.name or "").partition(".")[0]
+            return f"an exception that leaves it is caught, and `{name}` may then be read"
+        if value.type is py.EXCEPTION:
+            return "it uses an exception that was caught outside it"
     if aliases:
         forward_loads(loop.body.entry, aliases)
     plan = _Plan([], [])

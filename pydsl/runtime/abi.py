@@ -63,6 +63,23 @@ class Buffer(Struct):
     """Its pages may never have been touched, so it is not worth keeping when it is dead."""
 
 
+class ExceptionRecord(Buffer):
+    """An exception that may be caught. Its `owner` is the Python object, once there is one.
+
+    The values that go with its site follow it.
+    """
+
+    cls: int
+    site: int
+    context: ExceptionRecord
+    cause: ExceptionRecord
+    has_from: int
+    is_linked: int
+    """Whether the object has been given the context and the cause."""
+    depth: int
+    traceback: Words = inline(MAX_TRACEBACK)
+
+
 class CallContext(Struct):
     """The state of one call on one thread."""
 
@@ -97,11 +114,16 @@ class CallContext(Struct):
     words: Words
     """The values that go with `site`."""
     error: int = shared()
-    failed_in: CallContext
-    """The context in which `error` arose."""
+    """The exception that is under way on this thread, as a Python object."""
+    raised: ExceptionRecord
+    """Or, if `error` is null, as a record."""
+    handling: ExceptionRecord
+    """The one whose handler is running."""
+    first_error: int = shared()
+    """In the root: the exception of a parallel task, which tells the others to stop."""
     depth: int
     traceback: Words = inline(MAX_TRACEBACK)
-    """The sites that `error` has passed through."""
+    """The sites that the exception has passed through."""
 
 
 class Worker(Struct):

@@ -22,7 +22,9 @@ import numpy as np
 from pydsl import system
 from pydsl.language.types import SCALAR_NAMES
 from pydsl.runtime import pool
-from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, CallContext
+from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, CallContext, ExceptionRecord
+from pydsl.runtime.cpython import leak
+from pydsl.runtime.exceptions import ExceptionClasses, add_context, set_context
 from pydsl.runtime.runner_utils import HELPERS, MemRefView
 from pydsl.runtime.words import WORD, Words
 
@@ -39,7 +41,7 @@ def encode(kind: str, frames: Sequence[tuple[str, int]], **details: object) -> s
     return json.dumps({"kind": kind, "frames": shown, **details}, separators=(",", ":"))
 
 
-class Reporter:
+class Reporter(ExceptionClasses):
     """Serves the reports of one version of a kernel."""
 
     def __init__(
@@ -54,15 +56,22 @@ class Reporter:
         """Finds a function of the run-time library."""
         self.exceptions = exceptions or {}
         self.codes = codes
+        super().__init__(self.exceptions)
 
     def __call__(self, address: int) -> None:
         context = CallContext(address)
-        if not context.site:
-            self._add_traceback(context)
+        if context.site:
+            self._serve(context, context.site, Words(context.words))
             return
-        details = _decode(context.site)
+        if not context.error:
+            leak(error := self._exception(context, context.raised))
+            context.error = id(error)
+        self._add_traceback(_object_at(context.error), context)
+
+    def _serve(self, context: CallContext, site: int, words: Words) -> None:
+        details = _decode(site)
         del details["frames"]
-        getattr(self, f"on_{details.pop('kind')}")(context, Words(context.words), **details)
+        getattr(self, f"on_{details.pop('kind')}")(context, words, **details)
 
     def on_raise(
         self,
@@ -73,12 +82,19 @@ class Reporter:
         types: Sequence[Operand] = (),
     ) -> None:
         cls = exception_class(exception, self.exceptions)
-        raise cls(*_fill(arguments, _read(words, types, _copy)))
+        raise cls(*_fill(arguments, self._shown(context, words, types)))
 
     def on_print(
         self, context: CallContext, words: Words, arguments: list[str | int], types: list[Operand]
     ) -> None:
-        print(*_fill(arguments, _read(words, types, _copy)), sep="", end="")
+        print(*_fill(arguments, self._shown(context, words, types)), sep="", end="")
+
+    def on_chain(self, context: CallContext, words: Words) -> None:
+        error = self._exception(context, words[0])
+        if context.handling:
+            set_context(error, self._linked(context, context.handling))
+        if words[1]:
+            error.__cause__ = self._linked(context, words[2]) if words[2] else None
 
     def on_index(self, context: CallContext, words: Words, axis: int) -> None:
         index, size = words[0], words[1]
@@ -114,18 +130,55 @@ class Reporter:
     ) -> None:
         print(HELPERS[name](*_read(words, types, describe_memref)), end="")
 
-    def _add_traceback(self, context: CallContext) -> None:
-        sites = Words(context + CallContext.offset_of("traceback"))
-        error = ctypes.cast(context.error, ctypes.py_object).value
+    def _shown(self, context: CallContext, words: Words, types: Sequence[Operand]) -> list[Any]:
+        return _read(words, types, _copy, lambda record: self._exception(context, record))
+
+    def _exception(self, context: CallContext, address: int) -> BaseException:
+        """The object for a record, linked to those of its context and its cause, and so on."""
+        pending = [ExceptionRecord(address)]
+        while pending:
+            record = pending.pop()
+            error = self._made(context, record)
+            if record.is_linked:
+                continue
+            record.is_linked = True
+            handled, cause = ExceptionRecord(record.context), ExceptionRecord(record.cause)
+            if handled:
+                add_context(error, self._traced(context, handled))
+            if record.has_from:
+                error.__cause__ = self._traced(context, cause) if cause else None
+            pending += filter(None, (handled, cause))
+        return _object_at(ExceptionRecord(address).owner)
+
+    def _linked(self, context: CallContext, address: int) -> BaseException:
+        self._exception(context, address)
+        return self._traced(context, ExceptionRecord(address))
+
+    def _traced(self, context: CallContext, record: ExceptionRecord) -> BaseException:
+        self._add_traceback(error := self._made(context, record), record)
+        return error
+
+    def _made(self, context: CallContext, record: ExceptionRecord) -> BaseException:
+        if not record.owner:
+            try:
+                self._serve(context, record.site, Words(record.following()))
+            except BaseException as error:
+                leak(error.with_traceback(None))
+                record.owner = id(error)
+        return _object_at(record.owner)
+
+    def _add_traceback(self, error: BaseException, holder: CallContext | ExceptionRecord) -> None:
+        """Move the sites that an exception has passed through to its object."""
+        sites = Words(holder + holder.offset_of("traceback"))
         # The frames of Python code that the kernel called come after the kernel's own.
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_code.co_filename.startswith(_PACKAGE):
             traceback = traceback.tb_next
-        for index in range(context.depth):
+        for index in range(holder.depth):
             for file, line in _decode(sites[index])["frames"]:
                 frame = _frame(file, line, self._name_at(file, line))
                 traceback = TracebackType(traceback, frame, -1, line)
-        error.__traceback__ = traceback
+        error.__traceback__, holder.depth = traceback, 0
 
     def _name_at(self, file: str, line: int) -> str:
         """The innermost function that has code on that line."""
@@ -137,6 +190,11 @@ class Reporter:
             if any(line == number for _, _, number in code.co_lines())
         ]
         return max(holders, key=lambda code: code.co_firstlineno).co_name if holders else self.name
+
+
+def _object_at(address: int) -> BaseException:
+    error: BaseException = ctypes.cast(address, ctypes.py_object).value
+    return error
 
 
 def _decode(site: int) -> Any:
@@ -171,7 +229,12 @@ def _fill(arguments: Sequence[str | int], values: Sequence[Any]) -> list[Any]:
     return [values[item] if isinstance(item, int) else item.format(*values) for item in arguments]
 
 
-def _read(words: Words, types: Sequence[Operand], array: Callable[..., Any]) -> list[Any]:
+def _read(
+    words: Words,
+    types: Sequence[Operand],
+    array: Callable[..., Any],
+    exception: Callable[[int], Any] = int,
+) -> list[Any]:
     values: list[Any] = []
     for type in types:
         if isinstance(type, str):
@@ -180,6 +243,9 @@ def _read(words: Words, types: Sequence[Operand], array: Callable[..., Any]) -> 
             value = np.frombuffer(ctypes.string_at(words, size), scalar.dtype)[0]
             values.append(value.item() if scalar.python else value)
             words = Words(words + max(size, WORD))
+        elif type[0] == BaseException.__name__:
+            values.append(exception(words[0]))
+            words = Words(words + 3 * WORD)
         elif type[1] is None:
             values.append(array(Words(words[1]), SCALAR_NAMES[type[0]].dtype, words[0]))
             words = Words(words + 2 * WORD)

@@ -18,6 +18,7 @@ from pathlib import Path
 sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 
 from array_kernels import ArrayWriter
+from catching import with_try
 from judge import Judge
 from loop_kernels import LoopWriter
 from matrix_kernels import MatrixWriter
@@ -38,13 +39,15 @@ MIXTURE = ["arrays", "scalars", "scalars"] * 2 + ["arrays", "scalars", "loops", 
 """Taken in turn. Array code and nests cost several times as much to compile."""
 
 
-def generate(seed, upstream_every=0, kinds=MIXTURE, tensors_every=0):
+def generate(seed, upstream_every=0, kinds=MIXTURE, tensors_every=0, try_every=0):
     program = WRITERS[kinds[seed % len(kinds)]](random.Random(seed)).program()
     upstream, tensors = (
         bool(every) and seed % every == 0 and not program.has_unions
         for every in (upstream_every, tensors_every)
     )
-    return dataclasses.replace(program, upstream=upstream, tensors=tensors)
+    program = dataclasses.replace(program, upstream=upstream, tensors=tensors)
+    catches = try_every and seed % try_every == try_every - 1
+    return with_try(program, random.Random(-seed)) if catches else program
 
 
 def parse_options(arguments):
@@ -57,6 +60,7 @@ def parse_options(arguments):
     add("--seconds", type=float, default=60, help="start no program after this long (60)")
     add("--only", action="append", choices=WRITERS, help="the kinds of program (all)")
     add("--jobs", type=int, default=1)
+    add("--catching", type=int, default=7, metavar="N", help="put `try` into 1 in N (7)")
     add("--upstream", type=int, default=100, metavar="N", help="also run 1 in N by mlir-opt (100)")
     add("--tensors", type=int, default=23, metavar="N", help="and 1 in N in tensor form (23)")
     add("--shrink", type=float, default=60, metavar="SECONDS", help="for each failure (60)")
@@ -74,7 +78,13 @@ def main(arguments=None):
             while time.monotonic() < deadline and len(failed) < options.failures:
                 if (seed := next(seeds, None)) is None:
                     break
-                program = generate(seed, options.upstream, options.only or MIXTURE, options.tensors)
+                program = generate(
+                    seed,
+                    options.upstream,
+                    options.only or MIXTURE,
+                    options.tensors,
+                    options.catching,
+                )
                 if failure := judge(program):
                     failed.append(seed)
                     program = shrink(program, failure, judge, options.shrink)

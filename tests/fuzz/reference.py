@@ -1,6 +1,7 @@
 """Runs a generated program under CPython and NumPy, watching that it stays inside the promise."""
 
 import ast
+import contextlib
 import math
 import types
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from pydsl import prange
 
-SCOPE = {"np": np, "math": math, "prange": prange}
+SCOPE = {"np": np, "math": math, "contextlib": contextlib, "prange": prange}
 SCOPE["P"] = types.SimpleNamespace(zero=0, two=2, back=-1, gain=0.5, pair=(3, -1.5))
 """Its numbers are run-time values, unless the compiler needs them as constants."""
 
@@ -87,8 +88,12 @@ class _Watch(ast.NodeTransformer):
         return _through(_in_64_bits, node)
 
     def visit_AugAssign(self, node):
-        check = ast.parse(f"_in_64_bits({ast.unparse(node.target)})").body
-        return [self.generic_visit(node), *check * isinstance(node.target, ast.Name)]
+        """A handler must find the variable as it was before an overflow."""
+        if not isinstance(self.generic_visit(node).target, ast.Name):
+            return node
+        name, node.target = node.target.id, ast.Name("_new", ast.Store())
+        first, last = ast.parse(f"_new = {name}\n{name} = _in_64_bits(_new)").body
+        return [first, node, last]
 
     def visit_Assign(self, node):
         self.generic_visit(node)

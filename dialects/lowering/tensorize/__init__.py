@@ -16,6 +16,7 @@ from dialects.lowering.tensorize.rewrite import (
     refusal,
 )
 from dialects.py.attributes import FOREIGN
+from dialects.py.broadcast import NoTensorFormError
 from dialects.shaped.mixed import known
 from ir import builder
 from ir.builtin import UnrealizedCast
@@ -36,6 +37,8 @@ def tensorize(root: Op) -> None:
     """
     for call in root.find(py.Call):
         raise refusal(f"`{call.function}`", "it runs in Python", call)
+    for op in root.find(py.Try):
+        raise NoTensorFormError("catching an exception has no tensor form", op.location)
     functions = CallGraph(root).functions
     aliases = Aliases(root, fresh := _returning_new_arrays(root, functions))
     written = {name: aliases.written_arguments(function) for name, function in functions.items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from dialects import arith, linalg, memref, scf
+from dialects import arith, linalg, memref, py, scf
 from dialects.analysis.accesses import buffers, view_chain
 from dialects.analysis.array_reductions import VIEWS, ArrayReduction
 from dialects.analysis.chains import UseChain
@@ -131,6 +131,12 @@ def track_overwrites(loop: scf.For, chain: UseChain) -> int:
             with builder.after(op):
                 flags[value] = arith.Select(op.condition, *sides).result
             return flags[value]
+        if isinstance(op, py.Exchange):
+            twins = _flag_slot(op, no)
+            flags.update((peer.old, twin.old) for peer, twin in twins.items())
+            for peer, twin in twins.items():
+                twin.value = flag(peer.value)
+            return flags[value]
         senders, receivers = _ports(op, value)
         for old in receivers:
             owner = old.owner
@@ -148,6 +154,18 @@ def track_overwrites(loop: scf.For, chain: UseChain) -> int:
     return flag(next(iter(chain.values))).index - 1
 
 
+def _flag_slot(op: py.Exchange, placeholder: Value) -> dict[py.Exchange, py.Exchange]:
+    """Build a slot for a flag, with an exchange beside each of those with this op's slot."""
+    assert isinstance(op.slot.owner, Op)
+    with builder.after(op.slot.owner):
+        slot = py.Slot().result
+    twins = {}
+    for peer in op.peers():
+        with builder.after(peer):
+            twins[peer] = py.Exchange(slot, placeholder)
+    return twins
+
+
 def _ports(op: Op | None, value: Value) -> tuple[list[tuple[Op, Value]], list[Value]]:
     """The ops that pass a value on, each with what it passes, and all that receives the same."""
     at = value.index
@@ -159,5 +177,6 @@ def _ports(op: Op | None, value: Value) -> tuple[list[tuple[Op, Value]], list[Va
         return [(op, op.inits[at]), (ending(op.after), op.yielded[at])], [value]
     if isinstance(op, scf.While):
         return [(op.test, op.test.values[at])], [op.after.entry.arguments[at], op.results[at]]
-    assert isinstance(op, Choice)
+    at -= len(op.results) - len(op.values) if isinstance(op, py.Try) else 0
+    assert isinstance(op, Choice | py.Try)
     return [(end, end.operands[at]) for end in op.yields()], [value]

@@ -14,7 +14,7 @@ from pydsl.runtime.library.arrays import (
     pydsl_unbox_array,
 )
 from pydsl.runtime.library.guards import pydsl_context_holds, pydsl_item_holds, pydsl_plans
-from pydsl.runtime.library.host import pydsl_ask, pydsl_begin
+from pydsl.runtime.library.host import pydsl_begin, pydsl_finish
 from pydsl.runtime.library.memory import pydsl_sweep
 from pydsl.runtime.library.system import (
     PY_EQUAL,
@@ -32,6 +32,8 @@ from pydsl.runtime.library.system import (
     PyErr_Occurred,
     PyErr_SetObject,
     PyEval_RestoreThread,
+    PyException_GetContext,
+    PyException_SetContext,
     PyFloat_FromDouble,
     PyList,
     PyLong_AsLongLongAndOverflow,
@@ -200,11 +202,12 @@ def _entry(plan: CallPlan, overlap: int) -> int:
 
 def _raise(context: CallContext) -> None:
     """Have the host give the error its traceback, and raise it."""
-    context.site = 0
-    answer = pydsl_ask(context)
-    if answer:
-        Py_DecRef(answer)
-        PyErr_SetObject(Boxed(context.error).type, context.error)
+    pydsl_finish(context)
+    # Raising would replace this by any exception that the caller is handling.
+    earlier = PyException_GetContext(context.error)
+    PyErr_SetObject(Boxed(context.error).type, context.error)
+    if earlier:
+        PyException_SetContext(context.error, earlier)
     Py_DecRef(context.error)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pydsl.runtime.abi import MAX_TRACEBACK, POLL_BUDGET, Buffer, CallContext
+from pydsl.runtime.abi import MAX_TRACEBACK, POLL_BUDGET, Buffer, CallContext, ExceptionRecord
 from pydsl.runtime.library.system import (
     Py_DecRef,
     PyErr_CheckSignals,
@@ -36,22 +36,21 @@ def pydsl_begin(context: CallContext, root: CallContext) -> None:
     context.stack_limit = context - SAFE_STACK
     context.live = context.spare = Buffer(0)
     context.root = root
-    context.failed_in = CallContext(0)
     context.arena = context.kept = 0
+    context.raised = context.handling = ExceptionRecord(0)
     context.thread_state = context.deadline = context.depth = 0
-    Words(address(context.error))[0] = 0
+    Words(address(context.error))[0] = Words(address(context.first_error))[0] = 0
 
 
 def pydsl_trace(context: CallContext, site: Words) -> None:
     """Add a site to the traceback of the current error."""
-    root = context.root
-    if context == root.failed_in and root.depth < MAX_TRACEBACK:
-        root.traceback[root.depth] = site
-        root.depth += 1
+    if context.depth < MAX_TRACEBACK:
+        context.traceback[context.depth] = site
+        context.depth += 1
 
 
 def _fail(context: CallContext, site: Words) -> None:
-    """Take Python's current exception, and keep it if it is the call's first."""
+    """Take Python's current exception, as the one that is under way."""
     parts = Words(stack(24))
     PyErr_Fetch(parts, parts + 8, parts + 16)
     PyErr_NormalizeException(parts, parts + 8, parts + 16)
@@ -59,11 +58,9 @@ def _fail(context: CallContext, site: Words) -> None:
         PyException_SetTraceback(parts[1], parts[2])
     Py_DecRef(parts[0])
     Py_DecRef(parts[2])
-    root = context.root
-    if not claim(root.error, parts[1]):
-        Py_DecRef(parts[1])
-        return
-    root.failed_in = context
+    Py_DecRef(context.error)
+    context.error = parts[1]
+    context.depth = 0
     pydsl_trace(context, site)
 
 
@@ -88,6 +85,28 @@ def pydsl_report(context: CallContext, site: Words, words: Words) -> int:
     Py_DecRef(answer)
     PyGILState_Release(state)
     return not answer
+
+
+def pydsl_finish(context: CallContext) -> None:
+    """With the GIL held, have the host leave the exception in `error`, complete with traceback."""
+    context.site = 0
+    answer = pydsl_ask(context)
+    if not answer:
+        _fail(context, Words(0))
+        context.depth = 0
+    Py_DecRef(answer)
+
+
+def pydsl_stop(context: CallContext) -> None:
+    """A parallel task has failed. If it is the first, its exception becomes that of the loop."""
+    root = context.root
+    state = PyGILState_Ensure()
+    if not root.first_error:
+        pydsl_finish(context)
+    if not claim(root.first_error, context.error):
+        Py_DecRef(context.error)
+    context.error = 0
+    PyGILState_Release(state)
 
 
 def pydsl_drop(reference: int) -> None:
@@ -148,4 +167,4 @@ def pydsl_poll(context: CallContext, site: Words) -> int:
             PyGILState_Release(state)
         if now >= context.deadline:
             context.deadline = now + SIGNAL_INTERVAL_MS
-    return context.root.error != 0
+    return context.error != 0 or context.root.first_error != 0

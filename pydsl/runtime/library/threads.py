@@ -8,7 +8,13 @@ never waits for a worker to wake. Workers spin for a while between jobs, and the
 from __future__ import annotations
 
 from pydsl.runtime.abi import CallContext, Pool, Worker
-from pydsl.runtime.library.host import pydsl_begin, pydsl_poll, pydsl_report, pydsl_unlock
+from pydsl.runtime.library.host import (
+    pydsl_begin,
+    pydsl_poll,
+    pydsl_report,
+    pydsl_stop,
+    pydsl_unlock,
+)
 from pydsl.runtime.library.memory import pydsl_sweep
 from pydsl.runtime.library.system import (
     PyThread_acquire_lock,
@@ -39,14 +45,15 @@ def _spin(count: int) -> None:
 def _work(pool: Pool, context: CallContext, index: int) -> None:
     for turn in range(pool.team):
         share = _worker(pool, (index + turn) % pool.team)
-        while not pool.root.error:
+        while not pool.root.first_error:
             left = share.end - share.next
             if left <= 0:
                 break
             size = max(left // 4, pool.grain)
             first = fetch_add(share.next, size)
-            if first < share.end:
-                invoke(pool.task, context, first, min(first + size, share.end), pool.arguments)
+            last = min(first + size, share.end)
+            if first < last and invoke(pool.task, context, first, last, pool.arguments):
+                pydsl_stop(context)
 
 
 def _await_job(pool: Pool, me: Worker, done: int) -> None:
@@ -114,7 +121,8 @@ def _close(pool: Pool, context: CallContext, site: Words) -> None:
             _spin(count)
         else:
             usleep(50)
-            pydsl_poll(context, site)
+            if pydsl_poll(context, site) and context.error:
+                pydsl_stop(context)
     pool.busy = 0
 
 
@@ -141,6 +149,6 @@ def pydsl_parallel(
     _open(pool, count)
     _work(pool, context, 0)
     _close(pool, context, site)
-    # If a worker failed, the rest of the traceback is this thread's to write.
-    root.failed_in = context
-    return root.error != 0
+    context.depth = 0
+    context.error = exchange(root.first_error, 0)
+    return Words(context.error) != 0
