@@ -54,7 +54,10 @@ FAMILIES = {
     "datatypes.lists": "builtins.list",
 }
 """The folder that says how each class lies in a box. It loads when a box of the class is met."""
-BOX_RULES = ("datatypes.lists.rules",)
+BOX_RULES = (
+    "datatypes.hashing",
+    "datatypes.lists.rules",
+)
 """These load when a kernel is translated with boxes, because it was refused without."""
 
 COMMANDS = {name: f"cli.{name}" for name in ("emit", "opt", "run", "build", "explore", "cache")}
