@@ -1,10 +1,13 @@
-"""How much the process grows over a million temporaries, calls, and calls that raise.
+"""How much the process grows over a million temporaries, calls and calls that raise, and over
+2,000 kernels that are compiled and dropped.
 
-Run it as `python benchmarks/memory.py`, on Linux or macOS. It fails if any of them holds on to
-as much as one byte a time.
+Run it as `python benchmarks/memory.py`, on Linux or macOS. It fails if a kernel leaves 20 KB
+behind, or any of the others one byte.
 """
 
 import contextlib
+import gc
+import itertools
 import resource
 import sys
 
@@ -13,7 +16,9 @@ import numpy as np
 import pydsl
 
 COUNT = 1_000_000
+KERNELS = 2_000
 VECTOR = np.arange(64.0)
+FACTORS = itertools.count()
 
 
 @pydsl.compile
@@ -52,6 +57,13 @@ def raising_calls(count):
             raise AssertionError("the kernel did not raise")
 
 
+def dropped_kernels(count):
+    for factor in itertools.islice(FACTORS, count):
+        kernel = pydsl.from_source(f"def scaled(a):\n    return a[1] * {factor}", cache=False)
+        assert kernel(VECTOR) == factor
+    gc.collect()
+
+
 def resident_bytes():
     """Linux tells the present size. Elsewhere there is only the peak, which hides a small leak."""
     if sys.platform != "linux":
@@ -60,18 +72,23 @@ def resident_bytes():
         return int(statistics.read().split()[1]) * resource.getpagesize()
 
 
-def growth(work):
-    work(COUNT // 100)
+def growth(work, count):
+    work(count // 100)
     before = resident_bytes()
-    work(COUNT)
+    work(count)
     return resident_bytes() - before
 
 
 def main():
-    growths = {work.__name__: growth(work) for work in (loop, returning_calls, raising_calls)}
-    for name, size in growths.items():
-        print(f"{name:16}{size / 1024:8.0f} KiB over {COUNT:,}")
-    return int(max(growths.values()) >= COUNT)
+    limits = [(work, COUNT, 1) for work in (loop, returning_calls, raising_calls)]
+    has_failed = False
+    for work, count, limit in [*limits, (dropped_kernels, KERNELS, 20_000)]:
+        size = growth(work, count)
+        print(
+            f"{work.__name__:16}{size / 1024:8.0f} KiB over {count:,}: {size / count:,.1f} B each"
+        )
+        has_failed |= size >= count * limit
+    return int(has_failed)
 
 
 if __name__ == "__main__":

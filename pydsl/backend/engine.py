@@ -14,6 +14,8 @@ from pydsl.errors import InternalError
 from pydsl.runtime.cpython import leak
 
 _numbers = itertools.count()
+_LINKS_PER_JIT = 64
+"""A JIT keeps 9 KB of all that it ever loaded, until it is freed with the last of its code."""
 
 
 class Loaded(NamedTuple):
@@ -23,8 +25,8 @@ class Loaded(NamedTuple):
     owner: object
 
 
-@functools.cache
-def _jit() -> Any:
+@functools.lru_cache(maxsize=1)
+def _jit(generation: int) -> Any:
     # In llvmlite only the older linker tells debuggers what it loads.
     is_newer = system.HAS_JITLINK and not is_profiling()
     return llvm().create_lljit_compiler(host().machine, use_jit_link=is_newer, suppress_errors=True)
@@ -44,8 +46,9 @@ def link(image: bytes, exports: Iterable[str], imports: Mapping[str, int]) -> Lo
         builder.import_symbol(name, address)
     for name in names:
         builder.export_symbol(name)
+    number = next(_numbers)
     try:
-        tracker = builder.link(_jit(), f"pydsl.{next(_numbers)}")
+        tracker = builder.link(_jit(number // _LINKS_PER_JIT), f"pydsl.{number}")
     except RuntimeError as error:
         raise InternalError(f"the generated code does not link: {error}") from None
     loaded = Loaded({name: tracker[name] for name in names}, tracker)

@@ -101,7 +101,7 @@ class CpuTarget:
             passes.add_loop_rotate_pass()
         # A test of overlap for a whole nest fails whenever it works on two rows of one matrix.
         with _without("hoist-runtime-checks"):
-            passes.run(module, builder)
+            run_once(passes, module, builder)
         return module
 
     def _parse(self, text: str) -> Any:
@@ -136,6 +136,15 @@ class CpuTarget:
         """On x86, LLVM turns a `min` or `max` that a loop waits for into a branch on the data."""
         is_x86 = self.triple.startswith("x86_64")
         return _without("x86-cmov-converter") if is_x86 else contextlib.nullcontext()
+
+
+def run_once(passes: Any, module: Any, builder: Any) -> None:
+    """Run a pass manager and free it, which llvmlite does not: it inherits an empty `_dispose`."""
+    try:
+        passes.run(module, builder)
+    finally:
+        llvm().newpassmanagers.NewPassManager._dispose(passes)
+        passes.detach()
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from dialects.llvm.export import to_llvm_ir
 from pydsl import driver
-from pydsl.backend.target import CpuTarget, host, llvm
+from pydsl.backend.target import CpuTarget, host, llvm, run_once
 from pydsl.driver import Unit
 from pydsl.errors import UsageError
 from pydsl.export.entry import entry_module, variant_symbol
@@ -75,7 +75,9 @@ def _object_file(interface: CInterface, variants: Sequence[Variant], target: Cpu
     _keep_public(whole, {interface.name, interface.free})
     passes = llvm().create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
-    passes.run(whole, llvm().create_pass_builder(target.machine, llvm().PipelineTuningOptions()))
+    run_once(
+        passes, whole, llvm().create_pass_builder(target.machine, llvm().PipelineTuningOptions())
+    )
     # Calls of these arise only in code generation, so until then they would seem dead.
     whole.link_in(parse(Unit(part_ir("half", target.triple), "tidy", {})))
     _keep_public(whole, {interface.name, interface.free})

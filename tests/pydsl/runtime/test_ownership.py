@@ -1,5 +1,6 @@
 """Generated kernels that pass buffers around: none may be freed early, and none may be left."""
 
+import gc
 import os
 import random
 import runpy
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from pydsl import compile
+from pydsl.backend import engine, target
 from pydsl.runtime import sites
 from pydsl.runtime.abi import Buffer
 from support.comparison import assert_same
@@ -71,3 +73,19 @@ def test_generated_kernels(seed, tmp_path, monkeypatch):
         assert_same(kernel(*got, n), plain(*want, n), path.read_text())
         assert_same(got, want)
     assert set(counts) <= {1}, path.read_text()
+
+
+def test_llvm_frees_its_pass_manager(monkeypatch):
+    managers, freed = target.llvm().newpassmanagers.NewPassManager, []
+    dispose = managers._dispose
+    monkeypatch.setattr(managers, "_dispose", lambda passes: freed.append(dispose(passes)))
+    target.host().optimize("define void @f() { ret void }")
+    assert len(freed) == 1
+
+
+def test_code_outlives_the_jit_that_loaded_it(monkeypatch):
+    monkeypatch.setattr(engine, "_LINKS_PER_JIT", 1)
+    kernels = [compile(cache=False)(lambda n: n + 1) for _ in range(2)]
+    assert [kernel(1) for kernel in kernels] == [2, 2]
+    gc.collect()
+    assert [kernel(2) for kernel in kernels] == [3, 3]
