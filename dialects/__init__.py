@@ -3,6 +3,9 @@
 from ir.passes.manager import declare_passes
 from ir.registry import declare_dialect
 
+_PROJECT = "pydsl"
+"""pydsl looks for this line, to notice when another project has overwritten this file."""
+
 DIALECTS = (
     "affine",
     "arith",

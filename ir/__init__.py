@@ -29,6 +29,9 @@ from ir.registry import register_lowering
 from ir.support import interning
 from ir.verifier import verify
 
+_PROJECT = "pydsl"
+"""pydsl looks for this line, to notice when another project has overwritten this file."""
+
 __all__ = [
     "Block",
     "IRError",

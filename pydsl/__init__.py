@@ -78,17 +78,32 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-def _check_not_hidden(package: str) -> None:
-    """`ir` and `dialects` are top-level names, which a file of the user's can take."""
+def _check_is_ours(package: str) -> None:
+    """`ir` and `dialects` are top-level names, which a user's file or another project can take.
+
+    This reads the package's first file, since a warm start must not import it.
+    """
     spec = importlib.util.find_spec(package)
     ours = os.path.join(os.path.dirname(os.path.dirname(__file__)), package, "__init__.py")
-    found = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
+    folder = spec and next(iter(spec.submodule_search_locations or ()), None)
+    found = spec and (spec.origin or (folder and os.path.join(folder, "__init__.py")))
+    needs = f"pydsl needs its own package `{package}`, but"
     if found and os.path.realpath(found) != os.path.realpath(ours):
         raise ImportError(
-            f"pydsl needs its own package `{package}`, but {found} hides it: rename that"
+            f"{needs} {(spec and spec.origin) or folder} hides it: rename that, or if it is "
+            "another project's, give each an environment of its own"
+        )
+    try:
+        is_ours = b'_PROJECT = "pydsl"' in __spec__.loader.get_data(ours)  # type: ignore[union-attr]
+    except OSError:
+        is_ours = not __file__.endswith(".py")  # Only bytecode was installed.
+    if not is_ours:
+        raise ImportError(
+            f"{needs} {ours} has been overwritten or removed, as by another project with a "
+            "package of that name: uninstall that project, and then reinstall pydsl"
         )
 
 
-_check_not_hidden("ir")
-_check_not_hidden("dialects")
+_check_is_ours("ir")
+_check_is_ours("dialects")
 _threadpools.register_when_imported(__version__)

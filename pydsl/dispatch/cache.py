@@ -10,7 +10,6 @@ import contextlib
 import functools
 import hashlib
 import importlib.util
-import itertools
 import json
 import os
 import sys
@@ -26,7 +25,6 @@ DEFAULT_LIMIT_MB = 512
 SUFFIX = ".pydsl"
 _DIGEST_SIZE = 16
 _WRITES_PER_TRIM = 64
-_CPU_FIELDS = ("vendor_id", "cpu family", "model", "flags", "Features", "CPU ")
 
 
 class Cached(NamedTuple):
@@ -81,6 +79,10 @@ def environment() -> str:
 def _source_stamps(package: str) -> Iterator[tuple[str, int, int]]:
     """Unlike a version number, these also tell one state of a checkout from the next."""
     spec = importlib.util.find_spec(package)
+    if archive := getattr(spec and spec.loader, "archive", None):
+        status = os.stat(archive)
+        yield archive, status.st_size, status.st_mtime_ns
+        return
     pending = list(spec.submodule_search_locations or ()) if spec else []
     while pending:
         for item in sorted(os.scandir(pending.pop()), key=lambda item: item.name):
@@ -92,11 +94,7 @@ def _source_stamps(package: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _processor() -> list[str]:
-    """Asking Linux is much quicker than loading LLVM to ask it."""
-    with contextlib.suppress(OSError), open("/proc/cpuinfo", encoding="latin-1") as file:
-        first = itertools.takewhile(str.strip, file)
-        if lines := [line for line in first if line.startswith(_CPU_FIELDS)]:
-            return lines
+    """What the code is made for. Under an emulator, that is not what the system reports."""
     return [host().triple, host().cpu, host().features]
 
 

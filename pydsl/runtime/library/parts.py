@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 ALLOCATOR = "pydsl_array_malloc pydsl_array_calloc pydsl_array_realloc pydsl_array_free"
 EXPORTS = {
     "core": "pydsl_allocate pydsl_retain pydsl_release pydsl_sweep pydsl_report pydsl_trace "
@@ -21,8 +19,9 @@ EXPORTS = {
 
 def part_ir(key: str, triple: str) -> str:
     if key == "half":
-        with open(os.path.join(os.path.dirname(__file__), "half.ll"), encoding="utf-8") as file:
-            return file.read()
+        from importlib import resources
+
+        return resources.files(__package__).joinpath("half.ll").read_text(encoding="utf-8")
     from pydsl.runtime.library import arrays, callouts, calls, guards, host, memory, threads
     from pydsl.runtime.library.translate import translate
 

@@ -1,5 +1,6 @@
 """No edit to a program lets the disk cache give the result of the old one."""
 
+import dataclasses
 import importlib
 import os
 import subprocess
@@ -193,9 +194,13 @@ def test_the_key_covers_versions(monkeypatch, part):
     assert cache.environment.__wrapped__() != before
 
 
-def test_the_key_covers_the_processor(monkeypatch):
-    before = cache.environment.__wrapped__()
-    monkeypatch.setattr(cache, "_processor", lambda: ["another"])
+@pytest.mark.parametrize("part", ["triple", "cpu", "features"])
+def test_the_key_covers_the_processor_that_is_compiled_for(monkeypatch, part):
+    before, emulated = (
+        cache.environment.__wrapped__(),
+        dataclasses.replace(cache.host(), **{part: ""}),
+    )
+    monkeypatch.setattr(cache, "host", lambda: emulated)
     assert cache.environment.__wrapped__() != before
 
 
