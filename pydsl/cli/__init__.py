@@ -67,21 +67,31 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        # The reader has gone; keep Python's own last flush from failing too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _flush_or_discard()
         return _BROKEN_PIPE
     except Exception as error:
         if (message := _explained(error)) is None:
             raise
+        _flush_or_discard()
         print(message, file=sys.stderr)
         return 1
     return status
+
+
+def _flush_or_discard() -> None:
+    """If the reader has gone or the disk is full, keep Python's last flush from failing too."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _explained(error: Exception) -> str | None:
     """What to print in place of a traceback, for an error that a user can cause."""
     from ir import IRError
 
+    if isinstance(error, OSError) and error.filename is None:
+        return f"error: cannot read the input or write the output: {error.strerror or error}"
     if isinstance(error, OSError):
         return f"error: cannot open '{error.filename}': {error.strerror}"
     if isinstance(error, UsageError | InternalError):

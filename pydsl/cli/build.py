@@ -15,7 +15,7 @@ import os
 import sys
 from pathlib import Path
 
-from pydsl.cli import targets
+from pydsl.cli import files, targets
 from pydsl.export import linking
 from pydsl.export.processors import choose_target
 
@@ -43,8 +43,10 @@ def run(args: argparse.Namespace) -> int:
     object_file, header, library = (
         Path(folder, file) for file in (f"{stem}.o", f"{stem}.h", f"lib{stem}.so")
     )
-    object_file.write_bytes(exported.image)
-    header.write_text(exported.header, encoding="utf-8")
+    for path in (object_file, header, library):
+        files.check_not_python(path)
+    files.write_file(object_file, exported.image)
+    files.write_file(header, exported.header.encode())
     print(object_file, header, sep="\n")
     # One from an earlier build would no longer match the header.
     library.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ import argparse
 
 from pydsl import pipeline
 from pydsl.api.emit import text_of
-from pydsl.cli import targets
+from pydsl.cli import files, targets
 from pydsl.errors import UsageError
 from pydsl.forms import FORMS
 from pydsl.frontend.source import source_of
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    targets.write_output(_text(args), args.output)
+    files.write_output(_text(args), args.output)
     return 0
 
 

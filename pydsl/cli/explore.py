@@ -12,7 +12,7 @@ import argparse
 import webbrowser
 from pathlib import Path
 
-from pydsl.cli import targets
+from pydsl.cli import files, targets
 from pydsl.errors import UsageError
 from pydsl.explorer.page import page
 from pydsl.explorer.text import explain
@@ -33,10 +33,10 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError("--open needs a file to open, not stdout")
     source = targets.load_source(args)
     if args.explain:
-        targets.write_output(explain(source), args.output or "-")
+        files.write_output(explain(source), args.output or "-")
         return 0
     output = args.output or f"{args.function.rpartition(':')[2]}.html"
-    targets.write_output(page(source), output)
+    files.write_output(page(source), output)
     if output != "-":
         print(f"wrote {output}")
     if args.open:

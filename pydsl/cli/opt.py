@@ -23,6 +23,7 @@ from ir.passes.manager import parse_pipeline, pass_names
 from ir.text.entry import MAX_INPUT_SIZE, decode, read, write
 from ir.text.expectations import mismatches
 from pydsl import passes  # noqa: F401 (it declares the passes)
+from pydsl.cli import files
 
 _SPLIT_MARKER = "// -----"
 
@@ -63,13 +64,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _load(name: str) -> None:
     """Import a module by its name or its path, for the dialects and passes that it defines."""
-    if name.endswith(".py"):
-        runpy.run_path(name, run_name=Path(name).stem)
-        return
-    try:
-        importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        raise ir.IRError(f"cannot load '{name}': {error}") from None
+    with files.importing(name):
+        if name.endswith(".py"):
+            runpy.run_path(name, run_name=Path(name).stem)
+            return
+        try:
+            importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise ir.IRError(f"cannot load '{name}': {error}") from None
 
 
 def respell(word: str) -> str:
@@ -112,7 +114,7 @@ class _Job:
         if self.args.output == "-":
             sys.stdout.write(output)
         elif not self.has_failed:
-            Path(self.args.output).write_text(output, encoding="utf-8", errors="surrogateescape")
+            files.write_file(Path(self.args.output), output.encode("utf-8", "surrogateescape"))
         if self.args.mlir_timing:
             self.report_times()
         return int(self.has_failed)

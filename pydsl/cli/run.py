@@ -24,6 +24,7 @@ from ir.builtin import Module
 from ir.text.entry import decode, read
 from pydsl.api.jit import Executable, python_types
 from pydsl.api.llvm_functions import python_name, wrap_llvm_functions
+from pydsl.cli.literals import literal
 from pydsl.errors import UsageError
 from pydsl.language.types import ArrayType
 
@@ -46,9 +47,9 @@ def run(args: argparse.Namespace) -> int:
         raise
     try:
         results = function(*arguments)
-    except BrokenPipeError:
-        raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise  # What it printed could not be written.
         places = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
         place = f"{file}:{places[-1].lineno}: " if places else ""
         print(f"{place}error: {type(error).__name__}: {error}", file=sys.stderr)
@@ -75,7 +76,7 @@ def _entry(module: Module, name: str) -> func.Func:
 def _arguments(function: func.Func, text: str) -> list[Any]:
     name = python_name(function)
     try:
-        values = ast.literal_eval(f"[{text}]")
+        values = literal(ast.parse(f"[{text}]", mode="eval").body)
         types = python_types(function.function_type.inputs, function.arg_attrs)
         if len(values) != len(types):
             raise UsageError(f"@{name} takes {len(types)} arguments; see --args")
@@ -83,5 +84,7 @@ def _arguments(function: func.Func, text: str) -> list[Any]:
             np.array(value, type.dtype) if isinstance(type, ArrayType) else value
             for value, type in zip(values, types, strict=True)
         ]
-    except (SyntaxError, ValueError, TypeError, OverflowError) as error:
+    except (SyntaxError, RecursionError, MemoryError):
+        raise UsageError(f"cannot read --args '{text}'; write, for one, '[1, 2], 0.5'") from None
+    except (ValueError, TypeError, OverflowError) as error:
         raise UsageError(f"cannot pass --args '{text}' to @{name}: {error}") from None

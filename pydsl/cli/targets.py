@@ -15,8 +15,10 @@ from typing import Any
 import pydsl
 from pydsl.api.emit import static_types
 from pydsl.api.kernel import Kernel
+from pydsl.cli import files
+from pydsl.cli.literals import literal
 from pydsl.driver import Compilation
-from pydsl.errors import CompileError, UsageError
+from pydsl.errors import UsageError
 from pydsl.language.types import DTYPES, SCALAR_NAMES, ArrayType, Scalar, Type
 
 _SCALARS = {**{name: Scalar(dtype) for name, dtype in DTYPES.items()}, **SCALAR_NAMES}
@@ -73,12 +75,8 @@ def _import_file(path: Path) -> Any:
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(path.resolve().parent))
-    try:
+    with files.importing(path):
         loader.exec_module(module)
-    except CompileError:
-        raise
-    except Exception as error:
-        raise UsageError(f"importing {path} raised {type(error).__name__}: {error}") from None
     return module
 
 
@@ -104,7 +102,7 @@ def _argument(node: ast.expr) -> Any:
             items = extents.elts if isinstance(extents, ast.Tuple) else [extents]
             return ArrayType(_SCALARS[name].dtype, tuple(map(_extent, items)))
     try:
-        return ast.literal_eval(node)
+        return literal(node)
     except (ValueError, TypeError):
         known = ", ".join(["int", "float", "complex", *DTYPES])
         raise UsageError(f"`{ast.unparse(node)}` is no type or literal (types: {known})") from None
@@ -117,13 +115,3 @@ def _extent(node: ast.expr) -> int | str | None:
         case ast.Constant(int() | str() | None as extent) if not isinstance(extent, bool):
             return extent
     raise UsageError(f"an extent is a whole number, a name or `?`, not `{ast.unparse(node)}`")
-
-
-def write_output(text: str, destination: str) -> None:
-    """Write to a file, or for `-` to standard output."""
-    text = text if text.endswith("\n") else f"{text}\n"
-    if destination == "-":
-        encoding = sys.stdout.encoding or "utf-8"
-        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
-    else:
-        Path(destination).write_text(text, encoding="utf-8", errors="surrogateescape")
