@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ir.support.deep import deep
-from pydsl.frontend.source import Definition
+
+if TYPE_CHECKING:
+    from pydsl.frontend.source import Definition
 
 Names = frozenset[str]
 NOTHING: Names = frozenset()

@@ -17,10 +17,13 @@ from typing import Any
 from ir.location import FileLocation
 from ir.support.records import frozen_record
 from pydsl.errors import CompileError
+from pydsl.frontend import marimo_cells
 
 Definition = ast.FunctionDef | ast.Lambda
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
 _TIMED_CELL = "<timed exec>"
+_COMMAND = "<command>"
+"""Python calls the text of `-c` `<string>`, as it does all that `exec` runs."""
 _MANGLED_FIELDS = ("id", "attr", "arg", "name", "names", "asname", "module", "rest")
 
 
@@ -61,33 +64,44 @@ def definition_of(function: Any) -> FileLocation:
 
 def source_of(function: FunctionType) -> Source:
     code, place = function.__code__, definition_of(function)
-    lines = linecache.getlines(code.co_filename, function.__globals__)
-    found = _find(function, lines)
-    if found is None:
-        # The cached text may be older than a module that has been reloaded.
-        linecache.checkcache(code.co_filename)
-        lines = linecache.getlines(code.co_filename, function.__globals__)
-        found = _find(function, lines)
-    if found is None and code.co_filename == _TIMED_CELL:
-        for lines in _timed_cells():
-            if (found := _find(function, lines)) is not None:
-                linecache.cache[_TIMED_CELL] = (0, None, lines, _TIMED_CELL)
-                break
-    if not lines:
-        raise CompileError(
-            f"the source of `{code.co_name}` is not available",
-            place,
-            help="define it in a file or a notebook cell, not in `exec`, `-c` or the plain prompt",
-        )
-    if found is None:
+    for file, lines in _texts(function):
+        if (found := _find(function, lines)) is not None:
+            if isinstance(found, ast.AsyncFunctionDef):
+                message = "`async def` cannot be compiled"
+                raise CompileError(message, place, help="use a plain `def`")
+            if linecache.getlines(file) is not lines:
+                # So that errors can show it. An entry without a time is never evicted.
+                linecache.cache[file] = (0, None, lines, file)
+            return Source(found, file, lines)
+    if linecache.getlines(code.co_filename):
         raise CompileError(
             f"the file has changed since `{code.co_name}` was defined",
             place,
             help="reload the module or restart Python",
         )
-    if isinstance(found, ast.AsyncFunctionDef):
-        raise CompileError("`async def` cannot be compiled", place, help="use a plain `def`")
-    return Source(found, code.co_filename, lines)
+    raise CompileError(
+        f"the source of `{code.co_name}` is not available",
+        place,
+        help="define it in a file, in a notebook or at the prompt of Python 3.13 or later; "
+        "in place of `exec`, use `pydsl.from_source`",
+    )
+
+
+def _texts(function: FunctionType) -> Iterator[tuple[str, list[str]]]:
+    """The name and the lines of each text that may hold a function."""
+    code, file = function.__code__, function.__code__.co_filename
+    yield file, linecache.getlines(file, function.__globals__)
+    # The cached text may be older than a module that has been reloaded.
+    linecache.checkcache(file)
+    yield file, linecache.getlines(file, function.__globals__)
+    if file == _TIMED_CELL:
+        yield from ((file, lines) for lines in _timed_cells())
+    if hasattr(linecache, "_getlines_from_code"):
+        # What was typed at the prompt or given to `-c`, which CPython keeps by code object.
+        yield _COMMAND if file == "<string>" else file, linecache._getlines_from_code(code)
+    if file == "<string>":
+        for word in sys.orig_argv:
+            yield _COMMAND, io.StringIO(word.removeprefix("-c"), newline=None).readlines()
 
 
 def _timed_cells() -> Iterator[list[str]]:
@@ -106,6 +120,16 @@ def _find(function: FunctionType, lines: list[str]) -> Definition | ast.AsyncFun
     parsed = _parse("".join(lines))
     if parsed is None:
         return None
+    if (found := _find_in(parsed, function)) is not None:
+        return found
+    names = {name for inner in nested_codes(code) for name in (inner.co_name, *inner.co_names)}
+    names.update(code.co_qualname.split("."))
+    cell = marimo_cells.as_compiled(parsed.tree, code.co_firstlineno, names)
+    return None if cell is None else _find_in(_File(cell, cell), function)
+
+
+def _find_in(parsed: _File, function: FunctionType) -> Definition | ast.AsyncFunctionDef | None:
+    code = function.__code__
     candidates = parsed.definitions(code.co_name, code.co_firstlineno)
     if len(candidates) > 1:
         candidates = _holding_the_instructions(candidates, code)
@@ -118,7 +142,7 @@ def _find(function: FunctionType, lines: list[str]) -> Definition | ast.AsyncFun
 
 
 class _File:
-    def __init__(self, text: str, tree: ast.Module) -> None:
+    def __init__(self, text: str | ast.Module, tree: ast.Module) -> None:
         self.text = text
         self.tree = tree
         self._compiled: dict[tuple[int, int], list[CodeType]] = {}
