@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
 from pydsl.dispatch.dispatcher import Dispatcher, HiddenFrames
-from pydsl.language.annotations import CONST, declared_types
+from pydsl.language.annotations import CONST, declared_types, signature_of
 
 
 def as_module(cls: type, decorate: Callable[[Any], Any]) -> type:
@@ -47,7 +46,7 @@ def _module_text(kernels: dict[str, Dispatcher], /, **examples: Sequence[Any]) -
 
 def _is_annotated(function: Callable[..., Any]) -> bool:
     declared = declared_types(function)
-    parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
+    parameters = signature_of(function, follow_wrapped=False).parameters.values()
     return all(
         p.default is not p.empty or declared.get(p.name, CONST) is not CONST for p in parameters
     )

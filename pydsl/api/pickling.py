@@ -23,7 +23,7 @@ from pydsl.dispatch import cache
 from pydsl.dispatch.reads import importable_name, imported
 from pydsl.errors import CompileError
 from pydsl.language import extensions
-from pydsl.language.annotations import declared_types
+from pydsl.language.annotations import declared_types, meaning, unaliased, written_annotations
 from pydsl.language.kernels import KernelBase
 
 MAX_SHARED = 64
@@ -31,6 +31,7 @@ MAX_SHARED = 64
 
 Reduced = str | tuple[Any, ...]
 
+_COPIED = {*functools.WRAPPER_ASSIGNMENTS} - {"__annotations__", "__annotate__"}
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
@@ -68,7 +69,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _reduce_by_value(thing)
         if isinstance(thing, np.ndarray):
             self.has_writable_array |= thing.flags.writeable
-        reduced = super().reducer_override(thing)
+        is_sent = type(thing) is FunctionType and not cloudpickle._should_pickle_by_reference(thing)
+        reduced = super().reducer_override(_unannotated(thing) if is_sent else thing)
         if reduced is NotImplemented or len(reduced) == 2:
             return reduced
         make, arguments, state, _, _, fill = reduced
@@ -84,7 +86,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         file = function.__code__.co_filename
         if file not in self.texts:
             self.texts[file] = "".join(linecache.getlines(file, function.__globals__))
-        return self.texts[file]
+        return self.texts[file] or _typed_text(function)
 
 
 def _load(python: str, payload: bytes, may_share: bool) -> Any:
@@ -113,7 +115,7 @@ def _reduce_by_value(kernel: Any) -> Reduced:
     public = {
         name: value
         for name, value in vars(kernel).items()
-        if name in functools.WRAPPER_ASSIGNMENTS or not name.startswith("_")
+        if name in _COPIED or not name.startswith("_")
     }
     state = (kernel.py_func, kernel._settings, public)
     return _make_kernel, (type(kernel),), state, None, None, _fill_kernel
@@ -132,12 +134,35 @@ def _fill_kernel(kernel: Any, state: tuple[FunctionType, Any, dict[str, Any]]) -
 # Functions
 
 
+def _unannotated(function: FunctionType) -> FunctionType:
+    """A copy for cloudpickle, which fails on annotations that only type checkers can evaluate."""
+    code, closure = function.__code__, function.__closure__
+    copy = FunctionType(code, function.__globals__, None, function.__defaults__, closure)
+    for name in (*_COPIED, "__kwdefaults__", "__dict__"):
+        setattr(copy, name, getattr(function, name))
+    return copy
+
+
 def _annotations(function: FunctionType) -> dict[str, Any]:
-    """Postponed annotations, evaluated: the globals that they name may not travel."""
+    """Late annotations and aliases, evaluated: the globals that they name may not travel."""
+    annotations: dict[str, Any] = {}
     with contextlib.suppress(CompileError):
-        declared = declared_types(function)
-        return {k: v for k, v in declared.items() if isinstance(function.__annotations__[k], str)}
-    return {}
+        for name, written in written_annotations(function).items():
+            with contextlib.suppress(Exception):
+                annotations[name] = unaliased(written)
+        for name, declared in declared_types(function).items():
+            if meaning(annotations.get(name)) != declared:
+                annotations[name] = declared
+    return annotations
+
+
+def _typed_text(function: FunctionType) -> str:
+    """The source of a function that is in no file, such as one from the prompt."""
+    from pydsl.frontend.source import source_of
+
+    with contextlib.suppress(CompileError):
+        return "".join(source_of(function).lines)
+    return ""
 
 
 def _make_function(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType
@@ -17,7 +16,7 @@ from pydsl.dispatch.reads import generalized, replay
 from pydsl.dispatch.vectorcall import Forwarder
 from pydsl.dispatch.versions import OutdatedError, Request, Version
 from pydsl.errors import CompileError
-from pydsl.language.annotations import declared_types
+from pydsl.language.annotations import declared_types, settle, signature_of
 from pydsl.language.kernels import KernelBase
 from pydsl.language.options import Settings
 from pydsl.language.types import Type
@@ -46,6 +45,7 @@ class Dispatcher(Forwarder, KernelBase):
     def __init__(self, function: Callable[..., Any], settings: Settings) -> None:
         assert isinstance(function, FunctionType)
         functools.update_wrapper(self, function)
+        settle(function)
         self.py_func = self._function = function
         self._settings = settings
         self._options = settings.options
@@ -63,7 +63,7 @@ class Dispatcher(Forwarder, KernelBase):
         function = self.py_func
         try:
             binder = Binder(self.__name__, declared_types(function), examples)
-            return binder.bind(inspect.signature(function, follow_wrapped=False), args, kwargs)
+            return binder.bind(signature_of(function, follow_wrapped=False), args, kwargs)
         except CompileError as error:
             from pydsl.frontend.source import definition_of
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import inspect
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from pydsl import system
 from pydsl.errors import UsageError
-from pydsl.language.annotations import declared_types
+from pydsl.language.annotations import declared_types, signature_of
 from pydsl.language.types import ArrayType, Bundle, OptionalType, Scalar, Type
 
 _RESERVED = frozenset(
@@ -56,9 +55,7 @@ class CInterface:
     def of(
         cls, name: str, function: FunctionType, types: tuple[Type, ...], result: Type
     ) -> CInterface:
-        pairs = zip(
-            inspect.signature(function, follow_wrapped=False).parameters, types, strict=True
-        )
+        pairs = zip(signature_of(function, follow_wrapped=False).parameters, types, strict=True)
         arguments = [leaf for key, type in pairs for leaf in leaves_of(key, type)]
         return cls(name, arguments, list(leaves_of("result", result)))
 
@@ -83,7 +80,7 @@ def leaves_of(name: str, type: Type) -> Iterator[Leaf]:
 def with_annotations(function: FunctionType, types: tuple[Type, ...]) -> tuple[Type, ...]:
     """Types that promise all that the annotations do, since Python would have checked those."""
     declared = declared_types(function)
-    names = inspect.signature(function, follow_wrapped=False).parameters
+    names = signature_of(function, follow_wrapped=False).parameters
     return tuple(
         given.map(functools.partial(_narrowed, name, wanted))
         if isinstance(wanted := declared.get(name), ArrayType)

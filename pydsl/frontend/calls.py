@@ -22,6 +22,7 @@ from pydsl.frontend.unions import attributes, narrowing  # noqa: F401 (it regist
 from pydsl.frontend.unions.calls import call_with_members
 from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split
 from pydsl.frontend.values import Bound, Record, Symbolic, Variant, describe, parts
+from pydsl.language.annotations import signature_of
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import InterpretedBase, KernelBase
 
@@ -118,12 +119,12 @@ def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
             return value
     if issubclass(cls, tuple) and "_fields" in vars(cls):
         capture("attribute", cls, "__new__")  # which holds the defaults
-        values = bind_signature(inspect.signature(cls), name, args, kwargs)
+        values = bind_signature(signature_of(cls), name, args, kwargs)
         check_iteration(cls)
         return tuple.__new__(cls, values.values())
     if _is_simple_dataclass(cls):
         capture("attribute", cls, "__init__")
-        signature = inspect.signature(cls)
+        signature = signature_of(cls)
         values = bind_signature(signature, name, args, kwargs)
         given = signature.bind(*args, **kwargs).arguments
         return Record(cls, {k: v if k in given else lift(v) for k, v in values.items()})

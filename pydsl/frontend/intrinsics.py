@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,13 +33,13 @@ from pydsl.frontend.values import (
     parts,
     scalar_type,
 )
-from pydsl.language.annotations import CONST, declared_types
+from pydsl.language.annotations import CONST, declared_types, signature_of
 from pydsl.language.types import ANY, DTYPES, ArrayType, Scalar
 from pydsl.language.vectors import Vector, VectorType
 
 
 def call_intrinsic(emit: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    signature, declared = inspect.signature(emit), declared_types(emit)
+    signature, declared = signature_of(emit), declared_types(emit)
     values = convert_arguments(emit, bind_signature(signature, emit.__name__, args, kwargs))
     bound = signature.bind_partial()
     watch_call(emit, values.values())

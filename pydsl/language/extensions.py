@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
 
+from pydsl.language.annotations import settle
 from pydsl.language.kernels import plain_function
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -36,6 +37,7 @@ class Intrinsic:
 
     def __init__(self, emit: Callable[..., Any], plain: Callable[..., Any] | None) -> None:
         functools.update_wrapper(self, emit)
+        settle(emit)
         self._emit = emit
         self._plain = plain
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -13,7 +14,7 @@ from typing import Any, ParamSpec, TypeVar, overload
 import numpy as np
 
 from pydsl.errors import CompileError
-from pydsl.language.annotations import evaluate, meaning
+from pydsl.language.annotations import evaluate, meaning, unaliased, written_annotations
 from pydsl.language.kernels import InterpretedBase
 from pydsl.language.types import SCALARS, ArrayType, Bundle, Constant, Scalar, Type
 from pydsl.language.unions import VariantType
@@ -36,6 +37,8 @@ class Interpreted(InterpretedBase):
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._returns = returns
+        with contextlib.suppress(Exception):
+            self.result  # noqa: B018 (what an annotation names may change before the first use)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._function(*args, **kwargs)
@@ -55,12 +58,12 @@ class Interpreted(InterpretedBase):
 
     @functools.cached_property
     def result(self) -> Type:  # type: ignore[override]
-        """Found on first use, when a postponed annotation can be evaluated."""
+        """Found on first use, if an annotation names what was not defined at first."""
         stated = self._returns
         if stated is _ANNOTATED:
-            written = self._function.__annotations__["return"]
-            stated = evaluate(self._function, "return", written)
-            stated = written if stated is None and written != "None" else stated
+            stated = written_annotations(self._function)["return"]
+            with contextlib.suppress(Exception):
+                stated = evaluate(self._function, stated)
         if (found := _type(stated)) is None:
             raise CompileError(
                 f"`{self.__name__}` cannot return {inspect.formatannotation(stated)} to a kernel",
@@ -70,6 +73,7 @@ class Interpreted(InterpretedBase):
 
 
 def _type(stated: Any) -> Type | None:
+    stated = unaliased(stated)
     origin, arguments = typing.get_origin(stated), typing.get_args(stated)
     if stated is None or stated is NoneType:
         return Constant(None)
@@ -114,7 +118,7 @@ def interpreted(function: Any = None, /, *, returns: object = _ANNOTATED) -> Any
         return functools.partial(interpreted, returns=returns)
     if not callable(function):
         raise TypeError(f"@interpreted takes a function, not {type(function).__name__}")
-    is_annotated = isinstance(function, FunctionType) and "return" in function.__annotations__
+    is_annotated = isinstance(function, FunctionType) and "return" in written_annotations(function)
     if returns is _ANNOTATED and not is_annotated:
         raise TypeError("@interpreted needs the result's type, as in `-> float` or `returns=float`")
     return Interpreted(function, returns)

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from pydsl.language.annotations import unaliased
+
 MAX_LANES = 1024
 NO_CHOICE = "np.where with a mask needs a vector as one of its choices"
 ARITHMETIC: dict[np.ufunc, Callable[..., Any]] = {
@@ -112,7 +114,7 @@ class Vector:
 
     def __class_getitem__(cls, items: tuple[Any, int]) -> VectorType:
         element, lanes = items
-        dtype = np.dtype(element)
+        dtype = np.dtype(unaliased(element))
         if dtype.kind not in "biuf" or dtype == np.float16 or dtype.itemsize > 8:
             raise TypeError(f"a vector holds bools, integers, f32 or f64, not {dtype}")
         if not 1 <= operator.index(lanes) <= MAX_LANES:
