@@ -1,7 +1,8 @@
 """Rewrites the table of functions at the end of numpy.md from the registry."""
 
-import importlib
 import inspect
+import operator
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -9,24 +10,49 @@ import numpy as np
 
 from pydsl.frontend import registry
 from pydsl.frontend.values import ArrayValue
+from pydsl.library.delegated.table import DELEGATED
 
 PAGE = Path(__file__).with_name("numpy.md")
 MARKER = "<!-- What follows is written by `python docs/generate_numpy.py`. -->\n"
-NAMESPACES = {"": np, "linalg.": np.linalg, "lib.stride_tricks.": np.lib.stride_tricks}
+_SERIES = ("polynomial", "chebyshev", "legendre", "laguerre", "hermite", "hermite_e")
+_PATHS = ("linalg", "fft", "emath", "lib.stride_tricks", *(f"polynomial.{s}" for s in _SERIES))
+NAMESPACES = {"": np} | {f"{path}.": operator.attrgetter(path)(np) for path in _PATHS}
+NOT_NUMERIC = re.compile(
+    r"array(2string|_repr|_str)|.*_repr|.*busday.*|datetime_.*|isnat|format_.*|.*print.*|info|test"
+    r"|(load|save|genfrom).*|from(file|regex|string)|(get|set)(_include|bufsize|err|errcall)|show_.*"
+    r"|typename|mintypecode|einsum_path|tofile|dumps?"
+)
+"""What deals with text, dates, files or NumPy's own settings."""
 
-importlib.import_module("pydsl.library")
 
-
-def functions() -> dict[str, object]:
-    """NumPy's functions that have a rule, by their names after `np.`, aliases included."""
+def public() -> dict[str, object]:
+    """All that NumPy has to call, by the names after `np.`, aliases included."""
     members = {
         prefix + name: vars(namespace).get(name)
         for prefix, namespace in NAMESPACES.items()
-        for name in sorted(dir(namespace))
+        for name in sorted(getattr(namespace, "__all__", dir(namespace)))
+        if not name.startswith("_")
     }
-    registry.load_late_rules()
-    is_supported = {*registry.rules, *registry.foldables}.__contains__
-    return {name: f for name, f in members.items() if callable(f) and is_supported(f)}
+    return {name: member for name, member in members.items() if callable(member)}
+
+
+def functions() -> dict[str, object]:
+    """Those that have a rule."""
+    registry.load_all_rules()
+    return {
+        name: f for name, f in public().items() if registry.lookup(f) or f in registry.foldables
+    }
+
+
+def refused() -> tuple[list[str], list[str]]:
+    """The numeric functions, and the members of arrays, that have no rule."""
+    supported = functions()
+    names = [n for n, f in public().items() if n not in supported and not isinstance(f, type)]
+    members = [name for name in dir(np.ndarray) if (ArrayValue, name) not in registry.attributes]
+    return (
+        [name for name in names if not NOT_NUMERIC.fullmatch(name)],
+        [name for name in members if name[0] != "_" and not NOT_NUMERIC.fullmatch(name)],
+    )
 
 
 def is_tabulated(function: object) -> bool:
@@ -58,12 +84,22 @@ def table() -> str:
     rows = [
         f"| {spelled(names)} | `{parameters(function)}` |\n"
         for function, names in aliases.items()
-        if not is_tabulated(function)
+        if not is_tabulated(function) and function not in DELEGATED
     ]
+    delegated = defaultdict(list)
+    for name, function in functions().items():
+        home, _, last = f"np.{name}".rpartition(".")
+        delegated[home] += [last] * (function in DELEGATED)
+    groups = [f"| `{home}` | {spelled(names)} |\n" for home, names in delegated.items() if names]
+    without_rule, absent = refused()
     return (
         f"\n### Ufuncs\n\n{spelled(ufuncs)}\n"
         f"\n### Attributes and methods of arrays\n\n{spelled(members)}\n"
         f"\n### Functions\n\n| `np.` | Parameters |\n|---|---|\n{''.join(rows)}"
+        f"\n### Run by NumPy\n\n| In | Functions |\n|---|---|\n{''.join(groups)}"
+        f"\n### Refused\n\nThese functions are refused, as are those for text, dates, files and "
+        f"settings, and classes such as `matrix` and `poly1d`:\n\n{spelled(without_rule)}\n"
+        f"\nSo are these attributes and methods of arrays:\n\n{spelled(absent)}\n"
     )
 
 

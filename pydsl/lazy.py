@@ -41,8 +41,11 @@ PASSES = {
     "pydsl-schedule": "passes.schedule",
 }
 
-LATE_RULES = ("library.routines", "library.arrays.einsum", "library.foreign.pointers")
-"""These load when a use of NumPy finds no other rule. So they can add rules, but override none."""
+LATE_RULES = (
+    *("library.routines", "library.arrays.einsum", "library.foreign.pointers"),
+    *("library.routines.rare", "library.delegated.table"),
+)
+"""These load in turn while a use of NumPy finds no rule. So they add rules, but override none."""
 
 FOREIGN_RULES = {
     ("_ctypes.", "ctypes."): "library.foreign.with_ctypes",

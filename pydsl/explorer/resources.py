@@ -52,10 +52,8 @@ def _backs_up_the_stack(op: memref.Alloc, aliases: Aliases) -> bool:
 def notes_on_callouts(module: Op) -> Iterator[Note]:
     for call, name in foreign_calls(module):
         yield Note(call.location, "calls", f"calls `{name}` through a C function pointer")
-    for call in module.find(py.Call):
-        yield Note(
-            call.location, "python", f"calls `{call.function}` in Python, with the GIL", "cost"
-        )
+    for op in module.find(py.Call):
+        yield Note(op.location, "calls", f"calls `{op.function}` in Python, with the GIL", "cost")
 
 
 def notes_on_threads(module: Op, is_threaded: bool) -> Iterator[Note]:

@@ -11,10 +11,12 @@ from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice, models, registry
 from pydsl.frontend.context import current
+from pydsl.frontend.frames import innermost
 from pydsl.frontend.placeholders import boxable
+from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.unions.splitting import replaced, split
 from pydsl.frontend.values import Bound, MlirType, Symbolic, Variant, describe, type_of
-from pydsl.language.callouts import CalloutType
+from pydsl.language.callouts import NEVER, CalloutType
 from pydsl.language.types import ANY, NOT_PASSED, ArrayType, BoxType, Bundle, Constant, Type
 
 
@@ -22,7 +24,7 @@ def call_python(
     function: Any,
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
-    result: Type,
+    result: Type | None,
     *,
     isolated: bool = False,
     name: str | None = None,
@@ -31,7 +33,7 @@ def call_python(
 
     `result` is made of numbers, arrays, tuples, `Constant(None)` and variants, and is checked. An
     array's extent is an int, a name (equal wherever it occurs), None, or one of the front end's,
-    which is trusted.
+    which is trusted. Without a `result`, the function is expected to raise.
 
     An `isolated` function only reads its arguments, keeps none, changes nothing that the kernel
     can see, and returns new arrays. Any other may do what it likes, which costs optimisations.
@@ -42,7 +44,7 @@ def call_python(
         _check_passable(name, value, isolated)
     arguments = lattice.map_extents(type_of(given), _unknown)
     assert isinstance(arguments, Bundle)
-    result = result.map(lambda part: _as_received(part, isolated))
+    result = (result or NEVER).map(lambda part: _as_received(part, isolated))
     checked = lattice.map_extents(result, lambda e: ANY if isinstance(e, Value) else e)
     signature = CalloutType(name, arguments, tuple(kwargs), checked, isolated)
     callouts = current().captures.callouts
@@ -50,7 +52,10 @@ def call_python(
         callouts.append(signature)
     operands = boxable(arguments, models.flatten(given, arguments))
     op = py.Call(name, callouts.index(signature), operands, models.leaf_types(result), isolated)
-    return replaced(models.unflatten(result, iter(op.results), {}), _joined)
+    if result == NEVER:
+        raise Unreachable
+    value = models.unflatten(result, iter(op.results), {})
+    return replaced(value, _joined) if innermost.get().has_unions else value
 
 
 def _unknown(extent: Any) -> int | str:

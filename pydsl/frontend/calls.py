@@ -182,7 +182,7 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
 
 
 def _unsupported(callee: Any) -> CompileError:
-    registry.load_late_rules()
+    registry.load_all_rules()
     name = registry.name_of(callee)
     known = [other for other in map(registry.name_of, registry.rules) if other[0] != "_"]
     advice = suggestion(name, known, "the nearest that is supported is `{}`; or ")

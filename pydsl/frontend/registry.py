@@ -45,6 +45,9 @@ index_classes: set[type] = set()
 """Classes other than numbers whose instances index an array, through `operator.index`."""
 
 
+_unloaded = list(lazy.LATE_RULES)
+
+
 def _registrar(targets: tuple[Any, ...], when: Any, is_dsl: bool) -> Callable[[F], F]:
     def register(function: F) -> F:
         for target in targets:
@@ -193,8 +196,8 @@ def lookup(function: Any) -> list[Rule]:
     except TypeError:
         load_foreign_rules(function)
         return []
-    if name_of(function).startswith("np."):
-        load_late_rules()
+    while is_numpy(function) and function not in rules and load_late_rules():
+        pass
     if function not in rules:
         load_foreign_rules(function)
     return rules.get(function, [])
@@ -212,11 +215,17 @@ def load_foreign_rules(thing: Any) -> None:
 
 
 def load_late_rules() -> bool:
-    """Have the tables hold all of the library. False if they did already."""
-    count = len(rules)
-    for module in lazy.LATE_RULES:
-        lazy.load(module)
-    return len(rules) > count
+    """Load the next part of the library. False if the tables hold all of it already."""
+    if not _unloaded:
+        return False
+    lazy.load(_unloaded[0])
+    del _unloaded[0]
+    return True
+
+
+def load_all_rules() -> None:
+    while load_late_rules():
+        pass
 
 
 def name_of(function: Any) -> str:
@@ -226,7 +235,7 @@ def name_of(function: Any) -> str:
         return type(function).__name__
     module = getattr(function, "__module__", None) or ""
     if module.startswith("numpy") or type(function).__name__ == "ufunc":
-        package = module.partition(".")[2]
+        package = module.partition(".")[2].replace("lib.scimath", "emath")
         return f"np.{package}.{name}" if package[:1].isalpha() else f"np.{name}"
     return f"{module}.{name}" if module in ("math", "cmath", "random", "time") else name
 

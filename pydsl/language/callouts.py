@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.types import (
     ANY,
@@ -22,6 +23,8 @@ from pydsl.language.types import (
 from pydsl.language.unions import TAG, VariantType
 
 Extents = dict[str, int]
+NEVER = VariantType(())
+"""The result of a function that can only raise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,8 @@ def checker(name: str, result: Type) -> Callable[[Any], Any]:
 
     def check(value: Any) -> Any:
         if (data := read(value, {})) is _MISFIT:
+            if result == NEVER:
+                raise CompileError(f"cannot tell at compile time what `{name}` returns here")
             raise TypeError(f"`{name}` must return {spelled(result)}, not {_describe(value)}")
         return data
 

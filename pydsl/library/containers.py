@@ -55,6 +55,11 @@ def _is_dict(value: Any, *_: Any) -> bool:
     return type(value) is dict or (isinstance(value, Record) and value.cls is dict)
 
 
+@rule(len, when=_is_dict)
+def _count_keys(mapping: Any) -> int:
+    return len(mapping.fields if isinstance(mapping, Record) else capture("contents", mapping))
+
+
 @rule(tuple)
 def _tuple(iterable: Any = ()) -> tuple[Any, ...]:
     return tuple(unrolled(iterable))

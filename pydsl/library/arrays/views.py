@@ -18,11 +18,12 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current
 from pydsl.frontend.mlir_types import element_type
-from pydsl.frontend.numbers import DType, as_index, part_dtype
+from pydsl.frontend.numbers import DType, as_index, part_dtype, some
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attribute, rule
-from pydsl.frontend.values import ArrayValue, describe, is_number
+from pydsl.frontend.values import ArrayValue, Extent, is_number
+from pydsl.language.types import ArrayType
 from pydsl.library.arrays import extents, storage, windows
 from pydsl.library.arrays.arguments import (
     as_array,
@@ -35,6 +36,7 @@ from pydsl.library.arrays.arguments import (
 )
 from pydsl.library.arrays.axes import as_sequence, with_axes, with_axis
 from pydsl.library.arrays.broadcasting import (
+    insist,
     require_broadcast,
     require_equal,
 )
@@ -206,13 +208,47 @@ def view(array: ArrayValue, dtype: Any = None) -> ArrayValue:
     dtype = as_dtype(dtype, array.dtype)
     if dtype == array.dtype:
         return array
-    is_real = not {dtype.kind, array.dtype.kind} & set("bc")
-    if dtype.itemsize != array.dtype.itemsize or not is_real:
-        raise CompileError(
-            f"cannot view {describe(array)} as {dtype}",
-            help="an array of integers or floats can be viewed as another of the same item size",
-        )
+    if "b" in (dtype.kind, array.dtype.kind):
+        return _viewed_in_numpy(array, dtype)
+    if dtype.itemsize != array.dtype.itemsize:
+        return _resized(array, dtype)
+    if "c" in (dtype.kind, array.dtype.kind):
+        storage.require_layout(array, "bytes to view as complex numbers")
     return _retyped(array, dtype)
+
+
+def _resized(array: ArrayValue, dtype: DType) -> ArrayValue:
+    """The view whose last axis has the same bytes as the array's, in items of another size."""
+    storage.require_layout(array, "bytes to view in items of another size")
+    if array.ndim == 0:
+        fail(ValueError, "Changing the dtype of a 0d array needs an unchanged itemsize")
+    old, new = array.dtype.itemsize, dtype.itemsize
+    if new > old and memref.type_of(array.value).layout is not None:
+        return _viewed_in_numpy(array, dtype)  # Its offset need not be a whole number of items.
+    base, offset, _, strides = memref.metadata(array.value)
+    *outer, length = array.shape
+    is_trivial = [extents.equal(length, 1), extents.equal(extents.size_of(array.shape), 0)]
+    message = "To change to a dtype of a different size, the last axis must be contiguous"
+    insist(some([extents.equal(strides[-1], 1), *is_trivial]), ValueError, message)
+
+    def scaled(count: Extent) -> Extent:
+        return multiply(count, old // new) if old > new else extents.divide(count, new // old)
+
+    if new > old:
+        message = "The new dtype's size must divide the size in bytes of the last axis"
+        insist(extents.equal(multiply(scaled(length), new // old), length), ValueError, message)
+    base = UnrealizedCast([base], [MemRefType((), element_type(dtype))]).result
+    shape = (*outer, facts.new_extent(facts.index_value(scaled(length))))
+    value = memref.reinterpret(base, scaled(offset), shape, [*map(scaled, strides[:-1]), 1])
+    return dataclasses.replace(array, value=value, dtype=dtype, shape=shape)
+
+
+def _viewed_in_numpy(array: ArrayValue, dtype: DType) -> ArrayValue:
+    from pydsl.frontend.callouts import call_python
+
+    result = ArrayType(dtype, (None,) * array.ndim)
+    found: ArrayValue = call_python(np.ndarray.view, (array, dtype), {}, result)
+    return found
 
 
 @attribute(ArrayValue, "real")

@@ -5,6 +5,6 @@ away, and folding sets none. So such a call gets a version that tells faults fro
 results. Where those cannot tell, the call is refused.
 """
 
-from pydsl.library.errstate.checks import check_factors
+from pydsl.library.errstate.checks import check_factors, tested_by_steps
 
-__all__ = ["check_factors"]
+__all__ = ["check_factors", "tested_by_steps"]

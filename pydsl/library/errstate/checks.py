@@ -354,7 +354,7 @@ def _fold(function: Any, args: Any, kwargs: dict[str, Any], compute: Compute) ->
     *(np.inner, np.outer, np.tensordot, np.kron, np.cross, np.polyval, np.linspace, np.logspace),
     *(np.diff, np.gradient, np.trapezoid, np.isclose, np.allclose, np.sinc, np.angle),
     *(np.linalg.norm, np.linalg.matrix_power, np.linalg.det, np.linalg.slogdet),
-    *(np.linalg.solve, np.linalg.inv, np.nan_to_num),
+    *(np.linalg.solve, np.linalg.inv, np.linalg.vector_norm, np.nan_to_num),
 )
 def _composite(function: Any, args: Any, kwargs: dict[str, Any], compute: Compute) -> Any:
     """These take NumPy's own steps, so each step is tested, except inside a `routine`."""
@@ -362,6 +362,11 @@ def _composite(function: Any, args: Any, kwargs: dict[str, Any], compute: Comput
         return compute()
     with _checking(current().checked_frame, library=True):
         return compute()
+
+
+def tested_by_steps(*functions: Any) -> None:
+    """Add to those functions, from a module that loads later."""
+    registry.around(*functions)(_composite)
 
 
 @registry.primitive

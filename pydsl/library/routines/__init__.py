@@ -1,4 +1,4 @@
-"""The long tail of NumPy, written in the DSL. Importing the package registers its rules."""
+"""The long tail of NumPy, written in the DSL. Importing the package registers all but `rare`."""
 
 from pydsl.library.routines import (  # noqa: F401
     averages,

@@ -15,14 +15,17 @@ from pydsl.library.routines.tools import (
     as_dtype,
     check,
     check_equal,
+    in_numpy,
     into,
     is_constant,
     known,
     on_axes,
-    one_of,
     operand,
     unwrapped,
 )
+
+METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
+"""The kinds of quantile that are compiled."""
 
 
 def _spread(weights: Any, a: Any, axes: Any) -> Any:
@@ -59,7 +62,7 @@ def average(
     return mean
 
 
-def _rows(a: Any, axes: Any, keepdims: Any) -> Any:
+def rows_of(a: Any, axes: Any, keepdims: Any) -> Any:
     """An array with some axes merged into a last one."""
     moved = np.moveaxis(a, axes, range(-len(axes), 0))
     kept = [1 if n in axes else a.shape[n] for n in range(a.ndim) if keepdims or n not in axes]
@@ -77,7 +80,7 @@ def _or_nan(result: Any, rows: Any) -> Any:
 def median(
     a: Any, axis: Any = None, out: Any = None, overwrite_input: Any = False, keepdims: Any = False
 ) -> Any:
-    rows = _rows(a, axis, known(keepdims, "keepdims"))
+    rows = rows_of(a, axis, known(keepdims, "keepdims"))
     first, last = max(rows.shape[-1] - 1, 0) // 2, rows.shape[-1] // 2
     middle = ranked(rows, np.array([first, last]))[..., first : last + 1]
     return into(_or_nan(middle.mean(-1), rows), out)
@@ -121,14 +124,17 @@ def quantile(
     overwrite_input: Any = False,
     method: Any = "linear",
     keepdims: Any = False,
+    *,
+    weights: Any = None,
 ) -> Any:
-    one_of(method, "method", "linear", "lower", "higher", "nearest", "midpoint")
+    if weights is not None or known(method, "method") not in METHODS:
+        return in_numpy(np.quantile, a, q, axis, out, False, method, keepdims, weights=weights)
     a, q = np.asarray(a), operand(q)
     check(a.dtype.kind != "c", TypeError, "a must be an array of real numbers")
     check(np.all((q >= 0) & (q <= 1)), ValueError, "Quantiles must be in the range [0, 1]")
 
     def over(axes: Any) -> Any:
-        rows = _rows(a, axes, known(keepdims, "keepdims"))
+        rows = rows_of(a, axes, known(keepdims, "keepdims"))
         return into(_or_nan(_quantiles(rows, q, method), rows), out)
 
     return on_axes(range(a.ndim) if axis is None else axis, a.ndim, over)
@@ -143,10 +149,12 @@ def percentile(
     overwrite_input: Any = False,
     method: Any = "linear",
     keepdims: Any = False,
+    *,
+    weights: Any = None,
 ) -> Any:
     q = operand(q)
     check(np.all((q >= 0) & (q <= 100)), ValueError, "Percentiles must be in the range [0, 100]")
-    return np.quantile(a, q / 100, axis, out, overwrite_input, method, keepdims)
+    return np.quantile(a, q / 100, axis, out, overwrite_input, method, keepdims, weights=weights)
 
 
 def _variables(m: Any, rowvar: Any, dtype: Any) -> Any:
@@ -162,9 +170,13 @@ def cov(
     rowvar: Any = True,
     bias: Any = False,
     ddof: Any = None,
+    fweights: Any = None,
+    aweights: Any = None,
     *,
     dtype: Any = None,
 ) -> Any:
+    if fweights is not None or aweights is not None:
+        return in_numpy(np.cov, m, y, rowvar, bias, ddof, fweights, aweights, dtype=dtype)
     given = [np.asarray(x) for x in (m, y) if x is not None]
     dtype = as_dtype(dtype, np.result_type(np.float64, *given))
     data = _variables(given[0], rowvar, dtype)

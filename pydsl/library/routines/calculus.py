@@ -13,10 +13,11 @@ from pydsl.library.routines.tools import (
     check,
     check_equal,
     corner,
+    in_numpy,
     inexact,
+    is_constant,
     on_axes,
     on_axis,
-    one_of,
     placed,
     replaced,
     unwrapped,
@@ -83,7 +84,8 @@ def _slopes(f: Any, spacing: Any, axis: Any) -> Any:
 
 @implements(np.gradient)
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> Any:
-    one_of(edge_order, "edge_order", 1)
+    if not (is_constant(edge_order) and edge_order == 1):
+        return in_numpy(np.gradient, f, *varargs, axis=axis, edge_order=edge_order)
     check(np.asarray(f).dtype != np.bool, TypeError, "bools cannot be subtracted")
     f = inexact(f)
 
@@ -118,7 +120,8 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
 @implements(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
     coefficients, x = np.asarray(p), np.asarray(x)
-    one_of(coefficients.ndim, "np.ndim(p)", 1)
+    if coefficients.ndim != 1:
+        return in_numpy(np.polyval, coefficients, x)
     values = unwrapped(np.zeros(x.shape, np.result_type(x, coefficients)))
     for coefficient in coefficients:
         values *= x

@@ -15,6 +15,7 @@ from pydsl.library.routines.elimination import factor_positive, substitute, tria
 from pydsl.library.routines.tools import (
     check,
     check_equal,
+    in_numpy,
     inexact,
     is_constant,
     known,
@@ -173,7 +174,9 @@ def _vector_norm(x: Any, ord: Any, axis: Any, keepdims: Any) -> Any:
 
 
 def _matrix_norm(x: Any, ord: Any, axes: Any, keepdims: Any) -> Any:
-    one_of(ord, "ord", None, "fro", "f", 1, -1, np.inf, -np.inf)
+    one_of(ord, "ord", None, "fro", "f", "nuc", 1, -1, 2, -2, np.inf, -np.inf)
+    if ord in ("nuc", 2, -2):
+        return in_numpy(np.linalg.norm, x, ord, axes, keepdims)
     if ord is None or isinstance(ord, str):
         return _euclidean(x, axes, keepdims)
     sums = np.abs(x).sum(axes[0] if abs(ord) == 1 else axes[1], keepdims=True)
@@ -193,3 +196,10 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
         return (_vector_norm if len(axes) == 1 else _matrix_norm)(x, ord, axes, keepdims)
 
     return on_axes(range(x.ndim) if axis is None else axis, x.ndim, over)
+
+
+@implements(np.linalg.vector_norm)
+def vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
+    x = inexact(x)
+    axes = range(x.ndim) if axis is None else axis
+    return on_axes(axes, x.ndim, lambda axes: _vector_norm(x, ord, axes, keepdims))

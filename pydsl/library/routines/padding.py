@@ -11,12 +11,15 @@ from pydsl.frontend.registry import implements
 from pydsl.library.routines.tools import (
     check,
     corner,
+    in_numpy,
     integers_of,
-    one_of,
+    known,
     placed,
     replaced,
     tabulate,
 )
+
+_MODES = ("constant", "edge", "reflect", "symmetric", "wrap", "empty")
 
 
 def _pairs(given: Any, ndim: Any) -> Any:
@@ -54,10 +57,18 @@ def _margin(
 
 
 @implements(np.pad)
-def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
-    one_of(mode, "mode", "constant", "edge", "reflect", "symmetric", "wrap", "empty")
+def pad(
+    array: Any,
+    pad_width: Any,
+    mode: Any = "constant",
+    *,
+    constant_values: Any = None,
+    **kwargs: Any,
+) -> Any:
     is_used = constant_values is None or mode == "constant"
     check(is_used, ValueError, "unsupported keyword arguments for this mode: constant_values")
+    if len(kwargs) or known(mode, "mode") not in _MODES:
+        return in_numpy(np.pad, array, pad_width, mode, **kwargs)
     a = np.asarray(array)
     widths = [(operator.index(m), operator.index(n)) for m, n in _pairs(pad_width, a.ndim)]
     for before, after in widths:

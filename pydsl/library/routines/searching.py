@@ -12,11 +12,11 @@ from pydsl.library.arrays.arguments import methods
 from pydsl.library.routines.tools import (
     check,
     check_equal,
+    in_numpy,
     index_array,
     known,
     one_of,
     part,
-    refuse,
     unwrapped,
 )
 
@@ -172,8 +172,6 @@ def _outer_edges(a: Any, range: Any) -> Any:
 
 
 def _edges(a: Any, bins: Any, range: Any) -> Any:
-    if isinstance(bins, str):
-        refuse(f"`bins={bins!r}` is not supported", help="give the number of bins, or their edges")
     if np.ndim(bins):
         edges = np.asarray(bins)
         check(edges.ndim == 1, ValueError, "`bins` must be 1d, when an array")
@@ -215,8 +213,8 @@ def _fill_bins(counts: Any, a: Any, weights: Any, edges: Any, spacing: Any) -> N
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> Any:
-    if np.iscomplexobj(a):
-        refuse("np.histogram of complex numbers is not supported", help="pass `a.real`")
+    if isinstance(bins, str) or np.iscomplexobj(a):
+        return in_numpy(np.histogram, a, bins, range, density, weights)
     dtype = np.dtype(np.intp)
     if weights is not None:
         check_equal(np.shape(weights), np.shape(a), "weights should have the same shape as a.")
@@ -265,7 +263,11 @@ def _doubles(a: Any) -> Any:
 
 
 @implements(np.interp)
-def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+def interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+) -> Any:
+    if period is not None:
+        return in_numpy(np.interp, x, xp, fp, period=period)
     points, xp, fp = _doubles(x), _doubles(xp), np.asarray(fp)
     check(xp.ndim == 1 and fp.ndim == 1, ValueError, "xp and fp must have one dimension")
     check(len(xp) > 0, ValueError, "array of sample points is empty")

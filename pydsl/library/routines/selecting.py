@@ -23,13 +23,15 @@ from pydsl.library.routines.tools import (
 )
 
 
-def _taken(a: Any, indices: Any, axis: Any, mode: Any) -> Any:
-    length = a.shape[axis]
+def bounded(indices: Any, length: Any, mode: Any) -> Any:
+    """Indices after NumPy's `mode`. Under "raise" they are left for their use to check."""
     if mode == "wrap":
-        indices = indices % max(length, 1)
-    elif mode == "clip":
-        indices = np.clip(indices, 0, max(length - 1, 0))
-    return a[along(axis, np.asarray(indices))]
+        return indices % max(length, 1)
+    return np.clip(indices, 0, max(length - 1, 0)) if mode == "clip" else indices
+
+
+def _taken(a: Any, indices: Any, axis: Any, mode: Any) -> Any:
+    return a[along(axis, np.asarray(bounded(indices, a.shape[axis], mode)))]
 
 
 @implements(np.take)
@@ -40,18 +42,19 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
     return into(taken, out, "same_kind")
 
 
-@implements(np.take_along_axis)
-def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
-    a = arr.reshape(-1) if axis is None else arr
+def key_along(a: Any, indices: Any, axis: Any) -> Any:
+    """The key that takes `indices` along one axis, and each place in turn along the others."""
     check(indices.dtype.kind in "iu", IndexError, "`indices` must be an integer array")
     message = "`indices` and `arr` must have the same number of dimensions"
     check(indices.ndim == a.ndim, ValueError, message)
+    others = [axis_shaped(np.arange(n), k, a.ndim) for k, n in enumerate(a.shape)]
+    return (*others[:axis], indices, *others[axis + 1 :])
 
-    def take_along(axis: Any) -> Any:
-        others = [axis_shaped(np.arange(n), k, a.ndim) for k, n in enumerate(a.shape)]
-        return a[(*others[:axis], indices, *others[axis + 1 :])]
 
-    return on_axis(0 if axis is None else axis, a.ndim, take_along)
+@implements(np.take_along_axis)
+def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
+    a = arr.reshape(-1) if axis is None else arr
+    return on_axis(0 if axis is None else axis, a.ndim, lambda n: a[key_along(a, indices, n)])
 
 
 def _without(a: Any, obj: Any, axis: Any) -> Any:
@@ -81,7 +84,9 @@ def argwhere(a: Any) -> Any:
 
 
 @implements(np.unravel_index)
-def unravel_index(indices: Any, shape: Any) -> Any:
+def unravel_index(indices: Any, shape: Any, order: Any = "C") -> Any:
+    if one_of(order, "order", "C", "F") == "F":
+        return np.unravel_index(indices, tuple(integers_of(shape))[::-1])[::-1]
     rest, lengths = index_array(indices), integers_of(shape)
     is_inside = np.all((rest >= 0) & (rest < math.prod(lengths)))
     check(is_inside, ValueError, "index is out of bounds for an array of this shape")

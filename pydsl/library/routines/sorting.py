@@ -16,6 +16,8 @@ from pydsl.library.routines.tools import (
     check,
     check_equal,
     elementwise,
+    in_numpy,
+    is_constant,
     known,
     on_axis,
     one_of,
@@ -110,7 +112,9 @@ def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> 
 
 
 @implements(np.lexsort)
-def lexsort(keys: Any) -> Any:
+def lexsort(keys: Any, axis: Any = -1) -> Any:
+    if not (is_constant(axis) and axis == -1):
+        return in_numpy(np.lexsort, keys, axis)
     arrays = [np.asarray(key) for key in keys]
     check(len(arrays) > 0, TypeError, "need sequence of keys with len > 0 in lexsort")
     for a in arrays:
@@ -132,6 +136,10 @@ def partition(a: Any, kth: Any, axis: Any = -1) -> Any:
     return _on_rows(lambda rows: ranked(rows, _places(kth, rows)), a, axis)
 
 
+def partition_in_place(a: Any, kth: Any, axis: Any = -1) -> None:
+    a[...] = np.partition(a, kth, operator.index(axis))
+
+
 @implements(np.argpartition)
 def argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
     def order(rows: Any) -> Any:
@@ -151,9 +159,13 @@ def unique(
     return_index: Any = False,
     return_inverse: Any = False,
     return_counts: Any = False,
+    axis: Any = None,
     *,
     equal_nan: Any = True,
 ) -> Any:
+    if axis is not None:
+        flags = return_index, return_inverse, return_counts
+        return in_numpy(np.unique, ar, *flags, axis, equal_nan=equal_nan)
     flat = np.reshape(ar, -1)
     needs_order = known(return_index, "return_index") | known(return_inverse, "return_inverse")
     order: Any = np.argsort(flat) if needs_order else None
@@ -176,3 +188,4 @@ def unique(
 
 methods(np.argsort, np.argpartition)
 method(ArrayValue, "sort", sort_in_place)
+method(ArrayValue, "partition", partition_in_place)

@@ -34,6 +34,14 @@ def refuse(message: str, help: str) -> None:
 
 
 @primitive
+def in_numpy(function: Any, /, *args: Any, by_value: int = 0, **kwargs: Any) -> Any:
+    """Leave a rare case of a function to NumPy itself."""
+    from pydsl.library.delegated.probing import Traits, delegate
+
+    return delegate(function, Traits(by_value), *args, **kwargs)
+
+
+@primitive
 def check(ok: Any, exception: type[Exception], message: str, *values: Any) -> None:
     """Raise unless `ok`. Unlike a `raise`, this is removed by `checks=False`."""
     insist(truth(ok), exception, message, *values)

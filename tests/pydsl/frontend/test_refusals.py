@@ -61,7 +61,7 @@ REFUSED = {
     "return ((), x)[len(x)]": "no common type",
     "return x if len(x) else ()": "either float64[:] or ()",
     "return undefined_name": "`undefined_name` is not defined",
-    "return np.fft.fft(x)": "`np.fft",
+    "return np.asmatrix(x)": "`np.asmatrix`",
     "return x.sum(colour=1)": "keyword `colour`",
     "return open('f')": "`open` is not supported",
     "return lambda: x": "cannot return",

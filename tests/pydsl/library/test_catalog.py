@@ -27,6 +27,8 @@ def compared_code():
                 for mark in getattr(module[node.name], "pytestmark", ()):
                     if mark.name == "parametrize" and mark.args[0] == "name":
                         yield from (f"np.{name}" for name in mark.args[1])
+                    elif mark.name == "parametrize" and mark.args[0] == "code":
+                        yield from mark.args[1]
 
 
 def test_every_function_is_compared_with_numpy():

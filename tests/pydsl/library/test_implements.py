@@ -78,12 +78,9 @@ def test_misuse(targets, function):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("np.linalg.pinv(a)", r"(?s)`np.linalg.pinv` is not supported.*`np.linalg.inv`"),
-        ("np.fft.fft(a)", "`np.fft.fft` is not supported"),
-        ("np.interp(a, a, a, period=1)", "`np.interp` does not support the keyword `period`"),
-        ("np.pad(a, 1, 'mean')", "`mode='mean'` is not supported"),
-        ("np.linalg.norm(a[None], 2)", "`ord=2` is not supported"),
-        ("np.histogram(a, 'auto')", "`bins='auto'` is not supported"),
+        ("np.asmatrix(a)", "`np.asmatrix` is not supported"),
+        ("np.isin(a, a, kind='table')", "`np.isin` does not support the keyword `kind`"),
+        ("np.take(a, 1, mode='fold')", "`mode='fold'` is not supported"),
         ("np.split(a, len(a))", "`indices_or_sections` must be known at compile time"),
     ],
 )

@@ -99,7 +99,6 @@ def test_creation(code):
         ("np.zeros(3, dtype=object)", "dtype object cannot be compiled"),
         ("np.array(['a'])", "cannot make an array from str"),
         ("a[1:].squeeze()", "cannot tell at compile time which axes"),
-        ("a.view(np.uint8)", "cannot view float64"),
         ("a.reshape(3, copy=True)", "`ndarray.reshape` does not support the keyword `copy`"),
         ("a.ravel('K')", "`order='K'` is not supported"),
     ],

@@ -1,0 +1,1 @@
+"""The functions for which a kernel calls NumPy itself: `table` lists them, `probing` types them."""
