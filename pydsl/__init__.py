@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from pydsl.errors import CompileError, PerformanceWarning
     from pydsl.language.extensions import implements, intrinsic
     from pydsl.language.interpreted import interpreted
-    from pydsl.language.ranges import affine_range, prange, static_range
+    from pydsl.language.ranges import affine_range, pndindex, prange, static_range
     from pydsl.language.schedule import Schedule
     from pydsl.language.types import c64, c128, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+    from pydsl.runtime.pool import get_num_threads
 
     _T = TypeVar("_T")
     Const: TypeAlias = Annotated[_T, "Const"]
@@ -51,6 +52,7 @@ __all__ = [
     "f32",
     "f64",
     "from_source",
+    "get_num_threads",
     "i8",
     "i16",
     "i32",
@@ -59,6 +61,7 @@ __all__ = [
     "interpreted",
     "intrinsic",
     "jit",
+    "pndindex",
     "prange",
     "set_num_threads",
     "static_range",

@@ -18,11 +18,12 @@ NAMES = {
     "api.jit": "jit",
     "api.kernel": "Kernel compile",
     "api.threads": "set_num_threads",
+    "runtime.pool": "get_num_threads",
     "errors": "CompileError PerformanceWarning",
     "language.annotations": "Array Const Tensor",
     "language.extensions": "implements intrinsic",
     "language.interpreted": "interpreted",
-    "language.ranges": "affine_range prange static_range",
+    "language.ranges": "affine_range pndindex prange static_range",
     "language.schedule": "Schedule",
     "language.types": "c64 c128 f16 f32 f64 i8 i16 i32 i64 u8 u16 u32 u64",
     "language.vectors": "Vector",
@@ -49,7 +50,11 @@ LATE_RULES = (
 
 FOREIGN_RULES = {
     ("_ctypes.", "ctypes."): "library.foreign.with_ctypes",
+    ("_cffi_backend.", "cffi."): "library.foreign.with_cffi",
+    ("numba.",): "library.foreign.with_numba",
     ("numpy.ufunc",): "library.foreign.ufuncs",
+    ("numpy.vectorize",): "library.foreign.vectorize",
+    ("pydsl.api.jit.",): "library.foreign.with_jit",
 }
 """These load when a kernel uses something whose full name, or whose class's, starts so."""
 

@@ -26,6 +26,9 @@ OPAQUE = "pydsl.opaque"
 """The foreign function may block, and may read and write any memory whose address is known."""
 NEEDS_GIL = "pydsl.needs_gil"
 """The foreign function runs with the GIL held, and may set a Python exception."""
+RETRIED = "pydsl.retried"
+"""The foreign function may raise for floating-point flags that earlier code left, and clears them.
+So it fails only if a second call raises too."""
 REACHED = "pydsl.reached"
 """This memref is not passed, but the foreign function may come upon its address."""
 

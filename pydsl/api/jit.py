@@ -23,6 +23,8 @@ from pydsl.dispatch.binding import Binder
 from pydsl.dispatch.plans import Callee, Check, PlanTable, PlanWriter, dispatcher
 from pydsl.dispatch.vectorcall import Forwarder, with_vectorcall
 from pydsl.language import typeof
+from pydsl.language.captures import Address
+from pydsl.language.kernels import JitFunctionBase
 from pydsl.language.types import SCALAR_NAMES, ArrayType, Bundle, Constant, Scalar, Type
 from pydsl.pipeline import Pipeline
 from pydsl.runtime import pool, runner_library
@@ -157,7 +159,7 @@ def _can_call(function: func.Func) -> bool:
 
 
 @with_vectorcall
-class JitFunction(Forwarder):
+class JitFunction(Forwarder, JitFunctionBase):
     """One function of an `Executable`. A memref argument is used in place, never copied."""
 
     def __init__(self, program: _Program, function: func.Func) -> None:
@@ -170,18 +172,31 @@ class JitFunction(Forwarder):
     def __repr__(self) -> str:
         return f"<function @{self.__name__}: {self._function.function_type}>"
 
-    def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
-        function, program = self._function, self._program
-        signature = function.function_type
+    def _interface(self) -> tuple[list[Scalar | ArrayType], list[Scalar | ArrayType], set[int]]:
+        """The types that it takes and gives, and the positions of the arguments that it writes."""
+        function, signature = self._function, self._function.function_type
         try:
             takes = python_types(signature.inputs, function.arg_attrs)
             gives = python_types(signature.results, function.res_attrs)
         except TypeError as error:
             raise TypeError(f"{self.__name__}() cannot be called from Python: {error}") from None
+        return takes, gives, self._program.aliases.written_arguments(function)
+
+    def _signature(self) -> str:
+        """All that a kernel which calls it may assume."""
+        return f"{self!r} {self._interface() if _can_call(self._function) else ''}"
+
+    def _address(self) -> Address:
+        """The code for a kernel to call, whose arrays may overlap."""
+        return Address(self._program.load(Overlap.ADDRESSES).addresses[_symbol(self._function)])
+
+    def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
+        function, program = self._function, self._program
+        signature = function.function_type
+        takes, gives, written = self._interface()
         declared = {f"arg{position}": type for position, type in enumerate(takes)}
         parameters = [inspect.Parameter(n, inspect.Parameter.POSITIONAL_ONLY) for n in declared]
         bound = Binder(self.__name__, declared).bind(inspect.Signature(parameters), args, kwargs)
-        written = program.aliases.written_arguments(function)
         plan = PlanWriter()
         for position, (_, value, found) in enumerate(bound.arguments):
             subject = f"{self.__name__}(): `arg{position}`"

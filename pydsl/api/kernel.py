@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
@@ -19,6 +20,18 @@ from pydsl.runtime import pool
 P = ParamSpec("P")
 Q = ParamSpec("Q")
 R = TypeVar("R")
+
+_FROM_NUMBA = {
+    "parallel": "`prange` and large array operations use threads by default; `threads=1` stops it",
+    "nogil": "a kernel releases the GIL by itself, once it has run for a moment",
+    "locals": "give a variable its type where it is assigned, as in `total = np.float32(0)`",
+    "inline": "helpers are inlined where that pays, and need no decorator",
+    "nopython": "a kernel is always compiled, or else refused",
+    "forceobj": "only a function marked `@pydsl.interpreted` runs in Python",
+    "boundscheck": "indices are checked by default; `checks=False` drops the checks",
+    "error_model": "each number divides as it does in Python; `checks=False` drops the checks",
+}
+"""Our spelling of each of Numba's options."""
 
 
 @with_vectorcall
@@ -102,6 +115,7 @@ def compile(
     threads: int | None = None,
     cache: bool = True,
     schedule: Callable[[Schedule], object] | None = None,
+    **others: object,
 ) -> Any:
     """Make a function run as native code, which is compiled when it is first called.
 
@@ -109,6 +123,9 @@ def compile(
     reordered. `threads` fixes how many threads it uses, and `cache=False` keeps it off the disk.
     `schedule` is a function that is given a `Schedule`, and calls its steps.
     """
+    for name in others:
+        advice = f": {_FROM_NUMBA[name]}" if name in _FROM_NUMBA else ""
+        raise TypeError(f"@compile has no option `{name}`{advice}")
     count = None if threads is None else pool.checked_count(threads)
     options, steps = Options(bool(checks), bool(fastmath)), steps_of(schedule)
     decorate = functools.partial(_decorate, Settings(options, count, bool(cache), steps))
@@ -124,6 +141,16 @@ def _decorate(settings: Settings, function: Any) -> Any:
     if isinstance(function, MethodType):
         return MethodType(_decorate(settings, function.__func__), function.__self__)
     if not isinstance(function, FunctionType):
-        hint = "; see `pydsl.from_source` and `pydsl.jit`" if isinstance(function, str) else ""
-        raise TypeError(f"@compile takes a Python function, not {type(function).__name__}{hint}")
+        given = type(function).__name__
+        raise TypeError(f"@compile takes a Python function, not {given}{_hint(function)}")
     return Kernel(function, settings)
+
+
+def _hint(given: object) -> str:
+    """What someone may have meant who gives `compile` this."""
+    if hasattr(given, "py_func"):
+        return "; remove Numba's decorator, or call that function from a kernel"
+    is_numbas = type(given).__module__.startswith("numba.") or isinstance(given, list | tuple)
+    if is_numbas or (isinstance(given, str) and re.fullmatch(r"[\w\s\[\]:,]*\(.*\)\s*", given)):
+        return "; write a signature as annotations, as in `def f(x: Array[f64, None], n: int)`"
+    return "; see `pydsl.from_source` and `pydsl.jit`" if isinstance(given, str) else ""

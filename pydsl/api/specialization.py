@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from pydsl.dispatch.dispatcher import Dispatcher
+from pydsl.dispatch.dispatcher import Dispatcher, HiddenFrames
 from pydsl.dispatch.reads import generalized
 from pydsl.dispatch.versions import Version
 from pydsl.language.captures import Varying
@@ -54,6 +54,19 @@ class Specialization:
         """The text after each stage, in order: `ast`, `frontend`, and then the pipeline's."""
         tree = self._source.program.sources[0].syntax_tree()
         return MappingProxyType({"ast": tree, **self._source.stages()})
+
+    @functools.cached_property
+    def ctypes(self) -> Any:
+        """It as a C function, which `scipy.LowLevelCallable`, Numba and C itself can call.
+
+        An array is a pointer, whose extents are numbers or the names of int parameters, and None
+        is a `void *` that is ignored. An exception goes to `sys.unraisablehook`, and the result is
+        then NaN or 0. Unlike a kernel, it does not see what is rebound after it is made.
+        """
+        from pydsl.dispatch.callbacks import c_function
+
+        with HiddenFrames():
+            return c_function(self._kernel, self._types)
 
     def llvm_ir(self) -> str:
         """The LLVM IR, after LLVM has optimised it."""

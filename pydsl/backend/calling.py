@@ -43,7 +43,7 @@ LIBRARY: dict[str, tuple[Type | None, dict[str, Any]]] = {
     "pydsl_poll": (i64, _COLD),
     "pydsl_parallel": (i64, {}),
     "pydsl_call_python": (i64, {}),
-    "pydsl_take_error": (i64, {}),
+    "pydsl_take_error": (i64, _COLD),
     "pydsl_unlock": (None, {}),
     "pydsl_new_box": (llvm.ptr, {}),
     "pydsl_splice": (i64, {}),

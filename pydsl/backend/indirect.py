@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from dialects import func, llvm
-from dialects.lowering.to_llvm import Lowered
+from dialects.lowering.to_llvm import Lowered, MemRef
 from dialects.lowering.to_llvm.values import convert_type, size_of, stored_type
-from dialects.py.attributes import INDIRECT, NEEDS_GIL, NUMBA, OPAQUE, REACHED, UFUNC, WORDS, C
+from dialects.py.attributes import (
+    INDIRECT,
+    NEEDS_GIL,
+    NUMBA,
+    OPAQUE,
+    REACHED,
+    RETRIED,
+    UFUNC,
+    WORDS,
+    C,
+)
 from ir.attributes import StringAttr
 from ir.core import Op, Value
 from ir.types import MemRefType, Type, i32, i64, index
 from pydsl.backend.calling import Calling, read_words, words_of
 
+Marks = Container[str]
+"""The names of a declaration's attributes."""
 _NUMBA_NONE = -2
 """The status with which a function of Numba's returns None."""
 
@@ -43,33 +55,43 @@ class IndirectCalls(Calling):
         if OPAQUE in marks and NEEDS_GIL not in marks:
             self.library("pydsl_unlock", self.active.context)
         code = llvm.IntToPtr(self.value(address), llvm.ptr).result
-        self.bind(op.results, calls[convention](op, code, passed, NEEDS_GIL in marks))
+        self.bind(op.results, calls[convention](op, code, passed, marks))
 
     def _invoke(
-        self, code: Value, arguments: Sequence[Value], result: Type | None, needs_gil: bool
+        self, code: Value, arguments: Sequence[Value], result: Type | None, marks: Marks
     ) -> llvm.Call:
-        state = self.call_external("PyGILState_Ensure", [], i32).result if needs_gil else None
+        state = (
+            self.call_external("PyGILState_Ensure", [], i32).result if NEEDS_GIL in marks else None
+        )
         call = llvm.Call([code, *arguments], result)
         if state is not None:
             self.call_external("PyGILState_Release", [state])
         return call
 
-    def _take_error(self, op: Op) -> None:
-        taken = self.library("pydsl_take_error", self.active.context, self.site(op, "call"))
-        self.return_error_if(taken.result)
+    def _take_error(self, op: Op, retry: Callable[[], object] | None = None) -> None:
+        """Fail if the callee has set a Python exception."""
+        context = self.active.context
+        pending = llvm.Load(llvm.Load(self.context_field("pending"), llvm.ptr).result, i64).result
+        with self.when(self.is_nonzero(pending), unlikely=True):
+            if retry is not None:
+                dropped = self.library("pydsl_take_error", context, self.zero(llvm.ptr))
+                with self.when(self.is_nonzero(dropped.result)):
+                    retry()
+            taken = self.library("pydsl_take_error", context, self.site(op, "call"))
+            self.return_error_if(taken.result)
 
-    def _c(self, op: Op, code: Value, passed: list[Value], needs_gil: bool) -> list[Lowered]:
+    def _c(self, op: Op, code: Value, passed: list[Value], marks: Marks) -> list[Lowered]:
         arguments = self.c_arguments(passed)
         result = convert_type(op.result.type) if op.results else None
-        call = self._invoke(code, arguments, result, needs_gil)
+        call = self._invoke(code, arguments, result, marks)
         # Like libffi, tell a function that turns out to be variadic how many floats it has.
         inputs = [value.type for value in arguments]
         call.variadic_type = llvm.FunctionType(result or llvm.void, inputs, True)
-        if needs_gil:
+        if NEEDS_GIL in marks:
             self._take_error(op)
         return self.unpack(call.result, [op.result.type]) if result else []
 
-    def _ufunc(self, op: Op, code: Value, passed: list[Value], needs_gil: bool) -> list[Lowered]:
+    def _ufunc(self, op: Op, code: Value, passed: list[Value], marks: Marks) -> list[Lowered]:
         """`void loop(char **places, intp *dimensions, intp *steps, void *data)`.
 
         The operands are `data`, the dimensions, and then numbers, or memrefs whose first axis is
@@ -90,9 +112,13 @@ class IndirectCalls(Calling):
             steps.append(self.index(0))
             if value.owner is not op:
                 self.store(self.get(value), places[-1], value.type)
-        tables = [self._table(items) for items in (places, dimensions, steps + core_steps)]
-        self._invoke(code, [*tables, self.value(data)], None, needs_gil)
-        self._take_error(op)
+
+        def run() -> None:
+            tables = [self._table(items) for items in (places, dimensions, steps + core_steps)]
+            self._invoke(code, [*tables, self.value(data)], None, marks)
+
+        run()
+        self._take_error(op, run if RETRIED in marks else None)
         outputs = zip(reversed(places), reversed(op.results), strict=False)
         return [self.load(place, value.type) for place, value in outputs][::-1]
 
@@ -102,14 +128,14 @@ class IndirectCalls(Calling):
             llvm.Store(word, self.advance(table, position, i64))
         return table
 
-    def _numba(self, op: Op, code: Value, passed: list[Value], needs_gil: bool) -> list[Lowered]:
+    def _numba(self, op: Op, code: Value, passed: list[Value], marks: Marks) -> list[Lowered]:
         """`i32 f(result *, exception **, arguments...)`. The first result is that it gave one."""
         types = [value.type for value in op.results[1:]]
         layout = llvm.StructType([stored_type(type) for type in types])
         result = self.stack_slot(i64, 1 + sum(map(words_of, types)))
         exception = self.stack_slot(i64)
         arguments = [result, exception, *self.c_arguments(passed)]
-        status = self._invoke(code, arguments, i32, needs_gil).result
+        status = self._invoke(code, arguments, i32, marks).result
         is_given = llvm.ICmp("eq", status, self.zero(i32)).result
         is_none = llvm.ICmp("eq", status, self.constant(_NUMBA_NONE, i32)).result
         with self.when(llvm.Or(is_given, is_none).result, unless=True, unlikely=True):
@@ -120,15 +146,23 @@ class IndirectCalls(Calling):
         fields = (llvm.GetElementPtr.of(result, [0, n], layout).result for n in range(len(types)))
         return [is_given, *map(self.load, fields, types)]
 
-    def _words(self, op: Op, code: Value, passed: list[Value], needs_gil: bool) -> list[Lowered]:
+    def _words(self, op: Op, code: Value, passed: list[Value], marks: Marks) -> list[Lowered]:
         """The packed-argument wrapper of a function in another module of ours."""
         gives = [value.type for value in op.results]
         results = self.stack_slot(i64, 1 + sum(map(words_of, gives)))
-        words = self.spill([self.get(value) for value in passed], [value.type for value in passed])
+        words = self.spill(list(map(self._from_start, passed)), [value.type for value in passed])
         self.save_budget()
-        status = self._invoke(code, [self.active.context, results, words], i32, needs_gil).result
+        status = self._invoke(code, [self.active.context, results, words], i32, marks).result
         with self.when(self.is_nonzero(status), unlikely=True):
             self.library("pydsl_trace", self.active.context, self.site(op, "call"))
             self.return_error()
         self.load_budget()
         return read_words(self, results, gives)
+
+    def _from_start(self, value: Value) -> Lowered:
+        """A memref's offset moves into its pointer, since the callee's type may have none."""
+        lowered = self.get(value)
+        if not isinstance(lowered, MemRef):
+            return lowered
+        (first,) = self.c_arguments([value])
+        return MemRef(lowered.allocated, first, 0, lowered.sizes, lowered.strides)

@@ -90,7 +90,10 @@ class Guards:
             self._repeat(found, kind, holder, key)
             plan.expect(found)
             self.form.append(Constant(found))
-        elif kind != "foreign" and not _is_fixed(holder, key):
+        elif kind == "foreign":
+            if source := getattr(found, "source", None):
+                plan.guard_item(*source)
+        elif not _is_fixed(holder, key):
             self._guard_fixed_holder(found, kind, holder, key)
 
     def _is_read_again(self, place: int, found: Any, is_owned: bool, key: Any) -> bool:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import functools
 import inspect
+import sys
 from types import FunctionType, MethodType
 from typing import Any
 
 from ir.support.deep import deep
+from pydsl import lazy
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
@@ -86,8 +89,21 @@ def _compute(
         return _construct(callee, args, kwargs)
     if isinstance(callee, FunctionType) and not registry.is_numpy(callee):
         function = python_function(callee)
+        if _is_stub(function) and "numba" in sys.modules:
+            lazy.load(lazy.FOREIGN_RULES["numba.",]).check_not_overloaded(callee)
         return functions.call(function, bind(function, function.name, args, kwargs))
     return _call_object(functions, callee, args, kwargs)
+
+
+def _is_stub(function: Closure) -> bool:
+    """Whether the body is only `pass`, a docstring, `...` or a `return` of None."""
+    body = function.node.body
+    for statement in body if isinstance(body, list) else [ast.Return(body)]:
+        match statement:
+            case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant(None)):
+                continue
+        return False
+    return True
 
 
 def _apply(

@@ -30,7 +30,7 @@ MISSING: Any = object()
 
 _IMMUTABLE_TYPE = 1 << 8
 
-FAMILIES: dict[str, Callable[[Any, str], Any]] = {}
+FAMILIES: dict[str, Callable[[Any, Any], Any]] = {}
 """The table of foreign functions, which `runtime.foreign` fills: given an object and the name of
 a member, each family finds an `Address`, or a literal that says what is there."""
 
@@ -38,7 +38,8 @@ a member, each family finds an `Address`, or a literal that says what is there."
 class Address(int):
     """A place in this process. Code takes it as an argument, and no fingerprint has its value."""
 
-    __slots__ = ()
+    source: tuple[dict[Any, Any], Any, Any] | None = None
+    """A dict, a key and an item, if the address is valid only while the dict has that item."""
 
 
 class Capture(NamedTuple):
@@ -48,8 +49,8 @@ class Capture(NamedTuple):
     read from a function. A member is what a class defines or inherits, without the descriptor
     protocol; those of built-in classes count as missing. The contents of a dict are its keys, and
     those of an array its bytes. A foreign read asks `FAMILIES`, and its key is a family, a dot and
-    a member. A root is read from nowhere: the first is the compiled function, and the others are
-    objects that came as constant arguments.
+    a member, or in one process a pair of them. A root is read from nowhere: the first is the
+    compiled function, and the others are objects that came as constant arguments.
     """
 
     kind: CaptureKind
@@ -73,7 +74,7 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
         if kind == "errstate":
             return raised_faults()
         if kind == "foreign":
-            family, _, member = key.rpartition(".")
+            family, member = key.rsplit(".", 1) if isinstance(key, str) else key
             return FAMILIES[family](holder, member)
         if kind == "contents":
             return tuple(holder) if isinstance(holder, dict) else holder.tobytes()

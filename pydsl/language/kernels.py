@@ -25,3 +25,9 @@ class InterpretedBase:
 def plain_function(thing: Any) -> Any:
     """A kernel's Python function; anything else as it is."""
     return thing.py_func if isinstance(thing, KernelBase) else thing
+
+
+class JitFunctionBase:
+    """A function of a `pydsl.jit` module."""
+
+    __slots__ = ()

@@ -1,8 +1,11 @@
-"""Ranges that choose how their loop is compiled. In plain Python each is `range`."""
+"""Ranges that choose how their loop is compiled. In plain Python they only count."""
 
 from __future__ import annotations
 
-from typing import SupportsIndex
+from collections.abc import Iterator
+from typing import Any, SupportsIndex
+
+import numpy as np
 
 
 def prange(*bounds: SupportsIndex, independent: bool = False) -> range:
@@ -12,6 +15,11 @@ def prange(*bounds: SupportsIndex, independent: bool = False) -> range:
     that, reductions apart, no iteration uses what another writes.
     """
     return range(*bounds)
+
+
+def pndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
+    """An `np.ndindex` whose first axis is a `prange`."""
+    return np.ndindex(*shape)
 
 
 def static_range(*bounds: SupportsIndex) -> range:

@@ -37,7 +37,9 @@ from pydsl.frontend.registry import foldable, hands_on, implements, keeps_classe
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_number, scalar_type
 from pydsl.language.ranges import affine_range, prange, static_range
+from pydsl.language.types import INT
 from pydsl.library.containers import checked_position
+from pydsl.runtime.pool import get_num_threads
 
 foldable(range, min, max, any, all)
 hands_on(range, prange, affine_range, enumerate, min, max, sum, next, functools.reduce)
@@ -68,6 +70,13 @@ def _parallel_range(*bounds: Any, independent: Any = False) -> Counted:
         )
     value = StringAttr(VOUCHED) if independent else UNIT
     return dataclasses.replace(_count_range(call(range, *bounds)), mark=PARALLEL, mark_value=value)
+
+
+@rule(get_num_threads)
+def _thread_count() -> Any:
+    from pydsl.frontend.callouts import call_python
+
+    return call_python(get_num_threads, (), {}, INT, isolated=True)
 
 
 @rule(affine_range)

@@ -16,6 +16,9 @@ from pydsl.runtime.words import Struct, Words, inline, shared
 ALIGNMENT = 64
 """The alignment of a buffer's data, which is also its distance from its `Buffer`."""
 
+IMMORTAL = 1 << 62
+"""The count of references to a buffer that compiled code only borrows."""
+
 POLL_BUDGET = 1 << 19
 """About how many operations run between two safepoint polls, which call `pydsl_poll`."""
 
@@ -121,6 +124,8 @@ class CallContext(Struct):
     """The one whose handler is running."""
     first_error: int = shared()
     """In the root: the exception of a parallel task, which tells the others to stop."""
+    pending: Words
+    """The word that is not 0 while this thread has a Python exception set, once that is found."""
     depth: int
     traceback: Words = inline(MAX_TRACEBACK)
     """The sites that the exception has passed through."""

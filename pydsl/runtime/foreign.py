@@ -10,11 +10,13 @@ from __future__ import annotations
 import ctypes
 import functools
 import re
+from collections.abc import Callable
+from types import BuiltinFunctionType
 from typing import Any
 
 import numpy as np
 
-from pydsl.language.captures import FAMILIES, Address, read
+from pydsl.language.captures import FAMILIES, MISSING, Address, read
 from pydsl.runtime.abi import FOREIGN_PREFIX
 from pydsl.runtime.cpython import python_function
 from pydsl.runtime.words import WORD, Words
@@ -23,18 +25,22 @@ _GET_ARRFUNCS = 365
 """The place of `PyDataType_GetArrFuncs` in the table of NumPy's C API."""
 _DEFAULT_SORT = 33
 """The word of `PyArray_ArrFuncs` that holds `sort[NPY_QUICKSORT]`."""
-_UFUNC_TABLES = {"loop": 2, "data": 3}
+_LOOPS, _LOOP_DATA = 2, 3
 """The words of a `PyUFuncObject`, after its header, that point to an item for each of its loops."""
-_FUNCTION_CLASSES = {
-    "_ctypes.CFuncPtr",
-    "_cffi_backend._CDataBase",
-    "_cffi_backend.FFI",
-    "_cffi_backend.Lib",
-    "numba.core.dispatcher.Dispatcher",
-    "pydsl.api.jit.JitFunction",
-    "pydsl.api.jit.Executable",
+_CLASSES = {
+    "_cffi_backend.FFI": "cffi",
+    "_cffi_backend.Lib": "cffi",
+    "_cffi_backend._CDataBase": "cffi",
+    "_ctypes.CFuncPtr": "ctypes",
+    "cffi.api.FFI": "cffi",
+    "numba.core.dispatcher.Dispatcher": "numba",
+    "numba.np.ufunc.ufunc_base.UfuncBase": "ufunc",
+    "numpy.ufunc": "ufunc",
+    "numpy.vectorize": "vectorize",
+    "pydsl.api.jit.Executable": "module",
+    "pydsl.api.jit.JitFunction": "jit",
 }
-"""Compiled code knows their instances only by what it reads from them."""
+"""The kind of each class whose instances compiled code knows only by what it reads from them."""
 _SYMBOL = re.escape(FOREIGN_PREFIX).encode() + rb"([\w.]+)\0"
 
 
@@ -55,26 +61,57 @@ def _numpy_sort(_: None, dtype: str) -> int:
     return Words(functions_of(np.dtype(dtype)))[_DEFAULT_SORT]
 
 
-def _ufunc_item(table: str, function: Any, types: str) -> Address:
+def unwrapped(function: Any) -> Any:
+    """Numba wraps the ufuncs to which it may add loops."""
+    return function if isinstance(function, np.ufunc) else function.ufunc
+
+
+def _ufunc_item(table: int, function: Any, types: str) -> Address:
     """The inner loop for some types, such as `dd->d`, or the last argument that it needs."""
-    ufunc = getattr(function, "ufunc", function)  # Numba wraps those to which it may add loops.
-    if not isinstance(ufunc, np.ufunc):
-        raise LookupError(types)
-    items = Words(id(ufunc) + object.__basicsize__ + WORD * _UFUNC_TABLES[table])[0]
+    ufunc = unwrapped(function)
+    items = Words(id(ufunc) + object.__basicsize__ + WORD * table)[0]
     place = ufunc.types.index(types)
     return Address(items and Words(items)[place])
 
 
 def _ctypes(pointer: Any, _: str) -> Address:
-    """Where a function, or any other pointer, points."""
+    """Where a function's code is."""
     return Address(ctypes.cast(pointer, ctypes.c_void_p).value or 0)
+
+
+def _cffi(pointer: Any, member: str) -> Any:
+    from pydsl.runtime.foreign_cffi import find
+
+    return find(pointer, member)
+
+
+def _numba(function: Any, member: Any) -> Any:
+    from pydsl.runtime.foreign_numba import find
+
+    return find(function, member)
+
+
+def _kind(thing: object) -> str | None:
+    owner = thing.__self__ if type(thing) is BuiltinFunctionType else None
+    is_cffi = type(owner).__module__ == "_cffi_backend"
+    bases = type(owner if is_cffi else thing).__mro__
+    return next(filter(None, (_CLASSES.get(f"{c.__module__}.{c.__name__}") for c in bases)), None)
+
+
+def _only(kind: str, find: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """A read is replayed on whatever has taken its object's place."""
+    return lambda thing, member: find(thing, member) if _kind(thing) == kind else MISSING
 
 
 FAMILIES.update(
     {
         "numpy.sort": _numpy_sort,
-        **{f"ufunc.{table}": functools.partial(_ufunc_item, table) for table in _UFUNC_TABLES},
-        "ctypes": _ctypes,
+        "ufunc.loop": _only("ufunc", functools.partial(_ufunc_item, _LOOPS)),
+        "ufunc.data": _only("ufunc", functools.partial(_ufunc_item, _LOOP_DATA)),
+        "ctypes": _only("ctypes", _ctypes),
+        "cffi": _only("cffi", _cffi),
+        "numba": _only("numba", _numba),
+        "jit": _only("jit", lambda function, member: getattr(function, f"_{member}")()),
     }
 )
 
@@ -87,14 +124,16 @@ def address_of(name: str) -> int:
 
 def describe(thing: Any) -> list[Any] | None:
     """The fingerprint of an object that holds foreign functions, which leaves out what they do."""
-    if isinstance(thing, np.ufunc):
-        return ["ufunc", thing.__name__, thing.signature, thing.types, repr(thing.identity)]
-    if type(getattr(thing, "__self__", None)).__module__ == "_cffi_backend":
-        return ["cffi", getattr(thing, "__name__", "")]
-    names = {f"{base.__module__}.{base.__qualname__}" for base in type(thing).__mro__}
-    if "numba.np.ufunc.ufunc_base.UfuncBase" in names:
-        return ["numba", describe(thing.ufunc)]
-    return sorted(names & _FUNCTION_CLASSES) or None
+    if (kind := _kind(thing)) != "ufunc":
+        return [kind, type(thing).__name__] if kind else None
+    ufunc = unwrapped(thing)
+    return [
+        type(thing).__name__,
+        ufunc.__name__,
+        ufunc.signature,
+        ufunc.types,
+        repr(ufunc.identity),
+    ]
 
 
 def imports_of(image: bytes) -> dict[str, int]:

@@ -64,6 +64,11 @@ def shared() -> Pool:
         return _memory()
 
 
+def get_num_threads() -> int:
+    """How many threads a kernel uses, unless it was compiled with `threads=`."""
+    return int(shared().threads)
+
+
 def _forget_workers(pool: Pool) -> None:
     global _starting
     _starting = _thread.allocate_lock()

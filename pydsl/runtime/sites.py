@@ -125,6 +125,11 @@ class Reporter(ExceptionClasses):
         """A kernel's plan makes such a call itself, so this module came from text."""
         raise RuntimeError(f"`{name}` runs in Python, so only the kernel itself can call it")
 
+    def on_numba(self, context: CallContext, words: Words) -> None:
+        from pydsl.runtime.foreign_numba import exception
+
+        raise exception(ctypes.c_int32(words[0]).value, Words(words[1]))
+
     def on_helper(
         self, context: CallContext, words: Words, name: str, types: list[Operand]
     ) -> None:

@@ -1,6 +1,7 @@
 """Finds and runs programs: those of the system, Python, and the `pydsl` command."""
 
 import contextlib
+import importlib
 import io
 import os
 import shutil
@@ -19,6 +20,11 @@ def require_tool(name, package):
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"needs {name}: install Debian's {package}")
     return path
+
+
+def require_module(name):
+    """A package of the `test` extra. Without it a test skips, except in CI, where it fails."""
+    return importlib.import_module(name) if os.environ.get("CI") else pytest.importorskip(name)
 
 
 def run_in_process(main, arguments, stdin=""):

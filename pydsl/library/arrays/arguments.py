@@ -14,6 +14,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
 from pydsl.frontend.numbers import DType, as_index, as_numpy_scalar, cast
+from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import method, primitive
 from pydsl.frontend.values import (
@@ -92,6 +93,8 @@ def any_order(order: Any) -> None:
 
 
 def as_dtype(value: Any, default: Any = np.float64) -> DType:
+    if type(value).__module__ == "numba.core.types.scalars":
+        value = capture("attribute", value, "name")
     try:
         dtype: DType = np.dtype(default if known(value, "dtype") is None else value)
     except TypeError as error:

@@ -24,7 +24,7 @@ from pydsl.library.arrays.axes import checked_axis
 from pydsl.library.arrays.broadcasting import insist
 from pydsl.library.arrays.extents import size_of
 
-_PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
+PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 
 
 def _strides(array: ArrayValue) -> tuple[Any, ...]:
@@ -138,7 +138,7 @@ def item(array: ArrayValue, *indices: Any) -> Any:
         element = call(operator.getitem, array, indices)
     else:
         fail(ValueError, "incorrect number of indices for array")
-    return call(_PYTHON_CLASSES[array.dtype.kind], element)
+    return call(PYTHON_CLASSES[array.dtype.kind], element)
 
 
 def flat_place(array: ArrayValue, position: Any) -> list[Any]:

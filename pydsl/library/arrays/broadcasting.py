@@ -188,7 +188,7 @@ def map_anew(
 ) -> list[ArrayValue]:
     """Like `map_into`, for new arrays. They are in Fortran order if the operands are."""
     arrays = [item for item in operands if isinstance(item, ArrayValue)]
-    orders = {_runs_by_columns(array) for array in arrays if array.ndim == len(shape)} - {None}
+    orders = {runs_by_columns(array) for array in arrays if array.ndim == len(shape)} - {None}
     if orders != {True}:
         return map_into([storage.allocate(shape, dtype) for dtype in dtypes], operands, body)
     outputs = [storage.allocate(shape[::-1], dtype) for dtype in dtypes]
@@ -196,7 +196,7 @@ def map_anew(
     return [storage.permuted(output, range(len(shape))[::-1]) for output in outputs]
 
 
-def _runs_by_columns(array: ArrayValue) -> bool | None:
+def runs_by_columns(array: ArrayValue) -> bool | None:
     """Whether an array is column-major. None if only one extent is not 1."""
     if sum(facts.canonical(extent) != 1 for extent in array.shape) < 2:
         return None

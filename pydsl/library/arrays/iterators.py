@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
+from dialects.py.attributes import PARALLEL
 from ir.support.records import frozen_record
 from pydsl.frontend import facts, loops
 from pydsl.frontend.context import call
@@ -17,6 +18,7 @@ from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import Counted, Generated, unrolled
 from pydsl.frontend.registry import attribute, rule
 from pydsl.frontend.values import ArrayValue, Extent, Record, class_of, is_number
+from pydsl.language.ranges import pndindex
 from pydsl.library.arrays import storage, windows
 from pydsl.library.arrays.arguments import as_array, as_shape
 from pydsl.library.arrays.attributes import flat_place
@@ -30,13 +32,16 @@ class IndexSpace(Generated):
 
     shape: Shape
     item: Callable[[Sequence[Extent]], Any]
+    mark: str | None = None
+    """The attribute of the outermost loop, as in `Counted`."""
 
     @override
     def run(self, frame: Frame, loop: loops.LoopSyntax, body: loops.Body) -> Outcome:
         def nest(outer: tuple[Extent, ...]) -> Outcome:
             if len(outer) == len(self.shape):
                 return body(self.item(outer))
-            axis = Counted(0, self.shape[len(outer)], lambda index: (*outer, index))
+            mark = None if outer else self.mark
+            axis = Counted(0, self.shape[len(outer)], lambda index: (*outer, index), mark)
             return loops.for_each(frame, loop._replace(site=(loop.site, len(outer))), axis, nest)
 
         return nest(())
@@ -58,6 +63,11 @@ def _as_ints(indices: Sequence[Extent]) -> tuple[Any, ...]:
 def ndindex(*shape: Any) -> IndexSpace:
     is_whole = len(shape) == 1 and isinstance(shape[0], tuple)
     return IndexSpace(as_shape(shape[0] if is_whole else shape), _as_ints)
+
+
+@rule(pndindex)
+def parallel_ndindex(*shape: Any) -> IndexSpace:
+    return IndexSpace(ndindex(*shape).shape, _as_ints, PARALLEL)
 
 
 @rule(np.ndenumerate)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from dialects import func
+from dialects.analysis.accesses import buffers
 from dialects.hints import READ_ONLY
 from dialects.py.attributes import FOREIGN, INDIRECT, REACHED, C
 from dialects.py.broadcast import NoTensorFormError
@@ -19,13 +20,13 @@ from pydsl.frontend.context import current, declared_symbols, location
 from pydsl.frontend.outside import capture
 
 
-def address_in(holder: Any, name: str) -> Value:
+def address_in(holder: Any, name: Any) -> Value:
     """The i64 that a family of `runtime.foreign` finds in an object. Each call plan passes it."""
     address: Value = capture("foreign", holder, name).value
     return address
 
 
-def fact_of(holder: Any, name: str) -> Any:
+def fact_of(holder: Any, name: Any) -> Any:
     """The literal that a family finds in an object, on which the version then depends."""
     captures = current().captures
     return captures.entries[captures.read("foreign", holder, name)].value
@@ -45,12 +46,13 @@ def call_foreign(
     """Call the function at `address`, or without one, that which the linker finds for `name`.
 
     It may write to each memref, except those `unwritten`. It may also use those `reached`, which
-    are not passed. `marks` may have `OPAQUE` and `NEEDS_GIL`.
+    are not passed. `marks` may have `OPAQUE`, `NEEDS_GIL` and `RETRIED`.
     """
     if current().on_tensors:
         raise NoTensorFormError(f"a call of `{name}` has no tensor form", location())
     passed = [*([] if address is None else [address]), *operands]
-    roles = [[READ_ONLY] * (value in unwritten) for value in passed] + [[REACHED]] * len(reached)
+    read = buffers(unwritten)
+    roles = [[READ_ONLY] * (value in read) for value in passed] + [[REACHED]] * len(reached)
     arguments: list[dict[str, Attribute]] = [dict.fromkeys(role, UNIT) for role in roles]
     attributes: dict[str, Attribute] = {FOREIGN: StringAttr(name), **dict.fromkeys(marks, UNIT)}
     if address is not None:

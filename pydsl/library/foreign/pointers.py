@@ -25,8 +25,9 @@ from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import DType, cast, literal
 from pydsl.frontend.registry import attribute
 from pydsl.frontend.values import ArrayValue, Number, Record
-from pydsl.language.types import BOOL, INT, Scalar
+from pydsl.language.types import BOOL, INT, NotPassed, Scalar
 from pydsl.library.arrays import storage
+from pydsl.library.arrays.attributes import PYTHON_CLASSES
 from pydsl.library.foreign.calls import call_foreign
 
 ArrayInterface: type = type(np.empty(0).ctypes)
@@ -37,7 +38,7 @@ BYTE = np.dtype(np.uint8)
 @attribute(ArrayValue, "ctypes")
 def _ctypes(array: ArrayValue) -> Record:
     storage.require_layout(array, "address")
-    return Record(ArrayInterface, {"_arr": array})
+    return Record(ArrayInterface, {"_arr": array, "_data": NotPassed})
 
 
 @attribute(ArrayInterface, "data")
@@ -65,8 +66,7 @@ def c_string(text: bytes) -> Value:
 
 def python_number(value: Value, dtype: DType) -> Number:
     """A number of C as Python's own. An unsigned one that `int` has no room for raises."""
-    cls = {"b": bool, "f": float, "c": complex}.get(dtype.kind, int)
-    number: Number = call(cls, Number(value, Scalar(dtype)))
+    number: Number = call(PYTHON_CLASSES[dtype.kind], Number(value, Scalar(dtype)))
     return number
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dialects.py.attributes import UFUNC
+from dialects.py.attributes import RETRIED, UFUNC
 from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
@@ -36,6 +36,7 @@ from pydsl.library.arrays.operators import element_type_of
 from pydsl.library.arrays.reshaping import ravel
 from pydsl.library.arrays.views import broadcast_to
 from pydsl.library.foreign.calls import address_in, call_foreign
+from pydsl.runtime.foreign import unwrapped
 
 
 class InnerLoop(NamedTuple):
@@ -44,6 +45,7 @@ class InnerLoop(NamedTuple):
     data: Value
     dtypes: Sequence[DType]
     """Of the inputs, and then of the outputs."""
+    marks: Sequence[str]
 
     def call(
         self,
@@ -60,6 +62,7 @@ class InnerLoop(NamedTuple):
             address=self.address,
             convention=UFUNC,
             unwritten=values[:unwritten],
+            marks=self.marks,
         )
         return list(map(Number, results, map(Scalar, missing)))
 
@@ -103,8 +106,14 @@ def call_ufunc(
     out: Any = None,
     dtype: Any = None,
     casting: Any = "same_kind",
+    **others: Any,
 ) -> Any:
-    ufunc = getattr(function, "ufunc", function)
+    ufunc = unwrapped(function)
+    for keyword in others:
+        raise CompileError(
+            f"`{ufunc.__name__}` does not support the keyword `{keyword}`",
+            help="it takes `out`, `dtype` and `casting`",
+        )
     operands, outs = split_arguments(ufunc.__name__, (ufunc.nin, ufunc.nout), arguments, out)
     _check_errstate(ufunc.__name__)
     options = {"casting": known(casting, "casting")}
@@ -152,7 +161,8 @@ def _inner_loop(function: Any, ufunc: np.ufunc, dtypes: Sequence[DType]) -> Inne
             help="convert the operands, or call it outside the kernel",
         )
     address, data = (address_in(function, f"ufunc.{part}.{found[0]}") for part in ("loop", "data"))
-    return InnerLoop(ufunc.__name__, address, data, [np.dtype(dtype.str) for dtype in dtypes])
+    marks = [RETRIED] if function is ufunc and ufunc.signature is None else []
+    return InnerLoop(ufunc.__name__, address, data, [np.dtype(each.str) for each in dtypes], marks)
 
 
 def _loop_shape(inputs: Sequence[Shape], outputs: Sequence[Shape]) -> Shape:

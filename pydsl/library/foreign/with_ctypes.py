@@ -68,7 +68,7 @@ def call_ctypes(function: Any, /, *args: Any) -> Any:
     result = pointers.call_c(name, address, arguments, dtype, bool(options & _NEEDS_GIL))
     if result is None:
         return None
-    return Opaque(result, gives) if issubclass(gives, ctypes._Pointer) else _number(result, gives)
+    return _opaque(result, gives) if issubclass(gives, ctypes._Pointer) else _number(result, gives)
 
 
 optionals.TAKING_NONE.add(call_ctypes)
@@ -110,6 +110,10 @@ def _dtype(cls: Any) -> np.dtype[Any]:
         )
     dtype: np.dtype[Any] = np.dtype(np.dtype(cls).str)
     return dtype
+
+
+def _opaque(value: Value, cls: type) -> Opaque:
+    return Opaque(value, cls, cls.__name__)
 
 
 def _number(value: Value, cls: Any) -> Any:
@@ -220,7 +224,7 @@ def _new_number(cls: Any, value: Any = 0) -> Opaque:
         cls(_example(value))
     except TypeError as error:
         fail(TypeError, str(error))
-    return Opaque(storage.store(storage.allocate([], dtype), [], _to_c(value, dtype)).value, cls)
+    return _opaque(storage.store(storage.allocate([], dtype), [], _to_c(value, dtype)).value, cls)
 
 
 registry.constructors[ctypes._SimpleCData] = _new_number
@@ -248,12 +252,17 @@ def _pointer_type(cls: Any) -> Any:
     return ctypes.POINTER(known(cls, "type"))
 
 
+@rule(ctypes.sizeof)
+def _size_of(cls: Any) -> int:
+    return _dtype(cls if isinstance(cls, type) else class_of(cls)).itemsize
+
+
 @rule(ctypes.cast)
 def _cast(obj: Any, typ: Any) -> Opaque:
     if not _is_pointer(typ):
         raise CompileError("an address can be cast only to `c_void_p` or to a `POINTER`")
     address = _argument(1, obj, ctypes.c_void_p).value
-    return _new_number(typ, Number(address, INT)) if _code(typ) == "P" else Opaque(address, typ)
+    return _new_number(typ, Number(address, INT)) if _code(typ) == "P" else _opaque(address, typ)
 
 
 method(pointers.ArrayInterface, "data_as", ctypes.cast)

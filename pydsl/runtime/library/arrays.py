@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pydsl.runtime.abi import ALIGNMENT, HEADER_ONLY, Buffer, CallContext
+from pydsl.runtime.abi import ALIGNMENT, HEADER_ONLY, IMMORTAL, Buffer, CallContext
 from pydsl.runtime.library.memory import pydsl_dispose, pydsl_list, pydsl_obtain
 from pydsl.runtime.library.system import (
     TRUE,
@@ -43,7 +43,6 @@ from pydsl.runtime.words import (
     symbol,
 )
 
-IMMORTAL = 1 << 62
 BIG_ENDIAN = ord(">")
 KEEP_ORDER = 2
 

@@ -1,21 +1,25 @@
-"""A call from running code into Python. It boxes and unboxes with the dispatcher's own steps."""
+"""Calls from running code into Python, with the dispatcher's own steps, and from C into it."""
 
 from __future__ import annotations
 
+import sys
+
 from pydsl.runtime.abi import CallContext
 from pydsl.runtime.library.arrays import BorrowedArray, CallFrame
-from pydsl.runtime.library.calls import pydsl_box, pydsl_unbox
-from pydsl.runtime.library.host import _fail, pydsl_report
+from pydsl.runtime.library.calls import _raise, pydsl_box, pydsl_unbox
+from pydsl.runtime.library.host import _fail, pydsl_begin, pydsl_drop, pydsl_report
+from pydsl.runtime.library.memory import pydsl_sweep
 from pydsl.runtime.library.system import (
     Boxed,
     Py_DecRef,
     PyErr_NoMemory,
     PyErr_Occurred,
+    PyErr_WriteUnraisable,
     PyGILState_Ensure,
     PyGILState_Release,
 )
-from pydsl.runtime.steps import Callout
-from pydsl.runtime.words import WORD, Words, stack
+from pydsl.runtime.steps import Callout, CallPlan
+from pydsl.runtime.words import WORD, Words, invoke, stack
 
 
 def pydsl_call_python(
@@ -47,4 +51,28 @@ def pydsl_call_python(
         Py_DecRef(frame.held[index])
     Py_DecRef(answer)
     PyGILState_Release(state)
+    return failed
+
+
+def pydsl_call_back(
+    code: Words, plan: CallPlan, kernel: Words, results: Words, arguments: Words
+) -> int:
+    """Run a version for C, which may or may not hold the GIL. Gives 1 if it raised."""
+    context = CallContext(stack(CallContext.SIZE))
+    pydsl_begin(context, context)
+    context.host = plan.host
+    context.callouts = plan.callouts
+    # The GIL is not ours to release, so no worker could take it, and C could not be interrupted.
+    context.thread_state = context.threads = 1
+    context.deadline = sys.maxsize
+    failed = Words(invoke(code, context, results, arguments))
+    if failed:
+        state = PyGILState_Ensure()
+        _raise(context)
+        PyErr_WriteUnraisable(kernel)
+        PyGILState_Release(state)
+    if context.kept:
+        pydsl_drop(context.kept)
+    if context.live or context.spare:
+        pydsl_sweep(context)
     return failed

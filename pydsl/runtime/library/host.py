@@ -38,6 +38,7 @@ def pydsl_begin(context: CallContext, root: CallContext) -> None:
     context.root = root
     context.arena = context.kept = 0
     context.raised = context.handling = ExceptionRecord(0)
+    context.pending = Words(address(context.root))
     context.thread_state = context.deadline = context.depth = 0
     Words(address(context.error))[0] = Words(address(context.first_error))[0] = 0
 
@@ -131,18 +132,22 @@ def _find_error_word(thread: Words) -> int:
 
 
 def pydsl_take_error(context: CallContext, site: Words) -> int:
-    """Gives 1, and fails the call, if foreign code has set a Python exception. It needs no GIL."""
+    """Gives 1 if foreign code has set a Python exception, which fails the call unless `site` is
+    null. It takes the GIL only then, and lets later tests be one load of `context.pending`."""
     thread = Words(PyGILState_GetThisThreadState())
     place = Words(symbol("pydsl_error_word"))
-    if not thread or (place[0] and not thread[place[0]]):
+    if not thread:
         return 0
-    state = PyGILState_Ensure()
-    failed = Words(PyErr_Occurred()) != 0
-    if failed:
-        _fail(context, site)
-    else:
+    failed = False
+    if not place[0] or thread[place[0]]:
+        state = PyGILState_Ensure()
+        failed = Words(PyErr_Occurred()) != 0
+        if failed and site:
+            _fail(context, site)
+        PyErr_Clear()
         place[0] = _find_error_word(thread)
-    PyGILState_Release(state)
+        PyGILState_Release(state)
+    context.pending = Words(thread + 8 * place[0])
     return failed
 
 

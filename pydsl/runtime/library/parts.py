@@ -7,7 +7,7 @@ EXPORTS = {
     "core": "pydsl_allocate pydsl_retain pydsl_release pydsl_sweep pydsl_report pydsl_trace "
     "pydsl_allocate_zeros pydsl_call_python pydsl_dict_changing pydsl_take_error "
     "pydsl_take pydsl_box pydsl_unbox pydsl_box_array pydsl_unbox_array "
-    "pydsl_stop pydsl_drop pydsl_list pydsl_unlist "
+    "pydsl_call_back pydsl_stop pydsl_drop pydsl_list pydsl_unlist "
     f"pydsl_poll pydsl_begin pydsl_unlock pydsl_dispatch pydsl_call {ALLOCATOR}",
     "boxes": "pydsl_new_box pydsl_splice pydsl_destroy "
     "pydsl_read_boxes pydsl_write_boxes pydsl_boxes_fit",

@@ -8,6 +8,7 @@ from scipy import special
 
 import pydsl
 from support.python_oracle import assert_same_as_python, on, refusal
+from support.upstream import upstream_llvm_ir
 
 NUMERIC = sorted(
     {
@@ -66,6 +67,16 @@ def test_a_loop_may_raise():
     assert kernel(x) == np.inf
     with special.errstate(singular="raise"), pytest.raises(special.SpecialFunctionError):
         kernel(x[-3:])
+
+
+def test_it_does_not_raise_for_a_fault_of_the_kernel():
+    with special.errstate(all="raise"):
+        assert_same_as_python(lambda x: special.erf(1 / x), (np.float64(0),))
+
+
+def test_upstream_lowers_the_calls():
+    kernel = pydsl.compile(lambda a: (special.beta(2, a), special.sici(a[0, 0])))
+    assert "@foreign.sici(" in upstream_llvm_ir(kernel.mlir(GRID))
 
 
 def test_faults_that_numpy_would_raise_are_refused():

@@ -128,7 +128,7 @@ def test_rebinding_and_new_types_are_seen():
 
     wave = own = declared("cos", c_double, c_double)
     kernel = pydsl.compile(lambda f, model: (wave(1), f(1), model.wave(1)))
-    for wave, f in [(cos, sin), (sin, cos), (cosf, cos), (own, own)]:
+    for wave, f in [(cos, sin), (sin, cos), (cosf, cos), (abs, abs), (own, own)]:
         assert kernel(f, Model(f)) == (wave(1), f(1), f(1))
     own.restype = None
     assert kernel(own, Model(cos)) == (None, None, cos(1))
