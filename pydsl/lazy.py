@@ -59,7 +59,7 @@ FOREIGN_RULES = {
 """These load when a kernel uses something whose full name, or whose class's, starts so."""
 
 FAMILIES = {
-    "datatypes.lists": "builtins.list",
+    "datatypes.lists": "builtins.list builtins.tuple collections.deque",
 }
 """The folder that says how each class lies in a box. It loads when a box of the class is met."""
 BOX_RULES = (

@@ -6,6 +6,8 @@ object file cannot, so beside the fast variant it has one that assumes as little
 
 from __future__ import annotations
 
+from dialects import py
+from dialects.py.boxes import has_boxes
 import dataclasses
 import functools
 import itertools
@@ -67,6 +69,7 @@ def compile_variants(
 
     source = translate(0)
     _check_calls_out(source)
+    _check_boxes(source)
     _check_global_arrays(source)
     if needs_placeholders(source.program.result):
         raise CompileError(
@@ -131,6 +134,17 @@ def _check_calls_out(source: Compilation) -> None:
             f"an exported function cannot call `{name}`, which only this Python process has",
             call.location,
             help="write it as a plain function, or call it outside",
+        )
+
+
+def _check_boxes(source: Compilation) -> None:
+    if has_boxes(module := source.program.module):
+        uses = (op.location for op in module.walk() if isinstance(op, py.BoxOp))
+        raise CompileError(
+            "an exported function cannot have a list, dict, set, string or object that is "
+            "passed in, changes or varies in length",
+            next(uses, definition_of(source.function)),
+            help="use arrays and tuples",
         )
 
 

@@ -16,7 +16,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import variables
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Frame
-from pydsl.frontend.iterables import unpack, unrolled
+from pydsl.frontend.iterables import has_fixed_count, unpack, unrolled, with_star
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import parameters
@@ -106,6 +106,8 @@ def _to_several(frame: Frame, node: ast.Tuple | ast.List, value: Any) -> None:
     star = next((i for i, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
     if star is None:
         items = list(unpack(value, len(targets)))
+    elif not has_fixed_count(value):
+        items = call(with_star, value, star, len(targets) - star - 1)
     else:
         items = list(unrolled(value))
         if len(items) < len(targets) - 1:

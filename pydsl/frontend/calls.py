@@ -24,7 +24,7 @@ from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions import attributes, narrowing  # noqa: F401 (it registers rules)
 from pydsl.frontend.unions.calls import call_with_members
 from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split
-from pydsl.frontend.values import Bound, Record, Symbolic, Variant, describe, parts
+from pydsl.frontend.values import Bound, Record, Symbolic, Variant, active_heap, describe, parts
 from pydsl.language.annotations import signature_of
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import InterpretedBase, KernelBase
@@ -63,6 +63,9 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return value
     if (value := call_special(callee, args)) is not NotImplemented:
         return value
+    for adapt in registry.adapters if active_heap.get() else ():
+        if (value := adapt(callee, args, kwargs)) is not NotImplemented:
+            return value
     if not rules and (supplied := substitute(callee)) is not callee:
         return compile_call(functions, supplied, args, kwargs)
     compute = functools.partial(_compute, functions, callee, is_library, args, kwargs)
@@ -210,8 +213,6 @@ def _wrong_types(callee: Any, args: Arguments) -> CompileError:
     action = syntax.SPELLINGS.get(callee) or f"`{registry.name_of(callee)}`"
     types = " and ".join(map(describe, args)) or "no arguments"
     advice = "the language guide lists what each operation accepts"
-    if args and isinstance(args[0], list | dict):
-        advice = "lists and dicts cannot change in a kernel: use an array"
-    elif args and isinstance(args[0], str):
+    if args and isinstance(args[0], str):
         advice = "a kernel has only constant strings, and f-strings for `print` and `raise`"
     return CompileError(f"{action} is not supported for {types}", help=advice)

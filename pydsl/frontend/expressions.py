@@ -17,7 +17,7 @@ from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import Closure, Frame
-from pydsl.frontend.iterables import unrolled
+from pydsl.frontend.iterables import growing, has_fixed_count, unrolled, zip_all
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import load_attribute
@@ -88,9 +88,19 @@ def _slice(frame: Frame, node: ast.Slice) -> slice:
 
 
 @on(ast.Tuple, ast.List)
-def _sequence(frame: Frame, node: ast.Tuple | ast.List) -> Sequence[Any]:
-    items = _spread(frame, node.elts)
-    return tuple(items) if isinstance(node, ast.Tuple) else items
+def _sequence(frame: Frame, node: ast.Tuple | ast.List) -> Any:
+    cls = tuple if isinstance(node, ast.Tuple) else list
+    items: Any = []
+    for element in node.elts:
+        is_starred = isinstance(element, ast.Starred)
+        value = evaluate(frame, element.value if isinstance(element, ast.Starred) else element)
+        if not isinstance(items, list):
+            items = call(operator.iadd, items, value if is_starred else (value,))
+        elif not is_starred or has_fixed_count(value):
+            items += unrolled(value) if is_starred else [value]
+        else:
+            items = call(operator.iadd, call(growing, tuple(items)), value)
+    return cls(items) if isinstance(items, list) else items if cls is list else call(tuple, items)
 
 
 def _spread(frame: Frame, nodes: Sequence[ast.expr]) -> list[Any]:
@@ -199,6 +209,10 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             items = _as_generator(frame, listed).listed()
             items = items if isinstance(items, list) else call(np.array, items)
             arguments = [items, *_spread(frame, others)]
+        case [ast.Starred(rows)] if function is zip and not node.keywords:
+            if not has_fixed_count(items := evaluate(frame, rows)):
+                return call(zip_all, items)
+            arguments = list(unrolled(items))
         case _:
             arguments = _spread(frame, node.args)
     keywords: dict[str, Any] = {}

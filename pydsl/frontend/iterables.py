@@ -8,14 +8,14 @@ from typing import Any
 
 from dialects import arith
 from ir.attributes import UNIT, Attribute
-from ir.core import Value
+from ir.core import Block, Value
 from ir.support.records import frozen_record
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import call
+from pydsl.frontend.context import call, inside
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.values import Extent, Number, Symbolic
+from pydsl.frontend.values import BoxValue, Extent, Number, Symbolic, active_heap
 from pydsl.language.types import INT
 
 MAX_UNROLL = 4096
@@ -115,6 +115,31 @@ def unknown_count() -> CompileError:
         "the number of these items is not known at compile time",
         help="a tuple, and the arguments of a call, have a fixed length: use a list",
     )
+
+
+def has_fixed_count(iterable: Any) -> bool:
+    """Whether `*iterable` is spread at compile time, as it must be in a kernel without boxes."""
+    if isinstance(iterable, tuple | list | Listed) or active_heap.get() is None:
+        return True
+    if isinstance(iterable, BoxValue | Generated):
+        return False
+    with inside(Block()):
+        items = iterate(iterable)
+        return isinstance(items, tuple) or (
+            isinstance(items, Counted) and isinstance(items.length(), int)
+        )
+
+
+def with_star(iterable: Any, before: int, after: int) -> Any:
+    """Stands for `a, *rest, z = iterable`, whose rule gives the value of each target."""
+
+
+def growing(items: tuple[Any, ...]) -> Any:
+    """Stands for a new list of these items that is a box."""
+
+
+def zip_all(rows: Any) -> Any:
+    """Stands for `zip(*rows)`."""
 
 
 def unpack(iterable: Any, count: int) -> tuple[Any, ...]:

@@ -114,7 +114,7 @@ def join(first: Type, second: Type) -> Type:
     """The type of a variable that two paths give these types."""
     joined = _join(first, second)
     if isinstance(joined, Conflict) and (heap := active_heap.get()):
-        boxed = heap.boxed_type(first), heap.boxed_type(second)
+        boxed = heap.joinable(first, second)
         return joined if boxed == (first, second) else _join(*boxed)
     return joined
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import operator
+from collections import deque
 from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend.context import call
+from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import Frame
-from pydsl.frontend.numbers import Condition, every, some, truth
-from pydsl.frontend.syntax import refuse
-from pydsl.frontend.values import Record, Variant, describe, is_optional
+from pydsl.frontend.iterables import unpack, with_star
+from pydsl.frontend.numbers import Condition, as_bool, every, some, truth
+from pydsl.frontend.values import Record, Variant, class_of, describe, is_optional
 from pydsl.frontend.walking import PATTERNS, evaluate
 
 Bindings = dict[str, Any]
@@ -47,16 +49,43 @@ def _alternatives(frame: Frame, node: ast.MatchOr, subject: Any, bindings: Bindi
 
 @PATTERNS.on(ast.MatchSequence)
 def _sequence(frame: Frame, node: ast.MatchSequence, subject: Any, bindings: Bindings) -> Condition:
-    for pattern in node.patterns:
-        if isinstance(pattern, ast.MatchStar):
-            raise refuse(pattern)
     if is_optional(subject):
         raise CompileError("this may be None", help="test it with `is not None` before the `match`")
     if isinstance(subject, Variant):
         raise CompileError(f"{describe(subject)} cannot be matched as a sequence")
     if isinstance(subject, range) or (isinstance(subject, Record) and subject.cls is range):
         raise CompileError("a range cannot be matched as a sequence", help="index it instead")
-    if not isinstance(subject, tuple | list) or len(subject) != len(node.patterns):
+    if not issubclass(class_of(subject), tuple | list | deque):
         return False
-    pairs = zip(node.patterns, subject, strict=True)
-    return every([matches(frame, pattern, item, bindings) for pattern, item in pairs])
+    count = len(node.patterns)
+    star = next(
+        (k for k, each in enumerate(node.patterns) if isinstance(each, ast.MatchStar)), None
+    )
+    relation = (operator.eq, count) if star is None else (operator.ge, count - 1)
+    fits = truth(call(relation[0], call(len, subject), relation[1]))
+    own: Bindings = {}
+
+    def match_items() -> tuple[Any, ...]:
+        if star is None:
+            items = unpack(subject, count)
+        elif isinstance(subject, tuple | list):
+            stop = len(subject) - (count - star - 1)
+            items = (*subject[:star], list(subject[star:stop]), *subject[stop:])
+        else:
+            items = call(with_star, subject, star, count - star - 1)
+        pairs = zip(node.patterns, items, strict=True)
+        found = every([matches(frame, pattern, item, own) for pattern, item in pairs])
+        return as_bool(found), *own.values()
+
+    if (found := choose(frame, fits, match_items, lambda: None)) is None:
+        return False
+    holds, *values = found.value if is_optional(found) else found
+    bindings.update(zip(own, values, strict=True))
+    return every([fits, truth(holds)])
+
+
+@PATTERNS.on(ast.MatchStar)
+def _rest(frame: Frame, node: ast.MatchStar, subject: Any, bindings: Bindings) -> Condition:
+    if node.name is not None:
+        bindings[node.name] = subject
+    return True

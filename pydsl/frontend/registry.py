@@ -32,6 +32,8 @@ foreign_names: dict[Any, Callable[..., str]] = {}
 exact: set[Any] = set()
 handing_on: set[Any] = set()
 taking_as_given: set[Any] = set()
+adapters: list[Callable[..., Any]] = []
+"""Each may compile a call with other arguments in place of some boxes."""
 shortcuts: list[Callable[..., Any]] = []
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}

@@ -54,6 +54,7 @@ SPELLINGS: dict[Any, str] = {
     **{op.in_place: f"`{op.symbol}=`" for op in OPERATORS.values() if op.in_place},
     operator.getitem: "indexing",
     operator.setitem: "assigning an item",
+    operator.delitem: "`del` of an item",
     operator.truth: "a test for truth",
     operator.index: "use as an index",
     iter: "iteration",
@@ -83,7 +84,6 @@ REFUSED: dict[str, tuple[str, str]] = {
     "Interpolation": ("a t-string", "use an f-string"),
     "MatchMapping": ("a mapping pattern", _SIMPLE_PATTERNS),
     "MatchClass": ("a class pattern", _SIMPLE_PATTERNS),
-    "MatchStar": ("`*` in a pattern", _SIMPLE_PATTERNS),
 }
 
 

@@ -113,8 +113,8 @@ def is_instance(value: object) -> bool:
 
 
 def is_container(value: object) -> bool:
-    """Whether an argument is copied into a box."""
-    return lazy.family_module(type(value)) is not None
+    """Whether an argument is copied into a box. A tuple is passed item by item."""
+    return type(value) is not tuple and lazy.family_module(type(value)) is not None
 
 
 def can_vary(value: Any) -> bool:

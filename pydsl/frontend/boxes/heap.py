@@ -18,7 +18,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import models
 from pydsl.frontend.boxes.shapes import Shape
 from pydsl.frontend.boxes.survey import Survey
-from pydsl.frontend.context import current
+from pydsl.frontend.context import current, location
 from pydsl.frontend.frames import Frame, innermost
 from pydsl.frontend.models import Extents, Flag, Model
 from pydsl.frontend.values import (
@@ -155,7 +155,7 @@ class Heap:
             type = Bundle((), class_of(type.value), origins=frozenset([Outside(id(type.value))]))
         if not isinstance(type, Bundle):
             return type
-        if not (type.origins or _boxer(type.cls)):
+        if not (type.origins or (_boxer(type.cls) and type.cls is not tuple)):
             return dataclasses.replace(type, items=tuple(map(self.boxed_type, type.items)))
         self.changes += not type.origins <= self._boxed
         self._boxed |= type.origins
@@ -166,11 +166,29 @@ class Heap:
             first.unify(other)
         return first.type
 
+    def joinable(self, first: Type, second: Type) -> tuple[Type, Type]:
+        """Two types that have no join, with boxes where those may give them one."""
+        pair = [type for type in (first, second) if getattr(type, "cls", None) is tuple]
+        counts = {len(type.items) if isinstance(type, Bundle) else None for type in pair}
+        if len(counts) < 2:
+            return self.boxed_type(first), self.boxed_type(second)
+        shapes = [type.shape for type in pair if isinstance(type, BoxType)]
+        shape = shapes[0] if shapes else self.shape_at(self.site("tuple"), tuple)
+        # An argument is converted by the marshaller, and so never stored here.
+        for item in (item for type in pair if isinstance(type, Bundle) for item in type.items):
+            shape.store(*shape.family.columns, self.boxed_type(item), location())
+        return shape.type, shape.type
+
     def boxed(self, value: Any) -> BoxValue:
         """A box, or the box that a fixed object or one from outside has to be."""
         if isinstance(value, BoxValue):
             return value
-        type = self.boxed_type(type_of(value))
+        is_tuple = isinstance(value, tuple)
+        type = (
+            self.shape_at(self.site("tuple"), tuple).type
+            if is_tuple
+            else self.boxed_type(type_of(value))
+        )
         if not isinstance(type, BoxType):
             raise CompileError(f"a {class_of(value).__name__} cannot change in a kernel")
         return BoxValue(models.flatten(value, type)[0], type.shape)
@@ -252,7 +270,7 @@ class ReceivedModel(Model, of=Received):
 
 class BoxModel(Model, of=BoxType):
     def flatten(self, value: Any, type: BoxType, when: Flag) -> list[Value]:
-        if not isinstance(value, Symbolic | list):
+        if not isinstance(value, Symbolic | list | tuple):
             value = the_heap().copied(value)
         if not isinstance(value, BoxValue):
             boxer = _boxer(class_of(value))

@@ -182,3 +182,8 @@ def mark_changed(box: Any) -> None:
 def address(box: Any) -> Any:
     """An int that no other live box has."""
     return Number(py.BoxAddress(boxed(box).value).out, INT)
+
+
+@step
+def is_boxed(value: Any) -> bool:
+    return isinstance(value, BoxValue)

@@ -15,7 +15,7 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice
 from pydsl.frontend.boxes.shapes import Shape
-from pydsl.frontend.context import current
+from pydsl.frontend.context import current, location
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Conflict
 from pydsl.language import typeof
@@ -50,7 +50,9 @@ class Survey:
             except _UntypedError as error:
                 self._met, self._pending = before, deque()
                 name = f"{name or _name_of(thing)}{_path(thing, error.item)}"
-                raise CompileError(f"`{name}` {error.reason}", help=error.advice) from None
+                raise CompileError(
+                    f"`{name}` {error.reason}", location(), help=error.advice
+                ) from None
             self._heap.changes += self._heap.has_read(iter(self._met.keys() - before.keys()))
         return self._met[id(thing)][1]
 

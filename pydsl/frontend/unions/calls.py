@@ -22,6 +22,7 @@ from pydsl.frontend.values import (
     OrNone,
     UnionValue,
     Variant,
+    active_heap,
     class_of,
     is_number,
 )
@@ -31,12 +32,24 @@ _ADAPTERS = (iter, enumerate, zip, reversed, map, filter)
 """These give iterators, which have no join. Each item of a variant branches on its own."""
 _SUBSCRIPTS = (operator.getitem, operator.setitem)
 _ON_ITEMS = (*_SUBSCRIPTS, operator.delitem, operator.contains)
+_COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
+_ON_SEQUENCES: dict[Any, int] = {
+    **dict.fromkeys((*_COMPARISONS, operator.add, operator.iadd), 2),
+    **dict.fromkeys((operator.mul, iter, list, tuple), 1),
+}
+"""These only hand on the items of their first so many arguments, if those are fixed sequences."""
 
 
 def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     """`NotImplemented` if the function's rules can take the arguments as they are."""
     if function in registry.taking_as_given or (
         function in _ON_ITEMS and _holds_any(args[0], function)
+    ):
+        return NotImplemented
+    if (
+        active_heap.get()
+        and function in _ON_SEQUENCES
+        and all(isinstance(x, tuple | list) for x in args[: _ON_SEQUENCES[function]])
     ):
         return NotImplemented
     only_holds = bool(args) and isinstance(args[0], tuple | list)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,7 +22,6 @@ from pydsl.frontend.unions.model import by_member
 from pydsl.frontend.unions.splitting import cases_of, found_in, replaced, split
 from pydsl.frontend.values import (
     ArrayValue,
-    BoxValue,
     Extent,
     Number,
     Record,
@@ -59,7 +57,7 @@ def collect(value: Any, dtype: DType | None) -> Any:
 
     If the dtype depends on the classes of some numbers, the result is a variant.
     """
-    if isinstance(value, Generated | BoxValue) and value.cls in (list, deque):
+    if isinstance(value, Generated) and value.cls is list:
         return call(_gather, value, dtype)
     is_range = isinstance(value, Record) and value.cls is range
     items = iterate(value) if is_range or isinstance(value, LazyList) else None

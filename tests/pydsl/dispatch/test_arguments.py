@@ -187,7 +187,6 @@ def test_buffer_and_dlpack_objects_are_not_copied():
         (np.ma.array([1.0, 2.0]), "masked"),
         (np.array([1, None]), "dtype object"),
         (np.array(["a", "b"]), "dtype <U1"),
-        ([1.0, 2.0], "a list"),
         ({"a": 1}, "a dict"),
         (np.longdouble(1), "longdouble"),
     ],
