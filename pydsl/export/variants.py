@@ -6,8 +6,6 @@ object file cannot, so beside the fast variant it has one that assumes as little
 
 from __future__ import annotations
 
-from dialects import py
-from dialects.py.boxes import has_boxes
 import dataclasses
 import functools
 import itertools
@@ -16,7 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dialects import py
 from dialects.analysis.calls import foreign_calls
+from dialects.py.boxes import has_boxes
 from pydsl.backend.target import CpuTarget
 from pydsl.driver import Compilation, Unit
 from pydsl.errors import CompileError
