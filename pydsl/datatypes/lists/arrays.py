@@ -18,6 +18,7 @@ from pydsl.frontend.numbers import as_index, truth
 from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, replaced
 from pydsl.frontend.values import ArrayValue, BoxValue, Variant, describe, is_optional
 from pydsl.language.types import Scalar
+from pydsl.library.arrays.axes import with_axis
 
 _MAKERS = (np.array, np.asarray, np.asanyarray)
 _OF_SEQUENCES = (np.hstack, np.vstack, np.dstack, np.column_stack, np.fromiter)
@@ -133,22 +134,27 @@ def concatenate(
     first = _piece(arrays[0])
     if first.ndim == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
-    others = np.moveaxis(first, axis, 0).shape[1:]
-    total = 0
+    return _on_axis(axis, first.ndim, lambda known: _joined(arrays, first, known, dtype, casting))
+
+
+@box.step
+def _on_axis(axis: Any, ndim: int, function: Any) -> Any:
+    return with_axis(axis, ndim, lambda known: call(function, known))
+
+
+def _joined(arrays: Any, first: Any, axis: Any, dtype: Any, casting: Any) -> Any:
+    before, after, total = first.shape[:axis], first.shape[axis + 1 :], 0
     for item in arrays:
-        shape = np.moveaxis(_piece(item), axis, 0).shape
-        if shape[1:] != others:
+        shape = _piece(item).shape
+        if (shape[:axis], shape[axis + 1 :]) != (before, after):
             raise ValueError(_MISMATCH)
-        total += shape[0]
-    place = axis + first.ndim if axis < 0 else axis
-    made = np.empty(
-        (*others[:place], total, *others[place:]), first.dtype if dtype is None else dtype
-    )
-    rows, start = np.moveaxis(made, axis, 0), 0
+        total += shape[axis]
+    made, start = np.empty((*before, total, *after), first.dtype if dtype is None else dtype), 0
     for item in arrays:
-        piece = np.moveaxis(_piece(item), axis, 0)
-        np.copyto(rows[start : start + len(piece)], piece, casting=casting)
-        start += len(piece)
+        piece = _piece(item)
+        window = (slice(None),) * axis + (slice(start, start + piece.shape[axis]),)
+        np.copyto(made[window], piece, casting=casting)
+        start += piece.shape[axis]
     return made
 
 

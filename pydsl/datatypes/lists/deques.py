@@ -103,11 +103,6 @@ def clear(queue: Any) -> None:
         methods.clear(queue)
 
 
-def reverse(queue: Any) -> None:
-    _count_change(queue)
-    methods.reverse(queue)
-
-
 def rotate(queue: Any, n: Any = 1, /) -> None:
     count, wanted = box.length(queue), operator.index(n)
     if count > 1:
@@ -127,7 +122,7 @@ def concatenate(first: Any, second: Any) -> Any:
     return extended(copy(first), second)
 
 
-METHODS = (
+METHODS: tuple[Any, ...] = (
     append,
     appendleft,
     pop,
@@ -137,7 +132,7 @@ METHODS = (
     insert,
     remove,
     clear,
-    reverse,
+    methods.reverse,
     rotate,
     copy,
 )

@@ -41,6 +41,7 @@ from pydsl.frontend.iterables import (
     zip_all,
 )
 from pydsl.frontend.numbers import as_bool, as_index, truth
+from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import implements, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
@@ -55,6 +56,7 @@ from pydsl.frontend.values import (
 )
 
 SEQUENCES = (list, tuple, deque)
+_WITHOUT_ITEMS = (type(None), bool, int, float, complex)
 Test = Callable[..., bool]
 
 
@@ -200,6 +202,16 @@ implements(operator.imul, when=_is_list)(methods.repeat_in_place)
 implements(operator.contains, when=_is_boxed)(methods.contains)
 rule(len, when=_is_boxed)(box.length)
 rule(operator.truth, bool, when=_is_boxed)(lambda items: as_bool(truth(box.length(items))))
+
+
+@rule(
+    operator.getitem,
+    operator.setitem,
+    when=_with_boxes(lambda x, *_: class_of(x) in _WITHOUT_ITEMS),
+)
+def _no_items(value: Any, *_: Any) -> None:
+    """One member of a variant may be a number, on a path that never runs."""
+    fail(TypeError, f"'{class_of(value).__name__}' object is not subscriptable")
 
 
 def _either(name: str, for_boxes: Any) -> None:

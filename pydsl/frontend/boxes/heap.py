@@ -170,14 +170,15 @@ class Heap:
         """Two types that have no join, with boxes where those may give them one."""
         pair = [type for type in (first, second) if getattr(type, "cls", None) is tuple]
         counts = {len(type.items) if isinstance(type, Bundle) else None for type in pair}
-        if len(counts) < 2:
+        # An empty tuple has no leaves, so only as a box can it be optional.
+        if len(counts) < 2 and not (counts == {0} and Constant(None) in (first, second)):
             return self.boxed_type(first), self.boxed_type(second)
         shapes = [type.shape for type in pair if isinstance(type, BoxType)]
         shape = shapes[0] if shapes else self.shape_at(self.site("tuple"), tuple)
         # An argument is converted by the marshaller, and so never stored here.
         for item in (item for type in pair if isinstance(type, Bundle) for item in type.items):
-            shape.store(*shape.family.columns, self.boxed_type(item), location())
-        return shape.type, shape.type
+            shape.store(next(iter(shape.family.columns)), self.boxed_type(item), location())
+        return shape.type if first in pair else first, shape.type if second in pair else second
 
     def boxed(self, value: Any) -> BoxValue:
         """A box, or the box that a fixed object or one from outside has to be."""

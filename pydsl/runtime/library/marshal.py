@@ -297,6 +297,9 @@ def pydsl_boxes_fit(boundary: Boundary, words: Words) -> int:
 
 def _object_for(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
     """A borrowed reference to the object that a box stands for, or null on an error."""
+    if not box:
+        # Ctrl-C can come between making room for items and setting them.
+        return Words(symbol("_Py_NoneStruct"))
     if box.origin:
         return box.origin
     if not codec.blank:
@@ -379,7 +382,7 @@ def _column(marshaller: Marshaller, codec: BoxCodec, part: Codec, box: Box) -> i
         if column and _counts(codec, box.items + index * stride):
             column = _put(column, count, _write(marshaller, part, box.items + index * stride))
             count += 1
-    return column
+    return Words(column)
 
 
 def _fill(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:

@@ -9,7 +9,10 @@ import pytest
 
 import pydsl
 from dialects.py import boxes
+from pydsl.backend.target import host
+from pydsl.export.linking import export
 from pydsl.language.boxes import ITEM_FIELDS
+from pydsl.language.typeof import type_of
 from pydsl.runtime.boxes import Box
 from support.commands import run_script
 from support.python_oracle import refusal
@@ -145,16 +148,16 @@ def test_the_text_runs_here_and_upstream():
     assert call_upstream(text, "evens", x) == evens(x)
 
 
-def test_tools_take_kernels_with_boxes(tmp_path):
+def test_tools_take_kernels_with_boxes():
     kernel, x = pydsl.compile(evens), np.arange(9)
     kernel.check(x)
     push.check([[1]], [2], 0)
-    assert "list[int64[:]]" in kernel.explain(x)
+    assert "list[int64[:]]" in kernel.specialize(x).explain()
     assert pickle.loads(pickle.dumps(kernel))(x) == evens(x)
     with pytest.raises(pydsl.CompileError, match="list"):
         pydsl.emit(kernel, (x,), form="tensor")
     with pytest.raises(pydsl.CompileError, match="exported function cannot have a list"):
-        kernel.export(tmp_path / "evens.o", x)
+        export("evens", evens, (type_of(x),), kernel._settings, host())
 
 
 WARM = """

@@ -82,7 +82,7 @@ def step_deque(queue, op, i, item):
         case 13:
             for each in queue:
                 if each == item:
-                    queue.reverse()
+                    queue.rotate() if i % 2 else queue.reverse()
     return next(reversed(queue), item)
 
 
