@@ -3,6 +3,8 @@
 A call adds its time, less that of the callee's own work. The two plain functions do next to none,
 and a ufunc's is its time for each element of a long array. The peer is Numba's call of the same
 function, where it has one. Times are of the processor, not of the clock.
+
+It also times an FFT, for which a kernel calls NumPy in Python, against NumPy alone.
 """
 
 import ctypes
@@ -18,6 +20,7 @@ from scipy import special
 import pydsl
 
 TARGET_NS = 20
+FFT_POINTS, FFT_TARGET = 4096, 1.05
 X = np.linspace(0.5, 1.5, 1_000_000)
 
 fabs = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else ctypes.util.find_library("m")).fabs
@@ -63,5 +66,23 @@ def scalar_calls():
     return worst <= TARGET_NS
 
 
+def transform():
+    """Prints the ratio of a kernel's FFT to NumPy's own, and gives whether it meets the target."""
+
+    def fft(signal):
+        return np.fft.fft(signal)
+
+    signal = np.exp(1j * X[:FFT_POINTS])
+    timers = [
+        timeit.Timer(lambda function=function: function(signal), timer=time.process_time)
+        for function in (pydsl.compile(fft), np.fft.fft)
+    ]
+    # They take turns, so that a slow spell of the machine falls on both.
+    rounds = [[timer.timeit(200) / 200 * 1e6 for timer in timers] for _ in range(100)]
+    ours, numpys = map(min, zip(*rounds, strict=True))
+    print(f"an FFT of {FFT_POINTS:,} points: {ours:.1f} µs, {ours / numpys:.3f} times NumPy's")
+    return ours / numpys <= FFT_TARGET
+
+
 if __name__ == "__main__":
-    sys.exit(not scalar_calls())
+    sys.exit(not all([scalar_calls(), transform()]))

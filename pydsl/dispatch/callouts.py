@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from pydsl.dispatch.plans import PlanWriter
 from pydsl.dispatch.reads import Read, is_literal
 from pydsl.language.callouts import CalloutType, as_plain_data, checker, placeholder
@@ -20,6 +22,8 @@ def write_callout(
 ) -> None:
     """The call itself is the last step in boxing its arguments."""
     invoke, arguments = _invoker(signature), signature.arguments
+    if signature.errstate:
+        invoke = np.errstate(**dict[str, Any](signature.errstate))(invoke)
     if not signature.isolated and (watched := _watched(reads, values)):
         holders = Bundle(tuple(Constant(values[each.holder]) for each in watched))
         invoke, arguments = _watching(signature.name, invoke, watched), Bundle((holders, arguments))

@@ -46,8 +46,10 @@ def call_python(
     assert isinstance(arguments, Bundle)
     result = (result or NEVER).map(lambda part: _as_received(part, isolated))
     checked = lattice.map_extents(result, lambda e: ANY if isinstance(e, Value) else e)
-    signature = CalloutType(name, arguments, tuple(kwargs), checked, isolated)
-    callouts = current().captures.callouts
+    options, callouts = current().options, current().captures.callouts
+    current().captures.note_errstate()
+    errstate = (*options.raises, *options.quiet)
+    signature = CalloutType(name, arguments, tuple(kwargs), checked, isolated, errstate)
     if signature not in callouts:
         callouts.append(signature)
     operands = boxable(arguments, models.flatten(given, arguments))

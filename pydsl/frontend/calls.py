@@ -13,18 +13,28 @@ from typing import Any
 from ir.support.deep import deep
 from pydsl import lazy
 from pydsl.errors import CompileError
-from pydsl.frontend import registry, syntax
+from pydsl.frontend import advice, registry, syntax
 from pydsl.frontend.binding import bind, bind_signature, python_function, substitute
+from pydsl.frontend.context import location
 from pydsl.frontend.folding import compare_with_folding, fold
 from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.functions import Functions
-from pydsl.frontend.outside import capture, check_iteration, lift, suggestion
+from pydsl.frontend.outside import capture, check_iteration, lift
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions import attributes, narrowing  # noqa: F401 (it registers rules)
 from pydsl.frontend.unions.calls import call_with_members
 from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split
-from pydsl.frontend.values import Bound, Record, Symbolic, Variant, active_heap, describe, parts
+from pydsl.frontend.values import (
+    ArrayValue,
+    Bound,
+    Record,
+    Symbolic,
+    Variant,
+    active_heap,
+    describe,
+    parts,
+)
 from pydsl.language.annotations import signature_of
 from pydsl.language.extensions import Intrinsic
 from pydsl.language.kernels import InterpretedBase, KernelBase
@@ -91,11 +101,25 @@ def _compute(
     if isinstance(callee, type):
         return _construct(callee, args, kwargs)
     if isinstance(callee, FunctionType) and not registry.is_numpy(callee):
+        return _call_function(functions, callee, args, kwargs)
+    return _call_object(functions, callee, args, kwargs)
+
+
+def _call_function(
+    functions: Functions, callee: FunctionType, args: Arguments, kwargs: Keywords
+) -> Any:
+    try:
         function = python_function(callee)
         if _is_stub(function) and "numba" in sys.modules:
             lazy.load(lazy.FOREIGN_RULES["numba.",]).check_not_overloaded(callee)
         return functions.call(function, bind(function, function.name, args, kwargs))
-    return _call_object(functions, callee, args, kwargs)
+    except CompileError as error:
+        kernel, caller = functions.stack[0].outermost, innermost.get().function.outermost
+        if advice.is_third_party(callee, kernel) and not advice.is_third_party(caller, kernel):
+            raise advice.at_the_call(error, callee, location()) from None
+        if not advice.has_text(error.location):
+            error.location = None  # The call's place is filled in.
+        raise
 
 
 def _is_stub(function: Closure) -> bool:
@@ -148,7 +172,7 @@ def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
         given = signature.bind(*args, **kwargs).arguments
         return Record(cls, {k: v if k in given else lift(v) for k, v in values.items()})
     if registry.is_numpy(cls) or cls.__module__ == "builtins":
-        raise _unsupported(cls)
+        raise advice.unsupported(cls)
     raise CompileError(
         f"`{name}` cannot be made in a kernel",
         help="NamedTuples can be, and dataclasses that only store their fields",
@@ -197,22 +221,15 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return compile_call(functions, method, (callee, *args), kwargs)
     if isinstance(callee, Symbolic) or not callable(callee):
         raise CompileError(f"{describe(callee)} is not a function, so it cannot be called")
-    raise _unsupported(callee)
-
-
-def _unsupported(callee: Any) -> CompileError:
-    registry.load_all_rules()
-    name = registry.name_of(callee)
-    known = [other for other in map(registry.name_of, registry.rules) if other[0] != "_"]
-    advice = suggestion(name, known, "the nearest that is supported is `{}`; or ")
-    advice += "call it outside the kernel, or write it with `@pydsl.implements`"
-    return CompileError(f"`{name}` is not supported", help=advice)
+    raise advice.unsupported(callee)
 
 
 def _wrong_types(callee: Any, args: Arguments) -> CompileError:
     action = syntax.SPELLINGS.get(callee) or f"`{registry.name_of(callee)}`"
     types = " and ".join(map(describe, args)) or "no arguments"
-    advice = "the language guide lists what each operation accepts"
+    way_out = "the language guide lists what each operation accepts"
     if args and isinstance(args[0], str):
-        advice = "a kernel has only constant strings, and f-strings for `print` and `raise`"
-    return CompileError(f"{action} is not supported for {types}", help=advice)
+        way_out = "a kernel has only constant strings, and f-strings for `print` and `raise`"
+    elif any(isinstance(arg, ArrayValue) for arg in args):
+        way_out = advice.for_arrays(callee) or way_out
+    return CompileError(f"{action} is not supported for {types}", help=way_out)

@@ -110,7 +110,9 @@ class Functions:
         """Call a user's function. With `options` it is a kernel, whose annotations take effect."""
         if options is not None:
             arguments = convert_arguments(function.outermost, arguments)
-            options = replace(options, raises=current().options.raises)
+            options = replace(
+                options, raises=current().options.raises, quiet=current().options.quiet
+            )
         is_recursive = any(other.node is function.node for other in self.stack)
         if current().inlines_calls and not is_recursive:
             return self.inline(function, arguments)

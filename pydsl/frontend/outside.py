@@ -12,6 +12,7 @@ import numpy as np
 
 from pydsl.errors import CompileError
 from pydsl.frontend import limits, registry
+from pydsl.frontend.advice import IN_A_FUNCTION
 from pydsl.frontend.context import call, current
 from pydsl.frontend.iterables import MAX_UNROLL
 from pydsl.frontend.numbers import materialize
@@ -187,12 +188,14 @@ def load_global(function: FunctionType, name: str) -> Any:
     return value
 
 
-def suggestion(name: str, known: Iterable[str], wording: str = "did you mean `{}`?") -> str:
-    """Advice that names the other name most like this one, if any is close."""
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Advice for a name that does not exist, if it is a plain misspelling of one that does."""
     import difflib  # slow to import
 
-    nearest = difflib.get_close_matches(name, {*known} - {name}, 1)
-    return wording.format(*nearest) if nearest else ""
+    others = sorted({*known} - {name})
+    jumbled = [other for other in others if sorted(other.lower()) == sorted(name.lower())]
+    nearest = jumbled or difflib.get_close_matches(name, others, 1, cutoff=0.8)
+    return f"did you mean `{nearest[0]}`?" if nearest else ""
 
 
 def load_attribute(value: Any, name: str) -> Any:
@@ -294,8 +297,7 @@ def not_passed(cls: type, name: str) -> CompileError:
 
 def _no_attribute(value: Any, name: str) -> CompileError:
     if isinstance(value, Symbolic | tuple | list) and hasattr(class_of(value), name):
-        supported = [known for cls, known in registry.attributes if cls is type(value)]
-        advice = suggestion(name, supported, "the nearest that is: `{}`")
+        advice = IN_A_FUNCTION
         if isinstance(value, list):
             advice = "a list cannot change here: fill an array instead"
         return CompileError(f"`.{name}` of {describe(value)} is not supported", help=advice)

@@ -7,9 +7,12 @@ call of `operator.add`, `a += b` of `operator.iadd` (and failing that, of `opera
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from pydsl import lazy
 from pydsl.frontend.values import Bound
@@ -198,8 +201,9 @@ def lookup(function: Any) -> list[Rule]:
     except TypeError:
         load_foreign_rules(function)
         return []
-    while is_numpy(function) and function not in rules and load_late_rules():
-        pass
+    while name_of(function).startswith("np.") and function not in rules:
+        if not load_late_rules():
+            break
     if function not in rules:
         load_foreign_rules(function)
     return rules.get(function, [])
@@ -236,11 +240,18 @@ def name_of(function: Any) -> str:
     if name is None:
         return type(function).__name__
     module = getattr(function, "__module__", None) or ""
-    if module.startswith("numpy") or type(function).__name__ == "ufunc":
+    if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
+        return f"{name_of(owner)}.{function.__name__}"
+    if isinstance(function, np.ufunc) and vars(np).get(name) is not function:
+        # A ufunc does not know its module.
+        is_special = getattr(sys.modules.get("scipy.special"), name, None) is function
+        return f"scipy.special.{name}" if is_special else str(name)
+    if module.startswith("numpy") or isinstance(function, np.ufunc):
         package = module.partition(".")[2].replace("lib.scimath", "emath")
         return f"np.{package}.{name}" if package[:1].isalpha() else f"np.{name}"
     return f"{module}.{name}" if module in ("math", "cmath", "random", "time") else name
 
 
 def is_numpy(function: Any) -> bool:
-    return name_of(function).startswith(("np.", "ufunc."))
+    is_ufunc = np.ufunc in (type(function), type(getattr(function, "__self__", None)))
+    return is_ufunc or name_of(function).startswith("np.")

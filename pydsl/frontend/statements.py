@@ -165,14 +165,17 @@ def _match(frame: Frame, node: ast.Match) -> Outcome:
 @on(ast.With)
 def _with(frame: Frame, node: ast.With) -> Outcome:
     """Kernels issue no floating-point warnings, so `np.errstate` only keeps them from raising."""
-    context, quiet, suppressed = current(), set[str | None](), list[Any]()
+    context, quiet, suppressed = current(), dict[Any, str](), list[Any]()
     for item in node.items:
         made = item.context_expr if isinstance(item.context_expr, ast.Call) else None
         manager = made and item.optional_vars is None and evaluate(frame, made.func)
         if made and manager is contextlib.suppress and not made.keywords:
             suppressed += evaluate(frame, ast.copy_location(ast.Tuple(made.args), made))
         elif made and manager is np.errstate and _ignores(frame, made):
-            quiet.update(keyword.arg for keyword in made.keywords)
+            given = {each.arg: evaluate(frame, each.value) for each in made.keywords}
+            quiet |= (
+                dict.fromkeys(np.geterr() if "all" in given else (), given.pop("all", "")) | given
+            )
         else:
             raise CompileError(
                 "`with` cannot be compiled, except for `contextlib.suppress` "
@@ -186,8 +189,10 @@ def _with(frame: Frame, node: ast.With) -> Outcome:
 
         body = partial(suppressing, frame, tuple(suppressed), body, after)
     outer = context.options
-    raises = tuple(pair for pair in outer.raises if quiet.isdisjoint((pair[0], "all")))
-    context.options = dataclasses.replace(outer, raises=raises)
+    raises = tuple(pair for pair in outer.raises if pair[0] not in quiet)
+    context.options = dataclasses.replace(
+        outer, raises=raises, quiet=(*(dict(outer.quiet) | quiet).items(),)
+    )
     try:
         return body()
     finally:

@@ -37,6 +37,8 @@ class CalloutType(Type):
     keywords: tuple[str, ...]
     result: Type
     isolated: bool
+    errstate: tuple[tuple[str, str], ...]
+    """NumPy's actions for the call. A worker lacks the caller's, and Python the kernel's."""
 
 
 def as_plain_data(result: Type) -> Type:

@@ -15,6 +15,8 @@ class Options:
     """Whether a run-time index may be negative. Only the library's own routines rule it out."""
     raises: tuple[tuple[str, str], ...] = ()
     """The floating-point faults for which `np.errstate` does more than warn, and its actions."""
+    quiet: tuple[tuple[str, str], ...] = ()
+    """What the `with np.errstate` blocks around the code have set, for its calls into Python."""
 
 
 @dataclass(frozen=True)

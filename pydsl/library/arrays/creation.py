@@ -106,6 +106,7 @@ def array(
     object: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: Any = 0
 ) -> Any:
     any_order(order)
+    copy = None if copy is np._CopyMode.IF_NEEDED else copy
     result = collect(object, None if dtype is None else as_dtype(dtype))
     if result is object and known(copy, "copy"):
         result = storage.copy(result)

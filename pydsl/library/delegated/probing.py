@@ -85,7 +85,7 @@ def delegate(function: Any, traits: Traits, /, *args: Any, **kwargs: Any) -> Any
 
 def _as_data(name: str, value: Any) -> Any:
     def convert(part: Any) -> Any:
-        if isinstance(part, OneShot) or class_of(part) is range:
+        if isinstance(part, OneShot) or class_of(part) in (range, list):
             return call(np.array, part)
         if is_number(part := plain_number(part)) or isinstance(part, ArrayValue):
             return part

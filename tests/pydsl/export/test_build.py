@@ -294,6 +294,11 @@ def aliased():
 
 
 @pydsl.compile
+def spectrum(a):
+    return np.abs(np.fft.fft(a))
+
+
+@pydsl.compile
 def exp(x: float):
     return np.exp(x)
 
@@ -302,6 +307,7 @@ def exp(x: float):
     ("function", "types", "message"),
     [
         ("loud", "", r"test_build.py:\d+:\d+: error: an exported function cannot print"),
+        ("spectrum", "f64[?]", r"test_build.py:\d+:\d+: error: .* cannot call `np.fft.fft`"),
         ("maybe", "f64[?]", "or None, and C needs one type"),
         ("aliased", "", "global arrays which overlap"),
         ("exp", "", "cannot be called `exp`: give another with --name"),

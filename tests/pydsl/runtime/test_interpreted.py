@@ -175,6 +175,24 @@ def test_an_exception_keeps_its_traceback_and_nothing_leaks():
     assert not any(ref() is not None for ref in KEPT)
 
 
+def test_a_handler_catches_it_and_errstate_reaches_python():
+    log = interpreted(lambda x: [np.log(x)][int(x)], returns=np.float64)
+
+    def guarded(x):
+        try:
+            with np.errstate(divide="ignore"):
+                quiet = log(x)
+            return quiet + log(x)
+        except FloatingPointError:
+            return quiet
+        except IndexError:
+            return np.float64(1)
+
+    kernel = pydsl.compile(guarded)
+    with np.errstate(all="raise"):
+        assert [kernel(x) for x in (0.0, 0.5, 2.0)] == [guarded(x) for x in (0.0, 0.5, 2.0)]
+
+
 def test_workers_can_call_python():
     meeting = threading.Barrier(2, timeout=20)
 
