@@ -260,7 +260,7 @@ def is_fixed(value: Any) -> bool:
 def the_heap() -> Heap:
     """The error for a translation without one leads to another, with one."""
     if (heap := active_heap.get()) is None:
-        raise CompileError("a container that changes, or whose length varies, has no tensor form")
+        raise CompileError("a list or other container that changes has no tensor form")
     return heap
 
 
