@@ -97,10 +97,10 @@ def check(name, found, wanted):
         tolerance = TOLERANCES.get(theirs.dtype)
         if ours.shape != theirs.shape:
             agree = False
-        elif tolerance:
-            agree = np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
+        elif np.array_equal(ours, theirs):
+            agree = True
         else:
-            agree = np.array_equal(ours, theirs)
+            agree = tolerance and np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
         if not agree:
             raise AssertionError(f"{name} gives a wrong result")
 

@@ -38,6 +38,15 @@ def kernel_table(rows):
     return markdown(("Kernel", "Kind", "pydsl's time", "To NumPy", "To Numba", "To JAX"), lines)
 
 
+def python_table(rows):
+    lines = []
+    for name, sizes in by_name(rows).items():
+        times = " / ".join(duration(row["times"]["pydsl"]) for row in sizes)
+        ratios = [" / ".join(ratio(row, peer) for row in sizes) for peer in ("python", "numba")]
+        lines.append([name, times, *(r.strip("- /") for r in ratios)])
+    return markdown(("Kernel", "pydsl's time", "To CPython", "To Numba"), lines)
+
+
 def matmul_table(rows):
     grouped = by_name(rows)
     extents = [str(row["case"]) for row in next(iter(grouped.values()))]
@@ -52,6 +61,7 @@ def thread_table(rows):
 def parts(results):
     """The text for each marked part of the page that the run has figures for."""
     tables = {"kernels": kernel_table, "matmul": matmul_table, "threads": thread_table}
+    tables["python"] = python_table
     return {
         "machine": ", ".join(f"{name} {value}" for name, value in results["machine"].items()) + ".",
         "summary": figure_table(results),

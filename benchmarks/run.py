@@ -15,7 +15,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-SECTIONS = ("startup", "kernels", "matmul", "call", "threads")
+SECTIONS = ("startup", "kernels", "python", "matmul", "call", "threads")
 """In this order, the first leaves Numba's cache warm, and no idle worker disturbs the others."""
 ONE_THREAD = {
     "OPENBLAS_NUM_THREADS": "1",
@@ -34,7 +34,7 @@ def parse_options():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("kernels", nargs="*", help="names, or kinds such as array, routine, loop and nest")
+    add("kernels", nargs="*", help="names, or kinds such as array, routine, loop, nest and python")
     add("--file", type=Path, help="time its KERNELS, a list of (function, maker of arguments)")
     add("--section", action="append", choices=SECTIONS, help="default: all, or just the kernels")
     add("--size", action="append", choices=("small", "large"), help="default: both")
@@ -50,14 +50,17 @@ def parse_options():
         parser.error("--docs needs a whole run")
 
     from kernels import BENCHMARKS, catalog
+    from kernels.ordinary import ORDINARY
 
-    benchmarks = catalog.listed_in(options.file) if options.file else BENCHMARKS
+    benchmarks = catalog.listed_in(options.file) if options.file else BENCHMARKS | ORDINARY
     names = {name: {name, benchmark.kind} for name, benchmark in benchmarks.items()}
     if unknown := set(options.kernels).difference(*names.values()):
         parser.error(f"no kernel {', '.join(sorted(unknown))}; there are {', '.join(names)}")
     chosen = set(options.kernels or names)
-    options.benchmarks = [benchmarks[name] for name in names if names[name] & chosen]
-    options.section = options.section or (["kernels"] if is_partial else SECTIONS)
+    wanted = [benchmarks[name] for name in names if names[name] & chosen]
+    options.ordinary = [each for each in wanted if each.kind == "python"]
+    options.benchmarks = [each for each in wanted if each.kind != "python"]
+    options.section = options.section or (["kernels", "python"] if is_partial else SECTIONS)
     options.size = ["given"] if options.file else options.size or ["small", "large"]
     options.peer = options.peer or (["numba"] if options.quick else ["numba", "jax"])
     return options
@@ -73,6 +76,7 @@ def measure(options):
     sections = {
         "startup": startup.process_times(options.benchmarks, method),
         "kernels": throughput.kernel_times(options.benchmarks, options.size, options.peer, method),
+        "python": throughput.ordinary_times(options.ordinary, options.size, method),
         "matmul": throughput.matmul_times(method),
         "call": startup.call_times(method),
         "threads": throughput.thread_times(method),

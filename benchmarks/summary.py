@@ -3,7 +3,13 @@
 import statistics
 from dataclasses import dataclass
 
-PEERS = {"numpy": "NumPy", "numba": "Numba", "jax": "JAX", "one thread": "one thread"}
+PEERS = {
+    "numpy": "NumPy",
+    "numba": "Numba",
+    "jax": "JAX",
+    "python": "CPython",
+    "one thread": "one thread",
+}
 
 
 def speedup(row, *peers):
@@ -66,6 +72,8 @@ def targets(results):
     nests, untuned = rows("kernels", kind=["nest"]), rows("kernels", kind=["untuned"])
     routines = rows("kernels", kind=["routine"])
     first, warm = rows("startup", case=["first call"]), rows("startup", case=["warm start"])
+    shared = [row for row in rows("python") if "numba" in row["times"]]
+    ours_alone = [row for row in rows("python") if row not in shared]
     table = [
         (typical, "Array kernels, to the faster of NumPy and Numba", arrays, both, 6),
         (typical, "Slice stencils, to NumPy", stencils, numpy, 5),
@@ -74,6 +82,9 @@ def targets(results):
         (typical, "Such nests that were not tuned on", untuned, numba, nest_target),
         (typical, "Other loop kernels, to Numba", loops, numba, 1),
         (worst, "Worst loop kernel or nest, to Numba", loops + nests + untuned, numba, 0.9),
+        (typical, "Containers, strings and random numbers, to Numba", shared, numba, 1.2),
+        (worst, "Worst of those", shared, numba, 0.8),
+        (worst, "Worst that Numba refuses, to CPython", ours_alone, ("python",), 3),
         (worst, "Worst routine, to the faster of NumPy and Numba", routines, both, 0.9),
         (worst, "Worst kernel, to the faster of NumPy and Numba", rows("kernels"), both, 0.85),
         (worst, "Worst matmul, n = 64 to 2,048, to OpenBLAS", rows("matmul"), numpy, 0.9),

@@ -3,6 +3,7 @@
 Each measurement gives rows: what was measured, and `times` in seconds for each entrant.
 """
 
+import contextlib
 import dataclasses
 import functools
 import importlib.util
@@ -20,7 +21,7 @@ MATMUL_EXTENTS = (64, 100, 128, 200, 256, 500, 512, 1000, 1024, 2048)
 ROTATION = 16
 """The inputs that a branchy kernel takes in turn. A large one is too long to learn."""
 
-warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
+warnings.simplefilter("ignore", numba.NumbaWarning)
 
 
 @functools.cache
@@ -62,6 +63,20 @@ def kernel_times(benchmarks, sizes, peers, method):
             entrants["pydsl"] = RotatingEntrant(ours, inputs)
             times = race(benchmark.name, entrants, method)
             yield {"name": benchmark.name, "case": size, "kind": benchmark.kind, "times": times}
+
+
+def ordinary_times(benchmarks, sizes, method):
+    for benchmark in benchmarks:
+        function = benchmark.function
+        rivals = {"python": function, "numba": numba.njit(function)}
+        rivals["pydsl"] = pydsl.compile(function, threads=1)
+        for size in sizes:
+            entrants = {}
+            for name, rival in rivals.items():
+                with contextlib.suppress(numba.NumbaError):
+                    entrants[name] = Entrant(rival, benchmark.arguments(size))
+            times = race(benchmark.name, entrants, method)
+            yield {"name": benchmark.name, "case": size, "times": times}
 
 
 def matmul(a, b):
