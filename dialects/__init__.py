@@ -65,6 +65,8 @@ PASSES = {
     "pydsl-call-products": "transforms.gemm",
     "pydsl-clear-buffers": "transforms.clear_buffers",
     "pydsl-count-loops": "transforms.loops.count_loops",
+    "pydsl-borrow-loads": "transforms.boxes",
+    "pydsl-hoist-box-loads": "transforms.boxes",
     "pydsl-hoist-loads": "transforms.loops.hoist_loads",
     "pydsl-peel-tags": "transforms.loops.peel_tags",
     "pydsl-promote-elements": "transforms.loops.promote",

@@ -65,6 +65,7 @@ FAMILIES = {
 BOX_RULES = (
     "datatypes.hashing",
     "datatypes.lists.rules",
+    "library.arrays.lists",
 )
 """These load when a kernel is translated with boxes, because it was refused without."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import ir
 from dialects.hints import LIKELY
-from dialects.py.attributes import COLD, DISJOINT, FOREIGN, GENERATED, LANES, MASKED, PARALLEL
+from dialects.py.attributes import COLD, DISJOINT, FOREIGN, FORM, GENERATED, LANES, MASKED, PARALLEL
 from dialects.py.to_upstream import drop_implicit_checks, in_upstream_form
 from ir.builtin import Module
 from pydsl import passes  # noqa: F401 (it declares the passes)
@@ -18,6 +18,7 @@ FRONTEND = "frontend"
 _TASKS = "pydsl-outline-parallel,pydsl-mark-noalias"
 _OUTLINE = "pydsl-outline-parallel,canonicalize,cse,pydsl-mark-noalias"
 _FUSE = "pydsl-mark-noalias,pydsl-fuse,pydsl-fuse-rows,pydsl-reuse-temporaries,canonicalize,cse"
+_BOXES = "pydsl-hoist-box-loads,canonicalize,cse"
 _COUNT = "loop-invariant-code-motion,pydsl-count-loops,canonicalize"
 _HOIST = "loop-invariant-code-motion,cse,pydsl-hoist-loads,pydsl-hoist-checks,canonicalize"
 _OVERFLOWS = "py.check_overflow py.raise_unless"
@@ -41,6 +42,7 @@ STAGES = [
     Stage(
         "forward", "pydsl-forward-copies", needs="linalg.matmul linalg.batch_matmul", optional=True
     ),
+    Stage("boxes", _BOXES, needs="py.load", optional=True),
     Stage("count", _COUNT, needs="scf.while", optional=True),
     Stage("peel", "pydsl-peel-tags", needs="scf.for", optional=True),
     Stage("products", "pydsl-call-products", needs="linalg", optional=True, tuned=True),
@@ -49,6 +51,7 @@ STAGES = [
     Stage("recurrences", "pydsl-shorten-recurrences", needs=SCALAR_LOOP, optional=True),
     Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
+    Stage("borrow", "pydsl-borrow-loads", needs="py.load", optional=True),
     Stage("prange", _OUTLINE, needs=PARALLEL, optional=True),
     Stage("nests", "pydsl-restructure-nests", needs=SCALAR_LOOP, optional=True, tuned=True),
     Stage("plan-loops", "pydsl-plan-loops", needs=SCALAR_LOOP, optional=True, tuned=True),
@@ -146,7 +149,9 @@ def tidy(make: Callable[[], Module]) -> Module:
         drop_implicit_checks(module := make())
         return without_marks({PARALLEL}, module)
 
-    return without_marks({COLD, DISJOINT, LIKELY, MASKED}, run_stages(unchecked, TIDYING, None))
+    return without_marks(
+        {COLD, DISJOINT, FORM, LIKELY, MASKED}, run_stages(unchecked, TIDYING, None)
+    )
 
 
 def without_marks(marks: set[str], module: Module) -> Module:

@@ -42,6 +42,11 @@ FORK = "pydsl.fork"
 CAUGHT = "pydsl.caught"
 """If it raises, its results are null and the function goes on, to the `py.failed` that follows."""
 
+# On an op on a box
+
+FORM = "pydsl.form"
+"""A number. Ops with different ones use different boxes."""
+
 # On a loop
 
 PARALLEL = "pydsl.parallel"

@@ -52,14 +52,21 @@ class NewBox(BoxOp, MayRaise, name="py.new_box"):
 
 
 class BoxLoad(BoxOp, name="py.load"):
-    """Read a field or, given a position, a part of an item. It is not checked."""
+    """Read a field or, given a position, a part of an item. It is not checked.
+
+    A reference that is `borrowed` is not counted, since the box keeps it for as long as it is used.
+    """
 
     box: Value = operand(box)
     offset: int = prop(kinds.I64)
     type: Type = result_type()
     position: Value | None = optional_operand(index, default=None)
     stride: int = prop(kinds.I64, default=0, stored=False)
-    format = "$box (`[` $position^ `x` $stride `]`)? `at` $offset attr-dict `:` type($type)"
+    borrowed: bool = flag(default=False)
+    format = (
+        "(`borrowed` $borrowed^)? $box (`[` $position^ `x` $stride `]`)? `at` $offset "
+        "attr-dict `:` type($type)"
+    )
 
     def effects(self) -> Iterable[Effect]:
         return (Effect(Access.READ),)

@@ -46,7 +46,8 @@ class BoxLowering(Calling):
                 self.bind(op.results, [made])
             case py.BoxLoad():
                 value = self._load(op, self._place(op), op.type)
-                self.retain(op.results[0], value)
+                if not op.borrowed:
+                    self.retain(op.results[0], value)
                 self.bind(op.results, [value])
             case py.BoxStore():
                 self._store(op)

@@ -4,7 +4,7 @@ Some memrefs *own* a reference: the results of allocations and calls, and the bl
 may receive one of these. All others borrow, from an owner that they keep alive or from the caller.
 An owner gives its reference up, with `memref.dealloc`, after its last use, unless it can hand it on
 to a block argument or a result. Passing a memref in any other way retains it. A box is
-counted in the same way, and what is loaded from one is an owner.
+counted in the same way, and what is loaded from one is an owner unless it is borrowed.
 
 This runs on branches, where one liveness analysis serves every kind of control flow. An error
 that may be caught has edges of its own. Any other needs no code here, since the run-time library
@@ -53,6 +53,10 @@ def free_buffers(module: Module) -> None:
     for function in module.children():
         if isinstance(function, func.Func) and function.body.blocks:
             _Ownership(function).run()
+
+
+def _owns(op: Op) -> bool:
+    return isinstance(op, _OWNING) and not (isinstance(op, py.BoxLoad) and op.borrowed)
 
 
 def _counted(values: Iterable[Value]) -> list[Value]:
@@ -104,14 +108,14 @@ class _Ownership:
     def find_owners(self) -> None:
         makers = [op for block in self.blocks for op in block if _counted(op.results)]
         for op in makers:
-            if isinstance(op, _OWNING):
+            if _owns(op):
                 for result in _counted(op.results):
                     self.own(result)
         count = 0
         while count < len(self.owners):
             count = len(self.owners)
             for op in makers:
-                if not isinstance(op, _OWNING):
+                if not _owns(op):
                     self.borrow(op)
             for block in self.blocks:
                 self.own_arguments_after(block)

@@ -11,9 +11,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, memref, py, scf
+from dialects import arith, func, memref, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.array_reductions import ArrayReduction, array_reduction
+from dialects.analysis.boxes import threads_can_share
 from dialects.analysis.races import races_in
 from dialects.analysis.reductions import LastValue, LoopReduction, classify_carried
 from dialects.arith.expr import Expr, ExprLike
@@ -26,7 +27,7 @@ from dialects.transforms.outline import fresh_names, outline
 from ir import builder
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module
-from ir.core import Block, Op, Value, used_from_above
+from ir.core import Block, Op, Value
 from ir.location import Location
 from ir.remarks import remark
 from ir.symbols import symbols_of
@@ -74,16 +75,8 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
     is_vouched = loop.attributes.get(PARALLEL) is StringAttr(VOUCHED)
     if loop.variable.type is not index:
         return "its variable is no index"
-    if aliases and not _may_share_boxes(loop, aliases, set()):
-        return (
-            "it makes or changes a list, a dict, a string or an object, or takes one from another"
-        )
-    for value in used_from_above(loop) if aliases else ():
-        if isinstance(value.owner, py.Slot):
-            name = (value.name or "").partition(".")[0]
-            return f"an exception that leaves it is caught, and `{name}` may then be read"
-        if value.type is py.EXCEPTION:
-            return "it uses an exception that was caught outside it"
+    if aliases and not threads_can_share(loop, aliases.functions):
+        return "it changes, or keeps a part of, a container or an object from outside the loop"
     if aliases:
         forward_loads(loop.body.entry, aliases)
     plan = _Plan([], [])
@@ -100,22 +93,6 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
         elif not is_vouched:
             return f"{race.reason}. If that cannot happen, {_ADVICE} for it"
     return plan
-
-
-def _may_share_boxes(root: Op, aliases: Aliases, seen: set[Op]) -> bool:
-    """Whether it only reads boxes, and counts no reference to one, which is not atomic."""
-    seen.add(root)
-    for op in root.walk():
-        if any(map(py.is_box, op.results)) or isinstance(op, py.BoxStore | py.Splice):
-            return False
-        callee = aliases.functions.get(op.callee) if isinstance(op, func.Call) else None
-        if (
-            callee is not None
-            and callee not in seen
-            and not _may_share_boxes(callee, aliases, seen)
-        ):
-            return False
-    return True
 
 
 def _why_carried(loop: scf.For, position: int) -> str:

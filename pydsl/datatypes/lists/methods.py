@@ -7,8 +7,13 @@ import sys
 from collections import deque
 from typing import Any
 
+from dialects import py
 from pydsl.datatypes.lists import ITEM
+from pydsl.frontend import facts
 from pydsl.frontend.boxes import primitives as box
+from pydsl.frontend.facts import Bounded
+from pydsl.frontend.numbers import as_index
+from pydsl.frontend.raising import require
 from pydsl.language.ranges import static_range
 
 
@@ -17,13 +22,14 @@ def is_equal(item: Any, wanted: Any) -> Any:
     return (item,) == (wanted,)
 
 
+@box.step
 def position_of(items: Any, key: Any, complaint: str) -> Any:
-    position, count = operator.index(key), box.length(items)
-    if position < 0:
-        position += count
-    if not 0 <= position < count:
-        raise IndexError(complaint)
-    return position
+    """It is checked as an array's index is, so that the same passes can hoist the check."""
+    position, count = Bounded(as_index(key)), Bounded(as_index(box.length(items)))
+    if position.bounds.low < 0:
+        position = position.apply(py.WrapIndex, count)
+    require(position.compare("ult", count).folded, IndexError, complaint)
+    return facts.as_int(position.folded)
 
 
 def get_item(items: Any, key: Any) -> Any:

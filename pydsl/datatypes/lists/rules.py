@@ -11,12 +11,11 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from pydsl.datatypes.lists import (  # noqa: F401 (they register rules)
+from pydsl.datatypes.lists import (  # noqa: F401 (it registers rules)
     CHANGES,
     ITEM,
     MAXLEN,
     algorithms,
-    arrays,
     deques,
     methods,
     sorting,
@@ -247,7 +246,8 @@ def _cursor(items: BoxValue, start: Any, step: int) -> Cursor:
     def seek(position: Any) -> tuple[Any, Any]:
         if changes is not None:
             call(deques.check_unchanged, items, changes)
-        has_item = Bounded(as_index(position)).compare("ult", as_index(box.length(items)))
+        at, count = Bounded(as_index(position)), as_index(box.length(items))
+        has_item = at < count if step > 0 else at.compare("ult", count)
         return as_bool(has_item.folded), position
 
     def take(position: Any) -> tuple[Any, Any]:

@@ -1,7 +1,8 @@
-"""`sort` and `sorted`, in the DSL: a stable merge sort."""
+"""`sort` and `sorted`, in the DSL: a stable merge sort, or NumPy's sorts for plain numbers."""
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,10 @@ def _refuse_sets() -> None:
 
 
 @box.step
-def _integer_class(items: Any) -> Any:
-    """The class of the items, if they are all integers of one. Equal ones cannot be told apart."""
+def _real_dtype(items: Any) -> Any:
+    """The dtype of the items, if they are all real numbers of one class."""
     type = items.shape.held_in(ITEM)
-    return type.cls if isinstance(type, Scalar) and type.kind in "iu" else None
+    return type.dtype if isinstance(type, Scalar) and type.kind in "iuf" else None
 
 
 def _has_nan(key: Any) -> Any:
@@ -75,30 +76,43 @@ def _merge_sorted(entries: Any, is_less: Any) -> Any:
     return entries
 
 
+def _picked(items: Any, positions: Any) -> Any:
+    picked = box.new(list, len(positions))
+    for place, position in enumerate(positions):
+        box.init(picked, ITEM, box.get(items, ITEM, position), place)
+    box.set_length(picked, len(positions))
+    return picked
+
+
+def _ascending(items: Any, keys: Any, has_key: Any) -> Any:
+    dtype = _real_dtype(keys)
+    if dtype is not None and not has_key and dtype.kind != "f":
+        # Equal integers cannot be told apart, so this sort need not be stable.
+        for place, number in enumerate(np.sort(np.array(items, dtype))):
+            box.put(items, ITEM, type(box.get(items, ITEM, place))(number), place)
+        return items
+    if dtype is not None:
+        return _picked(items, np.argsort(np.array(keys, dtype), kind="stable"))
+    if not has_key:
+        return _merge_sorted(items, operator.lt)
+    entries = methods.extended(box.new(list, len(keys)), enumerate(keys))
+    return _picked(items, [entry[0] for entry in _merge_sorted(entries, lambda a, b: a[1] < b[1])])
+
+
 def _in_order(items: Any, key: Any, reverse: Any) -> Any:
     """The items of a list that nobody else has, in a list that may be the same one."""
-    cls = _integer_class(items) if key is None else None
-    if cls is not None:
-        numbers = np.array(items, cls)
-        numbers.sort()
-        for position in range(len(numbers)):
-            box.put(items, ITEM, cls(numbers[position]), position)
-        entries = items
-    else:
-        entries = items
-        if key is not None:
-            entries = methods.extended(box.new(list, len(items)), ((key(x), x) for x in items))
-        if len(entries) > 1 and any(_has_nan(x if key is None else x[0]) for x in entries):
-            raise ValueError(_UNORDERED)
-        # Turned round before and after, equal items keep their order.
-        if reverse:
-            methods.reverse(entries)
-        entries = _merge_sorted(entries, lambda a, b: a < b if key is None else a[0] < b[0])
+    keys = items if key is None else methods.extended(box.new(list, len(items)), map(key, items))
+    if len(keys) > 1 and any(_has_nan(each) for each in keys):
+        raise ValueError(_UNORDERED)
+    # Turned round before and after, equal items keep their order.
     if reverse:
-        methods.reverse(entries)
-    if key is None:
-        return entries
-    return methods.extended(box.new(list, len(entries)), (entry[1] for entry in entries))
+        methods.reverse(items)
+        if key is not None:
+            methods.reverse(keys)
+    ordered = _ascending(items, keys, key is not None)
+    if reverse:
+        methods.reverse(ordered)
+    return ordered
 
 
 def sorted_items(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:

@@ -10,9 +10,11 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, TypeVar
 
 from dialects import py
+from dialects.py.attributes import FORM
 from dialects.py.boxes import CAPACITY, LENGTH
 from dialects.shaped.extents import MAX_EXTENT
-from ir.core import Value
+from ir.attributes import IntegerAttr
+from ir.core import Op, Value
 from ir.types import i64
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, models, registry
@@ -26,6 +28,7 @@ from pydsl.frontend.values import BoxValue, Number, describe, type_of
 from pydsl.language.types import INT, Scalar, Type
 from pydsl.language.unions import UnionType
 
+T = TypeVar("T", bound=Op)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -38,6 +41,12 @@ def step(function: F) -> F:
 
 def _index(number: Any) -> Value:
     return number if isinstance(number, Value) else facts.index_value(as_index(number))
+
+
+def on(box: BoxValue, op: T) -> T:
+    """Say which form of box an op uses, so that passes can tell it from others."""
+    op.set_attribute(FORM, IntegerAttr(box.shape.root.number, i64))
+    return op
 
 
 def allocate(shape: Shape, capacity: Any = 0) -> BoxValue:
@@ -74,7 +83,8 @@ def _changed(value: Any) -> BoxValue:
 
 
 def _count(box: Any, offset: int) -> Any:
-    count = py.BoxLoad(boxed(box).value, offset, i64).result
+    box = boxed(box)
+    count = on(box, py.BoxLoad(box.value, offset, i64)).result
     return Number(facts.set_bounds(count, 0, MAX_EXTENT), INT)
 
 
@@ -92,7 +102,8 @@ def capacity(box: Any) -> Any:
 def set_length(box: Any, count: Any) -> None:
     """Within the capacity. Items that this adds must be set by `init`, and any that it drops must
     have been cleared. It does not count as a change of an argument."""
-    py.BoxStore(materialize(count).value, boxed(box).value, LENGTH)
+    box = boxed(box)
+    on(box, py.BoxStore(materialize(count).value, box.value, LENGTH))
 
 
 @step
@@ -100,7 +111,7 @@ def splice(box: Any, position: Any, removed: Any, added: Any) -> None:
     """Replace some items by others that are zeros, and need `init`."""
     box = _changed(box)
     stride = box.shape.form().item_places.size
-    py.Splice(box.value, _index(position), _index(removed), _index(added), stride)
+    on(box, py.Splice(box.value, _index(position), _index(removed), _index(added), stride))
 
 
 def _places(box: BoxValue, name: str, position: Any) -> Iterator[dict[str, Any]]:
@@ -118,7 +129,7 @@ def get(box: Any, name: str, position: Any = None) -> Any:
     if (type := box.shape.held_in(name)) is None:
         raise Unreachable
     pairs = zip(models.leaf_types(type), _places(box, name, position), strict=True)
-    leaves = (py.BoxLoad(box.value, type=leaf, **place).result for leaf, place in pairs)
+    leaves = (on(box, py.BoxLoad(box.value, type=leaf, **place)).result for leaf, place in pairs)
     return models.unflatten(type, _completed(type, iter(list(leaves))))
 
 
@@ -144,7 +155,7 @@ def _store(box: BoxValue, name: str, position: Any, value: Any, fresh: bool) -> 
         if type == box.shape.held_in(name):
             break
     for leaf, place in zip(leaves, _places(box, name, position), strict=True):
-        py.BoxStore(leaf, box.value, fresh=fresh, **place)
+        on(box, py.BoxStore(leaf, box.value, fresh=fresh, **place))
 
 
 @step
@@ -169,7 +180,7 @@ def clear(box: Any, name: str, position: Any = None) -> None:
         )
         for leaf, nothing, place in leaves:
             if not isinstance(leaf, Scalar):
-                py.BoxStore(nothing, box.value, **place)
+                on(box, py.BoxStore(nothing, box.value, **place))
 
 
 @step

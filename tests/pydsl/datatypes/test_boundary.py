@@ -154,7 +154,7 @@ def test_tools_take_kernels_with_boxes():
     push.check([[1]], [2], 0)
     assert "list[int64[:]]" in kernel.specialize(x).explain()
     assert pickle.loads(pickle.dumps(kernel))(x) == evens(x)
-    with pytest.raises(pydsl.CompileError, match="list"):
+    with pytest.raises(pydsl.CompileError, match="has no tensor form"):
         pydsl.emit(kernel, (x,), form="tensor")
     with pytest.raises(pydsl.CompileError, match="exported function cannot have a list"):
         export("evens", evens, (type_of(x),), kernel._settings, host())
@@ -192,3 +192,25 @@ print(*[name for name in sys.modules if name.startswith(folders)])
 
 def test_other_kernels_import_none_of_it(tmp_path):
     assert run_script(tmp_path, PLAIN) == ["4"]
+
+
+def sums_of_rows(rows, out, log):
+    for i in pydsl.prange(len(out)):
+        own = []
+        for j in range(len(rows[i])):
+            own.append([rows[i][j]] * (j % 3))
+        out[i] = sum(map(sum, own))
+        if log is not None:
+            log.append(i)
+
+
+@pytest.mark.filterwarnings("error")
+def test_threads_share_the_boxes_that_they_only_read():
+    rows = [list(range(i % 50)) for i in range(3000)]
+    kernel, (out, expected) = pydsl.compile(sums_of_rows, threads=4), np.zeros((2, 3000), int)
+    kernel(rows, out, None)
+    sums_of_rows(rows, expected, None)
+    assert out.tolist() == expected.tolist()
+    with pytest.warns(pydsl.PerformanceWarning, match="changes, or keeps a part of, a container"):
+        kernel(rows, out, log := [])
+    assert log == list(range(3000))
