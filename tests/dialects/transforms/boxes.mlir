@@ -5,11 +5,11 @@ module attributes {pydsl.py_form} {
 
 // The length of one list leaves a loop that grows another, behind a test that the list is there.
 // HOIST-LABEL: @lengths
-// HOIST:       py.address %a
+// HOIST:       py.address %arg0
 // HOIST:       scf.if
-// HOIST-NEXT:    py.load %a at 0
+// HOIST-NEXT:    py.load %arg0 at 0
 // HOIST:       scf.for
-// HOIST-NEXT:    py.load %b at 0
+// HOIST-NEXT:    py.load %arg1 at 0
 func.func @lengths(%a: !py.box, %b: !py.box, %n: index, %one: index) {
   scf.for %i = %one to %n step %one {
     %first = py.load %a at 0 {pydsl.form = 0} : i64
@@ -23,8 +23,8 @@ func.func @lengths(%a: !py.box, %b: !py.box, %n: index, %one: index) {
 
 // A row is borrowed, unless it is still used after something may have replaced it.
 // BORROW-LABEL: @rows
-// BORROW:       py.load borrowed %rows[%i
-// BORROW:       py.load %rows[%j
+// BORROW:       py.load borrowed %arg0[%arg1
+// BORROW:       py.load %arg0[%arg2
 func.func @rows(%rows: !py.box, %i: index, %j: index) -> i64 {
   %first = py.load %rows[%i x 8] at 0 {pydsl.form = 2} : !py.box
   %second = py.load %rows[%j x 8] at 0 {pydsl.form = 2} : !py.box
