@@ -5,13 +5,17 @@ BIN := $(VENV)/bin
 # Tests and benchmarks start many processes, which would each compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test release-check consumer-check lint bench clean
+.PHONY: demo test test-platforms release-check consumer-check lint bench clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
+
+# Other Pythons, AArch64 and Windows. It needs Debian and micromamba: see docs/testing.md.
+test-platforms: $(VENV)/.has-test
+	$(BIN)/python tools/test_platforms.py $(PLATFORMS)
 
 # What earlier releases offered still works. It takes them from the git history.
 release-check: $(VENV)/.has-test

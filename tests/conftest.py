@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import zlib
 
 import hypothesis
 import pytest
@@ -15,6 +16,16 @@ sys.path.append(str(ROOT))
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--one-in", type=int, default=1, metavar="N", help="run a fixed sample")
+
+
+def pytest_collection_modifyitems(config, items):
+    # By name, so that a new test does not change which of the others run.
+    count = config.getoption("--one-in")
+    items[:] = [item for item in items if zlib.crc32(item.name.encode()) % count == 0]
 
 
 def pytest_configure(config):

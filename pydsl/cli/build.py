@@ -1,6 +1,6 @@
 """Compile a function ahead of time, for C programs that have no Python.
 
-It writes NAME.o and NAME.h and, if a C compiler is there to link it, libNAME.so.
+It writes NAME.o and NAME.h and, if a C compiler is there to link it, a shared library.
 
 examples:
   pydsl build model.py:softmax --args 'f32[?,?]' -o softmax
@@ -17,7 +17,8 @@ from pathlib import Path
 
 from pydsl.cli import files, targets
 from pydsl.export import linking
-from pydsl.export.processors import choose_target
+from pydsl.export.processors import TRIPLES, choose_target
+from pydsl.system.targets import library_name
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", dest="output", metavar="NAME", help="default: the function's name")
     parser.add_argument("--name", metavar="SYMBOL", help="of the C function; default: as in Python")
     parser.add_argument("-g", dest="debug", action="store_true", help="add line tables")
-    parser.add_argument("--target", metavar="TRIPLE", help="x86_64-linux-gnu or aarch64-linux-gnu")
+    parser.add_argument("--target", metavar="TRIPLE", help=TRIPLES)
     parser.add_argument(
         "--cpu", help="as LLVM names it; default: this machine's, or with --target the oldest"
     )
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     stem = stem.removesuffix(".o") or name
     Path(folder).mkdir(parents=True, exist_ok=True)
     object_file, header, library = (
-        Path(folder, file) for file in (f"{stem}.o", f"{stem}.h", f"lib{stem}.so")
+        Path(folder, file) for file in (f"{stem}.o", f"{stem}.h", library_name(stem, target.triple))
     )
     for path in (object_file, header, library):
         files.check_not_python(path)
@@ -53,6 +54,6 @@ def run(args: argparse.Namespace) -> int:
     if (command := linking.find_linker(target)) is None:
         print(f"note: no shared library, since no linker for {target.triple}", file=sys.stderr)
     else:
-        linking.link_shared(command, object_file, library)
+        linking.link_shared(command, target, object_file, library)
         print(library)
     return 0

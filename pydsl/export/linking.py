@@ -18,18 +18,20 @@ from dialects.llvm.export import to_llvm_ir
 from pydsl import driver
 from pydsl.backend.target import CpuTarget, host, llvm, run_once
 from pydsl.driver import Unit
-from pydsl.errors import UsageError
+from pydsl.errors import CompileError, UsageError
 from pydsl.export.entry import entry_module, variant_symbol
 from pydsl.export.failures import without_python
 from pydsl.export.header import write_header
 from pydsl.export.interface import CInterface, symbol_for, with_annotations
 from pydsl.export.variants import Variant, compile_variants
+from pydsl.frontend.source import definition_of
 from pydsl.language.options import Settings
 from pydsl.language.types import Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX, architecture
 from pydsl.runtime.library import memory, standalone
 from pydsl.runtime.library.parts import part_ir
 from pydsl.runtime.library.translate import translate
+from pydsl.system import targets
 
 
 class Exported(NamedTuple):
@@ -49,6 +51,14 @@ def export(
     symbol = symbol_for(name)
     types = with_annotations(function, types)
     variants = compile_variants(function, types, settings, target, debug)
+    for called, ufunc in targets.borrowed_from_numpy(target.triple).items():
+        if any(f"@{called}(" in variant.unit.text for variant in variants):
+            raise CompileError(
+                f"`np.{ufunc}` of a complex number cannot be exported for Windows, "
+                "whose C library gives wrong values",
+                definition_of(function),
+                help="write it with `np.log` and `np.sqrt`",
+            )
     interface = CInterface.of(symbol, function, types, variants[0].program.result)
     doc = inspect.getdoc(function) or ""
     header = write_header(interface, doc, variants[0].written, variants[-1].accepts, target)
@@ -81,6 +91,9 @@ def _object_file(interface: CInterface, variants: Sequence[Variant], target: Cpu
     # Calls of these arise only in code generation, so until then they would seem dead.
     whole.link_in(parse(Unit(part_ir("half", target.triple), "tidy", {})))
     _keep_public(whole, {interface.name, interface.free})
+    if targets.system_of(target.triple) == "windows":
+        for name in (interface.name, interface.free):
+            whole.get_function(name).storage_class = "dllexport"
     whole.verify()
     return target.emit_object(whole)
 
@@ -110,17 +123,17 @@ def _keep_public(module: Any, names: set[str]) -> None:
 
 def find_linker(target: CpuTarget) -> list[str] | None:
     """The command of a C compiler that can link for a target, if one is installed."""
-    name = architecture(target.triple)
-    candidates = [f"{name}-linux-{target.triple.rpartition('-')[2]}-gcc"]
-    if name == architecture(host().triple):
-        candidates = [os.environ.get("CC", ""), "cc", "gcc", "clang"]
+    name, system = architecture(target.triple), targets.system_of(target.triple)
+    is_native = (name, system) == (architecture(host().triple), targets.system_of(host().triple))
+    candidates = [os.environ.get("CC", "")] * is_native + targets.linkers(target.triple, is_native)
     commands = filter(None, map(shlex.split, candidates))
     return next((command for command in commands if shutil.which(command[0])), None)
 
 
-def link_shared(command: list[str], object_file: Path, library: Path) -> None:
+def link_shared(command: list[str], target: CpuTarget, object_file: Path, library: Path) -> None:
     files = [str(object_file.absolute()), "-o", str(library.absolute())]
-    done = subprocess.run([*command, "-shared", *files, "-lm"], capture_output=True, check=False)
+    flags = ["-shared", *files, *targets.libraries(target.triple)]
+    done = subprocess.run([*command, *flags], capture_output=True, check=False)
     if done.returncode:
         problem = done.stderr.decode(errors="replace").strip()
         raise UsageError(f"`{shlex.join(command)}` could not link {library}: {problem}")

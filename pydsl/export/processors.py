@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 import tempfile
@@ -9,7 +10,9 @@ import tempfile
 from pydsl.backend.target import CpuTarget, host, llvm
 from pydsl.errors import UsageError
 from pydsl.runtime.abi import architecture
+from pydsl.system import targets
 
+TRIPLES = "x86_64-linux-gnu, aarch64-linux-gnu, x86_64-windows-msvc or x86_64-windows-gnu"
 _BASELINES = {"x86_64": "x86-64", "aarch64": "generic"}
 
 _PROBE = """
@@ -36,15 +39,19 @@ _FEATURES = {
 
 def choose_target(triple: str | None, cpu: str | None) -> CpuTarget:
     """With neither, this very processor. A triple alone means the oldest of its architecture."""
-    is_foreign = triple is not None and architecture(triple) != architecture(host().triple)
+    here = targets.for_files(host().triple)
+    triple = None if triple is None else _full_triple(triple)
+    is_foreign = triple is not None and architecture(triple) != architecture(here)
     if cpu == "native" and is_foreign:
         raise UsageError(f"this machine's processor is no {triple}: name another --cpu")
     if cpu == "native" or (triple is None and cpu is None):
-        return host()
-    triple = host().triple if triple is None else _full_triple(triple)
+        return dataclasses.replace(host(), triple=triple or here)
+    triple = triple or here
     llvm().initialize_all_targets()
     llvm().initialize_all_asmprinters()
-    cpu = cpu or _BASELINES[architecture(triple)]
+    # Windows has no `roundeven`, which LLVM would call on the oldest processors.
+    is_windows = targets.system_of(triple) == "windows"
+    cpu = cpu or ("x86-64-v2" if is_windows else _BASELINES[architecture(triple)])
     if architecture(triple) != "x86_64":
         return _checked(CpuTarget(triple, cpu))
     # Without this feature LLVM ends the process on meeting an unknown or 32-bit processor.
@@ -54,10 +61,11 @@ def choose_target(triple: str | None, cpu: str | None) -> CpuTarget:
 
 
 def _full_triple(triple: str) -> str:
+    if found := re.fullmatch(r"x86_64(?:-\w+)?-(?:windows-(msvc|gnu)|mingw32)", triple):
+        return f"x86_64-pc-windows-{found[1] or 'gnu'}"
     found = re.fullmatch(r"(x86_64|aarch64|arm64)(?:(?:-\w+)?-linux(?:-(gnu|musl))?)?", triple)
     if found is None:
-        choices = " or ".join(f"{name}-linux-gnu" for name in _BASELINES)
-        raise UsageError(f"cannot compile for '{triple}': --target may be {choices}")
+        raise UsageError(f"cannot compile for '{triple}': --target may be {TRIPLES}")
     return f"{architecture(found[1])}-unknown-linux-{found[2] or 'gnu'}"
 
 

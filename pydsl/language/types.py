@@ -197,6 +197,9 @@ BOOL, INT, FLOAT, COMPLEX = (Scalar(np.dtype(cls), True) for cls in _PYTHON_CLAS
 SCALARS: dict[type, Scalar] = {
     **{scalar.cls: scalar for scalar in (BOOL, INT, FLOAT, COMPLEX)},
     **{dtype.type: Scalar(dtype) for dtype in DTYPES.values()},
+    # Which of these is the class of a dtype above depends on the system.
+    np.intc: Scalar(DTYPES["i32"]),
+    np.uintc: Scalar(DTYPES["u32"]),
     np.longlong: Scalar(DTYPES["i64"]),
     np.ulonglong: Scalar(DTYPES["u64"]),
 }

@@ -18,7 +18,7 @@ import numpy as np
 
 from pydsl.language.captures import FAMILIES, MISSING, Address, read
 from pydsl.runtime.abi import FOREIGN_PREFIX
-from pydsl.runtime.cpython import python_function
+from pydsl.runtime.cpython import leak, python_function
 from pydsl.runtime.words import WORD, Words
 
 _GET_ARRFUNCS = 365
@@ -74,6 +74,14 @@ def _ufunc_item(table: int, function: Any, types: str) -> Address:
     return Address(items and Words(items)[place])
 
 
+@functools.cache
+def _complex_loop(_: None, name: str) -> int:
+    """The address of two words: a ufunc's loop for complex128, and its last argument."""
+    items = (_ufunc_item(table, getattr(np, name), "D->D") for table in (_LOOPS, _LOOP_DATA))
+    leak(words := (ctypes.c_uint64 * 2)(*items))
+    return ctypes.addressof(words)
+
+
 def _ctypes(pointer: Any, _: str) -> Address:
     """Where a function's code is."""
     return Address(ctypes.cast(pointer, ctypes.c_void_p).value or 0)
@@ -106,6 +114,7 @@ def _only(kind: str, find: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
 FAMILIES.update(
     {
         "numpy.sort": _numpy_sort,
+        "numpy.complex": _complex_loop,
         "ufunc.loop": _only("ufunc", functools.partial(_ufunc_item, _LOOPS)),
         "ufunc.data": _only("ufunc", functools.partial(_ufunc_item, _LOOP_DATA)),
         "ctypes": _only("ctypes", _ctypes),

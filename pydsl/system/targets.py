@@ -12,7 +12,7 @@ import re
 
 SHIM_PREFIX = "shim."
 
-_COMPLEX = "sqrt exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
+_COMPLEX = "sqrt exp log sin cos tan sinh cosh tanh"
 _BY_POINTER = """
 declare void @{name}(ptr sret([2 x double]), {pointers})
 define linkonce_odr {{double, double}} @shim.{name}({parts}) nounwind {{
@@ -26,6 +26,18 @@ _COPY = """%{z} = alloca [2 x double], align 16
   %{z}.second = getelementptr double, ptr %{z}, i64 1
   store double %{z}.real, ptr %{z}
   store double %{z}.imag, ptr %{z}.second"""
+
+_INVERSES = {
+    f"c{name}": f"arc{name[1:]}" for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")
+}
+"""Those of Windows are wrong on the branch cuts, so NumPy's loops of these names stand in."""
+_THROUGH_NUMPY = """
+@pydsl.foreign.numpy.complex.{ufunc} = external constant [2 x ptr]
+define linkonce_odr {{double, double}} @shim.{name}(double %real, double %imag) nounwind {{
+  %pair = call {{double, double}} @apply_loop(
+    ptr @pydsl.foreign.numpy.complex.{ufunc}, double %real, double %imag)
+  ret {{double, double}} %pair
+}}"""
 
 
 def system_of(triple: str) -> str:
@@ -54,6 +66,21 @@ def library_name(stem: str, triple: str) -> str:
     return names[system_of(triple)]
 
 
+def linkers(triple: str, is_native: bool) -> list[str]:
+    """The C compilers that may be able to link a shared library."""
+    processor, *_, environment = triple.split("-")
+    if environment == "msvc":
+        return ["clang"] * is_native
+    if system_of(triple) == "windows":
+        return [f"{processor}-w64-mingw32-gcc"]
+    return ["cc", "gcc", "clang"] if is_native else [f"{processor}-linux-{environment}-gcc"]
+
+
+def libraries(triple: str) -> list[str]:
+    """The linker's flags for what exported code calls."""
+    return [] if system_of(triple) == "windows" else ["-lm"]
+
+
 @functools.cache
 def shims(triple: str) -> tuple[frozenset[str], str]:
     """The names of the C functions that have shims, and the LLVM IR of those."""
@@ -64,9 +91,15 @@ def shims(triple: str) -> tuple[frozenset[str], str]:
     if system == "windows":
         text += "".join(_by_pointer(f"c{name}", "z") for name in _COMPLEX.split())
         text += _by_pointer("cpow", "zw")
+        text += "".join(_THROUGH_NUMPY.format(name=n, ufunc=u) for n, u in _INVERSES.items())
     names = frozenset(re.findall(rf"@{SHIM_PREFIX}(\w+)", text))
     # MinGW has `snprintf`, and may lack what the shim calls.
     return names - {"snprintf"} if triple.endswith("-gnu") else names, text
+
+
+def borrowed_from_numpy(triple: str) -> dict[str, str]:
+    """The C functions whose shims need NumPy, each with its ufunc."""
+    return _INVERSES if system_of(triple) == "windows" else {}
 
 
 def _by_pointer(name: str, operands: str) -> str:

@@ -79,3 +79,25 @@ define linkonce_odr i32 @shim.snprintf(ptr %text, i64 %size, ptr %format, ...) n
   %length = call i32 @__stdio_common_vsprintf(i64 2, ptr %text, i64 %size, ptr %format, ptr null, ptr %rest)
   ret i32 %length
 }
+
+; Runs a ufunc's inner loop on one complex number. `loop` holds its address and its last argument.
+define private {double, double} @apply_loop(ptr %loop, double %real, double %imag) nounwind {
+  %number = alloca {double, double}, align 16
+  %result = alloca {double, double}, align 16
+  %operands = alloca [2 x ptr]
+  %half = insertvalue {double, double} poison, double %real, 0
+  %whole = insertvalue {double, double} %half, double %imag, 1
+  store {double, double} %whole, ptr %number
+  %output = getelementptr ptr, ptr %operands, i64 1
+  store ptr %number, ptr %operands
+  store ptr %result, ptr %output
+  %code = load ptr, ptr %loop
+  %second = getelementptr ptr, ptr %loop, i64 1
+  %data = load ptr, ptr %second
+  call void %code(ptr %operands, ptr @count, ptr @steps, ptr %data)
+  %pair = load {double, double}, ptr %result
+  ret {double, double} %pair
+}
+
+@count = private constant i64 1
+@steps = private constant [2 x i64] [i64 16, i64 16]

@@ -38,7 +38,7 @@ def at_fork(**handlers: object) -> None:
 
 
 def c_function(name: str) -> int:
-    found = next((getattr(dll, name) for dll in _LIBRARIES if hasattr(dll, name)), None)
+    found: Any = next((getattr(dll, name) for dll in _LIBRARIES if hasattr(dll, name)), None)
     return ctypes.cast(found, c_void_p).value or 0
 
 

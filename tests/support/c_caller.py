@@ -12,6 +12,7 @@ from support.comparison import Comparison, epsilon, largest, magnitudes
 
 SHORT_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+BINARY_OUTPUT = "#ifdef _WIN32\nint _setmode(int, int);\n_setmode(1, 0x8000);\n#endif"
 COMPARISON = Comparison(
     lambda want: 8 * epsilon(want) * (magnitudes(want) + largest(want)), any_nan_part=True
 )
@@ -51,10 +52,11 @@ def run_c(folder, names, body, machine=HOST):
     """The output of a program with this `main`, linked with those exported functions."""
     includes = ["<stdio.h>", "<string.h>", *(f'"{name}.h"' for name in names)]
     source = "".join(f"#include {file}\n" for file in includes)
-    (folder / "main.c").write_text(f"{source}int main(void) {{\n{body}\nreturn 0;\n}}\n")
+    main = f"int main(void) {{\n{BINARY_OUTPUT}\n{body}\nreturn 0;\n}}\n"
+    (folder / "main.c").write_text(source + main)
     objects = [f"{name}.o" for name in names]
-    link = [*machine.compiler(), *STRICT, "main.c", *objects, "-lm", "-o", "main"]
-    for command in (link, [*machine.runner(), "./main"]):
+    link = [*machine.compiler(), *STRICT, "main.c", *objects, "-lm", "-o", "main.exe"]
+    for command in (link, [*machine.runner(), "./main.exe"]):
         done = subprocess.run(command, cwd=folder, capture_output=True, timeout=120)
         assert done.returncode == 0, done.stderr.decode()
     return done.stdout

@@ -104,7 +104,7 @@ class Comparison:
             return isinstance(got, public)
         if self.any_scalar_class and isinstance(got, _NUMBERS) and isinstance(want, _NUMBERS):
             return np.asarray(got).dtype == np.asarray(want).dtype
-        if type(got) is not type(want):
+        if _class_of(got) is not _class_of(want):
             return False
         if isinstance(want, np.ndarray):
             return (got.dtype, got.shape) == (want.dtype, want.shape)
@@ -191,3 +191,8 @@ def _describe(value):
     if isinstance(value, np.ndarray):
         return f"an array of {value.dtype} with shape {value.shape}"
     return f"the {type(value).__name__} {value!r}"
+
+
+def _class_of(value):
+    """On Windows, C's `int` and `long` are two classes of NumPy's for the one dtype `int32`."""
+    return {np.intc: np.int32, np.uintc: np.uint32}.get(type(value), type(value))

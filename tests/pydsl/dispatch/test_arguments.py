@@ -358,7 +358,9 @@ def test_two_maps_of_one_file_are_the_same_memory(tmp_path):
         np.zeros(2000, np.int64).tofile(tmp_path / name)
     carry(mapped("a"), mapped("b"))
     carry(mapped("b")[:1000], mapped("b", offset=8000))
-    assert [list(version._loaded) for version in carry._versions] == [[Overlap.NONE]]
+    # Only Linux tells where the bytes of a map lie.
+    overlap = Overlap.NONE if sys.platform == "linux" else Overlap.FILE
+    assert [list(version._loaded) for version in carry._versions] == [[overlap]]
     raw = np.frombuffer(mapped("a").base, np.int64)
     for source, start in ((mapped("a"), 1), (raw[600:], 601)):
         np.asarray(source)[:] = 0

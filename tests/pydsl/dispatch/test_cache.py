@@ -175,9 +175,11 @@ def test_processes_write_read_and_clear_one_entry_at_once(tmp_path, monkeypatch)
     assert [writer.wait(120) for writer in writers] == [0, 0, 0]
     (file,) = cache.contents()
     assert cache.read_file(file.path) is not None
-    assert [folder.stat().st_mode & 0o777 for folder in Path(file.path).parents[:2]] == [0o700] * 2
+    if os.name == "posix":
+        assert {folder.stat().st_mode & 0o777 for folder in Path(file.path).parents[:2]} == {0o700}
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs user ids")
 def test_another_users_entry_counts_as_absent(tmp_path, monkeypatch):
     monkeypatch.setenv("PYDSL_CACHE_DIR", str(tmp_path))
     cache.write("key", "code", cache.Cached({}, b"code"))

@@ -11,6 +11,7 @@ import pytest
 from pydsl import compile, implements
 from pydsl.dispatch import cache
 from pydsl.driver import Compilation
+from support.permissions import is_private, let_all_write
 
 GAIN = 2.0
 TABLE = np.array([1.0, 2.0])
@@ -101,16 +102,19 @@ def swap(paths):
     [
         lambda paths: [path.write_bytes(path.read_bytes()[:-9]) for path in paths],
         lambda paths: [path.write_bytes(b"") for path in paths],
-        lambda paths: [path.chmod(0o666) for path in paths],
+        lambda paths: [let_all_write(path) for path in paths],
         lambda paths: [(path.unlink(), path.mkdir()) for path in paths],
-        lambda paths: [(path.unlink(), os.mkfifo(path)) for path in paths],
+        pytest.param(
+            lambda paths: [(path.unlink(), os.mkfifo(path)) for path in paths],
+            marks=pytest.mark.skipif(os.name != "posix", reason="needs FIFOs"),
+        ),
         swap,
     ],
 )
 def test_a_damaged_or_foreign_entry_means_a_compilation(translations, damage):
     assert (adder(1)(1), adder(2)(1)) == (2, 3)
     paths = [Path(file.path) for file in cache.contents()]
-    assert [path.stat().st_mode & 0o777 for path in paths] == [0o600] * 2
+    assert [is_private(path) for path in paths] == [True] * 2
     damage(paths)
     assert (adder(1)(1), adder(2)(1)) == (2, 3) and len(translations) == 4
 

@@ -1,11 +1,15 @@
 """Code for other processors, run on an emulator that has no more instructions than they do."""
 
 import platform
+import re
 
 import numpy as np
 import pytest
 
+from pydsl.backend.target import CpuTarget, llvm
 from pydsl.export.processors import choose_target
+from pydsl.runtime.library import memory, standalone
+from pydsl.runtime.library.translate import translate
 from support.c_caller import Machine, agree
 from support.commands import pydsl_command
 
@@ -84,11 +88,23 @@ def test_the_processor_decides_width_and_fma(triple, cpu, isa, has_fma):
     [
         ("--target x86_64 --cpu pentium9", "knows no processor 'pentium9'"),
         ("--target aarch64 --cpu haswell", "knows no processor 'haswell'"),
-        ("--target wasm32", "--target may be x86_64-linux-gnu or aarch64-linux-gnu"),
-        ("--target x86_64-pc-windows-msvc", "cannot compile for"),
+        ("--target wasm32", "--target may be x86_64-linux-gnu, aarch64-linux-gnu"),
+        ("--target aarch64-pc-windows-msvc", "cannot compile for"),
     ],
 )
 def test_an_unknown_processor_is_refused(options, message):
     status, _, errors = pydsl_command("build", f"{__file__}:softmax", *options.split())
     assert status == 1
     assert message in errors
+
+
+def test_code_for_macos_calls_only_what_its_c_library_has():
+    llvm().initialize_all_targets()
+    llvm().initialize_all_asmprinters()
+    target = CpuTarget("arm64-apple-darwin23.0.0", "apple-m1")
+    assembly = target.assembly(translate([memory, standalone], target.triple), "tidy")
+    called = set(re.findall(r"\tbl?\t_(\w+)$", assembly, re.MULTILINE))
+    defined = set(re.findall(r"^_(\w+):", assembly, re.MULTILINE))
+    threads = {"pthread_self", "pthread_get_stackaddr_np", "pthread_get_stacksize_np"}
+    standard = {"malloc", "calloc", "free", "memcpy", "memset"}
+    assert {name for name in called - defined if "Py" not in name} - standard == threads

@@ -104,7 +104,7 @@ def allocated_bytes():
     class Info(ctypes.Structure):
         _fields_ = [("counts", ctypes.c_size_t * 10)]
 
-    mallinfo2 = getattr(ctypes.CDLL(None), "mallinfo2", None)
+    mallinfo2 = getattr(ctypes.pythonapi, "mallinfo2", None)
     if mallinfo2 is None:
         pytest.skip("needs glibc")
     mallinfo2.restype = Info

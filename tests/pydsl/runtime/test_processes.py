@@ -1,5 +1,7 @@
 """What takes a process of its own: signals, forking, exiting and importing."""
 
+import os
+
 import pytest
 
 from support.commands import run_script
@@ -7,7 +9,7 @@ from support.commands import run_script
 
 def test_ctrl_c_stops_any_long_kernel(tmp_path):
     source = """
-    import os, signal, threading, time
+    import signal, threading
     import numpy as np
     from pydsl import compile, prange
 
@@ -38,7 +40,7 @@ def test_ctrl_c_stops_any_long_kernel(tmp_path):
     for function in (counted, endless, recursive, broadcast, parallel):
         kernel = compile(threads=2)(function)
         kernel(0)
-        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
         try:
             kernel(10**15)
         except KeyboardInterrupt:
@@ -53,6 +55,7 @@ def test_ctrl_c_stops_any_long_kernel(tmp_path):
     ]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_process_forks_and_exits_with_the_pool_running(tmp_path):
     source = """
     import os, threading
