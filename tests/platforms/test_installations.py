@@ -44,9 +44,9 @@ def test_a_zipapp_compiles_and_caches(tmp_path):
 
 @pytest.mark.parametrize("text", ['"""Information retrieval."""', None])
 def test_an_overwritten_or_removed_ir_is_named(tmp_path, text):
-    for package, file in [("pydsl", "lazy.py"), ("pydsl", "__init__.py"), ("ir", "core.py")]:
-        (tmp_path / package).mkdir(exist_ok=True)
-        shutil.copy(ROOT / package / file, tmp_path / package)
+    shutil.copytree(ROOT / "pydsl", tmp_path / "pydsl", ignore=shutil.ignore_patterns("*.pyc"))
+    (tmp_path / "ir").mkdir()
+    shutil.copy(ROOT / "ir" / "core.py", tmp_path / "ir")
     if text:
         (tmp_path / "ir" / "__init__.py").write_text(text)
     # Without `site`, no editable install supplies what is missing.

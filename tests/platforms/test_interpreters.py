@@ -1,5 +1,7 @@
 """Annotations and syntax that differ between releases of Python."""
 
+import itertools
+import math
 import pickle
 import sys
 
@@ -148,6 +150,20 @@ def test_type_statements(tmp_path, first_line):
         module.row(np.ones(2))
     with pytest.raises(pydsl.CompileError, match="an alias of `Array`"):
         module.generic(np.ones(2))
+
+
+@pytest.mark.parametrize("classes", [(complex, complex), (complex, float), (float, complex)])
+def test_complex_arithmetic_is_that_of_this_python(classes):
+    """3.14 changed the signs of zeros, and which results are NaN."""
+    parts = (0.0, -0.0, 1.0, -2.0, 2.0**1000, math.inf, -math.inf, math.nan)
+    values = {float: parts, complex: [complex(*pair) for pair in itertools.product(parts, parts)]}
+
+    def operate(a, b):
+        return a + b, a - b, a * b, a / b if b else 0j
+
+    kernel = pydsl.compile(operate)
+    for a, b in itertools.product(*map(values.get, classes)):
+        assert repr(kernel(a, b)) == repr(operate(a, b)), (a, b)
 
 
 def test_annotations_that_are_replaced_take_effect():

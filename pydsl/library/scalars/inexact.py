@@ -7,6 +7,7 @@ import operator
 
 from dialects import arith, scf
 from dialects import math as math_
+from pydsl.library.scalars import annex_g
 from pydsl.library.ufuncs import complexes, floats
 from pydsl.library.ufuncs.terms import (
     BOOL,
@@ -83,28 +84,32 @@ def complex_absolute(z: Term) -> Term:
 
 
 def complex_divide(z: Term, w: Term, message: str = "complex division by zero") -> Term:
+    if z.kind != w.kind:
+        return annex_g.mixed_quotient(z, w)
     check(w != 0, ZeroDivisionError, message)
     # Not `complex.div`: CPython divides by the denominator where NumPy multiplies by its inverse.
     is_wide, ratio, denominator = complexes.smith_divisor(w)
     real = select(is_wide, z.real + z.imag * ratio, z.real * ratio + z.imag)
     imaginary = select(is_wide, z.imag - z.real * ratio, z.imag * ratio - z.real)
-    return make_complex(real / denominator, imaginary / denominator)
+    plain = make_complex(real / denominator, imaginary / denominator)
+    return annex_g.recovered_quotient(plain, z, w)
 
 
 def _natural_power(z: Term, count: Term) -> Term:
     """With the products in CPython's order, which starts from 1."""
+    times = annex_g.multiply if annex_g.APPLIES else operator.mul
     if count.known is not None:
         result = z.like(1)
         for bit in reversed(f"{count.known:b}"):
-            result = result * z if bit == "1" else result
-            z = z * z
+            result = times(result, z) if bit == "1" else result
+            z = times(z, z)
         return result
     return scf.while_loop(
         [z.like(1), z, count],
         lambda _result, _square, rest: rest > 0,
         lambda result, square, rest: [
-            select((rest & 1) == 1, result * square, result),
-            square * square,
+            select((rest & 1) == 1, times(result, square), result),
+            times(square, square),
             rest >> 1,
         ],
     )[0]

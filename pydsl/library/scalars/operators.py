@@ -21,7 +21,7 @@ from pydsl.frontend.registry import foldable, rule
 from pydsl.frontend.values import Number, is_number
 from pydsl.language.types import COMPLEX, Scalar
 from pydsl.library import ufuncs
-from pydsl.library.scalars import inexact, ints
+from pydsl.library.scalars import annex_g, inexact, ints
 from pydsl.library.ufuncs import floats
 from pydsl.library.ufuncs.loops import bounds_of, term, type_of
 from pydsl.library.ufuncs.table import Ufunc
@@ -63,6 +63,10 @@ _PYTHON: dict[Any, Ufunc] = {
     ),
 }
 """What the operators, comparisons aside, do to Python's numbers once they have one type."""
+
+if annex_g.APPLIES:
+    for _function, _kernel in annex_g.KERNELS.items():
+        _PYTHON[_function].kernels["c"] = _kernel
 
 
 def are_numbers(*arguments: Any) -> bool:
@@ -135,6 +139,9 @@ def _in_python(function: Any, numbers: tuple[Any, ...]) -> tuple[Term, ...]:
         dtype = F64
     if dtype == I64 and any(map(ints.is_big, numbers)):
         return (ints.with_big_constant(function, *numbers),)
+    if annex_g.APPLIES and dtype.kind == "c" and function in (*annex_g.KERNELS, operator.truediv):
+        terms = [term(x, dtype if type_of(x).kind == "c" else F64) for x in numbers]
+        return (_PYTHON[function].kernels["c"](*terms),)
     return _PYTHON[function](*[term(number, dtype) for number in numbers])
 
 
