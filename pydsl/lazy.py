@@ -62,10 +62,13 @@ FAMILIES = {
     "datatypes.lists": "builtins.list builtins.tuple collections.deque",
 }
 """The folder that says how each class lies in a box. It loads when a box of the class is met."""
+INSTANCES = "datatypes.objects"
+"""That of any other class that is written in Python."""
 BOX_RULES = (
     "datatypes.hashing",
     "datatypes.lists.rules",
     "library.arrays.lists",
+    "datatypes.objects.rules",
 )
 """These load when a kernel is translated with boxes, because it was refused without."""
 

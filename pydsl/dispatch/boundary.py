@@ -15,10 +15,12 @@ from pydsl.language.boxes import Form, family_of, public, size_of
 from pydsl.language.types import (
     FLOAT,
     INT,
+    UNBOUND,
     ArrayType,
     BoxType,
     Bundle,
     Constant,
+    MaybeType,
     OptionalType,
     Scalar,
     Type,
@@ -98,15 +100,13 @@ class BoundaryWriter:
         fields, items = form.field_places, form.item_places
         counts = [fields.size, items.size, len(fields.references), len(items.references)]
         codec.layout = self._table([*counts, *fields.references, *items.references])  # type: ignore[assignment]
-        names, columns = public({**family.fields, **dict(form.fields)}), public(family.columns)
+        (names, converters), columns = family.marshalling(form), public(family.columns)
         types, offsets = dict((*form.fields, *(form.columns or ()))), fields.offsets | items.offsets
         parts = [
             self._codec(types.get(n, _NEVER), iter(offsets.get(n, ()))) for n in names + columns
         ]
         codec.fields, codec.columns, codec.parts = len(names), len(columns), self._table(parts)  # type: ignore[assignment]
-        codec.contents, codec.blank, codec.fill = map(
-            self._keep, family.converters(form.cls, names)
-        )
+        codec.contents, codec.blank, codec.fill = map(self._keep, converters)
         codec.is_written = form.is_written
         codec.deleted = -1 if family.deleted is None else offsets[family.deleted][0]
 
@@ -137,9 +137,10 @@ class BoundaryWriter:
                 ]
                 parts = list(map(self._codec, members, map(iter, places)))
                 return self._with_parts(parts, kind=CodecKind.CHOICE, offset=own[1])
-        assert isinstance(type, OptionalType | VariantType)
+        assert isinstance(type, OptionalType | MaybeType | VariantType)
         tag = next(offsets)
-        choices = (Constant(None), type.inner) if isinstance(type, OptionalType) else type.members
+        absent = Constant(UNBOUND if isinstance(type, MaybeType) else None)
+        choices = type.members if isinstance(type, VariantType) else (absent, type.inner)
         parts = [self._codec(choice, offsets) for choice in choices]
         return self._with_parts(parts, kind=CodecKind.CHOICE, offset=tag)
 

@@ -22,7 +22,11 @@ from pydsl.runtime import foreign
 
 _LOCAL = "local object"
 """Describes what is known only by its identity, and so means nothing to another process."""
-_BUILT_IN_METHODS = (types.WrapperDescriptorType, types.MethodDescriptorType)
+_BUILT_IN_METHODS = (
+    types.WrapperDescriptorType,
+    types.MethodDescriptorType,
+    types.MemberDescriptorType,
+)
 
 
 class Fingerprint(NamedTuple):

@@ -11,7 +11,7 @@ from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
 from pydsl.language import boxes, unions  # noqa: F401 (`decode` finds types by name)
 from pydsl.language.captures import can_vary
-from pydsl.language.types import DTYPES, SCALARS, BoxType, Type
+from pydsl.language.types import DTYPES, SCALARS, UNBOUND, BoxType, Type
 
 if TYPE_CHECKING:
     from pydsl.frontend.translation import Program
@@ -101,6 +101,8 @@ def encode(thing: Any, recorder: Recorder | None = None) -> Any:
     cls = type(thing)
     if isinstance(thing, Type):
         return ["type", cls.__name__, thing.encode(lambda field: encode(field, recorder))]
+    if thing is UNBOUND:
+        return ["unbound"]
     if cls is tuple:
         return ["tuple", [encode(item, recorder) for item in thing]]
     if cls in (str, bool, type(None)) or (cls is int and thing.bit_length() <= 1024):
@@ -118,6 +120,8 @@ def decode(encoded: Any, values: Sequence[Any]) -> Any:
             return Type.by_name[name](*(decode(field, values) for field in fields))
         case ["tuple", items]:
             return tuple(decode(item, values) for item in items)
+        case ["unbound"]:
+            return UNBOUND
         case ["literal", value]:
             return value
         case ["number", scalar, digits]:

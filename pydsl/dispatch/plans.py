@@ -132,6 +132,10 @@ class PlanWriter:
         self._held += 1
         return getattr(value, name)
 
+    def read_twice(self, value: object) -> None:
+        """Expect an object of this class, which each of the next two reads takes."""
+        self._step(StepKind.TWICE, holder=self._keep(type(value)))
+
     def read_constant(self, value: object) -> None:
         if is_interchangeable(value):
             self.hold(value)

@@ -18,7 +18,7 @@ import numpy as np
 from pydsl.language import extensions
 from pydsl.language.captures import MISSING, Capture, Captures, is_container, is_instance, read
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import SCALARS, Constant, Type, datatype_of
+from pydsl.language.types import SCALARS, Bundle, Constant, Type, datatype_of
 
 _MAX_DEPTH = 32
 _BY_REPR = (str, bytes, range, type(None), type(Ellipsis), np.dtype)
@@ -54,7 +54,13 @@ def generalized(parameters: Sequence[Type]) -> tuple[Type, ...]:
         is_any = isinstance(part, Constant) and is_interchangeable(part.value)
         return AnyInstance(type(*part.objects())) if is_any else part
 
-    return tuple([parameter.map(generalize) for parameter in parameters])
+    return tuple([_without_arguments(parameter).map(generalize) for parameter in parameters])
+
+
+def _without_arguments(type: Type) -> Type:
+    if not isinstance(type, Bundle):
+        return type
+    return Bundle(tuple(map(_without_arguments, type.items)), type.cls, type.names)
 
 
 def roots_of(function: object, parameters: Sequence[Type]) -> list[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import operator
+from types import MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from pydsl.frontend import variables
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import has_fixed_count, unpack, unrolled, with_star
-from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.optionals import present
+from pydsl.frontend.outside import class_member, load_attribute, not_assignable
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.syntax import OPERATORS
@@ -25,12 +27,13 @@ from pydsl.frontend.values import (
     UNBOUND,
     ArrayValue,
     Record,
+    active_heap,
     class_of,
-    describe,
     parts,
     scalar_type,
 )
 from pydsl.frontend.walking import STATEMENTS, TARGETS, assign, evaluate
+from pydsl.language.captures import MISSING, has_plain_instances
 
 _HANDING_ON = (arith.Select, func.Call, memref.Cast, scf.For, scf.While, scf.Yield, scf.Condition)
 """Ops through which another value may come to be the same array object."""
@@ -57,10 +60,10 @@ def _to_attribute(frame: Frame, node: ast.Attribute, value: Any) -> None:
 
 def _store_attribute(owner: Any, name: str, value: Any) -> None:
     if not (isinstance(owner, ArrayValue) and name in ("real", "imag")):
-        raise CompileError(
-            f"`.{name}` of {describe(owner)} cannot be assigned",
-            help="objects are read-only in a kernel: return the new value, or write to an array",
-        )
+        if active_heap.get() is None:
+            raise not_assignable(owner, name)
+        call(setattr, owner, name, value)
+        return
     if name == "imag" and owner.dtype.kind != "c":
         fail(TypeError, "array does not have imaginary part to set")
     call(operator.setitem, load_attribute(owner, name), ..., value)
@@ -144,6 +147,7 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
         return
     owner = evaluate(frame, target.value)
     if isinstance(target, ast.Attribute):
+        owner = present(owner, AttributeError)
         old = load_attribute(owner, target.attr)
         new = update(old)
         if not (_changed_in_place(old, new) and _takes_attribute(owner, target.attr)):
@@ -165,6 +169,9 @@ def _changed_in_place(old: Any, new: Any) -> bool:
 def _takes_attribute(owner: Any, name: str) -> bool:
     """Whether Python would simply store it."""
     cls: Any = class_of(owner)
+    if active_heap.get() and has_plain_instances(cls):
+        member, hook = (class_member(owner, each) for each in (name, "__setattr__"))
+        return hook is MISSING and (member is MISSING or isinstance(member, MemberDescriptorType))
     is_field = isinstance(owner, Record) and name in owner.fields
     return is_field and dataclasses.is_dataclass(cls) and cls.__setattr__ is object.__setattr__
 

@@ -19,6 +19,7 @@ from pydsl.frontend.context import location
 from pydsl.frontend.folding import compare_with_folding, fold
 from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.functions import Functions
+from pydsl.frontend.optionals import present
 from pydsl.frontend.outside import capture, check_iteration, lift
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.text import Thrown
@@ -28,10 +29,12 @@ from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split
 from pydsl.frontend.values import (
     ArrayValue,
     Bound,
+    OrNone,
     Record,
     Symbolic,
     Variant,
     active_heap,
+    class_of,
     describe,
     parts,
 )
@@ -215,8 +218,10 @@ def _call_object(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         function = python_function(capture("attribute", callee, "py_func"))
         arguments = bind(function, function.name, args, kwargs)
         return functions.call(function, arguments, callee._options)
-    cls = callee.cls if isinstance(callee, Record) else type(callee)
-    if isinstance(inspect.getattr_static(cls, "__call__", None), FunctionType):
+    if isinstance(callee, OrNone):
+        return compile_call(functions, present(callee), args, kwargs)
+    cls = class_of(callee)
+    if isinstance(inspect.getattr_static(cls, "__call__", None), FunctionType | KernelBase):
         method = capture("attribute", cls, "__call__")
         return compile_call(functions, method, (callee, *args), kwargs)
     if isinstance(callee, Symbolic) or not callable(callee):

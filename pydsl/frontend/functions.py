@@ -121,8 +121,10 @@ class Functions:
         held = list(parts(tuple(arguments.values())))
         sees_cells = function.is_nested or any(isinstance(part, Closure) for part in held)
         is_helper = is_ours(function.outermost)
+        is_helper &= not (is_recursive and function.outermost in registry.recursives)
         has_own_options = options not in (None, current().options)
         needs_caller = sees_cells or scope_of(function.node).has_functions
+        needs_caller |= any(isinstance(part, Symbolic) and part.needs_inlining for part in held)
         # An address is a plain int, so it stays in the function that knows whose it is.
         needs_caller |= bool(current().exposed)
         if is_helper or (needs_caller and not is_recursive and not has_own_options):

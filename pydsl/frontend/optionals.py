@@ -11,7 +11,7 @@ from pydsl.frontend import syntax
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.raising import require
-from pydsl.frontend.values import describe, is_optional
+from pydsl.frontend.values import class_of, describe, is_optional
 
 T = TypeVar("T")
 
@@ -25,6 +25,14 @@ REJECTING_NONE = (
     *syntax.WITHOUT_ASSIGNMENT,
     *syntax.WITHOUT_ASSIGNMENT.values(),
 )
+
+
+def rejects_none(function: Any, args: tuple[Any, ...]) -> bool:
+    """Whether Python raises `TypeError` for this call, because of an operand that is None."""
+    if any(function is each for each in (operator.getitem, operator.setitem, operator.contains)):
+        return args[0] is None
+    is_strict = any(function is each for each in REJECTING_NONE) and class_of(args[0]) is not str
+    return is_strict and any(arg is None for arg in args)
 
 
 def present(optional: Any, exception: type[Exception] = TypeError) -> Any:

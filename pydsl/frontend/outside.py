@@ -199,6 +199,14 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def load_attribute(value: Any, name: str) -> Any:
+    for reader in registry.attribute_readers if active_heap.get() else ():
+        if (found := reader(value, name)) is not NotImplemented:
+            return found
+    return find_attribute(value, name)
+
+
+def find_attribute(value: Any, name: str) -> Any:
+    """An attribute that no store can change."""
     if not _is_run_time(value):
         registry.load_foreign_rules(value)
     if (any_attribute := registry.fallback_attributes.get(type(value))) is not None:
@@ -231,7 +239,7 @@ def load_attribute(value: Any, name: str) -> Any:
         is_stable = _is_stable(value, name)
         found = getattr(value, name, MISSING) if is_stable else capture("attribute", value, name)
     if found is MISSING:
-        raise _no_attribute(value, name)
+        raise no_attribute(value, name)
     return found
 
 
@@ -295,7 +303,14 @@ def not_passed(cls: type, name: str) -> CompileError:
     )
 
 
-def _no_attribute(value: Any, name: str) -> CompileError:
+def not_assignable(owner: Any, name: object) -> CompileError:
+    return CompileError(
+        f"`.{name}` of {describe(owner)} cannot be assigned",
+        help="a kernel can assign the attributes of instances of Python classes, by constant names",
+    )
+
+
+def no_attribute(value: Any, name: str) -> CompileError:
     if isinstance(value, Symbolic | tuple | list) and hasattr(class_of(value), name):
         advice = IN_A_FUNCTION
         if isinstance(value, list):

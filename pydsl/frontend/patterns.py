@@ -13,9 +13,22 @@ from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import unpack, with_star
 from pydsl.frontend.numbers import Condition, as_bool, every, some, truth
-from pydsl.frontend.values import Record, Variant, class_of, describe, is_optional
+from pydsl.frontend.outside import capture, load_attribute
+from pydsl.frontend.raising import fail
+from pydsl.frontend.unions.splitting import split
+from pydsl.frontend.values import (
+    OrNone,
+    Record,
+    UnionValue,
+    Variant,
+    class_of,
+    describe,
+    is_optional,
+)
 from pydsl.frontend.walking import PATTERNS, evaluate
+from pydsl.language.captures import MISSING, has_plain_instances
 
+_MATCHING_THEMSELVES = (bool, bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
 Bindings = dict[str, Any]
 matches = PATTERNS.visit
 """(frame, pattern, subject, bindings)."""
@@ -77,11 +90,49 @@ def _sequence(frame: Frame, node: ast.MatchSequence, subject: Any, bindings: Bin
         found = every([matches(frame, pattern, item, own) for pattern, item in pairs])
         return as_bool(found), *own.values()
 
-    if (found := choose(frame, fits, match_items, lambda: None)) is None:
+    return _outcome(choose(frame, fits, match_items, lambda: None), own, bindings)
+
+
+def _outcome(found: Any, own: Bindings, bindings: Bindings) -> Condition:
+    """`found` is None, or whether the subpatterns match and then the values of `own`."""
+    if found is None:
         return False
     holds, *values = found.value if is_optional(found) else found
     bindings.update(zip(own, values, strict=True))
-    return every([fits, truth(holds)])
+    return every([not is_optional(found) or truth(found.is_present), truth(holds)])
+
+
+@PATTERNS.on(ast.MatchClass)
+def _instance(frame: Frame, node: ast.MatchClass, subject: Any, bindings: Bindings) -> Condition:
+    cls, patterns = evaluate(frame, node.cls), [*node.patterns, *node.kwd_patterns]
+    if not patterns:
+        return truth(call(isinstance, subject, cls))
+    names = capture("attribute", cls, "__match_args__")
+    if names is MISSING:
+        names = (None,) * issubclass(cls, _MATCHING_THEMSELVES)
+    own: Bindings = {}
+
+    def match_attributes(member: Any) -> tuple[Any, ...] | None:
+        if isinstance(member, OrNone | Variant | UnionValue):
+            return split(member, match_attributes)  # type: ignore[no-any-return]
+        if call(isinstance, member, cls) is False:
+            return None
+        if len(node.patterns) > len(names):
+            fail(TypeError, f"{cls.__name__}() accepts {len(names)} positional sub-patterns")
+        wanted = [*names[: len(node.patterns)], *node.kwd_attrs]
+        is_instance = has_plain_instances(class_of(member))
+        has_all = every(truth(call(hasattr, member, name)) for name in wanted if is_instance)
+
+        def match_all() -> tuple[Any, ...]:
+            items = [member if name is None else load_attribute(member, name) for name in wanted]
+            found = every(
+                [matches(frame, *pair, own) for pair in zip(patterns, items, strict=True)]
+            )
+            return as_bool(found), *own.values()
+
+        return choose(frame, has_all, match_all, lambda: None)  # type: ignore[no-any-return]
+
+    return _outcome(match_attributes(subject), own, bindings)
 
 
 @PATTERNS.on(ast.MatchStar)

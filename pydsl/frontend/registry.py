@@ -31,6 +31,7 @@ rules: dict[Any, list[Rule]] = {}
 wrappers: dict[Any, Callable[..., Any]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
+recursives: set[Any] = set()
 foreign_names: dict[Any, Callable[..., str]] = {}
 exact: set[Any] = set()
 handing_on: set[Any] = set()
@@ -40,6 +41,8 @@ adapters: list[Callable[..., Any]] = []
 shortcuts: list[Callable[..., Any]] = []
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}
+attribute_readers: list[Callable[[Any, str], Any]] = []
+"""In a translation with boxes, each is asked first for an attribute of any value."""
 constructors: dict[type, Callable[..., Any]] = {}
 """The rule for calling any subclass of a class. It is given the subclass first."""
 callers: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = []
@@ -111,6 +114,12 @@ def routine(function: F) -> F:
     and not negative.
     """
     routines.add(function)
+    return function
+
+
+def recursive(function: F) -> F:
+    """Let a function of the library follow a recursive structure, as a user's would: by calls."""
+    recursives.add(function)
     return function
 
 

@@ -89,8 +89,8 @@ class Scope:
                 tests = [part for case in cases for part in (case.pattern, case.guard) if part]
                 return live.union(reads(subject, *tests), *(before(case.body) for case in cases))
             case ast.With(items=items):
-                # `suppress` may skip the rest of the body. `np.errstate` takes only keywords.
-                may_skip = any(getattr(item.context_expr, "args", None) for item in items)
+                # A manager that swallows an exception skips the rest of the body.
+                may_skip = any("errstate" not in ast.unparse(item) for item in items)
                 return reads(*items) | before(statement.body) | (live if may_skip else NOTHING)
             case ast.Try():
                 return self._through_try(statement, live, jumps, record)

@@ -27,10 +27,10 @@ from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.patterns import matches
 from pydsl.frontend.raising import Unreachable, fail
 from pydsl.frontend.scopes import NOTHING, Names, reads
-from pydsl.frontend.syntax import refuse
+from pydsl.frontend.syntax import refuse, unknown_manager
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions.output import throw
-from pydsl.frontend.values import UNBOUND, Conflict, class_of, is_optional
+from pydsl.frontend.values import UNBOUND, Conflict, active_heap, class_of, is_optional
 from pydsl.frontend.walking import STATEMENTS, assign, evaluate
 
 on = STATEMENTS.on
@@ -57,6 +57,15 @@ def run_function(frame: Frame) -> Any:
 @deep
 def run_block(frame: Frame, statements: Statements, live: Names, is_tail: bool = False) -> Outcome:
     """`live` is what is live after the block; `is_tail` says that a loop's body ends with it."""
+    try:
+        return _run_statements(frame, statements, live, is_tail)
+    except CompileError:
+        if frame.is_ours or not ((heap := active_heap.get()) and heap.is_lenient):
+            raise
+        return {}
+
+
+def _run_statements(frame: Frame, statements: Statements, live: Names, is_tail: bool) -> Outcome:
     for position, statement in enumerate(statements):
         if is_tail and isinstance(statement, ast.Continue):
             break
@@ -163,10 +172,12 @@ def _match(frame: Frame, node: ast.Match) -> Outcome:
 
 
 @on(ast.With)
-def _with(frame: Frame, node: ast.With) -> Outcome:
+def _with(frame: Frame, node: ast.With, start: int = 0) -> Outcome:
     """Kernels issue no floating-point warnings, so `np.errstate` only keeps them from raising."""
     context, quiet, suppressed = current(), dict[Any, str](), list[Any]()
-    for item in node.items:
+    after = frame.scope.live_after[node]
+    body = partial(run_block, frame, node.body, after)
+    for position, item in enumerate(node.items[start:], start):
         made = item.context_expr if isinstance(item.context_expr, ast.Call) else None
         manager = made and item.optional_vars is None and evaluate(frame, made.func)
         if made and manager is contextlib.suppress and not made.keywords:
@@ -176,14 +187,13 @@ def _with(frame: Frame, node: ast.With) -> Outcome:
             quiet |= (
                 dict.fromkeys(np.geterr() if "all" in given else (), given.pop("all", "")) | given
             )
+        elif manager is np.errstate or manager is contextlib.suppress:
+            raise unknown_manager()
         else:
-            raise CompileError(
-                "`with` cannot be compiled, except for `contextlib.suppress` "
-                "and an `np.errstate` that ignores or warns",
-                help="put the `with` around the call of the kernel",
-            )
-    after = frame.scope.live_after[node]
-    body = partial(run_block, frame, node.body, after)
+            from pydsl.frontend.exceptions import managing
+
+            body = partial(managing, frame, item, partial(_with, frame, node, position + 1), after)
+            break
     if suppressed:
         from pydsl.frontend.exceptions import suppressing
 

@@ -83,7 +83,6 @@ REFUSED: dict[str, tuple[str, str]] = {
     "TemplateStr": ("a t-string", "use an f-string"),
     "Interpolation": ("a t-string", "use an f-string"),
     "MatchMapping": ("a mapping pattern", _SIMPLE_PATTERNS),
-    "MatchClass": ("a class pattern", _SIMPLE_PATTERNS),
 }
 
 
@@ -91,6 +90,14 @@ def refuse(node: ast.AST) -> CompileError:
     kind = type(node).__name__
     spelling, advice = REFUSED.get(kind, (f"`{kind}` syntax", ""))
     return CompileError(f"{spelling} cannot be compiled", help=advice)
+
+
+def unknown_manager() -> CompileError:
+    return CompileError(
+        "`with` cannot be compiled, except for an instance of a Python class, "
+        "`contextlib.suppress` and an `np.errstate` that ignores or warns",
+        help="put the `with` around the call of the kernel",
+    )
 
 
 STACKING = (

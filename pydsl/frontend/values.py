@@ -18,7 +18,6 @@ from ir import types as mlir
 from ir.core import Value
 from ir.support.records import frozen_record
 from pydsl.language.types import (
-    BOOL,
     SCALARS,
     ArrayType,
     Bundle,
@@ -28,6 +27,8 @@ from pydsl.language.types import (
     Scalar,
     Type,
 )
+from pydsl.language.types import UNBOUND as UNBOUND
+from pydsl.language.types import MaybeType as MaybeType
 from pydsl.language.unions import UnionType, VariantType
 
 if TYPE_CHECKING:
@@ -36,8 +37,6 @@ if TYPE_CHECKING:
 
 Extent = int | Value
 """A length: a number, or a value of type `index`."""
-UNBOUND: Any = object()
-"""The value of a variable that has none."""
 active_heap: ContextVar[Heap | None] = ContextVar("heap", default=None)
 """None in a translation without boxes."""
 
@@ -46,6 +45,8 @@ class Symbolic:
     """Stands for an object that does not exist at compile time. Its `cls` is that object's."""
 
     __slots__ = ()
+    needs_inlining = False
+    """Whether a function that is given it must be compiled in place."""
 
     def static_type(self) -> Type:
         """A value whose class gives none cannot be joined with any other."""
@@ -186,7 +187,7 @@ class BoxValue(Single):
 
 @frozen_record
 class Record(Aggregate):
-    """A dataclass instance, which is read-only."""
+    """An instance, or another object with named parts, that does not change."""
 
     cls: type
     fields: dict[str, Any]
@@ -245,17 +246,6 @@ class Variant(Aggregate):
 
     def describe(self) -> str:
         return " or ".join(map(describe, self.members))
-
-
-@dataclass(frozen=True)
-class MaybeType(Type):
-    inner: Type
-
-    def children(self) -> tuple[Type, ...]:
-        return BOOL, self.inner
-
-    def map(self, change: Callable[[Type], Type]) -> Type:
-        return MaybeType(self.inner.map(change))
 
 
 @frozen_record

@@ -63,7 +63,7 @@ def store(frame: Frame, name: str, value: Any) -> None:
     if heap := active_heap.get():
         value = heap.made(value, name)
     if not frame.is_ours and value is not UNBOUND:
-        _check_storable(name, value)
+        check_storable(name, value)
         current().bindings[location(), name] = describe(value)
         if isinstance(value, Single | ArrayValue) and not isinstance(value, Opaque):
             name_value(value.value, key)
@@ -77,7 +77,7 @@ def _is_flat(value: Any) -> bool:
     return not isinstance(value, Shown) and class_of(value) is np.flatiter
 
 
-def _check_storable(name: str, value: Any) -> None:
+def check_storable(name: str, value: Any) -> None:
     for part in parts(value, _is_flat):
         if isinstance(part, OneShot) or _is_flat(part):
             raise CompileError(

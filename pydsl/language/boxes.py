@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from pydsl import lazy
+from pydsl.language.captures import has_plain_instances
 from pydsl.language.types import ArrayType, BoxType, Type
 
 ITEM_FIELDS = 32
@@ -45,12 +46,23 @@ class Family:
     columns: ClassVar[Mapping[str, Type | None]] = {}
     deleted: ClassVar[str | None] = None
     """A column of bools, which marks the items that do not count."""
+    is_open: ClassVar[bool] = False
+    """Whether its fields are whichever attributes the kernel uses."""
 
     def __init_subclass__(cls, of: Iterable[type] = ()) -> None:
         Family.by_class.update(dict.fromkeys(of, cls()))
 
     def converters(self, cls: type, fields: tuple[str, ...]) -> Converters:
         """`fields` are the names of the public ones."""
+        raise NotImplementedError
+
+    def marshalling(self, form: Form) -> tuple[tuple[str, ...], Converters]:
+        """The names of the fields that are copied, and what copies them."""
+        names = public({**self.fields, **dict(form.fields)})
+        return names, self.converters(form.cls, names)
+
+    def reader(self, cls: type, name: str) -> Callable[[Any], Any]:
+        """Of an open family: what gives an object's own attribute, or `UNBOUND`."""
         raise NotImplementedError
 
     def parts_of(self, thing: Any) -> Mapping[str, Any]:
@@ -72,6 +84,9 @@ def public(names: Iterable[str]) -> tuple[str, ...]:
 def family_of(cls: type) -> Family | None:
     if (module := lazy.family_module(cls)) is not None:
         lazy.load(module)
+    if cls not in Family.by_class and has_plain_instances(cls):
+        family: Family = lazy.load(lazy.INSTANCES).INSTANCES
+        return family
     return Family.by_class.get(cls)
 
 
@@ -98,6 +113,9 @@ class Form(Type):
     columns: Parts | None
     """None if the box has no items."""
     is_written: bool
+    loaded: tuple[str, ...] = ()
+    assigned: tuple[str, ...] = ()
+    """Of an open family: the fields that the kernel may read, and those that it may replace."""
 
     def children(self) -> tuple[Type, ...]:
         return tuple(type for _, type in (*self.fields, *(self.columns or ())))

@@ -106,7 +106,11 @@ def is_instance(value: object) -> bool:
 
     Any other of the class can then stand for it, so that one version serves them all.
     """
-    cls = type(value)
+    return has_plain_instances(type(value))
+
+
+def has_plain_instances(cls: type) -> bool:
+    """Whether it is a class that is written in Python, and is none of ours or of NumPy's."""
     bases = [base for base in cls.__mro__ if base not in (object, SimpleNamespace)]
     is_ours = any(base.__module__.partition(".")[0] in ("numpy", "pydsl") for base in bases)
     return cls is not object and all(map(is_mutable, bases)) and not (is_ours or datatype_of(cls))

@@ -13,7 +13,7 @@ import numpy as np
 
 from pydsl.errors import CompileError
 from pydsl.language.annotations import CONST, Declared
-from pydsl.language.captures import MISSING, is_container
+from pydsl.language.captures import MISSING, is_container, is_instance
 from pydsl.language.types import (
     DTYPES,
     INT,
@@ -140,14 +140,13 @@ def type_of(value: Any, depth: int = 0) -> Type:
     if datatype := datatype_of(cls):
         return datatype.of(value)
     if (names := field_names(value)) is not None:
-        if depth >= MAX_NESTING:
-            raise CompileError(f"its items nest more than {MAX_NESTING} deep")
-        check_iterates_plainly(cls)
-        items = [type_of(item, depth + 1) for item in items_of(value)]
-        if isinstance(value, tuple):
-            check_hides_nothing(cls, getattr(value, "__dict__", ()))
-        others = {} if isinstance(value, tuple) else _other_attributes(value, names)
-        return Bundle((*items, *others.values()), cls, (*names, *others))
+        if depth or not is_instance(value):
+            return _bundle(value, names, depth)
+        # What cannot be passed item by item is an instance like any other.
+        with contextlib.suppress(CompileError, OverflowError, AttributeError):
+            if not any(map(is_container, (bundle := _bundle(value, names, depth)).objects())):
+                return bundle
+        return Constant(value)
     if isinstance(value, str | range) or is_container(value):
         return Constant(value)
     if (array := as_array(value)) is not None:
@@ -164,6 +163,19 @@ def type_of(value: Any, depth: int = 0) -> Type:
             help="pass a plain number, or `np.asarray(...)` of it",
         )
     return Constant(value)
+
+
+def _bundle(value: Any, names: tuple[str, ...], depth: int) -> Bundle:
+    if depth >= MAX_NESTING:
+        raise CompileError(f"its items nest more than {MAX_NESTING} deep")
+    check_iterates_plainly(cls := type(value))
+    items = [type_of(item, depth + 1) for item in items_of(value)]
+    if isinstance(value, tuple):
+        check_hides_nothing(cls, getattr(value, "__dict__", ()))
+        return Bundle(tuple(items), cls, names)
+    others = _other_attributes(value, names)
+    argument = value if is_instance(value) else None
+    return Bundle((*items, *others.values()), cls, (*names, *others), argument=argument)
 
 
 def check_hides_nothing(cls: type, own: Iterable[str]) -> None:

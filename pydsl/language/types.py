@@ -11,6 +11,7 @@ import functools
 import operator
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from types import SimpleNamespace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, Union
 
 import numpy as np
@@ -50,6 +51,7 @@ class Marshaller(Protocol):
     """Writes the steps of a call plan. `dispatch.plans.PlanWriter` says what each one does."""
 
     def convert(self, value: object, function: Callable[[Any], Any]) -> Any: ...
+    def read_twice(self, value: object) -> None: ...
     def read_constant(self, value: object) -> None: ...
     def read_scalar(self, scalar: Scalar) -> None: ...
     def read_array(self, value: Any, expected: ArrayType) -> None: ...
@@ -275,6 +277,8 @@ class Bundle(Type):
     names: tuple[str, ...] = ()
     origins: frozenset[Hashable] = field(default=frozenset(), compare=False, repr=False)
     """Of what could change: the sites that would have to make a box instead, if it did."""
+    argument: Any = field(default=None, compare=False, repr=False)
+    """The dataclass instance that a call has given, for a kernel that needs the object itself."""
 
     def __str__(self) -> str:
         items = ", ".join(map(str, self.items))
@@ -287,7 +291,7 @@ class Bundle(Type):
 
     def map(self, change: Callable[[Type], Type]) -> Type:
         items = tuple(item.map(change) for item in self.items)
-        return Bundle(items, self.cls, self.names, self.origins)
+        return Bundle(items, self.cls, self.names, self.origins, self.argument)
 
     def join(self, other: Self, lattice: Lattice) -> Type | None:
         if (self.cls, self.names, len(self.items)) != (other.cls, other.names, len(other.items)):
@@ -299,6 +303,8 @@ class Bundle(Type):
     def unbox(self, plan: Marshaller, value: Any) -> None:
         types = self.items
         if not isinstance(value, tuple):
+            plan.read_twice(value)
+            plan.read_constant(value)
             passed = {n: t for n, t in zip(self.names, types, strict=True) if t != NOT_PASSED}
             value = plan.convert(value, _attribute_reader(value, tuple(passed)))
             types = tuple(passed.values())
@@ -321,6 +327,7 @@ class Bundle(Type):
 
     def objects(self) -> Iterator[Any]:
         yield self.cls
+        yield from () if self.argument is None else [self.argument]
         yield from Type.objects(self)
 
 
@@ -356,6 +363,11 @@ def make_sequence(cls: Any, items: Iterable[Any]) -> Any:
     return made
 
 
+def blank_instance(cls: Any) -> Any:
+    """One without attributes, made without running its constructor."""
+    return (SimpleNamespace if issubclass(cls, SimpleNamespace) else object).__new__(cls)
+
+
 def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], object]:
     """What makes a bundle from its items, without running its constructor a second time."""
     if cls is list:
@@ -370,7 +382,7 @@ def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], 
         return functools.partial(tuple.__new__, cls)
 
     def assemble(items: tuple[Any, ...]) -> object:
-        made = object.__new__(cls)
+        made = blank_instance(cls)
         for name, item in zip(names, items, strict=True):
             object.__setattr__(made, name, item)
         return made
@@ -397,6 +409,23 @@ class OptionalType(Type):
     def box(self, plan: Marshaller) -> None:
         plan.make_through(lambda items: items[1] if items[0] else None)
         plan.make_tuple(self.children())
+
+
+UNBOUND: Any = object()
+"""The value of a variable, or of an attribute, that has none."""
+
+
+@dataclass(frozen=True)
+class MaybeType(Type):
+    """An `inner`, or `UNBOUND`."""
+
+    inner: Type
+
+    def children(self) -> tuple[Type, ...]:
+        return BOOL, self.inner
+
+    def map(self, change: Callable[[Type], Type]) -> Type:
+        return MaybeType(self.inner.map(change))
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,6 +51,8 @@ class StepKind(enum.IntEnum):
     """
     TUPLE = enum.auto()
     """The next `count` steps are its items."""
+    TWICE = enum.auto()
+    """Both the next step and the one after it read it."""
     OBJECT = enum.auto()
     """Its address, where the plan's `boundary` has a box. Among results, null is `subject`."""
 

@@ -7,6 +7,7 @@ needs it as a box, those sites are marked, and make boxes in the next pass.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import itertools
 from collections.abc import Callable, Hashable, Iterator
@@ -43,7 +44,7 @@ MAX_FIXED = 16
 """A longer list from outside is copied into a box, even if it does not change."""
 
 boxers: dict[type, Boxer] = {}
-"""For each class with fixed values, what builds a box of some shape from one."""
+"""For each class with fixed values, or open family, what builds a box of some shape from one."""
 
 
 class Outside(NamedTuple):
@@ -54,10 +55,12 @@ class Outside(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Received(Type):
-    """An argument that arrives as a box, among the trailing ones."""
+    """An argument that is taken as an object from outside. A box arrives as a trailing one."""
 
     thing: Any
     name: str
+    ignored: Type = Bundle(())
+    """The items of a dataclass instance, which each call passes all the same."""
 
 
 class Heap:
@@ -65,6 +68,10 @@ class Heap:
 
     def __init__(self) -> None:
         self.changes = 0
+        self.has_gaps = False
+        """Whether an attribute has been None or missing, which a later store may yet change."""
+        self.is_lenient = False
+        """Set for a pass in which a refusal only ends its path, so as to find such stores."""
         self._shapes: dict[Hashable, Shape] = {}
         self._boxed: set[Hashable] = set()
         self._survey = Survey(self)
@@ -86,13 +93,23 @@ class Heap:
                     program = translate(numbers)
                 except Exception:
                     if self.changes == before:
-                        raise
+                        if self.has_gaps:
+                            self._explore(translate, numbers)
+                        if self.changes == before:
+                            raise
                 if self.changes == before:
                     return program
                 numbers.restart()
             raise CompileError("the types of what this kernel's containers hold do not converge")
 
         return repeated
+
+    def _explore(self, translate: Callable[[OutsideNumbers], T], numbers: OutsideNumbers) -> None:
+        numbers.restart()
+        self.is_lenient, self._origins = True, {}
+        with contextlib.suppress(Exception):
+            translate(numbers)
+        self.is_lenient = False
 
     # Sites and shapes
 
@@ -122,8 +139,16 @@ class Heap:
         """Whether what the node being compiled gives has turned out to need a box."""
         return self.site() in self._boxed
 
+    def mark(self, site: Hashable) -> None:
+        self.changes += site not in self._boxed
+        self._boxed.add(site)
+
+    def is_marked(self, site: Hashable) -> bool:
+        return site in self._boxed
+
     def forms(self, *types: Type) -> list[Form]:
-        """Those of the boxes in some types, and of the boxes inside those."""
+        """Those of the boxes in some types, and of the boxes inside those. This ends a pass."""
+        self._survey.conclude()
         forms: list[Form] = []
         pending = list(types)
         for leaf in itertools.chain.from_iterable(type.leaves() for type in pending):
@@ -196,12 +221,13 @@ class Heap:
 
     def keep_identities(self, result: Any) -> None:
         """A fixed object that is returned twice, or that came from outside, must be that object."""
-        pending, seen = [result], set()
+        pending, seen = [result], set[Hashable]()
         for value in pending:
             is_foreign = any(isinstance(origin, Outside) for origin in self.origins_of(value))
-            if is_fixed(value) and (id(value) in seen or is_foreign):
+            marks = {id(value), *self.origins_of(value)}
+            if is_fixed(value) and (marks & seen or is_foreign):
                 self.boxed_type(type_of(value))
-            seen.add(id(value))
+            seen |= marks
             pending += items_in(value) or ()
 
     # Objects from outside
@@ -225,6 +251,14 @@ class Heap:
         context = current()
         return context.outside_value(context.captures.index(thing))
 
+    def load_field(self, shape: Shape, name: str) -> None:
+        """Have a field of an open family copied in."""
+        shape.note_use(shape.root.loaded, name)
+        self._survey.catch_up()
+
+    def holds_outside_objects(self, shape: Shape) -> bool:
+        return self._survey.has_instances(shape)
+
     def standing_for(self, thing: Any, fixed: T) -> T:
         if id(thing) in self._outside:
             self.note(fixed, frozenset([Outside(id(thing))]))
@@ -245,11 +279,16 @@ class Heap:
                 else part
             )
 
+        if isinstance(type, Bundle) and type.argument is not None:
+            return Received(type.argument, name, ignored=type)
+        if isinstance(type, Bundle):
+            items = tuple(self.as_received(name, item) for item in type.items)
+            return dataclasses.replace(type, items=items)
         return type.map(received)
 
 
 def _boxer(cls: type) -> Boxer | None:
-    return boxers.get(cls)
+    return boxers.get(cls) or boxers.get(type(family_of(cls)))
 
 
 def is_fixed(value: Any) -> bool:
@@ -266,7 +305,12 @@ def the_heap() -> Heap:
 
 class ReceivedModel(Model, of=Received):
     def unflatten(self, type: Received, leaves: Iterator[Value], named: Extents) -> Any:
-        return the_heap().copied(type.thing, type.name)
+        for _ in type.ignored.leaves():
+            next(leaves)
+        heap, thing = the_heap(), type.thing
+        return (
+            heap.copied(thing, type.name) if is_container(thing) or heap.must_copy(thing) else thing
+        )
 
 
 class BoxModel(Model, of=BoxType):

@@ -39,6 +39,10 @@ class Shape:
         declared = {**family.fields, **family.columns}
         self._slots = {name: Slot(type) for name, type in declared.items() if type is not None}
         self._is_written = False
+        self.loaded: set[str] = set()
+        self.assigned: set[str] = set()
+        self.sole: Any = None
+        """The instance from outside that every box of this shape is, if there is one."""
         self._form: tuple[int, Form] | None = None
 
     @property
@@ -64,11 +68,12 @@ class Shape:
     def form(self) -> Form:
         root = self.root
         if root._form is None or root._form[0] != self.heap.changes:
-            parts = [(name, type) for name in sorted(root._slots) if (type := root.held_in(name))]
+            parts = [(name, type) for name in root._slots if (type := root.held_in(name))]
             columns = tuple(part for part in parts if part[0] in self.family.columns)
             fields = tuple(part for part in parts if part not in columns)
             items = columns if self.family.columns else None
-            root._form = self.heap.changes, Form(self.cls, root.number, fields, items, False)
+            uses = tuple(sorted(root.loaded)), tuple(sorted(root.assigned))
+            root._form = self.heap.changes, Form(self.cls, root.number, fields, items, False, *uses)
         return (
             dataclasses.replace(root._form[1], is_written=True)
             if root._is_written
@@ -78,6 +83,16 @@ class Shape:
     def mark_written(self) -> None:
         """An argument of this shape must be written back."""
         self.root._is_written = True
+
+    def note_use(self, uses: set[str], name: str) -> None:
+        """Add a field to the root's `loaded` or `assigned`."""
+        self.heap.changes += name not in uses
+        uses.add(name)
+
+    def share(self) -> None:
+        """Its boxes may now be any objects."""
+        self.heap.changes += self.root.sole is not None
+        self.root.sole = None
 
     def store(self, name: str, type: Type, at: Location | None) -> None:
         """Make room for values of a type, which `Heap.boxed_type` has given."""
@@ -103,6 +118,9 @@ class Shape:
         if root is not child:
             child._parent = root
             root._is_written |= child._is_written
+            root.loaded |= child.loaded
+            root.assigned |= child.assigned
+            root.sole = None
             self.heap.changes += 1
             for name, slot in child._slots.items():
                 root._widen(name, slot)
@@ -135,6 +153,8 @@ def _storable(shape: Shape, type: Type) -> Type:
                 f"a {shape.cls.__name__} cannot hold this {lattice.spell(part)}",
                 help="store numbers, arrays, strings, tuples, containers or objects",
             )
+        if isinstance(part, BoxType):
+            part.shape.share()
         if not isinstance(part, ArrayType):
             return _current(part)
         layout: Layout = "C" if part.layout == "C" else "A"

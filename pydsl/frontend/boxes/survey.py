@@ -8,10 +8,12 @@ from __future__ import annotations
 import itertools
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ir.support.records import record
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice
 from pydsl.frontend.boxes.shapes import Shape
@@ -20,7 +22,7 @@ from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Conflict
 from pydsl.language import typeof
 from pydsl.language.boxes import family_of
-from pydsl.language.types import ANY, SCALARS, Bundle, Constant, Type
+from pydsl.language.types import ANY, SCALARS, UNBOUND, Bundle, Constant, Type
 
 if TYPE_CHECKING:
     from pydsl.frontend.boxes.heap import Heap
@@ -31,11 +33,25 @@ class _UntypedError(Exception):
         self.item, self.reason, self.advice = item, reason, advice
 
 
+@record
+class _Instances:
+    """Objects of an open family, of whose attributes only those that the kernel reads count."""
+
+    root: tuple[Any, str]
+    above: tuple[Shape, ...]
+    things: list[Any] = field(default_factory=list)
+    surveyed: dict[str, int] = field(default_factory=dict)
+    """For each attribute, in how many of the objects it has been."""
+
+
 class Survey:
     def __init__(self, heap: Heap) -> None:
         self._heap = heap
         self._met: dict[int, tuple[Any, Shape]] = {}
         self._pending: deque[tuple[Shape, list[Any], tuple[Shape, ...]]] = deque()
+        self._instances: dict[Shape, _Instances] = {}
+        self._root: tuple[Any, str] = None, ""
+        self._refusal: CompileError | None = None
 
     def has_met(self, thing: object) -> bool:
         return id(thing) in self._met
@@ -44,33 +60,88 @@ class Survey:
         if id(thing) not in self._met:
             before = dict(self._met)
             try:
-                self._boxes([thing], ("outside", id(thing)), ())
+                self._root = thing, name
+                shape = self._boxes([thing], ("outside", id(thing)), ())
+                shape.sole = thing if shape.family.is_open else None
                 while self._pending:
                     self._look_into(*self._pending.popleft())
             except _UntypedError as error:
                 self._met, self._pending = before, deque()
-                name = f"{name or _name_of(thing)}{_path(thing, error.item)}"
-                raise CompileError(
-                    f"`{name}` {error.reason}", location(), help=error.advice
-                ) from None
+                raise self._located(error) from None
             self._heap.changes += self._heap.has_read(iter(self._met.keys() - before.keys()))
         return self._met[id(thing)][1]
 
+    def _located(self, error: _UntypedError) -> CompileError:
+        thing, name = self._root
+        name = f"{name or _name_of(thing)}{_path(thing, error.item)}"
+        return CompileError(f"`{name}` {error.reason}", location(), help=error.advice)
+
+    def has_instances(self, shape: Shape) -> bool:
+        return any(each.root is shape.root for each in self._instances)
+
+    def catch_up(self) -> None:
+        """Look at each attribute that the kernel reads, in all the instances that may have it."""
+        if self._refusal is not None:
+            raise self._refusal
+        known = len(self._met)
+        try:
+            while any(self._follow(*each) for each in self._instances.items()):
+                while self._pending:
+                    self._look_into(*self._pending.popleft())
+        except _UntypedError as error:
+            self._pending, self._refusal = deque(), self._located(error)
+            raise self._refusal from None
+        new = itertools.islice(reversed(self._met), len(self._met) - known)
+        self._heap.changes += self._heap.has_read(new)
+
+    def conclude(self) -> None:
+        """An attribute that the kernel never reads is not copied in, so it starts as unset."""
+        self.catch_up()
+        for shape in self._instances:
+            for name, _ in shape.form().fields:
+                if name not in shape.root.loaded:
+                    shape.store(name, Constant(UNBOUND), None)
+
+    def _follow(self, shape: Shape, group: _Instances) -> bool:
+        """Whether there was anything new to look at."""
+        things, surveyed = group.things, group.surveyed
+        names = [name for name in sorted(shape.root.loaded) if surveyed.get(name, 0) < len(things)]
+        readers = [shape.family.reader(shape.cls, name) for name in names]
+        # A long chain is taken all at once.
+        position = min((surveyed.get(name, 0) for name in names), default=len(things))
+        while position < len(things):
+            for read in readers:
+                if type(part := read(things[position])) is shape.cls and id(part) not in self._met:
+                    self._met[id(part)] = part, shape
+                    things.append(part)
+            position += 1
+        self._root = group.root
+        for name, read in zip(names, readers, strict=True):
+            held = list(map(read, things[surveyed.get(name, 0) :]))
+            surveyed[name] = len(things)
+            self._hold(shape, name, held, group.above)
+        return bool(names)
+
     def _look_into(self, shape: Shape, things: list[Any], above: tuple[Shape, ...]) -> None:
+        if shape.family.is_open:
+            self._instances.setdefault(shape, _Instances(self._root, above)).things += things
+            return
         values: dict[str, list[Any]] = {}
         for thing in things:
             for name, part in shape.family.parts_of(thing).items():
                 values.setdefault(name, []).extend(part if name in shape.family.columns else [part])
         for name, held in values.items():
             if held and {**shape.family.fields, **shape.family.columns}.get(name) is None:
-                place = ("outside", shape.number, name)
-                type = self._type_of(held, place, above if shape in above else (*above, shape))
-                try:
-                    shape.store(name, type, None)
-                except CompileError as error:
-                    raise _UntypedError(
-                        held[0], f"is unlike others in its place: {error.message}"
-                    ) from None
+                self._hold(shape, name, held, above)
+
+    def _hold(self, shape: Shape, name: str, held: list[Any], above: tuple[Shape, ...]) -> None:
+        place = ("outside", shape.number, name)
+        type = self._type_of(held, place, above if shape in above else (*above, shape))
+        try:
+            shape.store(name, type, None)
+        except CompileError as error:
+            reason = f"is unlike others in its place: {error.message}"
+            raise _UntypedError(held[0], reason) from None
 
     def _type_of(self, values: Sequence[Any], place: Hashable, above: tuple[Shape, ...]) -> Type:
         """The join of the types of values that lie in one place."""
@@ -133,6 +204,8 @@ class Survey:
 
 
 def _leaf_type(value: Any) -> Type:
+    if value is UNBOUND:
+        return Constant(value)
     try:
         if not (isinstance(value, np.ndarray) or is_plain(value)):
             raise CompileError(f"a `{type(value).__name__}` cannot be kept in a container")

@@ -1,6 +1,6 @@
 """Catching exceptions. Only a kernel that does so loads this."""
 
-from pydsl.frontend.exceptions.handlers import compile_try, suppressing
+from pydsl.frontend.exceptions.handlers import compile_try, managing, suppressing
 from pydsl.frontend.exceptions.throwing import raise_chained
 
-__all__ = ["compile_try", "raise_chained", "suppressing"]
+__all__ = ["compile_try", "managing", "raise_chained", "suppressing"]

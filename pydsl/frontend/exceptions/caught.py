@@ -47,6 +47,7 @@ class Detail(Shown):
 
     value: Value
     path: str
+    needs_inlining = True
 
     @property
     def cls(self) -> NoReturn:
@@ -126,7 +127,10 @@ rule(operator.is_not, operator.ne, when=_compares_class)(
 rule(issubclass, when=lambda value, classes: _is_class(value))(
     lambda detail, classes: _isinstance(Caught(detail.value), classes)
 )
-rule(operator.truth, when=lambda value: isinstance(value, Caught))(lambda error: True)
+rule(operator.is_, when=lambda a, b: _is_class(a) and b is None)(lambda a, b: False)
+rule(operator.truth, when=lambda value: isinstance(value, Caught) or _is_class(value))(
+    lambda error: True
+)
 
 
 @fallback_attribute(Caught)

@@ -1,4 +1,4 @@
-"""`try` with its clauses, and `contextlib.suppress`."""
+"""`try` with its clauses, and the context managers that may see an exception."""
 
 from __future__ import annotations
 
@@ -10,14 +10,21 @@ from typing import Any
 
 from dialects import py
 from ir import builder
+from pydsl.errors import CompileError
 from pydsl.frontend import flow, variables
+from pydsl.frontend.context import call
 from pydsl.frontend.exceptions.caught import Caught, flattened, is_instance
 from pydsl.frontend.exceptions.protection import protect
 from pydsl.frontend.flow import NEXT, RESULT, Code, Outcome, Path
 from pydsl.frontend.frames import Frame
+from pydsl.frontend.numbers import truth
+from pydsl.frontend.outside import class_member, load_attribute
+from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import NOTHING, Names
-from pydsl.frontend.values import UNBOUND
-from pydsl.frontend.walking import evaluate
+from pydsl.frontend.syntax import unknown_manager
+from pydsl.frontend.values import UNBOUND, class_of
+from pydsl.frontend.walking import assign, evaluate
+from pydsl.language.captures import MISSING, has_plain_instances
 
 RunBlock = Callable[[Frame, Sequence[ast.stmt], Names], Outcome]
 """`statements.run_block`, whose module imports this one."""
@@ -62,6 +69,36 @@ def suppressing(frame: Frame, classes: tuple[Any, ...], body: Code, after: Names
         )
 
     return protect(frame, body, dispatch, needed=_keys(frame, after))
+
+
+def managing(frame: Frame, item: ast.withitem, body: Code, after: Names) -> Outcome:
+    """`with` on an instance of a Python class."""
+    try:
+        manager = evaluate(frame, item.context_expr)
+    except CompileError as error:
+        raise error if error.notes else unknown_manager() from None
+    if not has_plain_instances(cls := class_of(manager)):
+        raise unknown_manager()
+    enter, leave = (class_member(manager, name) for name in ("__enter__", "__exit__"))
+    if enter is MISSING or leave is MISSING:
+        fail(TypeError, f"'{cls.__name__}' object does not support the context manager protocol")
+    entered = call(enter, manager)
+
+    def managed() -> Outcome:
+        if item.optional_vars is not None:
+            assign(frame, item.optional_vars, entered)
+        return body()
+
+    def final() -> Outcome:
+        call(leave, manager, None, None, None)
+        return flow.fall_through(frame)
+
+    def swallow(error: Caught) -> Outcome:
+        details = call(type, error), error, load_attribute(error, "__traceback__")
+        go_on, give_up = partial(_surviving, frame, after), partial(_reraise, error)
+        return flow.branch(frame, truth(call(leave, manager, *details)), go_on, give_up)
+
+    return _finally(frame, managed, partial(flow.attempt, final), after, swallow)
 
 
 def _surviving(frame: Frame, live: Names) -> Outcome:
@@ -109,8 +146,17 @@ def _pinning(frame: Frame, names: Names) -> Iterator[None]:
         frame.pinned = outer
 
 
-def _finally(frame: Frame, body: Code, final: Code, reads: Names) -> Outcome:
-    """The `finally` clause is compiled for each way in which the rest can end."""
+def _finally(
+    frame: Frame,
+    body: Code,
+    final: Code,
+    reads: Names,
+    handler: Callable[[Caught], Outcome] | None = None,
+) -> Outcome:
+    """The `finally` clause is compiled for each way in which the rest can end.
+
+    A `handler` takes its place after an exception.
+    """
 
     # A `return` drops the counters of the loops around it, which the clause may yet continue.
     counters = {key: value for key, value in frame.variables.items() if isinstance(key, tuple)}
@@ -120,6 +166,8 @@ def _finally(frame: Frame, body: Code, final: Code, reads: Names) -> Outcome:
             return body()
 
     def on_failure(error: Caught) -> Outcome:
+        if handler is not None:
+            return _handle(frame, error, partial(handler, error))
         return flow.proceed(frame, _handle(frame, error, final), partial(_reraise, error))
 
     def finish(exit: Hashable) -> Outcome:

@@ -13,6 +13,7 @@ from pydsl.frontend import flow, lattice, optionals, registry, syntax
 from pydsl.frontend.context import current
 from pydsl.frontend.frames import innermost
 from pydsl.frontend.numbers import limits, materialize
+from pydsl.frontend.raising import fail
 from pydsl.frontend.unions import narrowing, splitting
 from pydsl.frontend.unions.splitting import Arguments, Keywords, found_in, split, with_each
 from pydsl.frontend.values import (
@@ -24,6 +25,7 @@ from pydsl.frontend.values import (
     Variant,
     active_heap,
     class_of,
+    describe,
     is_number,
 )
 from pydsl.language.types import INT
@@ -85,10 +87,27 @@ def _with_optional(function: Any, args: Arguments, kwargs: Keywords) -> Any:
             is_operand = function in optionals.REJECTING_NONE and not isinstance(args[0], str)
             if is_operand or (function in _SUBSCRIPTS and place == 0):
                 return use(optionals.present(argument))
-    raise CompileError(
-        "a value that may be None cannot be used here",
-        help="hold it in a variable, and test that with `is not None` first",
-    )
+    if active_heap.get() is None:
+        raise CompileError(
+            "a value that may be None cannot be used here",
+            help="hold it in a variable, and test that with `is not None` first",
+        )
+    optional, *_ = found_in((args, list(kwargs.values())), OrNone)
+    use = partial(_given, function, args, kwargs, optional)
+    if function in _ADAPTERS:
+        is_source = any(optional is argument for argument in args)
+        return use(optionals.present(optional)) if is_source else NotImplemented
+
+    def use_or_raise(member: Any) -> Any:
+        """As a keyword, None has a meaning of its own. Anywhere else it is taken for a mistake."""
+        try:
+            return flow.tentatively(innermost.get(), partial(use, member))
+        except CompileError:
+            if member is None and optional in found_in(args, OrNone):
+                fail(TypeError, f"expected {describe(optional.value)}, but got None")
+            raise
+
+    return split(optional, use_or_raise)
 
 
 def _inspected(

@@ -14,7 +14,7 @@ from pydsl.frontend.frames import innermost
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.text import Text, is_plain
 from pydsl.frontend.unions.model import has_tag, member
-from pydsl.frontend.values import Conflict, Number, OrNone, UnionValue, Variant, parts
+from pydsl.frontend.values import Bound, Conflict, Number, OrNone, UnionValue, Variant, parts
 from pydsl.language.types import BOOL
 from pydsl.language.unions import TAG
 
@@ -84,7 +84,7 @@ def by_tag(tag: Value, uses: Sequence[Callable[[], Any]]) -> Any:
 
 def _outlives_branch(value: Any) -> bool:
     is_data = all(is_plain(part) or isinstance(part, Number | Text) for part in parts(value))
-    return is_data and lattice.stays_valid(value)
+    return (is_data or isinstance(value, Bound)) and lattice.stays_valid(value)
 
 
 def count_cases(values: Sequence[UnionValue | Variant]) -> int:

@@ -110,6 +110,8 @@ def pydsl_unbox(frame: CallFrame, subject: Boxed) -> bool:
     elif kind == StepKind.CONVERT:
         converted = Boxed(pydsl_hold(frame, PyObject_CallOneArg(step.subject, subject)))
         return converted != 0 and pydsl_unbox(frame, converted)
+    elif kind == StepKind.TWICE:
+        return pydsl_unbox(frame, subject) and pydsl_unbox(frame, subject)
     elif kind == StepKind.TUPLE:
         if PyTuple(subject).length != step.count:
             return False

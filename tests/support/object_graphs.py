@@ -1,0 +1,65 @@
+"""Compares all that a call leaves in objects: their classes, attributes and sharing."""
+
+import copy
+from collections import deque
+from types import SimpleNamespace
+
+import numpy as np
+
+import pydsl
+from support.comparison import Call
+
+
+def graph_of(*roots):
+    """Plain data that is equal just for objects that no program could tell apart."""
+    numbers, pending = {}, []
+
+    def refer(value):
+        cls = type(value)
+        if isinstance(value, tuple):
+            return cls.__name__, *map(refer, value)
+        if isinstance(value, Exception):
+            return cls.__name__
+        has_attributes = cls is SimpleNamespace or not cls.__flags__ & 1 << 8
+        if not (has_attributes or cls in (list, deque, dict, np.ndarray)) or hasattr(
+            value, "_name_"
+        ):
+            return sorted(map(repr, value)) if cls is set else repr(value)
+        if id(value) not in numbers:
+            numbers[id(value)] = len(pending)
+            pending.append(value)
+        return "object", numbers[id(value)]
+
+    def contents(value):
+        if isinstance(value, np.ndarray):
+            return str(value.dtype), repr(value.tolist())
+        if isinstance(value, list | deque | dict):
+            return [*map(refer, value.items() if isinstance(value, dict) else value)]
+        slots = [name for base in type(value).__mro__ for name in vars(base).get("__slots__", ())]
+        names = [*getattr(value, "__dict__", ()), *(n for n in slots if hasattr(value, n))]
+        return {name: refer(getattr(value, name)) for name in sorted(names)}
+
+    return [*map(refer, roots), *((type(value).__name__, contents(value)) for value in pending)]
+
+
+def assert_same_objects(function, *argument_sets):
+    kernel = pydsl.compile(function)
+    for args in argument_sets:
+        got, want = (
+            Call.of(each, *copy.deepcopy(args), unless=pydsl.CompileError)
+            for each in (kernel, function)
+        )
+        for ours, theirs in zip(graph_of(*got), graph_of(*want), strict=True):
+            assert ours == theirs, f"{ours} is not {theirs}: {got.outcome!r}"
+
+
+def on(*argument_sets):
+    """Turn a function into a test that it leaves the objects that Python does, on these."""
+
+    def make_test(function):
+        def test():
+            assert_same_objects(function, *argument_sets)
+
+        return test
+
+    return make_test
