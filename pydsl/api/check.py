@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from pydsl.api.comparison import Comparison, Copies, NDArray, Outcome
+from pydsl.api.comparison import Comparison, Copies, Outcome
+from pydsl.api.states import Used, has_objects, picture, restoring
 from pydsl.dispatch.dispatcher import Dispatcher
+from pydsl.dispatch.manifests import decode
 from pydsl.language.types import Bundle, Scalar, Type
 from pydsl.pipeline import OPTIONAL
 
@@ -36,30 +37,36 @@ def check(kernel: Dispatcher, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
     for position, value, type in bound.arguments:
         if position is not None and isinstance(type, Scalar):
             values[position] = type.cls(value)  # as an annotation converts it
-    outside = _writable_arrays_outside(kernel, bound.types)
+    names = [*_positional_names(kernel.py_func, len(args)), *kwargs]
+    named = {id(value): f"`{name}`" for name, value in zip(names, values, strict=True)}
+    changing, used = _changing_outside(kernel, bound.types)
+    outside = [(named.get(id(thing)) or _outside_name(thing), thing) for thing in changing]
 
-    def run(function: Callable[..., Any]) -> tuple[Outcome, list[NDArray]]:
+    def run(function: Callable[..., Any]) -> tuple[Outcome, list[tuple[str, Any]]]:
         def call(*given: Any) -> Any:
             keywords = dict(zip(kwargs, given[len(args) :], strict=True))
             return function(*given[: len(args)], **keywords)
 
-        with _restoring(outside):
-            outcome = Outcome.of(call, Copies(tuple(values)))
-            if outside:  # of which the result may be a view
+        with restoring(outside, used):
+            outcome = Outcome.of(call, Copies(tuple(values), kept=changing))
+            left = outside
+            if used or has_objects(outcome.result):
+                left, outcome.result = [*outside, ("the result", outcome.result)], None
+            elif outside:  # of which the result may be a view
                 outcome.result = Copies((outcome.result,)).values[0]
-            return outcome, [array.copy() for array in outside]
+            return outcome, picture(left, used)
 
-    names = [*_positional_names(kernel.py_func, len(args)), *kwargs]
     on_tensors = any(getattr(leaf, "tensor", False) for leaf in Bundle(bound.types).leaves())
     comparison = Comparison(tuple(values), has_views=not on_tensors)
     wanted, wanted_outside = run(kernel.py_func)
 
     def difference(candidate: Dispatcher) -> str | None:
         got, got_outside = run(candidate)
-        found = [comparison.differences(got, wanted, names)]
-        for pair in zip(got_outside, wanted_outside, strict=True):
-            found.append(comparison.between("an outside array after the call", *pair))
-        return next(itertools.chain(*found), None)
+        # Where one has more parts than the other, an earlier pair differs.
+        pairs = zip(got_outside, wanted_outside, strict=False)
+        later = (comparison.between(f"{a[0]} after the call", a[1], b[1]) for a, b in pairs)
+        found = comparison.differences(got, wanted, names)
+        return next(itertools.chain(found, itertools.chain.from_iterable(later)), None)
 
     if (found := difference(kernel)) is None:
         return
@@ -76,20 +83,18 @@ def _positional_names(function: Callable[..., Any], count: int) -> list[str]:
     return [*fixed, *(f"{named.varargs}[{k}]" for k in range(count))][:count]
 
 
-def _writable_arrays_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> list[NDArray]:
-    """The globals and attributes that the kernel may write. They cannot be passed as copies."""
+def _outside_name(thing: Any) -> str:
+    return f"an outside {'array' if isinstance(thing, np.ndarray) else type(thing).__name__}"
+
+
+def _changing_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> tuple[list[Any], Used]:
+    """What the kernel may change, but cannot be given copies of: globals, attributes and boxes."""
     version, values = kernel._find(kernel._request(types))
     passed = [values[place] for place, _ in version.manifest.outside_values]
     arrays = [value for value in passed if isinstance(value, np.ndarray)]
     written = version.manifest.written[len(version.manifest.written) - len(arrays) :]
-    return [a for a, flag in zip(arrays, written, strict=True) if flag and a.flags.writeable]
-
-
-@contextlib.contextmanager
-def _restoring(arrays: Sequence[NDArray]) -> Iterator[None]:
-    saved = [array.copy() for array in arrays]
-    try:
-        yield
-    finally:
-        for array, contents in zip(arrays, saved, strict=True):
-            array[...] = contents
+    arrays = [a for a, flag in zip(arrays, written, strict=True) if flag and a.flags.writeable]
+    used: dict[type, set[str]] = {}
+    for form in (decode(each, values) for each in version.manifest.forms):
+        used.setdefault(form.cls, set()).update(name for name, _ in form.fields)
+    return [*arrays, *(thing for thing, _ in version.boxed(values))], used

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from pydsl.errors import CompileError, InternalError
 from pydsl.language import typeof
+from pydsl.language.types import Bundle
 
 NDArray = np.ndarray[Any, Any]
 Allocator = Callable[[int, int], NDArray]
@@ -27,9 +28,16 @@ def aligned_alike(size: int, address: int) -> NDArray:
     return room[(address - room.ctypes.data) % _CACHE_LINE :][:size]
 
 
+def _has_items(value: Any) -> bool:
+    """Whether it is a tuple, or a dataclass instance that is passed like one."""
+    if isinstance(value, tuple) or typeof.field_names(value) is None:
+        return typeof.field_names(value) is not None
+    return isinstance(typeof.type_of(value), Bundle)
+
+
 def arrays_in(value: Any) -> Iterator[Any]:
     """The arrays and buffer objects in an argument or a result."""
-    if typeof.field_names(value) is not None:
+    if _has_items(value):
         for item in typeof.items_of(value):
             yield from arrays_in(item)
     elif typeof.as_array(value) is not None:
@@ -39,7 +47,11 @@ def arrays_in(value: Any) -> Iterator[Any]:
 class Copies:
     """Arguments in memory of their own, with the strides and overlaps of the originals."""
 
-    def __init__(self, values: tuple[Any, ...], allocate: Allocator = aligned_alike) -> None:
+    def __init__(
+        self, values: tuple[Any, ...], allocate: Allocator = aligned_alike, kept: Iterable[Any] = ()
+    ) -> None:
+        """The instances among `kept` are passed on themselves."""
+        self._kept = {id(thing) for thing in kept}
         self._blocks: list[NDArray] = []
         self._copies: dict[int, NDArray] = {}
         self._writable: list[NDArray] = []
@@ -63,7 +75,7 @@ class Copies:
 
     def _rebuilt(self, value: Any) -> Any:
         names = typeof.field_names(value)
-        if names is None:
+        if names is None or id(value) in self._kept or not _has_items(value):
             return self._copies.get(id(value), value)
         items = [self._rebuilt(item) for item in typeof.items_of(value)]
         if isinstance(value, tuple):

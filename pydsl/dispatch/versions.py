@@ -64,7 +64,7 @@ class Version:
         """Whether the containers among what its reads find hold what its boxes can."""
         boundary = self._boundary(values)
         return boundary is None or boundary.fits(
-            [*self._boxed(values), *((thing, None) for thing in self._apart(boundary, values))]
+            [*self.boxed(values), *((thing, None) for thing in self._apart(boundary, values))]
         )
 
     def _boundary(self, values: Sequence[Any]) -> BoundaryWriter | None:
@@ -74,14 +74,14 @@ class Version:
 
         return BoundaryWriter([decode(form, values) for form in self.manifest.forms])
 
-    def _boxed(self, values: Sequence[Any]) -> list[tuple[Any, BoxType]]:
+    def boxed(self, values: Sequence[Any]) -> list[tuple[Any, BoxType]]:
         passed = [(values[at], decode(type, values)) for at, type in self.manifest.outside_values]
         return [(thing, type) for thing, type in passed if isinstance(type, BoxType)]
 
     def _apart(self, boundary: BoundaryWriter, values: Sequence[Any]) -> list[Any]:
         """What the code reads in place, and so must not also change as a box."""
         classes = {form.cls for form in boundary.forms if form.is_written}
-        boxed = {id(thing) for thing, _ in self._boxed(values)}
+        boxed = {id(thing) for thing, _ in self.boxed(values)}
         return [thing for thing in values if type(thing) in classes and id(thing) not in boxed]
 
     def changed_numbers(self, values: Sequence[Any]) -> set[str]:

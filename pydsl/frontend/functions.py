@@ -7,6 +7,7 @@ on an assumption that the body then widens, the function is compiled again.
 from __future__ import annotations
 
 import contextvars
+import functools
 import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import field, replace
@@ -46,9 +47,9 @@ from pydsl.frontend.variables import store
 from pydsl.frontend.varying import OutsideNumbers
 from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
-from pydsl.language.captures import Address
+from pydsl.language.captures import Address, is_instance
 from pydsl.language.options import Options
-from pydsl.language.types import ANY, INT, ArrayType, BoxType, Scalar, Type
+from pydsl.language.types import ANY, INT, ArrayType, BoxType, Constant, Scalar, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -191,6 +192,8 @@ class Functions:
             type = members.without_constants(type) if is_recursive else type
             signature[key] = lattice.map_extents(type, name)
         instance = self.declare(function, signature, options or current().options)
+        if is_recursive:
+            self._limit_unrolling(function)
         result = self.compiled(instance, location()).result
         is_plain_call = not is_recursive and instance.options == current().options
         if instance.takes_addresses and is_plain_call and not instance.was_assumed:
@@ -204,6 +207,20 @@ class Functions:
         if instance.body is not None:
             current().views.update(itertools.compress(op.results, instance.views))
         return models.unflatten(result, iter(op.results), extents)
+
+    def _limit_unrolling(self, function: Closure) -> None:
+        """Recursion over objects that are read in place compiles a function for each of them."""
+        alike: dict[type, list[Type]] = {}
+        for instance in self.instances.values():
+            for part in (
+                instance.signature.values() if instance.function.node is function.node else ()
+            ):
+                if isinstance(part, Constant) and is_instance(part.value):
+                    alike.setdefault(type(part.value), []).append(part)
+        for cls, types in alike.items():
+            if len(set(types)) > limits.MAX_FIXED:
+                functools.reduce(lattice.join, types)  # With a heap, this makes boxes of them.
+                raise CompileError(f"`{function.name}` recurses over too many of {cls.__name__}")
 
     def declare(
         self, function: Closure, signature: Types, options: Options, is_entry: bool = False

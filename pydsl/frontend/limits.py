@@ -20,6 +20,9 @@ CALL_STEPS = 40
 FREE_VISITS = 16
 """Work on a node of the user's counts only after this many visits, so length is never refused."""
 
+MAX_FIXED = 16
+"""A longer list, or a tree of more objects, is copied in as boxes even if it does not change."""
+
 CONTAINERS = (tuple, list, Record, OrNone)
 
 

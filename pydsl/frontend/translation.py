@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -184,6 +185,8 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
         raise_to_affine(module)
     for instance in instances:
         _check_result(instance)
+        if heap is None and not (functions.fixed_results or any(form)):
+            _check_identities(instance, functions.captures)
     first = instances[0]
     result = (first.result or Constant(None)).map(_laid_out)
     return Program(
@@ -232,6 +235,19 @@ def _check_result(entry: Instance) -> None:
             error = not_passed(part.cls, part.names[part.items.index(NOT_PASSED)])
             error.location = entry.function.location
             raise error
+
+
+def _check_identities(entry: Instance, captures: Captures) -> None:
+    """A dataclass instance that the kernel cannot have made is the caller's own object."""
+    given = {type(thing) for thing in Bundle(tuple(entry.signature.values())).objects()}
+    made = {captures.entries[c.holder].value for c in captures.entries if c.key == "__init__"}
+    for part in entry.result.walk() if entry.result else ():
+        if (
+            isinstance(part, Bundle)
+            and dataclasses.is_dataclass(part.cls)
+            and part.cls in given - made
+        ):
+            raise CompileError(f"only a copy of this {part.cls.__name__} could be returned")
 
 
 def _bindings(functions: Functions, module: Module) -> dict[tuple[Location, str], list[str]]:

@@ -132,19 +132,19 @@ def items_of(value: Any) -> Sequence[Any]:
     return [getattr(value, field.name) for field in dataclasses.fields(value)]
 
 
-def type_of(value: Any, depth: int = 0) -> Type:
-    """The type of an argument that has no annotation."""
+def type_of(value: Any, outer: tuple[type, ...] = ()) -> Type:
+    """The type of an argument that has no annotation, or of an item inside the `outer` classes."""
     cls = type(value)
     if cls in SCALARS:
         return _scalar_type(value, SCALARS[cls])
     if datatype := datatype_of(cls):
         return datatype.of(value)
     if (names := field_names(value)) is not None:
-        if depth or not is_instance(value):
-            return _bundle(value, names, depth)
+        if not is_instance(value) or not all(issubclass(each, tuple) for each in outer):
+            return _bundle(value, names, outer)
         # What cannot be passed item by item is an instance like any other.
         with contextlib.suppress(CompileError, OverflowError, AttributeError):
-            if not any(map(is_container, (bundle := _bundle(value, names, depth)).objects())):
+            if not any(map(is_container, (bundle := _bundle(value, names, outer)).objects())):
                 return bundle
         return Constant(value)
     if isinstance(value, str | range) or is_container(value):
@@ -165,11 +165,11 @@ def type_of(value: Any, depth: int = 0) -> Type:
     return Constant(value)
 
 
-def _bundle(value: Any, names: tuple[str, ...], depth: int) -> Bundle:
-    if depth >= MAX_NESTING:
+def _bundle(value: Any, names: tuple[str, ...], outer: tuple[type, ...]) -> Bundle:
+    if len(outer) >= MAX_NESTING or (type(value) in outer and is_instance(value)):
         raise CompileError(f"its items nest more than {MAX_NESTING} deep")
     check_iterates_plainly(cls := type(value))
-    items = [type_of(item, depth + 1) for item in items_of(value)]
+    items = [type_of(item, (*outer, cls)) for item in items_of(value)]
     if isinstance(value, tuple):
         check_hides_nothing(cls, getattr(value, "__dict__", ()))
         return Bundle(tuple(items), cls, names)

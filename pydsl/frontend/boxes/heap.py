@@ -21,6 +21,7 @@ from pydsl.frontend.boxes.shapes import Shape
 from pydsl.frontend.boxes.survey import Survey
 from pydsl.frontend.context import current, location
 from pydsl.frontend.frames import Frame, innermost
+from pydsl.frontend.limits import MAX_FIXED as MAX_FIXED
 from pydsl.frontend.models import Extents, Flag, Model
 from pydsl.frontend.values import (
     BoxValue,
@@ -40,8 +41,6 @@ T = TypeVar("T")
 Boxer = Callable[[Any, Shape], BoxValue]
 
 MAX_PASSES = 100
-MAX_FIXED = 16
-"""A longer list from outside is copied into a box, even if it does not change."""
 
 boxers: dict[type, Boxer] = {}
 """For each class with fixed values, or open family, what builds a box of some shape from one."""
