@@ -55,15 +55,13 @@ def test_an_attribute_that_hides_the_classs_is_passed_and_returned():
     assert len(kernel._versions) == 1
 
 
-def test_another_attribute_can_be_neither_read_nor_lost():
+def test_another_attribute_can_be_read_and_is_never_lost():
     disc, same = Disc(5.0), compile(lambda disc: disc)
-    assert same(disc) == disc
+    assert same(disc) is disc
     disc.history = [disc]
     assert compile(lambda disc: disc.radius)(disc) == 5.0
-    assert "`.history` is not a field" in refusal(lambda disc: disc.history, disc).message
-    with pytest.raises(CompileError, match="is not a field") as caught:
-        same(disc)
-    assert caught.value.location.line == same.py_func.__code__.co_firstlineno
+    assert compile(lambda disc: disc.history)(disc) is disc.history
+    assert same(disc) is disc
 
 
 class Point(NamedTuple("Point", [("x", int)])):

@@ -3,10 +3,9 @@
 import enum
 
 import numpy as np
-import pytest
 
 import pydsl
-from support.python_oracle import on, refusal
+from support.python_oracle import on
 from support.upstream import upstream_llvm_ir
 
 VALUES = np.array([3, -1, 4, 0], np.int32)
@@ -107,18 +106,15 @@ def test_a_test_that_assigns_proves_nothing(a, key):
     return -1
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda a: a[find(a, 4)],
-        lambda a: a[: find(a, 4)],
-        lambda a: a.sum(axis=find(a, 4)),
-        lambda a: (find(a, 4), 1) == (None, 1),
-        lambda a: type(find(a, 4)) is int,
-    ],
-)
-def test_where_none_would_mean_something_else_it_is_refused(function):
-    assert "may be None" in str(refusal(function, VALUES))
+@on(*KEYS[:3])
+def test_where_none_has_a_meaning_of_its_own(a, key):
+    found = find(a, key)
+    return a[found].ndim, a[:found], (found, 1) == (None, 1), np.maximum(a, found)
+
+
+@on(*KEYS)
+def test_none_as_a_bound_or_a_keyword(a, key):
+    return a[: find(a, key)], np.clip(a, 0, a_max=find(a, key))
 
 
 def test_upstream_lowers_the_text():

@@ -46,7 +46,6 @@ REFUSED = {
     "return {v for v in x}": "a set comprehension",
     "return {v: v for v in x}": "a dict comprehension",
     "match x:\n        case {}: pass": "a mapping pattern",
-    "match x:\n        case int(): pass": "a class pattern",
     "with open('f'): pass": "`with`",
     "global G; G = 1": "cannot assign the global",
     "raise": "a bare `raise`",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import pydsl
-from support.python_oracle import on, refusal
+from support.python_oracle import on
 
 
 class Point(NamedTuple):
@@ -60,13 +60,6 @@ def test_objects_from_outside_are_read_afresh(monkeypatch):
     monkeypatch.setattr(SPRING, "rest", np.ones(3, "f4"))
     SPRING.rest[1] = 2
     assert repr(kernel(1)) == "np.float32(-10.0)"
-
-
-def test_a_dataclass_is_read_only():
-    def stiffen(spring):
-        spring.stiffness = 1.0
-
-    assert "cannot be assigned" in refusal(stiffen, SPRING).message
 
 
 @on((1, 2), (2, 1), (2, 2), (2, 3))
