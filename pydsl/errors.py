@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ir.location import Location
+NESTED = "{=}"
+"""It starts an exception's argument that is no template, but JSON for None or for a tuple."""
 
 
 class CompileError(Exception):

@@ -60,6 +60,10 @@ FOREIGN_RULES = {
 
 FAMILIES = {
     "datatypes.lists": "builtins.list builtins.tuple collections.deque",
+    "datatypes.dicts": "builtins.dict collections.defaultdict collections.Counter "
+    "collections.OrderedDict pydsl.datatypes.dicts.Buckets",
+    "datatypes.sets": "builtins.set builtins.frozenset",
+    "datatypes.caches": "functools._lru_cache_wrapper",
 }
 """The folder that says how each class lies in a box. It loads when a box of the class is met."""
 INSTANCES = "datatypes.objects"
@@ -69,6 +73,9 @@ BOX_RULES = (
     "datatypes.lists.rules",
     "library.arrays.lists",
     "datatypes.objects.rules",
+    "datatypes.dicts.rules",
+    "datatypes.sets.rules",
+    "datatypes.caches.rules",
 )
 """These load when a kernel is translated with boxes, because it was refused without."""
 

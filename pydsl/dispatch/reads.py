@@ -164,6 +164,8 @@ def implied_reads(value: Any, is_opened: bool = False) -> Iterator[tuple[Any, An
         yield from [("attribute", "__func__"), ("attribute", "__self__")]
     elif isinstance(value, functools.partial):
         yield from (("attribute", name) for name in ("func", "args", "keywords"))
+    elif type(value) is functools._lru_cache_wrapper:
+        yield "attribute", "__wrapped__"
     elif isinstance(value, KernelBase):
         yield "attribute", "py_func"
     elif datatype_of(type(value)) or is_instance(value):

@@ -6,6 +6,7 @@ import ast
 import contextlib
 import copy
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -201,6 +202,20 @@ class Generator(Generated):
                 f"a comprehension can have at most {MAX_UNROLL:,} items", help="use an array"
             )
         return items
+
+
+@EXPRESSIONS.on(ast.SetComp, ast.DictComp)
+def _table(frame: Frame, node: ast.SetComp | ast.DictComp) -> Any:
+    cls = set if isinstance(node, ast.SetComp) else dict
+    return call(cls, Generator(frame, _as_generator(node)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _as_generator(node: ast.SetComp | ast.DictComp) -> ast.GeneratorExp:
+    """Each pass must meet the same nodes, since they identify sites."""
+    item = node.elt if isinstance(node, ast.SetComp) else ast.Tuple([node.key, node.value])
+    item = item if isinstance(node, ast.SetComp) else ast.copy_location(item, node)
+    return ast.copy_location(ast.GeneratorExp(item, node.generators), node)
 
 
 @EXPRESSIONS.on(ast.GeneratorExp, ast.ListComp)

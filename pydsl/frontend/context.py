@@ -50,6 +50,8 @@ class BuildContext:
         self.caller: Caller
         self.outside_value: Callable[[int], Any]
         """Gives the function's trailing argument for the array or number that a capture found."""
+        self.body_of: Callable[[str], Block | None]
+        """Finds the function with a symbol, if that has been compiled."""
         self.bindings: dict[tuple[Location, str], str]
         self.bounds: dict[Value, Interval] = {}
         self.payloads: set[Block] = set()

@@ -20,11 +20,11 @@ from pydsl.frontend.frames import Closure, Frame
 from pydsl.frontend.iterables import growing, has_fixed_count, unrolled, zip_all
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
-from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.outside import capture, load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.syntax import OPERATORS, STACKING
-from pydsl.frontend.values import Record, describe
+from pydsl.frontend.values import Record, active_heap, class_of, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
@@ -114,24 +114,47 @@ def _spread(frame: Frame, nodes: Sequence[ast.expr]) -> list[Any]:
 
 
 @on(ast.Dict)
-def _dict(frame: Frame, node: ast.Dict) -> Record:
-    fields: dict[str, Any] = {}
+def _dict(frame: Frame, node: ast.Dict) -> Any:
+    """It is a fixed value for as long as its keys are constant strings."""
+    made: Any = Record(dict, {})
     for key, value in zip(node.keys, node.values, strict=True):
-        if key is None:
-            fields |= _keywords_in(evaluate(frame, value))
-        elif isinstance(name := evaluate(frame, key), str):
-            fields[name] = evaluate(frame, value)
+        name, item = key and evaluate(frame, key), evaluate(frame, value)
+        if key is None and not issubclass(class_of(item), dict):
+            raise _not_a_mapping(item)
+        if isinstance(made, Record) and key is None and isinstance(item, Record):
+            made.fields.update(item.fields)
+        elif isinstance(made, Record) and isinstance(name, str):
+            made.fields[name] = item
+        elif (heap := active_heap.get()) is None:
+            raise CompileError("the keys of a dict must be constant strings in the tensor form")
+        elif key is None:
+            made = call(operator.ior, heap.boxed(made), item)
         else:
-            raise CompileError(
-                "the keys of a dict must be constant strings", help="use an array as the table"
-            )
-    return Record(dict, fields)
+            call(operator.setitem, made := heap.boxed(made), name, item)
+    return made
+
+
+@on(ast.Set)
+def _set(frame: Frame, node: ast.Set) -> Any:
+    made = call(set)
+    for item in node.elts:
+        if isinstance(item, ast.Starred):
+            call(load_attribute(made, "update"), evaluate(frame, item.value))
+        else:
+            call(load_attribute(made, "add"), evaluate(frame, item))
+    return made
 
 
 def _keywords_in(mapping: Any) -> dict[str, Any]:
     if isinstance(mapping, Record) and mapping.cls is dict:
         return mapping.fields
-    raise CompileError(f"`**` cannot unpack this {describe(mapping)}", help="name each keyword")
+    if type(mapping) is dict and all(type(name) is str for name in mapping):
+        return {name: capture("item", mapping, name) for name in capture("contents", mapping)}
+    raise _not_a_mapping(mapping)
+
+
+def _not_a_mapping(value: Any) -> CompileError:
+    return CompileError(f"`**` cannot unpack this {describe(value)}", help="name each keyword")
 
 
 @on(ast.BinOp)

@@ -29,7 +29,7 @@ from pydsl.frontend.iterables import Generated
 from pydsl.frontend.placeholders import boxable
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import parameters, scope_of
-from pydsl.frontend.source import Definition, Source, is_ours
+from pydsl.frontend.source import Definition, Source, is_internal, is_ours
 from pydsl.frontend.statements import run_function
 from pydsl.frontend.unions import narrowing
 from pydsl.frontend.values import (
@@ -119,6 +119,12 @@ class Functions:
             return self.inline(function, arguments)
         if function.outermost in registry.routines and not function.is_nested:
             return self._outline(function, arguments, _TRUSTING, is_recursive=False)
+        if function.outermost in registry.shared_functions and not function.is_nested:
+            try:
+                return self._outline(function, arguments, None, is_recursive)
+            except CompileError as error:
+                error.location = location() if is_internal(error.location) else error.location
+                raise
         held = list(parts(tuple(arguments.values())))
         sees_cells = function.is_nested or any(isinstance(part, Closure) for part in held)
         is_helper = is_ours(function.outermost)
@@ -285,6 +291,7 @@ class Functions:
         body = Block(models.leaf_types(*instance.signature.values()))
         own = BuildContext(instance.options, self.numbers, self.form)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
+        own.body_of = self._body_of
         own.bindings = instance.bindings = {}
         own.outside_value = self._outside_values(instance, body)
         context.active.set(own)
@@ -320,6 +327,9 @@ class Functions:
             instance.views = list(map(is_view, leaves))
             func.Return(boxable(type, leaves) if instance.is_entry else leaves)
         return body
+
+    def _body_of(self, symbol: str) -> Block | None:
+        return next((each.body for each in self.finished if each.symbol == symbol), None)
 
     def _outside_values(self, instance: Instance, body: Block) -> Callable[[int], Any]:
         """What makes each array, and each number that varies, a trailing argument."""

@@ -16,6 +16,11 @@ from pydsl.frontend.facts import as_int
 from pydsl.frontend.values import ArrayValue, Number, Single
 from pydsl.language.types import Scalar
 
+NAN_IDENTITY = (
+    "the result depends on whether two NaNs are one object, which compiled code cannot tell: "
+    "test with `math.isnan`"
+)
+
 
 class Shown(Single):
     """A caught exception, or a part of one, which Python formats when the code runs."""

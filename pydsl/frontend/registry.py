@@ -32,6 +32,7 @@ wrappers: dict[Any, Callable[..., Any]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
 recursives: set[Any] = set()
+shared_functions: set[Any] = set()
 foreign_names: dict[Any, Callable[..., str]] = {}
 exact: set[Any] = set()
 handing_on: set[Any] = set()
@@ -120,6 +121,12 @@ def routine(function: F) -> F:
 def recursive(function: F) -> F:
     """Let a function of the library follow a recursive structure, as a user's would: by calls."""
     recursives.add(function)
+    return function
+
+
+def outlined(function: F) -> F:
+    """Like `routine`, but with the caller's checks, so that it may raise or run a user's code."""
+    shared_functions.add(function)
     return function
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Names = frozenset[str]
 NOTHING: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 _NAMING = (ast.FunctionDef, ast.MatchAs, ast.MatchStar, ast.ExceptHandler)
 
 
@@ -47,7 +48,7 @@ class Scope:
             inner for holder in own if isinstance(holder, _FUNCTIONS) for inner in ast.walk(holder)
         ]
         self.has_functions = bool(nested)
-        leaked = walrus_targets(*(n for n in own if isinstance(n, ast.GeneratorExp | ast.ListComp)))
+        leaked = walrus_targets(*(n for n in own if isinstance(n, _COMPREHENSIONS)))
         self.captured = self.locals & (leaked | {n.id for n in nested if isinstance(n, ast.Name)})
         """The variables shared with nested scopes. They live as long as the call does."""
         self.volatile = self.locals & (leaked | _declared(nested, ast.Nonlocal))
@@ -213,6 +214,8 @@ def _assigned(nodes: Sequence[ast.AST]) -> Names:
             found.add(node.id)
         elif isinstance(node, _NAMING) and node.name:
             found.add(node.name)
+        elif isinstance(node, ast.MatchMapping) and node.rest:
+            found.add(node.rest)
         elif isinstance(node, ast.alias):
             found.add(node.asname or node.name.partition(".")[0])
     return frozenset(found)

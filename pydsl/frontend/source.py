@@ -8,6 +8,7 @@ import copy
 import functools
 import io
 import linecache
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from pydsl.frontend import marimo_cells
 
 Definition = ast.FunctionDef | ast.Lambda
 _FUTURE_FLAGS = __future__.annotations.compiler_flag
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _TIMED_CELL = "<timed exec>"
 _COMMAND = "<command>"
 """Python calls the text of `-c` `<string>`, as it does all that `exec` runs."""
@@ -56,6 +58,11 @@ class Source:
 def is_ours(function: FunctionType) -> bool:
     """Whether a function is part of pydsl's own library."""
     return str(function.__globals__.get("__name__")).startswith("pydsl.")
+
+
+def is_internal(place: object) -> bool:
+    """Whether a location lies in pydsl's own library, where it would tell a user nothing."""
+    return isinstance(place, FileLocation) and place.file.startswith(_PACKAGE)
 
 
 def definition_of(function: Any) -> FileLocation:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from types import BuiltinFunctionType, EllipsisType, FunctionType, ModuleType, NoneType, UnionType
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from dialects import py
 from dialects.py import escape
 from ir.support.records import frozen_record
 from ir.types import i1
-from pydsl.errors import CompileError
+from pydsl.errors import NESTED, CompileError
 from pydsl.frontend.context import constant, current
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
@@ -143,19 +144,25 @@ def write(text: str | Text) -> None:
     py.Print(template, [field.value for field in fields], field_types(fields))
 
 
+def _argument(value: Any, fields: list[Field]) -> Any:
+    """A template, the number of a field, None, or a list of these for a tuple."""
+    if isinstance(value, str | Text):
+        return _template(value, fields)
+    if value is None or type(value) is tuple:
+        return value and [_argument(item, fields) for item in value]
+    if not (is_number(value) or (isinstance(value, Shown) and not value.path)):
+        raise CompileError(
+            f"an exception's arguments must be text, numbers or tuples, not {describe(value)}",
+            help="put the value in an f-string",
+        )
+    number = len(fields)
+    fields.append(materialize(value) if is_number(value) else value)
+    return number
+
+
 def throw(exception: Thrown) -> None:
     never = constant(False, i1)
     fields: list[Field] = []
-    arguments: list[str | int] = []
-    for argument in exception.arguments:
-        if isinstance(argument, str | Text):
-            arguments.append(_template(argument, fields))
-        elif is_number(argument) or (isinstance(argument, Shown) and not argument.path):
-            arguments.append(len(fields))
-            fields.append(materialize(argument) if is_number(argument) else argument)
-        else:
-            raise CompileError(
-                f"an exception's arguments must be text or numbers, not {describe(argument)}",
-                help="put the value in an f-string",
-            )
+    given = [_argument(value, fields) for value in exception.arguments]
+    arguments = [a if isinstance(a, str | int) else NESTED + json.dumps(a) for a in given]
     raise_unless(never, exception.cls, arguments, fields)

@@ -72,10 +72,10 @@ class OutsideNumbers:
         return is_chosen or (not self.choice.is_final and self._is_owned(index))
 
     def _is_owned(self, index: int) -> bool:
-        """Whether it is an instance's own attribute, or lies in a container or closure that is."""
-        kind, place, key, _ = self.captures.entries[index]
+        """Whether it is an instance's own attribute or a dict argument, or lies in one."""
+        kind, place, key, value = self.captures.entries[index]
         if kind == "root":
-            return False
+            return type(value) is dict
         holder = self.captures.entries[place].value
         if kind == "attribute" and is_instance(holder):
             shared = inspect.getattr_static(type(holder), key, MISSING)

@@ -48,6 +48,8 @@ class Family:
     """A column of bools, which marks the items that do not count."""
     is_open: ClassVar[bool] = False
     """Whether its fields are whichever attributes the kernel uses."""
+    is_hashed: ClassVar[bool] = False
+    """Whether `fill` hashes the first column, whose objects must therefore be filled before."""
 
     def __init_subclass__(cls, of: Iterable[type] = ()) -> None:
         Family.by_class.update(dict.fromkeys(of, cls()))
@@ -71,6 +73,10 @@ class Family:
         contents = self.converters(type(thing), fields).contents
         parts = (thing,) if contents is None else contents(thing)
         return dict(zip((*fields, *columns), parts, strict=True))
+
+    def is_record(self, thing: Any) -> bool:
+        """Whether an argument is read in place, unless the kernel turns out to need its box."""
+        return False
 
     def spell_item(self, thing: Any, column: str, position: int) -> str:
         """What follows an object's name, to name a part of one of its items in a message."""

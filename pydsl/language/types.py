@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, MappingView
 from dataclasses import dataclass, field, fields, replace
 from types import SimpleNamespace
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, Union
@@ -376,6 +376,8 @@ def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], 
         return functools.partial(make_sequence, cls)
     if cls in (range, slice):
         return lambda items: cls(*items)
+    if issubclass(cls, MappingView):
+        return lambda items: getattr(items[0], cls.__name__.partition("_")[2])()
     if cls is dict:
         return lambda items: dict(zip(names, items, strict=True))
     if issubclass(cls, tuple):

@@ -17,7 +17,7 @@ from pydsl.frontend.facts import Bounded
 from pydsl.frontend.iterables import MAX_UNROLL, unrolled
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
-from pydsl.frontend.raising import fail, require
+from pydsl.frontend.raising import NAN_IDENTITY, fail, require
 from pydsl.frontend.registry import attributes, foldable, hands_on, method, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
@@ -35,10 +35,6 @@ from pydsl.language.captures import MISSING
 
 Items = tuple[Any, ...] | list[Any]
 _INEXACT = (float, complex, np.inexact)
-_NAN_IDENTITY = (
-    "the result depends on whether two NaNs are one object, which compiled code cannot tell: "
-    "test with `math.isnan`"
-)
 
 foldable(len, slice, sorted, operator.getitem, operator.contains, operator.truth, operator.not_)
 
@@ -160,7 +156,7 @@ def _from_equalities(pairs: Iterable[Items], answer: Callable[[list[Condition]],
     found = answer(equal)
     if any(doubt is not False for doubt in doubts):
         other = answer([some(either) for either in zip(equal, doubts, strict=True)])
-        require(truth(call(operator.eq, found, other)), ValueError, _NAN_IDENTITY)
+        require(truth(call(operator.eq, found, other)), ValueError, NAN_IDENTITY)
     return found
 
 
@@ -244,6 +240,8 @@ def replace_fields(record: Any, /, **changes: Any) -> Any:
 
 
 def _entry(mapping: Any, key: Any) -> Any:
+    if hasattr(mapping, "__missing__"):
+        raise CompileError(f"a {describe(mapping)} cannot be read in place", help="use a dict")
     if not is_plain(key) or isinstance(key, list | slice):
         raise CompileError("a dict needs a constant key here", help="use an array as the table")
     if isinstance(mapping, Record):

@@ -82,6 +82,7 @@ class BoxCodec(Struct):
     fill: int
     """Null for a list."""
     is_written: int
+    is_hashed: int
     fields: int
     columns: int
     parts: Words

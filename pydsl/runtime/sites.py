@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from pydsl import system
+from pydsl.errors import NESTED
 from pydsl.language.types import SCALAR_NAMES
 from pydsl.runtime import pool
 from pydsl.runtime.abi import MAX_STACK, STACK_RESERVE, CallContext, ExceptionRecord
@@ -231,7 +232,16 @@ _DUMMY = (lambda: (yield)).__code__
 
 
 def _fill(arguments: Sequence[str | int], values: Sequence[Any]) -> list[Any]:
-    return [values[item] if isinstance(item, int) else item.format(*values) for item in arguments]
+    def filled(item: Any) -> Any:
+        if isinstance(item, list):
+            return tuple(map(filled, item))
+        if isinstance(item, str) and item.startswith(NESTED):
+            return filled(json.loads(item.removeprefix(NESTED)))
+        if isinstance(item, str):
+            return item.format(*values)
+        return None if item is None else values[item]
+
+    return list(map(filled, arguments))
 
 
 def _read(

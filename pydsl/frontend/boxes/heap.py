@@ -272,11 +272,14 @@ class Heap:
         def received(part: Type) -> Type:
             if not isinstance(part, Constant):
                 return part
-            return (
-                Received(part.value, name)
-                if is_container(part.value) or self.must_copy(part.value)
-                else part
-            )
+            thing = part.value
+            if self.must_copy(thing) or (is_container(thing) and not _is_record(thing)):
+                return Received(thing, name)
+            if _is_record(thing):
+                # Read in place, each length of these would be another version.
+                fields = [x for x in thing.values() if is_container(x) and not _is_record(x)]
+                self._boxed.update(Outside(id(field)) for field in fields)
+            return part
 
         if isinstance(type, Bundle) and type.argument is not None:
             return Received(type.argument, name, ignored=type)
@@ -284,6 +287,10 @@ class Heap:
             items = tuple(self.as_received(name, item) for item in type.items)
             return dataclasses.replace(type, items=items)
         return type.map(received)
+
+
+def _is_record(thing: Any) -> bool:
+    return (family := family_of(type(thing))) is not None and family.is_record(thing)
 
 
 def _boxer(cls: type) -> Boxer | None:

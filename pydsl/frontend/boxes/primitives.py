@@ -145,8 +145,14 @@ def _completed(type: Type, leaves: Iterator[Value]) -> Iterator[Value]:
         yield from [next(leaves) for _ in type.leaves()]
 
 
+@step
+def admit(box: Any, name: str, value: Any) -> None:
+    """Make room for a value here, for the sake of messages, if an outlined function stores it."""
+    boxed(box).shape.store(name, the_heap().boxed_type(type_of(value)), location())
+
+
 def _store(box: BoxValue, name: str, position: Any, value: Any, fresh: bool) -> None:
-    box.shape.store(name, the_heap().boxed_type(type_of(value)), location())
+    admit(box, name, value)
     # Boxing the value's own parts may widen the slot further.
     while True:
         type = box.shape.held_in(name)
@@ -168,6 +174,12 @@ def put(box: Any, name: str, value: Any, position: Any = None) -> None:
 def init(box: Any, name: str, value: Any, position: Any = None) -> None:
     """Like `put`, for a place that holds nothing yet. It does not count as a change."""
     _store(boxed(box), name, position, value, fresh=True)
+
+
+@step
+def replace(box: Any, name: str, value: Any) -> None:
+    """Like `put`, for a field that Python never sees. It does not count as a change."""
+    _store(boxed(box), name, None, value, fresh=False)
 
 
 @step

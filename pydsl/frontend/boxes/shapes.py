@@ -15,6 +15,7 @@ from ir.core import Value
 from ir.location import Location
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice
+from pydsl.frontend.source import is_internal
 from pydsl.frontend.values import Conflict, MlirType, Symbolic
 from pydsl.language.boxes import Family, Form, public
 from pydsl.language.types import ArrayType, BoxType, Layout, Type
@@ -96,7 +97,8 @@ class Shape:
 
     def store(self, name: str, type: Type, at: Location | None) -> None:
         """Make room for values of a type, which `Heap.boxed_type` has given."""
-        self._widen(name, Slot(type := _storable(self, type), ((type, at),)))
+        type = _storable(self, type)
+        self._widen(name, Slot(type, () if is_internal(at) else ((type, at),)))
 
     def _widen(self, name: str, new: Slot) -> None:
         old, before = self.root._slots.get(name), self.held_in(name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Set
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,7 @@ _ON_ITEMS = (*_SUBSCRIPTS, operator.delitem, operator.contains)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _ON_SEQUENCES: dict[Any, int] = {
     **dict.fromkeys((*_COMPARISONS, operator.add, operator.iadd), 2),
-    **dict.fromkeys((operator.mul, iter, list, tuple), 1),
+    **dict.fromkeys((operator.mul, iter, list, tuple, dict, set, frozenset), 1),
 }
 """These only hand on the items of their first so many arguments, if those are fixed sequences."""
 
@@ -71,7 +72,10 @@ def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
 def _holds_any(container: Any, function: Any) -> bool:
     """Whether it is a box, or will be one once it has been changed."""
     is_changed = function in (operator.setitem, operator.delitem)
-    return isinstance(container, BoxValue) or (is_changed and class_of(container) in (list, dict))
+    is_table = bool(active_heap.get()) and issubclass(class_of(container), dict | Set)
+    return (
+        isinstance(container, BoxValue) or is_table or (is_changed and class_of(container) is list)
+    )
 
 
 def _given(function: Any, args: Arguments, kwargs: Keywords, value: Any, member: Any) -> Any:

@@ -48,6 +48,7 @@ from pydsl.runtime.words import WORD, Struct, Words, inline, narrow, stack, symb
 MAX_DESCRIPTOR = (3 + 2 * 64) * WORD
 FIRST_TABLE = 32
 GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
+MAX_KEY_DEPTH = 64
 APART = 1
 """What the table has for an object that no box may stand for."""
 
@@ -71,6 +72,8 @@ class Marshaller(Struct):
     """Pairs of an object and its box, by open addressing."""
     mask: int
     count: int
+    urgency: int
+    """While keys are converted: how much deeper their parts are filled at once."""
     pairs: BoxLayout = inline(4)
 
 
@@ -314,6 +317,18 @@ def _object_for(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
     return box.origin
 
 
+def _fill_now(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
+    """A key is hashed before its turn in the queue comes. Gives its object, or null on an error."""
+    is_current = _slot(marshaller, box.origin).first and not codec.is_written
+    if is_current or not codec.blank or _slot(marshaller, box).first:
+        return box.origin
+    marshaller.urgency -= 1
+    answer = _fill(marshaller, codec, box) if _remember(marshaller, box, APART) else 0
+    marshaller.urgency += 1
+    Py_DecRef(answer)
+    return box.origin if answer else 0
+
+
 def _write_array(codec: Codec, record: int) -> int:
     """Boxing changes the descriptor, so it gets a copy."""
     frame = CallFrame(stack(CallFrame.SIZE))
@@ -354,6 +369,8 @@ def _write(marshaller: Marshaller, codec: Codec, record: int) -> int:
     made = codec.subject
     if kind == CodecKind.BOX:
         made = _object_for(marshaller, BoxCodec(made), Box(place[0]))
+        if made and marshaller.urgency:
+            made = _fill_now(marshaller, BoxCodec(codec.subject), Box(place[0]))
     Py_IncRef(made)
     return Words(made)
 
@@ -398,7 +415,11 @@ def _fill(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
         if arguments and index < codec.fields:
             arguments = _put(arguments, first + index, _write(marshaller, part, box))
         elif arguments:
+            urgency = marshaller.urgency
+            if codec.is_hashed and index == codec.fields and not urgency:
+                marshaller.urgency = MAX_KEY_DEPTH
             arguments = _put(arguments, first + index, _column(marshaller, codec, part, box))
+            marshaller.urgency = urgency
     answer = 0
     if arguments and codec.fill:
         answer = PyObject_Vectorcall(codec.fill, _items(arguments), count, 0)
