@@ -118,7 +118,8 @@ def _of_member(member: Any) -> Any:
         return call(key_hash, load_attribute(member, "value"))
     if isinstance(member, Single):
         return Number(member.value, INT)
-    return next((index for index, each in enumerate(type(member)) if each is member), 0)
+    members: Any = type(member)
+    return next((index for index, each in enumerate(members) if each is member), 0)
 
 
 def _of_sequence(items: Any) -> Any:
@@ -147,7 +148,7 @@ def by_method(method: Any, key: Any) -> Any:
 
 @rule(hash)
 def _hash(value: Any) -> Any:
-    cls = class_of(value)
+    cls: Any = class_of(value)
     if _for_table.get() is current() or not issubclass(cls, Hashable):
         return call(key_hash, value)
     if isinstance(value, OrNone | Variant | UnionValue):

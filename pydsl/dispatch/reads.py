@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pydsl import lazy
 from pydsl.language import extensions
 from pydsl.language.captures import MISSING, Capture, Captures, is_container, is_instance, read
 from pydsl.language.kernels import KernelBase
@@ -196,6 +197,8 @@ def is_literal(value: object, depth: int = 0) -> bool:
 def imported(module: str, path: str) -> Any:
     if module not in sys.modules and module.startswith("numpy."):
         module, path = f"{module}.{path}".split(".", 1)  # NumPy loads `fft` on first use.
+    if (own := module.removeprefix("pydsl.")) in lazy.FAMILIES:
+        lazy.load(own)
     found = sys.modules.get(module, MISSING)
     for name in filter(None, path.split(".")):
         found = getattr(found, name, MISSING)

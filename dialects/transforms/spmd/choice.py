@@ -12,6 +12,7 @@ from dialects.analysis.effects import summarize
 from dialects.hints import LOOP_HINTS
 from dialects.lowering.elementary import BRANCHING
 from dialects.py.attributes import COLD, GENERATED, LANES
+from dialects.py.boxes import BoxOp
 from dialects.transforms.machine import Machine
 from dialects.transforms.spmd import estimates
 from dialects.transforms.spmd.divergence import Divergence
@@ -82,7 +83,7 @@ class Chooser:
 
     def _is_eligible(self, loop: scf.For) -> bool:
         ops = list(loop.walk())
-        if len(ops) > MAX_OPS or any(map(_is_scheduled, ops)):
+        if len(ops) > MAX_OPS or any(map(_is_scheduled, ops)) or any(map(_changes_boxes, ops)):
             return False
         return has_lane_form(loop, Aliases(self.module)) and estimates.trips_of(loop) >= 4
 
@@ -97,6 +98,10 @@ class Chooser:
             reason = next(iter(nest.phases.reasons.values()), "it would not be faster")
         nest.discard()
         return Verdict(0, reason) if reason else Verdict(lanes), cost
+
+
+def _changes_boxes(op: Op) -> bool:
+    return isinstance(op, BoxOp) and not isinstance(op, py.BoxLoad)
 
 
 def _is_scheduled(op: Op) -> bool:

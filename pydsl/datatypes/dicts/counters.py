@@ -152,7 +152,7 @@ def is_within(counts: Any, other: Any) -> Any:
     return _all_are(operator.le, counts, other)
 
 
-METHODS = (update, subtract, total, elements, most_common)
+METHODS: tuple[Any, ...] = (update, subtract, total, elements, most_common)
 BINARY = {
     operator.add: add,
     operator.sub: difference,

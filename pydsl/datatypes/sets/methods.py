@@ -165,5 +165,5 @@ ALGEBRA = {
     (operator.sub, operator.isub): (difference, difference_update),
     (operator.xor, operator.ixor): (symmetric_difference, symmetric_difference_update),
 }
-QUERIES = (copy, isdisjoint, issubset, issuperset)
+QUERIES: tuple[Any, ...] = (copy, isdisjoint, issubset, issuperset)
 CHANGES = (add, discard, remove, pop, table.clear)

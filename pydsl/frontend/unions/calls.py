@@ -34,6 +34,7 @@ from pydsl.language.types import INT
 _ADAPTERS = (iter, enumerate, zip, reversed, map, filter)
 """These give iterators, which have no join. Each item of a variant branches on its own."""
 _SUBSCRIPTS = (operator.getitem, operator.setitem)
+_ON_CONTAINER = (len, isinstance, type, bool, operator.truth)
 _ON_ITEMS = (*_SUBSCRIPTS, operator.delitem, operator.contains)
 _COMPARISONS = (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge)
 _ON_SEQUENCES: dict[Any, int] = {
@@ -56,7 +57,7 @@ def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     ):
         return NotImplemented
     only_holds = bool(args) and isinstance(args[0], tuple | list)
-    skipped = int(only_holds and function in (*_SUBSCRIPTS, len))
+    skipped = int(only_holds and function in (*_SUBSCRIPTS, *_ON_CONTAINER))
     found = found_in((args[skipped:], list(kwargs.values())), (OrNone, Variant, UnionValue))
     if not found:
         return NotImplemented
