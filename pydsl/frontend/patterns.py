@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections import deque
+from collections.abc import Mapping
 from typing import Any
 
 from pydsl.errors import CompileError
@@ -140,3 +141,50 @@ def _rest(frame: Frame, node: ast.MatchStar, subject: Any, bindings: Bindings) -
     if node.name is not None:
         bindings[node.name] = subject
     return True
+
+
+@PATTERNS.on(ast.MatchMapping)
+def _mapping(frame: Frame, node: ast.MatchMapping, subject: Any, bindings: Bindings) -> Condition:
+    """Each step gives None, or True and the values that have been bound."""
+    keys = [evaluate(frame, key) for key in node.keys]
+    names: list[str] = []
+
+    def from_key(mapping: Any, position: int, bound: Bindings) -> Any:
+        if position == len(keys):
+            if node.rest is not None:
+                bound = bound | {node.rest: _without(mapping, keys)}
+            names[:] = bound
+            return True, *bound.values()
+
+        def with_value() -> Any:
+            more, value = dict(bound), call(operator.getitem, mapping, keys[position])
+            holds = matches(frame, node.patterns[position], value, more)
+            return choose(frame, holds, lambda: from_key(mapping, position + 1, more), _none)
+
+        has_key = truth(call(operator.contains, mapping, keys[position]))
+        return choose(frame, has_key, with_value, _none)
+
+    def attempt(value: Any) -> Any:
+        if isinstance(value, OrNone | Variant):
+            return split(value, attempt)
+        return from_key(value, 0, {}) if issubclass(class_of(value), Mapping) else None
+
+    if (found := attempt(subject)) is None:
+        return False
+    bindings.update(
+        zip(names, (found.value if isinstance(found, OrNone) else found)[1:], strict=True)
+    )
+    return truth(found.is_present) if isinstance(found, OrNone) else True
+
+
+def _none() -> None:
+    return None
+
+
+def _without(mapping: Any, keys: list[Any]) -> Any:
+    if isinstance(mapping, Record):
+        return Record(dict, {k: v for k, v in mapping.fields.items() if k not in keys})
+    rest = call(dict, mapping)
+    for key in keys:
+        call(operator.delitem, rest, key)
+    return rest

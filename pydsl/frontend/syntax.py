@@ -79,7 +79,6 @@ REFUSED: dict[str, tuple[str, str]] = {
     "Starred": ("`*` in this place", "unpack into a tuple, a list or a call"),
     "TemplateStr": ("a t-string", "use an f-string"),
     "Interpolation": ("a t-string", "use an f-string"),
-    "MatchMapping": ("a mapping pattern", _SIMPLE_PATTERNS),
 }
 
 

@@ -152,7 +152,7 @@ def type_of(value: Any, outer: tuple[type, ...] = ()) -> Type:
     if (array := as_array(value)) is not None:
         return array_type_of(array)
     if isinstance(value, Sequence | Set | Mapping):
-        way_out = "a dataclass or a NamedTuple" if isinstance(value, Mapping) else "`np.array(...)`"
+        way_out = "`dict(...)` of it" if isinstance(value, Mapping) else "`np.array(...)`"
         raise CompileError(
             f"a {cls.__name__} cannot be passed to compiled code",
             help=f"pass {way_out}, or a tuple",

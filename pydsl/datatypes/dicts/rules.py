@@ -17,7 +17,6 @@ from pydsl.datatypes.dicts import (  # noqa: F401 (they register rules)
     MAPPINGS,
     counters,
     methods,
-    patterns,
     table,
     views,
 )

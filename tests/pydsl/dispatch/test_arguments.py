@@ -7,6 +7,7 @@ import gc
 import inspect
 import pickle
 import sys
+import types
 import weakref
 from typing import NamedTuple
 
@@ -187,7 +188,7 @@ def test_buffer_and_dlpack_objects_are_not_copied():
         (np.ma.array([1.0, 2.0]), "masked"),
         (np.array([1, None]), "dtype object"),
         (np.array(["a", "b"]), "dtype <U1"),
-        ({"a": 1}, "a dict"),
+        (types.MappingProxyType({}), "a mappingproxy"),
         (np.longdouble(1), "longdouble"),
     ],
 )

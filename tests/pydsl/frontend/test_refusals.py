@@ -109,9 +109,9 @@ def test_an_error_shows_both_places_and_the_chain_of_calls(tmp_path, monkeypatch
 
 
 def test_the_caret_counts_characters_and_not_bytes(tmp_path):
-    module = load_module(tmp_path, "def f(größe):\n\treturn größe + {1}\n")
+    module = load_module(tmp_path, "def f(größe):\n\treturn größe + nope\n")
     lines = str(refusal(module.f, 1)).splitlines()
-    assert lines[1].index("{1}") == lines[2].index("^^^")
+    assert lines[1].index("nope") == lines[2].index("^^^")
 
 
 def test_a_map_of_a_file_is_an_array_unless_a_subclass_changes_it(tmp_path):
