@@ -192,9 +192,12 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
         if isinstance(target, ast.Subscript):
             call(operator.delitem, evaluate(frame, target.value), evaluate(frame, target.slice))
             continue
+        if isinstance(target, ast.Attribute) and active_heap.get():
+            call(delattr, present(evaluate(frame, target.value), AttributeError), target.attr)
+            continue
         if not isinstance(target, ast.Name) or frame.key(target.id) != target.id:
             raise CompileError(
-                "`del` works only on items, and on variables that no other function sees",
+                "`del` works only on items, attributes and variables that no other function sees",
                 help="leave it out",
             )
         evaluate(frame, target)

@@ -32,7 +32,7 @@ from pydsl.frontend.outside import check_iteration, not_passed
 from pydsl.frontend.registry import foreign_names
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
-from pydsl.frontend.values import active_heap
+from pydsl.frontend.values import Bound, active_heap
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
 from pydsl.language.captures import Captures, Varying, is_container, raised_faults
 from pydsl.language.options import Options
@@ -189,6 +189,10 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
             _check_identities(instance, functions.captures)
     first = instances[0]
     result = (first.result or Constant(None)).map(_laid_out)
+    forms = heap.forms(result, *first.outside_values.values()) if heap else []
+    if any(getattr(part, "cls", None) is Bound for part in Bundle((result, *forms)).walk()):
+        message = "a method that the kernel has bound cannot be handed to Python"
+        raise CompileError(message, first.function.location, help="keep the object instead")
     return Program(
         module,
         first.symbol,
@@ -203,7 +207,7 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
         sorted(set(numbers.reads.values())),
         bindings,
         list(functions.sources.values()),
-        heap.forms(result, *first.outside_values.values()) if heap else (),
+        forms,
     )
 
 

@@ -34,14 +34,10 @@ class Instances(Family):
 
     def marshalling(self, form: Form) -> tuple[tuple[str, ...], Converters]:
         cls, names = form.cls, tuple(name for name, _ in form.fields)
-        readers = [self.reader(cls, name) for name in names]
-        loads = [
-            read if n in form.loaded else _nothing for n, read in zip(names, readers, strict=True)
-        ]
-        stores = [
-            (name, _nothing if name in form.assigned else read)
-            for name, read in zip(names, readers, strict=True)
-        ]
+        readers = {name: self.reader(cls, name) for name in names}
+        loads = [readers[name] if name in form.loaded else _nothing for name in names]
+        assigned = frozenset(form.assigned)
+        deletable = assigned.intersection(form.loaded)
         keys, absent = [n if n in form.loaded else None for n in names], [UNBOUND] * len(names)
         store = object.__setattr__
 
@@ -53,9 +49,12 @@ class Instances(Family):
 
         def fill(thing: Any, *parts: Any) -> None:
             """What the kernel never assigns is set only in an object that it has made."""
-            for (name, read), part in zip(stores, parts, strict=True):
-                if part is not UNBOUND and (read is _nothing or read(thing) is UNBOUND):
-                    store(thing, name, part)
+            for name, part in zip(names, parts):  # noqa: B905 (a keyword would double its time)
+                if part is not UNBOUND:
+                    if name in assigned or readers[name](thing) is UNBOUND:
+                        store(thing, name, part)
+                elif name in deletable and readers[name](thing) is not UNBOUND:
+                    object.__delattr__(thing, name)
 
         contents = from_dict if has_dict(cls) and not slot_names(cls) else from_anywhere
         return names, Converters(contents, functools.partial(blank_instance, cls), fill)

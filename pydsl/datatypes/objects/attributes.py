@@ -20,7 +20,7 @@ from pydsl.frontend.context import call, current
 from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.numbers import as_bool, truth
 from pydsl.frontend.outside import capture, class_member, lift, load_attribute
-from pydsl.frontend.raising import fail
+from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import fallback_attribute, rule
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.unions.splitting import split
@@ -109,6 +109,8 @@ def own_attribute(owner: Any, name: str) -> Any:
 
 
 def _stored(owner: Record | Unfinished | BoxValue, name: str) -> Any:
+    if isinstance(owner, Unfinished) and owner.block is None:
+        owner.escape()
     if not isinstance(owner, BoxValue):
         return owner.fields.get(name, UNBOUND)
     the_heap().load_field(owner.shape, name)
@@ -253,6 +255,21 @@ def _setattr(owner: Any, name: Any, value: Any) -> None:
         fail(dataclasses.FrozenInstanceError, f"cannot assign to field '{name}'")
     else:
         store_plainly(owner, name, value)
+
+
+@rule(delattr, when=lambda owner, name: is_object(owner) and isinstance(name, str))
+def _delattr(owner: Any, name: str) -> None:
+    member = inspect.getattr_static(class_of(owner), name, None)
+    is_own = isinstance(member, MemberDescriptorType) or not hasattr(type(member), "__delete__")
+    if not is_own or class_member(owner, "__delattr__") is not MISSING:
+        raise outside.not_assignable(owner, name)
+    class_member(owner, name)
+    own = _stored(target := box.boxed(owner), name)
+    if own is UNBOUND:
+        _no_attribute(target, name)
+    if isinstance(own, Maybe):
+        require(own.bound, AttributeError, "{} has no attribute '{}'", describe(owner), name)
+    _store_own(target, name, UNBOUND)
 
 
 @frozen_record

@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Iterator
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
@@ -106,7 +106,13 @@ def _comparison(relation: Any) -> None:
         if is_generated(method) and class_of(first) is class_of(second):
             return call(method, first, second)
         if relation is not operator.eq:
-            return NotImplemented
+            names = " and ".join(f"'{class_of(each).__name__}'" for each in (first, second))
+            fail(
+                TypeError,
+                f"{syntax.SPELLINGS[relation]} not supported between instances of {names}".replace(
+                    "`", "'"
+                ),
+            )
         if all(issubclass(class_of(each), SimpleNamespace) for each in (first, second)):
             raise CompileError("namespaces cannot be compared", help="compare their attributes")
         return call(operator.is_, first, second)
@@ -115,6 +121,12 @@ def _comparison(relation: Any) -> None:
 for _relation in _COMPARISONS:
     _comparison(_relation)
 implements(operator.ne, when=_has_object)(lambda first, second: not first == second)  # noqa: SIM201
+
+
+@rule(operator.getitem, when=lambda cls, _: is_object_class(cls) and Generic in cls.__mro__)
+def _parameterized(cls: type, arguments: Any) -> type:
+    """`Stack[int]` makes what `Stack` does."""
+    return cls
 
 
 @rule(hashing.key_hash, when=is_object)
