@@ -58,3 +58,7 @@ def summarize(ops: Iterable[Op], aliases: Aliases | None = None) -> EffectSummar
 def may_interleave(first: set[object], second: set[object]) -> bool:
     """Whether it makes no difference which of two sets of events comes first."""
     return not first or not second or first == second == {IndexError}
+
+
+def may_raise(*ops: Op) -> bool:
+    return any(py.MayRaise.of(inner) for op in ops for inner in op.walk())

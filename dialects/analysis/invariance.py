@@ -31,3 +31,9 @@ def ops_to_hoist(values: Iterable[Value], loop: Op) -> list[Op] | None:
     owners = dict.fromkeys(value.owner for value in backward_slice(values, loop))
     ops = [op for op in owners if isinstance(op, Op) and not op.regions and is_speculatable(op)]
     return ops if len(ops) == len(owners) else None
+
+
+def hoist_before(anchor: Op, values: Iterable[Value]) -> None:
+    """Move what `ops_to_hoist` gives."""
+    for op in ops_to_hoist(values, anchor) or ():
+        op.move_before(anchor)

@@ -8,6 +8,7 @@ from dialects import arith, memref, py, scf
 from dialects.analysis.conditions import conjuncts, passed_as, sources_in_use
 from dialects.analysis.linear_forms import LinearForms
 from ir.core import Block, Op, Value
+from ir.types import index
 
 MAX_HALVINGS = 64
 _DIVISIONS = (arith.ShRSI, arith.FloorDivSI, arith.DivSI, arith.DivUI)
@@ -44,8 +45,9 @@ def walks(loop: scf.While) -> Iterator[tuple[Value, memref.Load | memref.Store, 
     for op in _always_run(loop):
         if not isinstance(op, memref.Load | memref.Store) or loop.contains(op.memref):
             continue
-        for axis, index in enumerate(op.indices):
-            given = index.owner.position if isinstance(index.owner, py.WrapIndex) else index
+        for axis, subscript in enumerate(op.indices):
+            wrap = subscript.owner
+            given = wrap.position if isinstance(wrap, py.WrapIndex) else subscript
             form = forms.form(given)
             varying = [atom for atom in form.atoms if loop.contains(atom)]
             if len(varying) == 1 and form.coefficient(varying[0]):
@@ -63,3 +65,7 @@ def _always_run(loop: scf.While) -> Iterator[Op]:
             yield op
             if isinstance(op, scf.If) and (op.condition, True) in known:
                 pending.append(op.then_region.entry)
+
+
+def counts_in_ones(loop: scf.For) -> bool:
+    return loop.variable.type is index and not loop.unsigned and arith.constant_int(loop.step) == 1

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dialects import arith, func, py, scf, ub
 from dialects.analysis.accesses import is_buffer
 from dialects.analysis.boxes import BoxWrites, Place
-from dialects.analysis.invariance import ops_to_hoist
+from dialects.analysis.invariance import hoist_before, ops_to_hoist
 from dialects.analysis.order import ancestor_in, in_order
 from dialects.arith.expr import Expr
 from dialects.py.boxes import LENGTH
@@ -45,8 +45,7 @@ def hoist_box_loads(module: Op) -> None:
             elif not isinstance(loop, scf.If):
                 break
         if target is not None:
-            for op in ops_to_hoist(load.operands, target) or ():
-                op.move_before(target)
+            hoist_before(target, load.operands)
             if (key := (target, load.offset, *load.operands)) not in hoisted:
                 with builder.before(target, load.location):
                     hoisted[key] = _speculated(load)

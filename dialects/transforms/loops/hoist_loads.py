@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dialects import arith, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.effects import EffectSummary, summarize
-from dialects.analysis.invariance import ops_to_hoist
+from dialects.analysis.invariance import hoist_before, ops_to_hoist
 from dialects.arith.casts import IntegerCast
 from dialects.arith.expr import Expr
 from dialects.memref.build import is_in_bounds
@@ -52,8 +52,7 @@ def hoist_loads(module: Op) -> None:
 
 def load_before(anchor: Op, buffer: Value, indices: Sequence[Value]) -> tuple[Value, Expr]:
     """Build a load ahead of its time. Gives the element, or 0, and whether it is in bounds."""
-    for op in ops_to_hoist(indices, anchor) or ():
-        op.move_before(anchor)
+    hoist_before(anchor, indices)
     with builder.before(anchor):
         is_inside = is_in_bounds(indices, memref.extents(buffer))
         element = memref.type_of(buffer).element

@@ -14,7 +14,7 @@ from dialects import memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.dependences import UNTILED, Dependences, Tiles
 from dialects.analysis.effects import summarize
-from dialects.analysis.invariance import backward_slice, ops_to_hoist
+from dialects.analysis.invariance import backward_slice, hoist_before, ops_to_hoist
 from dialects.arith.expr import Expr
 from dialects.scf.builders import when
 from dialects.transforms.loops.legality import carried_obstacles, leading, violation
@@ -143,8 +143,7 @@ def _only_checks(root: Op) -> bool:
 
 def _hoist_check(check: Op, loop: scf.For, always_runs: bool) -> None:
     """Make a loop-invariant check once, before the loop, if the loop has an iteration."""
-    for op in ops_to_hoist(_inputs(check), loop) or ():
-        op.move_before(loop)
+    hoist_before(loop, _inputs(check))
     if always_runs:
         check.move_before(loop)
         return

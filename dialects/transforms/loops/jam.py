@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dialects import arith, memref, scf
+from dialects import memref, scf
 from dialects.analysis.accesses import BufferAccess
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.dependences import UNTILED, Dependence, Dependences
@@ -20,6 +20,7 @@ from dialects.analysis.intervals import Intervals
 from dialects.analysis.invariance import ops_to_hoist
 from dialects.analysis.linear_forms import LinearForms
 from dialects.analysis.subscripts import SubscriptProver
+from dialects.analysis.trips import counts_in_ones
 from dialects.arith.expr import Expr
 from dialects.arith.intervals import Interval
 from dialects.scf.builders import for_loop, for_range, when
@@ -29,7 +30,6 @@ from ir import builder
 from ir.analysis.effects import is_speculatable
 from ir.core import Block, Op, Value, clone_ops
 from ir.errors import IRError
-from ir.types import index
 
 _Copy = dict[Any, Any]
 """The values of one of the iterations."""
@@ -45,10 +45,6 @@ def grows_with(inner: scf.For, loop: scf.For) -> bool:
     if line is None or any(map(loop.contains, line[1].atoms)):
         return False
     return (line[0].constant or 0) > 0
-
-
-def counts_in_ones(loop: scf.For) -> bool:
-    return loop.variable.type is index and not loop.unsigned and arith.constant_int(loop.step) == 1
 
 
 class Jam:

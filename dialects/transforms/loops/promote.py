@@ -11,10 +11,11 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from dialects import arith, memref, py, scf
+from dialects import arith, memref, scf
 from dialects.analysis.accesses import BufferAccess
 from dialects.analysis.aliasing import Aliases
-from dialects.analysis.invariance import ops_to_hoist
+from dialects.analysis.effects import may_raise
+from dialects.analysis.invariance import hoist_before, ops_to_hoist
 from dialects.analysis.linear_forms import Form
 from dialects.analysis.order import ancestor_in
 from dialects.analysis.subscripts import SubscriptProver
@@ -77,7 +78,7 @@ def _promote_each(
     may_delay: MayDelay | None = None,
 ) -> None:
     def is_unseen(buffer: Value, span: list[Op]) -> bool:
-        return aliases.is_local(buffer) or not _may_raise(span)
+        return aliases.is_local(buffer) or not may_raise(*span)
 
     for _ in range(MAX_ELEMENTS):
         for element in _elements(block, ops, aliases):
@@ -90,10 +91,6 @@ def _promote_each(
                     break
         else:
             return
-
-
-def _may_raise(ops: Iterable[Op]) -> bool:
-    return any(py.MayRaise.of(inner) for op in ops for inner in op.walk())
 
 
 def _has_fixed_element(loop: scf.For) -> bool:
@@ -198,8 +195,7 @@ class _Element:
         return not is_apart or self.aliases.may_overlap_itself(self.buffer)
 
     def replace(self, delays_stores: bool) -> None:
-        for op in ops_to_hoist(self.indices, self.first) or ():
-            op.move_before(self.first)
+        hoist_before(self.first, self.indices)
         span = self.span
         with builder.before(self.first, self.ops[0].location):
             initial, is_there = self._load()
@@ -217,7 +213,7 @@ class _Element:
         earliest = self.ops[0]
         if earliest is self.first and earliest in self.stores:
             return arith.constant(0, memref.type_of(self.buffer).element), Expr(True)
-        is_in_body = earliest.parent_op is self.first and not _may_raise([self.first])
+        is_in_body = earliest.parent_op is self.first and not may_raise(self.first)
         if earliest is self.first or (is_in_body and self._is_entered(self.first)):
             return memref.Load(self.buffer, self.indices).result, Expr(True)
         return load_before(self.first, self.buffer, self.indices)

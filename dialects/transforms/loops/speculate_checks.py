@@ -20,6 +20,7 @@ from dialects.analysis.dependences import Dependences
 from dialects.analysis.intervals import Intervals
 from dialects.analysis.invariance import backward_slice
 from dialects.analysis.reductions import exact_reductions
+from dialects.analysis.trips import counts_in_ones
 from dialects.arith.expr import Expr
 from dialects.arith.intervals import ZERO, Interval
 from dialects.hints import LIKELY
@@ -31,7 +32,7 @@ from ir.attributes import UNIT
 from ir.core import Op, Value
 from ir.passes.canonicalize import canonicalize
 from ir.remarks import remark
-from ir.types import IntegerType, i32, i64, index
+from ir.types import IntegerType, i32, i64
 
 LIMITS = [1 << bits for bits in (60, 50, 40, 30, 24, 16)]
 """The greatest of these that rules out every failure is the one to test for."""
@@ -137,7 +138,7 @@ class _OfStrip(Intervals):
 
 def _is_simple(loop: scf.For) -> bool:
     """Whether a loop counts in ones, may be long, and holds only what can be vectorised."""
-    if loop.variable.type is not index or loop.unsigned or arith.constant_int(loop.step) != 1:
+    if not counts_in_ones(loop):
         return False
     if (loop.trip_count or MIN_STRIP) < MIN_STRIP or not is_as_written(loop):
         return False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from dialects import memref, py, scf
 from dialects.analysis.aliasing import Aliases
@@ -12,11 +12,11 @@ from dialects.analysis.dependences import Dependences
 from dialects.analysis.effects import summarize
 from dialects.analysis.invariance import backward_slice, ops_to_hoist
 from dialects.analysis.order import follows
+from dialects.analysis.trips import counts_in_ones
 from dialects.arith.expr import Expr
 from dialects.hints import LOOP_HINTS
 from dialects.py.attributes import GENERATED, LANES, PARALLEL, SCHEDULED
 from dialects.transforms.loops.distribute import Part, distribution_obstacles, part_of
-from dialects.transforms.loops.jam import counts_in_ones
 from dialects.transforms.machine import Machine
 from dialects.transforms.spmd.divergence import Divergence
 from dialects.transforms.spmd.memory import Layout, layout_of
@@ -107,11 +107,6 @@ class LoopNest:
 
 def is_rectangular(band: Sequence[scf.For]) -> bool:
     return ops_to_hoist([v for loop in band for v in loop.operands[:3]], band[0]) is not None
-
-
-def hoist_before(loop: scf.For, values: Iterable[Value]) -> None:
-    for op in ops_to_hoist(values, loop) or ():
-        op.move_before(loop)
 
 
 def has_trips(lower: Value, upper: Value, least: int) -> Expr:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from dialects import memref, py, scf
 from dialects.analysis.effects import summarize
-from dialects.analysis.invariance import backward_slice
+from dialects.analysis.invariance import backward_slice, hoist_before
 from dialects.arith.expr import Expr
 from dialects.py.attributes import LANES
 from dialects.scf.builders import for_range
@@ -31,7 +31,6 @@ from dialects.transforms.nests.nest import (
     Access,
     LoopNest,
     has_trips,
-    hoist_before,
     is_rectangular,
     may_have_trips,
 )

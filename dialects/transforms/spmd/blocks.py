@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dialects import arith, memref, scf, vector
+from dialects.analysis.effects import may_raise
 from dialects.arith.expr import Expr
 from dialects.scf.builders import flatten, for_loop, if_else, while_loop
 from dialects.scf.editing import inline
@@ -15,7 +16,7 @@ from dialects.transforms.loops.early_exit import exit_early
 from dialects.transforms.spmd.divergence import Divergence
 from dialects.transforms.spmd.emit import NOT_TRANSFORMED, LaneEmitter
 from dialects.transforms.spmd.nest import Nest
-from dialects.transforms.spmd.phases import Phase, may_raise
+from dialects.transforms.spmd.phases import Phase
 from dialects.transforms.vectorize.lanes import broadcast, inputs_of, lane_numbers
 from ir import builder
 from ir.core import Op, Value, clone_ops

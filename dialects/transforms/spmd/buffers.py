@@ -5,7 +5,7 @@ from __future__ import annotations
 from dialects import memref, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.effects import summarize
-from dialects.analysis.invariance import ops_to_hoist
+from dialects.analysis.invariance import hoist_before, ops_to_hoist
 from dialects.analysis.linear_forms import LinearForms, build_form
 from dialects.analysis.views import Slices
 from dialects.arith.expr import Expr
@@ -78,8 +78,7 @@ def _loop_over(index: Value, loops: list[scf.For | scf.While]) -> scf.For | None
 def _pack(load: memref.Load, axis: int, upper: Value, anchor: Op, loop: scf.For) -> Value:
     """Build the copy before `anchor`. It stays in bounds even if the load would not."""
     fixed = [at for n, at in enumerate(load.indices) if n != axis]
-    for op in ops_to_hoist(fixed, anchor) or ():
-        op.move_before(anchor)
+    hoist_before(anchor, fixed)
     with builder.before(loop):
         extents = memref.extents(load.memref)
         length = Expr(upper).min(extents.pop(axis)).max(0)

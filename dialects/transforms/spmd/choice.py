@@ -9,6 +9,7 @@ from dialects import arith, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.dependences import Dependences
 from dialects.analysis.effects import summarize
+from dialects.analysis.trips import counts_in_ones
 from dialects.hints import LOOP_HINTS
 from dialects.lowering.elementary import BRANCHING
 from dialects.py.attributes import COLD, GENERATED, LANES
@@ -110,7 +111,7 @@ def _is_scheduled(op: Op) -> bool:
 
 def has_lane_form(loop: scf.For, aliases: Aliases) -> bool:
     """Whether a loop counts in ones, and holds no array operation and nothing of unknown effect."""
-    return arith.constant_int(loop.step) == 1 and is_plain(loop, aliases)
+    return counts_in_ones(loop) and is_plain(loop, aliases)
 
 
 def is_plain(loop: scf.For, aliases: Aliases) -> bool:
@@ -121,7 +122,7 @@ def is_plain(loop: scf.For, aliases: Aliases) -> bool:
         is_simple = op.name in ("linalg.fill", "linalg.copy", "linalg.yield")
         if op.dialect in ("linalg", "vector", "func") and not is_simple:
             return False
-        if isinstance(op, memref.Alloca | py.Call):
+        if isinstance(op, memref.Alloca | py.Call | py.BoxOp):
             return False
     return not summarize([loop], aliases).is_unknown
 

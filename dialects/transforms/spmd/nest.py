@@ -6,6 +6,7 @@ import functools
 
 from dialects import cf, memref, scf
 from dialects.analysis.aliasing import Aliases
+from dialects.analysis.effects import may_raise
 from dialects.analysis.reductions import exact_reductions
 from dialects.hints import LIKELY
 from dialects.lowering.linalg_to_loops import lower_to_loops
@@ -15,7 +16,7 @@ from dialects.transforms.loops.promote import promote
 from dialects.transforms.spmd import buffers
 from dialects.transforms.spmd.divergence import Divergence
 from dialects.transforms.spmd.interior import Interior
-from dialects.transforms.spmd.phases import Phase, Phases, may_raise
+from dialects.transforms.spmd.phases import Phase, Phases
 from ir import builder
 from ir.core import Op, Value
 from ir.passes.canonicalize import canonicalize

@@ -20,6 +20,7 @@ from dialects import memref, py, scf, ub
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.conditions import alternatives
 from dialects.analysis.dependences import Dependence, Dependences
+from dialects.analysis.effects import may_raise
 from dialects.scf.common import ending
 from dialects.scf.editing import add_yielded, drop_operands, set_results
 from dialects.shaped.slices import without
@@ -43,10 +44,6 @@ def statements_of(block: Block) -> Iterator[Op]:
                 yield from statements_of(inner)
         else:
             yield op
-
-
-def may_raise(root: Op) -> bool:
-    return any(py.MayRaise.of(op) for op in root.walk())
 
 
 class Phases:

@@ -25,10 +25,10 @@ from pydsl.frontend.unions.splitting import MAX_CASES, Arguments, Keywords, coun
 from pydsl.frontend.values import Number, UnionValue, is_number, scalar_type, type_of
 from pydsl.language.types import FLOAT, SCALARS, Constant, Scalar
 from pydsl.language.unions import Member, UnionType, holds, scalar_of
+from pydsl.language.vectors import COMPARISONS
 from pydsl.library import ufuncs
 from pydsl.library.scalars.conversions import is_stored_alike
 from pydsl.library.scalars.operators import follows_python, is_numpys_kernel
-from pydsl.library.ufuncs.table import COMPARISONS
 
 _WHOLE = (math.floor, math.ceil, math.trunc)
 """These round NumPy's integers to float64 first, and Python's not."""

@@ -14,7 +14,8 @@ from pydsl.frontend.numbers import DType, convert, limits
 from pydsl.frontend.raising import fail
 from pydsl.frontend.values import Number, scalar_type
 from pydsl.language.types import DTYPES, INT, Scalar
-from pydsl.library.ufuncs.table import COMPARISONS, UFUNCS
+from pydsl.language.vectors import COMPARISONS
+from pydsl.library.ufuncs.table import UFUNCS
 from pydsl.library.ufuncs.terms import BOOL, I64, Term
 
 

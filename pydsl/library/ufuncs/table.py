@@ -12,6 +12,7 @@ import numpy as np
 from dialects import arith
 from dialects import complex as complex_
 from dialects import math as math_
+from pydsl.language.vectors import COMPARISONS
 from pydsl.library.ufuncs import complexes, floats, integers, terms
 from pydsl.library.ufuncs.complexes import from_libm
 from pydsl.library.ufuncs.terms import BOOL, F16, F32, Term, relaxed
@@ -72,15 +73,6 @@ def _extremum(compare: complexes.Binary, of_floats: Kernel, keep_nan: bool) -> U
         c=complexes.extremum(compare, keep_nan),
     )
 
-
-COMPARISONS: dict[np.ufunc, Any] = {
-    np.equal: operator.eq,
-    np.not_equal: operator.ne,
-    np.less: operator.lt,
-    np.less_equal: operator.le,
-    np.greater: operator.gt,
-    np.greater_equal: operator.ge,
-}
 
 UFUNCS: dict[np.ufunc, Ufunc] = {
     # Arithmetic

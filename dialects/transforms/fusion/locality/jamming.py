@@ -17,7 +17,7 @@ from typing_extensions import override
 from dialects import func, linalg, memref, py, scf
 from dialects.analysis.accesses import origin
 from dialects.analysis.cost import total_cost
-from dialects.analysis.invariance import ops_to_hoist
+from dialects.analysis.invariance import hoist_before
 from dialects.analysis.order import follows
 from dialects.arith.expr import Expr
 from dialects.py.attributes import COLD, GENERATED
@@ -85,8 +85,7 @@ class _Queue:
 
     def lasts(self) -> Sequence[Value]:
         """Build the outputs as they are after the loop."""
-        for op in ops_to_hoist(self.op.outputs, self.loop) or ():
-            op.move_before(self.loop)
+        hoist_before(self.loop, self.op.outputs)
         return self.op.outputs
 
     def build(self) -> list[Block]:
