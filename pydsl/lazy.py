@@ -69,6 +69,7 @@ FAMILIES = {
 INSTANCES = "datatypes.objects"
 """That of any other class that is written in Python."""
 BOX_RULES = (
+    "datatypes.strings.rules",
     "datatypes.hashing",
     "datatypes.lists.rules",
     "library.arrays.lists",

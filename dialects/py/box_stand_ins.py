@@ -25,6 +25,13 @@ def build_body(op: Op, arguments: Sequence[Value]) -> list[Value]:
             if op.size > boxes.ITEMS and op.stride:
                 _set_items(made, _zeros(Expr(arguments[0]) * op.stride), arguments[0])
             return [made]
+        case boxes.ConstantBox(items=items):
+            count, element = items.type.shape[0], items.type.element
+            made, data = _zeros(boxes.ITEMS + 8), _zeros(count * 8)
+            llvm.Store(llvm.Constant(items, llvm.ArrayType(count, element)).result, data)
+            _set_items(made, data, count)
+            llvm.Store(_word(count), _at(made, boxes.LENGTH))
+            return [made]
         case boxes.BoxLoad():
             return [_cast(llvm.Load(_place(op, *arguments), _in_memory(op.type)).result, op.type)]
         case boxes.BoxStore():

@@ -13,6 +13,7 @@ from dialects import func
 from dialects.py.interfaces import MayRaise
 from ir import kinds
 from ir.core import Op, Value
+from ir.elements import DenseElementsAttr
 from ir.fields import flag, operand, optional_operand, prop, result, result_type
 from ir.interfaces import Access, Effect, MemoryEffects
 from ir.types import FunctionType, Type, i64, index
@@ -49,6 +50,24 @@ class NewBox(BoxOp, MayRaise, name="py.new_box"):
     in_items: Sequence[int] = prop(kinds.I64_LIST)
     out: Value = result(box)
     format = "`fields` $size $in_fields `items` $capacity `x` $stride $in_items attr-dict"
+
+
+class ConstantBox(BoxOp, name="py.constant_box"):
+    """A box that lasts for ever, with these numbers as its items. It must not be changed."""
+
+    items: DenseElementsAttr = prop(kinds.ELEMENTS)
+    out: Value = result(box)
+    format = "$items attr-dict"
+
+    def effects(self) -> Iterable[Effect]:
+        return ()
+
+
+def digest_of(items: DenseElementsAttr) -> str:
+    """A short name for the items of a constant box."""
+    import hashlib
+
+    return hashlib.sha256(str(items).encode()).hexdigest()[:24]
 
 
 class BoxLoad(BoxOp, name="py.load"):

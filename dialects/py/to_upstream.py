@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from dialects import arith, cf, func, py, scf, ub
 from dialects.py.attributes import PY_FORM
-from dialects.py.boxes import has_boxes, retype
+from dialects.py.boxes import digest_of, has_boxes, retype
 from dialects.py.checks import TEMPLATES, TYPE_NAMES, CheckOp
 from dialects.py.exceptions import PLAIN_OPS
 from ir import builder, kinds
@@ -118,6 +118,9 @@ def _upstream_form(op: Op) -> Op:
             return linalg.fill(op.zero, op.buffer)
         case py.Retain():
             return _call(op, "retain", _type_names(op))
+        case py.ConstantBox():
+            details = {PROPERTIES: DictAttr(op.properties)}
+            return _call(op, "constant_box", [digest_of(op.items)], details)
         case _ if isinstance(op, py.BoxOp) or op.name in PLAIN_OPS:
             numbers = [
                 "_".join(re.findall(r"\b\d+|unit", str(p))) or "_" for p in op.properties.values()

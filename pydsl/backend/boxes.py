@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from dialects import llvm, py
 from dialects.hints import ALIAS_CLASS
 from dialects.lowering.to_llvm import Lowered, MemRef
-from dialects.py.boxes import ITEMS
-from ir.attributes import StringAttr
-from ir.core import Op, Value
+from dialects.py.boxes import ITEMS, digest_of
+from ir.attributes import IntegerAttr, StringAttr
+from ir.core import Block, Op, Region, Value
 from ir.elements import DenseElementsAttr
 from ir.types import MemRefType, TensorType, Type, i8, i64
 from pydsl.backend.calling import Calling, read_words, write_words
-from pydsl.runtime.boxes import Box
+from pydsl.runtime.boxes import HEADER, Box
+from pydsl.runtime.words import WORD
 
 
 class BoxLowering(Calling):
@@ -44,6 +45,8 @@ class BoxLowering(Calling):
                 with self.when(self.is_nonzero(made), unless=True, unlikely=True):
                     self.throw(op, "MemoryError", "")
                 self.bind(op.results, [made])
+            case py.ConstantBox():
+                self.bind(op.results, [self._constant(op.items)])
             case py.BoxLoad():
                 value = self._load(op, self._place(op), op.type)
                 if not op.borrowed:
@@ -73,11 +76,39 @@ class BoxLowering(Calling):
             self.add_symbol(name, llvm.Global(name, type, value, True, linkage="private"))
         return llvm.AddressOf(name, llvm.ptr).result
 
+    def _constant(self, items: DenseElementsAttr) -> Value:
+        """Threads may lose each other's counts of its references, but never that many."""
+        name, count = f".box.{digest_of(items)}", items.type.shape[0]
+        if name not in self.symbols:
+            type = llvm.ArrayType(count, items.type.element)
+            data = llvm.Global(f"{name}.items", type, items, True, linkage="private")
+            self.add_symbol(data.sym_name, data)
+            fields = {"references": 1 << 62, "length": count, "capacity": count}
+            type = llvm.ArrayType((HEADER + Box.SIZE) // WORD, i64)
+            box = llvm.Global(name, type, linkage="private", initializer=Region([Block()]))
+            with box.initializer.entry:
+                words = {key: llvm.Constant(IntegerAttr(n, i64), i64) for key, n in fields.items()}
+                address = llvm.PtrToInt(llvm.AddressOf(data.sym_name, llvm.ptr).result, i64)
+                whole: Value = llvm.Zero(type).result
+                for field, word in (*words.items(), ("items", address)):
+                    position = (HEADER + Box.offset_of(field)) // WORD
+                    whole = llvm.InsertValue(whole, word.result, (position,)).result
+                llvm.Return(whole)
+            self.add_symbol(name, box)
+        return self.advance(llvm.AddressOf(name, llvm.ptr).result, HEADER, i8)
+
+    def shown(self, operand: Value) -> Lowered:
+        """An operand of a site, which takes a box as the address of its items."""
+        return self._items(operand) if operand in self.boxes else self.get(operand)
+
+    def _items(self, box: Value) -> Value:
+        with self.alias_class(f"field {ITEMS}"):
+            return llvm.Load(self.advance(self.value(box), ITEMS, i8), llvm.ptr).result
+
     def _place(self, op: py.BoxLoad | py.BoxStore) -> Value:
         start = self.value(op.box)
         if op.position is not None:
-            with self.alias_class(f"field {ITEMS}"):
-                start = llvm.Load(self.advance(start, ITEMS, i8), llvm.ptr).result
+            start = self._items(op.box)
             start = self.advance(start, self.value(op.position), llvm.ArrayType(op.stride, i8))
         return self.advance(start, op.offset, i8)
 

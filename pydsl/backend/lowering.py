@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 from typing_extensions import override
@@ -126,7 +127,7 @@ class NativeLowering(IndirectCalls, BoxLowering, Catching):
     def report(self, op: Op, kind: str, operands: Sequence[Value] = (), **details: object) -> Value:
         """Have Python act on a site with the values of these operands. Gives 1 if it raised."""
         site = self.site(op, kind, **details)
-        words = self.spill([self.get(v) for v in operands], [v.type for v in operands])
+        words = self.spill(list(map(self.shown, operands)), [v.type for v in operands])
         return self.library("pydsl_report", self.active.context, site, words).result
 
     def _raise_at(
@@ -134,11 +135,15 @@ class NativeLowering(IndirectCalls, BoxLowering, Catching):
     ) -> None:
         """Fail at a site. If that may be caught, Python is needed only to copy an array."""
         types = [value.type for value in operands]
-        if self.active.landing is None or any(isinstance(type, MemRefType) for type in types):
+        *starts, count = itertools.accumulate(map(words_of, types), initial=0)
+        strings = sum(1 << at for at, v in zip(starts, operands, strict=True) if v in self.boxes)
+        is_copied = any(isinstance(type, MemRefType) for type in types) or (strings and count > 63)
+        if self.active.landing is None or is_copied:
             self.report(op, kind, operands, **details)
         else:
-            site, words = self.site(op, kind, **details), self.spill(self.values(operands), types)
-            numbers = map(self.index, (sum(map(words_of, types)), class_number(cls)))
+            site = self.site(op, kind, **details)
+            words = self.spill(list(map(self.shown, operands)), types)
+            numbers = map(self.index, (count, class_number(cls), strings))
             self.library("pydsl_defer", self.active.context, site, words, *numbers)
         self.return_error()
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import array
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pydsl.dispatch import linker
-from pydsl.dispatch.plans import words_of
+from pydsl.dispatch.plans import string_layout, words_of
 from pydsl.language.boxes import Form, family_of, public, size_of
+from pydsl.language.strings import BUFFER, StringType
 from pydsl.language.types import (
     FLOAT,
     INT,
@@ -32,7 +34,7 @@ from pydsl.runtime.steps import CallPlan, PlanStep, StepKind
 from pydsl.runtime.words import WORD, Struct
 
 S = TypeVar("S", bound=Struct)
-Objects = Sequence[tuple[int, BoxType | None]]
+Objects = Sequence[tuple[int, Type | None]]
 
 _NEVER = Constant(object())
 """The type of a part in which nothing is stored."""
@@ -54,7 +56,7 @@ class BoundaryWriter:
         results: list[tuple[int, BoxType]] = []
         word = 0
         for leaf in result.leaves():
-            results += [(word, leaf)] if isinstance(leaf, BoxType) else []
+            results += [(word, leaf)] if isinstance(leaf, BoxType) and leaf.number != BUFFER else []
             word += words_of(leaf)
         plan.boundary = self._boundary(objects, results)
         plan.read_boxes = linker.address_of("pydsl_read_boxes")
@@ -86,7 +88,9 @@ class BoundaryWriter:
 
     def _boundary(self, arguments: Objects, results: Objects) -> int:
         def pairs(objects: Objects) -> int:
-            codecs = [(word, self._codec(box, iter([0])) if box else 0) for word, box in objects]
+            codecs = [
+                (word, self._codec(box, itertools.count()) if box else 0) for word, box in objects
+            ]
             return self._table([number for pair in codecs for number in pair])
 
         # What is kept apart must be known before any box is made.
@@ -127,6 +131,10 @@ class BoundaryWriter:
             case BoxType(number=number):
                 place = {"cls": self._keep(type.cls), "offset": next(offsets)}
                 return new(kind=CodecKind.BOX, subject=self._codecs[number], **place)
+            case StringType():
+                offset, *_ = (next(offsets) for _ in type.leaves())
+                place = {"cls": id(type.cls), "offset": offset, "size": type.unit}
+                return new(kind=CodecKind.STRING, subject=self._table(string_layout(type)), **place)
             case Bundle(items):
                 parts = [self._codec(item, offsets) for item in items]
                 return self._with_parts(parts, kind=CodecKind.TUPLE, cls=id(tuple))

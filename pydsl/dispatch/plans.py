@@ -19,7 +19,9 @@ from pydsl.dispatch import linker, watching
 from pydsl.dispatch.reads import is_interchangeable
 from pydsl.errors import InternalError
 from pydsl.language import typeof
+from pydsl.language.boxes import ITEM_FIELDS
 from pydsl.language.captures import MISSING, is_instance
+from pydsl.language.strings import StringType
 from pydsl.language.types import SCALARS, ArrayType, BoxType, Scalar, Type
 from pydsl.runtime import cpython
 from pydsl.runtime.steps import (
@@ -73,6 +75,11 @@ def words_of(type: Type) -> int:
     )
 
 
+def string_layout(type: StringType) -> list[int]:
+    """The words of the `BoxLayout` of a string's box."""
+    return [ITEM_FIELDS, type.unit, 0, 0]
+
+
 class PlanWriter:
     """Collects steps. Arguments must come in the order of the entry function's parameters."""
 
@@ -89,7 +96,7 @@ class PlanWriter:
         self._equal_extents: list[tuple[int, int]] = []
         self._views: Iterator[bool] = iter(())
         self._guarded: set[Hashable] = set()
-        self.objects: list[tuple[int, BoxType | None]] = []
+        self.objects: list[tuple[int, Type | None]] = []
         """The words among the arguments that hold objects, with the box that each becomes."""
         self._callouts: list[int] = []
 
@@ -212,6 +219,12 @@ class PlanWriter:
     def read_box(self, type: BoxType) -> None:
         self.read_object(type.cls, type)
 
+    def read_string(self, type: StringType) -> None:
+        layout, reader = self._table(string_layout(type)), linker.address_of("pydsl_read_string")
+        self._step(StepKind.STRING, holder=id(type.cls), subject=layout, key=reader)
+        self.objects.append((self._words, type))
+        self._words += words_of(type)
+
     def read_object(self, cls: type, box: BoxType | None = None) -> None:
         self._step(StepKind.OBJECT, holder=self._keep(cls))
         self.objects.append((self._words, box))
@@ -314,6 +327,9 @@ class PlanWriter:
     def make_box(self) -> None:
         self._step(StepKind.OBJECT, subject=id(None), size=WORD)
 
+    def make_string(self, type: StringType) -> None:
+        self._step(StepKind.STRING, size=type.unit)
+
     def make_tuple(self, items: tuple[Type, ...]) -> None:
         self._step(StepKind.TUPLE, count=len(items))
         for item in items:
@@ -322,11 +338,11 @@ class PlanWriter:
     @contextlib.contextmanager
     def callout(self) -> Iterator[None]:
         """Write, apart from the others, steps that make one object and then read it."""
-        steps, words, held = self._steps, self._words, self._held
-        self._steps = array.array("q")
+        steps, words, held, objects = self._steps, self._words, self._held, self.objects
+        self._steps, self.objects = array.array("q"), []
         yield
         self._callouts.append(self._table([self._held - held, *self._steps]))
-        self._steps, self._words, self._held = steps, words, held
+        self._steps, self._words, self._held, self.objects = steps, words, held, objects
 
     def finish(self, positional: int, keywords: tuple[str, ...], callee: Callee) -> Ready:
         for first, second in self._equal_extents:

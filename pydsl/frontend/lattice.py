@@ -31,6 +31,7 @@ from pydsl.frontend.values import (
     parts,
     type_of,
 )
+from pydsl.language.strings import StringType
 from pydsl.language.types import (
     ANY,
     ArrayType,
@@ -155,7 +156,7 @@ def _kind(type: Type) -> tuple[int, str] | None:
     """What tells the members of a variant apart. None for a type that cannot be one."""
     if isinstance(type, ArrayType):
         return type.ndim, type.dtype.str
-    if isinstance(type, BoxType):
+    if isinstance(type, BoxType | StringType):
         return _BOX, f"{type.cls.__module__}.{type.cls.__qualname__}"
     return (-1, "") if members_of(type) else None
 

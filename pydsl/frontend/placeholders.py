@@ -17,7 +17,7 @@ from pydsl.frontend import models
 from pydsl.frontend.context import call, inside
 from pydsl.frontend.numbers import literal
 from pydsl.frontend.unions.model import has_tag
-from pydsl.language.types import ArrayType, OptionalType, Scalar, Type, needs_placeholders
+from pydsl.language.types import ArrayType, BoxType, OptionalType, Scalar, Type, needs_placeholders
 
 
 def boxable(type: Type, leaves: list[Value]) -> list[Value]:
@@ -40,10 +40,12 @@ def _placeholders(type: Type) -> list[Value]:
     return list(map(_placeholder, type.leaves()))
 
 
-def _placeholder(leaf: Scalar | ArrayType) -> Value:
+def _placeholder(leaf: Scalar | ArrayType | BoxType) -> Value:
     """A zero, or the least array of a type."""
     if isinstance(leaf, Scalar):
         return literal(0, leaf.dtype)
+    if isinstance(leaf, BoxType):
+        return models.undefined(leaf)[0]
     shape = tuple(extent if isinstance(extent, int) else 0 for extent in leaf.shape)
     array: Any = call(np.empty, shape[::-1] if leaf.layout == "F" else shape, leaf.dtype)
     return models.flatten(call(np.transpose, array) if leaf.layout == "F" else array, leaf)[0]

@@ -13,7 +13,7 @@ from ir.core import Value
 from ir.types import i1, index
 from pydsl.frontend.context import constant, current, location
 from pydsl.frontend.facts import as_int
-from pydsl.frontend.values import ArrayValue, Number, Single
+from pydsl.frontend.values import ArrayValue, Number, Single, StringValue
 from pydsl.language.types import Scalar
 
 NAN_IDENTITY = (
@@ -29,7 +29,7 @@ class Shown(Single):
     """How to get from the exception to the part, as in a field of `str.format`."""
 
 
-Field = Number | ArrayValue | Shown
+Field = Number | ArrayValue | Shown | StringValue
 """A run-time value in a message."""
 
 
@@ -103,6 +103,8 @@ def field_types(fields: Sequence[Field]) -> list[str]:
     def name(field: Field) -> str:
         if isinstance(field, Shown):
             return BaseException.__name__
+        if isinstance(field, StringValue):
+            return field.cls.__name__
         return str(field.type if isinstance(field, Number) else Scalar(field.dtype))
 
     return list(map(name, fields))

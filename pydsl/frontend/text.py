@@ -14,13 +14,27 @@ from dialects.py import escape
 from ir.support.records import frozen_record
 from ir.types import i1
 from pydsl.errors import NESTED, CompileError
-from pydsl.frontend.context import constant, current
+from pydsl.frontend.context import call, constant, current
+from pydsl.frontend.facts import Bounded, as_int
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import Field, Shown, fail, field_types, raise_unless
-from pydsl.frontend.values import ArrayValue, Symbolic, Variant, describe, is_number
+from pydsl.frontend.values import (
+    ArrayValue,
+    BoxValue,
+    OrNone,
+    Record,
+    StringValue,
+    Symbolic,
+    Variant,
+    active_heap,
+    class_of,
+    describe,
+    is_number,
+)
 from pydsl.language.captures import is_mutable
-from pydsl.language.types import has_immutable_datatype
+from pydsl.language.strings import STR, STRINGS
+from pydsl.language.types import Constant, Type, has_immutable_datatype
 
 _IMMUTABLE = (
     *(NoneType, EllipsisType, str, bytes, range),
@@ -52,6 +66,10 @@ class Text(Symbolic):
     pieces: tuple[str | Interpolation, ...]
     cls: type = str
 
+    def static_type(self) -> Type:
+        """With boxes, it is written out wherever it has to be kept."""
+        return STR if active_heap.get() else Constant(self)
+
     def held(self) -> tuple[Any, ...]:
         return tuple(piece for piece in self.pieces if isinstance(piece, Interpolation))
 
@@ -65,6 +83,10 @@ class Thrown(Symbolic):
 
     def held(self) -> tuple[Any, ...]:
         return self.arguments
+
+
+def written(text: str | Text | StringValue) -> Any:
+    """With boxes, a call of this compiles to the `StringValue` that some text stands for."""
 
 
 def concatenate(texts: Sequence[str | Text]) -> str | Text:
@@ -88,17 +110,36 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
             return format(converted, spec)
         except (TypeError, ValueError) as error:
             fail(type(error), str(error))
-    if is_number(value) or isinstance(value, ArrayValue | Variant | Shown):
+    if is_number(value) or isinstance(value, ArrayValue | Variant | Shown | StringValue):
         held = materialize(value) if is_number(value) else value
         return Text((Interpolation(held, conversion, spec),))
     if spec == "" and isinstance(value, Text) and conversion in ("", "s"):
         return value
     if spec == "" and isinstance(value, tuple | list):
         return _spelled_sequence(value)
+    if active_heap.get() and (made := _formatted_now(value, conversion, spec)) is not None:
+        return made
     raise CompileError(
         f"this {describe(value)} cannot be formatted like this",
         help="numbers, arrays, tuples of them and constants can be",
     )
+
+
+def _formatted_now(value: Any, conversion: str, spec: str | Text) -> str | Text | None:
+    """What may change, or has no template, becomes a string at once."""
+    if isinstance(value, OrNone):
+        from pydsl.frontend.unions.splitting import split
+
+        return formatted(split(value, lambda each: formatted(each, conversion, spec)))
+    if isinstance(value, BoxValue | Record) and (conversion or spec == ""):
+        if conversion == "a":
+            return None
+        value, conversion = call(repr if conversion == "r" else str, value), ""
+    elif isinstance(value, tuple | list) and conversion:
+        value, conversion = formatted(value, conversion), ""
+    if class_of(value) is not str:
+        return None
+    return Text((Interpolation(call(written, value), conversion, spec),))
 
 
 def _record_text_methods(value: Any) -> None:
@@ -121,6 +162,18 @@ def _spelled_sequence(items: tuple[Any, ...] | list[Any]) -> str | Text:
     return concatenate(["(", separated(spelled, ", "), ",)" if len(items) == 1 else ")"])
 
 
+def _is_object(value: Any) -> bool:
+    return isinstance(value, StringValue) or (isinstance(value, Shown) and not value.path)
+
+
+def _fields(value: Field) -> list[Field]:
+    """A string is followed by the offset of its bytes in its box, and by their number."""
+    if not isinstance(value, StringValue):
+        return [value]
+    sizes = (Bounded(extent) * STRINGS[value.cls].unit for extent in (value.start, value.length))
+    return [value, *(materialize(as_int(size.folded)) for size in sizes)]
+
+
 def _template(text: str | Text, fields: list[Field]) -> str:
     """The template for some text, whose values are added to `fields`."""
     spelled = []
@@ -129,7 +182,7 @@ def _template(text: str | Text, fields: list[Field]) -> str:
             spelled.append(escape(piece))
             continue
         number = len(fields)
-        fields.append(piece.value)
+        fields += _fields(piece.value)
         conversion = f"!{piece.conversion}" if piece.conversion else ""
         spec = "" if piece.spec == "" else f":{_template(piece.spec, fields)}"
         path = piece.value.path if isinstance(piece.value, Shown) else ""
@@ -150,13 +203,13 @@ def _argument(value: Any, fields: list[Field]) -> Any:
         return _template(value, fields)
     if value is None or type(value) is tuple:
         return value and [_argument(item, fields) for item in value]
-    if not (is_number(value) or (isinstance(value, Shown) and not value.path)):
+    if not (is_number(value) or _is_object(value)):
         raise CompileError(
             f"an exception's arguments must be text, numbers or tuples, not {describe(value)}",
             help="put the value in an f-string",
         )
     number = len(fields)
-    fields.append(materialize(value) if is_number(value) else value)
+    fields += _fields(materialize(value) if is_number(value) else value)
     return number
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from ir import types as mlir
 from ir.core import Value
 from ir.support.records import frozen_record
+from pydsl.language.strings import STRINGS
 from pydsl.language.types import (
     SCALARS,
     ArrayType,
@@ -183,6 +184,24 @@ class BoxValue(Single):
 
     def static_type(self) -> Type:
         return self.shape.type
+
+
+@frozen_record
+class StringValue(Symbolic):
+    """A `str` or a `bytes`: `length` items of the box `value`, from `start` on."""
+
+    value: Value
+    start: Extent
+    length: Extent
+    cls: type = str
+    known: Any = None
+    """What it is, if it is a literal."""
+
+    def static_type(self) -> Type:
+        return STRINGS[self.cls]
+
+    def held(self) -> tuple[Any, ...]:
+        return self.value, self.start, self.length
 
 
 @frozen_record

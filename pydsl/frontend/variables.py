@@ -10,12 +10,12 @@ import numpy as np
 from ir.location import Location
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice, outside
-from pydsl.frontend.context import current, location
+from pydsl.frontend.context import call, current, location
 from pydsl.frontend.flow import RESULT, name_value
 from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import OneShot
 from pydsl.frontend.raising import Shown, fail, require
-from pydsl.frontend.text import Text
+from pydsl.frontend.text import Text, written
 from pydsl.frontend.values import (
     UNBOUND,
     ArrayValue,
@@ -62,6 +62,8 @@ def store(frame: Frame, name: str, value: Any) -> None:
         )
     if heap := active_heap.get():
         value = heap.made(value, name)
+        if isinstance(value, Text):
+            value = call(written, value)
     if not frame.is_ours and value is not UNBOUND:
         check_storable(name, value)
         current().bindings[location(), name] = describe(value)

@@ -10,6 +10,7 @@ import numpy as np
 
 from pydsl.errors import CompileError
 from pydsl.language import typeof
+from pydsl.language.strings import StringType
 from pydsl.language.types import (
     ANY,
     BOOL,
@@ -56,7 +57,7 @@ def placeholder(type: Type) -> Any:
         )
     if isinstance(type, Bundle):
         return tuple(map(placeholder, type.items))
-    return type.value if isinstance(type, Constant) else type.cls(0)  # type: ignore[attr-defined]
+    return type.value if isinstance(type, Constant) else type.cls()  # type: ignore[attr-defined]
 
 
 def checker(name: str, result: Type) -> Callable[[Any], Any]:
@@ -88,6 +89,8 @@ def _reader(expected: Type) -> _Reader:
             return _tuple_reader(expected)
         case VariantType():
             return _variant_reader(expected)
+        case StringType(cls=cls):
+            return lambda value, _: value if type(value) is cls else _MISFIT
         case Constant(value=only):
             return lambda value, _: value if value is only else _MISFIT
     raise NotImplementedError(f"Python cannot return {expected} to compiled code")

@@ -37,6 +37,14 @@ class Box(Struct, start=-HEADER):
     """The start of the memory that holds the items, before which some may have been removed."""
 
 
+class View(Struct):
+    """The leaves of a string."""
+
+    box: Box
+    start: int
+    length: int
+
+
 class CodecKind(enum.IntEnum):
     CONSTANT = 0
     """The object `subject`."""
@@ -54,6 +62,8 @@ class CodecKind(enum.IntEnum):
     """The part whose number is in the byte at `offset`."""
     BOX = enum.auto()
     """`subject` is its `BoxCodec`."""
+    STRING = enum.auto()
+    """A `View` of items of `size` bytes. `subject` is the layout of its box."""
 
 
 class Codec(Struct):

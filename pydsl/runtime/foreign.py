@@ -82,6 +82,12 @@ def _complex_loop(_: None, name: str) -> int:
     return ctypes.addressof(words)
 
 
+def _unicode(_: None, name: str) -> int:
+    """`int test(Py_UCS4)`, a look-up in CPython's tables that needs no GIL."""
+    function = getattr(ctypes.pythonapi, f"_PyUnicode_Is{name}")
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
 def _ctypes(pointer: Any, _: str) -> Address:
     """Where a function's code is."""
     return Address(ctypes.cast(pointer, ctypes.c_void_p).value or 0)
@@ -115,6 +121,7 @@ FAMILIES.update(
     {
         "numpy.sort": _numpy_sort,
         "numpy.complex": _complex_loop,
+        "unicode": _unicode,
         "ufunc.loop": _only("ufunc", functools.partial(_ufunc_item, _LOOPS)),
         "ufunc.data": _only("ufunc", functools.partial(_ufunc_item, _LOOP_DATA)),
         "ctypes": _only("ctypes", _ctypes),

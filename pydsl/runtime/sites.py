@@ -252,7 +252,12 @@ def _read(
 ) -> list[Any]:
     values: list[Any] = []
     for type in types:
-        if isinstance(type, str):
+        if type in ("str", "bytes"):
+            # The next two operands say which of the bytes at this address it has.
+            data = ctypes.string_at(words[0] + words[1], words[2])
+            values.append(data if type == "bytes" else data.decode("utf-32-le", "surrogatepass"))
+            words = Words(words + WORD)
+        elif isinstance(type, str):
             scalar = SCALAR_NAMES[type]
             size = scalar.dtype.itemsize
             value = np.frombuffer(ctypes.string_at(words, size), scalar.dtype)[0]

@@ -55,6 +55,9 @@ class StepKind(enum.IntEnum):
     """Both the next step and the one after it read it."""
     OBJECT = enum.auto()
     """Its address, where the plan's `boundary` has a box. Among results, null is `subject`."""
+    STRING = enum.auto()
+    """A view of items of `size` bytes. An argument is left to the plan's `boundary`. A result of
+    Python's becomes a box of layout `subject`, through the function at `key`."""
 
     SAME = enum.auto()
     """The argument words numbered `count` and `size` are equal."""

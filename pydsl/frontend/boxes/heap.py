@@ -35,6 +35,7 @@ from pydsl.frontend.values import (
 from pydsl.frontend.varying import OutsideNumbers
 from pydsl.language.boxes import Form, family_of
 from pydsl.language.captures import is_container
+from pydsl.language.strings import BUFFER, STRINGS
 from pydsl.language.types import BoxType, Bundle, Constant, OptionalType, Type
 
 T = TypeVar("T")
@@ -151,7 +152,8 @@ class Heap:
         forms: list[Form] = []
         pending = list(types)
         for leaf in itertools.chain.from_iterable(type.leaves() for type in pending):
-            if isinstance(leaf, BoxType) and all(form.number != leaf.number for form in forms):
+            has_form = isinstance(leaf, BoxType) and leaf.number != BUFFER
+            if has_form and all(form.number != leaf.number for form in forms):
                 forms.append(leaf.shape.form())
                 pending.append(forms[-1])
         return forms
@@ -175,6 +177,8 @@ class Heap:
         """The type with boxes for its fixed objects, whose origins make boxes from now on."""
         if isinstance(type, OptionalType):
             return OptionalType(self.boxed_type(type.inner))
+        if isinstance(type, Constant) and class_of(type.value) in STRINGS:
+            return STRINGS[class_of(type.value)]
         if isinstance(type, Constant) and id(type.value) in self._outside:
             type = Bundle((), class_of(type.value), origins=frozenset([Outside(id(type.value))]))
         if not isinstance(type, Bundle):

@@ -23,6 +23,7 @@ from pydsl.frontend.values import Conflict
 from pydsl.language import typeof
 from pydsl.language.boxes import family_of
 from pydsl.language.types import ANY, SCALARS, UNBOUND, Bundle, Constant, Type
+from pydsl.language.strings import STRINGS
 
 if TYPE_CHECKING:
     from pydsl.frontend.boxes.heap import Heap
@@ -168,6 +169,8 @@ class Survey:
         if cls in SCALARS:
             ends = (min(values), max(values)) if cls is int else (first,)
             yield from ((value, _leaf_type(value)) for value in ends)
+        elif cls in STRINGS:
+            yield first, STRINGS[cls]
         elif family_of(cls) is not None and not isinstance(first, tuple):
             yield first, self._boxes(values, place, above).type
         elif (names := typeof.field_names(first)) is not None:

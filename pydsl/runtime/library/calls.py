@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from pydsl.runtime.abi import CallContext
+from pydsl.runtime.boxes import Box, View
 from pydsl.runtime.library.arrays import (
     BorrowedArray,
     CallFrame,
@@ -26,6 +27,7 @@ from pydsl.runtime.library.system import (
     PyArray,
     PyArray_Scalar,
     PyBool_FromLong,
+    PyBytes_FromStringAndSize,
     PyComplex_FromDoubles,
     PyErr_Clear,
     PyErr_ExceptionMatches,
@@ -46,6 +48,7 @@ from pydsl.runtime.library.system import (
     PyTuple,
     PyTuple_New,
     PyType,
+    PyUnicode_FromKindAndData,
     memcpy,
 )
 from pydsl.runtime.steps import CallPlan, Overlap, PlanStep, StepKind
@@ -95,6 +98,10 @@ def pydsl_unbox(frame: CallFrame, subject: Boxed) -> bool:
         return not overflow[0]
     elif kind == StepKind.OBJECT:
         _put(frame, subject)
+    elif kind == StepKind.STRING:
+        view = _take(frame, View.SIZE)
+        view[0] = subject
+        return not frame.context or not invoke(step.key, frame.context, step.subject, view)
     elif kind == StepKind.BOOL:
         _put(frame, subject == symbol(TRUE))
     elif kind == StepKind.EQUAL:
@@ -147,6 +154,18 @@ def _accepts(plan: CallPlan, frame: CallFrame, arguments: Words) -> bool:
     return True
 
 
+def pydsl_box_string(view: View, unit: int) -> int:
+    """A new reference to a `str` or a `bytes`, or null on an error. An empty view needs no box."""
+    box = Box(view.box)
+    if view.length and box.origin and view.length == box.length:
+        Py_IncRef(box.origin)
+        return box.origin
+    items = box.items + view.start * unit if view.length else view
+    if unit == 1:
+        return Words(PyBytes_FromStringAndSize(items, view.length))
+    return Words(PyUnicode_FromKindAndData(unit, items, view.length))
+
+
 def pydsl_box(frame: CallFrame) -> int:
     """A new reference to the object that the next step makes, or null on an error."""
     step = frame.step
@@ -174,6 +193,8 @@ def pydsl_box(frame: CallFrame) -> int:
         made = Words(PyObject_CallOneArg(step.subject, item))
         Py_DecRef(item)
         return made
+    if kind == StepKind.STRING:
+        return pydsl_box_string(View(_take(frame, View.SIZE)), step.size)
     value = _take(frame, step.size)
     if kind == StepKind.OBJECT:
         made = Words(value[0] if value[0] else step.subject)

@@ -38,8 +38,8 @@ def _class(table: PyTuple, number: int) -> int:
     return items[number]
 
 
-def _new_record(context: CallContext, cls: int, count: int) -> ExceptionRecord:
-    record = ExceptionRecord(malloc(ExceptionRecord.SIZE + count * WORD))
+def _new_record(context: CallContext, cls: int, size: int) -> ExceptionRecord:
+    record = ExceptionRecord(malloc(ExceptionRecord.SIZE + size))
     if record:
         pydsl_list(context, record)
         record.block = record
@@ -82,16 +82,30 @@ def _set_raised(context: CallContext, record: ExceptionRecord) -> None:
     context.raised = record
 
 
-def pydsl_defer(context: CallContext, site: Words, words: Words, count: int, number: int) -> int:
-    """Fail as `pydsl_report` would, but leave the making of the object until it is needed."""
+def pydsl_defer(
+    context: CallContext, site: Words, words: Words, count: int, number: int, strings: int
+) -> int:
+    """Fail as `pydsl_report` would, but leave the making of the object until it is needed.
+
+    `strings` has a bit for each word that starts one, whose bytes the record then copies.
+    """
+    size = count * WORD
+    for index in range(count if strings else 0):
+        size += words[index + 2] if strings >> index & 1 else 0
     record = ExceptionRecord(0)
     cls = _class(Host(context.root.host).plain, number)
     if cls and not context.error:
-        record = _new_record(context, cls, count)
+        record = _new_record(context, cls, size)
     if not record:
         return pydsl_report(context, site, words)
     record.site = site
-    memcpy(record.following(), words, count * WORD)
+    own = Words(memcpy(record.following(), words, count * WORD))
+    end = own + count * WORD
+    for index in range(count if strings else 0):
+        if strings >> index & 1:
+            own[index] = memcpy(end, words[index] + words[index + 1], words[index + 2])
+            own[index + 1] = 0
+            end += words[index + 2]
     _set_raised(context, record)
     context.depth = 0
     pydsl_trace(context, site)

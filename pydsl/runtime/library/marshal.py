@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 
 from pydsl.runtime.abi import CallContext
-from pydsl.runtime.boxes import Boundary, Box, BoxCodec, BoxLayout, Codec, CodecKind
+from pydsl.runtime.boxes import Boundary, Box, BoxCodec, BoxLayout, Codec, CodecKind, View
 from pydsl.runtime.library.arrays import (
     BorrowedArray,
     CallFrame,
@@ -17,7 +17,7 @@ from pydsl.runtime.library.arrays import (
     pydsl_unbox_array,
 )
 from pydsl.runtime.library.boxes import pydsl_block, pydsl_new_box, pydsl_splice
-from pydsl.runtime.library.calls import pydsl_box, pydsl_unbox
+from pydsl.runtime.library.calls import pydsl_box, pydsl_box_string, pydsl_unbox
 from pydsl.runtime.library.host import pydsl_begin
 from pydsl.runtime.library.memory import pydsl_sweep
 from pydsl.runtime.library.system import (
@@ -26,6 +26,7 @@ from pydsl.runtime.library.system import (
     Py_DecRef,
     Py_IncRef,
     PyArray,
+    PyBytes_AsString,
     PyErr_NoMemory,
     PyErr_Occurred,
     PyFloat_FromDouble,
@@ -35,10 +36,12 @@ from pydsl.runtime.library.system import (
     PyLong_AsLongLongAndOverflow,
     PyLong_FromLongLong,
     PyObject_CallOneArg,
+    PyObject_Size,
     PyObject_Vectorcall,
     PySequence_Tuple,
     PyTuple,
     PyTuple_New,
+    PyUnicode_AsUCS4,
     memcpy,
     memset,
 )
@@ -159,6 +162,21 @@ def _read_array(marshaller: Marshaller, codec: Codec, array: PyArray, record: in
     return pydsl_unbox_array(frame, codec.step, array) and _keep(marshaller, array)
 
 
+def pydsl_read_string(context: CallContext, layout: BoxLayout, view: View) -> int:
+    """Replace the `str` or `bytes` in the first word by a view of a copy. Gives 1 on an error."""
+    subject = view.box
+    view.start = 0
+    view.length = length = PyObject_Size(subject)
+    view.box = box = pydsl_new_box(context, layout, length)
+    if not box:
+        return not _no_memory()
+    box.length = length
+    if layout.stride == 1:
+        memcpy(box.items, PyBytes_AsString(subject), length)
+        return 0
+    return not PyUnicode_AsUCS4(subject, box.items, length, 0)
+
+
 def _read(marshaller: Marshaller, codec: Codec, subject: Boxed, record: int) -> bool:
     """Write an object's leaves. False if it is not what the codec takes, or on an error."""
     kind = codec.kind
@@ -188,6 +206,12 @@ def _read(marshaller: Marshaller, codec: Codec, subject: Boxed, record: int) -> 
         if box:
             box.references += 1
         return box != 0
+    if kind == CodecKind.STRING:
+        place[0] = subject
+        if pydsl_read_string(marshaller.context, BoxLayout(codec.subject), View(place)):
+            return False
+        View(place).box.origin = subject
+        return _keep(marshaller, subject)
     if kind == CodecKind.TUPLE:
         fits = PyTuple(subject).length == codec.count
         for index in range(codec.count):
@@ -346,6 +370,8 @@ def _write(marshaller: Marshaller, codec: Codec, record: int) -> int:
         return Words(PyLong_FromLongLong(place[0]))
     if kind == CodecKind.FLOAT:
         return Words(PyFloat_FromDouble(place[0]))
+    if kind == CodecKind.STRING:
+        return pydsl_box_string(View(place), codec.size)
     if kind == CodecKind.CHOICE:
         return _write(marshaller, Codec(codec.parts[Byte(place).value]), record)
     if kind == CodecKind.ARRAY:
