@@ -11,6 +11,7 @@ from pydsl.dispatch.dispatcher import Dispatcher, HiddenFrames
 from pydsl.dispatch.reads import generalized
 from pydsl.dispatch.versions import Version
 from pydsl.language.captures import Varying
+from pydsl.language.strings import loosened
 from pydsl.language.types import ArrayType, Bundle, Type
 from pydsl.runtime.steps import Overlap
 
@@ -31,13 +32,14 @@ class Specialization:
 
         def load(version: Version, values: list[Any]) -> Varying:
             version.address(Overlap.NONE, request)
-            return Varying(version.varying)
+            return version.choice
 
         self._source = request.translate(kernel._with_version(request, load))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         found = self._kernel._bind(args, kwargs).types
-        if _erased(found) != _erased(self._types):
+        strings = self._source.program.strings
+        if _erased(loosened(found, strings)) != _erased(loosened(self._types, strings)):
             raise TypeError(f"{self!r} cannot take ({', '.join(map(str, found))})")
         return self._kernel(*args, **kwargs)
 

@@ -21,6 +21,7 @@ from ir.types import i64
 from pydsl.errors import CompileError
 from pydsl.frontend import registry
 from pydsl.frontend.boxes.primitives import step
+from pydsl.frontend.callouts import call_python
 from pydsl.frontend.context import BuildContext, call, current, pure
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.outside import class_member, load_attribute
@@ -155,6 +156,8 @@ def _hash(value: Any) -> Any:
         return split(value, lambda member: call(hash, member))
     if (type_ := scalar_type(value)) is not None and type_.kind != "c":
         return call(_python_hash_of_float if type_.kind == "f" else _python_hash_of_int, value)
+    if cls in (str, bytes):
+        return call_python(hash, [value], {}, INT, isolated=True)
     if cls.__hash__ is tuple.__hash__:
         return call(_python_hash_of_tuple, value)
     if is_users(value) and isinstance(method := class_member(value, "__hash__"), FunctionType):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from inspect import Parameter, Signature
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from pydsl.dispatch.reads import generalized
 from pydsl.errors import CompileError
 from pydsl.language import typeof
 from pydsl.language.annotations import CONST, Declared, meaning
+from pydsl.language.strings import loosened
 from pydsl.language.types import ArrayType, Bundle, Scalar, Type
 
 
@@ -29,6 +30,12 @@ class Binding(NamedTuple):
     """In the order of the parameters."""
     positional: int
     keywords: tuple[str, ...]
+
+    def taking(self, strings: Collection[int]) -> Binding:
+        """The binding for a version that takes these strings as run-time values."""
+        types = loosened((passed.type for passed in self.arguments), strings)
+        arguments = [old._replace(type=new) for old, new in zip(self.arguments, types, strict=True)]
+        return self._replace(types=loosened(self.types, strings), arguments=arguments)
 
     def form(self) -> Hashable:
         """Equal for two calls that the same plan would serve."""

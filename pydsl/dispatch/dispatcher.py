@@ -19,6 +19,7 @@ from pydsl.errors import CompileError
 from pydsl.language.annotations import declared_types, settle, signature_of
 from pydsl.language.kernels import KernelBase
 from pydsl.language.options import Settings
+from pydsl.language.strings import loosened, strings_in
 from pydsl.language.types import Type
 from pydsl.runtime.locking import compiling
 
@@ -26,6 +27,9 @@ T = TypeVar("T")
 
 MAX_VERSIONS = 256
 """For one function. Beyond this, the version that was used longest ago is dropped."""
+
+MAX_MODES = 16
+"""The values of a string argument that get a version each, if it need not be a constant."""
 
 
 class HiddenFrames:
@@ -83,18 +87,31 @@ class Dispatcher(Forwarder, KernelBase):
 
     def _find(self, request: Request, afresh: bool = False) -> tuple[Version, list[Any]]:
         with compiling:
-            types, changed = generalized(request.types), set[str]()
-            for version in [v for v in self._versions if v.types == types]:
-                values = replay(request.roots, version.manifest.reads)
+            choices = {tuple(version.manifest.strings) for version in self._versions}
+            requests = {strings: request.taking(strings) for strings in choices}
+            types = {strings: generalized(each.types) for strings, each in requests.items()}
+            changed = set[str]()
+            for version in self._versions:
+                if version.types != types[strings := tuple(version.manifest.strings)]:
+                    continue
+                values = replay(requests[strings].roots, version.manifest.reads)
                 if not afresh and version.is_current(values) and version.takes(values):
                     break
                 changed |= version.changed_numbers(values) | version.varying
             else:
                 stored = None if afresh else request.from_disk()
-                version, values = stored or request.from_source(changed)
+                version, values = stored or request.from_source(changed, self._no_modes(request))
             others = [other for other in self._versions if other is not version]
             self._versions = [version, *others[: MAX_VERSIONS - 1]]
             return version, values
+
+    def _no_modes(self, request: Request) -> range:
+        """The numbers of the string arguments, once too many versions differ only in those."""
+        if not (numbers := range(len(strings_in(request.types)))):
+            return numbers
+        wanted = generalized(loosened(request.types, numbers))
+        alike = {v.types for v in self._versions if loosened(v.types, numbers) == wanted}
+        return numbers if len(alike) >= MAX_MODES else range(0)
 
     def _call_slowly(self, /, *args: Any, **kwargs: Any) -> Any:
         """Serve a call that no plan fits, and leave a plan for the next one like it."""

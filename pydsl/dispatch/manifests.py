@@ -38,6 +38,8 @@ class Manifest(NamedTuple):
     """The signature of each call into Python."""
     forms: list[Any]
     """Of the boxes that a call takes or gives, and of those inside them."""
+    strings: list[int]
+    """The numbers of the string arguments that are run-time values."""
     written: list[bool]
     """For each array among the arguments, whether the code may write to it."""
     is_portable: bool
@@ -90,6 +92,7 @@ def make_manifest(
         exceptions,
         callouts,
         forms,
+        sorted(program.strings),
         written,
         portable,
     )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import math
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +22,7 @@ from pydsl.dispatch.reads import generalized, replay, roots_of
 from pydsl.errors import PerformanceWarning
 from pydsl.language.captures import Varying, is_container
 from pydsl.language.options import Settings
+from pydsl.language.strings import loosened, strings_in
 from pydsl.language.types import BoxType, Constant, Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling, needs_stack
@@ -55,6 +58,7 @@ class Version:
         self._local = [] if manifest.is_portable else fingerprint(values, manifest.loose).local
         self._numbers = [(place, path, Constant(values[place])) for place, path in manifest.paths]
         self.varying = frozenset(path for place, path in manifest.paths if place in manifest.loose)
+        self.choice = Varying(self.varying, strings=frozenset(manifest.strings))
 
     def is_current(self, values: Sequence[Any]) -> bool:
         """Whether it is valid for what its reads find now."""
@@ -68,7 +72,7 @@ class Version:
         )
 
     def _boundary(self, values: Sequence[Any]) -> BoundaryWriter | None:
-        if not self.manifest.forms:
+        if not (self.manifest.forms or self.manifest.strings):
             return None
         from pydsl.dispatch.boundary import BoundaryWriter
 
@@ -88,7 +92,7 @@ class Version:
         return {path for place, path, old in self._numbers if Constant(values[place]) != old}
 
     def _translate(self, request: Request) -> Compilation:
-        source = request.translate(Varying(self.varying))
+        source = request.translate(self.choice)
         values = replay(request.roots, self.manifest.reads, source.program.captures.entries)
         if not self.is_current(values):
             raise OutdatedError
@@ -112,6 +116,7 @@ class Version:
 
     @needs_stack
     def _code(self, overlap: int, request: Request) -> Code:
+        request = request.taking(self.manifest.strings)
         key = request.key if self.manifest.is_portable else None
         variant = f"{cache.digest(self.manifest.forms)[:16]}-{overlap:d}"
         name = f"{_prefix(self.manifest)}-{self.manifest.fingerprint}-{variant}" if key else ""
@@ -138,7 +143,7 @@ class Version:
         self, request: Request, bound: Binding, values: list[Any]
     ) -> tuple[Hashable, Ready]:
         """How to serve calls like this one, and a key that a plan to replace it will have."""
-        plan = _with_arguments(bound)
+        plan = _with_arguments(bound := bound.taking(self.manifest.strings))
         guards = Guards(plan, self.manifest, values)
         types = [decode(type, values) for _, type in self.manifest.outside_values]
         for (place, _), type in zip(self.manifest.outside_values, types, strict=True):
@@ -154,7 +159,7 @@ class Version:
 
     def single_plan(self, request: Request, bound: Binding, values: list[Any]) -> Ready:
         """How to serve just this call, whatever has changed or must be compiled."""
-        plan = _with_arguments(bound)
+        plan = _with_arguments(bound.taking(self.manifest.strings))
         for place, type in self.manifest.outside_values:
             plan.argument(None, values[place], decode(type, values))
         load = functools.partial(self.address, request=request)
@@ -209,11 +214,22 @@ def _prefix(manifest: Manifest) -> str:
 class Request:
     """A function, its settings and the types of its arguments."""
 
-    def __init__(self, function: FunctionType, types: tuple[Type, ...], settings: Settings) -> None:
+    def __init__(
+        self,
+        function: FunctionType,
+        types: tuple[Type, ...],
+        settings: Settings,
+        strings: Collection[int] = (),
+    ) -> None:
         self.function = function
-        self.types = types
+        self.given = types
+        self.types = loosened(types, strings)
         self.settings = settings
-        self.roots = roots_of(function, types)
+        self.roots = roots_of(function, self.types)
+
+    def taking(self, strings: Collection[int]) -> Request:
+        """The request for a version that takes these string arguments as run-time values."""
+        return Request(self.function, self.given, self.settings, strings) if strings else self
 
     @functools.cached_property
     def key(self) -> str | None:
@@ -228,9 +244,16 @@ class Request:
     def translate(self, varying: Varying) -> Compilation:
         from pydsl.driver import Compilation
 
-        return Compilation(self.function, self.types, self.settings, varying=varying)
+        return Compilation(self.function, self.given, self.settings, varying=varying)
 
     def from_disk(self) -> tuple[Version, list[Any]] | None:
+        """Tries all the strings as run-time values and all as constants, and most between."""
+        numbers = range(len(strings_in(self.given)))
+        sizes = {size for size in range(len(numbers) + 1) if math.comb(len(numbers), size) <= 20}
+        choices = (each for size in sorted(sizes) for each in itertools.combinations(numbers, size))
+        return next(filter(None, (self.taking(each)._stored() for each in choices)), None)
+
+    def _stored(self) -> tuple[Version, list[Any]] | None:
         """Versions that made the same reads share a prefix, so one replay serves them all."""
         if self.key is None:
             return None
@@ -249,10 +272,17 @@ class Request:
         return None
 
     @needs_stack
-    def from_source(self, changed: Iterable[str]) -> tuple[Version, list[Any]]:
-        """`changed` has the paths of the numbers that have been seen to change."""
+    def from_source(
+        self, changed: Iterable[str], strings: Iterable[int]
+    ) -> tuple[Version, list[Any]]:
+        """`changed` has the paths of the numbers that have been seen to change, and `strings` the
+        numbers of those that have had too many values to be modes."""
         # A schedule may need any bound as a constant, and is applied after the front end.
-        varying = Varying() if self.settings.schedule else Varying(frozenset(changed), False)
+        varying = (
+            Varying()
+            if self.settings.schedule
+            else Varying(frozenset(changed), False, frozenset(strings))
+        )
         if linker.is_loaded():
             return self._new_version(varying)
         # The first compilation of a process imports the compiler, and may have to build the
@@ -267,8 +297,9 @@ class Request:
 
     def _new_version(self, varying: Varying) -> tuple[Version, list[Any]]:
         source = self.translate(varying)
-        name = f"{self.function.__qualname__}({', '.join(map(str, generalized(self.types)))})"
-        manifest, values = make_manifest(name, source.program, self.roots, source.written())
-        version = Version(self, manifest, values)
+        taken = self.taking(source.program.strings)
+        name = f"{self.function.__qualname__}({', '.join(map(str, generalized(taken.types)))})"
+        manifest, values = make_manifest(name, source.program, taken.roots, source.written())
+        version = Version(taken, manifest, values)
         version.source = source
         return version, values

@@ -22,6 +22,7 @@ from pydsl.frontend.functions import Functions
 from pydsl.frontend.optionals import present
 from pydsl.frontend.outside import capture, check_iteration, lift
 from pydsl.frontend.special_methods import call_special
+from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions import attributes, narrowing  # noqa: F401 (it registers rules)
 from pydsl.frontend.unions.calls import call_with_members
@@ -46,6 +47,8 @@ from pydsl.language.kernels import InterpretedBase, KernelBase
 def call_from_code(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Compile a call, and see to it if a number's class has made its result a variant."""
     value = compile_call(functions, callee, args, kwargs)
+    if uses := watching.get():
+        uses.note_call(callee, (*args, *kwargs.values()), value)
     may_vary = isinstance(value, Variant | tuple | list) and not innermost.get().is_ours
     if not (may_vary and found_in(value, Variant)):
         return value

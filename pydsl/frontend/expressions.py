@@ -23,6 +23,7 @@ from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import capture, load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import reads, scope_of
+from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.syntax import OPERATORS, STACKING
 from pydsl.frontend.values import Record, active_heap, class_of, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
@@ -274,4 +275,6 @@ def _f_string(frame: Frame, node: ast.JoinedStr) -> str | text.Text:
 def _field(frame: Frame, node: ast.FormattedValue) -> str | text.Text:
     value = evaluate(frame, node.value)
     spec = "" if node.format_spec is None else evaluate(frame, node.format_spec)
+    if uses := watching.get():
+        uses.show(value)
     return text.formatted(value, "" if node.conversion < 0 else chr(node.conversion), spec)

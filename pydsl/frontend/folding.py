@@ -36,6 +36,8 @@ def fold(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             value = function(*args, **kwargs)
+    except UnicodeError:
+        return NotImplemented  # It takes more than a message to make one.
     except Exception as error:
         public = next(cls for cls in type(error).__mro__ if "._" not in cls.__module__)
         fail(public, str(error))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
+import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -32,10 +33,13 @@ from pydsl.frontend.outside import check_iteration, not_passed
 from pydsl.frontend.registry import foreign_names
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of
+from pydsl.frontend.string_arguments import MAX_STRINGS, StringUses, watching, with_fewest_modes
 from pydsl.frontend.values import Bound, active_heap
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
+from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Captures, Varying, is_container, raised_faults
 from pydsl.language.options import Options
+from pydsl.language.strings import loosened, strings_in
 from pydsl.language.types import ANY, NOT_PASSED, ArrayType, BoxType, Bundle, Constant, Scalar, Type
 from pydsl.language.unions import VariantType
 
@@ -72,6 +76,8 @@ class Program(NamedTuple):
     """Of the user's functions that were read, starting with the entry function."""
     forms: Sequence[BoxForm] = ()
     """Of the boxes that the entry function takes or gives, and of those inside them."""
+    strings: frozenset[int] = frozenset()
+    """The numbers of the string arguments that are run-time values."""
 
 
 def translate(
@@ -94,21 +100,37 @@ def translate(
     takes_containers = any(map(is_container, given.objects()))
     flags = {leaf.tensor for leaf in given.leaves() if isinstance(leaf, ArrayType)}
 
+    choice, first = varying or Varying(), entries[0]
+
     def attempt(on_tensors: bool) -> Program:
         form = Form(on_tensors, has_tensors=True in flags)
-        # Boxes are slower than values, and not every other form has them, so they come last.
-        if not takes_containers:
+
+        def without_boxes(uses: StringUses | None) -> Program | None:
             try:
-                return _with_fallback(entries, fixed_results, varying or Varying(), form, None)
+                if not takes_containers:
+                    return _with_fallback(entries, fixed_results, choice, form, None, uses)
             except CompileError:
                 if on_tensors:
                     raise
-        if on_tensors:
-            message = "a list, a dict or another container has no tensor form"
-            raise CompileError(message, definition_of(entries[0].function), help="pass arrays")
-        from pydsl.frontend.boxes.heap import Heap
+            return None
 
-        return _with_fallback(entries, fixed_results, varying or Varying(), form, Heap())
+        def with_boxes(strings: frozenset[int]) -> Program:
+            if on_tensors:
+                message = "a list, a dict or another container has no tensor form"
+                raise CompileError(message, definition_of(first.function), help="pass arrays")
+            from pydsl.frontend.boxes.heap import Heap
+
+            loose = [first._replace(types=loosened(first.types, strings)), *entries[1:]]
+            program = _with_fallback(loose, fixed_results, choice, form, Heap())
+            return program._replace(strings=strings)
+
+        # Boxes are slower than values, and not every other form has them, so they come last.
+        free = {} if on_tensors else _free_strings(first)
+        if not free or (varying is not None and varying.is_final):
+            return (None if choice.strings else without_boxes(None)) or with_boxes(choice.strings)
+        if varying is None:
+            return without_boxes(None) or with_fewest_modes(free, lambda _: None, with_boxes, True)
+        return with_fewest_modes(free, without_boxes, with_boxes, bool(choice.strings))
 
     try:
         if flags == {True} and not on_tensors:
@@ -123,12 +145,23 @@ def translate(
         raise CompileError(str(error), place, help="split the function") from None
 
 
+def _free_strings(entry: EntryPoint) -> dict[int, str]:
+    """The strings among the arguments, by their numbers, but for those declared `Const`."""
+    if not 0 < len(strings := strings_in(entry.types)) <= MAX_STRINGS:
+        return {}
+    declared = declared_types(entry.function)
+    names = inspect.signature(entry.function, follow_wrapped=False).parameters
+    owners = [n for n, type in zip(names, entry.types, strict=True) for _ in strings_in([type])]
+    return {k: strings[k] for k, name in enumerate(owners) if declared.get(name) is not CONST}
+
+
 def _with_fallback(
     entries: Sequence[EntryPoint],
     fixed_results: bool,
     varying: Varying,
     form: Form,
     heap: Heap | None,
+    uses: StringUses | None = None,
 ) -> Program:
     """Where a number's class decides an array's dtype, the array is a variant. Code that cannot
     take one is translated again, to raise unless the dtype is that which the common type gives."""
@@ -137,7 +170,8 @@ def _with_fallback(
     def attempt(narrows: bool) -> Program:
         def once(numbers: OutsideNumbers) -> Program:
             tried.append(Functions(call_from_code, numbers, form, fixed_results, narrows))
-            return contextvars.Context().run(_translate, entries, tried[-1], heap)
+            (scope := contextvars.Context()).run(watching.set, uses)
+            return scope.run(_translate, entries, tried[-1], heap)
 
         return with_fewest_constants(varying, once if heap is None else heap.until_stable(once))
 

@@ -135,6 +135,8 @@ class Varying(NamedTuple):
     paths: frozenset[str] = frozenset()
     is_final: bool = True
     """If not, the attributes of instances are added, and what must be constant is left out."""
+    strings: frozenset[int] = frozenset()
+    """The numbers of the string arguments that are. Unless final, any means all that can be."""
 
 
 class Captures:

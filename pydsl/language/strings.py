@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pydsl.language.types import INT, BoxType, Marshaller, Type
+from pydsl.language.types import INT, BoxType, Constant, Marshaller, Type
 
 BUFFER = -1
 """The number of a box of code points or bytes, which needs no form."""
@@ -41,6 +43,22 @@ class StringType(Type):
 
 STR, BYTES = StringType(str), StringType(bytes)
 STRINGS: dict[type, StringType] = {str: STR, bytes: BYTES}
+
+
+def strings_in(types: Iterable[Type]) -> list[str]:
+    """The constant strings in the types of arguments. A string's *number* is its place here."""
+    return [found for each in types for found in each.objects() if type(found) is str]
+
+
+def loosened(types: Iterable[Type], numbers: Collection[int]) -> tuple[Type, ...]:
+    """The types, with run-time values in place of the strings that have these numbers."""
+    count = itertools.count()
+
+    def loosen(part: Type) -> Type:
+        is_string = isinstance(part, Constant) and type(part.value) is str
+        return STR if is_string and next(count) in numbers else part
+
+    return tuple([each.map(loosen) if numbers else each for each in types])
 
 
 def call_method(name: str, receiver: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -55,7 +55,7 @@ def in_ascii_class(cls: type, method: str, number: Any) -> Any:
 def _has_property(name: str, number: np.uint32) -> np.int32:
     if number >= ASCII:
         raise RuntimeError("only CPython knows the class of this character")
-    return np.int32(0)
+    return np.int32(number >= ASCII)
 
 
 @primitive

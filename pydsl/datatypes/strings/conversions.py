@@ -36,25 +36,23 @@ def to_character(number: Any) -> Any:
 
 
 @routine
-def digits(size: np.uint64, is_negative: bool, base: Const[int]) -> Any:
-    room = 21 if base >= 10 else 65
-    made, at = blank(str, room), room
+def digits(number: Any, base: Const[int], prefix: str = "") -> Any:
+    size = np.uint64(np.int64(number) if type(number) is int else number)
+    size = np.uint64(0) - size if number < 0 else size
+    at = room = (21 if base >= 10 else 65) + len(prefix)
+    made = blank(str, room)
     while size or at == room:
         digit, size, at = int(size % np.uint64(base)), size // np.uint64(base), at - 1
         set_code(made, at, digit + (ord("0") if digit < 10 else ord("a") - 10))
-    set_code(made, at - 1, ord("-"))
-    return between(made, at - is_negative, room)
-
-
-def magnitude(number: Any) -> Any:
-    bits = np.uint64(np.int64(number) if type(number) is int else number)
-    return np.uint64(0) - bits if number < 0 else bits
+    for character in reversed("-" + prefix):
+        at -= 1
+        set_code(made, at, ord(character))
+    return between(made, at + int(number >= 0), room)
 
 
 def with_prefix(prefix: str, base: int, given: Any) -> Any:
     """`bin`, `oct` and `hex`."""
-    number = given if isinstance(given, np.integer) else operator.index(given)
-    return ("-" + prefix if number < 0 else prefix) + digits(magnitude(number), False, base)
+    return digits(given if isinstance(given, np.integer) else operator.index(given), base, prefix)
 
 
 def _trimmed(text: Any) -> Any:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict, deque
 from typing import Any
 
 from pydsl.datatypes.strings import conversions, splitting
-from pydsl.datatypes.strings.sequence import concatenated
+from pydsl.datatypes.strings.sequence import appended
 from pydsl.datatypes.strings.views import blank, in_python, string
 from pydsl.errors import CompileError
 from pydsl.frontend.context import call
@@ -43,7 +43,7 @@ def _written(text: Any) -> Any:
 def _joined(parts: Any) -> Any:
     made = blank(str, 0, sum(len(part) for part in parts))
     for part in parts:
-        made = concatenated(made, part)
+        made = appended(made, part)
     return made
 
 
@@ -58,7 +58,7 @@ def _field(value: Any, conversion: str, spec: Any) -> Any:
     if type is not None and type.kind == "b" and spec == "":
         return call(_spelled_bool, value)
     if parsed and type is not None and type.kind in "iu" and kind != "s" and not (zeros and align):
-        value, align = call(_spelled_int, value, _BASES[kind]), align or ">"
+        value, align = call(conversions.digits, value, _BASES[kind]), align or ">"
     elif not parsed or class_of(value) is not str or zeros or kind not in ("s", None):
         return in_python(str, format, value, spec)
     if width is None:
@@ -79,10 +79,6 @@ def _converted(value: Any, conversion: str) -> Any:
 
 def _spelled_bool(value: Any) -> Any:
     return "True" if value else "False"
-
-
-def _spelled_int(number: Any, base: int) -> Any:
-    return conversions.digits(conversions.magnitude(number), bool(number < 0), base)
 
 
 def _aligned(text: Any, align: str, width: int, fill: int) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pydsl.datatypes.hashing import key_hash
 from pydsl.datatypes.strings import (
     characters,
     conversions,
@@ -130,6 +131,9 @@ def _ordered(compare: Any, first: Any, second: Any) -> Any:
 
 for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
     rule(_compare, when=_on_pair)(functools.partial(_ordered, _compare))
+
+
+rule(key_hash, when=_on_string)(_with_view(sequence.hashed))
 
 
 # Conversions

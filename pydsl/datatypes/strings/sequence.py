@@ -6,6 +6,10 @@ import operator
 import sys
 from typing import Any
 
+import numpy as np
+
+from pydsl.datatypes.hashing import GOLDEN, finished
+from pydsl.datatypes.lists.methods import slice_range
 from pydsl.datatypes.strings.views import (
     blank,
     code,
@@ -47,8 +51,8 @@ def window(text: StringValue, start: Any, stop: Any) -> tuple[Any, Any]:
     return as_int(low), as_int(high)
 
 
-def item(text: Any, position: Any) -> Any:
-    return view(text, position, 1) if type(text) is str else code(text, position)
+def item(text: StringValue, position: Any) -> Any:
+    return view(text, position, 1) if text.cls is str else code(text, position)
 
 
 def sliced(text: Any, key: Any) -> Any:
@@ -56,22 +60,11 @@ def sliced(text: Any, key: Any) -> Any:
         low, high = window(text, key.start, key.stop)
         low = min(low, high)
         return view(text, low, max(high - low, 0))
-    step, last = operator.index(key.step), len(text) - 1
-    if step == 0:
-        raise ValueError("slice step cannot be zero")
-    first, end = (0, last + 1) if step > 0 else (last, -1)
-    start = first if key.start is None else _clamped(key.start, len(text), step)
-    stop = end if key.stop is None else _clamped(key.stop, len(text), step)
-    return _strided(text, start, len(range(start, stop, step)), step)
-
-
-def _clamped(bound: Any, length: Any, step: Any) -> Any:
-    at = operator.index(bound)
-    return min(max(at + length if at < 0 else at, -(step < 0)), length - (step < 0))
+    return _strided(text, *slice_range(key, len(text)))
 
 
 @routine
-def _strided(text: Any, start: int, count: int, step: int) -> Any:
+def _strided(text: Any, start: int, step: int, count: int) -> Any:
     made = blank(type(text), count)
     for k in range(count):
         set_code(made, k, code(text, start + k * step))
@@ -124,6 +117,22 @@ def _difference(first: Any, second: Any) -> Any:
         if code(first, k) != code(second, k):
             return code(first, k) - code(second, k)
     return len(first) - len(second)
+
+
+def hashed(text: Any) -> Any:
+    return _hash(text) if is_short(text, 1) else _outlined_hash(text)
+
+
+def _hash(text: Any) -> Any:
+    state = GOLDEN
+    for k in range(len(text)):
+        state = ((state << 5 | state >> 59) ^ np.uint64(code(text, k))) * GOLDEN
+    return finished(state)
+
+
+@routine
+def _outlined_hash(text: Any) -> Any:
+    return _hash(text)
 
 
 def copy(source: Any, target: Any, position: Any) -> None:
