@@ -26,7 +26,7 @@ def build_body(op: Op, arguments: Sequence[Value]) -> list[Value]:
                 _set_items(made, _zeros(Expr(arguments[0]) * op.stride), arguments[0])
             return [made]
         case boxes.ConstantBox(items=items):
-            count, element = items.type.shape[0], items.type.element
+            count, element = items.type.size or 0, items.type.element
             made, data = _zeros(boxes.ITEMS + 8), _zeros(count * 8)
             llvm.Store(llvm.Constant(items, llvm.ArrayType(count, element)).result, data)
             _set_items(made, data, count)

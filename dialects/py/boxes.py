@@ -67,7 +67,7 @@ def digest_of(items: DenseElementsAttr) -> str:
     """A short name for the items of a constant box."""
     import hashlib
 
-    return hashlib.sha256(str(items).encode()).hexdigest()[:24]
+    return hashlib.sha256(str(items.type).encode() + items.data).hexdigest()[:24]
 
 
 class BoxLoad(BoxOp, name="py.load"):

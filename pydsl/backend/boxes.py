@@ -78,7 +78,7 @@ class BoxLowering(Calling):
 
     def _constant(self, items: DenseElementsAttr) -> Value:
         """Threads may lose each other's counts of its references, but never that many."""
-        name, count = f".box.{digest_of(items)}", items.type.shape[0]
+        name, count = f".box.{digest_of(items)}", items.type.size or 0
         if name not in self.symbols:
             type = llvm.ArrayType(count, items.type.element)
             data = llvm.Global(f"{name}.items", type, items, True, linkage="private")

@@ -46,9 +46,11 @@ from pydsl.language.kernels import InterpretedBase, KernelBase
 
 def call_from_code(functions: Functions, callee: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Compile a call, and see to it if a number's class has made its result a variant."""
+    uses = watching.get()
+    strings = uses.note_call(callee, (*args, *kwargs.values())) if uses else set()
     value = compile_call(functions, callee, args, kwargs)
-    if uses := watching.get():
-        uses.note_call(callee, (*args, *kwargs.values()), value)
+    if uses:
+        uses.inherit(value, strings)
     may_vary = isinstance(value, Variant | tuple | list) and not innermost.get().is_ours
     if not (may_vary and found_in(value, Variant)):
         return value

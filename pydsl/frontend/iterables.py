@@ -110,6 +110,15 @@ def unrolled(iterable: Any) -> tuple[Any, ...]:
     return _first(items, count)
 
 
+def checked_position(position: Value, length: Value, message: str) -> Value:
+    """An index into a sequence, with a negative one counted from the end."""
+    index = Bounded(position)
+    if index.bounds.low < 0:
+        index = (index < 0).select(index + length, index)
+    require(index.compare("ult", length).value, IndexError, message)
+    return index.value
+
+
 def unknown_count() -> CompileError:
     return CompileError(
         "the number of these items is not known at compile time",

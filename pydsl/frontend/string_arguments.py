@@ -42,7 +42,7 @@ class StringUses:
         self._sources: dict[int, tuple[str, set[int]]] = {}
         """By `id`: each string, or one that was made from it, with the numbers behind it."""
         for number, string in strings.items():
-            self._sources.setdefault(id(string), (string, set()))[1].add(number)
+            self.inherit(string, {number})
         self.tested: set[int] = set()
         self.shown: set[int] = set()
         self.processed: set[int] = set()
@@ -54,22 +54,21 @@ class StringUses:
     def show(self, *values: Any) -> None:
         self.shown |= self._behind(*values)
 
-    def note_call(self, callee: Any, args: tuple[Any, ...], result: Any) -> None:
-        """`args` has the keyword arguments too."""
+    def note_call(self, callee: Any, args: tuple[Any, ...]) -> set[int]:
+        """`args` has the keyword arguments too. Gives the numbers to `inherit` to the result."""
         if isinstance(callee, Bound):
             callee, args = callee.function, (callee.receiver, *args)
         if isinstance(receiver := getattr(callee, "__self__", None), str):
             callee, args = callee.__name__, (receiver, *args)
         if not (numbers := self._behind(*args)) or _is_among(callee, _IGNORING):
-            return
+            return set()
         if callee is iter and isinstance(args[0], str):
             raise _IsTextError("a loop over a string argument needs it at run time")
         is_subscript = callee is operator.getitem
         if _is_among(callee, _NORMALISING) or (is_subscript and isinstance(args[0], str)):
             self.shown |= numbers
-            if isinstance(result, str):
-                self._sources.setdefault(id(result), (result, set()))[1].update(numbers)
-        elif _is_among(callee, _TESTS) and self._has_literal(args):
+            return numbers
+        if _is_among(callee, _TESTS) and self._has_literal(args):
             self.tested |= numbers
         elif _is_among(callee, _SHOWING) or _is_exception(callee) or _formats(callee, args):
             self.shown |= numbers
@@ -79,6 +78,11 @@ class StringUses:
                 self.tested |= self._behind(*args[is_subscript:])
             elif any(self._behind(arg) for arg in args if isinstance(arg, str)):
                 self.processed |= numbers
+        return set()
+
+    def inherit(self, result: Any, numbers: set[int]) -> None:
+        if numbers and isinstance(result, str):
+            self._sources.setdefault(id(result), (result, set()))[1].update(numbers)
 
     def _has_literal(self, operands: Iterable[Any]) -> bool:
         """Python may well have made one object of an argument and an equal literal."""

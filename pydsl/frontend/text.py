@@ -21,14 +21,10 @@ from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import Field, Shown, fail, field_types, raise_unless
 from pydsl.frontend.values import (
     ArrayValue,
-    BoxValue,
-    OrNone,
-    Record,
     StringValue,
     Symbolic,
     Variant,
     active_heap,
-    class_of,
     describe,
     is_number,
 )
@@ -117,29 +113,17 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
         return value
     if spec == "" and isinstance(value, tuple | list):
         return _spelled_sequence(value)
-    if active_heap.get() and (made := _formatted_now(value, conversion, spec)) is not None:
-        return made
-    raise CompileError(
+    if active_heap.get():
+        # What may change, or has no template, becomes a string at once.
+        return formatted(call(written, Text((Interpolation(value, conversion, spec),))))
+    raise unformattable(value)
+
+
+def unformattable(value: Any) -> CompileError:
+    return CompileError(
         f"this {describe(value)} cannot be formatted like this",
-        help="numbers, arrays, tuples of them and constants can be",
+        help="numbers, strings, arrays, containers of them and constants can be",
     )
-
-
-def _formatted_now(value: Any, conversion: str, spec: str | Text) -> str | Text | None:
-    """What may change, or has no template, becomes a string at once."""
-    if isinstance(value, OrNone):
-        from pydsl.frontend.unions.splitting import split
-
-        return formatted(split(value, lambda each: formatted(each, conversion, spec)))
-    if isinstance(value, BoxValue | Record) and (conversion or spec == ""):
-        if conversion == "a":
-            return None
-        value, conversion = call(repr if conversion == "r" else str, value), ""
-    elif isinstance(value, tuple | list) and conversion:
-        value, conversion = formatted(value, conversion), ""
-    if class_of(value) is not str:
-        return None
-    return Text((Interpolation(call(written, value), conversion, spec),))
 
 
 def _record_text_methods(value: Any) -> None:

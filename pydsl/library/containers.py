@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from dialects import arith, func, py
-from ir.core import Op, Value
+from ir.core import Op
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call, is_defined_after
-from pydsl.frontend.facts import Bounded
-from pydsl.frontend.iterables import MAX_UNROLL, unrolled
+from pydsl.frontend.iterables import MAX_UNROLL, checked_position, unrolled
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import NAN_IDENTITY, fail, require
@@ -102,15 +101,6 @@ def _item(items: Items, key: Any) -> Any:
     if isinstance(position, int):
         return items[position]
     return lattice.pick(items, checked_position(position, facts.index_value(len(items)), message))
-
-
-def checked_position(position: Value, length: Value, message: str) -> Value:
-    """An index into a sequence, with a negative one counted from the end."""
-    index = Bounded(position)
-    if index.bounds.low < 0:
-        index = (index < 0).select(index + length, index)
-    require(index.compare("ult", length).value, IndexError, message)
-    return index.value
 
 
 def _equal(first: Any, second: Any) -> Condition:

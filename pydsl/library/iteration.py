@@ -27,6 +27,7 @@ from pydsl.frontend.iterables import (
     Generated,
     Listed,
     OneShot,
+    checked_position,
     iterate,
     unrolled,
 )
@@ -38,7 +39,6 @@ from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_number, scalar_type
 from pydsl.language.ranges import affine_range, prange, static_range
 from pydsl.language.types import INT
-from pydsl.library.containers import checked_position
 from pydsl.runtime.pool import get_num_threads
 
 foldable(range, min, max, any, all)

@@ -20,6 +20,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call, current, pure
 from pydsl.frontend.facts import Bounded
+from pydsl.frontend.iterables import checked_position
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.numbers import as_index, convert
 from pydsl.frontend.raising import fail, require
@@ -30,7 +31,6 @@ from pydsl.language.types import Scalar
 from pydsl.language.vectors import Vector, VectorType
 from pydsl.library.arrays.arguments import as_dtype
 from pydsl.library.arrays.assignment import require_writable
-from pydsl.library.containers import checked_position
 from pydsl.library.ufuncs.loops import type_of
 from pydsl.library.ufuncs.table import UFUNCS
 

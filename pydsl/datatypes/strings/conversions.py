@@ -12,10 +12,11 @@ from pydsl.datatypes.strings.characters import ASCII, in_ascii_class, isascii
 from pydsl.datatypes.strings.sequence import concatenated, from_code
 from pydsl.datatypes.strings.views import between, blank, code, in_python, set_code, string, view
 from pydsl.frontend.registry import primitive, routine
-from pydsl.language.annotations import Const
 
 _MAX_QUOTED = 18
 """CPython cuts the `repr` of a longer string short, in the message of its error."""
+DIGITS = {"b": "01", "o": "01234567", "d": "0123456789", "x": "0123456789abcdef"}
+DIGITS["X"] = DIGITS["x"].upper()
 _BYTES = bytes(range(256))
 _MAX_BASE = 36
 _EXACT_POWERS = 22
@@ -36,23 +37,26 @@ def to_character(number: Any) -> Any:
 
 
 @routine
-def digits(number: Any, base: Const[int], prefix: str = "") -> Any:
+def digits(number: Any, alphabet: str, prefix: str = "") -> Any:
+    base = len(alphabet)
     size = np.uint64(np.int64(number) if type(number) is int else number)
     size = np.uint64(0) - size if number < 0 else size
     at = room = (21 if base >= 10 else 65) + len(prefix)
     made = blank(str, room)
     while size or at == room:
         digit, size, at = int(size % np.uint64(base)), size // np.uint64(base), at - 1
-        set_code(made, at, digit + (ord("0") if digit < 10 else ord("a") - 10))
+        set_code(made, at, ord("0") + digit if base <= 10 else code(string(alphabet), digit))
     for character in reversed("-" + prefix):
         at -= 1
         set_code(made, at, ord(character))
     return between(made, at + int(number >= 0), room)
 
 
-def with_prefix(prefix: str, base: int, given: Any) -> Any:
+def with_prefix(prefix: str, alphabet: str, given: Any) -> Any:
     """`bin`, `oct` and `hex`."""
-    return digits(given if isinstance(given, np.integer) else operator.index(given), base, prefix)
+    return digits(
+        given if isinstance(given, np.integer) else operator.index(given), alphabet, prefix
+    )
 
 
 def _trimmed(text: Any) -> Any:

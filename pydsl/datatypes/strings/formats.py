@@ -9,25 +9,27 @@ from typing import Any
 from pydsl.datatypes.strings import conversions, splitting
 from pydsl.datatypes.strings.sequence import appended
 from pydsl.datatypes.strings.views import blank, in_python, string
-from pydsl.errors import CompileError
 from pydsl.frontend.context import call
+from pydsl.frontend.raising import Shown
 from pydsl.frontend.registry import implements, rule
-from pydsl.frontend.text import Text, formatted, written
+from pydsl.frontend.text import Text, formatted, unformattable, written
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
+    ArrayValue,
     BoxValue,
+    Number,
+    OrNone,
     Record,
+    StringValue,
     UnionValue,
     Variant,
     active_heap,
     class_of,
-    describe,
     scalar_type,
 )
 
-_SPEC = re.compile(r"(?:(.)?([<>^]))?(0)?([1-9][0-9]{0,8})?([bdosx])?", re.DOTALL)
+_SPEC = re.compile(r"(?:(.)?([<>^]))?(0)?([1-9][0-9]{0,8})?([bdosxX])?", re.DOTALL)
 """The format specs that are compiled: a fill, an alignment, zeros, a width and a type."""
-_BASES = {"b": 2, "o": 8, "d": 10, "x": 16, None: 10}
 _CONVERSIONS = {"s": str, "r": repr, "a": ascii}
 
 
@@ -48,19 +50,22 @@ def _joined(parts: Any) -> Any:
 
 
 def _field(value: Any, conversion: str, spec: Any) -> Any:
-    if isinstance(value, Variant | UnionValue):
+    if isinstance(value, Variant | UnionValue | OrNone):
         return split(value, lambda member: string(formatted(member, conversion, spec)))
-    if conversion:
-        value = _converted(value, conversion)
+    if conversion or (spec == "" and isinstance(value, BoxValue | Record)):
+        value = _converted(value, conversion or "s")
     parsed = _SPEC.fullmatch(spec) if isinstance(spec, str) else None
     fill, align, zeros, width, kind = parsed.groups() if parsed else [None] * 5
     type = scalar_type(value)
     if type is not None and type.kind == "b" and spec == "":
         return call(_spelled_bool, value)
     if parsed and type is not None and type.kind in "iu" and kind != "s" and not (zeros and align):
-        value, align = call(conversions.digits, value, _BASES[kind]), align or ">"
+        value, align = (
+            call(conversions.digits, value, conversions.DIGITS[kind or "d"]),
+            align or ">",
+        )
     elif not parsed or class_of(value) is not str or zeros or kind not in ("s", None):
-        return in_python(str, format, value, spec)
+        return _by_cpython(format, value, spec)
     if width is None:
         return value
     if zeros:
@@ -74,7 +79,15 @@ def _converted(value: Any, conversion: str) -> Any:
         return _field(value, "", "")
     if class_of(value) is str and conversion != "a":
         return value if conversion == "s" else call(conversions.quoted, string(value))
-    return in_python(str, _CONVERSIONS[conversion], value)
+    if conversion != "a" and isinstance(value, BoxValue | Record | tuple | list):
+        return string(call(_CONVERSIONS[conversion], value))
+    return _by_cpython(_CONVERSIONS[conversion], value)
+
+
+def _by_cpython(function: Any, value: Any, *more: Any) -> Any:
+    if not isinstance(value, Number | ArrayValue | Shown | StringValue | Text | str | bytes):
+        raise unformattable(value)
+    return in_python(str, function, value, *more)
 
 
 def _spelled_bool(value: Any) -> Any:
@@ -98,7 +111,7 @@ implements(str, when=_is_container)(lambda value: repr(value))
 def _repr(value: Any) -> Any:
     """The rule of last resort for a box. Another family may have its own."""
     if (spell := _SPELLINGS.get(class_of(value))) is None:
-        raise CompileError(f"this {describe(value)} cannot be formatted", help="format its parts")
+        raise unformattable(value)
     return call(spell, value)
 
 

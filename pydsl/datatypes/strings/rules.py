@@ -23,7 +23,7 @@ from pydsl.datatypes.strings.views import class_for, in_python, is_string, like,
 from pydsl.frontend import facts, registry
 from pydsl.frontend.boxes.heap import MAX_FIXED
 from pydsl.frontend.context import call
-from pydsl.frontend.iterables import Counted
+from pydsl.frontend.iterables import Counted, checked_position
 from pydsl.frontend.numbers import as_bool, as_index, opposite, truth
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
@@ -37,7 +37,6 @@ from pydsl.frontend.values import (
     class_of,
     is_number,
 )
-from pydsl.library.containers import checked_position
 
 
 def _has_heap(*_: Any) -> bool:
@@ -143,9 +142,9 @@ rule(int, when=_on_string)(_with_view(conversions.to_int))
 rule(float, when=_on_run_time)(_with_view(conversions.to_float))
 rule(complex, when=_on_run_time)(functools.partial(in_python, complex, complex))
 registry.implements(chr, when=_has_heap)(conversions.to_character)
-for _function, _prefix, _base in ((bin, "0b", 2), (oct, "0o", 8), (hex, "0x", 16)):
+for _function, _kind in ((bin, "b"), (oct, "o"), (hex, "x")):
     rule(_function, when=_has_heap)(
-        functools.partial(call, conversions.with_prefix, _prefix, _base)
+        functools.partial(call, conversions.with_prefix, f"0{_kind}", conversions.DIGITS[_kind])
     )
 
 

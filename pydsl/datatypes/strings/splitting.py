@@ -32,7 +32,8 @@ def _previous_word(text: Any, at: int) -> tuple[int, int]:
 
 
 def split(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
-    parts, most, at = [], operator.index(maxsplit), 0
+    parts: list[Any] = []
+    most, at = operator.index(maxsplit), 0
     if sep is None:
         while True:
             start, at = _next_word(text, at)
@@ -50,7 +51,8 @@ def split(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
 
 
 def rsplit(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
-    parts, most, at = [], operator.index(maxsplit), len(text)
+    parts: list[Any] = []
+    most, at = operator.index(maxsplit), len(text)
     if sep is None:
         while True:
             at, end = _previous_word(text, at)

@@ -152,8 +152,10 @@ class Heap:
         forms: list[Form] = []
         pending = list(types)
         for leaf in itertools.chain.from_iterable(type.leaves() for type in pending):
-            has_form = isinstance(leaf, BoxType) and leaf.number != BUFFER
-            if has_form and all(form.number != leaf.number for form in forms):
+            if isinstance(leaf, BoxType) and leaf.number not in (
+                BUFFER,
+                *(f.number for f in forms),
+            ):
                 forms.append(leaf.shape.form())
                 pending.append(forms[-1])
         return forms
