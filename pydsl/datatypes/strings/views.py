@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from dialects import arith, py
+from dialects.py.attributes import FORM
 from dialects.py.boxes import CAPACITY, LENGTH
 from dialects.shaped.extents import MAX_EXTENT
+from ir.attributes import IntegerAttr
 from ir.core import Op, Value
 from ir.elements import DenseElementsAttr
 from ir.types import IntegerType, TensorType, i64
@@ -28,8 +30,10 @@ from pydsl.frontend.registry import primitive
 from pydsl.frontend.text import Text, written
 from pydsl.frontend.values import Extent, Number, StringValue, class_of
 from pydsl.language.boxes import ITEM_FIELDS
-from pydsl.language.strings import STRINGS, StringType, call_method
+from pydsl.language.strings import BUFFER, STRINGS, StringType, call_method
 from pydsl.language.types import INT, SCALARS
+
+T = TypeVar("T", bound=Op)
 
 
 def is_string(value: Any) -> bool:
@@ -87,6 +91,11 @@ def spelled_as(text: Any, ascii: str) -> StringValue:
     return string(ascii if class_for(text) is str else ascii.encode())  # type: ignore[no-any-return]
 
 
+def _on_buffer(op: T) -> T:
+    op.set_attribute(FORM, IntegerAttr(BUFFER, i64))
+    return op
+
+
 def _place(text: StringValue, position: Any) -> dict[str, Any]:
     at = (Bounded(text.start) + _extent(position)).value
     return {"box": text.value, "offset": 0, "position": at, "stride": STRINGS[text.cls].unit}
@@ -97,7 +106,7 @@ def code(text: StringValue, position: Any) -> Any:
     at = _extent(position)
     if text.known is not None and isinstance(at, int) and 0 <= at < len(text.known):
         return ord(text.known[at : at + 1])
-    item = py.BoxLoad(type=_element(text.cls), **_place(text, at)).result
+    item = _on_buffer(py.BoxLoad(type=_element(text.cls), **_place(text, at))).result
     most = sys.maxunicode if text.cls is str else 255
     return Number(facts.set_bounds(pure(arith.ExtUI(item, i64)), 0, most), INT)
 
@@ -118,21 +127,22 @@ def blank(cls: type, count: Any, capacity: Any = None) -> StringValue:
     """A new string, whose codes `set_code` must give before anything else sees it."""
     room = index_value(_extent(count if capacity is None else capacity))
     box = py.NewBox(room, ITEM_FIELDS, STRINGS[cls].unit, [], []).out
-    py.BoxStore(_word(_extent(count)), box, LENGTH)
+    _on_buffer(py.BoxStore(_word(_extent(count)), box, LENGTH))
     return StringValue(box, 0, _extent(count), cls)
 
 
 @primitive
 def set_code(text: StringValue, position: Any, number: Any) -> None:
     item = pure(arith.TruncI(materialize(number).value, _element(text.cls)))
-    py.BoxStore(item, **_place(text, position))
+    _on_buffer(py.BoxStore(item, **_place(text, position)))
 
 
 @primitive
 def spare(text: StringValue) -> Number:
     """The room after a string that no other view has."""
     end = Bounded(_word((Bounded(text.start) + text.length).folded))
-    used, capacity = (Bounded(py.BoxLoad(text.value, at, i64).result) for at in (LENGTH, CAPACITY))
+    loads = (_on_buffer(py.BoxLoad(text.value, at, i64)) for at in (LENGTH, CAPACITY))
+    used, capacity = map(Bounded, loads)
     return Number((used == end).select(capacity - end, 0).value, INT)
 
 
@@ -140,7 +150,7 @@ def spare(text: StringValue) -> Number:
 def grown(text: StringValue, count: Any) -> StringValue:
     """A longer view, which takes some of the `spare` room. `set_code` must fill that."""
     total = Bounded(text.length) + _extent(count)
-    py.BoxStore(_word((total + text.start).folded), text.value, LENGTH)
+    _on_buffer(py.BoxStore(_word((total + text.start).folded), text.value, LENGTH))
     return StringValue(text.value, text.start, total.folded, text.cls)
 
 
