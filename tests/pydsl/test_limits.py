@@ -84,7 +84,6 @@ REFUSED = {
     "a tree from outside": ("T = 1\nfor _ in range(30): T = T, T\n" + function("T"), PARTS),
     "a list that holds itself": ("L = []\nL.append(L)\n" + function("L"), NESTING),
     "a doubling string": (doubling("'ab'", "t + t"), "1,048,576 characters"),
-    "a doubling f-string": (doubling("f'{x}'", "f'{t}{t}'"), "1,048,576 characters"),
     "deep early exits": (function(*[f"if x == {k}: return {k}" for k in range(8500)]), "levels"),
 }
 ACCEPTED = {

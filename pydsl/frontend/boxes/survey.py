@@ -22,8 +22,8 @@ from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import Conflict
 from pydsl.language import typeof
 from pydsl.language.boxes import family_of
-from pydsl.language.types import ANY, SCALARS, UNBOUND, Bundle, Constant, Type
 from pydsl.language.strings import STRINGS
+from pydsl.language.types import ANY, SCALARS, UNBOUND, Bundle, Constant, Type
 
 if TYPE_CHECKING:
     from pydsl.frontend.boxes.heap import Heap

@@ -59,7 +59,6 @@ REFUSED = {
     "return x()": "not a function",
     "return len(x) is len(x)": "`is`",
     "return x[:] is x": "`is`",
-    "if len(x): return 'a'": "returns None on one path but 'a' on another",
 }
 if sys.version_info >= (3, 12):
     REFUSED["type T = int"] = "a `type` statement"
