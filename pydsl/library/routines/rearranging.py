@@ -56,11 +56,18 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     return a if axes else a.copy()
 
 
+try:
+    _MAY_REPEAT_NOTHING = np.repeat(np.empty(0), -1).size == 0
+except ValueError:  # Newer releases of NumPy refuse a negative count even then.
+    _MAY_REPEAT_NOTHING = False
+
+
 def _repeated(a: Any, repeats: Any, axis: Any) -> Any:
     length = a.shape[axis]
     if np.ndim(repeats) == 0:
         count = operator.index(repeats)
-        check(count >= 0 or length == 0, ValueError, "negative dimensions are not allowed")
+        is_allowed = count >= 0 or (_MAY_REPEAT_NOTHING and length == 0)
+        check(is_allowed, ValueError, "negative dimensions are not allowed")
         count = max(count, 0)
         shape = (*a.shape[: axis + 1], count, *a.shape[axis + 1 :])
         copies = np.broadcast_to(np.expand_dims(a, axis + 1), shape)
