@@ -64,7 +64,7 @@ class Try(Op, RegionBranch, name="py.try", traits=traits.RECURSIVE_EFFECTS):
             yield Flow(self.body, None, each.values, self.values)
 
     def result_names(self) -> Sequence[str]:
-        return ["failed", "exception", *["" for _ in self.values]]
+        return ["failed", "exception", *["value" for _ in self.values]]
 
     def verify(self) -> None:
         require_types(self, "first results", self.results[:2], (i1, EXCEPTION), "it")
@@ -143,6 +143,25 @@ class Matches(Op, name="py.matches", traits=traits.NO_EFFECTS):
     format = "$exception `,` (`exact` $exact^)? $class_name attr-dict"
 
 
+class Inspect(RaisingOp, name="py.inspect"):
+    """Read a part of an exception, which `path` names as a field of `str.format` would.
+
+    The results are whether it is a number of the named type, and if so its value.
+    """
+
+    exception: Value = operand(EXCEPTION)
+    path: str = prop(kinds.STRING)
+    type_name: str = prop(kinds.STRING)
+    result_types: Sequence[Type] = fields.result_types()
+    converts: bool = flag(default=False)
+    """Whether it is converted to that type first."""
+    format = "$exception $path (`to` $converts^)? $type_name attr-dict `:` type($result_types)"
+
+    def verify(self) -> None:
+        if len(self.results) != 2 or self.results[0].type is not i1:
+            raise self.error("must give a flag and a number")
+
+
 class Chain(RaisingOp, name="py.chain"):
     """Set an exception's `__context__`, and with `has_from` its `__cause__`, as `raise` does."""
 
@@ -180,7 +199,8 @@ class Resume(Op, name="py.resume"):
 
 
 PLAIN_OPS: dict[str, type[Op]] = {
-    op.name: op for op in (Slot, Exchange, Handle, Matches, Chain, Reraise, Failed, Catch, Resume)
+    op.name: op
+    for op in (Slot, Exchange, Handle, Matches, Inspect, Chain, Reraise, Failed, Catch, Resume)
 }
 """The ops without regions, by name."""
 

@@ -54,6 +54,8 @@ class Catching(Calling):
                 arguments = self._record(op.exception), *map(self.index, (number, int(op.exact)))
                 answer = self.library("pydsl_matches", context, *arguments)
                 self.bind(op.results, [self.is_nonzero(answer.result)])
+            case py.Inspect():
+                self._inspect(op)
             case py.Chain():
                 self._chain(op)
             case py.Slot():
@@ -69,6 +71,13 @@ class Catching(Calling):
         nulls = [self.from_parts(type, map(self.zero, part_types(type))) for type in types]
         write_words(self, place, nulls, types)
         self.bind(op.results, [place])
+
+    def _inspect(self, op: py.Inspect) -> None:
+        """Python finds the exception in the words, and leaves the results there."""
+        words = self.spill([self.get(op.exception)], [py.EXCEPTION])
+        site = self.site(op, "inspect", path=op.path, type=op.type_name, converts=op.converts)
+        self.return_error_if(self.library("pydsl_report", self.active.context, site, words).result)
+        self.bind(op.results, read_words(self, words, op.result_types))
 
     def _chain(self, op: py.Chain) -> None:
         cause = self.zero(llvm.ptr) if op.cause is None else self._record(op.cause)

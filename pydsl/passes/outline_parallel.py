@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialects import arith, func, memref, scf
+from dialects import arith, func, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.array_reductions import ArrayReduction, array_reduction
 from dialects.analysis.boxes import threads_can_share
@@ -27,7 +27,7 @@ from dialects.transforms.outline import fresh_names, outline
 from ir import builder
 from ir.attributes import UNIT, StringAttr
 from ir.builtin import Module
-from ir.core import Block, Op, Value
+from ir.core import Block, Op, Value, used_from_above
 from ir.location import Location
 from ir.remarks import remark
 from ir.symbols import symbols_of
@@ -77,6 +77,8 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
         return "its variable is no index"
     if aliases and not threads_can_share(loop, aliases.functions):
         return "it changes, or keeps a part of, a container or an object from outside the loop"
+    if aliases and (reason := _why_tied_to_handler(loop)):
+        return reason
     if aliases:
         forward_loads(loop.body.entry, aliases)
     plan = _Plan([], [])
@@ -93,6 +95,17 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
         elif not is_vouched:
             return f"{race.reason}. If that cannot happen, {_ADVICE} for it"
     return plan
+
+
+def _why_tied_to_handler(loop: scf.For) -> str | None:
+    """Threads can share neither the slot of a `py.try` nor an exception."""
+    for value in used_from_above(loop):
+        if isinstance(value.owner, py.Slot):
+            name = (value.name or "").partition(".")[0]
+            return f"an exception that leaves it is caught, and `{name}` may then be read"
+        if value.type is py.EXCEPTION:
+            return "it uses an exception that was caught outside it"
+    return None
 
 
 def _why_carried(loop: scf.For, position: int) -> str:

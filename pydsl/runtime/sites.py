@@ -12,6 +12,7 @@ import ctypes
 import json
 import math
 import os
+import string
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import CodeType, FunctionType, TracebackType
@@ -89,6 +90,18 @@ class Reporter(ExceptionClasses):
         self, context: CallContext, words: Words, arguments: list[str | int], types: list[Operand]
     ) -> None:
         print(*_fill(arguments, self._shown(context, words, types)), sep="", end="")
+
+    def on_inspect(
+        self, context: CallContext, words: Words, path: str, type: str, converts: bool
+    ) -> None:
+        value = string.Formatter().get_field(f"0{path}", [self._exception(context, words[0])], {})[
+            0
+        ]
+        scalar = SCALAR_NAMES[type]
+        value = scalar.cls(value) if converts else value
+        words[0] = found = value.__class__ is scalar.cls
+        data = np.array(value if found else 0, scalar.dtype).tobytes()
+        ctypes.memmove(words + WORD, data, len(data))
 
     def on_chain(self, context: CallContext, words: Words) -> None:
         error = self._exception(context, words[0])

@@ -19,6 +19,7 @@ class Bug(NamedTuple):
     right: str
     wrong: str
     kind: str
+    catching: int = 0
 
 
 BUGS = {
@@ -40,6 +41,13 @@ BUGS = {
         "= self.aliases.may_share(first, second)",
         "= first is second",
         "arrays",
+    ),
+    "handler-overlooked": Bug(
+        "dialects/analysis/aliasing.py",
+        "is_own and roots.isdisjoint(self._outliving_try)",
+        "is_own",
+        "nests",
+        catching=1,
     ),
     "tail-read-without-mask": Bug(
         "dialects/transforms/vectorize/access.py",
@@ -75,6 +83,7 @@ def is_caught(bug):
             "--seeds=0:2000",
             "--failures=1",
             "--upstream=0",
+            f"--catching={bug.catching}",
             "--seconds=600",
             "--shrink=10",
         ]

@@ -18,7 +18,7 @@ from pydsl.frontend.context import pure
 from pydsl.frontend.models import Extents, OpaqueModel
 from pydsl.frontend.numbers import as_bool, opposite
 from pydsl.frontend.raising import Shown, fail, name_class
-from pydsl.frontend.registry import fallback_attribute, rule
+from pydsl.frontend.registry import rule
 from pydsl.frontend.values import MlirType, Opaque, Symbolic, describe
 from pydsl.language.types import Type
 
@@ -31,6 +31,8 @@ class CaughtType(MlirType):
 @frozen_record
 class Caught(Opaque, Shown):
     cls: type = BaseException
+    classes: tuple[type, ...] = ()
+    """Those of the clause that named it."""
 
     def static_type(self) -> Type:
         return CaughtType(py.EXCEPTION, BaseException, "exception")
@@ -47,13 +49,14 @@ class Detail(Shown):
 
     value: Value
     path: str
+    classes: tuple[type, ...] = ()
     needs_inlining = True
 
     @property
     def cls(self) -> NoReturn:
         raise CompileError(
-            f"{self.describe()} can only be printed, or put in a message",
-            help="to pass a value to a handler, assign it to a variable or write it to an array",
+            f"{self.describe()} has a type that only Python knows",
+            help="print it, put it in a message, or convert it with `int(...)` or `float(...)`",
         )
 
     def describe(self) -> str:
@@ -131,15 +134,3 @@ rule(operator.is_, when=lambda a, b: _is_class(a) and b is None)(lambda a, b: Fa
 rule(operator.truth, when=lambda value: isinstance(value, Caught) or _is_class(value))(
     lambda error: True
 )
-
-
-@fallback_attribute(Caught)
-@fallback_attribute(Detail)
-def _attribute(holder: Caught | Detail, name: str) -> Detail:
-    return Detail(holder.value, f"{holder.path}.{name}")
-
-
-@rule(operator.getitem, when=lambda holder, key: isinstance(holder, Detail))
-def _item(holder: Detail, key: Any) -> Any:
-    is_spelled = type(key) is int and key >= 0
-    return Detail(holder.value, f"{holder.path}[{key}]") if is_spelled else NotImplemented

@@ -41,7 +41,8 @@ def compile_try(frame: Frame, node: ast.Try, run: RunBlock) -> Outcome:
         with builder.located(frame.location(clause)):
             classes = BaseException if clause.type is None else evaluate(frame, clause.type)
             body = partial(run, frame, clause.body, after)
-            handler = partial(_handle, frame, error, partial(_naming, frame, clause, error, body))
+            named = Caught(error.value, classes=flattened(classes))
+            handler = partial(_handle, frame, error, partial(_naming, frame, clause, named, body))
             otherwise = partial(from_clause, position + 1, error)
             return flow.branch(frame, is_instance(error, classes), handler, otherwise)
 

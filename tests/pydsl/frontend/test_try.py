@@ -1,6 +1,7 @@
 """`try`, against CPython."""
 
 import contextlib
+import dataclasses
 import math
 import pickle
 import signal
@@ -13,6 +14,7 @@ import pytest
 import ir
 import pydsl
 from pydsl import prange
+from support.commands import pydsl_command
 from support.comparison import EXACT, Call
 from support.python_oracle import assert_same_as_python, on, refusal
 from support.upstream import upstream_llvm_ir
@@ -115,6 +117,26 @@ def test_assignments_inside_one_statement_are_kept(a, i):
     except IndexError:
         pass
     return calls, first, later
+
+
+@on(*[(np.linspace(0, 1, 90), at) for at in (-1, 0, 37, 89)])
+def test_optimised_code_writes_no_more_and_no_less_than_python(x, at):
+    lanes, whole, total = np.zeros(len(x)), np.zeros(len(x)), np.zeros(1)
+    with contextlib.suppress(ZeroDivisionError):
+        for i in range(len(x)):
+            v = float(x[i])
+            for _ in range(50):
+                v = v * 0.5 + math.sqrt(abs(v))
+            lanes[i] = v
+            lanes[i] += 1.0 / (i - at)
+    with contextlib.suppress(ZeroDivisionError):
+        for i in range(len(x)):
+            total[0] += x[i]
+            total[0] += 1.0 / (i - at)
+    with contextlib.suppress(ValueError):
+        whole += x
+        whole *= x[: len(x) - (at > 0)]
+    return lanes, whole, total
 
 
 def fill(out, a, n):
@@ -222,6 +244,43 @@ def test_an_exception_can_be_tested_and_shown(capsys):
         )
 
     assert output(pydsl.compile(described)) == output(described)
+
+
+@dataclasses.dataclass
+class OutOfRange(Exception):
+    index: int
+    value: float = -1.0
+
+
+@on(*[(kind, A) for kind in (1, 5, 6, 10, 11, 12)])
+def test_a_handler_reads_the_numbers_that_an_exception_holds(kind, a):
+    try:
+        if kind == 11:
+            raise OutOfRange(kind)
+        if kind == 12:
+            raise OutOfRange(np.int8(3), a[0] * 0.5)
+        provoke(kind, a)
+    except OutOfRange as e:
+        return float(e.index * 100 + e.value + e.args[0])
+    except AtStep as e:
+        return e.step / 4
+    except ArithmeticError as e:
+        return float(e.args[1])
+    return 0.0
+
+
+@on(*[(A, [0, 9, -1, 1], n) for n in (0, 2)])
+def test_a_handler_sees_lists_as_they_were(a, picks, n):
+    log, kept = [], []
+    for pick in picks:
+        try:
+            kept = [pick]
+            log.append(int(a[pick]))
+            kept.append(n // int(a[pick]))
+            kept = log
+        except (IndexError, ZeroDivisionError):
+            log.append(-len(kept))
+    return log, kept
 
 
 def chained(how, a):
@@ -341,6 +400,20 @@ def test_a_prange_runs_in_order_if_a_handler_reads_what_it_assigns():
         assert pydsl.compile(partial_sum, threads=2)(A, 1000) == partial_sum(A, 1000)
 
 
+def test_a_prange_runs_in_order_if_it_raises_what_was_caught_outside():
+    def again(a):
+        try:
+            a[len(a)] = 1
+        except IndexError as e:
+            for i in prange(len(a)):
+                if a[i] < 0:
+                    raise e
+
+    warning = pytest.warns(pydsl.PerformanceWarning, match="caught outside it")
+    with warning, pytest.raises(IndexError):
+        pydsl.compile(again, threads=2)(A)
+
+
 def test_ctrl_c_is_caught_with_the_state_so_far():
     @pydsl.compile
     def count(inside, limit):
@@ -449,11 +522,17 @@ def test_the_tools_take_a_kernel_that_catches():
             pydsl.emit(kernel, given, form=form)
 
 
+def test_c_export_refuses_to_catch(tmp_path):
+    command = "build", f"{__file__}:deepest", "--args", "i64", "-o", tmp_path / "out"
+    status, _, errors = pydsl_command(*command)
+    assert status == 1 and "an exported function cannot catch an exception" in errors
+
+
 def test_what_only_python_knows_of_an_exception_is_refused():
     def step_of(a):
         try:
             return provoke(a[0], a)
-        except AtStep as e:
+        except ArithmeticError as e:
             return e.step + 1
 
     def is_caused(a):
