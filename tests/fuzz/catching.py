@@ -54,6 +54,10 @@ def _blocks(holder, in_loop):
                 yield from _blocks(each, in_loop or is_loop)
 
 
+def _is_counted(statement):
+    return isinstance(statement, ast.For) and ast.unparse(statement.iter).startswith("range")
+
+
 class _TryWriter:
     def __init__(self, random, number):
         self.random, self.pick, self.number = random, random.choice, number
@@ -68,13 +72,18 @@ class _TryWriter:
             is_result = isinstance(holder, ast.FunctionDef) and each is statements[-1]
             return is_step or is_result or isinstance(each, ast.FunctionDef)
 
-        stop = start = self.pick([self.random.randrange(len(statements)), len(statements) // 2])
+        loops = [each for each in statements if _is_counted(each)]
+        anywhere = self.random.randrange(len(statements))
+        stop = start = self.pick([anywhere, *map(statements.index, loops * 2)])
         while stop < len(statements) and not must_stay(statements[stop]):
             stop += 1
             if self.random.random() < 0.25:
                 break
         body = statements[start:stop]
-        if not body or self.random.random() < 0.7:
+        if body and _is_counted(loop := body[0]) and self.random.random() < 0.7:
+            # One iteration fails, after it has written and before the next has.
+            loop.body += self.parse(f"assert {loop.target.id} != {{n}}")
+        elif not body or self.random.random() < 0.7:
             at = self.random.randint(0, len(body))
             body[at:at] = self.parse(self.pick(FAULTS))
         (statement,) = self.parse(self.clauses(in_loop))

@@ -128,7 +128,7 @@ def test_optimised_code_writes_no_more_and_no_less_than_python(x, at):
             for _ in range(50):
                 v = v * 0.5 + math.sqrt(abs(v))
             lanes[i] = v
-            lanes[i] += 1.0 / (i - at)
+            1.0 / (i - at)
     with contextlib.suppress(ZeroDivisionError):
         for i in range(len(x)):
             total[0] += x[i]
@@ -136,6 +136,7 @@ def test_optimised_code_writes_no_more_and_no_less_than_python(x, at):
     with contextlib.suppress(ValueError):
         whole += x
         whole *= x[: len(x) - (at > 0)]
+        whole -= 1
     return lanes, whole, total
 
 
