@@ -15,7 +15,7 @@ from pydsl.frontend.frames import Frame
 from pydsl.frontend.iterables import unpack, with_star
 from pydsl.frontend.numbers import Condition, as_bool, every, some, truth
 from pydsl.frontend.outside import capture, load_attribute
-from pydsl.frontend.raising import fail
+from pydsl.frontend.raising import Shown, fail
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
     OrNone,
@@ -116,6 +116,10 @@ def _instance(frame: Frame, node: ast.MatchClass, subject: Any, bindings: Bindin
     def match_attributes(member: Any) -> tuple[Any, ...] | None:
         if isinstance(member, OrNone | Variant | UnionValue):
             return split(member, match_attributes)  # type: ignore[no-any-return]
+        if isinstance(member, Shown):
+            raise CompileError(
+                "a pattern cannot look inside an exception", help="match on its class alone"
+            )
         if call(isinstance, member, cls) is False:
             return None
         if len(node.patterns) > len(names):

@@ -131,6 +131,4 @@ rule(issubclass, when=lambda value, classes: _is_class(value))(
     lambda detail, classes: _isinstance(Caught(detail.value), classes)
 )
 rule(operator.is_, when=lambda a, b: _is_class(a) and b is None)(lambda a, b: False)
-rule(operator.truth, when=lambda value: isinstance(value, Caught) or _is_class(value))(
-    lambda error: True
-)
+rule(operator.truth, when=_is_class)(lambda detail: True)

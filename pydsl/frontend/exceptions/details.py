@@ -60,6 +60,12 @@ for _cls in (int, float, bool):
     rule(_cls, when=lambda value: isinstance(value, Detail))(partial(_converted, _cls))
 
 
+@rule(bool, operator.truth, when=lambda value: isinstance(value, Caught))
+def _truth(error: Caught) -> Number:
+    """Its class may have a `__bool__` or a `__len__`."""
+    return _converted(bool, Detail(error.value, ""))
+
+
 def _inspect(detail: Detail, type: Scalar, converts: bool = False) -> tuple[Any, Number]:
     types = [i1, element_type(type.dtype)]
     found, value = py.Inspect(detail.value, detail.path, str(type), types, converts).results

@@ -227,7 +227,7 @@ def described(kind, a):
         print(provoke(kind, a))
     except BaseException as e:
         name = type(e).__name__
-        is_plain = type(e) is Diverged or isinstance(e, LookupError | OSError)
+        is_plain = not e or type(e) is Diverged or isinstance(e, LookupError | OSError)
         print(is_plain, issubclass(type(e), Diverged), type(e) is not AtStep)
         if kind in (0, 5, 6, 7, 8):
             print(e, repr(e), f"{name}: {e!s:>12} {e.args} {e.args[0]}", "%s" % e)  # noqa: UP031
@@ -542,5 +542,13 @@ def test_what_only_python_knows_of_an_exception_is_refused():
         except IndexError as e:
             return e.__cause__ is None
 
-    for function in (step_of, is_caused):
-        assert "of an exception" in str(refusal(function, A))
+    def takes_apart(a):
+        try:
+            return a[9]
+        except Exception as e:
+            match e:
+                case AtStep(step=_):
+                    return 0
+
+    for function in (step_of, is_caused, takes_apart):
+        assert "an exception" in str(refusal(function, A))
