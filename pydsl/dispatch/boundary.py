@@ -112,7 +112,7 @@ class BoundaryWriter:
         codec.fields, codec.columns, codec.parts = len(names), len(columns), self._table(parts)  # type: ignore[assignment]
         codec.contents, codec.blank, codec.fill = map(self._keep, converters)
         codec.is_written, codec.is_hashed = form.is_written, family.is_hashed
-        codec.deleted = -1 if family.deleted is None else offsets[family.deleted][0]
+        codec.deleted = offsets.get(family.deleted or "", [-1])[0]
 
     def _codec(self, type: Type, offsets: Iterator[int]) -> int:
         """`offsets` gives those of the type's leaves."""

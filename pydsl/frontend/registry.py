@@ -32,7 +32,8 @@ wrappers: dict[Any, Callable[..., Any]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
 recursives: set[Any] = set()
-shared_functions: set[Any] = set()
+shared_functions: dict[Any, bool] = {}
+"""Those that are `outlined`, and whether each is cold."""
 foreign_names: dict[Any, Callable[..., str]] = {}
 exact: set[Any] = set()
 handing_on: set[Any] = set()
@@ -124,9 +125,12 @@ def recursive(function: F) -> F:
     return function
 
 
-def outlined(function: F) -> F:
-    """Like `routine`, but with the caller's checks, so that it may raise or run a user's code."""
-    shared_functions.add(function)
+def outlined(function: F, is_cold: bool = False) -> F:
+    """Like `routine`, but with the caller's checks, so that it may raise or run a user's code.
+
+    Its own loops have no polls, so the size of a box must bound them. If cold, it is never inlined.
+    """
+    shared_functions[function] = is_cold
     return function
 
 

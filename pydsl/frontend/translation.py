@@ -12,7 +12,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, NamedTuple
 
 from dialects import func, scf
-from dialects.py.attributes import AFFINE, FOREIGN, PY_FORM, UNSIGNED
+from dialects.py.attributes import AFFINE, COLD, FOREIGN, POLLED, PY_FORM, UNSIGNED
 from dialects.py.broadcast import NoTensorFormError
 from ir import builder
 from ir import types as mlir
@@ -30,9 +30,9 @@ from pydsl.frontend.context import Form
 from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
 from pydsl.frontend.outside import check_iteration, not_passed
-from pydsl.frontend.registry import foreign_names
+from pydsl.frontend.registry import foreign_names, shared_functions
 from pydsl.frontend.scopes import parameters
-from pydsl.frontend.source import Source, definition_of
+from pydsl.frontend.source import Source, definition_of, is_internal
 from pydsl.frontend.string_arguments import MAX_STRINGS, StringUses, watching, with_fewest_modes
 from pydsl.frontend.values import Bound, active_heap
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
@@ -352,6 +352,11 @@ def _define(instance: Instance) -> func.Func:
         )
     if (name := foreign_names.get(instance.function.outermost)) is not None:
         op.set_attribute(FOREIGN, StringAttr(name(*instance.signature.values())))
+    if (is_cold := shared_functions.get(instance.function.outermost)) is not None:
+        op.no_inline = is_cold
+        for loop in (*op.find(scf.For), *op.find(scf.While)):
+            for name in (POLLED, *[COLD] * is_cold) if is_internal(loop.location) else ():
+                loop.set_attribute(name, UNIT)
     if instance.is_entry:
         op.arg_attrs = _signedness(
             [*instance.signature.values(), *instance.outside_values.values()]

@@ -48,6 +48,8 @@ class Family:
     """A column of bools, which marks the items that do not count."""
     is_open: ClassVar[bool] = False
     """Whether its fields are whichever attributes the kernel uses."""
+    shares_code: ClassVar[bool] = False
+    """Whether one function may serve several of its forms, which passes must then take for one."""
     is_hashed: ClassVar[bool] = False
     """Whether `fill` hashes the first column, whose objects must therefore be filled before."""
 

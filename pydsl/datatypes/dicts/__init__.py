@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from pydsl.language.boxes import Converters, Family
-from pydsl.language.types import BOOL, INT, Scalar
+from pydsl.language.types import INT, Scalar
 
 KEY, VALUE, FACTORY = "key", "value", "default_factory"
 HASH, NEXT, DELETED = "_hash", "_next", "_deleted"
-INDEX, BITS, HOLES, FIRST, CHANGES = "_index", "_bits", "_holes", "_first", "_changes"
+INDEX, BITS, TURN = "_index", "_bits", "_turn"
+HOLES, FIRST, CHANGES = "_holes", "_first", "_changes"
 _LINK = Scalar(np.dtype(np.int32))
 MAPPINGS = (dict, defaultdict, Counter, OrderedDict)
 
@@ -31,10 +32,10 @@ class Indices(Family, of=[Buckets]):
 class Tables(Family):
     """What dicts and sets have in common. `table.py` says what the parts mean."""
 
-    fields = {INDEX: None, BITS: INT, HOLES: INT, FIRST: INT, CHANGES: INT}
-    columns = {KEY: None, HASH: None, NEXT: _LINK, DELETED: BOOL}
+    fields = {INDEX: None, **dict.fromkeys((BITS, TURN, HOLES, FIRST, CHANGES), INT)}
+    columns = {KEY: None, HASH: None, NEXT: _LINK, DELETED: None}
     deleted = DELETED
-    is_hashed = True
+    is_hashed = shares_code = True
 
     @staticmethod
     def drop_other_keys(table: Any, keys: tuple[Any, ...]) -> None:

@@ -5,7 +5,8 @@ table next grows, but `FIRST` and the end always skip holes. The `INDEX` has `2 
 each of which heads a chain of entries. A link is a position plus 1, and 0 ends a chain. While
 `BITS` is 0, as it is in a copy, there is no index and no hole. `CHANGES` counts changes of keys.
 
-Only keys that are slow to hash have their `HASH` stored.
+Only keys that are slow to hash have their `HASH` stored, and only tables from which keys are
+ever removed have the column `DELETED`.
 """
 
 from __future__ import annotations
@@ -25,25 +26,34 @@ from pydsl.datatypes.dicts import (
     INDEX,
     KEY,
     NEXT,
+    TURN,
     VALUE,
-    Buckets,
 )
 from pydsl.datatypes.dicts.keys import is_same_key, is_simple, keeps_hashes
-from pydsl.datatypes.hashing import key_hash, mixed
+from pydsl.datatypes.dicts.sharing import index_shape, shared
+from pydsl.datatypes.hashing import bits_of, key_hash, mixed
 from pydsl.frontend.boxes import primitives as box
-from pydsl.frontend.boxes.heap import the_heap
-from pydsl.frontend.registry import outlined, primitive, routine
+from pydsl.frontend.registry import primitive
 
 MIN_BITS, MAX_BITS = 3, 31
+SAMPLES = 32
 _MEDDLED = "a `__hash__` or an `__eq__` has changed the dict or set that called it"
 
 
 @primitive
 def _new_index(count: Any) -> Any:
-    """All have one shape."""
-    index = box.allocate(the_heap().shape_at(INDEX, Buckets), count)
+    index = box.allocate(index_shape(), count)
     box.set_length(index, count)
     return index
+
+
+@primitive
+def _may_have_holes(table: Any) -> bool:
+    return box.boxed(table).shape.held_in(DELETED) is not None
+
+
+def _is_hole(table: Any, position: Any) -> Any:
+    return _may_have_holes(table) and box.get(table, DELETED, position)
 
 
 def _add(table: Any, field: str, amount: Any) -> None:
@@ -54,10 +64,15 @@ def size(table: Any) -> Any:
     return int(np.int64(box.length(table)) - box.get(table, HOLES))
 
 
-def _bucket(code: Any, bits: Any) -> Any:
-    """Keys that differ only in their low bits lie side by side, and the others anywhere."""
-    shift = np.int64(bits & 63)
-    return (np.int64(code) + (mixed(code >> shift) >> 32).astype(np.int64)) & ((1 << shift) - 1)
+def _bucket(table: Any, code: Any) -> Any:
+    """Hashes that differ only in their low bits lie side by side, and the others anywhere.
+
+    They are first rotated by `TURN`, past the lowest bits in which they all seem to agree.
+    """
+    bits, turn = np.uint64(box.get(table, BITS) & 63), np.uint64(box.get(table, TURN) & 63)
+    word = np.int64(code).astype(np.uint64)
+    word = word >> turn | word << (-turn & 63)
+    return bits_of((word + (mixed(bits_of(word >> bits)) >> 32)) & ((1 << bits) - 1))
 
 
 def _hash_at(table: Any, position: Any) -> Any:
@@ -67,12 +82,11 @@ def _hash_at(table: Any, position: Any) -> Any:
 
 
 def _link(table: Any, position: Any, code: Any) -> None:
-    index, bucket = box.get(table, INDEX), _bucket(code, box.get(table, BITS))
+    index, bucket = box.get(table, INDEX), _bucket(table, code)
     box.init(table, NEXT, box.get(index, NEXT, bucket), position)
     box.init(index, NEXT, np.int64(position).astype(np.int32) + 1, bucket)
 
 
-@outlined
 def _link_all(table: Any) -> None:
     index = box.get(table, INDEX)
     for bucket in range(box.length(index)):
@@ -81,7 +95,7 @@ def _link_all(table: Any) -> None:
         _link(table, position, _hash_at(table, position))
 
 
-@outlined
+@shared(is_cold=True)
 def _build_index(table: Any) -> None:
     """It has at least three buckets for each entry, and serves until it has only two."""
     bits = max((3 * box.length(table)).bit_length(), MIN_BITS)
@@ -89,27 +103,29 @@ def _build_index(table: Any) -> None:
         raise MemoryError
     box.replace(table, INDEX, _new_index(1 << bits))
     box.init(table, BITS, bits)
+    differences = np.uint64(0)
+    for position in range(1, min(box.length(table), SAMPLES)):
+        differences |= np.int64(_hash_at(table, position) ^ _hash_at(table, 0)).astype(np.uint64)
+    box.init(table, TURN, int(np.bitwise_count(~differences & differences - 1)))
     _link_all(table)
 
 
-@outlined
-def _index_copy(table: Any) -> None:
-    """A copy has only its keys and values."""
+@shared(is_cold=True)
+def _store_hashes(table: Any) -> None:
     changes = box.get(table, CHANGES)
-    if keeps_hashes(table):
-        position = 0
-        while position < box.length(table):
-            code = key_hash(box.get(table, KEY, position))
-            if box.get(table, CHANGES) != changes:
-                raise RuntimeError(_MEDDLED)
-            box.init(table, HASH, code, position)
-            position += 1
-    _build_index(table)
+    for position in range(box.length(table)):
+        code = key_hash(box.get(table, KEY, position))
+        if box.get(table, CHANGES) != changes:
+            raise RuntimeError(_MEDDLED)
+        box.init(table, HASH, code, position)
 
 
 def need_index(table: Any) -> None:
+    """A copy has only its keys and values."""
     if not box.get(table, BITS):
-        _index_copy(table)
+        if keeps_hashes(table):
+            _store_hashes(table)
+        _build_index(table)
 
 
 def _has_key_at(table: Any, position: Any, key: Any, code: Any) -> Any:
@@ -124,12 +140,12 @@ def _has_key_at(table: Any, position: Any, key: Any, code: Any) -> Any:
     return is_same
 
 
-@outlined
+@shared()
 def search(table: Any, key: Any) -> Any:
     """The position of a key, or -1, and its hash."""
     code = key_hash(key)
     need_index(table)
-    position = int(box.get(box.get(table, INDEX), NEXT, _bucket(code, box.get(table, BITS)))) - 1
+    position = int(box.get(box.get(table, INDEX), NEXT, _bucket(table, code))) - 1
     while position >= 0 and not _has_key_at(table, position, key, code):
         position = int(box.get(table, NEXT, position)) - 1
     return position, code
@@ -138,7 +154,8 @@ def search(table: Any, key: Any) -> Any:
 def _set_entry(table: Any, position: Any, key: Any, value: Any) -> None:
     """`value` is a tuple: that of a set is empty."""
     box.init(table, KEY, key, position)
-    box.init(table, DELETED, False, position)
+    if _may_have_holes(table):
+        box.init(table, DELETED, False, position)
     if len(value):
         box.init(table, VALUE, value[0], position)
 
@@ -154,11 +171,12 @@ def _clear_entry(table: Any, position: Any) -> None:
         box.clear(table, VALUE, position)
 
 
+@shared(is_cold=True, changes=True)
 def _compact(table: Any) -> None:
     """The index is stale afterwards."""
     kept = 0
     for position in range(box.length(table)):
-        if not box.get(table, DELETED, position):
+        if not _is_hole(table, position):
             if position != kept:
                 _set_entry(table, kept, box.get(table, KEY, position), _value_at(table, position))
                 if keeps_hashes(table):
@@ -170,12 +188,11 @@ def _compact(table: Any) -> None:
     box.init(table, FIRST, 0)
 
 
-@outlined
 def _rebuild(table: Any) -> None:
     """If there is no memory for the index, the table is left like a copy."""
     _add(table, CHANGES, 1)
     box.init(table, BITS, 0)
-    if box.get(table, HOLES):
+    if _may_have_holes(table) and box.get(table, HOLES):
         _compact(table)
     _build_index(table)
 
@@ -188,7 +205,7 @@ def _fill_entry(table: Any, position: Any, key: Any, code: Any, value: Any) -> N
     _add(table, CHANGES, 1)
 
 
-@outlined
+@shared(changes=True)
 def append(table: Any, key: Any, code: Any, value: Any) -> None:
     """Add a key for which `search` has just found nothing."""
     if box.length(table) >> (box.get(table, BITS) - 1 & 63):
@@ -206,7 +223,7 @@ def add(table: Any, key: Any, value: Any = ()) -> None:
     _insert(table, key, value)
 
 
-@outlined
+@shared(changes=True)
 def _insert(table: Any, key: Any, value: Any) -> None:
     position, code = search(table, key)
     if position < 0:
@@ -215,11 +232,16 @@ def _insert(table: Any, key: Any, value: Any) -> None:
         box.put(table, VALUE, value[0], position)
 
 
-@outlined
 def remove(table: Any, position: Any) -> Any:
     """Remove the entry at a position, from a table with an index. Gives the hash of its key."""
+    box.admit(table, DELETED, True)
+    return _remove(table, position)
+
+
+@shared(changes=True)
+def _remove(table: Any, position: Any) -> Any:
     code = _hash_at(table, position)
-    index, bucket = box.get(table, INDEX), _bucket(code, box.get(table, BITS))
+    index, bucket = box.get(table, INDEX), _bucket(table, code)
     before, following = int(box.get(index, NEXT, bucket)) - 1, box.get(table, NEXT, position)
     if before == position:
         box.init(index, NEXT, following, bucket)
@@ -260,7 +282,20 @@ def clear(table: Any) -> None:
         _add(table, CHANGES, 1)
 
 
-@outlined
+@shared(is_cold=True, changes=True)
+def _make_gap(table: Any) -> None:
+    """Put holes before the first entry."""
+    _rebuild(table)
+    gap = box.length(table) // 2 + 1
+    box.splice(table, 0, 0, gap)
+    for hole in range(gap):
+        box.init(table, DELETED, True, hole)
+    box.init(table, HOLES, gap)
+    box.init(table, FIRST, gap)
+    _link_all(table)
+
+
+@shared(changes=True)
 def move(table: Any, position: Any, to_end: Any) -> None:
     """Make an entry the last, or else the first."""
     if position == (box.length(table) - 1 if to_end else box.get(table, FIRST)):
@@ -271,14 +306,7 @@ def move(table: Any, position: Any, to_end: Any) -> None:
         append(table, key, code, value)
         return
     if not box.get(table, FIRST):
-        _rebuild(table)
-        gap = box.length(table) // 2 + 1
-        box.splice(table, 0, 0, gap)
-        for hole in range(gap):
-            box.init(table, DELETED, True, hole)
-        box.init(table, HOLES, gap)
-        box.init(table, FIRST, gap)
-        _link_all(table)
+        _make_gap(table)
     _add(table, HOLES, -1)
     _add(table, FIRST, -1)
     _fill_entry(table, box.get(table, FIRST), key, code, value)
@@ -287,7 +315,7 @@ def move(table: Any, position: Any, to_end: Any) -> None:
 def copy_into(made: Any, table: Any) -> Any:
     """Fill a new table, which has room for them, with the entries of another."""
     for position in range(box.get(table, FIRST), box.length(table)):
-        if not box.get(table, DELETED, position):
+        if not _is_hole(table, position):
             count = box.length(made)
             value = _value_at(table, position) if isinstance(made, dict) else ()
             _set_entry(made, count, box.get(table, KEY, position), value)
@@ -295,10 +323,10 @@ def copy_into(made: Any, table: Any) -> Any:
     return made
 
 
-@routine
+@shared()
 def skip_holes(table: Any, position: Any, step: Any) -> Any:
     """The nearest position in one direction that is no hole's. It may be past either end."""
-    while 0 <= position < box.length(table) and box.get(table, DELETED, position):
+    while 0 <= position < box.length(table) and _is_hole(table, position):
         position += step
     return position
 
@@ -307,7 +335,7 @@ def seek(table: Any, position: Any, step: Any, changes: Any, count: Any) -> Any:
     """For a `Cursor`, which began when the table had these `CHANGES` and this size."""
     if box.get(table, CHANGES) != changes:
         _complain(table, count)
-    if box.get(table, HOLES):
+    if _may_have_holes(table) and box.get(table, HOLES):
         position = skip_holes(table, position, step)
     return (position < box.length(table) if step > 0 else position >= 0), position
 

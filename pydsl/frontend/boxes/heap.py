@@ -72,6 +72,7 @@ class Heap:
         """Whether an attribute has been None or missing, which a later store may yet change."""
         self.is_lenient = False
         """Set for a pass in which a refusal only ends its path, so as to find such stores."""
+        self.representatives: set[Shape] = set()
         self._shapes: dict[Hashable, Shape] = {}
         self._boxed: set[Hashable] = set()
         self._survey = Survey(self)

@@ -45,7 +45,8 @@ def _index(number: Any) -> Value:
 
 def on(box: BoxValue, op: T) -> T:
     """Say which form of box an op uses, so that passes can tell it from others."""
-    op.set_attribute(FORM, IntegerAttr(box.shape.root.number, i64))
+    number = -1 if box.shape.family.shares_code else box.shape.root.number
+    op.set_attribute(FORM, IntegerAttr(number, i64))
     return op
 
 

@@ -115,6 +115,20 @@ class Shape:
         self.heap.changes += self.held_in(name) != before
         return None
 
+    def representative(self) -> Shape:
+        """A shape for which code may be compiled that is to serve all with these very parts."""
+        form, heap = self.form(), self.heap
+        made = heap.shape_at(("representative", form.fields, form.columns), self.cls)
+        if made not in heap.representatives:
+            heap.representatives.add(made)
+            made._slots = {name: Slot(type) for name, type in (*form.fields, *(form.columns or ()))}
+        return made
+
+    def include(self, other: Shape) -> None:
+        """Make room for all that another shape holds, without becoming one with it."""
+        for name, slot in list(other.root._slots.items()):
+            self._widen(name, slot)
+
     def unify(self, other: Shape) -> Shape:
         root, child = sorted((self.root, other.root), key=lambda shape: shape.number)
         if root is not child:
