@@ -78,10 +78,10 @@ def transform():
         for function in (pydsl.compile(fft), np.fft.fft)
     ]
     # They take turns, so that a slow spell of the machine falls on both.
-    rounds = [[timer.timeit(200) / 200 * 1e6 for timer in timers] for _ in range(100)]
-    ours, numpys = map(min, zip(*rounds, strict=True))
-    print(f"an FFT of {FFT_POINTS:,} points: {ours:.1f} µs, {ours / numpys:.3f} times NumPy's")
-    return ours / numpys <= FFT_TARGET
+    rounds = [[timer.timeit(50) / 50 * 1e6 for timer in timers] for _ in range(400)]
+    least, ratio = min(rounds)[0], np.median([ours / numpys for ours, numpys in rounds])
+    print(f"an FFT of {FFT_POINTS:,} points: {least:.1f} µs, {ratio:.3f} times NumPy's")
+    return ratio <= FFT_TARGET
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dialects import py
-from ir.core import Value
+from ir.core import Op, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import lattice, models, registry
 from pydsl.frontend.context import current
@@ -17,6 +17,7 @@ from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.unions.splitting import replaced, split
 from pydsl.frontend.values import Bound, MlirType, Symbolic, Variant, describe, type_of
 from pydsl.language.callouts import NEVER, CalloutType
+from pydsl.language.kernels import InterpretedBase
 from pydsl.language.types import ANY, NOT_PASSED, ArrayType, BoxType, Bundle, Constant, Type
 
 
@@ -101,4 +102,22 @@ def _check_passable(name: str, value: Any, isolated: bool) -> None:
             raise CompileError(
                 f"`{name}` would get a copy of this {cls.__name__}, so changes would be lost",
                 help="pass a tuple or an array, or let the function read it from outside",
+            )
+
+
+def check_no_copies(module: Op, outside_values: Mapping[int, Type]) -> None:
+    """A global or an attribute that is copied into a box is not the one that Python sees."""
+    captures = current().captures
+    copied = [
+        index
+        for index, type in outside_values.items()
+        if isinstance(type, BoxType) and captures.entries[index].kind != "root"
+    ]
+    for op in module.find(py.Call) if copied else ():
+        if isinstance(captures.callouts[op.signature].function, InterpretedBase):
+            name = captures.path(copied[0]).rpartition(".")[2]
+            raise CompileError(
+                f"the kernel works on a copy of `{name}`, which `{op.function}` would not see",
+                op.location,
+                help=f"pass `{name}` to the kernel as an argument, if only the kernel uses it",
             )

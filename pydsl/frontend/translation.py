@@ -222,6 +222,10 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
         if heap is None and not (functions.fixed_results or any(form)):
             _check_identities(instance, functions.captures)
     first = instances[0]
+    if heap and functions.captures.callouts:
+        from pydsl.frontend.callouts import check_no_copies
+
+        check_no_copies(module, first.outside_values)
     result = (first.result or Constant(None)).map(_laid_out)
     forms = heap.forms(result, *first.outside_values.values()) if heap else []
     if any(getattr(part, "cls", None) is Bound for part in Bundle((result, *forms)).walk()):

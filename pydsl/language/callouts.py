@@ -41,6 +41,10 @@ class CalloutType(Type):
     errstate: tuple[tuple[str, str], ...]
     """NumPy's actions for the call. A worker lacks the caller's, and Python the kernel's."""
 
+    @property
+    def function(self) -> Any:
+        return next(self.arguments.items[0].objects())
+
 
 def as_plain_data(result: Type) -> Type:
     """The type of what `checker` gives. It has the same leaves, but only tuples hold them."""

@@ -5,12 +5,15 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable
 from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from pydsl import lazy
-from pydsl.language.types import INT, SCALARS, Type, datatype_of
+from pydsl.language.types import INT, SCALARS, datatype_of
+
+if TYPE_CHECKING:
+    from pydsl.language.callouts import CalloutType
 
 CaptureKind = Literal[
     "root",
@@ -146,7 +149,7 @@ class Captures:
         self.entries: list[Capture] = []
         self.errstate: tuple[tuple[str, str], ...] = ()
         """The `raised_faults` of the caller, whose context the front end does not run in."""
-        self.callouts: list[Type] = []
+        self.callouts: list[CalloutType] = []
         """The signatures of the calls into Python, which hold the functions to call."""
         self._by_read: dict[tuple[CaptureKind, int, Any], int] = {}
         self._by_identity: dict[int, int] = {}

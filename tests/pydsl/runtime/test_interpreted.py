@@ -246,6 +246,7 @@ class Open:
     ("function", "message"),
     [
         (lambda x: echo(Open(x)), "would get a copy of this Open"),
+        (lambda x: (KEPT.append(x), echo()), "copy of `KEPT`, which `echo` would not see"),
         (lambda x: echo(lambda: x), "cannot be passed to `echo`"),
         (lambda x, f=interpreted(print, returns=object): f(x), "cannot return object"),  # noqa: B008
     ],

@@ -89,7 +89,7 @@ def test_missing_data(code, kinds):
     ],
 )
 def test_views_of_another_size(code):
-    check(code, a=array("nm", "iufc", layouts="CCCRS"), examples=2)
+    check(code, a=array("nm", "iufc", layouts="CCCRS"))
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def test_views_of_another_size(code):
 )
 def test_nditer(loop):
     code = f"s = np.int64(0)\nfor {loop}\ns"
-    check(code, a=array("nmk", [np.int64]), b=array("Mk", [np.int64]), examples=2)
+    check(code, a=array("nmk", [np.int64]), b=array("Mk", [np.int64]))
