@@ -5,7 +5,6 @@ from __future__ import annotations
 import array
 import ctypes
 import dataclasses
-import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,7 +16,7 @@ from pydsl.dispatch.binding import Binding
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.dispatch.manifests import decode
 from pydsl.dispatch.plans import words_of
-from pydsl.language.annotations import declared_types
+from pydsl.language.annotations import declared_types, signature_of
 from pydsl.language.types import ANY, ArrayType, Constant, Scalar, Type
 from pydsl.runtime.abi import IMMORTAL, Buffer
 from pydsl.runtime.steps import Overlap
@@ -30,7 +29,7 @@ _NAN = "0x7FF8000000000000"
 def c_function(kernel: Dispatcher, types: tuple[Type, ...]) -> Any:
     """A ctypes function that keeps alive the code and all that it reads."""
     function, name = kernel._function, kernel.__name__
-    given = dict(zip(inspect.signature(function).parameters, types, strict=True))
+    given = dict(zip(signature_of(function).parameters, types, strict=True))
     declared = declared_types(function)
     parameters = {key: _from_c(name, key, declared.get(key), given) for key in given}
     request = kernel._request(tuple(parameters.values()))

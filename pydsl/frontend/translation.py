@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
-import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 from types import FunctionType
@@ -36,7 +35,7 @@ from pydsl.frontend.source import Source, definition_of, is_internal
 from pydsl.frontend.string_arguments import MAX_STRINGS, StringUses, watching, with_fewest_modes
 from pydsl.frontend.values import Bound, active_heap
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
-from pydsl.language.annotations import CONST, declared_types
+from pydsl.language.annotations import CONST, declared_types, signature_of
 from pydsl.language.captures import Captures, Varying, is_container, raised_faults
 from pydsl.language.options import Options
 from pydsl.language.strings import loosened, strings_in
@@ -150,7 +149,7 @@ def _free_strings(entry: EntryPoint) -> dict[int, str]:
     if not 0 < len(strings := strings_in(entry.types)) <= MAX_STRINGS:
         return {}
     declared = declared_types(entry.function)
-    names = inspect.signature(entry.function, follow_wrapped=False).parameters
+    names = signature_of(entry.function, follow_wrapped=False).parameters
     owners = [n for n, type in zip(names, entry.types, strict=True) for _ in strings_in([type])]
     return {k: strings[k] for k, name in enumerate(owners) if declared.get(name) is not CONST}
 

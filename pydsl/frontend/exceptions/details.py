@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-import inspect
 import operator
 from collections.abc import Sequence
 from functools import partial
@@ -29,6 +28,7 @@ from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import fallback_attribute, rule
 from pydsl.frontend.values import Number
+from pydsl.language.annotations import signature_of
 from pydsl.language.types import SCALAR_NAMES, SCALARS, Scalar
 
 _ARGUMENTS = ".args"
@@ -115,11 +115,11 @@ def _type_stored(cls: type, given: list[Scalar | None], key: int | str) -> Scala
         return given[key] if key < len(given) and (is_generated or not is_own) else None
     if not is_own:
         return None
-    names = list(inspect.signature(constructor).parameters)[1:]
+    names = list(signature_of(constructor).parameters)[1:]
     name = key if is_generated else _parameter_stored(constructor, key)
     if name not in names:
         return None
-    default = inspect.signature(constructor).parameters[name].default
+    default = signature_of(constructor).parameters[name].default
     return given[place] if (place := names.index(name)) < len(given) else SCALARS.get(type(default))
 
 
