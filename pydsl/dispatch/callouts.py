@@ -12,7 +12,8 @@ from pydsl.dispatch.plans import PlanWriter
 from pydsl.dispatch.reads import Read, is_literal
 from pydsl.language.callouts import CalloutType, as_plain_data, checker, placeholder
 from pydsl.language.captures import read
-from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type
+from pydsl.language.strings import STR
+from pydsl.language.types import ANY, BOOL, FLOAT, ArrayType, Bundle, Constant, Type
 
 Invoke = Callable[[tuple[Any, ...]], Any]
 
@@ -45,6 +46,9 @@ def _invoker(signature: CalloutType) -> Invoke:
             return value if fits and value.flags.carray else check(value)
 
         return invoke
+    if not keywords and signature.result in (STR, FLOAT, BOOL):
+        cls = signature.result.cls  # type: ignore[attr-defined]
+        return lambda items: x if type(x := items[0](*items[1:])) is cls else check(x)
     if not keywords:
         return lambda items: check(items[0](*items[1:]))
     first = -len(keywords)

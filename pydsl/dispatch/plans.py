@@ -22,7 +22,7 @@ from pydsl.language import typeof
 from pydsl.language.boxes import ITEM_FIELDS
 from pydsl.language.captures import MISSING, is_instance
 from pydsl.language.strings import StringType
-from pydsl.language.types import SCALARS, ArrayType, BoxType, Scalar, Type
+from pydsl.language.types import INT, SCALARS, ArrayType, BoxType, Scalar, Type
 from pydsl.runtime import cpython
 from pydsl.runtime.steps import (
     ANY_EXTENT,
@@ -99,6 +99,7 @@ class PlanWriter:
         self.objects: list[tuple[int, Type | None]] = []
         """The words among the arguments that hold objects, with the box that each becomes."""
         self._callouts: list[int] = []
+        self.exception_at: Callable[[int], BaseException]
 
     def _keep(self, thing: object) -> int:
         self._kept.append(thing)
@@ -329,6 +330,12 @@ class PlanWriter:
 
     def make_string(self, type: StringType) -> None:
         self._step(StepKind.STRING, size=type.unit)
+
+    def make_exception(self) -> None:
+        """From a descriptor, whose first word is the address of the exception's record."""
+        exception_at = self.exception_at
+        self.make_through(lambda words: exception_at(words[0]))
+        self.make_tuple((INT,) * 3)
 
     def make_tuple(self, items: tuple[Type, ...]) -> None:
         self._step(StepKind.TUPLE, count=len(items))

@@ -181,6 +181,7 @@ class Version:
         for thing in self._apart(boundary, values) if boundary else ():
             plan.select(thing)
             plan.read_object(type(thing))
+        plan.exception_at = host.exception_at
         for signature in manifest.callouts:
             from pydsl.dispatch.callouts import write_callout
 

@@ -15,9 +15,10 @@ from pydsl.frontend.frames import innermost
 from pydsl.frontend.placeholders import boxable
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.unions.splitting import replaced, split
-from pydsl.frontend.values import Bound, MlirType, Symbolic, Variant, describe, type_of
-from pydsl.language.callouts import NEVER, CalloutType
+from pydsl.frontend.values import Bound, MlirType, Symbolic, Variant, active_heap, describe, type_of
+from pydsl.language.callouts import NEVER, CalloutType, ExceptionType
 from pydsl.language.kernels import InterpretedBase
+from pydsl.language.strings import StringType
 from pydsl.language.types import ANY, NOT_PASSED, ArrayType, BoxType, Bundle, Constant, Type
 
 
@@ -32,9 +33,9 @@ def call_python(
 ) -> Any:
     """Call a Python function with these values of the front end. Arrays are passed in place.
 
-    `result` is made of numbers, arrays, tuples, `Constant(None)` and variants, and is checked. An
-    array's extent is an int, a name (equal wherever it occurs), None, or one of the front end's,
-    which is trusted. Without a `result`, the function is expected to raise.
+    `result` is made of numbers, strings, arrays, tuples, `Constant(None)` and variants, and is
+    checked. An array's extent is an int, a name (equal wherever it occurs), None, or one of the
+    front end's, which is trusted. Without a `result`, the function is expected to raise.
 
     An `isolated` function only reads its arguments, keeps none, changes nothing that the kernel
     can see, and returns new arrays. Any other may do what it likes, which costs optimisations.
@@ -46,11 +47,15 @@ def call_python(
     arguments = lattice.map_extents(type_of(given), _unknown)
     assert isinstance(arguments, Bundle)
     result = (result or NEVER).map(lambda part: _as_received(part, isolated))
+    if not active_heap.get() and any(isinstance(part, StringType) for part in result.walk()):
+        raise CompileError(f"`{name}` returns a string, which has no tensor form")
     checked = lattice.map_extents(result, lambda e: ANY if isinstance(e, Value) else e)
     options, callouts = current().options, current().captures.callouts
     current().captures.note_errstate()
     errstate = (*options.raises, *options.quiet)
-    signature = CalloutType(name, arguments, tuple(kwargs), checked, isolated, errstate)
+    signature = CalloutType(
+        name, arguments.map(_as_passed), tuple(kwargs), checked, isolated, errstate
+    )
     if signature not in callouts:
         callouts.append(signature)
     operands = boxable(arguments, models.flatten(given, arguments))
@@ -59,6 +64,10 @@ def call_python(
         raise Unreachable
     value = models.unflatten(result, iter(op.results), {})
     return replaced(value, _joined) if innermost.get().has_unions else value
+
+
+def _as_passed(part: Type) -> Type:
+    return ExceptionType() if isinstance(part, MlirType) and part.inner is py.EXCEPTION else part
 
 
 def _unknown(extent: Any) -> int | str:
@@ -84,7 +93,7 @@ def _joined(value: Any) -> Any:
 
 
 def _check_passable(name: str, value: Any, isolated: bool) -> None:
-    for part in type_of(value).walk():
+    for part in type_of(value).map(_as_passed).walk():
         cls = part.cls if isinstance(part, Bundle) else tuple
         is_only_compiled = isinstance(part, Constant) and isinstance(part.value, Symbolic)
         if (
@@ -95,7 +104,7 @@ def _check_passable(name: str, value: Any, isolated: bool) -> None:
         ):
             raise CompileError(
                 f"{describe(value)} cannot be passed to `{name}`, which runs in Python",
-                help="pass numbers, arrays, tuples, or objects from outside the kernel",
+                help="pass numbers, strings, arrays, tuples, or objects from outside the kernel",
             )
         is_frozen = dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[attr-defined]
         if not (isolated or is_frozen or issubclass(cls, tuple | slice | range)):

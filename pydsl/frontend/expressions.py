@@ -237,6 +237,12 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             if not has_fixed_count(items := evaluate(frame, rows)):
                 return call(zip_all, items)
             arguments = list(unrolled(items))
+        case nodes if function is print and active_heap.get() and ast.Starred in map(type, nodes):
+            # The list is a site, so every pass must see the same node.
+            display = ast.copy_location(ast.List(nodes, ast.Load()), node)
+            items = evaluate(frame, vars(node).setdefault("display", display))
+            is_fixed = isinstance(items, list)
+            function, arguments = (print, items) if is_fixed else (text.print_all, [items])
         case _:
             arguments = _spread(frame, node.args)
     keywords: dict[str, Any] = {}

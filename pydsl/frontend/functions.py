@@ -49,6 +49,7 @@ from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Address, is_instance
 from pydsl.language.options import Options
+from pydsl.language.strings import loosened, strings_in
 from pydsl.language.types import ANY, INT, ArrayType, BoxType, Constant, Scalar, Type
 
 MAX_CALL_DEPTH = 256
@@ -195,7 +196,8 @@ class Functions:
         signature: Types = {}
         for key, value in values.items():
             type = type_of(value) if declared.get(key) is CONST else lattice.widen(type_of(value))
-            type = members.without_constants(type) if is_recursive else type
+            if is_recursive:
+                type = self._without_growing_strings(function, key, members.without_constants(type))
             signature[key] = lattice.map_extents(type, name)
         instance = self.declare(function, signature, options or current().options)
         if is_recursive:
@@ -213,6 +215,16 @@ class Functions:
         if instance.body is not None:
             current().views.update(itertools.compress(op.results, instance.views))
         return models.unflatten(result, iter(op.results), extents)
+
+    def _without_growing_strings(self, function: Closure, key: Any, type: Type) -> Type:
+        """A string whose length changes in a recursion must not make a function for each value."""
+        callers = [each for each in self.building if each.function.node is function.node]
+        earlier = strings_in(each.signature.get(key, INT) for each in callers)
+        lengths = {*map(len, earlier), *map(len, strings := strings_in([type]))}
+        if len(lengths) > limits.MAX_FIXED and not active_heap.get():
+            raise CompileError(f"`{function.name}` recurses over too many strings")
+        is_growing = active_heap.get() and len(lengths) > len({*map(len, strings)})
+        return loosened([type], range(len(strings)))[0] if is_growing else type
 
     def _limit_unrolling(self, function: Closure) -> None:
         """Recursion over objects that are read in place compiles a function for each of them."""

@@ -31,7 +31,7 @@ from pydsl.frontend.values import (
     parts,
     type_of,
 )
-from pydsl.language.strings import StringType
+from pydsl.language.strings import STRINGS, StringType
 from pydsl.language.types import (
     ANY,
     ArrayType,
@@ -162,6 +162,8 @@ def _kind(type: Type) -> tuple[int, str] | None:
 
 
 def position_in(variant: VariantType, member: Type) -> int:
+    if isinstance(member, Constant):
+        member = STRINGS.get(type(member.value), member)
     return list(map(_kind, variant.members)).index(_kind(member))
 
 

@@ -12,9 +12,10 @@ from ir import builder
 from ir.core import Value
 from ir.types import i1, index
 from pydsl.frontend.context import constant, current, location
-from pydsl.frontend.facts import as_int
+from pydsl.frontend.facts import Bounded, as_int, recast
 from pydsl.frontend.values import ArrayValue, Number, Single, StringValue
-from pydsl.language.types import Scalar
+from pydsl.language.strings import STRINGS
+from pydsl.language.types import INT, Scalar
 
 NAN_IDENTITY = (
     "the result depends on whether two NaNs are one object, which compiled code cannot tell: "
@@ -59,18 +60,18 @@ def fail(exception: type[BaseException], message: str) -> NoReturn:
 def require(ok: Value | bool, exception: type[BaseException], template: str, *values: Any) -> None:
     """A run-time check, dropped by `checks=False`: `require(ok, ValueError, "not {}", n)`.
 
-    The values may be numbers, extents or compile-time objects.
+    The values may be numbers, strings, extents or compile-time objects.
     """
     if ok is True or not current().options.checks:
         return
-    fields: list[Number | ArrayValue] = []
+    fields: list[Field] = []
     spelled = []
     for value in values:
         if isinstance(value, Value) and value.type is index:
             value = as_int(value)
-        if isinstance(value, Number):
-            spelled.append(f"{{{len(fields)}}}")
-            fields.append(value)
+        if isinstance(value, Number | StringValue):
+            spelled.append(f"{{{len(fields)}{'!r' * isinstance(value, StringValue)}}}")
+            fields += operands_of(value)
         else:
             spelled.append(escape(str(value)))
     condition = constant(False, i1) if ok is False else ok
@@ -97,6 +98,14 @@ def name_class(exception: type[BaseException]) -> tuple[str, int | None]:
     is_builtin = getattr(builtins, name, None) is exception
     spelled = name if name.isascii() and name.isidentifier() else "Exception"
     return spelled, None if is_builtin else current().captures.index(exception)
+
+
+def operands_of(value: Field) -> list[Field]:
+    """A string is followed by the offset of its bytes in its box, and by their number."""
+    if not isinstance(value, StringValue):
+        return [value]
+    sizes = (Bounded(extent) * STRINGS[value.cls].unit for extent in (value.start, value.length))
+    return [value, *(Number(recast(size.value), INT) for size in sizes)]
 
 
 def field_types(fields: Sequence[Field]) -> list[str]:

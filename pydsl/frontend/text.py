@@ -15,10 +15,9 @@ from ir.support.records import frozen_record
 from ir.types import i1
 from pydsl.errors import NESTED, CompileError
 from pydsl.frontend.context import call, constant, current
-from pydsl.frontend.facts import Bounded, as_int
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
-from pydsl.frontend.raising import Field, Shown, fail, field_types, raise_unless
+from pydsl.frontend.raising import Field, Shown, fail, field_types, operands_of, raise_unless
 from pydsl.frontend.values import (
     ArrayValue,
     StringValue,
@@ -29,9 +28,10 @@ from pydsl.frontend.values import (
     is_number,
 )
 from pydsl.language.captures import is_mutable
-from pydsl.language.strings import STR, STRINGS
+from pydsl.language.strings import STR
 from pydsl.language.types import Constant, Type, has_immutable_datatype
 
+_TEXT_METHODS = ("__str__", "__repr__", "__format__")
 _IMMUTABLE = (
     *(NoneType, EllipsisType, str, bytes, range),
     *(type, UnionType, FunctionType, BuiltinFunctionType, ModuleType),
@@ -85,6 +85,10 @@ def written(text: str | Text | StringValue) -> Any:
     """With boxes, a call of this compiles to the `StringValue` that some text stands for."""
 
 
+def print_all(items: Any, **options: Any) -> None:
+    """With boxes, a call of this compiles to `print(*items)`, however many they are."""
+
+
 def concatenate(texts: Sequence[str | Text]) -> str | Text:
     pieces = tuple(p for text in texts for p in (text.pieces if isinstance(text, Text) else [text]))
     check_text(pieces)
@@ -100,6 +104,7 @@ def separated(texts: Sequence[str | Text], separator: str | Text) -> str | Text:
 def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | Text:
     """What `f"{value!conversion:spec}"` gives."""
     _record_text_methods(value)
+    spec = formatted(spec) if isinstance(spec, StringValue) else spec
     if is_plain(value) and isinstance(spec, str):
         converted = {"s": str, "r": repr, "a": ascii}[conversion](value) if conversion else value
         try:
@@ -111,8 +116,8 @@ def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | 
         return Text((Interpolation(held, conversion, spec),))
     if spec == "" and isinstance(value, Text) and conversion in ("", "s"):
         return value
-    if spec == "" and isinstance(value, tuple | list):
-        return _spelled_sequence(value)
+    if spec == "" and isinstance(value, tuple | list) and not has_own_text(value):
+        return spelled_sequence(value)
     if active_heap.get():
         # What may change, or has no template, becomes a string at once.
         return formatted(call(written, Text((Interpolation(value, conversion, spec),))))
@@ -126,17 +131,23 @@ def unformattable(value: Any) -> CompileError:
     )
 
 
+def has_own_text(value: Any) -> bool:
+    """Whether it is a tuple whose class has the user's own method for its text."""
+    members = (getattr(type(value), name) for name in _TEXT_METHODS if isinstance(value, tuple))
+    return any(isinstance(m, FunctionType) and m.__module__ != "collections" for m in members)
+
+
 def _record_text_methods(value: Any) -> None:
     """The text depends on these methods of a user's class, and on their absence."""
     is_sequence = isinstance(value, tuple | list)
     if is_mutable(type(value)) and (is_sequence or has_immutable_datatype(value)):
-        for name in ("__str__", "__repr__", "__format__"):
+        for name in _TEXT_METHODS:
             current().captures.read("member", type(value), name)
     for item in value if is_sequence else ():
         _record_text_methods(item)
 
 
-def _spelled_sequence(items: tuple[Any, ...] | list[Any]) -> str | Text:
+def spelled_sequence(items: tuple[Any, ...] | list[Any]) -> str | Text:
     spelled = [formatted(item, "r") for item in items]
     if isinstance(items, list):
         return concatenate(["[", separated(spelled, ", "), "]"])
@@ -150,14 +161,6 @@ def _is_object(value: Any) -> bool:
     return isinstance(value, StringValue) or (isinstance(value, Shown) and not value.path)
 
 
-def _fields(value: Field) -> list[Field]:
-    """A string is followed by the offset of its bytes in its box, and by their number."""
-    if not isinstance(value, StringValue):
-        return [value]
-    sizes = (Bounded(extent) * STRINGS[value.cls].unit for extent in (value.start, value.length))
-    return [value, *(materialize(as_int(size.folded)) for size in sizes)]
-
-
 def _template(text: str | Text, fields: list[Field]) -> str:
     """The template for some text, whose values are added to `fields`."""
     spelled = []
@@ -166,7 +169,7 @@ def _template(text: str | Text, fields: list[Field]) -> str:
             spelled.append(escape(piece))
             continue
         number = len(fields)
-        fields += _fields(piece.value)
+        fields += operands_of(piece.value)
         conversion = f"!{piece.conversion}" if piece.conversion else ""
         spec = "" if piece.spec == "" else f":{_template(piece.spec, fields)}"
         path = piece.value.path if isinstance(piece.value, Shown) else ""
@@ -193,7 +196,7 @@ def _argument(value: Any, fields: list[Field]) -> Any:
             help="put the value in an f-string",
         )
     number = len(fields)
-    fields += _fields(materialize(value) if is_number(value) else value)
+    fields += operands_of(materialize(value) if is_number(value) else value)
     return number
 
 

@@ -18,6 +18,7 @@ from pydsl.language.types import (
     ArrayType,
     Bundle,
     Constant,
+    Marshaller,
     Scalar,
     Type,
 )
@@ -44,6 +45,14 @@ class CalloutType(Type):
     @property
     def function(self) -> Any:
         return next(self.arguments.items[0].objects())
+
+
+@dataclass(frozen=True, slots=True)
+class ExceptionType(Type):
+    """A caught exception, as an argument of such a call."""
+
+    def box(self, plan: Marshaller) -> None:
+        plan.make_exception()
 
 
 def as_plain_data(result: Type) -> Type:

@@ -16,6 +16,7 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.language.annotations import evaluate, meaning, unaliased, written_annotations
 from pydsl.language.kernels import InterpretedBase
+from pydsl.language.strings import STRINGS
 from pydsl.language.types import SCALARS, ArrayType, Bundle, Constant, Scalar, Type
 from pydsl.language.unions import VariantType
 
@@ -67,7 +68,7 @@ class Interpreted(InterpretedBase):
         if (found := _type(stated)) is None:
             raise CompileError(
                 f"`{self.__name__}` cannot return {inspect.formatannotation(stated)} to a kernel",
-                help="state a number's class, an `Array[...]`, None, or a tuple or union of these",
+                help="state a number's class, `str`, an `Array[...]`, None, or a tuple or union",
             )
         return found
 
@@ -77,6 +78,8 @@ def _type(stated: Any) -> Type | None:
     origin, arguments = typing.get_origin(stated), typing.get_args(stated)
     if stated is None or stated is NoneType:
         return Constant(None)
+    if stated is str or stated is bytes:
+        return STRINGS[stated]
     if isinstance(declared := meaning(stated), ArrayType):
         return declared
     if isinstance(declared, Scalar):
@@ -112,7 +115,8 @@ def interpreted(function: Any = None, /, *, returns: object = _ANNOTATED) -> Any
     """Have kernels call a function in Python. It may be any callable, and do anything.
 
     `returns`, or else the function's annotation, states the type of its result, which each call
-    from a kernel checks: a number's class, an `Array[...]`, None, or a tuple or union of these.
+    from a kernel checks: a number's class, `str`, `bytes`, an `Array[...]`, None, or a tuple or
+    union of these.
     """
     if function is None:
         return functools.partial(interpreted, returns=returns)

@@ -15,7 +15,7 @@ from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import attributes, foldable, hands_on, primitive, rule
 from pydsl.frontend.text import Text, concatenate, formatted
 from pydsl.frontend.unions.output import write
-from pydsl.frontend.values import Bound
+from pydsl.frontend.values import Bound, active_heap, class_of
 
 foldable(ord, chr)
 
@@ -25,10 +25,14 @@ _PERCENT = re.compile(r"%([%sr]|\+?\d*[di]|\+?\d*(?:\.\d+)?[efg])")
 
 @rule(print)
 def _print(*values: Any, sep: Any = None, end: Any = None, flush: Any = False) -> None:
-    if not all(part is None or isinstance(part, str | Text) for part in (sep, end)):
+    if not all(part is None or issubclass(class_of(part), str) for part in (sep, end)):
         fail(TypeError, "sep and end must be None or a string")
-    line = text.separated([formatted(value, "s") for value in values], " " if sep is None else sep)
-    write(concatenate([line, "\n" if end is None else end]))
+    line = text.separated([formatted(value, "s") for value in values], _or(sep, " "))
+    write(concatenate([line, _or(end, "\n")]))
+
+
+def _or(given: Any, default: str) -> str | Text:
+    return default if given is None else formatted(given, "s")
 
 
 rule(str)(lambda value="": formatted(value, "s"))
@@ -45,8 +49,12 @@ def _concatenate(first: str | Text, second: str | Text) -> str | Text:
 def _percent_format(template: str, values: Any) -> str | Text:
     literals, specs = _PERCENT.split(template)[::2], _PERCENT.split(template)[1::2]
     remaining = list(values if isinstance(values, tuple) else [values])
-    if "%" in "".join(literals) or len(remaining) != len(specs) - specs.count("%"):
-        raise CompileError("this `%` format cannot be compiled", help="use an f-string")
+    used = [spec for spec in specs if spec != "%"]
+    is_plain = "%" not in "".join(literals) and len(remaining) == len(used)
+    is_plain = is_plain and (isinstance(values, tuple) or class_of(values) is not tuple)
+    pairs = zip(used, remaining, strict=False)
+    if not is_plain or any(spec not in "sr" and class_of(x) is str for spec, x in pairs):
+        return _in_cpython(str.__mod__, template, values)
     pieces: list[str | Text] = [literals[0]]
     for spec, literal in zip(specs, literals[1:], strict=True):
         if spec == "%":
@@ -60,6 +68,12 @@ def _percent_format(template: str, values: Any) -> str | Text:
     return concatenate(pieces)
 
 
+def _in_cpython(method: Any, /, *args: Any, **kwargs: Any) -> str | Text:
+    if not active_heap.get():
+        raise CompileError("this format cannot be compiled", help="use an f-string")
+    return formatted(call(method, *args, **kwargs))
+
+
 @primitive
 def format_template(template: str, /, *args: Any, **kwargs: Any) -> str | Text:
     """`template.format(...)`."""
@@ -71,7 +85,7 @@ def format_template(template: str, /, *args: Any, **kwargs: Any) -> str | Text:
         if name is None:
             continue
         if (name := name or next(unnumbered)) not in fields or "{" in (spec or ""):
-            raise CompileError(f"the field `{name}` cannot be compiled", help="use an f-string")
+            return _in_cpython(str.format, template, *args, **kwargs)
         pieces.append(formatted(fields[name], conversion or "", spec or ""))
     return concatenate(pieces)
 

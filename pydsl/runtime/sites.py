@@ -169,6 +169,10 @@ class Reporter(ExceptionClasses):
             pending += filter(None, (handled, cause))
         return _object_at(ExceptionRecord(address).owner)
 
+    def exception_at(self, address: int) -> BaseException:
+        """No site that a record can have needs the context."""
+        return self._linked(CallContext(0), address)
+
     def _linked(self, context: CallContext, address: int) -> BaseException:
         self._exception(context, address)
         return self._traced(context, ExceptionRecord(address))

@@ -86,6 +86,11 @@ def _value(member: EnumValue) -> Any:
     )
 
 
+@attribute(EnumValue, "name")
+def _name(member: EnumValue) -> Any:
+    return lattice.pick([each.name for each in member.cls], facts.recast(member.value))
+
+
 def _is_numeric(cls: type) -> bool:
     return issubclass(cls, enum.Enum) and issubclass(cls, int | float)
 

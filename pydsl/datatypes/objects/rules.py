@@ -12,6 +12,7 @@ from typing import Any, Generic
 import numpy as np
 
 from pydsl.datatypes import hashing
+from pydsl.datatypes.objects import spelling  # noqa: F401 (it registers rules)
 from pydsl.datatypes.objects.attributes import is_generated
 from pydsl.datatypes.objects.creation import instantiate
 from pydsl.datatypes.objects.generated import call_generated

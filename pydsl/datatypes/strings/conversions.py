@@ -191,3 +191,23 @@ def to_bytes(source: Any) -> Any:
     for number in source:
         made = concatenated(made, view(each, as_byte(number, "bytes must be in range(0, 256)"), 1))
     return made
+
+
+def maketrans(old: Any, new: Any = None, dropped: Any = "", /) -> Any:
+    if new is None:
+        return {ord(key) if isinstance(key, str) else key: value for key, value in old.items()}
+    if len(old) != len(new):
+        raise ValueError("the first two maketrans arguments must have equal length")
+    table: dict[int, Any] = {ord(a): ord(b) for a, b in zip(old, new, strict=False)}
+    for character in dropped:
+        table[ord(character)] = None
+    return table
+
+
+def translate(text: Any, table: Any, /) -> Any:
+    made = blank(str, 0, len(text))
+    for character in text:
+        found = table.get(ord(character), ord(character))
+        if found is not None:
+            made += found if isinstance(found, str) else chr(found)
+    return made

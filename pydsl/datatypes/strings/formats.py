@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import enum
 import re
-from collections import Counter, defaultdict, deque
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
+from pydsl.datatypes.objects.values import is_object
 from pydsl.datatypes.strings import conversions, splitting
 from pydsl.datatypes.strings.sequence import appended
 from pydsl.datatypes.strings.views import blank, in_python, string
+from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call
+from pydsl.frontend.exceptions.caught import Caught
 from pydsl.frontend.raising import Shown
 from pydsl.frontend.registry import implements, rule
-from pydsl.frontend.text import Text, formatted, unformattable, written
+from pydsl.frontend.text import Text, formatted, has_own_text, print_all, unformattable, written
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
     ArrayValue,
@@ -20,6 +25,7 @@ from pydsl.frontend.values import (
     Number,
     OrNone,
     Record,
+    Single,
     StringValue,
     UnionValue,
     Variant,
@@ -30,6 +36,10 @@ from pydsl.frontend.values import (
 
 _SPEC = re.compile(r"(?:(.)?([<>^]))?(0)?([1-9][0-9]{0,8})?([bdosxX])?", re.DOTALL)
 """The format specs that are compiled: a fill, an alignment, zeros, a width and a type."""
+_SHOWS_DICT = sys.version_info >= (3, 12)
+_VIEWS = [
+    type(view()) for each in ({}, OrderedDict()) for view in (each.keys, each.values, each.items)
+]
 _CONVERSIONS = {"s": str, "r": repr, "a": ascii}
 
 
@@ -52,6 +62,15 @@ def _joined(parts: Any) -> Any:
 def _field(value: Any, conversion: str, spec: Any) -> Any:
     if isinstance(value, Variant | UnionValue | OrNone):
         return split(value, lambda member: string(formatted(member, conversion, spec)))
+    if isinstance(value, Shown):
+        caught = Caught(value.value)
+        field = f"{{0{value.path}{'!' * len(conversion)}{conversion}:{{1}}}}"
+        return in_python(str, "format", field, caught, spec)
+    if isinstance(value, Single) and issubclass(class_of(value), enum.Enum):
+        texts = [string(formatted(each, conversion, spec)) for each in class_of(value)]  # type: ignore[attr-defined]
+        return lattice.pick(texts, facts.recast(value.value))
+    if _is_instance(value) and not conversion:
+        return call(format, value, spec)
     if conversion or (spec == "" and isinstance(value, BoxValue | Record)):
         value = _converted(value, conversion or "s")
     parsed = _SPEC.fullmatch(spec) if isinstance(spec, str) else None
@@ -73,19 +92,25 @@ def _field(value: Any, conversion: str, spec: Any) -> Any:
     return call(_aligned, value, align or "<", int(width), ord(fill or " "))
 
 
+def _is_instance(value: Any) -> bool:
+    return is_object(value) or has_own_text(value)
+
+
 def _converted(value: Any, conversion: str) -> Any:
     type = scalar_type(value)
     if type is not None and type.kind in "biu" and (type.python or conversion == "s"):
         return _field(value, "", "")
     if class_of(value) is str and conversion != "a":
         return value if conversion == "s" else call(conversions.quoted, string(value))
-    if conversion != "a" and isinstance(value, BoxValue | Record | tuple | list):
+    if conversion != "a" and (
+        isinstance(value, BoxValue | Record | tuple | list) or _is_instance(value)
+    ):
         return string(call(_CONVERSIONS[conversion], value))
     return _by_cpython(_CONVERSIONS[conversion], value)
 
 
 def _by_cpython(function: Any, value: Any, *more: Any) -> Any:
-    if not isinstance(value, Number | ArrayValue | Shown | StringValue | Text | str | bytes):
+    if not isinstance(value, Number | ArrayValue | StringValue | Text | str | bytes):
         raise unformattable(value)
     return in_python(str, function, value, *more)
 
@@ -115,6 +140,11 @@ def _repr(value: Any) -> Any:
     return call(spell, value)
 
 
+@implements(print_all)
+def _print_all(items: Any, sep: Any = None, end: Any = None, flush: Any = False) -> None:
+    print((" " if sep is None else sep).join(f"{item!s}" for item in items), end=end)
+
+
 def _listed(items: Any) -> Any:
     return ", ".join(f"{item!r}" for item in items)
 
@@ -126,6 +156,12 @@ def _paired(pairs: Any) -> Any:
 def _deque(items: Any) -> Any:
     limit = "" if items.maxlen is None else f", maxlen={items.maxlen}"
     return f"deque([{_listed(items)}]{limit})"
+
+
+def _ordered(items: Any) -> Any:
+    if not items:
+        return "OrderedDict()"
+    return f"OrderedDict({_paired(items.items()) if _SHOWS_DICT else list(items.items())})"
 
 
 def _range(numbers: Any) -> Any:
@@ -143,4 +179,6 @@ _SPELLINGS: dict[type, Any] = {
     Counter: lambda items: f"Counter({_paired(items.most_common()) if items else ''})",
     deque: _deque,
     range: _range,
+    OrderedDict: _ordered,
+    **dict.fromkeys(_VIEWS, lambda items: f"{type(items).__name__}([{_listed(items)}])"),
 }

@@ -20,6 +20,7 @@ from pydsl.datatypes.strings import (
     splitting,
 )
 from pydsl.datatypes.strings.views import class_for, in_python, is_string, like, string
+from pydsl.errors import CompileError
 from pydsl.frontend import facts, registry
 from pydsl.frontend.boxes.heap import MAX_FIXED
 from pydsl.frontend.context import call
@@ -27,16 +28,20 @@ from pydsl.frontend.iterables import Counted, checked_position
 from pydsl.frontend.numbers import as_bool, as_index, opposite, truth
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
-from pydsl.frontend.text import Text, is_plain
+from pydsl.frontend.syntax import WITHOUT_ASSIGNMENT
+from pydsl.frontend.text import Text, formatted, is_plain
 from pydsl.frontend.values import (
     ArrayValue,
     Bound,
     BoxValue,
+    Single,
     StringValue,
     active_heap,
     class_of,
     is_number,
 )
+
+_ORDERS = (operator.lt, operator.le, operator.gt, operator.ge)
 
 
 def _has_heap(*_: Any) -> bool:
@@ -58,6 +63,21 @@ def _on_pair(first: Any, second: Any) -> bool:
 def _with_view(function: Any, *leading: Any) -> Callable[..., Any]:
     """The rule that calls a function of the DSL, with its first operand as a view."""
     return lambda text, /, *args, **kwargs: call(function, *leading, string(text), *args, **kwargs)
+
+
+def _is_mistaken(*operands: Any) -> bool:
+    is_simple = all(isinstance(x, StringValue) or is_number(x) for x in operands)
+    return is_simple and any(isinstance(x, StringValue) for x in operands)
+
+
+def _unsupported(function: Any, *operands: Any) -> None:
+    """One member of a variant may be a string, on a path that never runs."""
+    classes = " and ".join(f"'{class_of(operand).__name__}'" for operand in operands)
+    fail(TypeError, f"unsupported operand type(s) for {function.__name__}: {classes}")
+
+
+for _function in (*WITHOUT_ASSIGNMENT.values(), *_ORDERS, operator.neg, operator.index):
+    rule(_function, when=_is_mistaken)(functools.partial(_unsupported, _function))
 
 
 # Sequences
@@ -124,11 +144,25 @@ def _equal(first: Any, second: Any) -> Any:
 rule(operator.ne, when=_is_comparable)(lambda a, b: as_bool(opposite(truth(_equal(a, b)))))
 
 
+def _is_text_member(value: Any) -> bool:
+    return isinstance(value, Single) and issubclass(class_of(value), str)
+
+
+def _by_values(compare: Any, *pair: Any) -> Any:
+    return call(compare, *(call(getattr, x, "value") if _is_text_member(x) else x for x in pair))
+
+
+for _compare in (operator.eq, operator.ne):
+    rule(
+        _compare, when=lambda *pair: any(map(_on_string, pair)) and any(map(_is_text_member, pair))
+    )(functools.partial(_by_values, _compare))
+
+
 def _ordered(compare: Any, first: Any, second: Any) -> Any:
     return call(compare, call(sequence.difference, string(first), string(second)), 0)
 
 
-for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
+for _compare in _ORDERS:
     rule(_compare, when=_on_pair)(functools.partial(_ordered, _compare))
 
 
@@ -180,6 +214,14 @@ def _by_cpython(result: type | None, name: str) -> Callable[..., Any]:
     )
 
 
+def _translate(text: StringValue, table: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if text.cls is bytes:
+        return in_python(bytes, "translate", text, table, *args, **kwargs)
+    if class_of(table) is not dict:
+        raise CompileError("`translate` needs a dict as its table", help="use `str.maketrans`")
+    return call(conversions.translate, text, table, *args, **kwargs)
+
+
 def _named(module: Any, names: str) -> dict[str, Any]:
     return {name: _with_view(getattr(module, name)) for name in names.split()}
 
@@ -201,7 +243,8 @@ METHODS: dict[str, Callable[..., Any]] = {
     **_by_name(characters.recased, "lower upper casefold capitalize title swapcase"),
     **{name: _by_cpython(bool, name) for name in ("istitle", "isidentifier")},
     **{name: _by_cpython(str, name) for name in ("format", "hex")},
-    "expandtabs": _by_cpython(None, "expandtabs"),
+    **{name: _by_cpython(None, name) for name in ("expandtabs", "__mod__")},
+    "translate": _translate,
 }
 
 
@@ -221,6 +264,26 @@ for _name in METHODS:
     for _cls in (str, bytes):
         if hasattr(_cls, _name):
             rule(getattr(_cls, _name), when=_has_heap)(functools.partial(_apply, _cls, _name))
+
+
+rule(operator.mod, when=lambda a, b: _on_run_time(a) or (_on_string(a) and type(a) is bytes))(
+    lambda template, values: METHODS["__mod__"](string(template), values)
+)
+registry.implements(str.maketrans, when=_has_heap)(conversions.maketrans)
+rule(bytes.maketrans, when=_has_heap)(functools.partial(in_python, bytes, "maketrans", b""))
+rule(bytes.fromhex, when=_has_heap)(functools.partial(in_python, bytes, "fromhex", b""))
+rule(ascii, when=_has_heap)(lambda value: formatted(value, "a"))
+
+
+def _method_of_buffer(value: Any, name: str) -> Any:
+    """The method works on a copy. One that would give a `bytearray` is left to be refused."""
+    is_ours = _is_buffer(value) and name in METHODS and not hasattr(np.ndarray, name)
+    if not (is_ours and (value.writable is False or name in ("decode", "hex"))):
+        return NotImplemented
+    return _method(name, call(bytes, value))
+
+
+registry.attribute_readers.append(_method_of_buffer)
 
 
 def _is_bound_to_constant(callee: Any) -> bool:

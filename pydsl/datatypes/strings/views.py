@@ -27,8 +27,9 @@ from pydsl.frontend.models import Extents, Flag, Model
 from pydsl.frontend.numbers import as_index, materialize
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import primitive
-from pydsl.frontend.text import Text, written
-from pydsl.frontend.values import Extent, Number, StringValue, class_of
+from pydsl.frontend.special_methods import is_users
+from pydsl.frontend.text import Text, is_plain, unformattable, written
+from pydsl.frontend.values import Extent, Number, StringValue, class_of, parts
 from pydsl.language.boxes import ITEM_FIELDS
 from pydsl.language.strings import BUFFER, STRINGS, StringType, call_method
 from pydsl.language.types import INT, SCALARS
@@ -157,6 +158,9 @@ def grown(text: StringValue, count: Any) -> StringValue:
 @primitive
 def in_python(result: type, function: Any, *args: Any, **kwargs: Any) -> Any:
     """Have CPython call a pure function or, given a name, that method of the first argument."""
+    for part in parts((*args, *kwargs.values()), is_users):
+        if is_users(part) and not is_plain(part):
+            raise unformattable(part)  # CPython would run the user's methods.
     name = function if isinstance(function, str) else None
     function, args = (call_method, (name, *args)) if name else (function, args)
     type = STRINGS.get(result) or SCALARS[result]

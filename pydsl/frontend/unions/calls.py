@@ -89,7 +89,7 @@ def _with_optional(function: Any, args: Arguments, kwargs: Keywords) -> Any:
             use = partial(_given, function, args, kwargs, argument)
             if function in optionals.TAKING_NONE:
                 return split(argument, use)
-            is_operand = function in optionals.REJECTING_NONE and not isinstance(args[0], str)
+            is_operand = function in optionals.REJECTING_NONE and not _is_format(function, args)
             if is_operand or (function in _SUBSCRIPTS and place == 0):
                 return use(optionals.present(argument))
     if active_heap.get() is None:
@@ -113,6 +113,10 @@ def _with_optional(function: Any, args: Arguments, kwargs: Keywords) -> Any:
             raise
 
     return split(optional, use_or_raise)
+
+
+def _is_format(function: Any, args: Arguments) -> bool:
+    return function in (operator.mod, operator.imod) and class_of(args[0]) in (str, bytes)
 
 
 def _inspected(

@@ -20,13 +20,13 @@ from pydsl.runtime.library.boxes import pydsl_block, pydsl_new_box, pydsl_splice
 from pydsl.runtime.library.calls import pydsl_box, pydsl_box_string, pydsl_unbox
 from pydsl.runtime.library.host import pydsl_begin
 from pydsl.runtime.library.memory import pydsl_sweep
+from pydsl.runtime.library.strings import pydsl_list_of_strings, pydsl_read_string
 from pydsl.runtime.library.system import (
     TUPLE_ITEMS,
     Boxed,
     Py_DecRef,
     Py_IncRef,
     PyArray,
-    PyBytes_AsString,
     PyErr_NoMemory,
     PyErr_Occurred,
     PyFloat_FromDouble,
@@ -36,12 +36,10 @@ from pydsl.runtime.library.system import (
     PyLong_AsLongLongAndOverflow,
     PyLong_FromLongLong,
     PyObject_CallOneArg,
-    PyObject_Size,
     PyObject_Vectorcall,
     PySequence_Tuple,
     PyTuple,
     PyTuple_New,
-    PyUnicode_AsUCS4,
     memcpy,
     memset,
 )
@@ -160,21 +158,6 @@ def _read_array(marshaller: Marshaller, codec: Codec, array: PyArray, record: in
     if codec.tag >= 0:
         Byte(record + codec.tag).value = array.flags & WRITABLE != 0
     return pydsl_unbox_array(frame, codec.step, array) and _keep(marshaller, array)
-
-
-def pydsl_read_string(context: CallContext, layout: BoxLayout, view: View) -> int:
-    """Replace the `str` or `bytes` in the first word by a view of a copy. Gives 1 on an error."""
-    subject = view.box
-    view.start = 0
-    view.length = length = PyObject_Size(subject)
-    view.box = box = pydsl_new_box(context, layout, length)
-    if not box:
-        return not _no_memory()
-    box.length = length
-    if layout.stride == 1:
-        memcpy(box.items, PyBytes_AsString(subject), length)
-        return 0
-    return not PyUnicode_AsUCS4(subject, box.items, length, 0)
 
 
 def _read(marshaller: Marshaller, codec: Codec, subject: Boxed, record: int) -> bool:
@@ -329,13 +312,17 @@ def _object_for(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
         return Words(symbol("_Py_NoneStruct"))
     if box.origin:
         return box.origin
-    if not codec.blank:
+    is_complete = not codec.blank
+    if is_complete:
         made = _fill(marshaller, codec, box)
     elif codec.fill:
         made = PyObject_Vectorcall(codec.blank, 0, 0, 0)
+    elif Codec(codec.parts[0]).kind == CodecKind.STRING:
+        made = pydsl_list_of_strings(box, Codec(codec.parts[0]).size)
+        is_complete = True
     else:
         made = PyList_New(0)
-    if made and _keep(marshaller, made) and (not codec.blank or _enqueue(marshaller, box, codec)):
+    if made and _keep(marshaller, made) and (is_complete or _enqueue(marshaller, box, codec)):
         box.origin = made
     Py_DecRef(made)
     return box.origin
