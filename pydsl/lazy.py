@@ -52,6 +52,7 @@ FOREIGN_RULES = {
     ("_ctypes.", "ctypes."): "library.foreign.with_ctypes",
     ("_cffi_backend.", "cffi."): "library.foreign.with_cffi",
     ("numba.",): "library.foreign.with_numba",
+    ("numba.typed.",): "library.foreign.numba_typed",
     ("numpy.ufunc",): "library.foreign.ufuncs",
     ("numpy.vectorize",): "library.foreign.vectorize",
     ("pydsl.api.jit.",): "library.foreign.with_jit",

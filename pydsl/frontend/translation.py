@@ -39,7 +39,17 @@ from pydsl.language.annotations import CONST, declared_types, signature_of
 from pydsl.language.captures import Captures, Varying, is_container, raised_faults
 from pydsl.language.options import Options
 from pydsl.language.strings import loosened, strings_in
-from pydsl.language.types import ANY, NOT_PASSED, ArrayType, BoxType, Bundle, Constant, Scalar, Type
+from pydsl.language.types import (
+    ANY,
+    NOT_PASSED,
+    ArrayType,
+    BoxType,
+    Bundle,
+    Constant,
+    Scalar,
+    Type,
+    is_typed_container,
+)
 from pydsl.language.unions import VariantType
 
 if TYPE_CHECKING:
@@ -230,6 +240,7 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
     if any(getattr(part, "cls", None) is Bound for part in Bundle((result, *forms)).walk()):
         message = "a method that the kernel has bound cannot be handed to Python"
         raise CompileError(message, first.function.location, help="keep the object instead")
+    _check_forms(forms, first)
     return Program(
         module,
         first.symbol,
@@ -289,6 +300,17 @@ def _check_identities(entry: Instance, captures: Captures) -> None:
             and part.cls in given - made
         ):
             raise CompileError(f"only a copy of this {part.cls.__name__} could be returned")
+
+
+def _check_forms(forms: Sequence[BoxForm], entry: Instance) -> None:
+    """One of Numba's containers is a copy, which would be made before its box had been filled."""
+    for part in Bundle(tuple(forms)).walk():
+        if isinstance(part, Bundle) and is_typed_container(part.cls):
+            raise CompileError(
+                f"a typed `{part.cls.__name__}` cannot leave a kernel inside another container",
+                entry.function.location,
+                help="use a plain list or dict for it",
+            )
 
 
 def _bindings(functions: Functions, module: Module) -> dict[tuple[Location, str], list[str]]:

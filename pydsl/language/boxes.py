@@ -92,7 +92,8 @@ def public(names: Iterable[str]) -> tuple[str, ...]:
 def family_of(cls: type) -> Family | None:
     if (module := lazy.family_module(cls)) is not None:
         lazy.load(module)
-    if cls not in Family.by_class and has_plain_instances(cls):
+    has_own_rules = f"{cls.__module__}.".startswith(sum(lazy.FOREIGN_RULES, ()))
+    if cls not in Family.by_class and has_plain_instances(cls) and not has_own_rules:
         family: Family = lazy.load(lazy.INSTANCES).INSTANCES
         return family
     return Family.by_class.get(cls)

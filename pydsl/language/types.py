@@ -371,6 +371,18 @@ def blank_instance(cls: Any) -> Any:
     return (SimpleNamespace if issubclass(cls, SimpleNamespace) else object).__new__(cls)
 
 
+def is_typed_container(cls: type) -> bool:
+    return cls.__module__.startswith("numba.typed.")
+
+
+def _typed_container(cls: Any, contents: Any, stated: tuple[Any, ...]) -> object:
+    """One of Numba's, with the items of a list or a dict."""
+    is_list = isinstance(contents, list)
+    made = (cls.empty_list if is_list else cls.empty)(*stated) if stated else cls()
+    (made.extend if is_list else made.update)(contents)
+    return made
+
+
 def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], object]:
     """What makes a bundle from its items, without running its constructor a second time."""
     if cls is list:
@@ -381,6 +393,8 @@ def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], 
         return lambda items: cls(*items)
     if issubclass(cls, MappingView):
         return lambda items: getattr(items[0], cls.__name__.partition("_")[2])()
+    if is_typed_container(cls):
+        return lambda items: _typed_container(cls, *items[:2])
     if cls is dict:
         return lambda items: dict(zip(names, items, strict=True))
     if issubclass(cls, tuple):

@@ -36,7 +36,16 @@ from pydsl.frontend.values import (
     scalar_type,
 )
 from pydsl.language import ranges
-from pydsl.language.types import DTYPES, INT, SCALARS, ArrayType, Bundle, Constant, Type
+from pydsl.language.types import (
+    DTYPES,
+    INT,
+    SCALARS,
+    ArrayType,
+    Bundle,
+    Constant,
+    Type,
+    is_typed_container,
+)
 from pydsl.language.unions import VariantType
 from pydsl.library.arrays import control, windows
 from pydsl.library.arrays.attributes import PYTHON_CLASSES
@@ -45,8 +54,6 @@ from pydsl.library.arrays.operators import element_type_of
 from pydsl.library.foreign import numba_abi, ufuncs
 from pydsl.library.foreign.calls import address_in, fact_of
 from pydsl.runtime.foreign_numba import Call
-
-_WAY_OUT = "state its result's type with `pydsl.interpreted(function, returns=...)`"
 
 # The names
 
@@ -202,10 +209,16 @@ def _numba_type(value: Any, unknown: str) -> Any:
         return types.BaseTuple.from_types(items, type(value))
     if issubclass(cls := class_of(value), enum.Enum):
         return numba.typeof(next(iter(cls)))
-    if is_known(value):
+    # Numba writes its changes back to a list or a set, but it would be given only a copy.
+    if is_known(value) and not isinstance(value, list | set):
+        if is_typed_container(type(value)):
+            capture("attribute", capture("attribute", value, "_numba_type_"), "name")
         with contextlib.suppress(ValueError):
             return numba.typeof(value)
-    raise CompileError(f"{describe(value)} cannot be passed to Numba", help=_WAY_OUT)
+    raise CompileError(
+        f"{describe(value)} cannot be passed to Numba",
+        help="pass numbers, arrays or tuples, or make the function that takes it plain",
+    )
 
 
 def _result_type(name: str, type: Any) -> Type:

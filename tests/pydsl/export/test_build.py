@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from scipy import special
 
 import pydsl
 from pydsl import Array, Tensor, f64, prange
@@ -280,6 +281,10 @@ def test_odd_names_and_the_shared_library(tmp_path):
         assert (low.value, calls.value) == (57, count)
 
 
+def outgoing(x: float):
+    return special.erf(x)
+
+
 def loud(x: float):
     print(x)
 
@@ -308,6 +313,7 @@ def exp(x: float):
     [
         ("loud", "", r"test_build.py:\d+:\d+: error: an exported function cannot print"),
         ("spectrum", "f64[?]", r"test_build.py:\d+:\d+: error: .* cannot call `np.fft.fft`"),
+        ("outgoing", "", r"test_build.py:\d+:\d+: error: an exported function cannot call `erf`"),
         ("maybe", "f64[?]", "or None, and C needs one type"),
         ("aliased", "", "global arrays which overlap"),
         ("exp", "", "cannot be called `exp`: give another with --name"),

@@ -150,6 +150,36 @@ def test_its_names(a):
     return out, kinds, numba.uint8(np.int64(300)), numba.get_num_threads()
 
 
+@on((GRID[0].astype("f4") / 3,))
+def test_typed_lists_convert_their_items(a):
+    found, small = numba.typed.List(a), numba.typed.List.empty_list(numba.int8)
+    for i, x in enumerate(found):
+        small.append(100 * i)
+        found[i] = np.float32(x * x)
+    small.insert(0, 1)
+    pairs = [a * b for a, b in zip(found, small[1:], strict=True)]
+    return found.pop(), sum(found), 100 in small, np.array(small), small.copy(), pairs
+
+
+@on((GRID[1],))
+def test_typed_dicts_convert_their_keys_and_values(a):
+    sums, places = numba.typed.Dict.empty(numba.int64, numba.float32), numba.typed.Dict()
+    for i, x in enumerate(a):
+        sums[i % 3] = sums.get(i % 3, 0.0) + x / 3
+        places[i, i] = x
+    del places[0, 0]
+    return sums, 7 in sums, list(places.items())
+
+
+def test_what_a_typed_list_cannot_do():
+    def mixed():
+        items = numba.typed.List([1])
+        items.append(2.5)
+
+    assert "state the type" in refusal(mixed).message
+    assert "cannot leave" in refusal(lambda: numba.typed.List([numba.typed.List([1])])).message
+
+
 def test_a_scalar_type_is_a_dtype():
     assert pydsl.compile(lambda: np.zeros(2, dtype=numba.int16))().dtype == np.int16
 
@@ -162,6 +192,7 @@ def test_what_is_refused():
     numba.extending.overload(stub)(lambda x: lambda x: x)
     with pytest.raises(pydsl.CompileError, match="`stub` is a stub"):
         kernel(1)
+    assert "cannot be passed" in refusal(lambda: total([1, 2])).message
     assert "Numba cannot compile `total`" in refusal(lambda: total(1.5)).message
 
 
