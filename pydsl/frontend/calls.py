@@ -21,6 +21,7 @@ from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.functions import Functions
 from pydsl.frontend.optionals import present
 from pydsl.frontend.outside import capture, check_iteration, lift
+from pydsl.frontend.raising import Shown, UnknownClassError
 from pydsl.frontend.special_methods import call_special
 from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.text import Thrown
@@ -37,6 +38,7 @@ from pydsl.frontend.values import (
     active_heap,
     class_of,
     describe,
+    is_known,
     parts,
 )
 from pydsl.language.annotations import signature_of
@@ -77,6 +79,9 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return functions.call(callee, bind(callee, callee.name, args, kwargs))
     rules = registry.lookup(callee)
     is_library = bool(rules) or (inspect.isbuiltin(callee) and callee in syntax.SPELLINGS)
+    if rules and args and isinstance(args[0], Shown) and is_known(args[1:]) and not kwargs:
+        # What follows would ask for its class.
+        return _compute(functions, callee, is_library, args, kwargs)
     if is_library and (value := call_with_members(callee, args, kwargs)) is not NotImplemented:
         return value
     if (value := call_special(callee, args)) is not NotImplemented:
@@ -147,6 +152,8 @@ def _apply(
     try:
         if rule.when is not None and not rule.when(*args):
             return NotImplemented
+    except UnknownClassError:
+        return NotImplemented
     except TypeError as error:
         if error.__traceback__ is not None and error.__traceback__.tb_next is not None:
             raise

@@ -11,6 +11,7 @@ from dialects.py import escape
 from ir import builder
 from ir.core import Value
 from ir.types import i1, index
+from pydsl.errors import CompileError
 from pydsl.frontend.context import constant, current, location
 from pydsl.frontend.facts import Bounded, as_int, recast
 from pydsl.frontend.values import ArrayValue, Number, Single, StringValue
@@ -21,6 +22,10 @@ NAN_IDENTITY = (
     "the result depends on whether two NaNs are one object, which compiled code cannot tell: "
     "test with `math.isnan`"
 )
+
+
+class UnknownClassError(CompileError):
+    """A value has no class at compile time, so a rule that asks for one does not apply to it."""
 
 
 class Shown(Single):

@@ -17,7 +17,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend.context import pure
 from pydsl.frontend.models import Extents, OpaqueModel
 from pydsl.frontend.numbers import as_bool, opposite
-from pydsl.frontend.raising import Shown, fail, name_class
+from pydsl.frontend.raising import Shown, UnknownClassError, fail, name_class
 from pydsl.frontend.registry import rule
 from pydsl.frontend.values import MlirType, Opaque, Symbolic, describe
 from pydsl.language.types import Type
@@ -54,9 +54,9 @@ class Detail(Shown):
 
     @property
     def cls(self) -> NoReturn:
-        raise CompileError(
+        raise UnknownClassError(
             f"{self.describe()} has a type that only Python knows",
-            help="print it, put it in a message, or convert it with `int(...)` or `float(...)`",
+            help="print it, or convert it with `str(...)`, `int(...)` or `float(...)`",
         )
 
     def describe(self) -> str:

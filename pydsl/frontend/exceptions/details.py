@@ -92,7 +92,7 @@ def _types_raised(classes: tuple[type, ...], key: int | str) -> list[Scalar | No
     ops = point.created if point and point.created and classes else ()
     # Python and our own checks raise these too.
     if any(cls.__module__ == "builtins" for cls in classes) or any(
-        isinstance(op, py.Call) for op in ops
+        isinstance(op, py.Call) and not op.isolated for op in ops
     ):
         return []
     types = []

@@ -284,6 +284,20 @@ def test_a_handler_sees_lists_as_they_were(a, picks, n):
     return log, kept
 
 
+@on(*[(kind, A) for kind in (0, 6, 10)])
+def test_an_exception_becomes_a_string(kind, a):
+    log = []
+    try:
+        provoke(kind, a)
+    except AtStep as e:
+        log.append(f"{type(e).__name__:>9}: {e!r} {e.args} {e.step + int(e.step)}")
+    except IndexError as e:
+        message = str(e)
+        log.append(message.upper() if "bounds" in message else f"{e}")
+        log.append(str(e.args[0]))
+    return log
+
+
 def chained(how, a):
     saved = None
     for i in range(3):
