@@ -126,8 +126,9 @@ class Windows(Emulated):
     @contextlib.contextmanager
     def running(self):
         # Wine 8 ends a process that calls `CopyFile2` or WMI. Python does without both.
+        # The second line is the checkout, with the drive that `PYTHONPATH` lacks.
         (self.folder / self.packages / "wine.pth").write_text(
-            "import _winapi; del _winapi.CopyFile2\n"
+            f"import _winapi; del _winapi.CopyFile2\nZ:{ROOT}\n"
         )
         # Microsoft's own C library comes with Python. Nothing may open a window and wait.
         libraries = "ucrtbase=n,b;wbemprox,mscoree,mshtml,winedbg.exe,winemenubuilder.exe=d"

@@ -15,6 +15,7 @@ from pydsl.driver import Compilation
 from pydsl.forms import FORMS, in_form
 from pydsl.language import typeof
 from pydsl.language.types import ArrayType, Bundle, Type
+from pydsl.runtime.locking import needs_stack
 
 
 def emit(
@@ -47,6 +48,7 @@ def emit(
         return text_of(kernel, types, form, None if checks is None else bool(checks), locations)
 
 
+@needs_stack
 def text_of(
     kernel: Kernel[..., Any],
     types: tuple[Type, ...],

@@ -15,7 +15,9 @@ from pydsl.dispatch.vectorcall import with_vectorcall
 from pydsl.language.kernels import plain_function
 from pydsl.language.options import Options, Settings
 from pydsl.language.schedule import Schedule, steps_of
+from pydsl.language.types import Type
 from pydsl.runtime import pool
+from pydsl.runtime.locking import needs_stack
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -73,11 +75,14 @@ class Kernel(Dispatcher, Generic[P, R]):
 
         The arguments are example values or types. None are needed where annotations are complete.
         """
+        with HiddenFrames():
+            return self._text(self._bind(args, kwargs, examples=True).types)
+
+    @needs_stack
+    def _text(self, types: tuple[Type, ...]) -> str:
         from pydsl.driver import Compilation
 
-        with HiddenFrames():
-            types = self._bind(args, kwargs, examples=True).types
-            return f"{Compilation(self._function, types, self._settings).tidied()}\n"
+        return f"{Compilation(self._function, types, self._settings).tidied()}\n"
 
     def specialize(self, *args: Any, **kwargs: Any) -> Specialization:
         """Compile the version for arguments like those of `mlir`, and give it."""

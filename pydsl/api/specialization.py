@@ -13,6 +13,7 @@ from pydsl.dispatch.versions import Version
 from pydsl.language.captures import Varying
 from pydsl.language.strings import loosened
 from pydsl.language.types import ArrayType, Bundle, Type
+from pydsl.runtime.locking import needs_stack
 from pydsl.runtime.steps import Overlap
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Specialization:
         return self._source.tidied()
 
     @functools.cached_property
+    @needs_stack
     def stages(self) -> Mapping[str, str]:
         """The text after each stage, in order: `ast`, `frontend`, and then the pipeline's."""
         tree = self._source.program.sources[0].syntax_tree()
@@ -78,12 +80,14 @@ class Specialization:
         """The assembly, for this processor."""
         return self._source.lower().assembly()
 
+    @needs_stack
     def explain(self) -> str:
         """The source, with each line's types, optimisations, checks and allocations."""
         from pydsl.explorer.text import explain
 
         return explain(self._source)
 
+    @needs_stack
     def html(self) -> str:
         """One self-contained web page, with the source beside the IR at every stage."""
         from pydsl.explorer.page import page

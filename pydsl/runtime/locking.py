@@ -63,24 +63,30 @@ def needs_stack(function: Callable[P, R]) -> Callable[P, R]:
             compiling.stack_size = len(system.stack_bounds()) or MIN_STACK
         if compiling.stack_size >= MIN_STACK:
             return function(*args, **kwargs)
-        from concurrent.futures import Future
-
-        outcome: Future[R] = Future()
-        context = contextvars.copy_context()
-        is_restored = threading.Event()
-
-        def work() -> None:
-            is_restored.wait()  # Or a thread that this one starts could restore our setting.
-            compiling.lock, compiling.stack_size = threading.RLock(), LARGE_STACK
-            try:
-                outcome.set_result(context.run(function, *args, **kwargs))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        with compiling:
-            with large_stacks():
-                threading.Thread(target=work, name="pydsl-compiler", daemon=True).start()
-            is_restored.set()
-            return outcome.result()
+        return _on_large_stack(functools.partial(function, *args, **kwargs))
 
     return run
+
+
+def _on_large_stack(work: Callable[[], R]) -> R:
+    context, is_restored = contextvars.copy_context(), threading.Event()
+    results: list[R] = []
+    errors: list[BaseException] = []
+
+    def serve() -> None:
+        is_restored.wait()  # Or a thread that this one starts could restore our setting.
+        compiling.lock, compiling.stack_size = threading.RLock(), LARGE_STACK
+        try:
+            results.append(context.run(work))
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=serve, name="pydsl-compiler", daemon=True)
+    with compiling:
+        with large_stacks():
+            thread.start()
+        is_restored.set()
+        thread.join()
+    if errors:
+        raise errors.pop()
+    return results[0]

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from pydsl import Array, CompileError, Const, Tensor, compile, f32, f64, u8
-from pydsl.language.types import SCALARS
+from pydsl.language.types import DTYPES
 from pydsl.runtime.steps import Overlap
 
 
@@ -54,7 +54,9 @@ def twice(kernel, *args, **kwargs):
     return kernel(*args, **kwargs), kernel(*args, **kwargs)
 
 
-@pytest.mark.parametrize("cls", [cls for cls in SCALARS if "long" not in cls.__name__])
+@pytest.mark.parametrize(
+    "cls", [bool, int, float, complex, *(dtype.type for dtype in DTYPES.values())]
+)
 def test_scalars_keep_their_class(cls):
     value = cls(3 - 2j) if np.dtype(cls).kind == "c" else cls(3)
     for result in twice(same, value):

@@ -40,6 +40,15 @@ def power(evaluate, a, b):
     return UNSPECIFIED if is_open else evaluate(a, b)
 
 
+def frexp(evaluate, a):
+    """C leaves the exponent of an infinity or a NaN open, and that of Windows is -1."""
+    fraction, exponent = evaluate(a)
+    return fraction, exponent if np.isfinite(fraction) else np.int32(0)
+
+
+REFERENCES = {"reciprocal": reciprocal, "power": power, "float_power": power, "frexp": frexp}
+
+
 def expressions(types):
     is_complex = any(np.dtype(cls).kind == "c" for cls in types)
     inexact = TRANSCENDENTAL + (COMPLEX_ARITHMETIC if is_complex else [])
@@ -47,7 +56,7 @@ def expressions(types):
         Expression(
             f"np.{name}({', '.join('ab'[: len(types)])})",
             ulps=4 if name in inexact else 0,
-            reference={"reciprocal": reciprocal, "power": power, "float_power": power}.get(name),
+            reference=REFERENCES.get(name),
             signed_zeros=name not in EXTREMA,
         )
         for name in [ufunc.__name__ for ufunc in UFUNCS if ufunc.nin == len(types)]

@@ -13,6 +13,7 @@ SMALL_STACKS = """
 import threading
 import numpy as np
 import pydsl
+from pydsl import jit
 
 def four_tables(n):
     a, b, c, d = np.zeros((40, 50)), np.zeros((40, 50)), np.zeros((40, 50)), np.zeros((40, 50))
@@ -56,7 +57,7 @@ def run():
     for function, args in ((four_tables, [99]), (tiles, [table, 9]), (in_workers, [64])):
         print(pydsl.compile(threads=3)(function)(*args) == function(*args))
     print(nested(0.0) == 1 and "arith.mulf" in nested.mlir(0.0))
-    print(pydsl.jit(HUGE).last(100000) == 1)
+    print(jit(HUGE).last(100000) == 1)
     try:
         pydsl.compile(endless)(0)
     except RecursionError:
