@@ -78,6 +78,7 @@ BOX_RULES = (
     "datatypes.dicts.rules",
     "datatypes.sets.rules",
     "datatypes.caches.rules",
+    "datatypes.iterators.rules",
 )
 """These load when a kernel is translated with boxes, because it was refused without."""
 

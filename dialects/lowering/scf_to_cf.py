@@ -6,7 +6,7 @@ the last to the first, so that no op moves twice and the time is linear.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from dialects import arith, cf, scf
@@ -30,7 +30,7 @@ def convert_scf_to_cf(root: Op) -> None:
             serialize(op)
     for op in root.walk():
         for region in op.regions:
-            _flatten(region)
+            flatten(region)
 
 
 def serialize(op: scf.Parallel | scf.Forall) -> None:
@@ -56,12 +56,17 @@ def serialize(op: scf.Parallel | scf.Forall) -> None:
     op.replace(results)
 
 
-def _flatten(region: Region) -> None:
+def flatten(region: Region, only: Container[Op] | None = None) -> None:
+    """Lower the structured ops of a region, or `only` those."""
+
+    def is_lowered(op: Op) -> bool:
+        return type(op) in _LOWERINGS and (only is None or op in only)
+
     done: list[Block] = []
     pending = region.blocks[::-1]
     while pending:
         block = pending.pop()
-        op = next((op for op in reversed(block) if type(op) in _LOWERINGS), None)
+        op = next(filter(is_lowered, reversed(block)), None)
         if op is None:
             done.append(block)
             continue

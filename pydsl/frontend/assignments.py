@@ -17,7 +17,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import variables
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Frame
-from pydsl.frontend.iterables import has_fixed_count, unpack, unrolled, with_star
+from pydsl.frontend.iterables import has_fixed_count, kept, unpack, unrolled, with_star
 from pydsl.frontend.optionals import present
 from pydsl.frontend.outside import class_member, load_attribute, not_assignable
 from pydsl.frontend.raising import fail
@@ -125,6 +125,8 @@ def _to_several(frame: Frame, node: ast.Tuple | ast.List, value: Any) -> None:
 @STATEMENTS.on(ast.Assign)
 def _assignment(frame: Frame, node: ast.Assign) -> None:
     value = evaluate(frame, node.value)
+    if len(node.targets) > 1 or isinstance(node.targets[0], ast.Attribute):
+        value = kept(value)
     for target in node.targets:
         assign(frame, target, value)
 

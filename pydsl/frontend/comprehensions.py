@@ -19,7 +19,7 @@ from pydsl.frontend.expressions import condition
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Cell, Frame, innermost
 from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, LazyList, iterate, unrolled
-from pydsl.frontend.scopes import stores, walrus_targets
+from pydsl.frontend.scopes import reads, stores, walrus_targets
 from pydsl.frontend.values import UNBOUND, ArrayValue, parts
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
@@ -53,6 +53,9 @@ class Generator(Generated):
             # The consumer's loop carries only the cells that it finds.
             frame.variables.setdefault(frame.cells[name], UNBOUND)
         targets = stores(*(clause.target for clause in node.generators))
+        first, *others = node.generators
+        self.outer_targets = reads(node.elt, *first.ifs, *others) & frame.shadowed - targets
+        """Those of the comprehensions around it that it reads as it runs."""
         variables = {key: value for key, value in frame.variables.items() if key not in targets}
         self.frame = dataclasses.replace(
             frame, variables=variables, shadowed=frame.shadowed | targets
@@ -92,6 +95,8 @@ class Generator(Generated):
             own_loop = loop._replace(site=clause, name=getattr(clause.target, "id", None))
             return loops.for_each(frame, own_loop, self._source(own, depth), each)
 
+        if self.outer_targets and (loads := current().loads) is not None:
+            loads.append((self.frame, self))
         return nest(self.frame, 0)
 
     def _draft(self, is_thorough: bool, enters_rows: bool) -> _Draft:
@@ -219,6 +224,10 @@ def _as_generator(node: ast.SetComp | ast.DictComp) -> ast.GeneratorExp:
 
 
 @EXPRESSIONS.on(ast.GeneratorExp, ast.ListComp)
-def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Any:
+def _comprehension(
+    frame: Frame, node: ast.GeneratorExp | ast.ListComp, is_lazy: bool = True
+) -> Any:
+    """A generator expression that is not lazy stands for a list comprehension."""
     generator = Generator(frame, node)
+    generator.frame.is_generator |= is_lazy and isinstance(node, ast.GeneratorExp)
     return generator if isinstance(node, ast.GeneratorExp) else call(list, generator)

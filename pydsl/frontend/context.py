@@ -61,6 +61,8 @@ class BuildContext:
         self.exposed: dict[Value, Value] = {}
         """For each address that has been taken as an int, the buffer that it points into."""
         self.not_one: set[Value] = set()
+        self.loads: list[tuple[Any, Hashable]] | None = None
+        """While an iterator is being suspended, the frame and the key of each variable it reads."""
         self.watchers: list[Callable[[Any, Hashable, Any], None]] = []
         """For each open `py.try`, what is told the frame, key and value of an assignment."""
         self.known: dict[Hashable, Any] = {}

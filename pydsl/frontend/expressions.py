@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -17,15 +18,16 @@ from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import Closure, Frame
-from pydsl.frontend.iterables import growing, has_fixed_count, unrolled, zip_all
+from pydsl.frontend.iterables import growing, has_fixed_count, kept, unrolled, zip_all
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import capture, load_attribute
 from pydsl.frontend.raising import fail
+from pydsl.frontend.registry import keeps_classes
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.syntax import OPERATORS, STACKING
-from pydsl.frontend.values import Record, active_heap, class_of, describe
+from pydsl.frontend.values import Bound, Record, active_heap, class_of, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
@@ -95,6 +97,7 @@ def _sequence(frame: Frame, node: ast.Tuple | ast.List) -> Any:
     for element in node.elts:
         is_starred = isinstance(element, ast.Starred)
         value = evaluate(frame, element.value if isinstance(element, ast.Starred) else element)
+        value = value if is_starred or frame.is_ours or cls is tuple else kept(value)
         if not isinstance(items, list):
             items = call(operator.iadd, items, value if is_starred else (value,))
         elif not is_starred or has_fixed_count(value):
@@ -215,7 +218,13 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Any:
 
 
 def _as_generator(frame: Frame, node: ast.ListComp) -> Any:
-    return evaluate(frame, ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node))
+    return evaluate(frame, _unbuilt(node), False)
+
+
+@functools.lru_cache(maxsize=1024)
+def _unbuilt(node: ast.ListComp) -> ast.GeneratorExp:
+    """Each pass must meet the same nodes, since they identify sites."""
+    return ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node)
 
 
 @on(ast.Call)
@@ -252,7 +261,30 @@ def _call(frame: Frame, node: ast.Call) -> Any:
         for name in given.keys() & keywords.keys():
             fail(TypeError, f"got multiple values for keyword argument '{name}'")
         keywords |= given
+    if frame.is_generator and _may_stop(frame, node, function):
+        return call(_within_generator, function, tuple(arguments), Record(dict, keywords))
     return call(function, *arguments, **keywords)
+
+
+def _may_stop(frame: Frame, node: ast.Call, function: Any) -> bool:
+    """Whether a call may raise a `StopIteration` for which its generator has no handler."""
+    function = function.function if isinstance(function, Bound) else function
+    names = getattr(getattr(function, "__code__", None), "co_names", ())
+    if isinstance(function, Closure):
+        names = tuple(reads(function.node))
+    is_direct = function is next and len(node.args) == 1
+    if frame.is_ours or not (is_direct or {"next", "StopIteration"}.intersection(names)):
+        return False
+    tries = (each for each in frame.scope.live_in_handlers if each.handlers)
+    return not any(node in ast.walk(statement) for each in tries for statement in each.body)
+
+
+@keeps_classes
+def _within_generator(function: Any, args: Any, kwargs: Any) -> Any:
+    try:
+        return function(*args, **kwargs)
+    except StopIteration as error:
+        raise RuntimeError("generator raised StopIteration") from error
 
 
 @on(ast.Lambda)

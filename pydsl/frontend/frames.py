@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -72,6 +72,13 @@ class Frame:
     pinned: Names = NOTHING
     """Variables that stay live whatever the code does, since a `finally` is yet to come."""
     assignments: dict[Hashable, list[tuple[Location, Any]]] = field(default_factory=dict)
+    # In a generator
+    at_yield: Callable[[Any], Any] | None = None
+    """Compiles the consumer's body for an item, and gives its outcome."""
+    may_be_left: bool = False
+    """Whether that body may jump out of its loop."""
+    is_generator: bool = False
+    """Whether a `StopIteration` that leaves this code becomes a `RuntimeError`."""
     # The fixpoint of the types that loops carry
     guesses: dict[Hashable, dict[Hashable, Type]] | None = None
     guessed_wrong: bool = False
@@ -91,7 +98,7 @@ class Frame:
         hidden = scope.locals | scope.globals
         cells = {name: cell for name, cell in function.cells.items() if name not in hidden}
         cells |= {name: Cell(name, name in scope.volatile) for name in sorted(scope.captured)}
-        return Frame(function, scope, cells)
+        return Frame(function, scope, cells, is_generator=bool(scope.yields))
 
     def key(self, name: str) -> Hashable | None:
         """Where a name's value is kept; None if it comes from outside the compiled code."""

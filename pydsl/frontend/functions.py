@@ -6,10 +6,11 @@ on an assumption that the body then widens, the function is compiled again.
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import functools
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import field, replace
 from typing import Any
 
@@ -25,7 +26,7 @@ from pydsl.frontend.context import BuildContext, Form, current, inside, location
 from pydsl.frontend.flow import Path, Types, name_value
 from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
 from pydsl.frontend.identity import is_view
-from pydsl.frontend.iterables import Generated
+from pydsl.frontend.iterables import Generated, kept, suspended
 from pydsl.frontend.placeholders import boxable
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import parameters, scope_of
@@ -116,6 +117,10 @@ class Functions:
                 options, raises=current().options.raises, quiet=current().options.quiet
             )
         is_recursive = any(other.node is function.node for other in self.stack)
+        if not is_ours(function.outermost):
+            arguments = {name: kept(value) for name, value in arguments.items()}
+        if scope_of(function.node).yields and not is_recursive:
+            return self._generator(function, arguments)
         if current().inlines_calls and not is_recursive:
             return self.inline(function, arguments)
         if function.outermost in registry.routines and not function.is_nested:
@@ -147,8 +152,16 @@ class Functions:
                 raise
         return self.inline(function, arguments)
 
+    def _generator(self, function: Closure, arguments: dict[str, Any]) -> Any:
+        from pydsl.frontend.generators import GeneratorCall
+
+        running = functools.partial(self._running, called_at=location())
+        return GeneratorCall(function, arguments, running, self.stack)
+
     def inline(self, function: Closure, arguments: dict[str, Any]) -> Any:
         """Inline the body, so that it sees the caller's constants and cells."""
+        if scope_of(function.node).yields:
+            return self._generator(function, arguments)
         frame = Frame.start(function)
         with frame.entered():
             result = self._run(frame, arguments, location())
@@ -159,6 +172,16 @@ class Functions:
         return result
 
     def _run(self, frame: Frame, arguments: dict[str, Any], called_at: Location | None) -> Any:
+        if frame.scope.yields:
+            # A recursive generator cannot be inlined, so this function gives it suspended.
+            return context.call(suspended, self._generator(frame.function, arguments), True)
+        with self._running(frame, arguments, called_at):
+            return run_function(frame)
+
+    @contextlib.contextmanager
+    def _running(
+        self, frame: Frame, arguments: dict[str, Any], called_at: Location | None
+    ) -> Iterator[None]:
         function = frame.function
         if len(self.stack) >= MAX_CALL_DEPTH:
             raise CompileError(
@@ -173,7 +196,7 @@ class Functions:
             for parameter in parameters(function.node):
                 with builder.located(frame.location(parameter)):
                     store(frame, parameter.arg, arguments[parameter.arg])
-            return run_function(frame)
+            yield
         except CompileError as error:
             error.location = error.location or called_at or location()
             if not frame.is_ours:
@@ -300,6 +323,12 @@ class Functions:
 
     def _build(self, instance: Instance, called_at: Location | None) -> Block:
         function = instance.function
+        if instance.is_entry and scope_of(function.node).yields:
+            raise CompileError(
+                f"`{function.name}` is a generator, so only another kernel can call it",
+                function.location,
+                help="return a list or an array of its items",
+            )
         body = Block(models.leaf_types(*instance.signature.values()))
         own = BuildContext(instance.options, self.numbers, self.form)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from types import GeneratorType
 from typing import Any
@@ -22,7 +23,7 @@ MAX_UNROLL = 4096
 
 
 class OneShot(Symbolic):
-    """An iterator. How far it has run is not tracked, so a user's variable cannot hold it."""
+    """An iterator. How far it has run is not tracked, so what a user keeps is `suspended`."""
 
     cls: type = type(iter(()))
 
@@ -137,6 +138,25 @@ def has_fixed_count(iterable: Any) -> bool:
         return isinstance(items, tuple) or (
             isinstance(items, Counted) and isinstance(items.length(), int)
         )
+
+
+def suspended(iterable: Any, is_last_use: bool = False, holder: str | None = None) -> Any:
+    """Stands for an iterator that is a box, and so can be kept, passed and advanced by steps.
+
+    With `is_last_use`, its maker's variables change no more. `holder` is the one that keeps it.
+    """
+
+
+def kept(value: Any, is_last_use: bool = False, holder: str | None = None) -> Any:
+    """A value that may be used more than once, with its iterators suspended if there are boxes."""
+    if active_heap.get() is None:
+        return value
+    if type(value) is tuple:
+        items = tuple(kept(item, is_last_use, holder) for item in value)
+        return value if all(map(operator.is_, items, value)) else items
+    is_iterator = isinstance(value, OneShot) and value.cls is not list
+    is_iterator = is_iterator and getattr(value, "mark", None) is None
+    return call(suspended, value, is_last_use, holder) if is_iterator else value
 
 
 def with_star(iterable: Any, before: int, after: int) -> Any:

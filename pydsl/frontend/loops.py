@@ -8,6 +8,7 @@ takes a few passes however deep it is.
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -67,6 +68,12 @@ def for_each(frame: Frame, loop: LoopSyntax, iterable: Any, body: Body) -> Outco
             f"{name} loop cannot be left by `break` or `return`", help="use `range` here"
         )
     return _counted_with_jumps(frame, loop, items, body)
+
+
+def hidden_key(frame: Frame, name: str, loop: LoopSyntax) -> Hashable:
+    """For a variable of the compiler's. Recursion in the library can nest a loop in itself."""
+    keys = ((name, loop.site, depth) for depth in itertools.count())
+    return next(key for key in keys if key not in frame.variables)
 
 
 def while_true(
@@ -248,7 +255,7 @@ def _repeated(frame: Frame, loop: LoopSyntax, step: Code) -> Outcome:
 
 
 def _counted_with_jumps(frame: Frame, loop: LoopSyntax, items: Counted, body: Body) -> Outcome:
-    key = (loop.name or "counter", loop.site)
+    key = hidden_key(frame, loop.name or "counter", loop)
     frame.variables[key] = facts.as_int(items.start)
     stop = facts.recast(facts.index_value(items.stop))
     least, greatest = facts.bounds(items.start)

@@ -53,7 +53,7 @@ class Scope:
         """The variables shared with nested scopes. They live as long as the call does."""
         self.volatile = self.locals & (leaked | _declared(nested, ast.Nonlocal))
         """Those that nested functions or comprehensions may assign."""
-        self.yields = next((n for n in own if isinstance(n, ast.Yield | ast.YieldFrom)), None)
+        self.yields = {node for node in own if isinstance(node, ast.Yield | ast.YieldFrom)}
         self.live_after: dict[ast.stmt, Names] = {}
         self.live_at_head: dict[ast.stmt, Names] = {}
         self.live_in_handlers: dict[ast.Try, Names] = {}

@@ -20,14 +20,14 @@ from pydsl.frontend.context import call, current, location
 from pydsl.frontend.expressions import condition, nested_function
 from pydsl.frontend.flow import NEXT, RESULT, RETURN, Outcome, Path
 from pydsl.frontend.frames import Cell, Frame
-from pydsl.frontend.iterables import Generated
+from pydsl.frontend.iterables import Generated, kept
 from pydsl.frontend.numbers import as_bool, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.patterns import matches
 from pydsl.frontend.raising import Unreachable, fail
 from pydsl.frontend.scopes import NOTHING, Names, reads
-from pydsl.frontend.syntax import refuse, unknown_manager
+from pydsl.frontend.syntax import unknown_manager
 from pydsl.frontend.text import Thrown
 from pydsl.frontend.unions.output import throw
 from pydsl.frontend.values import UNBOUND, Conflict, active_heap, class_of, is_optional
@@ -39,10 +39,6 @@ Statements = Sequence[ast.stmt]
 
 def run_function(frame: Frame) -> Any:
     """Compile the body, and give the value that it returns."""
-    if frame.scope.yields is not None:
-        error = refuse(frame.scope.yields)
-        error.location = frame.location(frame.scope.yields)
-        raise error
     outcome = run_block(frame, frame.scope.body, NOTHING)
     outcome = flow.proceed(frame, outcome, lambda: _returning(frame, None))
     if not outcome:
@@ -98,8 +94,17 @@ def _nothing(frame: Frame, node: ast.stmt) -> None:
 
 
 @on(ast.Expr)
-def _expression(frame: Frame, node: ast.Expr) -> None:
-    evaluate(frame, node.value)
+def _expression(frame: Frame, node: ast.Expr) -> Outcome | None:
+    given, at_yield = node.value, frame.at_yield
+    if at_yield is None or not isinstance(given, ast.Yield | ast.YieldFrom):
+        evaluate(frame, given)
+        return None
+    value = None if given.value is None else evaluate(frame, given.value)
+    if isinstance(given, ast.Yield):
+        outcome: Outcome = at_yield(value)
+        return outcome
+    loop = loops.LoopSyntax(node, _carried(frame, NOTHING, NOTHING), frame.may_be_left)
+    return loops.for_each(frame, loop, value, at_yield)
 
 
 @on(ast.FunctionDef)
@@ -220,7 +225,8 @@ def _loop(frame: Frame, node: ast.For | ast.While) -> Outcome:
     name = getattr(node.target, "id", None) if isinstance(node, ast.For) else None
     iterable = evaluate(frame, node.iter) if isinstance(node, ast.For) else None
     carried = _carried(frame, facts.assigned, head | frame.pinned)
-    loop = loops.LoopSyntax(node, carried, facts.may_break or facts.may_return, name)
+    is_left = frame.may_be_left and not frame.scope.yields.isdisjoint(ast.walk(node))
+    loop = loops.LoopSyntax(node, carried, facts.may_break or facts.may_return or is_left, name)
 
     def body(item: Any = None) -> Outcome:
         frame.loops.append(node)
@@ -274,6 +280,7 @@ def _jump(frame: Frame, node: ast.Break | ast.Continue) -> Outcome:
 @on(ast.Return)
 def _return(frame: Frame, node: ast.Return) -> Outcome:
     value = None if node.value is None else evaluate(frame, node.value)
+    value = value if frame.is_ours else kept(value, is_last_use=True)
     frame.assignments.setdefault(RESULT, []).append((location(), value))
     return _returning(frame, value)
 
@@ -296,6 +303,8 @@ def _raise(frame: Frame, node: ast.Raise) -> Outcome:
     exception = present(evaluate(frame, node.exc))
     cause = UNBOUND if node.cause is None else evaluate(frame, node.cause)
     exception = _instance(exception)
+    if frame.is_generator and issubclass(class_of(exception), StopIteration):
+        raise CompileError("a generator cannot raise `StopIteration`", help="use `return`")
     cause = cause if cause is None or cause is UNBOUND else _instance(cause)
     if isinstance(exception, Thrown) and (
         cause is UNBOUND or (cause is None and not frame.handling)

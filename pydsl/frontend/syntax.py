@@ -60,9 +60,7 @@ SPELLINGS: dict[Any, str] = {
     iter: "iteration",
 }
 
-_NO_GENERATORS = (
-    "fill an array, or pass a generator expression to `sum`, `min`, `max`, `any` or `all`"
-)
+_NO_SENDING = "write it as a statement of its own"
 _NO_ASYNC = "await outside the kernel"
 _SIMPLE_PATTERNS = "match on literals, enum members and tuples, or use `if`"
 
@@ -71,8 +69,8 @@ REFUSED: dict[str, tuple[str, str]] = {
     "AsyncFor": ("`async for`", _NO_ASYNC),
     "AsyncWith": ("`async with`", _NO_ASYNC),
     "Await": ("`await`", _NO_ASYNC),
-    "Yield": ("`yield`", _NO_GENERATORS),
-    "YieldFrom": ("`yield from`", _NO_GENERATORS),
+    "Yield": ("the value of a `yield`", _NO_SENDING),
+    "YieldFrom": ("the value of a `yield from`", _NO_SENDING),
     "TryStar": ("`except*`", "use `except`, or catch the group outside the kernel"),
     "ClassDef": ("a `class` statement", "define the class outside the kernel"),
     "TypeAlias": ("a `type` statement", "define the alias outside the kernel"),

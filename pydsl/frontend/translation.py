@@ -236,7 +236,8 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
 
         check_no_copies(module, first.outside_values)
     result = (first.result or Constant(None)).map(_laid_out)
-    forms = heap.forms(result, *first.outside_values.values()) if heap else []
+    with builder.detached(first.function.location):
+        forms = heap.forms(result, *first.outside_values.values()) if heap else []
     if any(getattr(part, "cls", None) is Bound for part in Bundle((result, *forms)).walk()):
         message = "a method that the kernel has bound cannot be handed to Python"
         raise CompileError(message, first.function.location, help="keep the object instead")
@@ -351,12 +352,20 @@ def _assemble(functions: Functions, entries: list[Instance]) -> Module:
         module = Module()
     module.set_attribute(PY_FORM, UNIT)
     by_symbol = {instance.symbol: instance for instance in functions.finished}
-    order = [by_symbol.pop(entry.symbol) for entry in dict.fromkeys(entries)]
+    heap = active_heap.get()
+    resumable = dict(heap.resumable) if heap else {}
+    order = [entry.symbol for entry in dict.fromkeys(entries)]
     with module.body:
-        for instance in order:
-            for call in _define(instance).find(func.Call):
-                if call.callee in by_symbol:
-                    order.append(by_symbol.pop(call.callee))
+        for symbol in order:
+            is_instance = symbol in by_symbol
+            function = (
+                _define(by_symbol[symbol]) if is_instance else builder.insert(resumable[symbol])
+            )
+            for op in function.walk():
+                used = op.callee if isinstance(op, func.Call) else None
+                used = op.value if isinstance(op, func.Constant) else used
+                if (used in by_symbol or used in resumable) and used not in order:
+                    order.append(used)
         for name, op in context.declared_symbols.get().items():
             if any(name == instance.symbol for instance in functions.finished):
                 message = f"an intrinsic declares @{name}, which is also a compiled function's name"

@@ -12,9 +12,11 @@ from pydsl.errors import CompileError
 from pydsl.frontend import lattice, outside
 from pydsl.frontend.context import call, current, location
 from pydsl.frontend.flow import RESULT, name_value
-from pydsl.frontend.frames import Frame
-from pydsl.frontend.iterables import OneShot
+from pydsl.frontend.frames import Frame, innermost
+from pydsl.frontend.iterables import OneShot, kept
+from pydsl.frontend.numbers import as_bool
 from pydsl.frontend.raising import Shown, fail, require
+from pydsl.frontend.registry import primitive
 from pydsl.frontend.text import Text, written
 from pydsl.frontend.values import (
     UNBOUND,
@@ -36,6 +38,8 @@ def load(frame: Frame, name: str) -> Any:
     key = frame.key(name)
     if key is None:
         return outside.load_global(frame.function.outermost, name)
+    if (loads := current().loads) is not None and name not in frame.shadowed:
+        loads.append((frame, key))
     value = frame.variables.get(key, UNBOUND)
     if isinstance(value, Conflict):
         raise conflict_error(frame, key, value)
@@ -61,7 +65,7 @@ def store(frame: Frame, name: str, value: Any) -> None:
             help="return the new value, or keep it in an array and write to that",
         )
     if heap := active_heap.get():
-        value = heap.made(value, name)
+        value = heap.made(value if frame.is_ours else kept(value, holder=name), name)
         if isinstance(value, Text):
             value = call(written, value)
     if not frame.is_ours and value is not UNBOUND:
@@ -129,3 +133,10 @@ def _advice(key: Hashable, name: str, first: Type, second: Type) -> str:
             return "end every path with a `return` of the same type, or with a `raise`"
         return f"give {name} a value of the same type on both, such as `math.nan` or -1 for none"
     return f"{lattice.MAY_DIFFER}: make both alike, or use two variables"
+
+
+@primitive
+def is_assigned(name: str) -> Any:
+    """Whether the caller's variable has a value. Unlike a flag, it is constant where it can be."""
+    value = innermost.get().variables.get(name, UNBOUND)
+    return as_bool(value.bound) if isinstance(value, Maybe) else value is not UNBOUND

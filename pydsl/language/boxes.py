@@ -46,6 +46,8 @@ class Family:
     columns: ClassVar[Mapping[str, Type | None]] = {}
     deleted: ClassVar[str | None] = None
     """A column of bools, which marks the items that do not count."""
+    stays_inside: ClassVar[str] = ""
+    """If Python cannot be given such a box, the message that says so."""
     is_open: ClassVar[bool] = False
     """Whether its fields are whichever attributes the kernel uses."""
     shares_code: ClassVar[bool] = False

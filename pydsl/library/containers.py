@@ -13,7 +13,7 @@ from ir.core import Op
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call, is_defined_after
-from pydsl.frontend.iterables import MAX_UNROLL, checked_position, unrolled
+from pydsl.frontend.iterables import MAX_UNROLL, OneShot, checked_position, unrolled
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import NAN_IDENTITY, fail, require
@@ -78,6 +78,8 @@ attributes.update({(slice, name): operator.attrgetter(name) for name in ("start"
 def _repeat(first: Any, second: Any) -> Items:
     items, count = (first, second) if _is_sequence(first) else (second, first)
     count = as_index(count)
+    if any(isinstance(part, OneShot) for part in parts(items)):
+        raise CompileError("an iterator cannot be repeated here", help="put it in a variable first")
     if not isinstance(count, int) or count * len(items) > MAX_UNROLL:
         raise CompileError(
             f"a {type(items).__name__} needs a constant length of at most {MAX_UNROLL:,}",

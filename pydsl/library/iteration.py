@@ -32,11 +32,13 @@ from pydsl.frontend.iterables import (
     unrolled,
 )
 from pydsl.frontend.lattice import pick
+from pydsl.frontend.loops import hidden_key
 from pydsl.frontend.numbers import as_bool, as_index, truth
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import foldable, hands_on, implements, keeps_classes, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_number, scalar_type
+from pydsl.frontend.variables import is_assigned
 from pydsl.language.ranges import affine_range, prange, static_range
 from pydsl.language.types import INT
 from pydsl.runtime.pool import get_num_threads
@@ -194,7 +196,7 @@ class _Numbered(Generated):
 
     @override
     def run(self, frame: Any, loop: Any, body: Callable[[Any], Any]) -> Any:
-        key = ("count", loop.site, len(loop.carried))
+        key = hidden_key(frame, "count", loop)
         frame.variables[key] = self.first
 
         def numbered(item: Any) -> Any:
@@ -297,13 +299,6 @@ def _product(*sources: Any, repeat: Any = 1) -> Any:
 def _is_fixed(source: Any) -> bool:
     """Whether iterating again gives the same items, whatever a loop's body does."""
     return _is_range(source) or isinstance(source, tuple | list)
-
-
-@primitive
-def is_assigned(name: str) -> Any:
-    """Whether the caller's variable has a value. Unlike a flag, it is constant where it can be."""
-    value = frames.innermost.get().variables.get(name, UNBOUND)
-    return as_bool(value.bound) if isinstance(value, Maybe) else value is not UNBOUND
 
 
 @primitive

@@ -18,7 +18,6 @@ from pathlib import Path
 sys.path.extend(map(str, Path(__file__).resolve().parents[1:3]))
 
 from array_kernels import ArrayWriter
-from catching import with_try
 from judge import Judge
 from loop_kernels import LoopWriter
 from matrix_kernels import MatrixWriter
@@ -26,6 +25,8 @@ from nest_kernels import NestWriter
 from scalar_kernels import ScalarWriter
 from shrink import shrink
 from vector_kernels import VectorWriter
+
+from catching import with_try
 
 WRITERS = {
     "vectors": VectorWriter,

@@ -20,14 +20,14 @@ from pydsl.datatypes.objects.values import is_object, is_object_class
 from pydsl.errors import CompileError
 from pydsl.frontend import optionals, registry, syntax
 from pydsl.frontend.boxes import primitives as box
-from pydsl.frontend.boxes.cursors import Cursor
+from pydsl.frontend.boxes.cursors import fetching
 from pydsl.frontend.boxes.heap import the_heap
 from pydsl.frontend.context import call, current
 from pydsl.frontend.iterables import iterate
 from pydsl.frontend.outside import class_member
-from pydsl.frontend.raising import Unreachable, fail
+from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import implements, rule
-from pydsl.frontend.values import ArrayValue, OrNone, Symbolic, class_of, describe
+from pydsl.frontend.values import ArrayValue, Symbolic, class_of, describe
 from pydsl.language.captures import MISSING
 
 _FORWARDED: dict[Any, str] = {
@@ -161,22 +161,6 @@ def _item_at(sequence: Any, position: Any) -> Any:
         return None
 
 
-def _cursor(fetch: Any, start: Any) -> Cursor:
-    """`fetch` takes a position to None, or to an item and the next position."""
-
-    def seek(state: Any) -> tuple[Any, Any]:
-        fetched = fetch(state[0])
-        return call(operator.is_not, fetched, None), (state[0], fetched)
-
-    def take(state: Any) -> tuple[Any, Any]:
-        if (fetched := state[1]) is None:
-            raise Unreachable
-        item, position = fetched.value if isinstance(fetched, OrNone) else fetched
-        return item, (position, None)
-
-    return Cursor((start, None), seek, take)
-
-
 @rule(iter, when=lambda value: is_object(value))
 def _iterate(value: Any) -> Any:
     if (method := _method(value, "iter")) is not None:
@@ -184,10 +168,10 @@ def _iterate(value: Any) -> Any:
             items = call(method, value)
         if _method(items, "next") is None:
             return iterate(items)
-        return _cursor(lambda _: call(_following, items), True)
+        return fetching(lambda _: call(_following, items), True)
     if _method(value, "getitem") is None:
         raise CompileError(f"{describe(value)} is not iterable", help="give it an `__iter__`")
-    return _cursor(lambda position: call(_item_at, value, position), 0)
+    return fetching(lambda position: call(_item_at, value, position), 0)
 
 
 @implements(operator.contains, when=is_object)

@@ -13,11 +13,19 @@ from pydsl.frontend import facts, loops
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import innermost
-from pydsl.frontend.iterables import TOO_FEW, TOO_MANY, Generated, OneShot, iterate, unknown_count
+from pydsl.frontend.iterables import (
+    TOO_FEW,
+    TOO_MANY,
+    Generated,
+    OneShot,
+    iterate,
+    suspended,
+    unknown_count,
+)
 from pydsl.frontend.numbers import Condition, as_index, every, opposite, truth
-from pydsl.frontend.raising import require
+from pydsl.frontend.raising import Unreachable, require
 from pydsl.frontend.registry import rule
-from pydsl.frontend.values import BoxValue
+from pydsl.frontend.values import BoxValue, OrNone, active_heap
 
 
 @frozen_record
@@ -35,7 +43,7 @@ class Cursor(Generated):
 
     @override
     def run(self, frame: Any, loop: loops.LoopSyntax, body: loops.Body) -> Any:
-        key = ("position", loop.site, len(loop.carried))
+        key = loops.hidden_key(frame, "position", loop)
         frame.variables[key] = self.start
 
         def test() -> Condition:
@@ -69,6 +77,22 @@ class Cursor(Generated):
         return tuple(items)
 
 
+def fetching(fetch: Any, start: Any) -> Cursor:
+    """`fetch` takes a position to None, or to an item and the next position."""
+
+    def seek(state: Any) -> tuple[Any, Any]:
+        fetched = fetch(state[0])
+        return call(operator.is_not, fetched, None), (state[0], fetched)
+
+    def take(state: Any) -> tuple[Any, Any]:
+        if (fetched := state[1]) is None:
+            raise Unreachable
+        item, position = fetched.value if isinstance(fetched, OrNone) else fetched
+        return item, (position, None)
+
+    return Cursor((start, None), seek, take)
+
+
 def cursor_over(iterable: Any) -> Cursor | None:
     """None for items that only a loop of their own can give."""
     items = iterate(iterable)
@@ -86,14 +110,20 @@ def cursor_over(iterable: Any) -> Cursor | None:
     return Cursor(0, lambda position: (call(operator.lt, position, count), position), take)
 
 
+def _steps_of(items: Any) -> Cursor:
+    cursor = cursor_over(items)
+    return _steps_of(call(suspended, items)) if cursor is None else cursor
+
+
 def _has_cursor(*iterables: Any) -> bool:
     return any(isinstance(each, BoxValue | Cursor) for each in iterables)
 
 
 @rule(enumerate, when=lambda iterable, *_: _has_cursor(iterable))
 def _enumerate(iterable: Any, start: Any = 0) -> Any:
-    if (items := cursor_over(iterable)) is None:
-        return NotImplemented
+    source = iterate(iterable)
+    if (items := cursor_over(source)) is None:
+        return call(enumerate, source, start)
 
     def seek(state: Any) -> tuple[Any, Any]:
         has_item, inner = items.seek(state[1])
@@ -106,11 +136,16 @@ def _enumerate(iterable: Any, start: Any = 0) -> Any:
     return Cursor((call(operator.index, start), items.start), seek, take)
 
 
-@rule(zip, when=_has_cursor)
+def _needs_cursors(*iterables: Any) -> bool:
+    """Items that have no positions are unrolled only if they come from a tuple."""
+    loops = (each for each in iterables if isinstance(each, Generated))
+    is_long = any(not isinstance(getattr(each, "first", None), tuple) for each in loops)
+    return _has_cursor(*iterables) or (is_long and active_heap.get() is not None)
+
+
+@rule(zip, when=_needs_cursors)
 def _zip(*iterables: Any, strict: Any = False) -> Any:
-    sources = [cursor for cursor in map(cursor_over, iterables) if cursor is not None]
-    if len(sources) < len(iterables):
-        return NotImplemented
+    sources = [_steps_of(iterate(iterable)) for iterable in iterables]
 
     def seek(states: tuple[Any, ...], first: int = 0) -> tuple[Any, Any]:
         """A source is not asked once an earlier one has ended, unless the zip is strict."""

@@ -13,7 +13,7 @@ import itertools
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from ir.core import Value
+from ir.core import Op, Value
 from pydsl import lazy
 from pydsl.errors import CompileError
 from pydsl.frontend import models
@@ -72,6 +72,8 @@ class Heap:
         """Whether an attribute has been None or missing, which a later store may yet change."""
         self.is_lenient = False
         """Set for a pass in which a refusal only ends its path, so as to find such stores."""
+        self.resumable: dict[str, Op] = {}
+        """The functions that resume this pass's suspended iterators."""
         self.representatives: set[Shape] = set()
         self._shapes: dict[Hashable, Shape] = {}
         self._boxed: set[Hashable] = set()
@@ -89,7 +91,7 @@ class Heap:
 
         def repeated(numbers: OutsideNumbers) -> T:
             for _ in range(MAX_PASSES):
-                before, self._origins = self.changes, {}
+                before, self._origins, self.resumable = self.changes, {}, {}
                 try:
                     program = translate(numbers)
                 except Exception:
@@ -157,6 +159,8 @@ class Heap:
                 BUFFER,
                 *(f.number for f in forms),
             ):
+                if reason := leaf.shape.family.stays_inside:
+                    raise CompileError(reason, location(), help="make a list of its items")
                 forms.append(leaf.shape.form())
                 pending.append(forms[-1])
         return forms

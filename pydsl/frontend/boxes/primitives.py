@@ -21,6 +21,7 @@ from pydsl.frontend import facts, models, registry
 from pydsl.frontend.boxes.heap import is_fixed, the_heap
 from pydsl.frontend.boxes.shapes import Shape
 from pydsl.frontend.context import current, location
+from pydsl.frontend.iterables import kept
 from pydsl.frontend.numbers import as_index, materialize
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.unions.model import carrier_from_members
@@ -153,7 +154,7 @@ def admit(box: Any, name: str, value: Any) -> None:
 
 
 def _store(box: BoxValue, name: str, position: Any, value: Any, fresh: bool) -> None:
-    admit(box, name, value)
+    admit(box, name, value := kept(value))
     # Boxing the value's own parts may widen the slot further.
     while True:
         type = box.shape.held_in(name)

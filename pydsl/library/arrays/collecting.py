@@ -29,6 +29,7 @@ from pydsl.frontend.values import (
     Variant,
     is_number,
 )
+from pydsl.frontend.variables import is_assigned
 from pydsl.language.types import INT, Scalar
 from pydsl.language.unions import holds, scalar_of
 from pydsl.library.arrays import extents, storage, windows
@@ -43,7 +44,7 @@ from pydsl.library.arrays.arguments import (
 from pydsl.library.arrays.broadcasting import insist, require_equal
 from pydsl.library.arrays.control import State, loop_nest
 from pydsl.library.arrays.discovery import bit_of, by_dtypes_seen, dtypes_of
-from pydsl.library.iteration import example_of, is_assigned
+from pydsl.library.iteration import example_of
 from pydsl.library.scalars import stored
 
 hands_on(np.array, np.asarray, np.asanyarray)

@@ -35,8 +35,7 @@ def test_every_node_class_is_compiled_or_refused_by_name():
 
 REFUSED = {
     "async def g(): pass": "`async def`",
-    "yield x": "`yield`",
-    "if False: yield from x": "`yield from`",
+    "if False: yield from x": "is a generator",
     "try: pass\n    except* Exception: pass": "`except*`",
     "class C: pass": "a `class` statement",
     "import this": "the first to import `this`",
@@ -47,7 +46,7 @@ REFUSED = {
     "raise": "a bare `raise`",
     "del x[0]": "`del`",
     "return max(*[v for v in x])": "not known at compile time",
-    "pairs = zip(x, x)": "would hold an iterator",
+    "items = x.flat": "would hold an iterator",
     "k = 1\n    for v in (k for _ in x): k += 1": "which its generator expression reads",
     "return ((), x)[len(x)]": "no common type",
     "return x if len(x) else ()": "either float64[:] or ()",

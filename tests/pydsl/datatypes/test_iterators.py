@@ -1,0 +1,292 @@
+"""Generators, iterators that are kept, and `itertools`, beside CPython's."""
+
+import itertools as it
+
+import numpy as np
+import pytest
+
+import pydsl
+from support.python_oracle import load_module, on, refusal
+from support.upstream_runner import call_upstream
+
+
+def neighbours(row, col, size):
+    for r in range(max(row - 1, 0), min(row + 2, size)):
+        for c in range(max(col - 1, 0), min(col + 2, size)):
+            if (r, c) != (row, col):
+                yield r, c
+
+
+def border(size):
+    yield from neighbours(0, 0, size)
+    yield size - 1, size - 1
+
+
+@on((np.arange(16).reshape(4, 4) * 2,))
+def test_generators_feed_loops_that_jump(grid):
+    total = sum(grid[r, c] for r, c in neighbours(1, 3, len(grid)))
+    for r, c in border(len(grid)):
+        if grid[r, c] > 7:
+            break
+        grid[r, c] = 0
+    else:
+        total = -1
+    k = 0.0
+    for a in neighbours(1, 1, 3):
+        for b in neighbours(a[0], a[1], 3):
+            if b == (2, 2):
+                continue
+            k += b[0]
+            if k > 100:
+                return total, k, []
+    return total, k, list(border(3))
+
+
+def fib():
+    a, b = 0, 1
+    while True:
+        yield a
+        a, b = b, a + b
+
+
+@on((5,))
+def test_a_generator_in_a_variable(n):
+    numbers = fib()
+    next(numbers)
+    head = [next(numbers) for _ in range(n)]
+    return head, [a * b for a, b in zip(head, numbers)], list(it.islice(numbers, 2)), next(numbers)
+
+
+class Tree:
+    def __init__(self, k):
+        self.k = k
+        self.left = None
+        self.right = None
+
+    def add(self, k):
+        if k < self.k:
+            if self.left is None:
+                self.left = Tree(k)
+            else:
+                self.left.add(k)
+        else:
+            if self.right is None:
+                self.right = Tree(k)
+            else:
+                self.right.add(k)
+
+    def __iter__(self):
+        if self.left:
+            yield from self.left
+        yield self.k
+        if self.right is not None:
+            yield from self.right
+
+
+def walk(n):
+    if n is not None:
+        yield from walk(n.left)
+        yield n.k
+        yield from walk(n.right)
+
+
+@on(([5, 3, 8, 1, 4, 9],))
+def test_recursive_generators_walk_a_tree(ks):
+    t = Tree(ks[0])
+    for k in ks[1:]:
+        t.add(k)
+    return list(walk(t)), [k for k in t]
+
+
+def perms(xs):
+    if len(xs) <= 1:
+        yield xs
+        return
+    for i in range(len(xs)):
+        for p in perms(xs[:i] + xs[i + 1 :]):
+            yield [xs[i]] + p
+
+
+@on(([1, 2, 3],))
+def test_a_recursive_generator_of_lists(xs):
+    return list(perms(xs))
+
+
+def sieve(src, p):
+    for x in src:
+        if x % p:
+            yield x
+
+
+@on((8,))
+def test_a_chain_of_generators_that_grows(n):
+    s = it.count(2)
+    out = []
+    for _ in range(n):
+        p = next(s)
+        out.append(p)
+        s = sieve(s, p)
+    return out
+
+
+@on((np.arange(7.0), [1, 2, 3]))
+def test_builtin_iterators_in_variables(x, items):
+    z = zip(x, items)
+    e = enumerate(x)
+    i = iter(items)
+    g = (v * 2 for v in x)
+    a = next(z)
+    next(e)
+    first = next(i)
+    return (
+        a,
+        list(z),
+        list(e),
+        first,
+        sum(i),
+        next(i, -1),
+        max(g),
+        list(g),
+        list(zip(*[iter(x)] * 2)),
+        list(zip((v for v in x if v > 2), fib())),
+    )
+
+
+def rows(x):
+    for r in x:
+        t = r * 2
+        yield t
+        t += 1
+        yield t.copy()
+
+
+@on((np.arange(6.0).reshape(3, 2),))
+def test_arrays_live_across_a_yield(x):
+    g = rows(x)
+    a = next(g)
+    b = next(g)
+    p, q = it.islice(fib(), 2)
+    return a, b, [r.sum() for r in g], p, q
+
+
+@on(([1, 1, 2, 3, 3, 3], 3), ([], 2))
+def test_itertools(items, r):
+    return (
+        list(it.accumulate(items)),
+        list(it.accumulate(items, max, initial=2)),
+        list(it.pairwise(items)),
+        list(it.chain(items, range(2), [7.5])),
+        list(it.chain.from_iterable([items, items])),
+        [(k, list(g)) for k, g in it.groupby(items)],
+        list(it.zip_longest(items, range(2))),
+        list(it.takewhile(lambda v: v < 3, items)),
+        list(it.dropwhile(lambda v: v < 3, items)),
+        list(it.islice(it.cycle(items), 1, 9, 3)),
+    )
+
+
+@on(([1, 2, 3, 4], 3), ([], 2), ([1], 0))
+def test_combinatorics(items, r):
+    return (
+        list(it.combinations(items, 2)),
+        list(it.combinations(items, r)),
+        list(it.permutations(items, r)),
+        list(it.permutations(items)),
+        list(it.combinations_with_replacement(items, 2)),
+        list(it.product(items, range(2))),
+        list(it.product(items, repeat=2)),
+        list(it.repeat(1, r)),
+    )
+
+
+def pairs(src):
+    while True:
+        yield next(src), next(src)
+
+
+@on(([1, 2, 3],))
+def test_stop_iteration_becomes_a_runtime_error(items):
+    return list(pairs(iter(items)))
+
+
+def total(items):
+    s = 0
+    for v in items:
+        s += v
+    return s
+
+
+def evens(items):
+    return (v for v in items if v % 2 == 0)
+
+
+@on(([1, 2, 3, 4],))
+def test_iterators_are_passed_returned_and_stored(items):
+    def near(k):
+        for v in items:
+            if abs(v - k) <= 1:
+                yield v
+
+    s = 0
+    for k in items:
+        g = (v * k for v in items)
+        s += sum(g)
+    gs = [near(k) for k in items]
+    return (
+        total(v * v for v in items),
+        list(evens(items)),
+        s,
+        [next(h) for h in gs],
+        3 in evens(items),
+        sorted(near(2)),
+    )
+
+
+@on((3,))
+def test_a_product_can_be_left(n):
+    total = 0
+    for a, b, c in it.product(range(n), range(n), range(n)):
+        total += a * 9 + b * 3 + c
+        if total > 200:
+            break
+    return total
+
+
+def sum_near(grid):
+    return sum(grid[r, c] for r, c in border(len(grid)))
+
+
+def third_and_fourth(x):
+    numbers = rows(x)
+    next(numbers), next(numbers)
+    return next(numbers).sum() * next(numbers)[0]
+
+
+def test_a_generator_that_a_loop_consumes_needs_no_box():
+    assert "llvm.ptr" not in pydsl.compile(sum_near).mlir(np.ones((3, 3)))
+
+
+def test_the_text_of_a_suspended_one_runs_upstream():
+    x = np.arange(6.0).reshape(3, 2)
+    text = pydsl.compile(third_and_fourth).mlir(x)
+    assert call_upstream(text, "third_and_fourth", x) == third_and_fourth(x)
+    assert pydsl.jit(text).third_and_fourth(x) == third_and_fourth(x)
+
+
+REFUSED = {
+    "k = 1; g = (v * k for v in x); k = 2; return list(g)": "kept while `k`",
+    "k = 1; g = map(lambda v: v * k, x); k = 2; return list(g)": "kept while `k`",
+    "gs = []\n    for k in x: gs.append(v * k for v in x)\n    return len(gs)": "kept while `k`",
+    "return len([(v * k for v in x) for k in x])": "kept while `k`",
+    "return iter(x)": "cannot give an iterator to Python",
+    "yield x": "only another kernel can call it",
+    "def g(): y = yield\n    return list(g())": "the value of a `yield`",
+    "def g():\n        try: yield\n        finally: pass\n    return list(g())": "inside `try`",
+}
+
+
+@pytest.mark.parametrize("body", REFUSED)
+def test_refusals(body, tmp_path):
+    error = refusal(load_module(tmp_path, f"def f(x):\n    {body}\n".encode()).f, np.ones(3))
+    assert REFUSED[body] in error.message
+    assert error.location.line
