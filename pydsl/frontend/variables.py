@@ -65,7 +65,7 @@ def store(frame: Frame, name: str, value: Any) -> None:
             help="return the new value, or keep it in an array and write to that",
         )
     if heap := active_heap.get():
-        value = heap.made(value if frame.is_ours else kept(value, holder=name), name)
+        value = value if frame.is_ours else heap.made(kept(value, holder=name), name)
         if isinstance(value, Text):
             value = call(written, value)
     if not frame.is_ours and value is not UNBOUND:

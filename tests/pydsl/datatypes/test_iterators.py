@@ -95,7 +95,7 @@ def test_recursive_generators_walk_a_tree(ks):
     t = Tree(ks[0])
     for k in ks[1:]:
         t.add(k)
-    return list(walk(t)), [k for k in t]
+    return list(walk(t)), [-k for k in t]
 
 
 def perms(xs):
@@ -104,7 +104,7 @@ def perms(xs):
         return
     for i in range(len(xs)):
         for p in perms(xs[:i] + xs[i + 1 :]):
-            yield [xs[i]] + p
+            yield [xs[i], *p]
 
 
 @on(([1, 2, 3],))
