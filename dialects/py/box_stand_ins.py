@@ -11,7 +11,7 @@ from dialects.scf.builders import when
 from ir.attributes import FALSE
 from ir.builtin import UnrealizedCast
 from ir.core import Op, Value
-from ir.types import ComplexType, MemRefType, Type, i8, i64, index
+from ir.types import ComplexType, FunctionType, MemRefType, Type, i8, i64, index
 
 POINTER = llvm.PointerType(1)
 """By LLVM's convention, address space 1 holds the references that a run time manages."""
@@ -97,12 +97,14 @@ def _splice(stride: int, box: Value, position: Expr, removed: Expr, added: Expr)
 
 
 def _in_memory(type: Type) -> Type:
-    """The struct to which upstream lowers a memref or a complex number."""
+    """The type to which upstream lowers one that LLVM lacks."""
     if isinstance(type, MemRefType):
         numbers = [llvm.ArrayType(type.rank, i64)] * 2 if type.rank else []
         return llvm.StructType([llvm.ptr, llvm.ptr, i64, *numbers])
     if isinstance(type, ComplexType):
         return llvm.StructType([type.element] * 2)
+    if isinstance(type, FunctionType):
+        return llvm.ptr
     return i64 if type is index else type
 
 

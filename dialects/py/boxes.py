@@ -8,6 +8,7 @@ A box, or a memref, that is stored in a box is kept alive by it.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from dialects import func
 from dialects.py.interfaces import MayRaise
@@ -155,13 +156,15 @@ def has_boxes(root: Op) -> bool:
 def retype(root: Op, old: Type, new: Type) -> set[Value]:
     """Give every value of one type another, in place. Gives those values."""
 
-    def replaced(types: Sequence[Type]) -> list[Type]:
-        return [new if type is old else type for type in types]
+    def replaced(type: Any) -> Any:
+        if isinstance(type, FunctionType):
+            return FunctionType([*map(replaced, type.inputs)], [*map(replaced, type.results)])
+        return new if type is old else type
 
-    values = {value for op in root.walk() for value in _defined_by(op) if value.type is old}
-    for value in values:
-        value.type = new
+    defined = [value for op in root.walk() for value in _defined_by(op)]
+    values = {value for value in defined if value.type is old}
+    for value in defined if values else ():
+        value.type = replaced(value.type)
     for function in root.find(func.Func) if values else ():
-        type = function.function_type
-        function.function_type = FunctionType(replaced(type.inputs), replaced(type.results))
+        function.function_type = replaced(function.function_type)
     return values

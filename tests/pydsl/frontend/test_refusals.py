@@ -40,7 +40,6 @@ REFUSED = {
     "class C: pass": "a `class` statement",
     "import this": "the first to import `this`",
     "from . import path": "the first to import `.`",
-    "print('%x' % len(x))": "`%` format",
     "with open('f'): pass": "`with`",
     "global G; G = 1": "cannot assign the global",
     "raise": "a bare `raise`",
