@@ -154,6 +154,8 @@ def unwrapped(a: Any) -> Any:
 
 
 def index_array(indices: Any) -> Any:
+    is_empty_list = isinstance(indices, tuple | list) and len(indices) == 0
     indices = np.asarray(indices)
-    check(indices.dtype.kind in "biu", TypeError, "Cannot cast array data to integers safely")
+    message = "Cannot cast array data to integers safely"
+    check(indices.dtype.kind in "biu" or is_empty_list, TypeError, message)
     return np.asarray(indices, np.intp)

@@ -11,7 +11,7 @@ NUMBERS = "iuffc"
 @pytest.mark.parametrize(
     "code",
     [
-        "np.put(a, k, v); a",
+        "np.put(a, [], []); np.put(a, k, v); a",
         "a.put(k, x, 'wrap'); np.put(a, [i, 30], v, mode='clip'); a",
         "np.putmask(a, a.real > 0, x); np.putmask(a, a.real < -1, a[0]); a",
         "np.place(a, a.real > 0, a[0]); np.place(a, a == 0, [x, 2]); a",
