@@ -43,6 +43,8 @@ def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
 @implements(np.piecewise)
 def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
     x = np.asarray(x)
+    is_empty = not np.isscalar(condlist) and len(condlist) == 0
+    check(not is_empty, IndexError, "index 0 is out of bounds for `condlist`, which is empty")
     is_one = not isinstance(condlist, tuple | list) and np.ndim(condlist) <= min(x.ndim, 1)
     masks = [np.asarray(mask, bool) for mask in ([condlist] if is_one else condlist)]
     if len(funclist) == len(masks) + 1:

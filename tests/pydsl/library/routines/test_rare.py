@@ -51,6 +51,7 @@ def test_placing_and_choosing(code):
         "np.fft.rfftfreq(7)",
         "np.apply_along_axis(lambda r, n: r[:2] * n, 0, a, 2), np.apply_along_axis(np.sum, i, a), "
         "np.apply_over_axes(np.sum, a, (0, -1))",
+        "np.vectorize(abs, [float])(a.real)",
         "np.piecewise(v, [v.real < 0, v.real > 2], [lambda x: x * x, 3, np.negative]), "
         "np.piecewise(v, v == 1, [i])",
     ],
