@@ -5,6 +5,7 @@ from __future__ import annotations
 import array
 import functools
 import itertools
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from pydsl.dispatch import linker
 from pydsl.dispatch.plans import string_layout, words_of
-from pydsl.language.boxes import Form, family_of, public, size_of
+from pydsl.language.boxes import Form, family_of, public, size_of, slot_of
 from pydsl.language.strings import BUFFER, StringType
 from pydsl.language.types import (
     FLOAT,
@@ -29,7 +30,7 @@ from pydsl.language.types import (
 )
 from pydsl.language.unions import UnionType, VariantType
 from pydsl.runtime import cpython, steps
-from pydsl.runtime.boxes import Boundary, BoxCodec, Codec, CodecKind
+from pydsl.runtime.boxes import Attribute, Boundary, BoxCodec, Codec, CodecKind
 from pydsl.runtime.steps import CallPlan, PlanStep, StepKind
 from pydsl.runtime.words import WORD, Struct
 
@@ -104,15 +105,27 @@ class BoundaryWriter:
         fields, items = form.field_places, form.item_places
         counts = [fields.size, items.size, len(fields.references), len(items.references)]
         codec.layout = self._table([*counts, *fields.references, *items.references])  # type: ignore[assignment]
-        (names, converters), columns = family.marshalling(form), public(family.columns)
+        names, columns = public({**family.fields, **dict(form.fields)}), public(family.columns)
+        if family.is_open:
+            names = tuple(dict(form.fields))
+            words = [word for name in names for word in self._attribute(form, name)]
+            codec.attributes, codec.unset = Attribute(self._table(words)), id(UNBOUND)
         types, offsets = dict((*form.fields, *(form.columns or ()))), fields.offsets | items.offsets
         parts = [
             self._codec(types.get(n, _NEVER), iter(offsets.get(n, ()))) for n in names + columns
         ]
         codec.fields, codec.columns, codec.parts = len(names), len(columns), self._table(parts)  # type: ignore[assignment]
-        codec.contents, codec.blank, codec.fill = map(self._keep, converters)
+        codec.contents, codec.blank, codec.fill = map(
+            self._keep, family.converters(form.cls, names)
+        )
         codec.is_written, codec.is_hashed = form.is_written, family.is_hashed
         codec.deleted = offsets.get(family.deleted or "", [-1])[0]
+
+    def _attribute(self, form: Form, name: str) -> list[int]:
+        """The words of an `Attribute`."""
+        is_slot = slot_of(form.cls, name) is not None
+        is_loaded = name in form.loaded and (is_slot or form.cls.__dictoffset__ != 0)
+        return [self._keep(sys.intern(name)), is_slot, is_loaded, name in form.assigned]
 
     def _codec(self, type: Type, offsets: Iterator[int]) -> int:
         """`offsets` gives those of the type's leaves."""

@@ -6,8 +6,10 @@ This needs no compiler. Each folder of `pydsl/datatypes` whose values are boxes 
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from types import MemberDescriptorType
 from typing import Any, ClassVar, NamedTuple
 
 from pydsl import lazy
@@ -49,7 +51,8 @@ class Family:
     stays_inside: ClassVar[str] = ""
     """If Python cannot be given such a box, the message that says so."""
     is_open: ClassVar[bool] = False
-    """Whether its fields are whichever attributes the kernel uses."""
+    """Whether its fields are whichever attributes the kernel uses. The marshaller gets and sets
+    those itself, and needs only a `blank`."""
     shares_code: ClassVar[bool] = False
     """Whether one function may serve several of its forms, which passes must then take for one."""
     is_hashed: ClassVar[bool] = False
@@ -61,11 +64,6 @@ class Family:
     def converters(self, cls: type, fields: tuple[str, ...]) -> Converters:
         """`fields` are the names of the public ones."""
         raise NotImplementedError
-
-    def marshalling(self, form: Form) -> tuple[tuple[str, ...], Converters]:
-        """The names of the fields that are copied, and what copies them."""
-        names = public({**self.fields, **dict(form.fields)})
-        return names, self.converters(form.cls, names)
 
     def reader(self, cls: type, name: str) -> Callable[[Any], Any]:
         """Of an open family: what gives an object's own attribute, or `UNBOUND`."""
@@ -89,6 +87,12 @@ class Family:
 
 def public(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in names if not name.startswith("_"))
+
+
+def slot_of(cls: type, name: str) -> MemberDescriptorType | None:
+    """The descriptor of an attribute that lies in `__slots__`."""
+    member = inspect.getattr_static(cls, name, None)
+    return member if isinstance(member, MemberDescriptorType) and name != "__dict__" else None
 
 
 def family_of(cls: type) -> Family | None:

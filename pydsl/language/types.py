@@ -366,9 +366,10 @@ def make_sequence(cls: Any, items: Iterable[Any]) -> Any:
     return made
 
 
-def blank_instance(cls: Any) -> Any:
-    """One without attributes, made without running its constructor."""
-    return (SimpleNamespace if issubclass(cls, SimpleNamespace) else object).__new__(cls)
+def blank_maker(cls: Any) -> Callable[[], Any]:
+    """What makes an instance without attributes, and without running its constructor."""
+    base: Any = SimpleNamespace if issubclass(cls, SimpleNamespace) else object
+    return functools.partial(base.__new__, cls)
 
 
 def is_typed_container(cls: type) -> bool:
@@ -400,8 +401,10 @@ def _assembler(cls: Any, names: tuple[str, ...]) -> Callable[[tuple[Any, ...]], 
     if issubclass(cls, tuple):
         return functools.partial(tuple.__new__, cls)
 
+    blank = blank_maker(cls)
+
     def assemble(items: tuple[Any, ...]) -> object:
-        made = blank_instance(cls)
+        made = blank()
         for name, item in zip(names, items, strict=True):
             object.__setattr__(made, name, item)
         return made

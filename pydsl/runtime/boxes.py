@@ -81,6 +81,15 @@ class Codec(Struct):
     parts: Words
 
 
+class Attribute(Struct):
+    """A field of an instance. It is copied in only if it is loaded, and back only if assigned."""
+
+    name: int
+    is_slot: int
+    is_loaded: int
+    is_assigned: int
+
+
 class BoxCodec(Struct):
     """How an object becomes a box, and back. The callables are those of a `Family`."""
 
@@ -99,6 +108,10 @@ class BoxCodec(Struct):
     """The codecs of that many fields, and then of the columns."""
     deleted: int
     """Unless negative, the offset of the flag of an item that does not count."""
+    unset: int
+    """For an instance, what stands for an attribute that it lacks. Otherwise null."""
+    attributes: Attribute
+    """For an instance, one for each field."""
 
 
 class Boundary(Struct):

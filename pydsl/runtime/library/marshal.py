@@ -9,7 +9,16 @@ from __future__ import annotations
 import sys
 
 from pydsl.runtime.abi import CallContext
-from pydsl.runtime.boxes import Boundary, Box, BoxCodec, BoxLayout, Codec, CodecKind, View
+from pydsl.runtime.boxes import (
+    Attribute,
+    Boundary,
+    Box,
+    BoxCodec,
+    BoxLayout,
+    Codec,
+    CodecKind,
+    View,
+)
 from pydsl.runtime.library.arrays import (
     BorrowedArray,
     CallFrame,
@@ -19,6 +28,7 @@ from pydsl.runtime.library.arrays import (
 from pydsl.runtime.library.boxes import pydsl_block, pydsl_new_box, pydsl_splice
 from pydsl.runtime.library.calls import pydsl_box, pydsl_box_string, pydsl_unbox
 from pydsl.runtime.library.host import pydsl_begin
+from pydsl.runtime.library.instances import pydsl_own_attribute, pydsl_set_attribute
 from pydsl.runtime.library.memory import pydsl_sweep
 from pydsl.runtime.library.strings import pydsl_list_of_strings, pydsl_read_string
 from pydsl.runtime.library.system import (
@@ -234,7 +244,21 @@ def _read_column(
     return fits
 
 
+def _read_attributes(marshaller: Marshaller, box: Box, codec: BoxCodec) -> bool:
+    fits = True
+    attribute = Attribute(codec.attributes)
+    for index in range(codec.fields):
+        if fits and attribute.is_loaded:
+            found = Boxed(pydsl_own_attribute(box.origin, attribute, codec.unset))
+            fits = found != 0 and _read(marshaller, Codec(codec.parts[index]), found, box)
+            Py_DecRef(found)
+        attribute = attribute.following()
+    return fits
+
+
 def _read_contents(marshaller: Marshaller, box: Box, codec: BoxCodec) -> bool:
+    if codec.unset:
+        return _read_attributes(marshaller, box, codec)
     if not codec.contents:
         return _read_column(marshaller, box, Codec(codec.parts[0]), box.origin, 1)
     contents = PyTuple(PyObject_CallOneArg(codec.contents, box.origin))
@@ -315,7 +339,7 @@ def _object_for(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
     is_complete = not codec.blank
     if is_complete:
         made = _fill(marshaller, codec, box)
-    elif codec.fill:
+    elif codec.fill or codec.unset:
         made = PyObject_Vectorcall(codec.blank, 0, 0, 0)
     elif Codec(codec.parts[0]).kind == CodecKind.STRING:
         made = pydsl_list_of_strings(box, Codec(codec.parts[0]).size)
@@ -415,8 +439,26 @@ def _column(marshaller: Marshaller, codec: BoxCodec, part: Codec, box: Box) -> i
     return Words(column)
 
 
+def _write_attributes(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
+    """An object that the kernel has made gets them all."""
+    is_new = not _slot(marshaller, box.origin).first
+    attribute = Attribute(codec.attributes)
+    for index in range(codec.fields):
+        if is_new or attribute.is_assigned:
+            part = _write(marshaller, Codec(codec.parts[index]), box)
+            failed = not part or pydsl_set_attribute(box.origin, attribute, part, codec.unset)
+            Py_DecRef(part)
+            if failed:
+                return 0
+        attribute = attribute.following()
+    Py_IncRef(box.origin)
+    return box.origin
+
+
 def _fill(marshaller: Marshaller, codec: BoxCodec, box: Box) -> int:
     """Hand a box's contents to its family, after the object if it has one. Gives the answer."""
+    if codec.unset:
+        return _write_attributes(marshaller, codec, box)
     first = codec.blank != 0
     count = first + codec.fields + codec.columns
     arguments = PyTuple_New(count)

@@ -26,9 +26,9 @@ def part_ir(key: str, triple: str) -> str:
     from pydsl.runtime.library.translate import translate
 
     if key == "boxes":
-        from pydsl.runtime.library import boxes, marshal, strings
+        from pydsl.runtime.library import boxes, instances, marshal, strings
 
-        return translate([boxes, strings, marshal], triple)
+        return translate([boxes, strings, instances, marshal], triple)
     if key == "exceptions":
         from pydsl.runtime.library import exceptions
 

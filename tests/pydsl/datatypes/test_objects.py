@@ -403,6 +403,11 @@ def test_context_managers(log, n):
     return result + 1
 
 
+@on(([2, 1, 3],), ([1, 1],))
+def test_objects_without_an_order_are_compared_only_in_a_tie(keys):
+    return sorted((key, Link(key)) for key in keys)
+
+
 @functools.total_ordering
 class Version:
     def __init__(self, major, minor):
@@ -461,6 +466,8 @@ def apply_all(cells, steps):
                     seen.append(a.link is b.link)
                 case 9:
                     a.children, b.link.children = b.children, a.children
+                case 10:
+                    del a.extra
         except (AttributeError, IndexError):
             seen.append(-op)
     return seen
@@ -468,7 +475,7 @@ def apply_all(cells, steps):
 
 def random_steps(seed):
     draw = random.Random(seed).randrange
-    steps = [(draw(10), draw(5), draw(5), draw(99)) for _ in range(30 * seed)]
+    steps = [(draw(11), draw(5), draw(5), draw(99)) for _ in range(30 * seed)]
     return [Cell(k) for k in range(5)], steps
 
 
@@ -535,6 +542,7 @@ def mix(flag):
         (assign, (Described(),), "`Described.size` is a `Field`"),
         (assign, (Link,), "`.size` of type cannot be assigned"),
         (lambda: Link(1).valeu, (), "Link has no attribute `valeu`"),
+        (lambda: Link(Bag().__len__), (), "a method that the kernel has bound"),
         (mix, (True,), "`.value` of this Link is"),
         (lambda links: links[0].value, ([Link(iter(()))],), "`links[0].value` has no type"),
     ],
