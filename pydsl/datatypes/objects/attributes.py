@@ -26,6 +26,7 @@ from pydsl.frontend.scopes import parameters
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
     Aggregate,
+    ArrayValue,
     Bound,
     BoxValue,
     Maybe,
@@ -51,6 +52,12 @@ _METHODS = (FunctionType, KernelBase, InterpretedBase)
 def is_generated(member: Any) -> bool:
     """Whether `dataclass` wrote this method."""
     return isinstance(member, FunctionType) and member.__code__.co_filename == "<string>"
+
+
+def special_method(value: Any, name: str) -> Any:
+    """What an instance's class has as `__name__`, or None."""
+    member = class_member(value, f"__{name}__") if is_object(value) else MISSING
+    return None if member is MISSING else member
 
 
 def check_is_plain(cls: type) -> None:
@@ -180,13 +187,23 @@ def _read(owner: Any, name: str) -> Any:
 registry.attribute_readers.append(_read)
 
 
-@rule(hasattr, when=lambda owner, name: is_object(owner) and isinstance(name, str))
+def _can_be_asked(owner: Any, name: Any, *_: Any) -> bool:
+    """None, numbers and arrays are what an instance is most often told from."""
+    is_simple = owner is None or is_number(owner) or isinstance(owner, ArrayValue)
+    return isinstance(name, str) and (is_object(owner) or (is_simple and bool(active_heap.get())))
+
+
+@rule(hasattr, when=_can_be_asked)
 def _hasattr(owner: Any, name: str) -> Any:
+    if not is_object(owner):
+        return hasattr(class_of(owner), name)
     return as_bool(truth(look_up(owner, name, lambda: False, found=True)))
 
 
-@rule(getattr, when=lambda owner, name, default: is_object(owner) and isinstance(name, str))
+@rule(getattr, when=lambda owner, name, default: _can_be_asked(owner, name))
 def _getattr(owner: Any, name: str, default: Any) -> Any:
+    if not is_object(owner):
+        return load_attribute(owner, name) if _hasattr(owner, name) else default
     return look_up(owner, name, lambda: default)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from pydsl.datatypes import hashing
 from pydsl.datatypes.objects import spelling  # noqa: F401 (it registers rules)
-from pydsl.datatypes.objects.attributes import is_generated
+from pydsl.datatypes.objects.attributes import is_generated, special_method
 from pydsl.datatypes.objects.creation import instantiate
 from pydsl.datatypes.objects.generated import call_generated
 from pydsl.datatypes.objects.values import is_object, is_object_class
@@ -24,11 +24,10 @@ from pydsl.frontend.boxes.cursors import fetching
 from pydsl.frontend.boxes.heap import the_heap
 from pydsl.frontend.context import call, current
 from pydsl.frontend.iterables import iterate
-from pydsl.frontend.outside import class_member
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import implements, rule
+from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import ArrayValue, Symbolic, class_of, describe
-from pydsl.language.captures import MISSING
 
 _FORWARDED: dict[Any, str] = {
     **{f: f.__name__ for f in (next, reversed, round, complex, divmod, pow)},
@@ -38,12 +37,6 @@ _FORWARDED: dict[Any, str] = {
 _COMPARISONS = (operator.eq, operator.lt, operator.le, operator.gt, operator.ge)
 
 
-def _method(value: Any, name: str) -> Any:
-    """A special method, or None."""
-    member = class_member(value, f"__{name}__") if is_object(value) else MISSING
-    return None if member is MISSING else member
-
-
 def _adapt(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if is_object_class(callee) and not registry.lookup(callee):
         return instantiate(callee, args, kwargs)
@@ -51,7 +44,7 @@ def _adapt(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return call_generated(callee, *args, **kwargs)
     if (callee is zip or callee is enumerate) and any(map(is_object, args)):
         return call(callee, *(iterate(x) if is_object(x) else x for x in args), **kwargs)
-    if the_heap().has_gaps and args and optionals.rejects_none(callee, args):
+    if the_heap().has_gaps and not is_plain(args) and optionals.rejects_none(callee, args):
         fail(TypeError, f"{syntax.SPELLINGS.get(callee) or callee.__name__} does not take None")
     return NotImplemented
 
@@ -60,12 +53,12 @@ registry.adapters.append(_adapt)
 
 
 def _forward(function: Any, name: str) -> None:
-    @rule(function, when=lambda value=None, *_: _method(value, name) is not None)
+    @rule(function, when=lambda value=None, *_: special_method(value, name) is not None)
     def forwarded(value: Any, /, *args: Any, **kwargs: Any) -> Any:
         if function is next and args:
             return call(_next_or, value, *args)
         with _inlining(function is reversed):
-            return call(_method(value, name), value, *args, **kwargs)
+            return call(special_method(value, name), value, *args, **kwargs)
 
 
 for _function, _name in _FORWARDED.items():
@@ -103,7 +96,7 @@ def _comparison(relation: Any) -> None:
 
     @rule(relation, when=_has_object)
     def compare(first: Any, second: Any) -> Any:
-        method = _method(first, relation.__name__)
+        method = special_method(first, relation.__name__)
         if is_generated(method) and class_of(first) is class_of(second):
             return call(method, first, second)
         if relation is not operator.eq:
@@ -132,7 +125,7 @@ def _parameterized(cls: type, arguments: Any) -> type:
 
 @rule(hashing.key_hash, when=is_object)
 def _key_hash(key: Any) -> Any:
-    if isinstance(method := _method(key, "hash"), FunctionType):
+    if isinstance(method := special_method(key, "hash"), FunctionType):
         return hashing.by_method(method, key)
     return NotImplemented if class_of(key).__hash__ is None else box.address(key)
 
@@ -163,13 +156,13 @@ def _item_at(sequence: Any, position: Any) -> Any:
 
 @rule(iter, when=lambda value: is_object(value))
 def _iterate(value: Any) -> Any:
-    if (method := _method(value, "iter")) is not None:
+    if (method := special_method(value, "iter")) is not None:
         with _inlining():
             items = call(method, value)
-        if _method(items, "next") is None:
+        if special_method(items, "next") is None:
             return iterate(items)
         return fetching(lambda _: call(_following, items), True)
-    if _method(value, "getitem") is None:
+    if special_method(value, "getitem") is None:
         raise CompileError(f"{describe(value)} is not iterable", help="give it an `__iter__`")
     return fetching(lambda position: call(_item_at, value, position), 0)
 

@@ -128,7 +128,7 @@ def test_a_search_tree(root, keys):
         order.append(node.key)
         node = node.right
     children = [child.key for child in (root.left, root.right) if child]
-    return order, 4 in root, 6 not in root, children
+    return order, getattr(root.left, "key", None), 4 in root, 6 not in root, children
 
 
 class Ring:
@@ -433,6 +433,32 @@ def test_namespaces_and_derived_orders(state, numbers):
     summary = SimpleNamespace(seen=state.seen)
     summary.code = hash(version)
     return summary, SimpleNamespace(a=1.5), max(state.best.parts)
+
+
+@dataclass
+class Labelled:
+    label: str
+    next: object = None
+    hidden: int = field(default=0, repr=False)
+
+
+class Money(Labelled):
+    def __str__(self):
+        return f"{self.hidden} {self.label}"
+
+    def __format__(self, spec):
+        return f"{self.hidden:{spec}}"
+
+
+@on((Money("euro"), ["a", "b", "a"]))
+def test_text_and_keys(price, words):
+    head, counts = None, {}
+    for word in words:
+        head = Labelled(word, head)
+        for key in (Num(len(counts) % 2 * 1.0), Version(1, len(word))):
+            counts[key] = counts.get(key, 0) + 1
+    links = {Link(1), first := Link(1), first}
+    return repr(head), str(price), f"{price:03d} {[price]}", counts, len(links)
 
 
 class Cell:
