@@ -28,6 +28,7 @@ from pydsl.frontend.calls import call_from_code
 from pydsl.frontend.context import Form
 from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
+from pydsl.frontend.identity import returned_argument
 from pydsl.frontend.outside import check_iteration, not_passed
 from pydsl.frontend.registry import foreign_names, shared_functions
 from pydsl.frontend.scopes import parameters
@@ -229,7 +230,7 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
     for instance in instances:
         _check_result(instance)
         if heap is None and not (functions.fixed_results or any(form)):
-            _check_identities(instance, functions.captures)
+            _check_identities(instance, functions)
     first = instances[0]
     if heap and functions.captures.callouts:
         from pydsl.frontend.callouts import check_no_copies
@@ -290,17 +291,14 @@ def _check_result(entry: Instance) -> None:
             raise error
 
 
-def _check_identities(entry: Instance, captures: Captures) -> None:
-    """A dataclass instance that the kernel cannot have made is the caller's own object."""
+def _check_identities(entry: Instance, functions: Functions) -> None:
+    """A dataclass argument that may be returned is needed as the object itself."""
     given = {type(thing) for thing in Bundle(tuple(entry.signature.values())).objects()}
-    made = {captures.entries[c.holder].value for c in captures.entries if c.key == "__init__"}
-    for part in entry.result.walk() if entry.result else ():
-        if (
-            isinstance(part, Bundle)
-            and dataclasses.is_dataclass(part.cls)
-            and part.cls in given - made
-        ):
-            raise CompileError(f"only a copy of this {part.cls.__name__} could be returned")
+    if entry.result is not None and any(map(dataclasses.is_dataclass, given)):
+        ends = {each.symbol: each.body.terminator for each in functions.finished if each.body}
+        returned = {symbol: end.operands for symbol, end in ends.items() if end is not None}
+        if cls := returned_argument(entry.result, iter(returned[entry.symbol]), given, returned):
+            raise CompileError(f"only a copy of this {cls.__name__} could be returned")
 
 
 def _check_forms(forms: Sequence[BoxForm], entry: Instance) -> None:

@@ -55,8 +55,8 @@ def pydsl_own_attribute(instance: int, attribute: Attribute, unset: int) -> int:
 def pydsl_set_attribute(instance: int, attribute: Attribute, value: int, unset: int) -> bool:
     """True on an error. One that was copied in and is now unset has been deleted."""
     if value != unset:
-        return PyObject_GenericSetAttr(instance, attribute.name, value) != 0
+        return Words(PyObject_GenericSetAttr(instance, attribute.name, value)) != 0
     is_deleted = attribute.is_loaded and attribute.is_assigned
     if is_deleted and PyObject_GenericSetAttr(instance, attribute.name, 0):
         _forgive_absence()
-    return PyErr_Occurred() != 0
+    return Words(PyErr_Occurred()) != 0
