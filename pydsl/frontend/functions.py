@@ -241,6 +241,8 @@ class Functions:
 
     def _without_growing_strings(self, function: Closure, key: Any, type: Type) -> Type:
         """A string whose length changes in a recursion must not make a function for each value."""
+        if function.outermost in registry.recursives:  # Its strings are the names of attributes.
+            return type
         callers = [each for each in self.building if each.function.node is function.node]
         earlier = strings_in(each.signature.get(key, INT) for each in callers)
         lengths = {*map(len, earlier), *map(len, strings := strings_in([type]))}

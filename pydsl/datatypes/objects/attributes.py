@@ -43,10 +43,12 @@ from pydsl.frontend.values import (
 )
 from pydsl.language.captures import MISSING
 from pydsl.language.kernels import InterpretedBase, KernelBase
-from pydsl.language.types import BOOL, UNBOUND
+from pydsl.language.types import BOOL, UNBOUND, NotPassed
 
 _HOOKS = ("__getattribute__", "__getattr__", "__setattr__")
-_METHODS = (FunctionType, KernelBase, InterpretedBase)
+_METHODS = (FunctionType, KernelBase, InterpretedBase, type(functools.cache(len)))
+_PASSIVE = (*_METHODS, staticmethod, classmethod, MemberDescriptorType)
+"""Descriptors whose result no assignment to another attribute can change."""
 
 
 def is_generated(member: Any) -> bool:
@@ -134,6 +136,8 @@ def _in_place(owner: Any, name: str) -> Any:
 
 def look_up(owner: Any, name: str, absent: Callable[[], Any], found: Any = MISSING) -> Any:
     """An attribute, or what `absent` gives. With `found`, that stands for any attribute."""
+    if isinstance(owner, Record) and owner.fields.get(name) is NotPassed:
+        owner = box.boxed(owner)
     owner = owner if isinstance(owner, Symbolic) else lift(owner)
     cls = class_of(owner)
     if name == "__class__":
@@ -141,7 +145,8 @@ def look_up(owner: Any, name: str, absent: Callable[[], Any], found: Any = MISSI
     static = inspect.getattr_static(cls, name, MISSING)
     runs_code = isinstance(static, property | functools.cached_property)
     thing = _in_place(owner, name)
-    if thing is owner or (thing is not None and not runs_code):
+    is_passive = isinstance(static, _PASSIVE) or not _is_descriptor(static)
+    if thing is owner or (thing is not None and is_passive):
         is_there = runs_code or capture("attribute", thing, name) is not MISSING
         value = outside.find_attribute(thing, name) if is_there else absent()
         return found if is_there and found is not MISSING else value

@@ -21,7 +21,7 @@ from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.values import BoxValue, Maybe, Record, Symbolic, class_of, parts, type_of
 from pydsl.language.captures import MISSING
-from pydsl.language.types import UNBOUND, Bundle
+from pydsl.language.types import UNBOUND, Bundle, NotPassed
 
 _COPYING = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__")
 
@@ -107,7 +107,9 @@ def _copy(original: Any) -> Any:
 
 def _all_attributes(instance: Any) -> dict[str, Any]:
     if isinstance(instance, Record):
-        return dict(instance.fields)
+        if all(value is not NotPassed for value in instance.fields.values()):
+            return dict(instance.fields)
+        instance = the_heap().boxed(instance)
     thing, cls = instance, class_of(instance)
     names: list[str] = []
     if isinstance(instance, BoxValue):

@@ -55,7 +55,7 @@ class Outside(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Received(Type):
-    """An argument that is taken as an object from outside. A box arrives as a trailing one."""
+    """An argument that arrives as a box, among the trailing ones."""
 
     thing: Any
     name: str
@@ -279,29 +279,16 @@ class Heap:
 
     def as_received(self, name: str, type: Type) -> Type:
         """The type of a parameter of the entry function."""
-
-        def received(part: Type) -> Type:
-            if not isinstance(part, Constant):
-                return part
-            thing = part.value
-            if self.must_copy(thing) or (is_container(thing) and not _is_record(thing)):
-                return Received(thing, name)
-            if _is_record(thing):
-                # Read in place, each length of these would be another version.
-                fields = [x for x in thing.values() if is_container(x) and not _is_record(x)]
-                self._boxed.update(Outside(id(field)) for field in fields)
-            return part
-
-        if isinstance(type, Bundle) and type.argument is not None:
-            return Received(type.argument, name, ignored=type)
-        if isinstance(type, Bundle):
-            items = tuple(self.as_received(name, item) for item in type.items)
-            return dataclasses.replace(type, items=items)
-        return type.map(received)
-
-
-def _is_record(thing: Any) -> bool:
-    return (family := family_of(type(thing))) is not None and family.is_record(thing)
+        if isinstance(type, Constant):
+            is_copied = is_container(type.value) or self.must_copy(type.value)
+            return Received(type.value, name) if is_copied else type
+        if not isinstance(type, Bundle):
+            return type
+        if (thing := type.argument) is not None and self.must_copy(thing):
+            return Received(thing, name, ignored=type)
+        items = tuple(self.as_received(name, item) for item in type.items)
+        origins = frozenset(() if thing is None else [Outside(id(thing))])
+        return dataclasses.replace(type, items=items, origins=origins)
 
 
 def _boxer(cls: type) -> Boxer | None:
@@ -324,10 +311,7 @@ class ReceivedModel(Model, of=Received):
     def unflatten(self, type: Received, leaves: Iterator[Value], named: Extents) -> Any:
         for _ in type.ignored.leaves():
             next(leaves)
-        heap, thing = the_heap(), type.thing
-        return (
-            heap.copied(thing, type.name) if is_container(thing) or heap.must_copy(thing) else thing
-        )
+        return the_heap().copied(type.thing, type.name)
 
 
 class BoxModel(Model, of=BoxType):

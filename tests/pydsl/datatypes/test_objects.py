@@ -389,7 +389,7 @@ class Guard:
 
     def __exit__(self, cls, error, traceback):
         self.log.append(1 if cls is None else 2)
-        return isinstance(error, ZeroDivisionError)
+        return cls is not None and isinstance(error, ZeroDivisionError)
 
 
 @on(*[([], n) for n in range(4)])
@@ -550,6 +550,11 @@ def assign(thing):
     thing.size = 2
 
 
+def describe(thing):
+    thing.other = 2
+    return thing.size
+
+
 def mix(flag):
     link = Link(np.ones(2))
     if flag:
@@ -566,6 +571,7 @@ def mix(flag):
         (lambda: Single(), (), "its own `__new__`"),
         (lambda: Counted(), (), "a metaclass"),
         (assign, (Described(),), "`Described.size` is a `Field`"),
+        (describe, (Described(),), "`Described.size` is a `Field`"),
         (assign, (Link,), "`.size` of type cannot be assigned"),
         (lambda: Link(1).valeu, (), "Link has no attribute `valeu`"),
         (lambda: Link(Bag().__len__), (), "a method that the kernel has bound"),

@@ -5,6 +5,7 @@ import pickle
 import sys
 import threading
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -83,7 +84,8 @@ def test_an_object_is_never_seen_stale():
 
 
 def test_a_dataclass_that_does_not_change_is_passed_item_by_item():
-    assert "(%arg0: f64, %arg1: f64)" in pydsl.compile(lambda p: p.x + p.y).mlir(Point(1.0))
+    text = pydsl.compile(lambda p: SimpleNamespace(x=p.x).x + p.y).mlir(Point(1.0))
+    assert "arith.addf %arg0, %arg1" in text
     clamp = pydsl.compile(lambda p: p if p.x > 0 else Point(0))
     points = [Point(1.0), Point(-1.0), Point(2.0)]
     assert [clamp(point) is point for point in points] == [True, False, True]
