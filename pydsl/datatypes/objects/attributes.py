@@ -74,14 +74,16 @@ def check_is_plain(cls: type) -> None:
 
 
 def _member(cls: type, name: str) -> Any:
-    """What a class has under a name. A number is read so that it may vary."""
-    is_data = is_number(inspect.getattr_static(cls, name, None))
-    return capture("attribute" if is_data else "member", cls, name)
+    """What a class has under a name. A number is only watched, so that it may yet vary."""
+    if not is_number(inspect.getattr_static(cls, name, None)):
+        return capture("member", cls, name)
+    captures = current().captures
+    return captures.entries[captures.read("attribute", cls, name)].value
 
 
 def _bound(member: Any, owner: Any, name: str) -> Any:
     """What a member of its class is to an instance, or to the class itself."""
-    if isinstance(member, _METHODS):
+    if issubclass(class_of(member), _METHODS):
         return member if isinstance(owner, type) else Bound(member, owner)
     if isinstance(member, staticmethod | classmethod):
         function = capture("attribute", member, "__func__")
@@ -99,13 +101,12 @@ def _bound(member: Any, owner: Any, name: str) -> Any:
 
 
 def _is_descriptor(member: Any) -> bool:
-    methods = ("__get__", "__set__")
-    return not isinstance(member, Symbolic) and any(hasattr(type(member), m) for m in methods)
+    return any(hasattr(class_of(member), name) for name in ("__get__", "__set__"))
 
 
 def _descriptor_error(cls: type, name: str, member: Any) -> CompileError:
     return CompileError(
-        f"`{cls.__name__}.{name}` is a `{type(member).__name__}`, which is not supported",
+        f"`{cls.__name__}.{name}` is a `{class_of(member).__name__}`, which is not supported",
         help="use a plain attribute, a method or a property",
     )
 
@@ -160,6 +161,8 @@ def look_up(owner: Any, name: str, absent: Callable[[], Any], found: Any = MISSI
         return value if found is MISSING else found
 
     def shared() -> Any:
+        if is_number(member):
+            return given(capture("attribute", cls, name))
         return absent() if member is MISSING or is_slot else given(_bound(member, owner, name))
 
     if hasattr(type(static), "__set__") and not is_slot:

@@ -13,7 +13,7 @@ from ir import builder
 from pydsl.datatypes.objects import INSTANCES, Instances
 from pydsl.errors import CompileError
 from pydsl.frontend.boxes import primitives as box
-from pydsl.frontend.boxes.heap import boxers, the_heap
+from pydsl.frontend.boxes.heap import Outside, boxers, the_heap
 from pydsl.frontend.boxes.shapes import Shape
 from pydsl.frontend.values import BoxValue, Record, Symbolic, active_heap, class_of
 from pydsl.language.boxes import family_of
@@ -73,4 +73,10 @@ def new_box(shape: Shape, fields: dict[str, Any]) -> BoxValue:
     return made
 
 
-boxers[Instances] = lambda record, shape: new_box(shape, record.fields)
+def _from_fixed(record: Record, shape: Shape) -> BoxValue:
+    """An argument will arrive as a box in the next pass, with only the attributes that are used."""
+    is_argument = any(isinstance(each, Outside) for each in the_heap().origins_of(record))
+    return box.allocate(shape) if is_argument else new_box(shape, record.fields)
+
+
+boxers[Instances] = _from_fixed
