@@ -31,6 +31,7 @@ rules: dict[Any, list[Rule]] = {}
 wrappers: dict[Any, Callable[..., Any]] = {}
 foldables: set[Any] = set()
 routines: set[Any] = set()
+never_inlined: set[Any] = set()
 recursives: set[Any] = set()
 shared_functions: dict[Any, bool] = {}
 """Those that are `outlined`, and whether each is cold."""
@@ -117,6 +118,12 @@ def routine(function: F) -> F:
     """
     routines.add(function)
     return function
+
+
+def large_routine(function: F) -> F:
+    """A `routine` that not even LLVM copies to its many callers."""
+    never_inlined.add(function)
+    return routine(function)
 
 
 def recursive(function: F) -> F:

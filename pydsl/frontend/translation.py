@@ -30,7 +30,7 @@ from pydsl.frontend.flow import Types
 from pydsl.frontend.functions import Functions, Instance
 from pydsl.frontend.identity import returned_argument
 from pydsl.frontend.outside import check_iteration, not_passed
-from pydsl.frontend.registry import foreign_names, shared_functions
+from pydsl.frontend.registry import foreign_names, never_inlined, shared_functions
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of, is_internal
 from pydsl.frontend.string_arguments import MAX_STRINGS, StringUses, watching, with_fewest_modes
@@ -384,6 +384,7 @@ def _define(instance: Instance) -> func.Func:
         )
     if (name := foreign_names.get(instance.function.outermost)) is not None:
         op.set_attribute(FOREIGN, StringAttr(name(*instance.signature.values())))
+    op.no_inline = instance.function.outermost in never_inlined
     if (is_cold := shared_functions.get(instance.function.outermost)) is not None:
         op.no_inline = is_cold
         for loop in (*op.find(scf.For), *op.find(scf.While)):

@@ -14,7 +14,7 @@ from pydsl.datatypes.strings.views import blank, code, in_python, set_code, stri
 from pydsl.frontend.context import call
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.numbers import as_bool, materialize, some
-from pydsl.frontend.registry import foreign, primitive, routine
+from pydsl.frontend.registry import foreign, large_routine, primitive, routine
 
 ASCII = 128
 _PROPERTIES = {
@@ -97,7 +97,7 @@ def has_one_case(method: str, text: Any) -> Any:
     return _has_one_case(method, text)
 
 
-@routine
+@large_routine
 def _has_one_case(method: str, text: Any) -> bool:
     is_cased = False
     for k in range(len(text)):
@@ -135,7 +135,7 @@ def recased(method: str, text: Any) -> Any:
     return _recased(method, text)
 
 
-@routine
+@large_routine
 def _recased(method: str, text: Any) -> Any:
     bits, changes = 0, 0
     for k in range(len(text)):

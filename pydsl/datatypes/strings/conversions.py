@@ -10,8 +10,9 @@ import numpy as np
 
 from pydsl.datatypes.strings.characters import ASCII, in_ascii_class, isascii
 from pydsl.datatypes.strings.sequence import concatenated, from_code
+from pydsl.datatypes.strings.splitting import padded
 from pydsl.datatypes.strings.views import between, blank, code, in_python, set_code, string, view
-from pydsl.frontend.registry import primitive, routine
+from pydsl.frontend.registry import large_routine, primitive
 
 _MAX_QUOTED = 18
 """CPython cuts the `repr` of a longer string short, in the message of its error."""
@@ -36,7 +37,7 @@ def to_character(number: Any) -> Any:
     return view(from_code(point), 0, 1)
 
 
-@routine
+@large_routine
 def digits(number: Any, alphabet: str, prefix: str = "") -> Any:
     base = len(alphabet)
     size = np.uint64(np.int64(number) if type(number) is int else number)
@@ -77,7 +78,7 @@ def _digit(number: Any) -> Any:
     return (number | 32) - ord("a") + 10 if in_ascii_class(str, "isalpha", number) else _MAX_BASE
 
 
-@routine
+@large_routine
 def _plain_int(text: Any, base: int) -> tuple[int, bool, bool]:
     """The number, whether the text was that simple, and if not, whether it is surely no number."""
     body, is_negative = _trimmed(text)
@@ -100,7 +101,7 @@ def to_int(text: Any, /, base: Any = 10) -> Any:
     return number if is_known else in_python(int, int, text, base)
 
 
-@routine
+@large_routine
 def _plain_float(text: Any) -> tuple[float, bool, bool]:
     """Like `_plain_int`, for few enough digits that a float holds them exactly."""
     body, is_negative = _trimmed(text)
@@ -137,14 +138,14 @@ def to_float(text: Any, /) -> Any:
     return number if is_known else in_python(float, float, text)
 
 
-@routine
+@large_routine
 def quoted(text: Any) -> Any:
     """`repr` of a `str`."""
     for k in range(len(text)):
         number = code(text, k)
         if not ord(" ") <= number < ASCII - 1 or number in (ord("'"), ord("\\")):
             return in_python(str, repr, text)
-    return concatenated(concatenated(string("'"), text), string("'"))
+    return padded(text, 1, 1, ord("'"))
 
 
 @primitive
@@ -154,7 +155,7 @@ def _keeps_ascii(encoding: Any, errors: Any) -> bool:
     return is_usual and isinstance(errors, str)
 
 
-@routine
+@large_routine
 def _recoded(text: Any, cls: Any) -> Any:
     made = blank(cls, len(text))
     for k in range(len(text)):

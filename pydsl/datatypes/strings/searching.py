@@ -9,7 +9,7 @@ import numpy as np
 
 from pydsl.datatypes.strings.sequence import appended, is_short, matches, window
 from pydsl.datatypes.strings.views import between, blank, code, like, set_code, view
-from pydsl.frontend.registry import routine
+from pydsl.frontend.registry import large_routine
 
 MAX_NAIVE = 32
 """A longer part is tried naively only until that has wasted time."""
@@ -26,7 +26,7 @@ def _wanted(text: Any, part: Any) -> Any:
     return like(text, part)
 
 
-@routine
+@large_routine
 def search(text: Any, part: Any, low: int, high: int, step: int) -> int:
     """The first place of a part between two positions or, with a step of -1, the last. Or -1."""
     count = high - low - len(part) + 1
@@ -50,7 +50,7 @@ def search(text: Any, part: Any, low: int, high: int, step: int) -> int:
     return -1
 
 
-@routine
+@large_routine
 def _knuth_morris_pratt(text: Any, part: Any, low: int, high: int, step: int) -> int:
     head = 0 if step > 0 else len(part) - 1
     borders = np.empty(len(part) + 1, np.int64)
@@ -110,7 +110,7 @@ def count(text: Any, part: Any, start: Any = None, end: Any = None, /) -> Any:
     return _count(between(text, low, high), _wanted(text, part)) if low <= high else 0
 
 
-@routine
+@large_routine
 def _count(text: Any, part: Any) -> int:
     if not part:
         return len(text) + 1
@@ -180,7 +180,7 @@ def replace(text: Any, old: Any, new: Any, /, count: Any = -1) -> Any:
     return _replaced(text, like(text, old), like(text, new), operator.index(count))
 
 
-@routine
+@large_routine
 def _replaced(text: Any, old: Any, new: Any, most: int) -> Any:
     at = search(text, old, 0, len(text), 1)
     if at < 0 or most == 0:

@@ -22,7 +22,7 @@ from pydsl.datatypes.strings.views import (
 from pydsl.frontend.context import call
 from pydsl.frontend.facts import Bounded, as_int
 from pydsl.frontend.numbers import as_bool, as_index, every, truth
-from pydsl.frontend.registry import primitive, routine
+from pydsl.frontend.registry import large_routine, primitive, routine
 from pydsl.frontend.values import StringValue
 
 LATIN_1 = "".join(map(chr, range(256)))
@@ -63,7 +63,7 @@ def sliced(text: Any, key: Any) -> Any:
     return _strided(text, *slice_range(key, len(text)))
 
 
-@routine
+@large_routine
 def _strided(text: Any, start: int, step: int, count: int) -> Any:
     made = blank(type(text), count)
     for k in range(count):
@@ -153,7 +153,7 @@ def _extended(first: Any, second: Any) -> Any:
     return made
 
 
-@routine
+@large_routine
 def appended(first: Any, second: Any) -> Any:
     """The result has room to grow, so a loop of these takes linear time."""
     if not second:
@@ -176,7 +176,7 @@ def repeated(text: Any, count: Any) -> Any:
     return _repeated(text, times)
 
 
-@routine
+@large_routine
 def _repeated(text: Any, times: int) -> Any:
     made = blank(type(text), len(text) * times)
     if len(text) == 1:

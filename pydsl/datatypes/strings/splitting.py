@@ -9,7 +9,7 @@ from pydsl.datatypes.strings.characters import in_class
 from pydsl.datatypes.strings.searching import search, separator
 from pydsl.datatypes.strings.sequence import appended, concatenated, copy
 from pydsl.datatypes.strings.views import between, blank, code, like, set_code, spelled_as, view
-from pydsl.frontend.registry import routine
+from pydsl.frontend.registry import large_routine, outlined, routine
 
 
 def _run_end(text: Any, at: Any, stop: Any, step: int, of_space: bool) -> Any:
@@ -20,12 +20,14 @@ def _run_end(text: Any, at: Any, stop: Any, step: int, of_space: bool) -> Any:
 
 
 @routine
+@outlined
 def _next_word(text: Any, at: int) -> tuple[int, int]:
     start = _run_end(text, at, len(text), 1, True)
     return start, _run_end(text, start, len(text), 1, False)
 
 
 @routine
+@outlined
 def _previous_word(text: Any, at: int) -> tuple[int, int]:
     end = _run_end(text, at, 0, -1, True)
     return _run_end(text, end, 0, -1, False), end
@@ -134,7 +136,7 @@ def join(text: Any, parts: Any, /) -> Any:
     return made
 
 
-@routine
+@large_routine
 def padded(text: Any, before: int, after: int, fill: int) -> Any:
     if before + after == 0:
         return text

@@ -17,16 +17,15 @@ from pydsl.runtime.library.system import (
     PyUnicode_AsUCS4,
     calloc,
     free,
-    memcmp,
     memcpy,
 )
 from pydsl.runtime.words import WORD, Struct, Words
 
 GOLDEN = 0x9E3779B97F4A7C15 - (1 << 64)
-MIN_SHARED = 256
+MIN_SHARED = 1024
 """In a list of this many, a short string that recurs, as words do, becomes one object."""
 SLOT_BITS = 12
-MAX_WORD = 64
+MAX_WORD = 40
 """The most bytes of such a string."""
 TRIAL = 2048
 """Sharing stops when this many more strings have been new than have been found."""
@@ -35,8 +34,8 @@ TRIAL = 2048
 class Recent(Struct):
     """A string that has been made."""
 
-    items: int
-    size: int
+    items: Words
+    last: int
     made: int
 
 
@@ -55,11 +54,13 @@ def pydsl_read_string(context: CallContext, layout: BoxLayout, view: View) -> in
     return not PyUnicode_AsUCS4(subject, box.items, length, 0)
 
 
-def _recent(table: Recent, items: int, size: int) -> Recent:
-    """Three words are hashed, so that no loop depends on the size, which is at least a word."""
-    mixed = (Words(items)[0] + size) * GOLDEN + Words(items + (size - WORD >> 1))[0]
-    mixed = (mixed * GOLDEN + Words(items + size - WORD)[0]) * GOLDEN
-    return Recent(table + (((mixed ^ mixed >> 32) * GOLDEN) >> 64 - SLOT_BITS) * Recent.SIZE)
+def _are_equal(first: Words, second: Words, last: int) -> bool:
+    """`last` is the offset of the last word. To compare it again is faster than to branch."""
+    difference = first[0] ^ second[0] | Words(first + last)[0] ^ Words(second + last)[0]
+    difference |= Words(first + min(last, 8))[0] ^ Words(second + min(last, 8))[0]
+    difference |= Words(first + min(last, 16))[0] ^ Words(second + min(last, 16))[0]
+    difference |= Words(first + min(last, 24))[0] ^ Words(second + min(last, 24))[0]
+    return not difference
 
 
 def pydsl_list_of_strings(box: Box, unit: int) -> int:
@@ -69,19 +70,22 @@ def pydsl_list_of_strings(box: Box, unit: int) -> int:
     patience = TRIAL if table else 0
     for index in range(box.length if made else 0):
         view = View(box.items + index * View.SIZE)
-        size = view.length * unit
-        if patience and size >= WORD and size <= MAX_WORD and not _is_whole(view):
-            items = Box(view.box).items + view.start * unit
-            slot = _recent(table, items, size)
-            if slot.size == size and not memcmp(slot.items, items, size):
+        own = Box(view.box)
+        last = view.length * unit - WORD
+        if patience and last >= 0 and last <= MAX_WORD - WORD and view.length != own.length:
+            items = Words(own.items + view.start * unit)
+            mixed = (items[0] * GOLDEN + Words(items + (last >> 3 << 2))[0]) * GOLDEN
+            mixed = ((mixed >> 32 ^ mixed) + Words(items + last)[0]) * GOLDEN
+            slot = Recent(table + (mixed >> 64 - SLOT_BITS) * Recent.SIZE)
+            item = slot.made
+            if item and slot.last == last and _are_equal(slot.items, items, last):
                 patience += 1
-                Py_IncRef(slot.made)
+                Py_IncRef(item)
             else:
                 patience -= 1
                 slot.items = items
-                slot.size = size
-                slot.made = pydsl_box_string(view, unit)
-            item = slot.made
+                slot.last = last
+                slot.made = item = pydsl_box_string(view, unit)
         else:
             item = pydsl_box_string(view, unit)
         made.items[index] = item
@@ -90,8 +94,3 @@ def pydsl_list_of_strings(box: Box, unit: int) -> int:
             made = PyList(0)
     free(table)
     return made
-
-
-def _is_whole(view: View) -> bool:
-    """Whether Python has the object already."""
-    return Box(view.box).origin != 0 and view.length == Box(view.box).length

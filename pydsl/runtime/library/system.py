@@ -7,7 +7,6 @@ from pydsl.runtime.words import CFunction, Struct, Words, inline, narrow
 malloc = CFunction()
 calloc = CFunction()
 free = CFunction(returns="void")
-memcmp = CFunction(returns="i32")
 memcpy = CFunction()
 memmove = CFunction()
 memset = CFunction()
