@@ -63,6 +63,7 @@ FAMILIES = {
     "datatypes.lists": "builtins.list builtins.tuple collections.deque",
     "datatypes.dicts": "builtins.dict collections.defaultdict collections.Counter "
     "collections.OrderedDict pydsl.datatypes.dicts.Buckets",
+    "datatypes.bytearrays": "builtins.bytearray",
     "datatypes.sets": "builtins.set builtins.frozenset",
     "datatypes.caches": "functools._lru_cache_wrapper",
 }
@@ -77,6 +78,7 @@ BOX_RULES = (
     "datatypes.objects.rules",
     "datatypes.dicts.rules",
     "datatypes.sets.rules",
+    "datatypes.bytearrays.rules",
     "datatypes.caches.rules",
     "datatypes.iterators.rules",
 )

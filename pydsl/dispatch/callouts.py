@@ -47,7 +47,7 @@ def _invoker(signature: CalloutType) -> Invoke:
 
         return invoke
     if not keywords and signature.result in (STR, FLOAT, BOOL):
-        cls = signature.result.cls  # type: ignore[attr-defined]
+        cls = signature.result.cls
         return lambda items: x if type(x := items[0](*items[1:])) is cls else check(x)
     if not keywords:
         return lambda items: check(items[0](*items[1:]))

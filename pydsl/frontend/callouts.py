@@ -53,9 +53,8 @@ def call_python(
     options, callouts = current().options, current().captures.callouts
     current().captures.note_errstate()
     errstate = (*options.raises, *options.quiet)
-    signature = CalloutType(
-        name, arguments.map(_as_passed), tuple(kwargs), checked, isolated, errstate
-    )
+    passed = Bundle(tuple(item.map(_as_passed) for item in arguments.items))
+    signature = CalloutType(name, passed, tuple(kwargs), checked, isolated, errstate)
     if signature not in callouts:
         callouts.append(signature)
     operands = boxable(arguments, models.flatten(given, arguments))

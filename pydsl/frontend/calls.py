@@ -245,8 +245,6 @@ def _wrong_types(callee: Any, args: Arguments) -> CompileError:
     action = syntax.SPELLINGS.get(callee) or f"`{registry.name_of(callee)}`"
     types = " and ".join(map(describe, args)) or "no arguments"
     way_out = "the language guide lists what each operation accepts"
-    if args and isinstance(args[0], str):
-        way_out = "a kernel has only constant strings, and f-strings for `print` and `raise`"
-    elif any(isinstance(arg, ArrayValue) for arg in args):
+    if any(isinstance(arg, ArrayValue) for arg in args):
         way_out = advice.for_arrays(callee) or way_out
     return CompileError(f"{action} is not supported for {types}", help=way_out)

@@ -76,7 +76,9 @@ class StringUses:
             is_key = is_subscript or callee is getattr or isinstance(args[0], dict)
             if is_key or registry.is_numpy(callee) or isinstance(args[0], Symbolic):
                 self.tested |= self._behind(*args[is_subscript:])
-            elif any(self._behind(arg) for arg in args if isinstance(arg, str)):
+            elif isinstance(callee, str) or any(
+                self._behind(a) for a in args if isinstance(a, str)
+            ):
                 self.processed |= numbers
         return set()
 

@@ -388,8 +388,8 @@ def _define(instance: Instance) -> func.Func:
     if (is_cold := shared_functions.get(instance.function.outermost)) is not None:
         op.no_inline = is_cold
         for loop in (*op.find(scf.For), *op.find(scf.While)):
-            for name in (POLLED, *[COLD] * is_cold) if is_internal(loop.location) else ():
-                loop.set_attribute(name, UNIT)
+            for mark in (POLLED, *[COLD] * is_cold) if is_internal(loop.location) else ():
+                loop.set_attribute(mark, UNIT)
     if instance.is_entry:
         op.arg_attrs = _signedness(
             [*instance.signature.values(), *instance.outside_values.values()]

@@ -120,8 +120,8 @@ def has_plain_instances(cls: type) -> bool:
 
 
 def is_container(value: object) -> bool:
-    """Whether an argument is copied into a box. A tuple is passed item by item."""
-    return type(value) is not tuple and lazy.family_module(type(value)) is not None
+    """Whether an argument is copied into a box. A tuple goes item by item, a buffer in place."""
+    return type(value) not in (tuple, bytearray) and lazy.family_module(type(value)) is not None
 
 
 def can_vary(value: Any) -> bool:

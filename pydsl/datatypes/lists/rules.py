@@ -240,7 +240,7 @@ registry.modules.add(deque.__module__)
 # Iteration
 
 
-def _cursor(items: BoxValue, start: Any, step: int) -> Cursor:
+def cursor(items: BoxValue, start: Any, step: int) -> Cursor:
     changes = box.get(items, CHANGES) if items.cls is deque else None
 
     def seek(position: Any) -> tuple[Any, Any]:
@@ -257,9 +257,9 @@ def _cursor(items: BoxValue, start: Any, step: int) -> Cursor:
     return Cursor(start, seek, take)
 
 
-rule(iter, when=_is_boxed)(lambda items: _cursor(items, 0, 1))
+rule(iter, when=_is_boxed)(lambda items: cursor(items, 0, 1))
 rule(reversed, when=_is_boxed)(
-    lambda items: _cursor(items, call(operator.sub, box.length(items), 1), -1)
+    lambda items: cursor(items, call(operator.sub, box.length(items), 1), -1)
 )
 
 

@@ -212,3 +212,10 @@ def translate(text: Any, table: Any, /) -> Any:
         if found is not None:
             made += found if isinstance(found, str) else chr(found)
     return made
+
+
+def to_array(data: Any) -> Any:
+    made = np.empty(len(data), np.uint8)
+    for k in range(len(data)):
+        made[k] = code(data, k)
+    return made

@@ -38,7 +38,9 @@ _SPEC = re.compile(r"(?:(.)?([<>^]))?(0)?([1-9][0-9]{0,8})?([bdosxX])?", re.DOTA
 """The format specs that are compiled: a fill, an alignment, zeros, a width and a type."""
 _SHOWS_DICT = sys.version_info >= (3, 12)
 _VIEWS = [
-    type(view()) for each in ({}, OrderedDict()) for view in (each.keys, each.values, each.items)
+    type(getattr(cls(), name)())
+    for cls in (dict, OrderedDict)
+    for name in ("keys", "values", "items")
 ]
 _CONVERSIONS = {"s": str, "r": repr, "a": ascii}
 

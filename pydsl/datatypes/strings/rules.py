@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import operator
 from collections.abc import Callable
@@ -26,6 +27,7 @@ from pydsl.frontend.boxes.heap import MAX_FIXED
 from pydsl.frontend.context import call
 from pydsl.frontend.iterables import Counted, checked_position
 from pydsl.frontend.numbers import as_bool, as_index, opposite, truth
+from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
 from pydsl.frontend.syntax import WITHOUT_ASSIGNMENT
@@ -108,9 +110,9 @@ def _change(text: Any, *_: Any) -> None:
     fail(TypeError, f"'{class_of(text).__name__}' object does not support item assignment")
 
 
-@rule(operator.add, when=lambda a, b: StringValue in (type(a), type(b)))
+@rule(operator.add, when=lambda a, b: StringValue in (type(a), type(b)) or class_of(b) is bytearray)
 def _concatenate(first: Any, second: Any) -> Any:
-    if not is_string(first):
+    if not _on_string(first):
         return NotImplemented
     return call(sequence.concatenated, string(first), like(first, second))
 
@@ -162,8 +164,8 @@ def _ordered(compare: Any, first: Any, second: Any) -> Any:
     return call(compare, call(sequence.difference, string(first), string(second)), 0)
 
 
-for _compare in _ORDERS:
-    rule(_compare, when=_on_pair)(functools.partial(_ordered, _compare))
+for _order in _ORDERS:
+    rule(_order, when=_on_pair)(functools.partial(_ordered, _order))
 
 
 rule(key_hash, when=_on_string)(_with_view(sequence.hashed))
@@ -198,6 +200,12 @@ def _bytes(source: Any = b"", *args: Any, **kwargs: Any) -> Any:
     if isinstance(source, ArrayValue) and not _is_buffer(source):
         return NotImplemented
     return call(conversions.to_bytes, source)
+
+
+@rule(np.frombuffer, when=lambda data, *_: _on_run_time(data) and class_of(data) is bytes)
+def _from_buffer(data: StringValue, dtype: Any = float) -> Any:
+    array = call(load_attribute(call(conversions.to_array, data), "view"), dtype)
+    return dataclasses.replace(array, writable=False)
 
 
 @rule(str, when=_has_heap)

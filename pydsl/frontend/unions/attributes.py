@@ -11,9 +11,10 @@ from pydsl.frontend.context import call
 from pydsl.frontend.iterables import Counted
 from pydsl.frontend.numbers import as_index
 from pydsl.frontend.outside import load_attribute
+from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import fallback_attribute, rule
 from pydsl.frontend.unions.splitting import split
-from pydsl.frontend.values import UnionValue, Variant, describe
+from pydsl.frontend.values import UnionValue, Variant, active_heap, class_of, describe, is_number
 
 fallback_attribute(UnionValue)(lambda number, name: call(getattr, number, name))
 
@@ -27,7 +28,15 @@ def _attribute(variant: Variant, name: str) -> Any:
     if name == "shape" and len({getattr(each, "ndim", 0) for each in variant.members}) > 1:
         # Tuples of several lengths have no join, so they stay apart until they are used.
         return Variant(variant.tag, tuple(load_attribute(each, name) for each in variant.members))
-    return split(variant, lambda member: load_attribute(member, name))
+    return split(variant, lambda member: _of_member(member, name))
+
+
+def _of_member(member: Any, name: str) -> Any:
+    """A number or a string may stand beside a box, on a path that never reads its attribute."""
+    cls = class_of(member)
+    if active_heap.get() and (is_number(member) or cls is str) and not hasattr(cls, name):
+        fail(AttributeError, f"'{cls.__name__}' object has no attribute '{name}'")
+    return load_attribute(member, name)
 
 
 @rule(iter, when=lambda value: isinstance(value, Variant))
