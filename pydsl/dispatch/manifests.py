@@ -78,6 +78,12 @@ def make_manifest(
     loose = [*(numbers[i] for i in program.varying if i in numbers), *recorder.opened_tuples()]
     loose += boxed
     paths = [(place, program.captures.path(index)) for index, place in numbers.items()]
+    paths += [
+        (place, program.captures.path(index))
+        for index, (kind, holder, _, value) in enumerate(entries)
+        if kind == "listed" or (type(value) is str and type(entries[holder].value) is dict)
+        if (place := recorder.place_of_capture(index)) is not None
+    ]
     digest, portable, _ = fingerprint(recorder.values, loose, reads)
     manifest = Manifest(
         name,

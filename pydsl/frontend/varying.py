@@ -62,6 +62,15 @@ class OutsideNumbers:
         self.varying[path] = self.varying.pop(path, value)
         return True
 
+    def string_varies(self, mapping: dict[Any, Any], key: Any) -> bool:
+        """Whether the value under a key is a string that has been seen to change."""
+        path = f"{self.captures.path(self.captures.index(mapping))}[{key!r}]"
+        is_chosen = path in self.choice.paths and path not in self.constants
+        if is_chosen and type(mapping.get(key)) is str:
+            self.varying[path] = mapping[key]
+            return True
+        return False
+
     def may_hold_varying(self, items: tuple[Any, ...]) -> bool:
         """Whether a tuple's numbers must be read one by one."""
         if _is_long(items) or not any(map(can_vary, items)):

@@ -22,6 +22,7 @@ CaptureKind = Literal[
     "attribute",
     "member",
     "item",
+    "listed",
     "length",
     "contents",
     "errstate",
@@ -51,7 +52,8 @@ class Capture(NamedTuple):
     A global (or failing that a builtin) and a cell, whose key is its place in `__closure__`, are
     read from a function. A member is what a class defines or inherits, without the descriptor
     protocol; those of built-in classes count as missing. The contents of a dict are its keys, and
-    those of an array its bytes. A foreign read asks `FAMILIES`, and its key is a family, a dot and
+    those of an array its bytes. A listed item is put in a new list, so that a call can take it as a
+    box. A foreign read asks `FAMILIES`, and its key is a family, a dot and
     a member, or in one process a pair of them. A root is read from nowhere: the first is the
     compiled function, and the others are objects that came as constant arguments.
     """
@@ -81,6 +83,8 @@ def read(kind: CaptureKind, holder: Any, key: Any) -> Any:
             return FAMILIES[family](holder, member)
         if kind == "contents":
             return tuple(holder) if isinstance(holder, dict) else holder.tobytes()
+        if kind == "listed":
+            return [holder[key]]
         if kind == "length":
             return len(holder)
         return tuple.__getitem__(holder, key) if isinstance(holder, tuple) else holder[key]
@@ -160,12 +164,12 @@ class Captures:
             self._add(Capture("root", -1, None, value))
         return self._by_identity[id(value)]
 
-    def read(self, kind: CaptureKind, holder: Any, key: Any = None) -> int:
-        """Make and record a read, and give its index."""
+    def read(self, kind: CaptureKind, holder: Any, key: Any = None, found: Any = MISSING) -> int:
+        """Make and record a read, or record one that has `found` this, and give its index."""
         place = (kind, self.index(holder), key)
         if place not in self._by_read:
             self._by_read[place] = len(self.entries)
-            self._add(Capture(*place, read(kind, holder, key)))
+            self._add(Capture(*place, read(kind, holder, key) if found is MISSING else found))
         return self._by_read[place]
 
     def note_errstate(self) -> None:
@@ -179,7 +183,7 @@ class Captures:
         if kind == "root":
             return type(value).__qualname__
         holder = self.entries[place].value
-        if kind == "item":
+        if kind in ("item", "listed"):
             return f"{self.path(place)}[{key!r}]"
         if kind == "global":
             return f"{holder.__globals__.get('__name__')}.{key}"

@@ -12,7 +12,7 @@ from dialects import arith, func, py
 from ir.core import Op
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
-from pydsl.frontend.context import call, is_defined_after
+from pydsl.frontend.context import call, current, is_defined_after
 from pydsl.frontend.iterables import MAX_UNROLL, OneShot, checked_position, unrolled
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
@@ -24,6 +24,7 @@ from pydsl.frontend.values import (
     Number,
     Record,
     UnionValue,
+    active_heap,
     class_of,
     describe,
     is_known,
@@ -235,9 +236,11 @@ def _entry(mapping: Any, key: Any) -> Any:
     if hasattr(mapping, "__missing__"):
         raise CompileError(f"a {describe(mapping)} cannot be read in place", help="use a dict")
     if not is_plain(key) or isinstance(key, list | slice):
-        raise CompileError("a dict needs a constant key here", help="use an array as the table")
+        raise CompileError("a dict needs a constant key in the tensor form", help="use an array")
     if isinstance(mapping, Record):
         return mapping.fields.get(key, MISSING)
+    if (heap := active_heap.get()) and current().numbers.string_varies(mapping, key):
+        return call(operator.getitem, heap.listed(mapping, key), 0)
     return capture("item", mapping, key)
 
 

@@ -16,6 +16,7 @@ from pydsl.datatypes.dicts import (  # noqa: F401 (they register rules)
     FACTORY,
     MAPPINGS,
     counters,
+    dispatch,
     methods,
     table,
     views,
@@ -90,8 +91,14 @@ def _needs_box(mapping: Any, key: Any, *_: Any) -> bool:
     return _is_mapping(mapping) and not (is_in_place and is_constant)
 
 
+def _dispatches(mapping: Any, key: Any) -> bool:
+    return _needs_box(mapping, key) and dispatch.holds_functions(mapping)
+
+
 rule(operator.getitem, when=_needs_box)(boxing(methods.get_item))
 rule(operator.contains, when=_needs_box)(boxing(table.has_key))
+rule(operator.getitem, when=_dispatches)(dispatch.get)
+rule(operator.contains, when=_dispatches)(dispatch.has_key)
 rule(operator.setitem, when=_is_mapping)(boxing(methods.set_item))
 rule(operator.delitem, when=_is_mapping)(boxing(methods.delete_item))
 
@@ -99,6 +106,8 @@ rule(operator.delitem, when=_is_mapping)(boxing(methods.delete_item))
 def _get(in_place: Callable[[Any], Bound]) -> None:
     @box.step
     def get(mapping: Any, key: Any, default: Any = None, /) -> Any:
+        if _dispatches(mapping, key):
+            return dispatch.get(mapping, key, default)
         if _needs_box(mapping, key):
             return call(methods.get, box.boxed(mapping), key, default)
         return in_place(mapping).function(mapping, key, default)

@@ -80,6 +80,7 @@ class Heap:
         self._survey = Survey(self)
         self._outside: dict[int, Any] = {}
         """What the kernel has read from outside, and could change."""
+        self._listed: dict[Hashable, list[Any]] = {}
         self._origins: dict[int, tuple[Any, frozenset[Hashable]]] = {}
         for module in lazy.BOX_RULES:
             lazy.load(module)
@@ -268,6 +269,12 @@ class Heap:
 
     def holds_outside_objects(self, shape: Shape) -> bool:
         return self._survey.has_instances(shape)
+
+    def listed(self, mapping: dict[Any, Any], key: Any) -> Any:
+        """The box of a list that holds just one value of a dict, which is itself read in place."""
+        items = self._listed.setdefault((id(mapping), key), [mapping[key]])
+        current().captures.read("listed", mapping, key, items)
+        return self.copied(items)
 
     def standing_for(self, thing: Any, fixed: T) -> T:
         if id(thing) in self._outside:

@@ -32,9 +32,9 @@ def _attribute(variant: Variant, name: str) -> Any:
 
 
 def _of_member(member: Any, name: str) -> Any:
-    """A number or a string may stand beside a box, on a path that never reads its attribute."""
+    """A builtin value may stand beside another kind, on a path that never reads its attribute."""
     cls = class_of(member)
-    if active_heap.get() and (is_number(member) or cls is str) and not hasattr(cls, name):
+    if active_heap.get() and (is_number(member) or cls in (str, list, dict, set)) and not hasattr(cls, name):
         fail(AttributeError, f"'{cls.__name__}' object has no attribute '{name}'")
     return load_attribute(member, name)
 

@@ -42,6 +42,11 @@ _ON_SEQUENCES: dict[Any, int] = {
     **dict.fromkeys((operator.mul, iter, list, tuple, dict, set, frozenset), 1),
 }
 """These only hand on the items of their first so many arguments, if those are fixed sequences."""
+_EXAMPLES: dict[type, Any] = {
+    **{cls: partial(cls, 1) for cls in (bool, int, float, str)},
+    **{cls: cls for cls in (list, dict, set)},
+}
+"""Classes for which it does not depend on the values whether an operator raises `TypeError`."""
 
 
 def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -65,7 +70,7 @@ def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
         return _with_optional(function, args, kwargs)
     variants = [each for each in found if isinstance(each, Variant)]
     if variants and function not in _ADAPTERS:
-        return split(variants[0], partial(_given, function, args, kwargs, variants[0]))
+        return split(variants[0], partial(_for_member, function, args, kwargs, variants[0]))
     unions = _inspected(function, args, kwargs, [x for x in found if isinstance(x, UnionValue)])
     return _with_unions(function, args, kwargs, unions) if unions else NotImplemented
 
@@ -81,6 +86,20 @@ def _holds_any(container: Any, function: Any) -> bool:
 
 def _given(function: Any, args: Arguments, kwargs: Keywords, value: Any, member: Any) -> Any:
     return with_each(lambda each: member if each is value else each, function, args, kwargs)
+
+
+def _for_member(function: Any, args: Arguments, kwargs: Keywords, value: Any, member: Any) -> Any:
+    """An operator that Python lacks for one member raises, as that member may never get here."""
+    classes = [class_of(member if each is value else each) for each in args]
+    is_operator = function in syntax.SPELLINGS and function not in (operator.mod, operator.imod)
+    if is_operator and active_heap.get() and all(cls in _EXAMPLES for cls in classes):
+        try:
+            function(*(_EXAMPLES[cls]() for cls in classes))
+        except TypeError as error:
+            fail(TypeError, str(error))
+        except (ArithmeticError, LookupError):
+            pass
+    return _given(function, args, kwargs, value, member)
 
 
 def _with_optional(function: Any, args: Arguments, kwargs: Keywords) -> Any:
