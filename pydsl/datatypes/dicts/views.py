@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pydsl.datatypes.dicts import CHANGES, FIRST, KEY, MAPPINGS, VALUE, methods, table
-from pydsl.datatypes.dicts.operands import boxing, is_a, is_fixed_dict, ordering
+from pydsl.datatypes.dicts.operands import is_a, is_fixed_dict, ordering
 from pydsl.frontend import facts, registry
 from pydsl.frontend.boxes import primitives as box
 from pydsl.frontend.boxes.cursors import Cursor
@@ -24,7 +24,7 @@ from pydsl.frontend.iterables import Listed
 from pydsl.frontend.numbers import as_index
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import rule
-from pydsl.frontend.values import Record, Symbolic, class_of
+from pydsl.frontend.values import Record, class_of
 
 _CLASSES = {
     (cls is OrderedDict, name): type(getattr(cls(), name)())
@@ -100,9 +100,6 @@ def _contains(view: Any, wanted: Any) -> Any:
 @rule(operator.is_, when=lambda a, b: is_a(*MAPPINGS, set)(a) and class_of(a) is class_of(b))
 def _is_same(first: Any, second: Any) -> Any:
     return first is second or call(operator.eq, box.address(first), box.address(second))
-
-
-rule(str, repr, when=lambda it: _is_collection(it) and not isinstance(it, Symbolic))(boxing(repr))
 
 
 @registry.implements(repr, when=_is_view)

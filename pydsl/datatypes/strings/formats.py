@@ -73,7 +73,7 @@ def _field(value: Any, conversion: str, spec: Any) -> Any:
         return lattice.pick(texts, facts.recast(value.value))
     if _is_instance(value) and not conversion:
         return call(format, value, spec)
-    if conversion or (spec == "" and isinstance(value, BoxValue | Record)):
+    if conversion or (spec == "" and _is_container(value)):
         value = _converted(value, conversion or "s")
     parsed = _SPEC.fullmatch(spec) if isinstance(spec, str) else None
     fill, align, zeros, width, kind = parsed.groups() if parsed else [None] * 5
@@ -105,7 +105,7 @@ def _converted(value: Any, conversion: str) -> Any:
     if class_of(value) is str and conversion != "a":
         return value if conversion == "s" else call(conversions.quoted, string(value))
     if conversion != "a" and (
-        isinstance(value, BoxValue | Record | tuple | list) or _is_instance(value)
+        isinstance(value, tuple | list) or _is_container(value) or _is_instance(value)
     ):
         return string(call(_CONVERSIONS[conversion], value))
     return _by_cpython(_CONVERSIONS[conversion], value)
@@ -128,7 +128,10 @@ def _aligned(text: Any, align: str, width: int, fill: int) -> Any:
 
 
 def _is_container(value: Any = None) -> bool:
-    return isinstance(value, BoxValue | Record) and active_heap.get() is not None
+    return (
+        isinstance(value, BoxValue | Record | dict | set | frozenset)
+        and active_heap.get() is not None
+    )
 
 
 implements(str, when=_is_container)(lambda value: repr(value))

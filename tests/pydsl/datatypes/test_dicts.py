@@ -243,7 +243,7 @@ def test_hash_is_cpythons_or_is_refused():
     kernel = pydsl.compile(lambda n, x: (hash(n), hash(x), hash((n, (x,)))))
     for n, x in [(-1, -1.0), (2**63 - 1, 1e300), (-(2**63), 5e-324), (2**61 - 1, -math.inf)]:
         assert kernel(n, x) == kernel.py_func(n, x)
-    assert "would not be CPython's" in str(refusal(lambda n: hash(str(n)), 1))
+    assert "would not be CPython's" in str(refusal(lambda n: hash((n, None)), 1))
 
 
 SQUARES, ODD, SEEN = {1: 1, 2: 4}, {1, 3}, {0}
@@ -345,7 +345,7 @@ def distinct(x):
 
 def test_the_text_runs_upstream():
     x = np.arange(200) ** 2
-    assert call_upstream(pydsl.compile(distinct).mlir(x), "distinct", x) == distinct(x)
+    assert call_upstream(pydsl.compile(distinct).mlir(x), "distinct", x) == [distinct(x)]
 
 
 WARM = """
