@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from pydsl.datatypes.dicts import KEY, VALUE, methods, table
@@ -28,7 +29,7 @@ def _change(counts: Any, key: Any, function: Any, amount: Any) -> None:
 
 
 def _count(counts: Any, source: Any, function: Any) -> None:
-    if isinstance(source, dict):
+    if isinstance(source, Mapping):
         for key, amount in source.items():
             counts[key] = function(counts[key], amount)
     elif source is not None:

@@ -10,6 +10,7 @@ from pydsl.datatypes.dicts.factories import produce, stored
 from pydsl.datatypes.dicts.keys import raise_missing
 from pydsl.datatypes.lists.methods import is_equal
 from pydsl.frontend.boxes import primitives as box
+from pydsl.frontend.values import class_of
 
 
 def make(cls: Any, source: Any = (), /, **more: Any) -> Any:
@@ -118,8 +119,19 @@ def move_to_end(mapping: Any, key: Any, last: Any = True) -> None:
     table.move(mapping, position, bool(last))
 
 
+@box.step
+def _has_keys(source: Any) -> bool:
+    return hasattr(class_of(source), "keys")
+
+
+def _pairs_in(source: Any) -> Any:
+    if isinstance(source, dict):
+        return source.items()
+    return ((key, source[key]) for key in source.keys()) if _has_keys(source) else source  # noqa: SIM118
+
+
 def update(mapping: Any, source: Any = (), /, **more: Any) -> None:
-    for key, value in source.items() if isinstance(source, dict) else source:
+    for key, value in _pairs_in(source):
         set_item(mapping, key, value)
     for key, value in more.items():
         set_item(mapping, key, value)
