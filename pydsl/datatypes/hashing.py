@@ -169,6 +169,7 @@ def _hash(value: Any) -> Any:
 
 
 registry.takes_as_given(hash)
+registry.wrapping.add(__name__)
 
 
 def _python_hash_of_result(code: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 from ir.core import Value
 from ir.support.deep import deep
 from pydsl.errors import CompileError
-from pydsl.frontend import text, variables
+from pydsl.frontend import registry, text, variables
 from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
@@ -227,6 +227,15 @@ def _unbuilt(node: ast.ListComp) -> ast.GeneratorExp:
     return ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node)
 
 
+def _variadic(function: Any) -> Any:
+    """What compiles `function(*items)` for any number of items, given them as one argument."""
+    if isinstance(function, Bound):
+        whole = _variadic(function.function)
+        return None if whole is None else Bound(whole, function.receiver)
+    found = (whole for each, whole in registry.variadics.items() if each is function)
+    return zip_all if function is zip else next(found, None)
+
+
 @on(ast.Call)
 def _call(frame: Frame, node: ast.Call) -> Any:
     function = evaluate(frame, node.func)
@@ -242,9 +251,11 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             items = _as_generator(frame, listed).listed()
             items = items if isinstance(items, list) else call(np.array, items)
             arguments = [items, *_spread(frame, others)]
-        case [ast.Starred(rows)] if function is zip and not node.keywords:
-            if not has_fixed_count(items := evaluate(frame, rows)):
-                return call(zip_all, items)
+        case [ast.Starred(operands)] if (
+            not node.keywords and (whole := _variadic(function)) is not None
+        ):
+            if not has_fixed_count(items := evaluate(frame, operands)):
+                return call(whole, items)
             arguments = list(unrolled(items))
         case nodes if function is print and active_heap.get() and ast.Starred in map(type, nodes):
             # The list is a site, so every pass must see the same node.

@@ -52,6 +52,10 @@ callers: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = []
 """Tests of objects that have no rules of their own, each with the primitive that calls them."""
 modules: set[str] = set()
 """Standard modules whose methods have rules, so that their Python code is never compiled."""
+wrapping: set[str] = set()
+"""Modules of the library whose NumPy arithmetic is their own, so that `np.errstate` ignores it."""
+variadics: dict[Any, Any] = {}
+"""For `function(*items)` with a run-time number of items: a function that takes them as one."""
 index_classes: set[type] = set()
 """Classes other than numbers whose instances index an array, through `operator.index`."""
 

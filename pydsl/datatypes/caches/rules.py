@@ -10,6 +10,7 @@ import functools
 from collections import OrderedDict
 from collections.abc import Iterable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from pydsl.datatypes.dicts import VALUE, Buckets, table
 from pydsl.errors import CompileError
 from pydsl.frontend import flow, registry
 from pydsl.frontend.boxes import primitives as box
-from pydsl.frontend.boxes.heap import the_heap
+from pydsl.frontend.boxes.heap import Heap, the_heap
 from pydsl.frontend.context import call, current, inside
 from pydsl.frontend.frames import Closure
 from pydsl.frontend.numbers import truth
@@ -31,6 +32,8 @@ from pydsl.language.types import SCALARS, ArrayType, BoxType, Bundle, Scalar, Ty
 
 _IMMUTABLE = (str, bytes, tuple, frozenset, Buckets, WRAPPER)
 _CLASSES = (*SCALARS, str)
+_faults: WeakKeyDictionary[Heap, dict[Any, str]] = WeakKeyDictionary()
+"""A refusal stands, although another attempt takes a number that has changed as a constant."""
 
 
 class Cached:
@@ -133,6 +136,8 @@ def _call_from_outside(wrapper: Any, /, *args: Any, **kwargs: Any) -> Any:
     finally:
         context.outside_value = outside_value
         flow.splice(block)
+    faults = _faults.setdefault(the_heap(), {})
+    faults[function] = fault = fault or faults.get(function, "")
     if fault:
         raise CompileError(
             f"`{registry.name_of(function)}` {fault}, so its cache could matter in a later call",

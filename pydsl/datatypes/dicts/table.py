@@ -33,11 +33,13 @@ from pydsl.datatypes.dicts.keys import is_same_key, is_simple, keeps_hashes
 from pydsl.datatypes.dicts.sharing import index_shape, shared
 from pydsl.datatypes.hashing import bits_of, key_hash, mixed
 from pydsl.frontend.boxes import primitives as box
-from pydsl.frontend.registry import primitive
+from pydsl.frontend.registry import primitive, wrapping
 
 MIN_BITS, MAX_BITS = 3, 31
 SAMPLES = 32
 _MEDDLED = "a `__hash__` or an `__eq__` has changed the dict or set that called it"
+
+wrapping.add(__name__)
 
 
 @primitive

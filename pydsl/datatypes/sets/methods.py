@@ -130,6 +130,25 @@ def symmetric_difference(items: Any, other: Any, /) -> Any:
     return made
 
 
+def with_each(method: Any, items: Any, others: Any) -> Any:
+    """`items.union(*others)`, or the same for `intersection`."""
+    made = make(_like(items), items)
+    for other in others:
+        if method is union:
+            update(made, other)
+        else:
+            made = intersection(made, other)
+    return made
+
+
+def of_all(method: Any, operands: Any) -> Any:
+    """`set.union(*operands)`."""
+    sets = list(operands)
+    if not sets or type(sets[0]) is not set:
+        raise TypeError("an unbound method of `set` needs a set as its first argument")
+    return with_each(method, sets[0], sets[1:])
+
+
 def isdisjoint(items: Any, other: Any, /) -> Any:
     if isinstance(other, SETS) and len(other) > len(items):
         return not any(item in other for item in items)

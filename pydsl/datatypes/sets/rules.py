@@ -17,7 +17,7 @@ from pydsl.frontend import registry
 from pydsl.frontend.boxes import primitives as box
 from pydsl.frontend.context import call
 from pydsl.frontend.registry import rule
-from pydsl.frontend.values import class_of
+from pydsl.frontend.values import Bound, class_of
 
 _is_set, _is_view = is_a(*methods.SETS), is_a(*SET_LIKE)
 
@@ -60,6 +60,12 @@ for (_operator, _assigning), (_method, _changing) in methods.ALGEBRA.items():
     rule(_assigning, when=lambda a, b: is_a(set)(a) and _is_set(b))(
         functools.partial(_in_place, _changing)
     )
+
+registry.wrapping.add(methods.__name__)
+for _name in ("union", "intersection"):
+    _method = getattr(methods, _name)
+    registry.variadics[_method] = Bound(methods.with_each, _method)
+    registry.variadics[getattr(set, _name)] = Bound(methods.of_all, _method)
 
 rule(operator.contains, when=_is_set)(boxing(methods.contains))
 rule(copy.copy, when=_is_set)(boxing(methods.copy))

@@ -169,6 +169,7 @@ for _order in _ORDERS:
 
 
 rule(key_hash, when=_on_string)(_with_view(sequence.hashed))
+registry.wrapping.add(sequence.__name__)
 
 
 # Conversions

@@ -29,6 +29,9 @@ from pydsl.frontend.values import BoxValue, Number, describe, type_of
 from pydsl.language.types import INT, Scalar, Type
 from pydsl.language.unions import UnionType
 
+_SHARED_FORM = -2
+"""Shapes count from 0, and strings have -1."""
+
 T = TypeVar("T", bound=Op)
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,7 +49,7 @@ def _index(number: Any) -> Value:
 
 def on(box: BoxValue, op: T) -> T:
     """Say which form of box an op uses, so that passes can tell it from others."""
-    number = -1 if box.shape.family.shares_code else box.shape.root.number
+    number = _SHARED_FORM if box.shape.family.shares_code else box.shape.root.number
     op.set_attribute(FORM, IntegerAttr(number, i64))
     return op
 

@@ -41,6 +41,7 @@ def _is_watched() -> bool:
     """Whether a call here must be tested. Asking makes the version depend on the error state."""
     context, frame = current(), innermost.get()
     is_users = frame.has_unions or context.checks_library
+    is_users &= frame.function.outermost.__module__ not in registry.wrapping
     if not (is_users and context.options.checks) or context.checked_frame is frame:
         return False
     context.captures.note_errstate()

@@ -335,6 +335,34 @@ def test_a_cache_from_outside_needs_a_pure_function():
     assert "`row` takes or returns" in str(refusal(lambda n: row(n), 1))
 
 
+STEP = 1
+
+
+@functools.cache
+def stepped(n):
+    return n + STEP
+
+
+def test_a_cache_from_outside_cannot_read_a_number_that_changes(monkeypatch):
+    kernel = pydsl.compile(lambda n: stepped(n), cache=False)
+    assert kernel(1) == 2
+    monkeypatch.setitem(globals(), "STEP", 2)
+    with pytest.raises(pydsl.CompileError, match="`stepped` reads something from outside"):
+        kernel(1)
+
+
+def test_hashing_is_no_floating_point_fault():
+    kernel = pydsl.compile(lambda x: len({(v, str(len(x)), frozenset([1])) for v in x}))
+    with np.errstate(all="raise"):
+        assert kernel(np.array([1e300, 0.5, 0.5])) == 2
+
+
+@slow
+@on(([{1, 2}, {2, 3}],), ([],))
+def test_any_number_of_sets(sets):
+    return set().union(*sets), set.intersection(*sets)
+
+
 def distinct(x):
     last = {}
     for i in range(len(x)):
