@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Mapping, Set
 from typing import Any
 
 from pydsl.errors import CompileError
@@ -34,12 +35,30 @@ def _attribute(variant: Variant, name: str) -> Any:
 def _of_member(member: Any, name: str) -> Any:
     """A builtin value may stand beside another kind, on a path that never reads its attribute."""
     cls = class_of(member)
-    if active_heap.get() and (is_number(member) or cls in (str, list, dict, set)) and not hasattr(cls, name):
+    if (
+        active_heap.get()
+        and (is_number(member) or cls in (str, list, dict, set))
+        and not hasattr(cls, name)
+    ):
         fail(AttributeError, f"'{cls.__name__}' object has no attribute '{name}'")
     return load_attribute(member, name)
 
 
 @rule(iter, when=lambda value: isinstance(value, Variant))
-def _items(variant: Variant) -> Counted:
+def _items(variant: Variant) -> Any:
+    if any(issubclass(class_of(each), Mapping | Set) for each in variant.members):
+        # These have no positions, so all the kinds that can be iterated over must be one.
+        if isinstance(iterable := split(variant, _iterable), Variant):
+            raise CompileError(
+                f"a loop cannot run over {describe(iterable)}",
+                help="keep them apart, or loop over `list(...)` of it",
+            )
+        return call(iter, iterable)
     length = as_index(call(len, variant))
     return Counted(0, length, lambda k: call(operator.getitem, variant, facts.as_int(k)))
+
+
+def _iterable(member: Any) -> Any:
+    if is_number(member):
+        fail(TypeError, f"'{class_of(member).__name__}' object is not iterable")
+    return member

@@ -271,6 +271,11 @@ def test_records_of_mixed_values(people):
     return [person["name"] for person in people if person["age"] > 3]
 
 
+@on(([{1: 0, 0: 1}, 5], 0), ([{1: 0, 0: 1}, 5], 1))
+def test_a_loop_over_what_may_be_a_dict(things, n):
+    return [key + 1 for key in things[n]]
+
+
 @on(({"op": 1, "by": 2.5},), ({"op": 2},), ({"by": 0.5},))
 def test_mapping_patterns(message):
     match message:
