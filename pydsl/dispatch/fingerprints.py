@@ -60,7 +60,7 @@ def fingerprint(
 def _describe_loosely(value: Any) -> object:
     if can_vary(value):
         return ["number", str(SCALARS[type(value)])]
-    if is_container(value):
+    if is_container(value) or type(value) is str:
         return ["container", type(value).__qualname__]
     return ["tuple", len(value)] if type(value) is tuple else _describe(value)
 

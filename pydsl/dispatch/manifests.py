@@ -11,6 +11,7 @@ from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
 from pydsl.language import boxes, unions  # noqa: F401 (`decode` finds types by name)
 from pydsl.language.captures import can_vary
+from pydsl.language.strings import STR
 from pydsl.language.types import DTYPES, SCALARS, UNBOUND, BoxType, Type
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ def make_manifest(
     numbers = {
         index: place
         for index, entry in enumerate(entries)
-        if can_vary(entry.value) and (place := recorder.place_of_capture(index)) is not None
+        if (can_vary(entry.value) or type(entry.value) is str)
+        and (place := recorder.place_of_capture(index)) is not None
     }
     outside_values = [
         (numbers.get(index) or recorder.place(entries[index].value), encode(type, recorder))
@@ -76,7 +78,7 @@ def make_manifest(
     ]
     reads = recorder.reads
     loose = [*(numbers[i] for i in program.varying if i in numbers), *recorder.opened_tuples()]
-    loose += boxed
+    loose += boxed + [numbers[i] for i, t in program.outside_values if t == STR and i in numbers]
     paths = [(place, program.captures.path(index)) for index, place in numbers.items()]
     paths += [
         (place, program.captures.path(index))

@@ -247,7 +247,7 @@ class PlanWriter:
         register, cls = self._registers, self._keep(type(value))
         self._step(StepKind.HOLD, holder=cls, count=register, mask=is_instance(value))
         self._registers += 1
-        if type(value) not in SCALARS:
+        if type(value) not in SCALARS and type(value) is not str:
             self._register_of[id(value)] = register
         return register
 

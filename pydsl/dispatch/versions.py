@@ -22,7 +22,7 @@ from pydsl.dispatch.reads import generalized, replay, roots_of
 from pydsl.errors import PerformanceWarning
 from pydsl.language.captures import Varying, is_container
 from pydsl.language.options import Settings
-from pydsl.language.strings import loosened, strings_in
+from pydsl.language.strings import STR, loosened, strings_in
 from pydsl.language.types import BoxType, Constant, Type
 from pydsl.runtime.abi import ENTRY_SUFFIX, SYMBOL_PREFIX
 from pydsl.runtime.locking import compiling, needs_stack
@@ -72,7 +72,8 @@ class Version:
         )
 
     def _boundary(self, values: Sequence[Any]) -> BoundaryWriter | None:
-        if not (self.manifest.forms or self.manifest.strings):
+        passed = (decode(type, values) for _, type in self.manifest.outside_values)
+        if not (self.manifest.forms or self.manifest.strings or STR in passed):
             return None
         from pydsl.dispatch.boundary import BoundaryWriter
 

@@ -50,7 +50,7 @@ from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Address, is_instance
 from pydsl.language.options import Options
-from pydsl.language.strings import loosened, strings_in
+from pydsl.language.strings import STR, StringType, loosened, strings_in
 from pydsl.language.types import ANY, INT, ArrayType, BoxType, Constant, Scalar, Type
 
 MAX_CALL_DEPTH = 256
@@ -69,7 +69,7 @@ class Instance:
     is_entry: bool = False
     result: Type | None = None
     """None if it never returns."""
-    outside_values: dict[int, Scalar | ArrayType | BoxType] = field(default_factory=dict)
+    outside_values: dict[int, Type] = field(default_factory=dict)
     views: list[bool] = field(default_factory=list)
     """For each leaf of the result, whether it is sure to be a view."""
     body: Block | None = None
@@ -230,8 +230,9 @@ class Functions:
         if instance.takes_addresses and is_plain_call and not instance.was_assumed:
             return self.inline(function, {k: v for k, v in values.items() if isinstance(k, str)})
         operands = Path(values).flatten(signature)
-        for index in list(instance.outside_values):
-            operands.append(current().outside_value(index).value)
+        for index, type in list(instance.outside_values.items()):
+            outer = current().outside_value(index)
+            operands += models.flatten(outer, STR) if type == STR else [outer.value]
         op = func.Call(instance.symbol, operands, models.leaf_types(result) if result else [])
         if result is None:
             raise Unreachable
@@ -382,9 +383,9 @@ class Functions:
             if index not in values:
                 _, _, name, found = self.captures.entries[index]
                 heap, is_address = active_heap.get(), isinstance(found, Address)
-                copy = heap.type_of_copy(found) if heap else None
+                copy = STR if isinstance(found, str) else heap and heap.type_of_copy(found)
                 type = INT if is_address else copy or typeof.type_of(found)
-                assert isinstance(type, Scalar | ArrayType | BoxType)
+                assert isinstance(type, Scalar | ArrayType | BoxType | StringType)
                 if any(self.form) and isinstance(type, ArrayType):
                     self.captures.read("attribute", found, "shape")
                     fixed = ArrayType(type.dtype, found.shape, writable=False, tensor=True)

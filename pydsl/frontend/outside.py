@@ -44,7 +44,8 @@ def capture(kind: CaptureKind, holder: Any, key: Any = None) -> Any:
     """Read from a Python object, as a value for the kernel; `MISSING` if nothing is there."""
     context = current()
     index = context.captures.read(kind, holder, key)
-    if context.numbers.varies(index) or type(context.captures.entries[index].value) is Address:
+    is_address = type(context.captures.entries[index].value) is Address
+    if context.numbers.varies(index, active_heap.get() is not None) or is_address:
         return context.outside_value(index)
     return lift(context.captures.entries[index].value)
 

@@ -44,10 +44,8 @@ from pydsl.language.types import (
     ANY,
     NOT_PASSED,
     ArrayType,
-    BoxType,
     Bundle,
     Constant,
-    Scalar,
     Type,
     is_typed_container,
 )
@@ -75,7 +73,7 @@ class Program(NamedTuple):
     views: list[bool]
     """For each array in the result, whether it is sure to be a view."""
     captures: Captures
-    outside_values: list[tuple[int, Scalar | ArrayType | BoxType]]
+    outside_values: list[tuple[int, Type]]
     """The entry function's trailing arguments: the capture that finds each, and its type."""
     varying: list[int]
     """The captures of numbers on whose values the code does not depend."""

@@ -1,7 +1,8 @@
 """Numbers from outside as run-time values, so that one version serves all their values.
 
 A number varies if an instance owns it, or if it has been seen to change. It stays a constant if
-the code is refused without that, or would lose something that a constant gives.
+the code is refused without that, or would lose something that a constant gives. In a translation
+with boxes, the same goes for a string.
 """
 
 from __future__ import annotations
@@ -45,10 +46,11 @@ class OutsideNumbers:
         self.captures = Captures()
         self.reads, self.examples = {}, {}
 
-    def varies(self, index: int) -> bool:
-        """Whether what a capture found is a run-time number. One path has one answer."""
+    def varies(self, index: int, has_boxes: bool = False) -> bool:
+        """Whether what a capture found is a run-time value. One path has one answer."""
         kind, holder, _, value = self.captures.entries[index]
-        if kind in ("length", "member") or not can_vary(value):
+        is_text = has_boxes and type(value) is str and kind in ("attribute", "global", "cell")
+        if kind in ("length", "member") or not (can_vary(value) or is_text):
             return False
         path = self.captures.path(index)
         is_chosen = path in self.choice.paths or (

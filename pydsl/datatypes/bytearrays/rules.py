@@ -94,6 +94,10 @@ def pop(data: Any, index: Any = None, /) -> Any:
     return int(methods.pop(data, index))
 
 
+def copy(data: Any) -> Any:
+    return data[:]
+
+
 def _is_joined(data: Any, other: Any) -> bool:
     return _is_ours(data) and class_of(other) in (bytes, bytearray)
 
@@ -143,7 +147,7 @@ for _function in (*_COMPARISONS, operator.contains):
     rule(_function, when=lambda a, b: _is_ours(a) or (class_of(a) is bytes and _is_ours(b)))(
         functools.partial(_on_copies, _function)
     )
-for _method in (append, insert, extend, pop, methods.clear, methods.reverse, methods.copy):
+for _method in (append, insert, extend, pop, methods.clear, methods.reverse, copy):
     registry.method(bytearray, _method.__name__, _method)
 
 

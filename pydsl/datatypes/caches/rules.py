@@ -28,6 +28,7 @@ from pydsl.frontend.numbers import truth
 from pydsl.frontend.registry import rule
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import Bound, OrNone, Record, UnionValue, Variant, class_of, type_of
+from pydsl.language.strings import StringType
 from pydsl.language.types import SCALARS, ArrayType, BoxType, Bundle, Scalar, Type
 
 _IMMUTABLE = (str, bytes, tuple, frozenset, Buckets, WRAPPER)
@@ -147,9 +148,10 @@ def _call_from_outside(wrapper: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _fault(block: Block, read: list[Type], arguments: Type, result: Type) -> str:
-    if any(isinstance(op, py.Print | py.Call) for op in _reached(block, set())):
+    calls = (op for op in _reached(block, set()) if isinstance(op, py.Print | py.Call))
+    if not all(isinstance(op, py.Call) and op.isolated for op in calls):
         return "prints or calls Python"
-    if any(isinstance(type, Scalar) or _may_change(type) for type in read):
+    if any(isinstance(type, Scalar | StringType) or _may_change(type) for type in read):
         return "reads something from outside that may change"
     if _may_change(arguments) or _may_change(result):
         return "takes or returns something that may change"

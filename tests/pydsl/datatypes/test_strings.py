@@ -295,6 +295,25 @@ def test_a_string_with_many_values_is_no_mode(monkeypatch):
     assert len(kernel._versions) == 3
 
 
+class Reader:
+    def __init__(self, text, dtype):
+        self.text, self.dtype = text, dtype
+
+    def word(self, n):
+        return self.text.split()[n]
+
+    @pydsl.compile
+    def lengths(self, n):
+        return np.full(1, len(self.word(n)), self.dtype), self.dtype
+
+
+def test_attributes_vary_unless_they_must_be_constants():
+    for text, dtype in [("ab c", "int8"), ("int8", "int8"), ("é", "int8"), ("a b", "int16")]:
+        lengths, name = Reader(text, dtype).lengths(0)
+        assert (lengths[0], lengths.dtype, name) == (len(text.split()[0]), dtype, dtype)
+    assert len(Reader.lengths._versions) == 2
+
+
 def test_what_has_no_text_is_refused():
     class Plain:
         pass
