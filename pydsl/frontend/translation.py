@@ -135,7 +135,8 @@ def translate(
         # Boxes are slower than values, and not every other form has them, so they come last.
         free = {} if on_tensors else _free_strings(first)
         if not free or (varying is not None and varying.is_final):
-            return (None if choice.strings else without_boxes(None)) or with_boxes(choice.strings)
+            fixed = choice.strings if choice.is_final else frozenset()
+            return (None if fixed else without_boxes(None)) or with_boxes(fixed)
         if varying is None:
             return without_boxes(None) or with_fewest_modes(free, lambda _: None, with_boxes, True)
         return with_fewest_modes(free, without_boxes, with_boxes, bool(choice.strings))

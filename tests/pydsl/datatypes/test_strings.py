@@ -294,6 +294,12 @@ def test_a_string_with_many_values_is_no_mode(monkeypatch):
     assert [kernel(str(k)) for k in range(9)] == [k == 5 for k in range(9)]
     assert len(kernel._versions) == 3
 
+    def declared(word: pydsl.Const[str]):
+        return word
+
+    kernel = pydsl.compile(declared)
+    assert [*map(kernel, "abcd"), len(kernel._versions)] == [*"abcd", 4]
+
 
 class Reader:
     def __init__(self, text, dtype):
