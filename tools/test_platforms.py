@@ -33,6 +33,8 @@ ATTEMPTS = 3
 CASES = "tests/test_cases.py::test_does_what_python_does"
 RUN_TIME = "tests/pydsl/runtime"
 DISPATCH = "tests/pydsl/dispatch"
+C_CALLS = "tests/pydsl/library/foreign/test_ctypes.py"
+CONTAINERS = "tests/pydsl/datatypes/test_boundary.py"
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,7 @@ class Windows(Emulated):
 
 def platforms(folder: Path) -> list[Platform]:
     """The slowest comes first."""
-    interpreter = (f"{CASES} {RUN_TIME} {DISPATCH} tests/platforms",)
+    interpreter = (f"{CASES} {RUN_TIME} {DISPATCH} {C_CALLS} {CONTAINERS} tests/platforms",)
     numbers = "tests/pydsl/library/test_math.py tests/pydsl/library/test_ufuncs.py"
     # Emulated, Python takes ten times as long. So it runs a sample.
     native_code = [
@@ -173,7 +175,7 @@ def platforms(folder: Path) -> list[Platform]:
     on_arm = (f"{' '.join(native_code)} -k 'not forks'", f"{CASES} --one-in 2")
     on_windows = (
         f"{CASES} {numbers} tests/platforms/test_windows.py",
-        f"{RUN_TIME} {DISPATCH}",
+        f"{RUN_TIME} {DISPATCH} {C_CALLS} {CONTAINERS}",
     )
     return [
         AArch64(folder / "aarch64", f"python={AArch64.version}", on_arm),
