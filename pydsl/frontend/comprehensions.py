@@ -211,6 +211,11 @@ class Generator(Generated):
 
 @EXPRESSIONS.on(ast.SetComp, ast.DictComp)
 def _table(frame: Frame, node: ast.SetComp | ast.DictComp) -> Any:
+    if isinstance(node, ast.DictComp) and not node.value:
+        raise CompileError(
+            "`**` in a dict comprehension is not supported",
+            help="add a clause such as `for key, value in other.items()`",
+        )
     cls = set if isinstance(node, ast.SetComp) else dict
     return call(cls, Generator(frame, _as_generator(node)))
 

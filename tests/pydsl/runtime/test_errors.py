@@ -154,7 +154,7 @@ def test_failed_calls_free_their_buffers():
 @pytest.mark.parametrize("method", ["__call__", "mlir", "specialize", "check"])
 def test_a_compile_error_shows_none_of_the_compiler(method):
     with pytest.raises(CompileError) as caught:
-        getattr(compile(lambda: {1, 2}.pop()), method)()
+        getattr(compile(lambda: globals()), method)()
     assert len(traceback.extract_tb(caught.tb)) <= 2 and caught.value.__cause__ is None
 
 
