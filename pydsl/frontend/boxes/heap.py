@@ -286,6 +286,11 @@ class Heap:
 
     def as_received(self, name: str, type: Type) -> Type:
         """The type of a parameter of the entry function."""
+        if isinstance(type, Constant) and _is_record(type.value) and not self.must_copy(type.value):
+            # Read in place, each length of these would be another version.
+            fields = [x for x in type.value.values() if is_container(x) and not _is_record(x)]
+            self._boxed.update(Outside(id(field)) for field in fields)
+            return type
         if isinstance(type, Constant):
             is_copied = is_container(type.value) or self.must_copy(type.value)
             return Received(type.value, name) if is_copied else type
@@ -296,6 +301,10 @@ class Heap:
         items = tuple(self.as_received(name, item) for item in type.items)
         origins = frozenset(() if thing is None else [Outside(id(thing))])
         return dataclasses.replace(type, items=items, origins=origins)
+
+
+def _is_record(thing: Any) -> bool:
+    return (family := family_of(type(thing))) is not None and family.is_record(thing)
 
 
 def _boxer(cls: type) -> Boxer | None:
