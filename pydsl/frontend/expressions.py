@@ -13,17 +13,17 @@ import numpy as np
 from ir.core import Value
 from ir.support.deep import deep
 from pydsl.errors import CompileError
-from pydsl.frontend import registry, text, variables
+from pydsl.frontend import text, variables
 from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
-from pydsl.frontend.frames import Closure, Frame
-from pydsl.frontend.iterables import growing, has_fixed_count, kept, unrolled, zip_all
+from pydsl.frontend.frames import Cell, Closure, Frame
+from pydsl.frontend.iterables import call_with_list, growing, has_fixed_count, kept, unrolled
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import capture, load_attribute
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import keeps_classes
+from pydsl.frontend.registry import keeps_classes, primitive, takes_as_given
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.syntax import OPERATORS, STACKING
@@ -227,15 +227,6 @@ def _unbuilt(node: ast.ListComp) -> ast.GeneratorExp:
     return ast.copy_location(ast.GeneratorExp(node.elt, node.generators), node)
 
 
-def _variadic(function: Any) -> Any:
-    """What compiles `function(*items)` for any number of items, given them as one argument."""
-    if isinstance(function, Bound):
-        whole = _variadic(function.function)
-        return None if whole is None else Bound(whole, function.receiver)
-    found = (whole for each, whole in registry.variadics.items() if each is function)
-    return zip_all if function is zip else next(found, None)
-
-
 @on(ast.Call)
 def _call(frame: Frame, node: ast.Call) -> Any:
     function = evaluate(frame, node.func)
@@ -251,18 +242,10 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             items = _as_generator(frame, listed).listed()
             items = items if isinstance(items, list) else call(np.array, items)
             arguments = [items, *_spread(frame, others)]
-        case [ast.Starred(operands)] if (
-            not node.keywords and (whole := _variadic(function)) is not None
-        ):
-            if not has_fixed_count(items := evaluate(frame, operands)):
-                return call(whole, items)
-            arguments = list(unrolled(items))
-        case nodes if function is print and active_heap.get() and ast.Starred in map(type, nodes):
-            # The list is a site, so every pass must see the same node.
-            display = ast.copy_location(ast.List(nodes, ast.Load()), node)
-            items = evaluate(frame, vars(node).setdefault("display", display))
-            is_fixed = isinstance(items, list)
-            function, arguments = (print, items) if is_fixed else (text.print_all, [items])
+        case nodes if active_heap.get() and not frame.is_ours and ast.Starred in map(type, nodes):
+            arguments = evaluate(frame, _listed_arguments(node))
+            if not isinstance(arguments, list):
+                function, arguments = call_with_list, [function, arguments]
         case _:
             arguments = _spread(frame, node.args)
     keywords: dict[str, Any] = {}
@@ -275,6 +258,11 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     if frame.is_generator and _may_stop(frame, node, function):
         return call(_within_generator, function, tuple(arguments), Record(dict, keywords))
     return call(function, *arguments, **keywords)
+
+
+@functools.lru_cache(maxsize=1024)
+def _listed_arguments(node: ast.Call) -> ast.List:
+    return ast.copy_location(ast.List(node.args, ast.Load()), node)
 
 
 def _may_stop(frame: Frame, node: ast.Call, function: Any) -> bool:
@@ -290,21 +278,30 @@ def _may_stop(frame: Frame, node: ast.Call, function: Any) -> bool:
     return not any(node in ast.walk(statement) for each in tries for statement in each.body)
 
 
+_kept = primitive(lambda value: kept(value))
+takes_as_given(_kept)
+
+
 @keeps_classes
 def _within_generator(function: Any, args: Any, kwargs: Any) -> Any:
     try:
-        return function(*args, **kwargs)
+        return _kept(function(*args, **kwargs))
     except StopIteration as error:
         raise RuntimeError("generator raised StopIteration") from error
 
 
 @on(ast.Lambda)
 def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Closure:
+    cells = frame.cells
     if captured := frame.shadowed & (reads(*scope_of(node).body) - scope_of(node).locals):
-        raise CompileError(
-            f"a lambda cannot use the comprehension's variable `{min(captured)}`",
-            help="pass it as an argument",
-        )
+        if not _is_key(frame, node):
+            raise CompileError(
+                f"a lambda cannot use the comprehension's variable `{min(captured)}`",
+                help="pass it as an argument",
+            )
+        own = {name: Cell(name, False) for name in sorted(captured)}
+        frame.variables.update({cell: frame.variables[name] for name, cell in own.items()})
+        cells = cells | own
     defaults = tuple(evaluate(frame, default) for default in node.args.defaults)
     keyword_defaults = {
         parameter.arg: evaluate(frame, default)
@@ -312,7 +309,14 @@ def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Closure
         if default is not None
     }
     outer = frame.function
-    return Closure(node, outer.source, outer.outermost, defaults, keyword_defaults, frame.cells)
+    return Closure(node, outer.source, outer.outermost, defaults, keyword_defaults, cells)
+
+
+def _is_key(frame: Frame, node: ast.AST) -> bool:
+    """Whether a lambda is the `key=` of a call, and so is not used after it."""
+    nodes = (inner for statement in frame.scope.body for inner in ast.walk(statement))
+    keys = (each for each in nodes if isinstance(each, ast.keyword) and each.arg == "key")
+    return any(each.value is node for each in keys)
 
 
 @on(ast.JoinedStr)

@@ -16,7 +16,7 @@ from pydsl.frontend import registry
 from pydsl.frontend.context import location
 from pydsl.frontend.scopes import NOTHING, Names, Scope, scope_of
 from pydsl.frontend.source import Definition, Source, is_ours
-from pydsl.frontend.values import Symbolic
+from pydsl.frontend.values import Symbolic, active_heap
 from pydsl.language.types import Type
 
 Variables = dict[Hashable, Any]
@@ -28,6 +28,9 @@ class Cell:
     name: str
     volatile: bool
     """Whether a call may assign it, through `nonlocal`."""
+    site: Hashable = None
+    """What the heap marks, to make it a box."""
+    is_boxed: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -97,7 +100,11 @@ class Frame:
         scope = scope_of(function.node)
         hidden = scope.locals | scope.globals
         cells = {name: cell for name, cell in function.cells.items() if name not in hidden}
-        cells |= {name: Cell(name, name in scope.volatile) for name in sorted(scope.captured)}
+        heap = active_heap.get()
+        for name in sorted(scope.captured):
+            site = function.node, name
+            is_boxed = heap is not None and heap.is_marked(site)
+            cells[name] = Cell(name, name in scope.volatile and not is_boxed, site, is_boxed)
         return Frame(function, scope, cells, is_generator=bool(scope.yields))
 
     def key(self, name: str) -> Hashable | None:

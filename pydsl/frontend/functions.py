@@ -44,14 +44,14 @@ from pydsl.frontend.values import (
     parts,
     type_of,
 )
-from pydsl.frontend.variables import store
+from pydsl.frontend.variables import make_cells, store
 from pydsl.frontend.varying import OutsideNumbers
 from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Address, is_instance
 from pydsl.language.options import Options
 from pydsl.language.strings import STR, StringType, loosened, strings_in
-from pydsl.language.types import ANY, INT, ArrayType, BoxType, Constant, Scalar, Type
+from pydsl.language.types import ANY, INT, ArrayType, BoxType, Bundle, Constant, Scalar, Type
 
 MAX_CALL_DEPTH = 256
 _TRUSTING = Options(checks=False, wraps=False)
@@ -193,6 +193,7 @@ class Functions:
             self.sources.setdefault(function.node, function.source)
         self.stack.append(function)
         try:
+            make_cells(frame)
             for parameter in parameters(function.node):
                 with builder.located(frame.location(parameter)):
                     store(frame, parameter.arg, arguments[parameter.arg])
@@ -221,6 +222,7 @@ class Functions:
             type = type_of(value) if declared.get(key) is CONST else lattice.widen(type_of(value))
             if is_recursive:
                 type = self._without_growing_strings(function, key, members.without_constants(type))
+                type = self._without_growing_sequences(function, key, type)
             signature[key] = lattice.map_extents(type, name)
         instance = self.declare(function, signature, options or current().options)
         if is_recursive:
@@ -251,6 +253,21 @@ class Functions:
             raise CompileError(f"`{function.name}` recurses over too many strings")
         is_growing = active_heap.get() and len(lengths) > len({*map(len, strings)})
         return loosened([type], range(len(strings)))[0] if is_growing else type
+
+    def _without_growing_sequences(self, function: Closure, key: Hashable, type: Type) -> Type:
+        """A sequence that each call makes longer is a box, or no version would be the last."""
+        earlier = (
+            each.signature.get(key) for each in self.building if each.function.node is function.node
+        )
+        shorter = [
+            each
+            for each in earlier
+            if isinstance(each, Bundle)
+            and isinstance(type, Bundle)
+            and len(each.items) < len(type.items)
+        ]
+        joined = lattice.join(shorter[-1], type) if shorter and active_heap.get() else type
+        return type if isinstance(joined, Conflict) else joined
 
     def _limit_unrolling(self, function: Closure) -> None:
         """Recursion over objects that are read in place compiles a function for each of them."""
@@ -468,6 +485,8 @@ def _as_new_array(type: Type) -> Type:
 def _check_cells_unchanged(frame: Frame, cells: dict[Cell, Any]) -> None:
     for cell, value in cells.items():
         if cell.volatile and frame.variables.get(cell) is not value:
+            if (heap := active_heap.get()) and cell.site is not None:
+                heap.mark(cell.site)
             raise CompileError(
                 f"the recursive `{frame.function.name}` cannot assign the nonlocal `{cell.name}`",
                 location(),

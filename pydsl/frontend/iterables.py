@@ -167,8 +167,8 @@ def growing(items: tuple[Any, ...]) -> Any:
     """Stands for a new list of these items that is a box."""
 
 
-def zip_all(rows: Any) -> Any:
-    """Stands for `zip(*rows)`."""
+def call_with_list(function: Any, items: Any, /, **keywords: Any) -> Any:
+    """Stands for `function(*items, **keywords)`, where the number of items varies."""
 
 
 def unpack(iterable: Any, count: int) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import lattice, outside
 from pydsl.frontend.context import call, current, location
 from pydsl.frontend.flow import RESULT, name_value
-from pydsl.frontend.frames import Frame, innermost
+from pydsl.frontend.frames import Cell, Frame, innermost
 from pydsl.frontend.iterables import OneShot, kept
 from pydsl.frontend.numbers import as_bool
 from pydsl.frontend.raising import Shown, fail, require
@@ -38,23 +38,40 @@ def load(frame: Frame, name: str) -> Any:
     key = frame.key(name)
     if key is None:
         return outside.load_global(frame.function.outermost, name)
-    if (loads := current().loads) is not None and name not in frame.shadowed:
+    if (loads := current().loads) is not None and name not in frame.shadowed and not _is_boxed(key):
         loads.append((frame, key))
     value = frame.variables.get(key, UNBOUND)
     if isinstance(value, Conflict):
         raise conflict_error(frame, key, value)
-    if value is UNBOUND or isinstance(value, Maybe):
+    if value is UNBOUND or isinstance(value, Maybe) or _is_boxed(key):
         is_local = name in frame.scope.locals
         exception = UnboundLocalError if is_local else NameError
         message = (
             f"cannot access {'local' if is_local else 'free'} variable '{name}' "
             "where it is not associated with a value"
         )
+        if _is_boxed(key):
+            from pydsl.frontend.boxes import cells
+
+            return cells.load(value, exception, message)
         if value is UNBOUND:
             fail(exception, message)
         require(value.bound, exception, message)
         value = frame.variables[key] = value.value
     return value
+
+
+def _is_boxed(key: Hashable) -> bool:
+    return isinstance(key, Cell) and key.is_boxed
+
+
+def make_cells(frame: Frame) -> None:
+    """Make the boxes of the function's own variables that need one."""
+    for name, cell in frame.cells.items():
+        if cell.is_boxed and name in frame.scope.captured:
+            from pydsl.frontend.boxes import cells
+
+            frame.variables[cell] = cells.create(cell)
 
 
 def store(frame: Frame, name: str, value: Any) -> None:
@@ -74,6 +91,11 @@ def store(frame: Frame, name: str, value: Any) -> None:
         if isinstance(value, Single | ArrayValue) and not isinstance(value, Opaque):
             name_value(value.value, key)
     frame.assignments.setdefault(key, []).append((location(), value))
+    if _is_boxed(key):
+        from pydsl.frontend.boxes import cells
+
+        cells.store(frame.variables[key], value)
+        return
     frame.variables[key] = value
     for watch in current().watchers:
         watch(frame, key, value)

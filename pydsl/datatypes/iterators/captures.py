@@ -1,6 +1,7 @@
 """A suspended iterator keeps the values of its maker's variables, which Python would read late.
 
-So none of those may be assigned while the iterator can still be advanced.
+So none of those may be assigned while the iterator can still be advanced, unless it is a cell,
+which then becomes a box.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from pydsl.errors import CompileError
+from pydsl.frontend.boxes.heap import the_heap
 from pydsl.frontend.comprehensions import Generator
 from pydsl.frontend.context import current
 from pydsl.frontend.frames import Cell, Frame
@@ -34,7 +36,9 @@ def checked(maker: Frame, is_last_use: bool, holder: str | None) -> Iterator[Non
         yield
     finally:
         context.watchers.pop()
-        context.loads, maker.variables = None if outer is None else outer + used, variables
+        context.loads, maker.variables = outer, variables
+        if outer is not None:
+            outer += used
     for user, key in {(id(user.cells), key): (user, key) for user, key in used}.values():
         if isinstance(key, Generator):
             if not user.is_ours and _outlives(key.node, _nodes_of(user)):
@@ -43,6 +47,8 @@ def checked(maker: Frame, is_last_use: bool, holder: str | None) -> Iterator[Non
             name, is_maker = key.name if isinstance(key, Cell) else str(key), owner is maker
             stays = (is_last_use and is_maker) or _stays(owner, name, holder if is_maker else None)
             if not stays or (isinstance(key, Cell) and key.volatile):
+                if isinstance(key, Cell) and key.site is not None:
+                    the_heap().mark(key.site)
                 raise _refusal(name)
 
 

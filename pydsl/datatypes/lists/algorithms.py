@@ -9,6 +9,7 @@ from typing import Any
 
 from pydsl.datatypes.lists import ITEM, methods
 from pydsl.frontend.boxes import primitives as box
+from pydsl.frontend.iterables import suspended
 from pydsl.frontend.registry import implements, takes_as_given
 from pydsl.frontend.values import class_of
 
@@ -97,6 +98,31 @@ def nsmallest(n: Any, iterable: Any, key: Any = None) -> Any:
 @implements(heapq.nlargest)
 def nlargest(n: Any, iterable: Any, key: Any = None) -> Any:
     return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+
+
+@implements(heapq.merge)
+def merge(*iterables: Any, key: Any = None, reverse: Any = False) -> Any:
+    """The heads are few, so a scan finds the least."""
+    sources = [suspended((x if key is None else key(x), x) for x in each) for each in iterables]
+    return _merged(sources, reverse)
+
+
+def _merged(sources: Any, reverse: Any) -> Any:
+    heads = []
+    for source in sources:
+        if (head := next(source, None)) is not None:
+            heads.append((head, source))
+    while heads:
+        best = 0
+        for k in range(1, len(heads)):
+            mine, other = heads[k][0][0], heads[best][0][0]
+            best = k if (other < mine if reverse else mine < other) else best
+        (_, item), source = heads[best]
+        yield item
+        if (head := next(source, None)) is None:
+            del heads[best]
+        else:
+            heads[best] = head, source
 
 
 def _bisect(items: Any, lo: Any, hi: Any, key: Any, goes_before: Any) -> Any:

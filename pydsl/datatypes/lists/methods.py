@@ -260,10 +260,3 @@ def split_at_star(iterable: Any, before: Any, after: Any) -> Any:
     first = [items[position] for position in static_range(before)]
     last = [items[position - after] for position in static_range(after)]
     return (*first, items[before : len(items) - after], *last)
-
-
-def transposed(rows: Any) -> Any:
-    """`zip(*rows)`."""
-    listed = [row if isinstance(row, (list, tuple)) else list(row) for row in rows]
-    count = min((len(row) for row in listed), default=0)
-    return iter([tuple(row[position] for row in listed) for position in range(count)])

@@ -11,14 +11,16 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from pydsl.datatypes.lists import (  # noqa: F401 (it registers rules)
+from pydsl.datatypes.lists import (  # noqa: F401 (some only register rules)
     CHANGES,
     ITEM,
     MAXLEN,
     algorithms,
+    copying,
     deques,
     methods,
     sorting,
+    spreading,
 )
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, flow, registry
@@ -37,7 +39,6 @@ from pydsl.frontend.iterables import (
     iterate,
     unrolled,
     with_star,
-    zip_all,
 )
 from pydsl.frontend.numbers import as_bool, as_index, truth
 from pydsl.frontend.raising import fail
@@ -206,6 +207,7 @@ rule(operator.truth, bool, when=_is_boxed)(lambda items: as_bool(truth(box.lengt
 @rule(
     operator.getitem,
     operator.setitem,
+    operator.contains,
     when=_with_boxes(lambda x, *_: class_of(x) in _WITHOUT_ITEMS),
 )
 def _no_items(value: Any, *_: Any) -> None:
@@ -342,4 +344,3 @@ rule(operator.attrgetter)(lambda name, *names: Bound(_get_attributes, (name, *na
 rule(growing)(lambda items: call(methods.extended, box.new(list), items))
 registry.takes_as_given(growing)
 implements(with_star)(methods.split_at_star)
-implements(zip_all)(methods.transposed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from pydsl.datatypes.lists import ITEM, methods
 from pydsl.errors import CompileError
 from pydsl.frontend.boxes import primitives as box
+from pydsl.frontend.registry import rule
+from pydsl.frontend.values import Bound
 from pydsl.language.types import Scalar
 
 _RUN = 8
@@ -29,6 +32,19 @@ def _real_dtype(items: Any) -> Any:
     """The dtype of the items, if they are all real numbers of one class."""
     type = items.shape.held_in(ITEM)
     return type.dtype if isinstance(type, Scalar) and type.kind in "iuf" else None
+
+
+@box.step
+def _compared(comparison: Any, item: Any) -> None:
+    raise CompileError("`cmp_to_key` works only as the `key` of `sort` and `sorted`")
+
+
+rule(functools.cmp_to_key)(lambda comparison: Bound(_compared, comparison))
+
+
+@box.step
+def _comparison_in(key: Any) -> Any:
+    return key.receiver if isinstance(key, Bound) and key.function is _compared else None
 
 
 def _has_nan(key: Any) -> Any:
@@ -101,6 +117,14 @@ def _ascending(items: Any, keys: Any, has_key: Any) -> Any:
 
 def _in_order(items: Any, key: Any, reverse: Any) -> Any:
     """The items of a list that nobody else has, in a list that may be the same one."""
+    comparison = _comparison_in(key)
+    if comparison is not None:
+        if reverse:
+            methods.reverse(items)
+        items = _merge_sorted(items, lambda a, b: comparison(a, b) < 0)
+        if reverse:
+            methods.reverse(items)
+        return items
     keys = items if key is None else methods.extended(box.new(list, len(items)), map(key, items))
     if len(keys) > 1 and any(_has_nan(each) for each in keys):
         raise ValueError(_UNORDERED)

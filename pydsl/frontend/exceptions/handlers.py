@@ -16,7 +16,7 @@ from pydsl.frontend.context import call
 from pydsl.frontend.exceptions.caught import Caught, flattened, is_instance
 from pydsl.frontend.exceptions.protection import protect
 from pydsl.frontend.flow import NEXT, RESULT, Code, Outcome, Path
-from pydsl.frontend.frames import Frame
+from pydsl.frontend.frames import Cell, Frame
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.outside import class_member, load_attribute
 from pydsl.frontend.raising import fail
@@ -129,6 +129,8 @@ def _naming(frame: Frame, clause: ast.ExceptHandler, error: Caught, body: Code) 
     if clause.name is None:
         return body()
     key = frame.key(clause.name)
+    if isinstance(key, Cell) and key.is_boxed:
+        raise CompileError(f"`{clause.name}` is shared with a closure", help="use another name")
     variables.store(frame, clause.name, UNBOUND)
     frame.variables[key] = error
     return {

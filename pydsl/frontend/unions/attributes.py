@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Set
 from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
-from pydsl.frontend.iterables import Counted
+from pydsl.frontend.iterables import Counted, suspended
 from pydsl.frontend.numbers import as_index
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import fallback_attribute, rule
 from pydsl.frontend.unions.splitting import split
-from pydsl.frontend.values import UnionValue, Variant, active_heap, class_of, describe, is_number
+from pydsl.frontend.values import (
+    BoxValue,
+    UnionValue,
+    Variant,
+    active_heap,
+    class_of,
+    describe,
+    is_number,
+)
 
 fallback_attribute(UnionValue)(lambda number, name: call(getattr, number, name))
 
@@ -46,14 +53,9 @@ def _of_member(member: Any, name: str) -> Any:
 
 @rule(iter, when=lambda value: isinstance(value, Variant))
 def _items(variant: Variant) -> Any:
-    if any(issubclass(class_of(each), Mapping | Set) for each in variant.members):
-        # These have no positions, so all the kinds that can be iterated over must be one.
-        if isinstance(iterable := split(variant, _iterable), Variant):
-            raise CompileError(
-                f"a loop cannot run over {describe(iterable)}",
-                help="keep them apart, or loop over `list(...)` of it",
-            )
-        return call(iter, iterable)
+    if any(isinstance(member, BoxValue) for member in variant.members):
+        # Iterators of several kinds can meet only as suspended ones.
+        return split(variant, lambda member: call(suspended, _iterable(member), True))
     length = as_index(call(len, variant))
     return Counted(0, length, lambda k: call(operator.getitem, variant, facts.as_int(k)))
 

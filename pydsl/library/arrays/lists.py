@@ -158,6 +158,7 @@ def _joined(arrays: Any, first: Any, axis: Any, dtype: Any, casting: Any) -> Any
     return made
 
 
+@registry.keeps_classes
 def tolist(array: Any) -> Any:
     if array.ndim == 0:
         return array.item()

@@ -167,13 +167,13 @@ def _pieces(a: Any, cuts: Any, axis: Any) -> Any:
     if np.ndim(cuts):
         bounds = [0, *integers_of(cuts), None]
         return [a[along(axis, slice(*bounds[k : k + 2]))] for k in range(len(bounds) - 1)]
-    check(known(cuts, "indices_or_sections") > 0, ValueError, "number sections must be positive")
+    check(cuts > 0, ValueError, "number sections must be positive")
     each, extra = divmod(a.shape[axis], cuts)
     return [part(a, k * each + min(k, extra), each + (k < extra), axis) for k in range(cuts)]
 
 
 def _equal_pieces(a: Any, count: Any, axis: Any) -> Any:
-    each, extra = divmod(a.shape[axis], known(count, "indices_or_sections"))
+    each, extra = divmod(a.shape[axis], count)
     check(extra == 0, ValueError, "array split does not result in an equal division")
     check(count > 0, ValueError, "number sections must be positive")
     return [part(a, k * each, each, axis) for k in range(count)]

@@ -1,5 +1,6 @@
 """Generators, iterators that are kept, and `itertools`, beside CPython's."""
 
+import heapq
 import itertools as it
 
 import numpy as np
@@ -252,6 +253,21 @@ def test_a_product_can_be_left(n):
     return total
 
 
+@on(([1, 2],))
+def test_a_kept_iterator_shares_the_cells_of_its_maker(items):
+    taken, k = 0, 1
+
+    def counted():
+        nonlocal taken
+        for item in heapq.merge(items, range(3)):
+            taken += 1
+            yield item
+
+    scaled = map(lambda v: v * k, counted())  # noqa: C417
+    first, k = next(scaled), 5
+    return first, taken, list(scaled), taken, [list(each) for each in ([{1: 2}, items] * k)]
+
+
 def sum_near(grid):
     return sum(grid[r, c] for r, c in border(len(grid)))
 
@@ -275,7 +291,6 @@ def test_the_text_of_a_suspended_one_runs_upstream():
 
 REFUSED = {
     "k = 1; g = (v * k for v in x); k = 2; return list(g)": "kept while `k`",
-    "k = 1; g = map(lambda v: v * k, x); k = 2; return list(g)": "kept while `k`",
     "gs = []\n    for k in x: gs.append(v * k for v in x)\n    return len(gs)": "kept while `k`",
     "return len([(v * k for v in x) for k in x])": "kept while `k`",
     "return iter(x)": "cannot give an iterator to Python",

@@ -1,6 +1,8 @@
 """Lists, deques and tuples of any length, beside CPython's."""
 
 import bisect
+import copy
+import functools
 import heapq
 import math
 import operator
@@ -258,3 +260,32 @@ def test_a_disagreement_shows_both_places():
     assert "(int, int) in one place but float64[:] in another" in error.message
     assert "pairs.append((n, n))" in str(error)
     assert "pairs.append(np.ones(n))" in str(error)
+
+
+@on((5,))
+def test_a_recursion_that_assigns_nonlocals_and_grows_its_arguments(n):
+    count, last = 0, None
+
+    def place(board, sums):
+        nonlocal count, last
+        if len(board) == n:
+            count, last = count + 1, board
+        for column in range(n):
+            if column not in board and column + len(board) not in sums:
+                place([*board, column], (*sums, column + len(board)))
+
+    place([], ())
+    return count, last
+
+
+def add(a, b, c):
+    return a + b + c
+
+
+@on(([3, 1, 2], [[0.0] * 2] * 2), ([1], [[1.0]]))
+def test_spreading_copying_and_comparing(items, grid):
+    copied = copy.deepcopy(grid)
+    copied[0][0] = add(*items) + max(*items)
+    falling = sorted(map(str, items), key=functools.cmp_to_key(lambda a, b: (a < b) - (a > b)))
+    least = [min(items, key=lambda v: v * k % 3) for k in range(len(items))]
+    return copied, falling, least, np.cumsum(items).tolist(), np.array_split(np.ones(7), items[0])

@@ -81,7 +81,6 @@ def test_misuse(targets, function):
         ("np.asmatrix(a)", "`np.asmatrix` is not supported"),
         ("np.isin(a, a, kind='table')", "`np.isin` does not support the keyword `kind`"),
         ("np.take(a, 1, mode='fold')", "`mode='fold'` is not supported"),
-        ("np.split(a, len(a))", "`indices_or_sections` must be known at compile time"),
     ],
 )
 def test_refusals(code, message):

@@ -1,0 +1,82 @@
+"""Calls with `*items`, where the number of items is known only at run time."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from types import FunctionType
+from typing import Any
+
+from pydsl.datatypes.lists import ITEM
+from pydsl.frontend import text
+from pydsl.frontend.boxes import primitives as box
+from pydsl.frontend.context import call
+from pydsl.frontend.frames import Closure
+from pydsl.frontend.iterables import call_with_list, unknown_count
+from pydsl.frontend.members import members_of
+from pydsl.frontend.numbers import truth
+from pydsl.frontend.raising import require
+from pydsl.frontend.registry import rule, takes_as_given, variadics
+from pydsl.frontend.values import Bound, Record
+from pydsl.language.annotations import signature_of
+from pydsl.language.types import INT
+
+
+def _transposed(rows: Any) -> Any:
+    """`zip(*rows)`."""
+    listed = [row if isinstance(row, (list, tuple)) else list(row) for row in rows]
+    count = min((len(row) for row in listed), default=0)
+    return iter([tuple(row[position] for row in listed) for position in range(count)])
+
+
+variadics[zip] = _transposed
+
+
+def _best(function: Any, items: Any, keywords: Any) -> Any:
+    if len(items) < 2:
+        raise TypeError("expected several numbers")
+    return function(items, **keywords)
+
+
+@rule(call_with_list)
+def _spread(function: Any, items: Any, /, **keywords: Any) -> Any:
+    if function is print:
+        return call(text.print_all, items, **keywords)
+    if function is itertools.chain:
+        return call(itertools.chain.from_iterable, items, **keywords)
+    if (whole := _variadic(function)) is not None and not keywords:
+        return call(whole, items)
+    if (function is min or function is max) and members_of(items.shape.held_in(ITEM) or INT):
+        return call(_best, function, items, Record(dict, keywords))
+    if (count := _parameter_count(function, keywords)) is None:
+        raise unknown_count()
+    fits = truth(call(operator.eq, box.length(items), count))
+    require(fits, TypeError, f"expected {count} arguments, got {{}}", box.length(items))
+    return call(function, *(call(operator.getitem, items, k) for k in range(count)), **keywords)
+
+
+def _variadic(function: Any) -> Any:
+    """What compiles `function(*items)` for any number of items, given them as one argument."""
+    if isinstance(function, Bound):
+        whole = _variadic(function.function)
+        return None if whole is None else Bound(whole, function.receiver)
+    return next((whole for each, whole in variadics.items() if each is function), None)
+
+
+def _parameter_count(function: Any, keywords: dict[str, Any]) -> int | None:
+    """How many arguments a function must be given by position, if it can take no more."""
+    if isinstance(function, Bound):
+        count = _parameter_count(function.function, keywords)
+        return None if count is None else count - 1
+    if isinstance(function, Closure):
+        given = function.node.args
+        names = [each.arg for each in (*given.posonlyargs, *given.args) if each.arg not in keywords]
+        return None if given.defaults or given.vararg else len(names)
+    if not isinstance(function, FunctionType | type) or function.__module__ == "builtins":
+        return None
+    parameters = [p for p in signature_of(function).parameters.values() if p.name not in keywords]
+    is_fixed = all(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+    return len(parameters) if is_fixed else None
+
+
+takes_as_given(call_with_list)
