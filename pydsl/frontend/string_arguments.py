@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_STRINGS = 64
 """If there are more among the arguments, as in a long tuple, they are constants."""
+_MAX_MODE = 256
 _MAX_SUSPECTS = 6
 _TESTS = (operator.eq, operator.ne, operator.contains, "startswith", "endswith")
 _NORMALISING = ("lower", "upper", "casefold", "strip", str)
@@ -32,7 +33,7 @@ _IGNORING = (isinstance, type, operator.is_, operator.is_not)
 
 
 class _IsTextError(CompileError):
-    """The kernel loops over a string, which as a constant would be unrolled."""
+    """To go on with a constant would unroll a loop over it, or fold much text, for nothing."""
 
 
 class StringUses:
@@ -43,6 +44,7 @@ class StringUses:
         """By `id`: each string, or one that was made from it, with the numbers behind it."""
         for number, string in strings.items():
             self.inherit(string, {number})
+        self._long = {number for number, text in strings.items() if len(text) > _MAX_MODE}
         self.tested: set[int] = set()
         self.shown: set[int] = set()
         self.processed: set[int] = set()
@@ -62,8 +64,8 @@ class StringUses:
             callee, args = callee.__name__, (receiver, *args)
         if not (numbers := self._behind(*args)) or _is_among(callee, _IGNORING):
             return set()
-        if callee is iter and isinstance(args[0], str):
-            raise _IsTextError("a loop over a string argument needs it at run time")
+        if (callee is iter and isinstance(args[0], str)) or numbers & self._long:
+            raise _IsTextError("this string argument is needed at run time")
         is_subscript = callee is operator.getitem
         if _is_among(callee, _NORMALISING) or (is_subscript and isinstance(args[0], str)):
             self.shown |= numbers
