@@ -209,11 +209,18 @@ def _comparison(frame: Frame, node: ast.Compare, start: int = 0, left: Any = Non
 
 @on(ast.IfExp)
 def _conditional(frame: Frame, node: ast.IfExp) -> Any:
+    test = condition(frame, node.test)
+
+    def side(part: ast.expr) -> Any:
+        """Only suspended iterators can stand in for each other."""
+        value = evaluate(frame, part)
+        return value if frame.is_ours or isinstance(test, bool) else kept(value)
+
     return choose(
         frame,
-        condition(frame, node.test),
-        assuming(frame, node.test, True, lambda: evaluate(frame, node.body)),
-        assuming(frame, node.test, False, lambda: evaluate(frame, node.orelse)),
+        test,
+        assuming(frame, node.test, True, lambda: side(node.body)),
+        assuming(frame, node.test, False, lambda: side(node.orelse)),
     )
 
 

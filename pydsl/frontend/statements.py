@@ -262,7 +262,10 @@ def _check_generator(frame: Frame, node: ast.For, iterable: Any, assigned: Names
     if isinstance(iterable, Generated) and not frame.is_ours:
         generators = [n for n in ast.walk(node.iter) if isinstance(n, ast.comprehension)]
         own = {n.id for g in generators for n in ast.walk(g.target) if isinstance(n, ast.Name)}
-        if changed := assigned & (reads(node.iter) - own):
+        # An expression's first iterable, like a call's arguments, is evaluated before the loop.
+        lazy = [n for n in ast.walk(node.iter) if isinstance(n, ast.GeneratorExp)]
+        later = [x for n in lazy for x in (n.elt, *n.generators[0].ifs, *n.generators[1:])]
+        if changed := assigned & (reads(*later) - own):
             raise CompileError(
                 f"the loop assigns `{min(changed)}`, which its generator expression reads",
                 help="write the generator's loops out",

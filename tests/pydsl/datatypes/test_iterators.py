@@ -278,6 +278,27 @@ def third_and_fourth(x):
     return next(numbers).sum() * next(numbers)[0]
 
 
+@on(([3, 1, 2],))
+def test_a_loop_may_assign_what_its_generator_was_given(items):
+    def doubled(values):
+        for value in values:
+            yield 2 * value
+
+    for x in doubled(items):
+        items = [*items, x]
+    for x in (y + 1 for y in items):
+        items = [x, *items]
+    return items
+
+
+@on(([3, 1, 2], True), ([3, 1, 2], False))
+def test_a_choice_of_iterators(items, is_backwards):
+    found = list(reversed(items) if is_backwards else items)
+    for k in reversed(range(3)) if is_backwards else iter(range(2)):
+        found.append(k)
+    return found
+
+
 def test_a_generator_that_a_loop_consumes_needs_no_box():
     assert "llvm.ptr" not in pydsl.compile(sum_near).mlir(np.ones((3, 3)))
 
