@@ -15,7 +15,7 @@ from pydsl.backend.engine import Loaded
 from pydsl.backend.target import Code, host
 from pydsl.dispatch import cache
 from pydsl.runtime import foreign, layouts, pool
-from pydsl.runtime.abi import SYMBOL_PREFIX
+from pydsl.runtime.abi import SYMBOL_PREFIX, VERIFIES_BOXES
 from pydsl.runtime.cpython import c_string, leak, python_function, spare_counting
 from pydsl.runtime.library.parts import ALLOCATOR, EXPORTS, part_ir
 from pydsl.runtime.locking import compiling, large_stacks, needs_stack
@@ -86,7 +86,7 @@ def _image(key: str) -> bytes:
         target = dataclasses.replace(host(), level=0) if key == "threads" else host()
         return target.object_code(part_ir(key, target.triple), "tidy")
 
-    return cache.remember(f"library {key}", build)
+    return cache.remember(f"library {key}{' verified' * VERIFIES_BOXES}", build)
 
 
 @contextlib.contextmanager

@@ -11,8 +11,13 @@ starts on a new word. A parallel task's wrapper takes `first` and `last` in plac
 
 from __future__ import annotations
 
+import os
+
 from pydsl.runtime.words import Struct, Words, inline, shared
 
+VERIFIES_BOXES = os.environ.get("PYDSL_VERIFY_BOXES") == "1"
+"""Whether the library fills freed memory with `POISON`, and checks reference counts."""
+POISON = 0xDB
 ALIGNMENT = 64
 """The alignment of a buffer's data, which is also its distance from its `Buffer`."""
 

@@ -8,6 +8,8 @@ from pydsl.runtime.steps import PlanStep
 from pydsl.runtime.words import WORD, Struct, Words, inline
 
 HEADER = 4 * WORD
+GRAIN = 16
+SMALL = 1 << 10
 
 
 class BoxLayout(Struct):
@@ -35,6 +37,18 @@ class Box(Struct, start=-HEADER):
     items: int
     area: int
     """The start of the memory that holds the items, before which some may have been removed."""
+
+
+class Arena(Struct):
+    """Where the blocks of up to `SMALL` bytes come from."""
+
+    next: int
+    end: int
+    chunk: int
+    """The size of the latest chunk, whose unused part lies between the two."""
+    latest: Box
+    """The last box made, if boxes are verified."""
+    free: Words = inline(SMALL // GRAIN + 1)
 
 
 class View(Struct):

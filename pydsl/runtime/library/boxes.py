@@ -6,28 +6,16 @@ a free list for each size.
 
 from __future__ import annotations
 
-from pydsl.runtime.abi import ALIGNMENT, Buffer, CallContext
-from pydsl.runtime.boxes import HEADER, Box, BoxLayout
+from pydsl.runtime.abi import ALIGNMENT, POISON, VERIFIES_BOXES, Buffer, CallContext
+from pydsl.runtime.boxes import GRAIN, HEADER, SMALL, Arena, Box, BoxLayout
 from pydsl.runtime.library.memory import pydsl_release, pydsl_take
 from pydsl.runtime.library.system import memmove, memset
-from pydsl.runtime.words import WORD, Struct, Words, inline, overflows
+from pydsl.runtime.words import WORD, Words, overflows
 
-GRAIN = 16
-SMALL = 1 << 10
 FIRST_CHUNK = 1 << 12
 LAST_CHUNK = 1 << 20
 MAX_AREA = 1 << 60
 ITEM_FIELDS = Box.SIZE
-
-
-class Arena(Struct):
-    next: int
-    end: int
-    chunk: int
-    """The size of the latest chunk, whose unused part lies between the two."""
-    free: Words = inline(SMALL // GRAIN + 1)
-
-
 ARENA_SIZE = -(-Arena.SIZE // GRAIN) * GRAIN
 
 
@@ -67,6 +55,9 @@ def pydsl_block(context: CallContext, size: int) -> Words:
 
 
 def _give_back(context: CallContext, block: Words, size: int) -> None:
+    if VERIFIES_BOXES:
+        memset(block, POISON, size)
+        return
     if size > SMALL:
         pydsl_release(context, Buffer(block - ALIGNMENT))
         return
@@ -85,6 +76,17 @@ def _drop_area(context: CallContext, box: Box) -> None:
         _give_back(context, Words(box.area), _area_size(box))
 
 
+def _listed_block(context: CallContext, size: int) -> Words:
+    """The block of a box, after a word that links it to the box made before."""
+    block = pydsl_block(context, size + GRAIN)
+    if not block or not (context.arena or _grow(context)):
+        return Words(0)
+    arena = Arena(context.arena)
+    Words(block + GRAIN - WORD)[0] = arena.latest
+    arena.latest = Box(block + GRAIN + HEADER)
+    return Words(block + GRAIN)
+
+
 def pydsl_new_box(context: CallContext, layout: BoxLayout, capacity: int) -> Box:
     """Null if there is no memory. A few items lie in the box's own block."""
     if capacity > MAX_AREA or overflows(capacity, layout.stride):
@@ -94,7 +96,10 @@ def pydsl_new_box(context: CallContext, layout: BoxLayout, capacity: int) -> Box
     is_inline = room <= SMALL - size
     if is_inline:
         size += room
-    block = pydsl_block(context, size)
+    if VERIFIES_BOXES:  # noqa: SIM108 (only a statement is folded)
+        block = _listed_block(context, size)
+    else:
+        block = pydsl_block(context, size)
     if not block:
         return Box(0)
     box = Box(block + HEADER)

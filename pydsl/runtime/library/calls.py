@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from pydsl.runtime.abi import CallContext
+from pydsl.runtime.abi import VERIFIES_BOXES, CallContext
 from pydsl.runtime.boxes import Box, View
 from pydsl.runtime.library.arrays import (
     BorrowedArray,
@@ -14,6 +14,7 @@ from pydsl.runtime.library.arrays import (
     pydsl_overlap,
     pydsl_unbox_array,
 )
+from pydsl.runtime.library.audit import pydsl_audited
 from pydsl.runtime.library.guards import pydsl_context_holds, pydsl_item_holds, pydsl_plans
 from pydsl.runtime.library.host import pydsl_begin, pydsl_finish
 from pydsl.runtime.library.memory import pydsl_sweep
@@ -268,6 +269,8 @@ def _run(
     answer = DECLINED
     if not plan.boundary or not invoke(plan.read_boxes, context, plan.boundary, arguments):
         answer = _finish(plan, frame, context, results, invoke(code, context, results, arguments))
+        if VERIFIES_BOXES:
+            answer = pydsl_audited(context, plan, results, answer)
     if context.kept:
         Py_DecRef(context.kept)
     if context.live or context.spare:

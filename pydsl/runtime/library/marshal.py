@@ -291,7 +291,7 @@ def _start(context: CallContext) -> Marshaller:
     marshaller.queue = pydsl_new_box(context, marshaller.pairs, 8)
     if not marshaller.queue or not _resize(marshaller, FIRST_TABLE):
         return Marshaller(_no_memory())
-    context.kept = marshaller.kept = PyList_New(0)
+    context.kept = marshaller.kept = marshaller.queue.origin = PyList_New(0)
     return marshaller if marshaller.kept else Marshaller(0)
 
 

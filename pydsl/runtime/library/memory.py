@@ -6,7 +6,7 @@ whose parallel loops have ended by then. So a context's lists need no lock.
 
 from __future__ import annotations
 
-from pydsl.runtime.abi import ALIGNMENT, HEADER_ONLY, Buffer, CallContext
+from pydsl.runtime.abi import ALIGNMENT, HEADER_ONLY, POISON, VERIFIES_BOXES, Buffer, CallContext
 from pydsl.runtime.library.host import pydsl_drop, pydsl_report
 from pydsl.runtime.library.system import calloc, free, madvise, malloc, memset
 from pydsl.runtime.words import (
@@ -237,6 +237,8 @@ def pydsl_release(context: CallContext, buffer: Buffer) -> None:
     if not buffer or (buffer.references != 1 and fetch_add(buffer.references, -1) != 1):
         return
     pydsl_unlist(buffer)
+    if VERIFIES_BOXES:
+        memset(buffer + ALIGNMENT, POISON, 0 if buffer.owner else buffer.size)
     if buffer.owner:
         _leave_to_owner(buffer)
     elif buffer.size < LARGE:

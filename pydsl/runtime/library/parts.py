@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pydsl.runtime.abi import VERIFIES_BOXES
+
 ALLOCATOR = "pydsl_array_malloc pydsl_array_calloc pydsl_array_realloc pydsl_array_free"
 EXPORTS = {
     "core": "pydsl_allocate pydsl_retain pydsl_release pydsl_sweep pydsl_report pydsl_trace "
@@ -22,7 +24,7 @@ def part_ir(key: str, triple: str) -> str:
         from importlib import resources
 
         return resources.files(__package__).joinpath("half.ll").read_text(encoding="utf-8")
-    from pydsl.runtime.library import arrays, callouts, calls, guards, host, memory, threads
+    from pydsl.runtime.library import arrays, audit, callouts, calls, guards, host, memory, threads
     from pydsl.runtime.library.translate import translate
 
     if key == "boxes":
@@ -33,5 +35,5 @@ def part_ir(key: str, triple: str) -> str:
         from pydsl.runtime.library import exceptions
 
         return translate([exceptions], triple)
-    core = [host, memory, arrays, guards, calls, callouts]
+    core = [host, memory, arrays, guards, calls, callouts, *[audit] * VERIFIES_BOXES]
     return translate(core if key == "core" else [threads], triple)
