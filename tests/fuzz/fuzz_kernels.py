@@ -22,6 +22,7 @@ from judge import Judge
 from loop_kernels import LoopWriter
 from matrix_kernels import MatrixWriter
 from nest_kernels import NestWriter
+from object_kernels import ObjectWriter
 from scalar_kernels import ScalarWriter
 from shrink import shrink
 from vector_kernels import VectorWriter
@@ -35,13 +36,16 @@ WRITERS = {
     "nests": NestWriter,
     "loops": LoopWriter,
     "matrices": MatrixWriter,
+    "objects": ObjectWriter,
 }
-MIXTURE = ["arrays", "scalars", "scalars"] * 2 + ["arrays", "scalars", "loops", "nests"]
+MIXTURE = ["arrays", "scalars", "scalars"] * 2 + ["arrays", "objects", "loops", "nests"]
 """Taken in turn. Array code and nests cost several times as much to compile."""
 
 
 def generate(seed, upstream_every=0, kinds=MIXTURE, tensors_every=0, try_every=0):
     program = WRITERS[kinds[seed % len(kinds)]](random.Random(seed)).program()
+    if program.has_objects:
+        return program
     upstream, tensors = (
         bool(every) and seed % every == 0 and not program.has_unions
         for every in (upstream_every, tensors_every)

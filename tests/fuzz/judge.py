@@ -4,13 +4,16 @@ import contextlib
 import gc
 import linecache
 import multiprocessing
+import os
 import re
 import signal
+import threading
 import warnings
 from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+from object_calls import expected_states, states
 from program import arguments
 from reference import SCOPE, Unspecified, reference
 
@@ -25,6 +28,7 @@ CPU_SECONDS = 30
 WAITING_SECONDS = 300
 OPEN_ZERO_SIGNS = re.compile(r"np\.maximum\(|\.max\(|\.min\(| @ ")
 """NumPy leaves open which of `0.0` and `-0.0` is the extreme, and which a BLAS product gives."""
+_STARTING = threading.Lock()
 
 
 class Failure(NamedTuple):
@@ -92,9 +96,31 @@ def _tensor_mismatch(kernel, expectations, comparison):
     return None
 
 
+def _object_failure(program, blame):
+    wanted = expected_states(program)
+
+    def mismatch(left_out):
+        kernel = pydsl.from_source(program.source, SCOPE, cache=False)
+        found = states(without(kernel, left_out), kernel.py_func.__globals__, program.calls)
+        for call, want, got in zip(program.calls, wanted, found, strict=False):
+            for ours, theirs in zip(got, want, strict=False):
+                if ours != theirs:
+                    return f"{ours} is not {theirs}, in {call}", call
+        return None
+
+    if found := mismatch(()):
+        is_optional = blame and not mismatch(OPTIONAL)
+        return Failure("wrong objects", found[0] + ", when optimised" * is_optional, found[1])
+    if program.unoptimized and (found := mismatch(OPTIONAL)):
+        return Failure("wrong objects without optimisations", *found)
+    return None
+
+
 def judge(program, blame=False):
     """The program's `Failure`, or None. With `blame`, it names the stage that is at fault."""
     try:
+        if program.has_objects:
+            return _object_failure(program, blame)
         kernel = pydsl.from_source(program.source, SCOPE, cache=False)
         expected = list(_expectations(program)), _comparison(program)
         plain = without(kernel, OPTIONAL)
@@ -142,7 +168,8 @@ class Judge(contextlib.AbstractContextManager):
             context = multiprocessing.get_context("spawn")
             self.connection, theirs = context.Pipe()
             self.child = context.Process(target=_serve, args=[theirs], daemon=True)
-            self.child.start()
+            with _STARTING, mock.patch.dict(os.environ, PYDSL_VERIFY_BOXES="1"):
+                self.child.start()
             theirs.close()
         self.connection.send((program, blame))
         with contextlib.suppress(EOFError, ConnectionError):

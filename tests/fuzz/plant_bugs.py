@@ -67,6 +67,18 @@ BUGS = {
         "self.wide(loop.test.condition)",
         "nests",
     ),
+    "borrowed-past-a-store": Bug(
+        "dialects/transforms/boxes.py", "not writes.may_write(span, place)", "True", "objects"
+    ),
+    "splice-overlooked": Bug(
+        "dialects/analysis/boxes.py",
+        "self._replacing and arith.constant_int(op.removed) == 0",
+        "arith.constant_int(op.removed) == 0",
+        "objects",
+    ),
+    "old-item-leaked": Bug(
+        "pydsl/backend/boxes.py", "self.release(op.value, old)", "pass", "objects"
+    ),
 }
 
 

@@ -18,6 +18,8 @@ class Program:
     """Whether its tensor form runs too."""
     has_unions: bool = False
     """Whether numbers of several classes meet, so that a result may have their common type."""
+    has_objects: bool = False
+    """Whether its calls use its own classes, and all objects are compared, with their sharing."""
     unoptimized: bool = True
     """Whether it also runs with the optional stages left out."""
     tuning: tuple[tuple[str, float], ...] = ()

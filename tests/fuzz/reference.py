@@ -1,15 +1,24 @@
 """Runs a generated program under CPython and NumPy, watching that it stays inside the promise."""
 
 import ast
+import bisect
+import collections
 import contextlib
+import copy
+import dataclasses
+import heapq
+import itertools
 import math
 import types
+from collections.abc import Iterator
 
 import numpy as np
 
 from pydsl import prange
 
 SCOPE = {"np": np, "math": math, "contextlib": contextlib, "prange": prange}
+SCOPE |= {module.__name__: module for module in (bisect, collections, copy, heapq, itertools)}
+SCOPE["dataclasses"] = dataclasses
 SCOPE["P"] = types.SimpleNamespace(zero=0, two=2, back=-1, gain=0.5, pair=(3, -1.5))
 """Its numbers are run-time values, unless the compiler needs them as constants."""
 
@@ -71,7 +80,19 @@ def _through(function, *operands):
     return ast.Call(ast.Name(function.__name__, ast.Load()), list(operands), [])
 
 
-class _Watch(ast.NodeTransformer):
+class _WatchRanges(ast.NodeTransformer):
+    def visit_For(self, node):
+        if not ast.unparse(node.iter).startswith("prange"):
+            return self.generic_visit(node)
+        guarded = ast.parse("try: pass\nexcept Exception: raise Unspecified").body[0]
+        guarded.body = [self.generic_visit(node)]
+        return guarded
+
+    def visit_MatchValue(self, node):
+        return node
+
+
+class _Watch(_WatchRanges):
     def visit_BinOp(self, node):
         self.generic_visit(node)
         if isinstance(node.op, ast.MatMult):
@@ -106,20 +127,59 @@ class _Watch(ast.NodeTransformer):
         node.slice = _through(_key, node.slice)
         return node
 
-    def visit_For(self, node):
-        if not ast.unparse(node.iter).startswith("prange"):
-            return self.generic_visit(node)
-        guarded = ast.parse("try: pass\nexcept Exception: raise Unspecified").body[0]
-        guarded.body = [self.generic_visit(node)]
-        return guarded
 
-    def visit_MatchValue(self, node):
+class _WatchSizes(_WatchRanges):
+    def visit_Name(self, node):
+        self.generic_visit(node)
+        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        return _through(_Budget._spend, node) if is_read else node
+
+    visit_Attribute = visit_Subscript = visit_BinOp = visit_Name
+
+    def visit_AugAssign(self, node):
+        if not isinstance(self.generic_visit(node).target, ast.Name):
+            return node
+        return [node, ast.Expr(self.visit(ast.Name(node.target.id, ast.Load())))]
+
+    def visit_Call(self, node):
+        is_extension = getattr(node.func, "attr", "") == "extend"
+        self.generic_visit(node)
+        if is_extension:
+            node.args = [_through(_Budget._paced, each) for each in node.args]
         return node
+
+
+class _Budget:
+    """Ends a program of objects that runs long, or whose values grow without bounds."""
+
+    steps = 10_000
+
+    def _spend(self, value):
+        self.steps -= 1
+        is_sized = isinstance(value, list | str | tuple | dict | set | collections.deque)
+        is_large = len(value) > 500 if is_sized else type(value) is int and abs(value) > 2**30
+        if is_large or self.steps < 0:
+            raise Unspecified
+        return value
+
+    def _paced(self, items):
+        """A list that is extended by an iterator over itself never ends."""
+        return map(self._spend, items) if isinstance(items, Iterator) else items
+
+
+def _run(source, watch, watchers):
+    tree = ast.fix_missing_locations(watch.visit(ast.parse(source)))
+    scope = SCOPE | {watcher.__name__: watcher for watcher in watchers}
+    exec(compile(tree, "<reference>", "exec"), scope)
+    return scope["kernel"]
 
 
 def reference(source):
     """The plain function, but for raising `OverflowError` at 64 bits, and `Unspecified`."""
-    tree = ast.fix_missing_locations(_Watch().visit(ast.parse(source)))
-    scope = SCOPE | {watcher.__name__: watcher for watcher in _WATCHERS}
-    exec(compile(tree, "<reference>", "exec"), scope)
-    return scope["kernel"]
+    return _run(source, _Watch(), _WATCHERS)
+
+
+def bounded_reference(source):
+    """The plain function, but for raising `Unspecified` once its calls have done too much."""
+    budget = _Budget()
+    return _run(source, _WatchSizes(), [budget._spend, budget._paced, Unspecified])

@@ -9,9 +9,14 @@ import numpy as np
 import pydsl
 from support.comparison import Call
 
+_CHANGING = (list, deque, dict, set, np.ndarray)
 
-def graph_of(*roots):
-    """Plain data that is equal just for objects that no program could tell apart."""
+
+def graph_of(*roots, arrays_by_place=False):
+    """Plain data that is equal just for objects that no program could tell apart.
+
+    With `arrays_by_place`, two arrays are one if they view the same memory in the same way.
+    """
     numbers, pending = {}, []
 
     def refer(value):
@@ -21,18 +26,20 @@ def graph_of(*roots):
         if isinstance(value, Exception):
             return cls.__name__
         has_attributes = cls is SimpleNamespace or not cls.__flags__ & 1 << 8
-        if not (has_attributes or cls in (list, deque, dict, np.ndarray)) or hasattr(
-            value, "_name_"
-        ):
-            return sorted(map(repr, value)) if cls is set else repr(value)
-        if id(value) not in numbers:
-            numbers[id(value)] = len(pending)
+        if not (has_attributes or cls in _CHANGING) or hasattr(value, "_name_"):
+            return repr(value)
+        is_placed = arrays_by_place and cls is np.ndarray
+        key = (value.ctypes.data, value.shape, value.strides) if is_placed else id(value)
+        if key not in numbers:
+            numbers[key] = len(pending)
             pending.append(value)
-        return "object", numbers[id(value)]
+        return "object", numbers[key]
 
     def contents(value):
         if isinstance(value, np.ndarray):
             return str(value.dtype), repr(value.tolist())
+        if isinstance(value, set):
+            return sorted(map(repr, value))
         if isinstance(value, list | deque | dict):
             return [*map(refer, value.items() if isinstance(value, dict) else value)]
         slots = [name for base in type(value).__mro__ for name in vars(base).get("__slots__", ())]

@@ -1,0 +1,266 @@
+"""What programs of objects can do with each family of types, as templates with holes.
+
+| Hole | Is filled with |
+|---|---|
+| `$C`, `$V` | A value, or a variable, of the type itself. It is the same all through a template. |
+| `$Q`, `$O` | `$C`, if its items have equality, or an order |
+| `$X`, `$T`, `$K` | Any value of the type, of its items or of its keys |
+| `$I`, `$P` | An iterable of items; the inside of a comprehension of keys and items |
+| `$n`, `$i`, `$s`, `$b`, `$a` | An int, an index, a string, a condition, an array |
+| `$y`, `$d`, `$k` | A new name for an item, that item's digest, and a key to sort it by |
+| `$G`, `$L` | The inside of a comprehension of items; a list of items |
+"""
+
+import dataclasses
+
+
+@dataclasses.dataclass
+class Family:
+    """Each is a row of templates, with ` ; ` or a line's end between them."""
+
+    literal: str
+    """Without variables, for arguments."""
+    makes: str
+    digest: str = "len($C)"
+    """An int that depends on the contents. `$d` is the digest of `$y`, and `$D(...)` of an item."""
+    items: str = ""
+    ints: str = ""
+    tests: str = ""
+    changes: str = ""
+    loops: str = ""
+    """Iterables of the items."""
+
+    def __getitem__(self, row):
+        lines = getattr(self, row).strip().splitlines()
+        return [each.strip().replace("\\n", "\n") for line in lines for each in line.split(" ; ")]
+
+
+_SUM = "sum($d for $y in $C) + len($C)"
+_SEQUENCE_LOOPS = "$C ; $C ; $C ; reversed($C) ; sorted($O) ; itertools.islice($C, 2)"
+_SEQUENCE_TESTS = "$C ; not $C ; $T in $Q ; $Q == $X ; $O < $X"
+_SEQUENCE_CHANGES = r"""
+    $C.append($T) ; $C.append($T) ; $C[$i] = $T ; $C[$i] = $T ; $C.insert($i, $T) ; del $C[$i]
+    $C.extend($I) ; $C.extend($X) ; $V += $X ; $C.reverse() ; $C.clear() ; $Q.remove($T)
+    $C[0], $C[-1] = $C[-1], $C[0] ; if $C:\n    $C.pop() ; $C[$i] = $C[$i] ; $C.append($C[$i])
+"""
+
+FAMILIES = {
+    "int": Family(
+        "0 ; 1 ; 2 ; 3 ; 5 ; -1",
+        """0 ; 1 ; 2 ; 7 ; n ; m ; n ; m ; ($n + $n) ; ($n - 1) ; ($n * 3 % 7) ; max($n, $n)
+        (6 // $n)""",
+        "$C",
+        tests="$n < $n ; $n % 2 ; n > m ; n ; m != 1 ; $n == $n",
+        changes="$V += $n",
+    ),
+    "number": Family(
+        "1 ; 2.5 ; 0 ; -0.5 ; True ; np.int32(3)",
+        "$n ; 0.5 ; ($n / 2) ; ($X + $X) ; np.int32($n) ; ($n > 1)",
+        "int($C * 2) + isinstance($C, float)",
+    ),
+    "str": Family(
+        "'' ; 'a' ; 'ab' ; 'b a' ; 'é😀 a'",
+        """'a' ; 'ab' ; '' ; 'b é' ; str($n) ; ($s + $s) ; $C[1:] ; $C[::-1] ; $C[:$i] ; $C.upper()
+        f"{$n}-{$V}" ; ($C * 2) ; $C.replace('a', $s) ; $C.strip('a') ; '-'.join($C.split())
+        chr(97 + $n % 3) ; $C.partition('a')[2] ; $C[$i] ; min($s, $s) ; ''.join(sorted($C))""",
+        "sum(map(ord, $C))",
+        ints="len($C) ; $C.find($s) ; $C.count('a')",
+        tests="$C ; $C == $s ; $s in $C ; $C < $s ; $C.startswith($s) ; $C.isdigit()",
+        changes="$V += $s ; $V += $s",
+    ),
+    "array": Family(
+        "np.arange(19) ; np.arange(19) % 3 ; np.arange(38)[::2]",
+        """np.arange(19) ; np.full(19, $n) ; np.zeros(19, np.int64) ; ($a + $a) ; ($C * 2 - $a)
+        $C[::-1] ; $C.copy() ; np.where($C > 3, $a, 1) ; np.cumsum($C)""",
+        "int(($C * np.arange(19)).sum() % 97)",
+        ints="int($C[$i] % 9) ; int(($C + $a).sum() % 9)",
+        changes=r"""$C[$i] = $n ; $C[:] = $a + $a ; $C[:] = $a * 2 + $C ; $V += $a ; $C[:] += 1
+        $C[1:] = $a[:-1] + 1 ; for j in range(19):\n    $C[j] = $a[j - 1] + j
+        for j in range(19):\n    $C[j] += $a[18 - j] ; $V = $C * 2\n$a[$i] = 9\n$V = $V + $a
+        for j in range(19):\n    for k in range(3):\n        $C[j] += $a[k] % 5""",
+    ),
+    "list": Family(
+        "[$T, $T] ; [$T, $T, $T] ; [$T]",
+        """[$T, $T] ; [$T, $T] ; [$T] ; [$T, $T, $T] ; ([$T] * 3) ; list($I) ; [*$I, $T] ; $C[1:]
+        $C[::-1] ; $C[:] ; ($X + $X) ; $C.copy() ; sorted($O) ; sorted($C, key=lambda $y: $k)
+        [$G] ; [$G] ; ($C or $X) ; copy.copy($C) ; ($C * 2)""",
+        _SUM,
+        "$C[$i] ; $C[$i] ; $C[$i] ; $C.pop() ; $C.pop(0) ; max($O) ; min($C, key=lambda $y: $k)",
+        "len($C) ; $Q.count($T) ; bisect.bisect(sorted($O), $T)",
+        _SEQUENCE_TESTS + " ; $C is $X",
+        _SEQUENCE_CHANGES
+        + r"""$C[1:] = $X ; $C[:1] = $I ; del $C[::2] ; $O.sort() ; $C.sort(key=lambda $y: $k)
+        $V = [] ; $V = []\n$V.append($T) ; $V *= 2 ; heapq.heappush($O, $T) ; _, *$V = $X""",
+        _SEQUENCE_LOOPS + " ; $C[1:] ; itertools.chain($C, $X)",
+    ),
+    "deque": Family(
+        "collections.deque([$T, $T]) ; collections.deque([$T], 3)",
+        """collections.deque([$T, $T]) ; collections.deque($I) ; collections.deque($I, 3)
+        $C.copy()""",
+        _SUM,
+        "$C[$i] ; $C[$i] ; $C.pop() ; $C.popleft()",
+        "len($C) ; $Q.count($T)",
+        _SEQUENCE_TESTS + " ; $C is $X",
+        _SEQUENCE_CHANGES + "$C.appendleft($T) ; $C.rotate($n) ; $C.extendleft($X)",
+        _SEQUENCE_LOOPS,
+    ),
+    "tuple": Family(
+        "($T,) ; ($T, $T)",
+        "($T, $T) ; ($T,) ; tuple($I) ; ($X + $X) ; $C[1:] ; (*$C, $T)",
+        _SUM,
+        "$C[$i]",
+        "len($C)",
+        _SEQUENCE_TESTS,
+        "$V += ($T,)",
+        _SEQUENCE_LOOPS,
+    ),
+    "pair": Family(
+        "($K, $T)",
+        "($K, $T) ; ($K, $T) ; ($C[0], $T)",
+        "$D($C[1])",
+        "$C[1]",
+        tests="$Q == $X",
+    ),
+    "optional": Family(
+        "$T ; $T ; None",
+        "None ; $T ; $T ; ($T if $b else None)",
+        "(0 if $C is None else $D($C))",
+        "($T if $V is None else $V)",
+        tests="$C is None ; $C is not None",
+    ),
+    "dict": Family(
+        "{$K: $T, $K: $T} ; {$K: $T}",
+        """{$K: $T, $K: $T} ; {$K: $T} ; {$P} ; $C.copy() ; ($X | $X) ; {**$C, $K: $T} ; dict($C)
+        dict.fromkeys([$K, $K], $T)""",
+        "sum($d for $y in $C.values()) + len($C)",
+        """$C.get($K, $T) ; $C.get($K, $T) ; $C.setdefault($K, $T) ; $C.pop($K, $T) ; $C[$K]
+        $C.popitem()[1] ; $C[next(iter($C))]""",
+        "len($C)",
+        "$C ; $K in $C ; $K not in $C ; $Q == $X ; $C is $X",
+        r"""$C[$K] = $T ; $C[$K] = $T ; $C[$K] = $T ; $C.pop($K, None) ; del $C[$K] ; $C.clear()
+        $C.update($X) ; $V |= $X ; $V = {} ; $V = {}\n$V[$K] = $T
+        for key in $V:\n    $V[key] = $T ; for key in list($V)[:1]:\n    del $V[key]""",
+        "$C.values() ; $C.values() ; reversed($C.values()) ; [x for _, x in $C.items()]",
+    ),
+    "set": Family(
+        "{$T, $T} ; {$T}",
+        "{$T, $T} ; set($I) ; {$G} ; ($X | $X) ; ($X & $X) ; ($X - $X) ; ($X ^ $X) ; $C.copy()",
+        _SUM,
+        "min($C, default=$T)",
+        "len($C)",
+        "$C ; $T in $C ; $C <= $X ; $C == $X ; $C.isdisjoint($X) ; $C is $X",
+        """$C.add($T) ; $C.add($T) ; $C.discard($T) ; $C.remove($T) ; $C.update($I) ; $C.clear()
+        $V |= $X ; $V -= $X ; $V &= $X ; $V ^= $X ; $V = set()""",
+        "sorted($C)",
+    ),
+    "Node": Family(
+        "Node($n, $T) ; Twig($n, $T) ; Node($n, $T, Twig($n, $T)) ; Node($n, $T).tied()",
+        """Node($n, $T) ; Node($n, $T) ; Twig($n, $T) ; Node($n, $T, $X) ; ($C.next or $X)
+        $C.tied() ; copy.copy($C) ; $C.last(3)""",
+        "$C.weight() + $D($C.item)",
+        "$C.item ; $C.item ; $C.swap($T) ; $C.held",
+        "$C.v ; $C.weight()",
+        "$C is $X ; $C.next is None ; isinstance($C, Twig) ; $C == $X ; hasattr($C, 'mark')",
+        r"""$C.item = $T ; $C.item = $T ; $C.v += $n ; $C.next = $X ; $C.next = $X ; $C.next = None
+        $C.held = $T ; $C.mark = $n ; $V.next, $V = $X, $V.next or $V
+        if $V.next is not None:\n    $V.next = $V.next.next
+        while $V.next and t % 4:\n    $V = $V.next\n    t += 1""",
+        "$C.walk(2)",
+    ),
+    "Cell": Family(
+        "Cell($n, $T)",
+        "Cell($n, $T) ; Cell($n, $T) ; ($C + $X) ; dataclasses.replace($C, v=$n) ; copy.copy($C)",
+        "$C.v + $D($C.item)",
+        "$C.item",
+        "$C.v",
+        "$Q == $X ; $C is $X",
+        "$C.v = $n ; $C.item = $T ; $V += $X ; $V = $V + $X ; $C.v += 1",
+    ),
+    "Point": Family(
+        "Point($n, $n)",
+        "Point($n, $n) ; ($X + $X) ; Point($C.y, $n)",
+        "$C.x + 2 * $C.y",
+        ints="$C.x ; $C.y",
+        tests="$C == $X ; $C < $X",
+        changes="$V += $X",
+    ),
+    "iterator": Family(
+        "",
+        """iter($L) ; iter($L) ; reversed($L) ; itertools.chain($L, $L) ; each($L) ; each($L)
+        itertools.islice(itertools.cycle($L), 5) ; itertools.repeat($T, 2) ; each($X)""",
+        "sum($d for $y in itertools.islice($C, 2))",
+        "next($C, $T) ; next($C, $T) ; next($C)",
+        changes="next($C, None)",
+        loops="$C ; itertools.islice($C, 2)",
+    ),
+}
+
+DEFINITIONS = {
+    r"Node|Twig": """
+class Node:
+    def __init__(self, v, item, next=None):
+        self.v = v
+        self.item = item
+        self.next = next
+
+    def weight(self):
+        return self.v
+
+    def tied(self):
+        self.next = self
+        return self
+
+    def swap(self, item):
+        old, self.item = self.item, item
+        return old
+
+    def last(self, depth):
+        return self.next.last(depth - 1) if self.next and depth else self
+
+    def walk(self, depth):
+        yield self.item
+        if self.next is not None and depth:
+            yield from self.next.walk(depth - 1)
+
+    @property
+    def held(self):
+        return self.item
+
+    @held.setter
+    def held(self, item):
+        self.item = item
+        self.v += 1
+
+class Twig(Node):
+    def __init__(self, v, item):
+        super().__init__(v, item)
+        self.extra = v + 1
+
+    def weight(self):
+        return super().weight() + self.extra
+""",
+    r"Cell": """
+@dataclasses.dataclass(slots=True)
+class Cell:
+    v: int
+    item: object
+
+    def __add__(self, other):
+        return Cell(self.v + other.v, other.item)
+""",
+    r"Point": """
+@dataclasses.dataclass(frozen=True, order=True)
+class Point:
+    x: int
+    y: int
+
+    def __add__(self, other):
+        return Point(self.x + other.x, self.y + other.y)
+""",
+    r"\beach\(": """
+def each(items):
+    for item in items:
+        yield item
+""",
+}
+"""What a program starts with, if it matches the pattern."""
