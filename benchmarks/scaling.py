@@ -1,11 +1,17 @@
-"""How compile time grows with the depth of a loop nest and with the length of a function.
+"""How compile time grows with the depth of a loop nest and with the length of a function, and how
+the time to build a container grows with its size.
 
 python benchmarks/scaling.py
+
+It fails if ten times the items take over 25 times as long. Caches explain a ratio above ten.
 """
 
+import collections
 import runpy
+import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -62,6 +68,74 @@ def report(what: str, generate: Callable[[int], str], small: int, large: int) ->
     )
 
 
+def appending(n: int, step: int) -> int:
+    items = []
+    for i in range(n):
+        items.append(i * step)
+    return len(items)
+
+
+def queueing(n: int, step: int) -> int:
+    queue = collections.deque([0])
+    for i in range(n):
+        queue.appendleft(i * step)
+        queue.append(queue.popleft())
+        queue.appendleft(queue.pop())
+    return len(queue)
+
+
+def mapping(n: int, step: int) -> int:
+    table = {}
+    for i in range(n):
+        table[i * step] = i
+    return len(table)
+
+
+def evicting(n: int, step: int) -> int:
+    table = {i * step: i for i in range(n)}
+    for i in range(n, 2 * n):
+        del table[next(iter(table))]
+        table[i * step] = i
+    return len(table)
+
+
+def collecting(n: int, step: int) -> int:
+    return len({i * step for i in range(n)})
+
+
+def collecting_pairs(n: int, step: int) -> int:
+    return len({(i % 300 * step, i // 300 * step) for i in range(n)})
+
+
+def concatenating(n: int, step: int) -> int:
+    text = ""
+    for i in range(n):
+        text += str(i * step)
+    return len(text)
+
+
+def joining(n: int, step: int) -> int:
+    return len(" ".join([str(i * step) for i in range(n)]).split())
+
+
+def is_linear(build: Callable[[int, int], int], step: int, n: int = 200_000) -> bool:
+    kernel = pydsl.compile(build)
+    assert kernel(1000, step) == build(1000, step)
+
+    def seconds(count: int) -> float:
+        return min(timeit.repeat(lambda: kernel(count, step), timer=time.process_time, number=1))
+
+    ratio = seconds(10 * n) / seconds(n)
+    print(f"{build.__name__}, keys {step} apart, {n} -> {10 * n} items: {ratio:.1f}x")
+    return ratio <= 25
+
+
 if __name__ == "__main__":
     report("depth", nest, 3, 12)
     report("lines", listing, 200, 2000)
+    keyed = [mapping, evicting, collecting, collecting_pairs]
+    linear = [
+        is_linear(build, 1) for build in (appending, queueing, concatenating, joining, *keyed)
+    ]
+    linear += [is_linear(build, 2**20) for build in keyed]
+    sys.exit(not all(linear))
