@@ -46,7 +46,7 @@ from pydsl.language.types import (
 from pydsl.language.unions import VariantType
 
 T = TypeVar("T")
-MAY_DIFFER = "only numbers, a few kinds of array and None may stand in for each other"
+MAY_DIFFER = "only numbers, None and a few kinds of array or object may stand in for each other"
 MAX_MEMBERS = 4
 """Of a variant. It also stops a rank that grows with every pass of a loop."""
 MAX_CLASSES = 16

@@ -313,10 +313,7 @@ def not_assignable(owner: Any, name: object) -> CompileError:
 
 def no_attribute(value: Any, name: str) -> CompileError:
     if isinstance(value, Symbolic | tuple | list) and hasattr(class_of(value), name):
-        advice = IN_A_FUNCTION
-        if isinstance(value, list):
-            advice = "a list cannot change here: fill an array instead"
-        return CompileError(f"`.{name}` of {describe(value)} is not supported", help=advice)
+        return CompileError(f"`.{name}` of {describe(value)} is not supported", help=IN_A_FUNCTION)
     owner = f"`{value.__name__}`" if isinstance(value, ModuleType | type) else describe(value)
     known = dir(class_of(value) if isinstance(value, Symbolic) else value)
     known += value.fields if isinstance(value, Record) else ()

@@ -7,6 +7,7 @@ import pydsl
 from contest import Entrant, check
 from kernels import BENCHMARKS
 from kernels.catalog import LOOP_KINDS
+from kernels.ordinary import ORDINARY
 from pydsl.api.check import without
 
 
@@ -28,6 +29,15 @@ def test_the_loop_passes_change_no_bit(name):
         Entrant(f, BENCHMARKS[name].arguments("small")).outcome for f in (kernel, scalar)
     )
     assert [part.tobytes() for part in found] == [part.tobytes() for part in wanted]
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_python_agrees_with_cpython(name):
+    function = ORDINARY[name].function
+    found, wanted = (
+        f(*ORDINARY[name].arguments("tiny")) for f in (pydsl.compile(function), function)
+    )
+    np.testing.assert_equal(found, wanted)
 
 
 @pytest.mark.parametrize("wrong", [[1.0, 2.001], [1.0, np.nan], [[1.0, 2.0]]])

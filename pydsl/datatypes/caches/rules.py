@@ -26,6 +26,7 @@ from pydsl.frontend.context import call, current, inside
 from pydsl.frontend.frames import Closure
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.registry import rule
+from pydsl.frontend.text import is_plain
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import Bound, OrNone, Record, UnionValue, Variant, class_of, type_of
 from pydsl.language.strings import StringType
@@ -35,6 +36,7 @@ _IMMUTABLE = (str, bytes, tuple, frozenset, Buckets, WRAPPER)
 _CLASSES = (*SCALARS, str)
 _faults: WeakKeyDictionary[Heap, dict[Any, str]] = WeakKeyDictionary()
 """A refusal stands, although another attempt takes a number that has changed as a constant."""
+_first_reads: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
 
 
 class Cached:
@@ -137,6 +139,8 @@ def _call_from_outside(wrapper: Any, /, *args: Any, **kwargs: Any) -> Any:
     finally:
         context.outside_value = outside_value
         flow.splice(block)
+    if _has_seen_rebinding(function):
+        fault = fault or "reads something from outside that has changed"
     faults = _faults.setdefault(the_heap(), {})
     faults[function] = fault = fault or faults.get(function, "")
     if fault:
@@ -145,6 +149,19 @@ def _call_from_outside(wrapper: Any, /, *args: Any, **kwargs: Any) -> Any:
             help="define it inside the kernel, where its cache lasts for one call",
         )
     return result
+
+
+def _has_seen_rebinding(function: Any) -> bool:
+    """Whether a function, or one that it calls, reads other constants than when first compiled."""
+    captures, first = current().captures, _first_reads.setdefault(function, {})
+    holders = {id(function)}
+    for index, (kind, holder, _, value) in enumerate(captures.entries):
+        if kind != "root" and id(captures.entries[holder].value) in holders:
+            holders.add(id(value))
+            found = repr(value) if is_plain(value) else getattr(value, "__code__", None)
+            if first.setdefault(captures.path(index), found) != found:
+                return True
+    return False
 
 
 def _fault(block: Block, read: list[Type], arguments: Type, result: Type) -> str:

@@ -356,6 +356,26 @@ def test_a_cache_from_outside_cannot_read_a_number_that_changes(monkeypatch):
         kernel(1)
 
 
+SIZES = (1, 2)
+
+
+def first_size():
+    return SIZES[0]
+
+
+@functools.cache
+def sized(n):
+    return n * first_size()
+
+
+def test_a_cache_from_outside_cannot_outlive_a_constant(monkeypatch):
+    kernel = pydsl.compile(lambda n: sized(n), cache=False)
+    assert (kernel(3), kernel(2.0)) == (3, 2.0)
+    monkeypatch.setitem(globals(), "SIZES", (5, 2))
+    with pytest.raises(pydsl.CompileError, match="`sized` reads something from outside"):
+        kernel(3)
+
+
 def test_hashing_is_no_floating_point_fault():
     kernel = pydsl.compile(lambda x: len({(v, str(len(x)), frozenset([1])) for v in x}))
     with np.errstate(all="raise"):

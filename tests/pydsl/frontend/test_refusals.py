@@ -96,7 +96,7 @@ def test_an_error_shows_both_places_and_the_chain_of_calls(tmp_path, monkeypatch
         "  |     ---- (float, float) here",
         "5 |         best = np.maximum(best, row)",
         "  |         ^^^^ float64[:] here",
-        "help: only numbers, a few kinds of array and None may stand in for each other: "
+        "help: only numbers, None and a few kinds of array or object may stand in for each other: "
         "make both alike, or use two variables",
         f"note: compiling peak(table: float64[:, :]), called at {file}:8",
     ]
