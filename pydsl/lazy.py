@@ -56,8 +56,12 @@ FOREIGN_RULES = {
     ("numpy.ufunc",): "library.foreign.ufuncs",
     ("numpy.vectorize",): "library.foreign.vectorize",
     ("pydsl.api.jit.",): "library.foreign.with_jit",
+    ("numpy.random.", "random."): "library.random",
 }
 """These load when a kernel uses something whose full name, or whose class's, starts so."""
+
+DATATYPES = {("numpy.random.", "random."): "datatypes.random"}
+"""These load when an instance is met of a class whose full name starts so."""
 
 FAMILIES = {
     "datatypes.lists": "builtins.list builtins.tuple collections.deque",

@@ -29,6 +29,8 @@ NEEDS_GIL = "pydsl.needs_gil"
 RETRIED = "pydsl.retried"
 """The foreign function may raise for floating-point flags that earlier code left, and clears them.
 So it fails only if a second call raises too."""
+DRAWS = "pydsl.draws"
+"""The foreign function's first memref is a random generator, which threads can never share."""
 REACHED = "pydsl.reached"
 """This memref is not passed, but the foreign function may come upon its address."""
 

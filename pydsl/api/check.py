@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from pydsl.api.comparison import Comparison, Copies, Outcome
-from pydsl.api.states import Used, has_objects, picture, restoring
+from pydsl.api.states import Used, has_objects, picture, restoring, stateful_in
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.dispatch.manifests import decode
-from pydsl.language.types import Bundle, Scalar, Type
+from pydsl.language.types import Bundle, Scalar, Type, has_stateful_datatype
 from pydsl.pipeline import OPTIONAL
 
 
@@ -40,6 +40,7 @@ def check(kernel: Dispatcher, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
     names = [*_positional_names(kernel.py_func, len(args)), *kwargs]
     named = {id(value): f"`{name}`" for name, value in zip(names, values, strict=True)}
     changing, used = _changing_outside(kernel, bound.types)
+    changing += stateful_in(values)
     outside = [(named.get(id(thing)) or _outside_name(thing), thing) for thing in changing]
 
     def run(function: Callable[..., Any]) -> tuple[Outcome, list[tuple[str, Any]]]:
@@ -97,4 +98,8 @@ def _changing_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> tuple[list
     used: dict[type, set[str]] = {}
     for form in (decode(each, values) for each in version.manifest.forms):
         used.setdefault(form.cls, set()).update(name for name, _ in form.fields)
-    return [*arrays, *(thing for thing, _ in version.boxed(values))], used
+    return [
+        *arrays,
+        *filter(has_stateful_datatype, passed),
+        *(thing for thing, _ in version.boxed(values)),
+    ], used

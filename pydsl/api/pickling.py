@@ -25,6 +25,7 @@ from pydsl.errors import CompileError
 from pydsl.language import extensions
 from pydsl.language.annotations import declared_types, meaning, unaliased, written_annotations
 from pydsl.language.kernels import KernelBase
+from pydsl.language.types import has_stateful_datatype
 
 MAX_SHARED = 64
 """How many kernels a worker keeps, so that each task need not load or compile its own."""
@@ -43,7 +44,7 @@ def reduce_kernel(kernel: Any) -> Reduced:
     pickler.dump((kernel, rules))
     # Two copies must not share an array that they could write, unless loading twice is worse:
     # rules that arrive again would make every kernel of the worker stale.
-    return _load, (_PYTHON, file.getvalue(), bool(rules) or not pickler.has_writable_array)
+    return _load, (_PYTHON, file.getvalue(), bool(rules) or not pickler.has_state)
 
 
 def _is_importable(kernel: Any) -> bool:
@@ -61,14 +62,15 @@ def _rules_of_main() -> list[tuple[Any, Any]]:
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.has_writable_array = False
+        self.has_state = False
         self.texts: dict[str, str] = {}
 
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, KernelBase) and not _is_importable(thing):
             return _reduce_by_value(thing)
         if isinstance(thing, np.ndarray):
-            self.has_writable_array |= thing.flags.writeable
+            self.has_state |= thing.flags.writeable
+        self.has_state |= has_stateful_datatype(thing)
         is_sent = type(thing) is FunctionType and not cloudpickle._should_pickle_by_reference(thing)
         reduced = super().reducer_override(_unannotated(thing) if is_sent else thing)
         if reduced is NotImplemented or len(reduced) == 2:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import copy
 import dataclasses
+import sys
+import zlib
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
@@ -13,6 +15,7 @@ import numpy as np
 
 from pydsl.language.boxes import family_of
 from pydsl.language.captures import is_instance
+from pydsl.language.types import Datatype, has_stateful_datatype
 
 Used = Mapping[type, Collection[str]]
 """The attributes that count, for the classes of which a kernel uses only some."""
@@ -41,7 +44,11 @@ def _steps(value: Any, used: Used) -> Iterable[tuple[str, Any]]:
 
 
 def _is_mutable(value: Any) -> bool:
-    return isinstance(value, list | deque | dict | set) or is_instance(value)
+    return (
+        isinstance(value, list | deque | dict | set)
+        or is_instance(value)
+        or has_stateful_datatype(value)
+    )
 
 
 def _reachable(roots: Iterable[tuple[str, Any]], used: Used) -> Iterator[Part]:
@@ -57,7 +64,13 @@ def _reachable(roots: Iterable[tuple[str, Any]], used: Used) -> Iterator[Part]:
 def has_objects(value: Any) -> bool:
     """Whether it holds instances other than of dataclasses, which `==` would not look into."""
     found = (part.value for part in _reachable([("", value)], {}))
-    return any(is_instance(each) and not dataclasses.is_dataclass(each) for each in found)
+    has_instances = any(is_instance(each) and not dataclasses.is_dataclass(each) for each in found)
+    return has_instances or bool(stateful_in(value))
+
+
+def stateful_in(value: Any) -> list[Any]:
+    """The random generators that it holds."""
+    return [p.value for p in _reachable([("", value)], {}) if has_stateful_datatype(p.value)]
 
 
 class Outline(NamedTuple):
@@ -78,6 +91,8 @@ def picture(roots: Iterable[tuple[str, Any]], used: Used) -> list[tuple[str, Any
             return Outline(f"the same object as {part.seen_as}")
         if isinstance(value, tuple | list | deque):
             return Outline(f"a {noun} of {len(value)}")
+        if has_stateful_datatype(value):
+            return Outline(f"a {noun} in the state {zlib.crc32(_spelled(_saved(value, used))):08x}")
         if isinstance(value, set):
             return Outline(f"a set of {len(value)}") if any(map(is_instance, value)) else set(value)
         if _is_mutable(value):
@@ -93,7 +108,7 @@ def picture(roots: Iterable[tuple[str, Any]], used: Used) -> list[tuple[str, Any
 def restoring(roots: Iterable[tuple[str, Any]], used: Used) -> Iterator[None]:
     """Undo, in place, what a block does to the objects that can be reached from these."""
     saved = [
-        (value, _attributes(value, used) if is_instance(value) else copy.copy(value))
+        (value, _saved(value, used))
         for _, value, seen_as in _reachable(roots, used)
         if seen_as is None and (_is_mutable(value) or isinstance(value, np.ndarray))
     ]
@@ -104,8 +119,21 @@ def restoring(roots: Iterable[tuple[str, Any]], used: Used) -> Iterator[None]:
             _restore(value, contents, used)
 
 
+def _saved(value: Any, used: Used) -> Any:
+    if has_stateful_datatype(value):
+        return Datatype.by_class[type(value)].save(value)
+    return _attributes(value, used) if is_instance(value) else copy.copy(value)
+
+
+def _spelled(state: Any) -> bytes:
+    with np.printoptions(threshold=sys.maxsize):
+        return repr(state).encode()
+
+
 def _restore(value: Any, contents: Any, used: Used) -> None:
-    if is_instance(value):
+    if has_stateful_datatype(value):
+        Datatype.by_class[type(value)].restore(value, contents)
+    elif is_instance(value):
         for name in _attributes(value, used).keys() - contents.keys():
             object.__delattr__(value, name)
         for name, part in contents.items():

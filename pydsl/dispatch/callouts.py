@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from types import FunctionType, ModuleType
 from typing import Any, TypeGuard
@@ -10,7 +11,7 @@ import numpy as np
 
 from pydsl.dispatch.plans import PlanWriter
 from pydsl.dispatch.reads import Read, is_literal
-from pydsl.language.callouts import CalloutType, as_plain_data, checker, placeholder
+from pydsl.language.callouts import CalloutType, as_plain_data, checker, interludes, placeholder
 from pydsl.language.captures import read
 from pydsl.language.strings import STR
 from pydsl.language.types import ANY, BOOL, FLOAT, ArrayType, Bundle, Constant, Type
@@ -28,10 +29,17 @@ def write_callout(
     if not signature.isolated and (watched := _watched(reads, values)):
         holders = Bundle(tuple(Constant(values[each.holder]) for each in watched))
         invoke, arguments = _watching(signature.name, invoke, watched), Bundle((holders, arguments))
+    for interlude in () if signature.isolated else interludes:
+        invoke = functools.partial(_within, interlude, invoke)
     with plan.callout():
         plan.make_through(invoke)
         arguments.box(plan)
         _expect(plan, as_plain_data(signature.result))
+
+
+def _within(interlude: Callable[[], Any], invoke: Invoke, items: tuple[Any, ...]) -> Any:
+    with interlude():
+        return invoke(items)
 
 
 def _invoker(signature: CalloutType) -> Invoke:

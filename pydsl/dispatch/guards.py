@@ -33,10 +33,10 @@ from pydsl.language.captures import (
     searched,
 )
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import Constant, has_immutable_datatype
+from pydsl.language.types import Constant, has_immutable_datatype, has_stateful_datatype
 
 _UNCHANGING = (
-    *(tuple, str, range, types.MethodType),
+    *(tuple, str, range, types.MethodType, types.BuiltinMethodType),
     *(np.dtype, np.generic, np.ufunc, np.finfo, np.iinfo),
 )
 _OWNED = (np.ndarray, tuple, list, dict, types.MethodType, functools.partial, Address)
@@ -105,7 +105,7 @@ class Guards:
             # Each instance may have a closure of its own. Two that are alike may be told apart.
             is_alone = self._codes[id(found.__code__)] == 1
             return bool(found.__closure__) and is_alone and key != "__func__"
-        return isinstance(found, _OWNED) and not is_literal(found)
+        return (isinstance(found, _OWNED) and not is_literal(found)) or has_stateful_datatype(found)
 
     def _repeat(self, found: Any, kind: Any, holder: Any, key: Any) -> None:
         """Have the next step take what the read finds."""

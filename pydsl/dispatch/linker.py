@@ -14,6 +14,7 @@ from pydsl.backend import engine
 from pydsl.backend.engine import Loaded
 from pydsl.backend.target import Code, host
 from pydsl.dispatch import cache
+from pydsl.language.captures import FAMILIES
 from pydsl.runtime import foreign, layouts, pool
 from pydsl.runtime.abi import SYMBOL_PREFIX, VERIFIES_BOXES
 from pydsl.runtime.cpython import c_string, leak, python_function, spare_counting
@@ -71,6 +72,9 @@ def address_of(name: str) -> int:
         if key not in _parts:
             _parts[key] = _load_part(key)
         return _parts[key].addresses[name]
+
+
+FAMILIES["library"] = lambda _, name: address_of(name)
 
 
 def _library_imports(image: bytes, but: str = "") -> dict[str, int]:
@@ -133,7 +137,7 @@ def _load_part(key: str) -> Loaded:
     if key == "core":
         layouts.check()
     image = _image(key)
-    imports = _library_imports(image, but=key)
+    imports = _library_imports(image, but=key) | foreign.imports_of(image)
     if key == "threads":
         imports["pydsl_pool"] = pool.shared()
     if key == "core":

@@ -19,7 +19,7 @@ from pydsl import lazy
 from pydsl.language import extensions
 from pydsl.language.captures import MISSING, Capture, Captures, is_container, is_instance, read
 from pydsl.language.kernels import KernelBase
-from pydsl.language.types import SCALARS, Bundle, Constant, Type, datatype_of
+from pydsl.language.types import SCALARS, Bundle, Constant, Type, datatype_of, has_stateful_datatype
 
 _MAX_DEPTH = 32
 _BY_REPR = (str, bytes, range, type(None), type(Ellipsis), np.dtype)
@@ -163,6 +163,8 @@ def implied_reads(value: Any, is_opened: bool = False) -> Iterator[tuple[Any, An
         yield from (("attribute", name) for name in FUNCTION_MEMBERS[1:] if getattr(value, name))
     elif isinstance(value, types.MethodType):
         yield from [("attribute", "__func__"), ("attribute", "__self__")]
+    elif isinstance(value, types.BuiltinMethodType) and has_stateful_datatype(value.__self__):
+        yield from [("attribute", "__name__"), ("attribute", "__self__")]
     elif isinstance(value, functools.partial):
         yield from (("attribute", name) for name in ("func", "args", "keywords"))
     elif type(value) is functools._lru_cache_wrapper:
@@ -197,7 +199,7 @@ def is_literal(value: object, depth: int = 0) -> bool:
 def imported(module: str, path: str) -> Any:
     if module not in sys.modules and module.startswith("numpy."):
         module, path = f"{module}.{path}".split(".", 1)  # NumPy loads `fft` on first use.
-    if (own := module.removeprefix("pydsl.")) in lazy.FAMILIES:
+    if (own := module.removeprefix("pydsl.")) in (*lazy.FAMILIES, *lazy.DATATYPES.values()):
         lazy.load(own)
     found = sys.modules.get(module, MISSING)
     for name in filter(None, path.split(".")):

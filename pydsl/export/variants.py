@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
+from collections.abc import Iterable
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -25,7 +26,15 @@ from pydsl.export.interface import Leaf, leaves_of
 from pydsl.frontend.source import definition_of
 from pydsl.frontend.translation import Program
 from pydsl.language.options import Settings
-from pydsl.language.types import ANY, ArrayType, Bundle, Constant, Type, needs_placeholders
+from pydsl.language.types import (
+    ANY,
+    ArrayType,
+    Bundle,
+    Constant,
+    Datatype,
+    Type,
+    needs_placeholders,
+)
 from pydsl.runtime.library.standalone import OVERLAPPING, STRIDED, UNIT_EXTENTS
 
 _FALLBACK_TRAITS = [
@@ -68,6 +77,7 @@ def compile_variants(
         return source
 
     source = translate(0)
+    _check_generators(source, types)
     _check_calls_out(source)
     _check_boxes(source)
     _check_global_arrays(source)
@@ -126,6 +136,17 @@ def _interface_of(program: Program) -> list[object]:
 def _seen_from_c(leaf: Leaf) -> object:
     type = leaf.holds
     return leaf.name, (type.dtype, type.ndim) if isinstance(type, ArrayType) else type
+
+
+def _check_generators(source: Compilation, types: Iterable[Type]) -> None:
+    outside = [type for _, type in source.program.outside_values]
+    for part in Bundle((*types, *outside)).walk():
+        if isinstance(part, Datatype) and part.is_stateful:
+            raise CompileError(
+                f"an exported function cannot draw from a `{part}`, which only Python has",
+                definition_of(source.function),
+                help="pass an array of random numbers",
+            )
 
 
 def _check_calls_out(source: Compilation) -> None:

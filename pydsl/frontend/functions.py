@@ -50,7 +50,7 @@ from pydsl.language import typeof
 from pydsl.language.annotations import CONST, declared_types
 from pydsl.language.captures import Address, is_instance
 from pydsl.language.options import Options
-from pydsl.language.strings import STR, StringType, loosened, strings_in
+from pydsl.language.strings import STR, loosened, strings_in
 from pydsl.language.types import ANY, INT, ArrayType, BoxType, Bundle, Constant, Scalar, Type
 
 MAX_CALL_DEPTH = 256
@@ -234,7 +234,8 @@ class Functions:
         operands = Path(values).flatten(signature)
         for index, type in list(instance.outside_values.items()):
             outer = current().outside_value(index)
-            operands += models.flatten(outer, STR) if type == STR else [outer.value]
+            is_one = isinstance(type, Scalar | ArrayType | BoxType)
+            operands += [outer.value] if is_one else models.flatten(outer, type)
         op = func.Call(instance.symbol, operands, models.leaf_types(result) if result else [])
         if result is None:
             raise Unreachable
@@ -402,7 +403,6 @@ class Functions:
                 heap, is_address = active_heap.get(), isinstance(found, Address)
                 copy = STR if isinstance(found, str) else heap and heap.type_of_copy(found)
                 type = INT if is_address else copy or typeof.type_of(found)
-                assert isinstance(type, Scalar | ArrayType | BoxType | StringType)
                 if any(self.form) and isinstance(type, ArrayType):
                     self.captures.read("attribute", found, "shape")
                     fixed = ArrayType(type.dtype, found.shape, writable=False, tensor=True)

@@ -43,6 +43,9 @@ class Budget:
             self._visits[node] += 1
             self._is_repeating = self._visits[node] > FREE_VISITS
 
+    def visits_of(self, node: ast.AST | None) -> int:
+        return self._visits[node] if node else 0
+
     def spend(self, steps: int) -> None:
         if self._is_repeating:
             self._steps += steps

@@ -12,7 +12,7 @@ from dialects import arith, memref, ub
 from dialects.py import box, escape
 from ir import types as mlir
 from ir.core import Value
-from pydsl.frontend import facts
+from pydsl.frontend import facts, registry
 from pydsl.frontend.context import constant, pure
 from pydsl.frontend.mlir_types import array_type, element_type
 from pydsl.frontend.numbers import convert, negate
@@ -41,6 +41,7 @@ from pydsl.language.types import (
     BoxType,
     Bundle,
     Constant,
+    Datatype,
     OptionalType,
     Scalar,
     Type,
@@ -71,6 +72,8 @@ class Model:
 
 
 def _model(of: Type) -> Model:
+    if isinstance(of, Datatype) and type(of) not in Model.by_type:
+        registry.load_foreign_rules(next(of.objects()))
     return Model.by_type.get(type(of)) or Model()
 
 

@@ -33,7 +33,12 @@ from pydsl.frontend.values import (
 from pydsl.language import typeof
 from pydsl.language.captures import MISSING, Address, CaptureKind, is_instance, is_mutable, read
 from pydsl.language.kernels import InterpretedBase, KernelBase
-from pydsl.language.types import NotPassed, has_immutable_datatype, make_sequence
+from pydsl.language.types import (
+    NotPassed,
+    has_immutable_datatype,
+    has_stateful_datatype,
+    make_sequence,
+)
 
 # Nobody rebinds what is in these, so calls need not check it.
 _STABLE_PACKAGES = frozenset({"numpy", "math", "cmath", "operator", "builtins", "pydsl"})
@@ -122,7 +127,7 @@ def _is_run_time(value: Any) -> bool:
 
 def lift(value: Any) -> Any:
     """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
-    if isinstance(value, np.ndarray):
+    if isinstance(value, np.ndarray) or has_stateful_datatype(value):
         return current().outside_value(current().captures.index(value))
     heap = active_heap.get()
     if heap and heap.must_copy(value):
@@ -258,7 +263,8 @@ def _is_stable(value: Any, name: str) -> bool:
         is_builtin = name in ("name", "value") or hasattr(int, name) or hasattr(str, name)
         return is_builtin and name not in vars(value) and _is_frozen(getattr(value, name, None))
     if isinstance(value, ModuleType):
-        return value.__name__.partition(".")[0] in _STABLE_PACKAGES
+        # Tests often replace the functions that draw random numbers.
+        return _package(value.__name__) in _STABLE_PACKAGES and value.__name__ != "numpy.random"
     home = getattr(value if isinstance(value, type) else type(value), "__module__", "")
     is_ours_or_numpy = home.partition(".")[0] in ("numpy", "pydsl")
     return is_ours_or_numpy or isinstance(value, str | range | slice)

@@ -7,9 +7,9 @@ call of `operator.add`, `a += b` of `operator.iadd` (and failing that, of `opera
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -232,7 +232,8 @@ def lookup(function: Any) -> list[Rule]:
     except TypeError:
         load_foreign_rules(function)
         return []
-    while name_of(function).startswith("np.") and function not in rules:
+    name = name_of(function)
+    while name.startswith("np.") and not name.startswith("np.random.") and function not in rules:
         if not load_late_rules():
             break
     if function not in rules:
@@ -243,9 +244,9 @@ def lookup(function: Any) -> list[Rule]:
 def load_foreign_rules(thing: Any) -> None:
     """Load the rules for the library that a function, a class or an instance comes from."""
     named: Any = (thing if isinstance(thing, type) else type(thing)).__mro__
-    if isinstance(thing, FunctionType | BuiltinFunctionType):
-        named = [thing, type(getattr(thing, "__self__", None))]
-    names = [f"{each.__module__}.{each.__qualname__}" for each in named]
+    if inspect.isroutine(thing) and hasattr(thing, "__qualname__"):
+        named = [*named, thing, type(getattr(thing, "__self__", None))]
+    names = [f"{getattr(each, '__module__', '')}.{each.__qualname__}" for each in named]
     for prefixes, module in lazy.FOREIGN_RULES.items():
         if any(name.startswith(prefixes) for name in names):
             lazy.load(module)

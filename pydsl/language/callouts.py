@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +28,8 @@ from pydsl.language.unions import TAG, VariantType
 Extents = dict[str, int]
 NEVER = VariantType(())
 """The result of a function that can only raise."""
+interludes: list[Callable[[], AbstractContextManager[None]]] = []
+"""Each gives Python back what a datatype has borrowed, for a call that is not isolated."""
 
 
 @dataclass(frozen=True, slots=True)

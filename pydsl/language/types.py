@@ -16,6 +16,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, Union
 
 import numpy as np
 
+from pydsl import lazy
+
 # One to a line, or a type checker would not take them for types.
 i8 = np.int8
 i16 = np.int16
@@ -140,6 +142,8 @@ class Datatype(Type):
     __slots__ = ()
     by_class: ClassVar[dict[type, type[Datatype]]] = {}
     is_immutable: ClassVar[bool] = False
+    is_stateful: ClassVar[bool] = False
+    """Whether a kernel changes instances in place. Like arrays, they are then never constants."""
 
     @classmethod
     def of(cls, value: Any) -> Type:
@@ -151,14 +155,32 @@ class Datatype(Type):
         """All that compiled code may assume of an instance, or of a subclass, as JSON."""
         raise NotImplementedError
 
+    @staticmethod
+    def save(thing: Any) -> Any:
+        """The state of an instance, if it is stateful."""
+        raise NotImplementedError
+
+    @staticmethod
+    def restore(thing: Any, saved: Any) -> None:
+        raise NotImplementedError
+
 
 def datatype_of(cls: type) -> type[Datatype] | None:
     known = Datatype.by_class
-    return next((known[base] for base in cls.__mro__ if base in known), None)
+    for prefixes, module in lazy.DATATYPES.items():
+        if cls not in known and f"{cls.__module__}.".startswith(prefixes):
+            lazy.load(module)
+    found = next((known[base] for base in cls.__mro__ if base in known), None)
+    # A subclass may keep and change its state in any way.
+    return None if found and found.is_stateful and cls not in known else found
 
 
 def has_immutable_datatype(value: object) -> bool:
     return (datatype := datatype_of(type(value))) is not None and datatype.is_immutable
+
+
+def has_stateful_datatype(value: object) -> bool:
+    return (datatype := datatype_of(type(value))) is not None and datatype.is_stateful
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from dialects import arith, func, memref, py, scf
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.array_reductions import ArrayReduction, array_reduction
 from dialects.analysis.boxes import threads_can_share
+from dialects.analysis.draws import why_draws_in_order
 from dialects.analysis.races import races_in
 from dialects.analysis.reductions import LastValue, LoopReduction, classify_carried
 from dialects.arith.expr import Expr, ExprLike
@@ -77,7 +78,7 @@ def plan_sharing(loop: scf.For, aliases: Aliases | None, samples: bool) -> _Plan
         return "its variable is no index"
     if aliases and not threads_can_share(loop, aliases.functions):
         return "it changes, or keeps a part of, a container or an object from outside the loop"
-    if aliases and (reason := _why_tied_to_handler(loop)):
+    if aliases and (reason := _why_tied_to_handler(loop) or why_draws_in_order(loop, aliases)):
         return reason
     if aliases:
         forward_loads(loop.body.entry, aliases)

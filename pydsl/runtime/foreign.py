@@ -88,6 +88,12 @@ def _unicode(_: None, name: str) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
+def _numpy_random(_: None, name: str) -> int:
+    from pydsl.runtime.foreign_random import find
+
+    return find(name)
+
+
 def _ctypes(pointer: Any, _: str) -> Address:
     """Where a function's code is."""
     return Address(ctypes.cast(pointer, ctypes.c_void_p).value or 0)
@@ -121,6 +127,7 @@ FAMILIES.update(
     {
         "numpy.sort": _numpy_sort,
         "numpy.complex": _complex_loop,
+        "numpy.random": _numpy_random,
         "unicode": _unicode,
         "ufunc.loop": _only("ufunc", functools.partial(_ufunc_item, _LOOPS)),
         "ufunc.data": _only("ufunc", functools.partial(_ufunc_item, _LOOP_DATA)),

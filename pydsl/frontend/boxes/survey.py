@@ -23,7 +23,15 @@ from pydsl.frontend.values import Conflict
 from pydsl.language import typeof
 from pydsl.language.boxes import family_of
 from pydsl.language.strings import STRINGS
-from pydsl.language.types import ANY, SCALARS, UNBOUND, Bundle, Constant, Type
+from pydsl.language.types import (
+    ANY,
+    SCALARS,
+    UNBOUND,
+    Bundle,
+    Constant,
+    Type,
+    has_stateful_datatype,
+)
 
 if TYPE_CHECKING:
     from pydsl.frontend.boxes.heap import Heap
@@ -210,7 +218,7 @@ def _leaf_type(value: Any) -> Type:
     if value is UNBOUND:
         return Constant(value)
     try:
-        if not (isinstance(value, np.ndarray) or is_plain(value)):
+        if not (isinstance(value, np.ndarray) or is_plain(value) or has_stateful_datatype(value)):
             raise CompileError(f"a `{type(value).__name__}` cannot be kept in a container")
         if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
             raise CompileError("it is a subclass of ndarray", help="use `np.asarray(...)` of it")

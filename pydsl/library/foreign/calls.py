@@ -46,7 +46,7 @@ def call_foreign(
     """Call the function at `address`, or without one, that which the linker finds for `name`.
 
     It may write to each memref, except those `unwritten`. It may also use those `reached`, which
-    are not passed. `marks` may have `OPAQUE`, `NEEDS_GIL` and `RETRIED`.
+    are not passed. `marks` may have `OPAQUE`, `NEEDS_GIL`, `DRAWS` and `RETRIED`.
     """
     if current().on_tensors:
         raise NoTensorFormError(f"a call of `{name}` has no tensor form", location())

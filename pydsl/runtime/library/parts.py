@@ -15,15 +15,16 @@ EXPORTS = {
     "pydsl_read_boxes pydsl_write_boxes pydsl_boxes_fit pydsl_read_string",
     "exceptions": "pydsl_defer pydsl_catch pydsl_matches pydsl_chain pydsl_reraise pydsl_forget",
     "threads": "pydsl_parallel pydsl_serve",
+    "normal": "pydsl_standard_normal",
     "half": "__extendhfsf2 __truncsfhf2 __truncdfhf2 __truncsfbf2 __truncdfbf2",
 }
 
 
 def part_ir(key: str, triple: str) -> str:
-    if key == "half":
+    if key in ("half", "normal"):
         from importlib import resources
 
-        return resources.files(__package__).joinpath("half.ll").read_text(encoding="utf-8")
+        return resources.files(__package__).joinpath(f"{key}.ll").read_text(encoding="utf-8")
     from pydsl.runtime.library import arrays, audit, callouts, calls, guards, host, memory, threads
     from pydsl.runtime.library.translate import translate
 

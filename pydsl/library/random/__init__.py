@@ -1,0 +1,3 @@
+"""Random numbers, from the very streams of NumPy and of the `random` module."""
+
+from pydsl.library.random import rules  # noqa: F401
