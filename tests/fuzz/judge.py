@@ -101,7 +101,7 @@ def _object_failure(program, blame):
 
     def mismatch(left_out):
         kernel = pydsl.from_source(program.source, SCOPE, cache=False)
-        found = states(without(kernel, left_out), kernel.py_func.__globals__, program.calls)
+        found = states(without(kernel, left_out), kernel.py_func.__globals__, program)
         for call, want, got in zip(program.calls, wanted, found, strict=False):
             for ours, theirs in zip(got, want, strict=False):
                 if ours != theirs:

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import numpy as np
 from reference import Unspecified, bounded_reference
 
 import pydsl
@@ -10,12 +11,18 @@ from support.comparison import Call
 from support.object_graphs import graph_of
 
 
-def states(function, scope, calls):
+def _by_value(leaf):
+    """A number that is returned may have the joined type of its paths."""
+    return repr(float(leaf) if isinstance(leaf, int | np.integer | np.floating) else leaf)
+
+
+def states(function, scope, program):
     """The outcome, the arguments and the global `shared`, which carries over to the next call."""
-    for call in calls:
+    for call in program.calls:
         arguments = eval(call, scope, {})
         outcome, _ = Call.of(function, *arguments, unless=(pydsl.CompileError, InternalError))
-        yield graph_of(outcome, arguments, scope.get("shared"), arrays_by_place=True)
+        spell = _by_value if program.has_unions else repr
+        yield graph_of(outcome, arguments, scope.get("shared"), arrays_by_place=True, spell=spell)
 
 
 def expected_states(program):
@@ -23,5 +30,5 @@ def expected_states(program):
     found = []
     with contextlib.suppress(Unspecified):
         plain = bounded_reference(program.source)
-        found.extend(states(plain, plain.__globals__, program.calls))
+        found.extend(states(plain, plain.__globals__, program))
     return found

@@ -26,11 +26,12 @@ class Type(NamedTuple):
         return all(part.family in families for part in self.parts())
 
 
-INT, STR, ARRAY, POINT = map(Type, ["int", "str", "array", "Point"])
-LEAVES = [INT] * 5 + [STR, STR, ARRAY, ARRAY, POINT, Type("number")]
+INT, STR, ARRAY, POINT, NUMBER = map(Type, ["int", "str", "array", "Point", "number"])
+LEAVES = [INT] * 5 + [STR, STR, ARRAY, ARRAY, POINT, NUMBER]
 KEYS = [INT] * 5 + [STR, STR, POINT, Type("pair", INT, INT), Type("tuple", INT)]
 HOLDERS = ["list"] * 7 + ["Node", "Node", "Node", "Cell", "Cell", "dict", "dict", "deque", "set"]
-HOLDERS += ["tuple", "pair", "optional"]
+HOLDERS += ["tuple", "pair", "optional", "Counter", "defaultdict", "Entry"]
+KEYED = {"dict", "defaultdict", "pair"}
 ORDERED = {"int", "number", "str", "Point", "list", "deque", "tuple", "pair"}
 EQUATABLE = set(FAMILIES) - {"array", "iterator"}
 INDICES = ["0", "0", "0", "-1", "-1", "1", "m", "n % 2"]
@@ -38,7 +39,7 @@ CAUGHT = ["Exception", "Exception", "LookupError", "(IndexError, ValueError, Zer
 FAULTS = ["assert $b", "t += 6 // $n", "if $b:\n    raise ValueError(t)"]
 MAX_LENGTH = 650
 """In characters, without the classes. Compiling is nearly all of a program's cost."""
-HOLE = re.compile(r"\$D\((.*?)\)|\$(\w)")
+HOLE = re.compile(r"\$D\(((?:[^()]|\(\))*)\)|\$(\w)")
 
 
 class UnfitError(Exception):
@@ -90,7 +91,7 @@ class ObjectWriter:
             if hole in "dk":
                 name = same.setdefault("y", self.name("y"))
                 return self.digest(type.item, name) + " % 3" * (hole == "k")
-            if hole not in "CVy":
+            if hole not in "CVWy":
                 return self.hole(hole, type)
             if hole not in same:
                 same[hole] = self.hole(hole, type)
@@ -103,7 +104,7 @@ class ObjectWriter:
         match hole:
             case "C":
                 return self.place(type)
-            case "V":
+            case "V" | "W":
                 return self.variable(type, self.assignable)
             case "y":
                 return self.name("y")
@@ -213,7 +214,7 @@ class ObjectWriter:
 
     def statement(self):
         options = [self.change] * 9 + [self.assignment, self.definition, self.observation] * 2
-        options += [self.jump] * (self.level > 1)
+        options += [self.displacement] * 2 + [self.jump] * (self.level > 1)
         if self.level < 3:
             options += [self.loop] * 4 + [self.branch, self.attempt, self.invocation] * 2
         if self.level == 1 and self.result is None:
@@ -235,6 +236,14 @@ class ObjectWriter:
         self.variables[name] = type
         self.assignable.add(name)
         return text
+
+    def displacement(self):
+        """An item must outlive its place."""
+        type, name = self.pick(self.types), self.name("v")
+        if not (item := type.item):
+            raise UnfitError
+        lines = [f"{name} = {self.from_row('items', [type])}", self.from_row("changes", [type])]
+        return "\n".join([*lines, f"t += {self.digest(item, name)}"])
 
     def observation(self):
         type = self.pick(self.types)
@@ -343,11 +352,11 @@ class ObjectWriter:
         type = self.pick(LEAVES)
         for _ in range(self.pick([1, 1, 2, 2, 2, 3])):
             family = self.pick(HOLDERS)
-            if family == "set":
+            if family in ("set", "Counter"):
                 type = Type(family, self.pick(KEYS))
             # An instance from outside would share the type of the one that it lies in.
             elif family not in {"optional", "Node", "Cell"} & {p.family for p in type.parts()}:
-                type = Type(family, type, self.pick(KEYS) if family in ("dict", "pair") else None)
+                type = Type(family, type, self.pick(KEYS) if family in KEYED else None)
         extra = [Type(self.pick(["list", "iterator", "iterator"]), self.pick(type.parts()))]
         # The outer types come up more often.
         parts = [each for each in type.parts() if each != INT]
@@ -398,7 +407,8 @@ class ObjectWriter:
         if len(source) > MAX_LENGTH:
             raise UnfitError
         source = "\n".join([*needed, source]).lstrip()
-        return Program(source, tuple(calls), has_objects=True, unoptimized=self.chance(0.1))
+        options = {"has_unions": NUMBER in self.types, "unoptimized": self.chance(0.1)}
+        return Program(source, tuple(calls), has_objects=True, **options)
 
     def program(self):
         """The first draft of which at least two calls return."""

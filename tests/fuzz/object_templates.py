@@ -2,7 +2,7 @@
 
 | Hole | Is filled with |
 |---|---|
-| `$C`, `$V` | A value, or a variable, of the type itself. It is the same all through a template. |
+| `$C`, `$V`, `$W` | A value, or a variable, of the type itself: the same all through a template |
 | `$Q`, `$O` | `$C`, if its items have equality, or an order |
 | `$X`, `$T`, `$K` | Any value of the type, of its items or of its keys |
 | `$I`, `$P` | An iterable of items; the inside of a comprehension of keys and items |
@@ -64,7 +64,7 @@ FAMILIES = {
         f"{$n}-{$V}" ; ($C * 2) ; $C.replace('a', $s) ; $C.strip('a') ; '-'.join($C.split())
         chr(97 + $n % 3) ; $C.partition('a')[2] ; $C[$i] ; min($s, $s) ; ''.join(sorted($C))""",
         "sum(map(ord, $C))",
-        ints="len($C) ; $C.find($s) ; $C.count('a')",
+        ints="len($C) ; $C.find($s) ; $C.count('a') ; len($C.encode()) ; len($C.split('a'))",
         tests="$C ; $C == $s ; $s in $C ; $C < $s ; $C.startswith($s) ; $C.isdigit()",
         changes="$V += $s ; $V += $s",
     ),
@@ -85,13 +85,19 @@ FAMILIES = {
         $C[::-1] ; $C[:] ; ($X + $X) ; $C.copy() ; sorted($O) ; sorted($C, key=lambda $y: $k)
         [$G] ; [$G] ; ($C or $X) ; copy.copy($C) ; ($C * 2)""",
         _SUM,
-        "$C[$i] ; $C[$i] ; $C[$i] ; $C.pop() ; $C.pop(0) ; max($O) ; min($C, key=lambda $y: $k)",
+        """$C[$i] ; $C[$i] ; $C[$i] ; $C.pop() ; $C.pop(0) ; max($O) ; min($C, key=lambda $y: $k)
+        heapq.heappop($O) ; next(iter($C), $T)""",
         "len($C) ; $Q.count($T) ; bisect.bisect(sorted($O), $T)",
         _SEQUENCE_TESTS + " ; $C is $X",
         _SEQUENCE_CHANGES
         + r"""$C[1:] = $X ; $C[:1] = $I ; del $C[::2] ; $O.sort() ; $C.sort(key=lambda $y: $k)
-        $V = [] ; $V = []\n$V.append($T) ; $V *= 2 ; heapq.heappush($O, $T) ; _, *$V = $X""",
-        _SEQUENCE_LOOPS + " ; $C[1:] ; itertools.chain($C, $X)",
+        $V = [] ; $V = []\n$V.append($T) ; $V *= 2 ; heapq.heappush($O, $T) ; _, *$V = $X
+        while len($V) > 1:\n    t += $D($V.pop()) ; $V[$i] = $V[$i] = $T ; $V = [$T] + $V
+        match $C:\n    case [first, *_, last]:\n        $C[0], $C[-1] = last, first
+        for j in range(len($V)):\n    $V[j] = $V[j - 1] ; $V, $W = $W, $V
+        for j in range(len($V)):\n    t += $D($V[0])\n    $W[0] = $T
+        for j in range(3):\n    t += len($V)\n    $W.append($T)""",
+        _SEQUENCE_LOOPS + " ; $C[1:] ; itertools.chain($C, $X) ; filter(lambda $y: $k, $C)",
     ),
     "deque": Family(
         "collections.deque([$T, $T]) ; collections.deque([$T], 3)",
@@ -153,6 +159,33 @@ FAMILIES = {
         $V |= $X ; $V -= $X ; $V &= $X ; $V ^= $X ; $V = set()""",
         "sorted($C)",
     ),
+    "Counter": Family(
+        "collections.Counter([$T, $T])",
+        "collections.Counter($I) ; collections.Counter() ; ($X + $X) ; ($X - $X) ; $C.copy()",
+        "sum($d * count for $y, count in $C.items())",
+        "max($C, key=$C.get) ; $C.most_common(1)[0][0]",
+        "$C[$T] ; $C.total()",
+        "$T in $C ; $C == $X",
+        "$C[$T] += 1 ; $C[$T] -= $n ; $C.update($I) ; del $C[$T] ; $C.subtract($I)",
+        "$C ; $C.keys() ; $C.elements()",
+    ),
+    "defaultdict": Family(
+        "collections.defaultdict(list, {$K: [$T]})",
+        "collections.defaultdict(list) ; $C.copy()",
+        "sum($d for row in $C.values() for $y in row) + len($C)",
+        "$C[$K].pop()",
+        "len($C[$K])",
+        "$K in $C ; $C[$K]",
+        "$C[$K].append($T) ; $C[$K].append($T) ; $C[$K] += [$T] ; $C[$K] = $C[$K] ; $C[$K] = $L",
+        "$C[$K] ; itertools.chain.from_iterable($C.values())",
+    ),
+    "Entry": Family(
+        "Entry($n, $T)",
+        "Entry($n, $T) ; Entry(item=$T, v=$n) ; $C._replace(v=$n)",
+        "$C.v + $D($C.item)",
+        "$C.item ; $C[1]",
+        "$C.v",
+    ),
     "Node": Family(
         "Node($n, $T) ; Twig($n, $T) ; Node($n, $T, Twig($n, $T)) ; Node($n, $T).tied()",
         """Node($n, $T) ; Node($n, $T) ; Twig($n, $T) ; Node($n, $T, $X) ; ($C.next or $X)
@@ -164,6 +197,7 @@ FAMILIES = {
         r"""$C.item = $T ; $C.item = $T ; $C.v += $n ; $C.next = $X ; $C.next = $X ; $C.next = None
         $C.held = $T ; $C.mark = $n ; $V.next, $V = $X, $V.next or $V
         if $V.next is not None:\n    $V.next = $V.next.next
+        for j in range(3):\n    t += $D($V.item)\n    $W.item = $T ; $V, $W = $W, $V
         while $V.next and t % 4:\n    $V = $V.next\n    t += 1""",
         "$C.walk(2)",
     ),
@@ -174,7 +208,7 @@ FAMILIES = {
         "$C.item",
         "$C.v",
         "$Q == $X ; $C is $X",
-        "$C.v = $n ; $C.item = $T ; $V += $X ; $V = $V + $X ; $C.v += 1",
+        "$C.v = $n ; $C.item = $T ; $V += $X ; $V = $V + $X ; $C.v += 1 ; $V, $W = $W, $V",
     ),
     "Point": Family(
         "Point($n, $n)",
@@ -257,6 +291,7 @@ class Point:
     def __add__(self, other):
         return Point(self.x + other.x, self.y + other.y)
 """,
+    r"Entry": 'Entry = collections.namedtuple("Entry", "v item")\n',
     r"\beach\(": """
 def each(items):
     for item in items:

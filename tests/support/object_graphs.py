@@ -12,7 +12,7 @@ from support.comparison import Call
 _CHANGING = (list, deque, dict, set, np.ndarray)
 
 
-def graph_of(*roots, arrays_by_place=False):
+def graph_of(*roots, arrays_by_place=False, spell=repr):
     """Plain data that is equal just for objects that no program could tell apart.
 
     With `arrays_by_place`, two arrays are one if they view the same memory in the same way.
@@ -27,7 +27,7 @@ def graph_of(*roots, arrays_by_place=False):
             return cls.__name__
         has_attributes = cls is SimpleNamespace or not cls.__flags__ & 1 << 8
         if not (has_attributes or cls in _CHANGING) or hasattr(value, "_name_"):
-            return repr(value)
+            return spell(value)
         is_placed = arrays_by_place and cls is np.ndarray
         key = (value.ctypes.data, value.shape, value.strides) if is_placed else id(value)
         if key not in numbers:
