@@ -99,7 +99,7 @@ def growth_in_a_call(text, count):
             recent.append(queue)
             total += next(iter(places.values()))[100]
         except IndexError as error:
-            total += len(str(error))
+            total += 1 if turn % 16 else len(str(error))
     return measure() - before, total, len(recent)
 
 
