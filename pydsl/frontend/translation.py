@@ -116,11 +116,20 @@ def translate(
         def without_boxes(uses: StringUses | None) -> Program | None:
             try:
                 if not takes_containers:
-                    return _with_fallback(entries, fixed_results, choice, form, None, uses)
+                    return with_identities(
+                        _with_fallback(entries, fixed_results, choice, form, None, uses)
+                    )
             except CompileError:
                 if on_tensors:
                     raise
             return None
+
+        def with_identities(program: Program) -> Program:
+            """Only boxes keep track of objects. What no box can hold is returned as copies."""
+            if not (fixed_results or any(form)) and _may_repeat_an_object(program):
+                with contextlib.suppress(CompileError):
+                    return with_boxes(frozenset())
+            return program
 
         def with_boxes(strings: frozenset[int]) -> Program:
             if on_tensors:
@@ -298,6 +307,14 @@ def _check_identities(entry: Instance, functions: Functions) -> None:
         returned = {symbol: end.operands for symbol, end in ends.items() if end is not None}
         if cls := returned_argument(entry.result, iter(returned[entry.symbol]), given, returned):
             raise CompileError(f"only a copy of this {cls.__name__} could be returned")
+
+
+def _may_repeat_an_object(program: Program) -> bool:
+    """Whether a list or an instance in the result may be another in it, or one from outside."""
+    bundles = [part for part in program.result.walk() if isinstance(part, Bundle)]
+    classes = [part.cls for part in bundles if not issubclass(part.cls, tuple)]
+    found = {type(entry.value) for entry in program.captures.entries}
+    return len(set(classes)) < len(classes) or not found.isdisjoint(classes)
 
 
 def _check_forms(forms: Sequence[BoxForm], entry: Instance) -> None:

@@ -55,6 +55,8 @@ class Family:
     those itself, and needs only a `blank`."""
     shares_code: ClassVar[bool] = False
     """Whether one function may serve several of its forms, which passes must then take for one."""
+    is_always_copied: ClassVar[bool] = False
+    """Whether one from outside needs a box even to be read."""
     is_hashed: ClassVar[bool] = False
     """Whether `fill` hashes the first column, whose objects must therefore be filled before."""
 

@@ -30,6 +30,7 @@ class Deques(Family, of=[deque]):
 
     fields = {MAXLEN: None, CHANGES: INT}
     columns = {ITEM: None}
+    is_always_copied = True
 
     def converters(self, cls: type, fields: tuple[str, ...]) -> Converters:
         return Converters(

@@ -210,7 +210,9 @@ class Heap:
         if len(counts) < 2 and not (counts == {0} and Constant(None) in (first, second)):
             return self.boxed_type(first), self.boxed_type(second)
         shapes = [type.shape for type in pair if isinstance(type, BoxType)]
-        shape = shapes[0] if shapes else self.shape_at(self.site("tuple"), tuple)
+        # One join may make boxes of tuples, and of the tuples inside those.
+        label = "tuple", max(map(_depth, pair))
+        shape = shapes[0] if shapes else self.shape_at(self.site(label), tuple)
         # An argument is converted by the marshaller, and so never stored here.
         for item in (item for type in pair if isinstance(type, Bundle) for item in type.items):
             shape.store(next(iter(shape.family.columns)), self.boxed_type(item), location())
@@ -245,10 +247,10 @@ class Heap:
 
     def must_copy(self, thing: Any) -> bool:
         """Whether an object that the kernel finds is copied into a box, or read in place."""
-        if isinstance(thing, tuple) or family_of(type(thing)) is None:
+        if isinstance(thing, tuple) or (family := family_of(type(thing))) is None:
             return False
-        is_long = type(thing) is list and len(thing) > MAX_FIXED
-        if is_long or Outside(id(thing)) in self._boxed or self._survey.has_met(thing):
+        needs_box = family.is_always_copied or (type(thing) is list and len(thing) > MAX_FIXED)
+        if needs_box or Outside(id(thing)) in self._boxed or self._survey.has_met(thing):
             return True
         self._outside[id(thing)] = thing
         return False
@@ -301,6 +303,10 @@ class Heap:
         items = tuple(self.as_received(name, item) for item in type.items)
         origins = frozenset(() if thing is None else [Outside(id(thing))])
         return dataclasses.replace(type, items=items, origins=origins)
+
+
+def _depth(type: Type) -> int:
+    return 1 + max(map(_depth, type.children()), default=0)
 
 
 def _is_record(thing: Any) -> bool:

@@ -1,5 +1,6 @@
 """How instances cross the call boundary, and what else works on a kernel that has them."""
 
+import collections
 import logging
 import pickle
 import sys
@@ -12,6 +13,7 @@ import pytest
 
 import pydsl
 from support.commands import run_script
+from support.object_graphs import on
 from support.upstream_runner import call_upstream
 
 
@@ -201,3 +203,35 @@ print(bump(Count(), Slots()).n, "pydsl.frontend" in sys.modules)
 def test_the_disk_cache_serves_instances_until_their_class_changes(tmp_path):
     runs = [run_script(tmp_path, WARM.format(step=step)) for step in (1, 1, 2)]
     assert runs == [["1", "True"], ["1", "False"], ["2", "True"]]
+
+
+RECENT = collections.deque([1, 2, 3], 3)
+ROWS = [[1], [2]]
+
+
+def test_a_global_deque_is_read():
+    assert pydsl.compile(lambda k: RECENT[k] + sum(RECENT))(1) == 8
+
+
+@on((0,), (1,))
+def test_lists_that_never_change_keep_their_identity_in_a_result(n):
+    first, second = [n], [n]
+    return first, second, first if n else second, [[0]] * 2
+
+
+def test_a_global_list_is_returned_as_itself():
+    assert pydsl.compile(lambda k: ROWS[k])(1) is ROWS[1]
+
+
+def test_a_list_that_no_box_can_hold_is_still_returned_twice():
+    @pydsl.compile
+    def twice(x):
+        mixed = [(1, 2), x]
+        return mixed, mixed
+
+    assert twice(1.5) == ([(1, 2), 1.5], [(1, 2), 1.5])
+
+
+@on((0,), (1,))
+def test_tuples_of_tuples_meet_with_other_lengths(n):
+    return ((n, 2),) if n else ((1, n), (3, 4, 5))
