@@ -76,6 +76,7 @@ PASSES = {
     "pydsl-bound-frames": "transforms.bound_frames",
     "pydsl-place-buffers": "transforms.place_buffers",
     "pydsl-speculate-checks": "transforms.loops.speculate_checks",
+    "pydsl-squeeze-exponentials": "transforms.squeeze",
     "pydsl-split-ranges": "transforms.split_ranges",
     "pydsl-split-functions": "transforms.split_functions",
     "pydsl-plan-loops": "transforms.spmd",

@@ -7,7 +7,17 @@ from dataclasses import dataclass, replace
 
 import ir
 from dialects.hints import LIKELY
-from dialects.py.attributes import COLD, DISJOINT, FOREIGN, FORM, GENERATED, LANES, MASKED, PARALLEL
+from dialects.py.attributes import (
+    COLD,
+    DISJOINT,
+    DRAWS,
+    FOREIGN,
+    FORM,
+    GENERATED,
+    LANES,
+    MASKED,
+    PARALLEL,
+)
 from dialects.py.to_upstream import drop_implicit_checks, in_upstream_form
 from ir.builtin import Module
 from pydsl import passes  # noqa: F401 (it declares the passes)
@@ -49,6 +59,7 @@ STAGES = [
     Stage("fuse", _FUSE, needs="linalg", optional=True),
     Stage("hoist-checks", _HOIST, needs="scf.for scf.while", optional=True),
     Stage("recurrences", "pydsl-shorten-recurrences", needs=SCALAR_LOOP, optional=True),
+    Stage("squeeze", "pydsl-squeeze-exponentials", needs=DRAWS, optional=True),
     Stage("split", "pydsl-split-functions", optional=True),
     Stage("noalias", "pydsl-mark-noalias", optional=True),
     Stage("borrow", "pydsl-borrow-loads", needs="py.load", optional=True),

@@ -21,6 +21,10 @@ def why_draws_in_order(loop: scf.For, aliases: Aliases) -> str | None:
     return None
 
 
+def may_draw(scope: Op, aliases: Aliases) -> bool:
+    return any(True for _ in _drawn(scope, aliases, {}))
+
+
 def _drawn(scope: Op, aliases: Aliases, summaries: dict[str, set[Root]]) -> Iterator[Root]:
     """Where the generators come from that some ops draw from. Python may draw from any."""
     for op in scope.walk():

@@ -21,6 +21,7 @@ _own_locks: weakref.WeakKeyDictionary[random.Random, Any] = weakref.WeakKeyDicti
 """A `Random` has no lock, so only kernels wait for each other."""
 _made: weakref.WeakValueDictionary[int, Loan] = weakref.WeakValueDictionary()
 """Each `Random` that a kernel has made. A worker keeps no thread-local data between its calls."""
+_PLAIN_LOCK = type(threading.Lock())
 _OF_RANDOM = frozenset(dir(random.Random))
 
 
@@ -149,7 +150,10 @@ class Returned:
     """Python has one generator back for a block. No frame in a traceback must hold its loan."""
 
     def __init__(self, generator: object) -> None:
-        self._loan = _thread.borrower.loan_of(generator) or _made.get(id(generator))
+        loan = _thread.borrower.loan_of(generator) or _made.get(id(generator))
+        # A lock that is re-entrant, as it is in later releases of NumPy, can stay as it is.
+        is_in_the_way = loan and (loan.spare is not None or type(loan.lock) is _PLAIN_LOCK)
+        self._loan = loan if is_in_the_way else None
 
     def __enter__(self) -> None:
         if (loan := self._loan) is not None:

@@ -178,6 +178,26 @@ def test_no_pass_moves_repeats_or_drops_a_draw():
     same_draws(draws, (RNG, 50))
 
 
+def test_acceptance_tests_are_exact():
+    def accepts(r, bounds, exponents):
+        out = np.zeros((len(bounds), 3), bool)
+        for i in range(len(bounds)):
+            u, y = bounds[i], exponents[i]
+            out[i, 0] = r.random() < math.exp(-abs(y))
+            out[i, 1] = u < math.exp(y)
+            out[i, 2] = math.exp(0.5 * y) >= u
+        return out
+
+    rng = np.random.default_rng(2)
+    near = np.concatenate([rng.uniform(-740, 709, 20_000), rng.uniform(-2, 0, 20_000)])
+    gaps = rng.choice([-1, 0, 1], 40_000) * 10.0 ** rng.uniform(-16, -1, 40_000)
+    edges = [0.0, -0.0, -1.0, 1.0, 5e-324, 705.0, -800.0, math.inf, -math.inf, math.nan]
+    pairs = [grid.ravel() for grid in np.meshgrid(edges, edges)]
+    overflow = np.ones(1), np.array([710.0])
+    kernel = same_draws(accepts, (RNG, np.exp(near + gaps), near), (RNG, *pairs), (RNG, *overflow))
+    assert "arith.bitcast" in kernel.specialize(RNG, *pairs).stages["squeeze"]
+
+
 def test_a_long_comprehension_is_a_loop():
     kernel = same_draws(lambda: [random.gauss(0, 1) for _ in range(1001)], ())
     assert len(kernel.mlir()) < 100_000

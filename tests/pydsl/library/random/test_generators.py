@@ -71,7 +71,7 @@ def test_identity_and_none():
 
 def test_passed_twice():
     def draws(a, b, n):
-        return sum(a.gauss() + b.random() + b.gauss() * a.gauss() for _ in range(n))
+        return [a.gauss() + b.random() + b.gauss() * a.gauss() for _ in range(n)]
 
     same_draws(draws, (STANDARD, STANDARD, 500), (STANDARD, random.Random(2), 500))
 
