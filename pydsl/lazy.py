@@ -30,6 +30,7 @@ NAMES = {
 }
 
 PASSES = {
+    "pydsl-avoid-scatters": "passes.avoid_scatters",
     "pydsl-bind-foreign": "passes.bind_foreign",
     "pydsl-branch-wraps": "passes.branch_wraps",
     "pydsl-convert-to-llvm": "backend.lowering",
@@ -87,6 +88,9 @@ BOX_RULES = (
     "datatypes.iterators.rules",
 )
 """These load when a kernel is translated with boxes, because it was refused without."""
+
+RECORDS, RECORD_RULES = "datatypes.records", "library.records"
+"""The type and the rules of structured arrays. They load when a structured dtype is met."""
 
 COMMANDS = {name: f"cli.{name}" for name in ("emit", "opt", "run", "build", "explore", "cache")}
 

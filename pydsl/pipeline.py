@@ -87,6 +87,7 @@ STAGES = [
     Stage("buffers", "pydsl-place-buffers", needs="memref.alloc", optional=True),
     Stage("frames", "pydsl-bound-frames", needs="memref.alloca"),
     Stage("effort", "pydsl-mark-optimized", needs=GENERATED, optional=True),
+    Stage("scatters", "pydsl-avoid-scatters", needs="memref.view", optional=True),
     Stage("wraps", "pydsl-branch-wraps", needs="py.wrap_index", optional=True),
     Stage("polls", "pydsl-insert-polls"),
     Stage("cf", "convert-scf-to-cf", needs="scf"),

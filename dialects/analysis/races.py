@@ -160,11 +160,22 @@ def _shared_accesses(loop: scf.For, aliases: Aliases) -> Iterator[_Shared]:
             if isinstance(maker := origin(access.buffer).owner, py.Call) and loop.contains(maker):
                 continue  # Only the loop's writer knows whether Python's results overlap.
             indices: list[Index] = [*access.indices]
-            for buffer in view_chain(access.buffer):
+            field = _bytes_of_field(access.buffer, loop)
+            for buffer in view_chain(field or access.buffer):
                 if not (isinstance(buffer.owner, memref.SubView) and loop.contains(buffer)):
                     break
                 indices[:0] = buffer.owner.mixed_offsets
-            yield _Shared(access, buffer, indices, _region(access, access.buffer, slices))
+            region = slices.of(field) if field else _region(access, access.buffer, slices)
+            yield _Shared(access, buffer, indices, region)
+
+
+def _bytes_of_field(buffer: Value, loop: scf.For) -> Value | None:
+    """The slice of bytes that a typed view is of, if each iteration takes a slice of its own."""
+    for view in view_chain(buffer):
+        if isinstance(view.owner, memref.View) and loop.contains(shift := view.owner.byte_shift):
+            layout = shift.owner
+            return layout.source if isinstance(layout, memref.ExtractStridedMetadata) else None
+    return None
 
 
 def _region(access: BufferAccess, view: Value, slices: Slices) -> BaseSlice:

@@ -13,6 +13,7 @@ from pydsl.api.comparison import Comparison, Copies, Outcome
 from pydsl.api.states import Used, has_objects, picture, restoring, stateful_in
 from pydsl.dispatch.dispatcher import Dispatcher
 from pydsl.dispatch.manifests import decode
+from pydsl.language.typeof import has_memory
 from pydsl.language.types import Bundle, Scalar, Type, has_stateful_datatype
 from pydsl.pipeline import OPTIONAL
 
@@ -92,7 +93,7 @@ def _changing_outside(kernel: Dispatcher, types: tuple[Type, ...]) -> tuple[list
     """What the kernel may change, but cannot be given copies of: globals, attributes and boxes."""
     version, values = kernel._find(kernel._request(types))
     passed = [values[place] for place, _ in version.manifest.outside_values]
-    arrays = [value for value in passed if isinstance(value, np.ndarray)]
+    arrays = [np.asanyarray(value) for value in passed if has_memory(value)]
     written = version.manifest.written[len(version.manifest.written) - len(arrays) :]
     arrays = [a for a, flag in zip(arrays, written, strict=True) if flag and a.flags.writeable]
     used: dict[type, set[str]] = {}

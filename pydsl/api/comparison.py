@@ -40,8 +40,19 @@ def arrays_in(value: Any) -> Iterator[Any]:
     if _has_items(value):
         for item in typeof.items_of(value):
             yield from arrays_in(item)
-    elif typeof.as_array(value) is not None:
+    elif _as_array(value) is not None:
         yield value
+
+
+def _as_array(value: Any) -> NDArray | None:
+    return np.asarray(value) if typeof.is_structured(value) else typeof.as_array(value)
+
+
+def _fields(array: NDArray) -> Iterator[NDArray]:
+    for name in array.dtype.names or ():
+        yield from _fields(array[name])
+    if array.dtype.names is None:
+        yield array
 
 
 class Copies:
@@ -55,7 +66,7 @@ class Copies:
         self._blocks: list[NDArray] = []
         self._copies: dict[int, NDArray] = {}
         self._writable: list[NDArray] = []
-        arrays = {id(value): np.asarray(typeof.as_array(value)) for value in arrays_in(values)}
+        arrays = {id(value): np.asarray(_as_array(value)) for value in arrays_in(values)}
         for start, stop, keys in _overlapping_groups(arrays):
             block = allocate(stop - start, start)
             block.fill(_FILLER)
@@ -76,7 +87,10 @@ class Copies:
     def _rebuilt(self, value: Any) -> Any:
         names = typeof.field_names(value)
         if names is None or id(value) in self._kept or not _has_items(value):
-            return self._copies.get(id(value), value)
+            made = self._copies.get(id(value), value)
+            if made is not value and isinstance(value, np.void | np.recarray):
+                return made[()] if isinstance(value, np.void) else made.view(np.recarray)
+            return made
         items = [self._rebuilt(item) for item in typeof.items_of(value)]
         if isinstance(value, tuple):
             return tuple.__new__(type(value), items)
@@ -142,8 +156,8 @@ class Comparison:
 
     def __init__(self, arguments: tuple[Any, ...], has_views: bool) -> None:
         self.has_views = has_views
-        arrays = [np.asarray(typeof.as_array(value)) for value in arrays_in(arguments)]
-        floats = [array for array in arrays if array.dtype.kind in "fc"]
+        arrays = [np.asarray(_as_array(value)) for value in arrays_in(arguments)]
+        floats = [part for array in arrays for part in _fields(array) if part.dtype.kind in "fc"]
         self.epsilon = max((float(np.finfo(array.dtype).eps) for array in floats), default=0.0)
         self.epsilons = 16 * max([16, *(array.size for array in arrays)]) ** 0.5
         # A sum that cancels keeps the rounding error of its terms.
@@ -173,6 +187,9 @@ class Comparison:
             pairs = zip(typeof.items_of(got), typeof.items_of(want), strict=True)
             for number, pair in enumerate(pairs):
                 yield from self.between(f"item {number} of {what}", *pair)
+        elif typeof.is_structured(want):
+            for name in want.dtype.names:
+                yield from self.between(f"field {name!r} of {what}", got[name], want[name])
         elif isinstance(want, (np.ndarray, *typeof.NUMBERS)):
             ours, theirs = np.asarray(got), np.asarray(want)
             with np.errstate(all="ignore"):
@@ -186,7 +203,7 @@ class Comparison:
 
     def agree(self, got: NDArray, want: NDArray) -> NDArray:
         if got.dtype.kind not in "fc":
-            return np.asarray(got == want)
+            return np.asarray((got == want) | ((got != got) & (want != want)))
         want = want.astype(got.dtype)
         epsilon = max(self.epsilon, float(np.finfo(got.dtype).eps))
         tolerance = min(self.epsilons * epsilon, epsilon**0.5)

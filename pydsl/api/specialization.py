@@ -103,5 +103,9 @@ class Specialization:
 def _erased(types: tuple[Type, ...]) -> Type:
     """The types without what may vary between calls, such as an array's strides."""
     return Bundle(generalized(types)).map(
-        lambda t: ArrayType(t.dtype, (None,) * t.ndim) if isinstance(t, ArrayType) else t
+        lambda t: (
+            ArrayType(t.elements().dtype, (None,) * t.elements().rank)
+            if isinstance(t, ArrayType)
+            else t
+        )
     )

@@ -99,7 +99,7 @@ def picture(roots: Iterable[tuple[str, Any]], used: Used) -> list[tuple[str, Any
             steps = [step for step, _ in _steps(value, used)]
             is_spelled = not (isinstance(value, dict) and any(map(is_instance, value)))
             return Outline(f"a {noun} with {', '.join(steps) if is_spelled else len(steps)}")
-        return value.copy() if isinstance(value, np.ndarray) else value
+        return value.copy() if isinstance(value, np.ndarray | np.void) else value
 
     return [(part.path, fixed(part)) for part in _reachable(roots, used)]
 

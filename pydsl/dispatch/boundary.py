@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pydsl.dispatch import linker
-from pydsl.dispatch.plans import string_layout, words_of
+from pydsl.dispatch.plans import element_fields, string_layout, words_of
 from pydsl.language.boxes import Form, family_of, public, size_of, slot_of
 from pydsl.language.strings import BUFFER, StringType
 from pydsl.language.types import (
@@ -181,8 +181,7 @@ class BoundaryWriter:
             n if isinstance(n, int) else steps.NOT_ONE if n is None else steps.ANY_EXTENT
             for n in type.shape
         ]
-        fields: dict[str, Any] = {"subject": self._keep(type.dtype), "size": type.dtype.itemsize}
-        fields |= {"kind": StepKind.ARRAY, "count": type.ndim}
+        fields: dict[str, Any] = {"kind": StepKind.ARRAY, **element_fields(type, self._keep)}
         needed = steps.C_CONTIGUOUS * (type.layout == "C") | steps.WRITABLE * (
             type.writable is True
         )

@@ -84,7 +84,7 @@ def _describe(value: Any) -> object:
         return "missing"
     if type(value) is Address:
         return "address"
-    if isinstance(value, np.ndarray):
+    if typeof.has_memory(value):
         try:
             return repr(typeof.array_type_of(value))
         except CompileError:

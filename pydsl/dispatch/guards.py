@@ -39,7 +39,7 @@ _UNCHANGING = (
     *(tuple, str, range, types.MethodType, types.BuiltinMethodType),
     *(np.dtype, np.generic, np.ufunc, np.finfo, np.iinfo),
 )
-_OWNED = (np.ndarray, tuple, list, dict, types.MethodType, functools.partial, Address)
+_OWNED = (np.ndarray, np.void, tuple, list, dict, types.MethodType, functools.partial, Address)
 
 
 class Guards:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from pydsl import lazy
 from pydsl.dispatch.fingerprints import fingerprint
 from pydsl.dispatch.reads import Read, Recorder
 from pydsl.language import boxes, unions  # noqa: F401 (`decode` finds types by name)
@@ -128,6 +129,8 @@ def encode(thing: Any, recorder: Recorder | None = None) -> Any:
 def decode(encoded: Any, values: Sequence[Any]) -> Any:
     match encoded:
         case ["type", name, fields]:
+            if name not in Type.by_name:
+                lazy.load(lazy.RECORDS)
             return Type.by_name[name](*(decode(field, values) for field in fields))
         case ["tuple", items]:
             return tuple(decode(item, values) for item in items)

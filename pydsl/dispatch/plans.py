@@ -75,6 +75,12 @@ def words_of(type: Type) -> int:
     )
 
 
+def element_fields(type: ArrayType, keep: Callable[[object], int]) -> dict[str, int]:
+    """Those of an `ARRAY` step that give the dtype and the rank."""
+    dtype, rank, grain = type.elements()
+    return {"subject": keep(dtype), "count": rank, "size": dtype.itemsize, "grain": grain}
+
+
 def string_layout(type: StringType) -> list[int]:
     """The words of the `BoxLayout` of a string's box."""
     return [ITEM_FIELDS, type.unit, 0, 0]
@@ -185,16 +191,23 @@ class PlanWriter:
         free = ANY_EXTENT if expected.tensor else NOT_ONE
         flags = {"C": C_CONTIGUOUS, "F": F_CONTIGUOUS}.get(found.layout, 0)
         ignored = F_CONTIGUOUS if found.layout == "C" else 0
+        mask = (C_CONTIGUOUS | F_CONTIGUOUS | WRITABLE) & ~ignored
+        flags |= WRITABLE if found.writable else 0
+        self._read_array(value, expected, free, mask=mask, flags=flags, rows=found.layout == "R")
+
+    def read_bytes(self, value: Any, expected: ArrayType) -> None:
+        """Read an array of which the code has the bytes, with one more axis."""
+        flags = C_CONTIGUOUS * (expected.layout == "C") | WRITABLE * bool(expected.writable)
+        mask = C_CONTIGUOUS | WRITABLE
+        self._read_array(value, expected, NOT_ONE, mask=mask, flags=flags, rows=ANY_ROWS)
+
+    def _read_array(self, value: Any, expected: ArrayType, free: int, **tests: int) -> None:
         self._step(
             StepKind.ARRAY,
             holder=self._keep(type(value)),
-            subject=self._keep(expected.dtype),
             key=self._table([e if isinstance(e, int) else free for e in expected.shape]),
-            count=expected.ndim,
-            size=expected.dtype.itemsize,
-            mask=(C_CONTIGUOUS | F_CONTIGUOUS | WRITABLE) & ~ignored,
-            flags=flags | (WRITABLE if found.writable else 0),
-            rows=found.layout == "R",
+            **element_fields(expected, self._keep),
+            **tests,
         )
         for word, extent in enumerate(expected.shape, self._words + 3):
             if isinstance(extent, str) and self._named_extents.setdefault(extent, word) != word:
@@ -208,10 +221,8 @@ class PlanWriter:
         self._step(
             StepKind.ARRAY,
             holder=id(np.ndarray),
-            subject=self._keep(expected.dtype),
             key=self._table([ANY_EXTENT] * expected.ndim),
-            count=expected.ndim,
-            size=expected.dtype.itemsize,
+            **element_fields(expected, self._keep),
             mask=flags,
             flags=flags,
             rows=ANY_ROWS,
@@ -317,9 +328,7 @@ class PlanWriter:
     def make_array(self, result: ArrayType) -> None:
         self._step(
             StepKind.ARRAY,
-            subject=self._keep(result.dtype),
-            count=result.ndim,
-            size=result.dtype.itemsize,
+            **element_fields(result, self._keep),
             mask=result.writable is None,
             rows=next(self._views, False),
             flags=0 if result.writable is False and not result.tensor else WRITABLE,

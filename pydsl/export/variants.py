@@ -80,6 +80,7 @@ def compile_variants(
     _check_generators(source, types)
     _check_calls_out(source)
     _check_boxes(source)
+    _check_structured(source)
     _check_global_arrays(source)
     if needs_placeholders(source.program.result):
         raise CompileError(
@@ -166,6 +167,19 @@ def _check_boxes(source: Compilation) -> None:
             "passed in, changes or varies in length",
             next(uses, definition_of(source.function)),
             help="use arrays and tuples",
+        )
+
+
+def _check_structured(source: Compilation) -> None:
+    program = source.program
+    passed = (*source.types, program.result, *(type for _, type in program.outside_values))
+    if any(
+        isinstance(leaf, ArrayType) and leaf.elements().grain for leaf in Bundle(passed).leaves()
+    ):
+        raise CompileError(
+            "an exported function cannot take, read or return a structured array or a record",
+            definition_of(source.function),
+            help="use an array for each field",
         )
 
 

@@ -60,7 +60,7 @@ def _to_attribute(frame: Frame, node: ast.Attribute, value: Any) -> None:
 
 def _store_attribute(owner: Any, name: str, value: Any) -> None:
     if not (isinstance(owner, ArrayValue) and name in ("real", "imag")):
-        if active_heap.get() is None:
+        if active_heap.get() is None and class_of(owner) not in (np.recarray, np.record):
             raise not_assignable(owner, name)
         call(setattr, owner, name, value)
         return

@@ -20,6 +20,7 @@ from pydsl.frontend.source import is_ours, source_of
 from pydsl.frontend.values import (
     ArrayValue,
     Extent,
+    InMemory,
     Number,
     Record,
     Variant,
@@ -112,7 +113,7 @@ def convert_arguments(kernel: FunctionType, arguments: dict[str, Any]) -> dict[s
         value = arguments.get(name)
         if value is None:
             continue
-        if declared is CONST and any(isinstance(p, Number | ArrayValue) for p in parts(value)):
+        if declared is CONST and any(isinstance(p, Number | InMemory) for p in parts(value)):
             raise CompileError(
                 f"`{name}` of `{kernel.__name__}` is `Const`, but this is a run-time value",
                 help="pass a literal, a global or another `Const` parameter",

@@ -86,7 +86,7 @@ def compile_call(functions: Functions, callee: Any, args: Arguments, kwargs: Key
         return value
     if (value := call_special(callee, args)) is not NotImplemented:
         return value
-    for adapt in registry.adapters if active_heap.get() else ():
+    for adapt in (*registry.interceptors, *(registry.adapters if active_heap.get() else ())):
         if (value := adapt(callee, args, kwargs)) is not NotImplemented:
             return value
     if not rules and (supplied := substitute(callee)) is not callee:

@@ -20,7 +20,7 @@ from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Cell, Frame, innermost
 from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, LazyList, iterate, unrolled
 from pydsl.frontend.scopes import reads, stores, walrus_targets
-from pydsl.frontend.values import UNBOUND, ArrayValue, parts
+from pydsl.frontend.values import UNBOUND, InMemory, parts
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 _SHORT = 16
@@ -37,7 +37,7 @@ class _Draft(NamedTuple):
 
 
 def _is_in(part: Any, ops: set[Op]) -> bool:
-    if not isinstance(part, ArrayValue) or is_visible(part.value):
+    if not isinstance(part, InMemory) or is_visible(part.value):
         return True
     owner = part.value.owner
     return (owner if isinstance(owner, Op) else owner.parent_op) in ops

@@ -58,6 +58,8 @@ class BuildContext:
         """The bodies of linalg ops, whose values differ from one element to the next."""
         self.views: set[Value] = set()
         """The arrays that are sure to be other objects than their bases."""
+        self.written: list[bool | Value] = []
+        """For each write to an array so far, the flag that says whether it is writable."""
         self.exposed: dict[Value, Value] = {}
         """For each address that has been taken as an int, the buffer that it points into."""
         self.not_one: set[Value] = set()

@@ -28,7 +28,7 @@ from pydsl.frontend.context import call, is_defined_after, is_visible
 from pydsl.frontend.iterables import Generated, LazyList
 from pydsl.frontend.mlir_types import array_type, element_type
 from pydsl.frontend.numbers import as_index
-from pydsl.frontend.values import ArrayValue, parts
+from pydsl.frontend.values import ArrayValue, InMemory, parts
 from pydsl.language.types import ANY, ArrayType
 
 
@@ -59,7 +59,7 @@ def _may_be_shared(first: Any, second: Any) -> bool:
 
 def may_change(draft: Block, items: Sequence[Any]) -> bool:
     """Whether the loop in a draft may write to an array that is part of one of its items."""
-    arrays = [part for part in parts(items) if isinstance(part, ArrayValue)]
+    arrays = [part for part in parts(items) if isinstance(part, InMemory)]
     if not arrays:
         return False
     aliases = _DraftAliases()

@@ -12,6 +12,7 @@ from dialects import arith, memref, ub
 from dialects.py import box, escape
 from ir import types as mlir
 from ir.core import Value
+from pydsl import lazy
 from pydsl.frontend import facts, registry
 from pydsl.frontend.context import constant, pure
 from pydsl.frontend.mlir_types import array_type, element_type
@@ -74,6 +75,8 @@ class Model:
 def _model(of: Type) -> Model:
     if isinstance(of, Datatype) and type(of) not in Model.by_type:
         registry.load_foreign_rules(next(of.objects()))
+    if type(of) not in Model.by_type and isinstance(of, ArrayType):
+        lazy.load(lazy.RECORD_RULES)
     return Model.by_type.get(type(of)) or Model()
 
 

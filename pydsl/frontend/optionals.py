@@ -40,7 +40,7 @@ def present(optional: Any, exception: type[Exception] = TypeError) -> Any:
     if not is_optional(optional):
         return optional
     message = f"expected {describe(optional.value)}, but got None"
-    require(truth(optional.is_present), exception, message)
+    require(truth(optional.is_present), exception, "{}", message)
     return optional.value
 
 

@@ -127,7 +127,7 @@ def _is_run_time(value: Any) -> bool:
 
 def lift(value: Any) -> Any:
     """A Python object as a value for the kernel. Arrays are read in place, when it runs."""
-    if isinstance(value, np.ndarray) or has_stateful_datatype(value):
+    if typeof.has_memory(value) or has_stateful_datatype(value):
         return current().outside_value(current().captures.index(value))
     heap = active_heap.get()
     if heap and heap.must_copy(value):

@@ -41,6 +41,8 @@ handing_on: set[Any] = set()
 taking_as_given: set[Any] = set()
 adapters: list[Callable[..., Any]] = []
 """Each may compile a call with other arguments in place of some boxes."""
+interceptors: list[Callable[..., Any]] = []
+"""Each is offered every call, for values that the rules must not see."""
 shortcuts: list[Callable[..., Any]] = []
 attributes: dict[tuple[type, str], Callable[[Any], Any]] = {}
 fallback_attributes: dict[type, Callable[[Any, str], Any]] = {}

@@ -111,8 +111,15 @@ class UnionValue(Number):
         return self.value, self.tag, *self.payloads
 
 
+class InMemory(Symbolic):
+    """An array or a record: a view of the memref `value`, which other code may write to."""
+
+    __slots__ = ()
+    value: Value
+
+
 @frozen_record
-class ArrayValue(Symbolic):
+class ArrayValue(InMemory):
     """An `ndarray`, as a memref. An extent is an int wherever the type's is static."""
 
     value: Value

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from pydsl import lazy
 from pydsl.errors import CompileError
 from pydsl.language.annotations import CONST, Declared
 from pydsl.language.captures import MISSING, is_container, is_instance
@@ -46,8 +47,25 @@ def _is_plain_map(cls: type) -> bool:
     return issubclass(cls, np.memmap) and own.isdisjoint(dir(np.memmap))
 
 
+def is_structured(value: Any) -> bool:
+    """Whether it is a structured array or a record, of a class whose behaviour is known."""
+    cls = type(value)
+    is_known = cls in (np.ndarray, np.recarray, np.void, np.record)
+    return (is_known or (isinstance(value, np.memmap) and _is_plain_map(cls))) and bool(
+        value.dtype.names
+    )
+
+
+def has_memory(value: object) -> bool:
+    """Whether it is an array or a record, which a kernel uses in place."""
+    return isinstance(value, np.ndarray) or is_structured(value)
+
+
 def array_type_of(array: np.ndarray[Any, Any]) -> ArrayType:
     """The type of an array, or a `CompileError` that says why it has none."""
+    if is_structured(array):
+        found: ArrayType = lazy.load(lazy.RECORDS).StructuredType.of(array)
+        return found
     if type(array) is not np.ndarray and not _is_plain_map(type(array)):
         masked = sys.modules.get("numpy.ma")
         if masked is not None and isinstance(array, masked.MaskedArray):
@@ -149,7 +167,7 @@ def type_of(value: Any, outer: tuple[type, ...] = ()) -> Type:
         return Constant(value)
     if isinstance(value, str | range) or is_container(value):
         return Constant(value)
-    if (array := as_array(value)) is not None:
+    if (array := value if has_memory(value) else as_array(value)) is not None:
         return array_type_of(array)
     if isinstance(value, Sequence | Set | Mapping):
         way_out = "`dict(...)` of it" if isinstance(value, Mapping) else "`np.array(...)`"

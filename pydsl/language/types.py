@@ -49,6 +49,15 @@ class Lattice(NamedTuple):
     join_extents: Callable[[Any, Any], Any]
 
 
+class Elements(NamedTuple):
+    """An array as Python has it."""
+
+    dtype: np.dtype[Any]
+    rank: int
+    grain: int = 0
+    """If not 0, code has it as bytes, with one more axis, and this divides each of its strides."""
+
+
 class Marshaller(Protocol):
     """Writes the steps of a call plan. `dispatch.plans.PlanWriter` says what each one does."""
 
@@ -57,6 +66,7 @@ class Marshaller(Protocol):
     def read_constant(self, value: object) -> None: ...
     def read_scalar(self, scalar: Scalar) -> None: ...
     def read_array(self, value: Any, expected: ArrayType) -> None: ...
+    def read_bytes(self, value: Any, expected: ArrayType) -> None: ...
     def read_tuple(self, value: tuple[Any, ...]) -> None: ...
     def read_box(self, type: BoxType) -> None: ...
     def make_box(self) -> None: ...
@@ -272,6 +282,9 @@ class ArrayType(Type):
 
     def leaves(self) -> list[Scalar | ArrayType]:
         return [self, BOOL] if self.writable is None else [self]
+
+    def elements(self) -> Elements:
+        return Elements(self.dtype, self.ndim)
 
     def join(self, other: Self, lattice: Lattice) -> Type | None:
         if (self.dtype, self.ndim, self.tensor) != (other.dtype, other.ndim, other.tensor):

@@ -20,7 +20,7 @@ from pydsl.frontend.raising import NAN_IDENTITY, fail, require
 from pydsl.frontend.registry import attributes, foldable, hands_on, method, primitive, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
-    ArrayValue,
+    InMemory,
     Number,
     Record,
     UnionValue,
@@ -108,7 +108,7 @@ def _item(items: Items, key: Any) -> Any:
 
 def _equal(first: Any, second: Any) -> Condition:
     """Equality of items, which Python takes for granted of an object and itself."""
-    if any(isinstance(part, ArrayValue) for part in parts((first, second))):
+    if any(isinstance(part, InMemory) for part in parts((first, second))):
         raise CompileError(
             "tuples that hold arrays cannot be compared", help="use `np.array_equal` on each"
         )

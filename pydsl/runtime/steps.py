@@ -104,6 +104,8 @@ class PlanStep(Struct):
     flags: int
     rows: int
     """For an array that is not contiguous: whether its last axis has unit stride, or `ANY_ROWS`."""
+    grain: int
+    """If not 0, the memref has an array's bytes, with one more axis. This divides its strides."""
 
 
 class Callout(Struct):

@@ -45,9 +45,9 @@ from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import implements, rule
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
-    ArrayValue,
     Bound,
     BoxValue,
+    InMemory,
     active_heap,
     class_of,
     is_known,
@@ -194,7 +194,7 @@ implements(operator.setitem, when=lambda a, key, _: _is_list(a) and _is_slice(a,
 implements(operator.delitem, when=lambda a, key: _is_list(a) and _is_slice(a, key))(
     methods.delete_slice
 )
-implements(operator.iadd, when=lambda a, b: _is_list(a) and not isinstance(b, ArrayValue))(
+implements(operator.iadd, when=lambda a, b: _is_list(a) and not isinstance(b, InMemory))(
     methods.extended
 )
 implements(operator.iadd, when=_is_deque)(deques.extended)
@@ -283,7 +283,7 @@ def _equal(first: Any, second: Any) -> Any:
     if not _is_one_pair(first, second):
         return call(methods.are_equal, first, second)
     (a,), (b,) = first, second
-    if any(isinstance(part, ArrayValue) for part in parts((a, b))):
+    if any(isinstance(part, InMemory) for part in parts((a, b))):
         return NotImplemented
     if not (isinstance(a, BoxValue) and isinstance(b, BoxValue) and a.cls is b.cls):
         return as_bool(truth(call(operator.eq, a, b)))

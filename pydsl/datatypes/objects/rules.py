@@ -27,7 +27,7 @@ from pydsl.frontend.iterables import iterate
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import implements, rule
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import ArrayValue, Symbolic, class_of, describe
+from pydsl.frontend.values import InMemory, Symbolic, class_of, describe
 
 _FORWARDED: dict[Any, str] = {
     **{f: f.__name__ for f in (next, reversed, round, complex, divmod, pow)},
@@ -87,7 +87,7 @@ def _is_same(first: Any, second: Any) -> Any:
 
 
 def _has_object(first: Any, second: Any) -> bool:
-    is_numpys = any(isinstance(x, ArrayValue | np.ndarray) for x in (first, second))
+    is_numpys = any(isinstance(x, InMemory | np.ndarray) for x in (first, second))
     return (is_object(first) or is_object(second)) and not is_numpys
 
 

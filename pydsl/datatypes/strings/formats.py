@@ -20,8 +20,8 @@ from pydsl.frontend.registry import implements, rule
 from pydsl.frontend.text import Text, formatted, has_own_text, print_all, unformattable, written
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
-    ArrayValue,
     BoxValue,
+    InMemory,
     Number,
     OrNone,
     Record,
@@ -112,7 +112,7 @@ def _converted(value: Any, conversion: str) -> Any:
 
 
 def _by_cpython(function: Any, value: Any, *more: Any) -> Any:
-    if not isinstance(value, Number | ArrayValue | StringValue | Text | str | bytes):
+    if not isinstance(value, Number | InMemory | StringValue | Text | str | bytes):
         raise unformattable(value)
     return in_python(str, function, value, *more)
 

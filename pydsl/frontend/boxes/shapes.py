@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import dataclasses
 import reprlib
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ir.core import Value
@@ -174,7 +175,7 @@ def _storable(shape: Shape, type: Type) -> Type:
         if not isinstance(part, ArrayType):
             return _current(part)
         layout: Layout = "C" if part.layout == "C" else "A"
-        return ArrayType(part.dtype, tuple(map(extent, part.shape)), layout, part.writable)
+        return replace(part, shape=tuple(map(extent, part.shape)), layout=layout, tensor=False)
 
     return type.map(stored)
 

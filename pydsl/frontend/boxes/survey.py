@@ -218,9 +218,9 @@ def _leaf_type(value: Any) -> Type:
     if value is UNBOUND:
         return Constant(value)
     try:
-        if not (isinstance(value, np.ndarray) or is_plain(value) or has_stateful_datatype(value)):
+        if not (typeof.has_memory(value) or is_plain(value) or has_stateful_datatype(value)):
             raise CompileError(f"a `{type(value).__name__}` cannot be kept in a container")
-        if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
+        if isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.recarray):
             raise CompileError("it is a subclass of ndarray", help="use `np.asarray(...)` of it")
         found = typeof.type_of(value)
     except (CompileError, OverflowError) as error:

@@ -14,6 +14,7 @@ from pydsl.library.arrays import (  # noqa: F401
     reductions,
     reshaping,
     statistics,
+    structured,
     unions,
     views,
 )

@@ -15,7 +15,7 @@ from dialects.analysis.accesses import origin
 from ir.core import Block, Value
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
-from pydsl.frontend.context import is_defined_after
+from pydsl.frontend.context import current, is_defined_after
 from pydsl.frontend.numbers import DType, cast
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.values import ArrayValue, is_number
@@ -33,6 +33,7 @@ def require_writable(array: ArrayValue, noun: str = "assignment destination") ->
             help="make a new array instead, as in `x = x + y`, "
             "or annotate the parameter as `Array[...]`",
         )
+    current().written.append(array.writable)
     if array.writable is False:
         fail(ValueError, f"{noun} is read-only")
     require(array.writable, ValueError, f"{noun} is read-only")

@@ -17,10 +17,10 @@ from pydsl.frontend.values import ArrayValue
 from pydsl.library.arrays import reshaping, views, windows
 
 
-def _as_new_object(result: Any, base: ArrayValue) -> Any:
+def as_new_object(result: Any, base: ArrayValue) -> Any:
     """Note a view that the user's code has made, for `frontend.identity`."""
     if type(result) in (tuple, list):
-        return type(result)(_as_new_object(piece, base) for piece in result)
+        return type(result)(as_new_object(piece, base) for piece in result)
     if not isinstance(result, ArrayValue) or innermost.get().is_ours:
         return result
     if result.value is base.value:
@@ -38,8 +38,8 @@ def _as_new_object(result: Any, base: ArrayValue) -> Any:
 @around(np.split, np.array_split, np.hsplit, np.vsplit)
 def _making_a_view(_: Any, args: Any, kwargs: Any, compute: Callable[[], Any]) -> Any:
     base = args[0] if args else None
-    return _as_new_object(compute(), base) if isinstance(base, ArrayValue) else compute()
+    return as_new_object(compute(), base) if isinstance(base, ArrayValue) else compute()
 
 
-attribute(ArrayValue, "T")(lambda array: _as_new_object(views.transpose(array), array))
-attribute(ArrayValue, "mT")(lambda array: _as_new_object(views.matrix_transpose(array), array))
+attribute(ArrayValue, "T")(lambda array: as_new_object(views.transpose(array), array))
+attribute(ArrayValue, "mT")(lambda array: as_new_object(views.matrix_transpose(array), array))

@@ -65,7 +65,7 @@ def _as_array(value: Any) -> Any:
     return _array_of(np.array, value) if _is_sequence(value) else value
 
 
-def _as_index(value: Any) -> Any:
+def as_indices(value: Any) -> Any:
     """An empty list indexes as one of integers would."""
     if not _is_sequence(value):
         return value
@@ -85,7 +85,7 @@ def with_arrays(callee: Any, args: Arguments, kwargs: Keywords) -> Any:
         return NotImplemented
     first = args[0] if args else None
     if isinstance(first, ArrayValue) and any(callee is each for each in _SUBSCRIPTS):
-        return call(callee, first, replaced(args[1], _as_index), *replaced(args[2:], _as_array))
+        return call(callee, first, replaced(args[1], as_indices), *replaced(args[2:], _as_array))
     if _is_sequence(first):
         if any(callee is each for each in _MAKERS):
             return _array_of(callee, *args, **kwargs)

@@ -33,7 +33,7 @@ from pydsl.library.arrays.extents import Shape, contiguous_strides, equal, less,
 from pydsl.library.arrays.views import transpose
 
 
-def _new_shape(array: ArrayValue, given: Any) -> Shape:
+def new_shape(array: ArrayValue, given: Any) -> Shape:
     """The shape asked for, with the one negative extent, if there is one, worked out."""
     wanted = [facts.canonical(as_index(item)) for item in integers_of(given)]
     unknowns = [less(extent, 0) for extent in wanted]
@@ -163,10 +163,10 @@ def reshaped(array: ArrayValue, shape: Shape) -> ArrayValue:
 @rule(np.reshape)
 def reshape(a: Any, shape: Any, order: Any = "C") -> Any:
     array = as_array(a)
-    new_shape = _new_shape(array, shape)
+    wanted = new_shape(array, shape)
     if one_of(order, "order", "C", "F") == "F":
-        return transpose(reshaped(transpose(array), new_shape[::-1]))
-    return reshaped(array, new_shape)
+        return transpose(reshaped(transpose(array), wanted[::-1]))
+    return reshaped(array, wanted)
 
 
 @method_only("reshape")
@@ -181,7 +181,7 @@ def _is_contiguous(array: ArrayValue) -> Condition:
     return some([in_step, equal(size_of(array.shape), 0)])
 
 
-def _contiguous(array: ArrayValue, shape: Shape) -> ArrayValue:
+def contiguous(array: ArrayValue, shape: Shape) -> ArrayValue:
     """In that shape, the array itself if it is contiguous, and otherwise a copy."""
     if windows.is_known_contiguous(array):
         return relaid(array, shape)
@@ -199,7 +199,7 @@ def _in_order(a: Any, order: Any) -> ArrayValue:
 @rule(np.ravel)
 def ravel(a: Any, order: Any = "C") -> ArrayValue:
     array = _in_order(a, order)
-    return _contiguous(array, (size_of(array.shape),))
+    return contiguous(array, (size_of(array.shape),))
 
 
 @method_only("flatten")
@@ -210,7 +210,7 @@ def flatten(array: ArrayValue, order: Any = "C") -> ArrayValue:
 @rule(np.ascontiguousarray)
 def ascontiguousarray(a: Any, dtype: Any = None) -> ArrayValue:
     array = as_array(a, None if dtype is None else as_dtype(dtype))
-    return _contiguous(array, array.shape or (1,))
+    return contiguous(array, array.shape or (1,))
 
 
 @rule(np.asfortranarray)

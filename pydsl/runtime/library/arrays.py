@@ -5,6 +5,7 @@ from __future__ import annotations
 from pydsl.runtime.abi import ALIGNMENT, HEADER_ONLY, IMMORTAL, Buffer, CallContext
 from pydsl.runtime.library.memory import pydsl_dispose, pydsl_list, pydsl_obtain
 from pydsl.runtime.library.system import (
+    PY_EQUAL,
     TRUE,
     DType,
     Py_DecRef,
@@ -15,6 +16,7 @@ from pydsl.runtime.library.system import (
     PyArray_SetBaseObject,
     PyMemoryView,
     PyObject,
+    PyObject_RichCompareBool,
     PyObject_Vectorcall,
     PyType_IsSubtype,
     malloc,
@@ -44,6 +46,7 @@ from pydsl.runtime.words import (
 )
 
 BIG_ENDIAN = ord(">")
+STRUCTURED = ord("V")
 KEEP_ORDER = 2
 
 
@@ -85,6 +88,9 @@ def pydsl_hold(frame: CallFrame, reference: int) -> int:
 def _same_dtype(found: DType, expected: DType) -> bool:
     if found == expected:
         return True
+    if expected.codes & 0xFF == STRUCTURED:
+        is_alike = found.scalar_type == expected.scalar_type
+        return is_alike and Words(PyObject_RichCompareBool(found, expected, PY_EQUAL)) == 1
     same_kind = (found.codes ^ expected.codes) & 0xFF == 0
     swapped = (found.codes >> 16) & 0xFF == BIG_ENDIAN
     return same_kind and not swapped and found.itemsize == expected.itemsize
@@ -101,11 +107,16 @@ def pydsl_unbox_array(frame: CallFrame, step: PlanStep, array: PyArray) -> bool:
         return False
     descriptor = Descriptor(frame.words)
     sizes = Words(descriptor.following())
-    strides = Words(sizes + rank * WORD)
+    axes = rank + min(step.grain, 1)
+    strides = Words(sizes + axes * WORD)
+    unit = 1 if step.grain else step.size
     argument = frame.argument
     argument.low = array.data
     argument.high = array.data + step.size
     count = 1
+    if step.grain:
+        sizes[rank] = count = step.size
+        strides[rank] = 1
     for turn in range(rank):
         axis = turn if step.flags & F_CONTIGUOUS else rank - 1 - turn
         sizes[axis] = extent = array.shape[axis]
@@ -115,10 +126,11 @@ def pydsl_unbox_array(frame: CallFrame, step: PlanStep, array: PyArray) -> bool:
         # NumPy leaves the stride of an axis unspecified unless it has several elements.
         strides[axis] = count
         if strided and extent > 1:
-            strides[axis] = array.strides[axis] // step.size
-            if strides[axis] * step.size != array.strides[axis]:
+            strides[axis] = array.strides[axis] // unit
+            grain = max(step.grain, unit)
+            if array.strides[axis] // grain * grain != array.strides[axis]:
                 return False
-        reach = strides[axis] * step.size * (extent - 1)
+        reach = strides[axis] * unit * (extent - 1)
         argument.low += min(reach, 0)
         argument.high += max(reach, 0)
         count *= extent
@@ -126,7 +138,7 @@ def pydsl_unbox_array(frame: CallFrame, step: PlanStep, array: PyArray) -> bool:
         argument.low = argument.high = 0
     descriptor.aligned = array.data
     descriptor.offset = 0
-    frame.words = Words(strides + rank * WORD)
+    frame.words = Words(strides + axes * WORD)
     if frame.context:
         descriptor.allocated = _adopt(frame.context, array)
         return descriptor.allocated != 0
@@ -157,7 +169,7 @@ def _overlaps_itself(array: PyArray) -> bool:
         for inner in range(array.rank):
             if inner != axis and abs(array.strides[inner]) <= abs(array.strides[axis]):
                 span += abs(array.strides[inner]) * (array.shape[inner] - 1)
-        if array.shape[axis] > 1 and abs(array.strides[axis]) <= span:
+        if array.shape[axis] > 1 and abs(array.strides[axis]) < span + array.dtype.itemsize:
             return True
     return False
 
@@ -255,15 +267,17 @@ def pydsl_box_array(frame: CallFrame, step: PlanStep) -> int:
     """A new reference to the array for the next memref, or null on an error."""
     descriptor = Descriptor(frame.words)
     sizes = Words(descriptor.following())
-    strides = Words(sizes + step.count * WORD)
-    frame.words = Words(strides + step.count * WORD)
+    axes = step.count + min(step.grain, 1)
+    strides = Words(sizes + axes * WORD)
+    frame.words = Words(strides + axes * WORD)
+    unit = 1 if step.grain else step.size
     flags = step.flags
     if step.mask:
         flags *= frame.words[0] & 1
         frame.words = Words(frame.words + WORD)
     for axis in range(step.count):
-        strides[axis] *= step.size
-    data = descriptor.aligned + descriptor.offset * step.size
+        strides[axis] *= unit
+    data = descriptor.aligned + descriptor.offset * unit
     buffer = descriptor.allocated
     if buffer and buffer.owner:
         flags &= PyArray(buffer.owner).flags
