@@ -149,7 +149,9 @@ def _check_yields(frame: Frame) -> None:
     """A handler around a `yield` would catch the consumer's exceptions, or run on `close`."""
     for statement in (inner for top in frame.scope.body for inner in ast.walk(top)):
         if isinstance(statement, ast.Try | ast.With):
-            for inner in frame.scope.yields.intersection(ast.walk(statement)):
+            is_open = isinstance(statement, ast.Try) and not statement.finalbody
+            guarded = [*statement.body, *statement.handlers] if is_open else [statement]  # type: ignore[union-attr]
+            for inner in frame.scope.yields & {n for top in guarded for n in ast.walk(top)}:
                 raise CompileError(
                     "a `yield` inside `try` or `with` cannot be compiled",
                     frame.location(inner),

@@ -17,6 +17,7 @@ NOTHING: Names = frozenset()
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 _NAMING = (ast.FunctionDef, ast.MatchAs, ast.MatchStar, ast.ExceptHandler)
+_CLOSING = frozenset({"BaseException", "GeneratorExit"})
 
 
 class LoopFacts(NamedTuple):
@@ -40,6 +41,8 @@ class Scope:
             self.body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
         else:
             self.body = node.body
+        for inner in [inner for statement in self.body for inner in _own_nodes(statement)]:
+            _move_yield_out(inner)
         own = [inner for statement in self.body for inner in _own_nodes(statement)]
         self.globals = _declared(own, ast.Global)
         assigned = {*(parameter.arg for parameter in parameters(node)), *_assigned(own)}
@@ -223,3 +226,14 @@ def _assigned(nodes: Sequence[ast.AST]) -> Names:
 
 def _declared(nodes: Sequence[ast.AST], kind: type[ast.Global | ast.Nonlocal]) -> Names:
     return frozenset(name for node in nodes if isinstance(node, kind) for name in node.names)
+
+
+def _move_yield_out(node: ast.AST) -> None:
+    """A `yield` that ends a `try` goes to its `else`, unless a handler could see it closed."""
+    match node:
+        case ast.Try([*_, ast.Expr(ast.Yield(ast.expr() as item) as step) as last], handlers):
+            if all(each.type and not reads(each.type) & _CLOSING for each in handlers):
+                target, step.value = ast.Name("(item)", ast.Store()), ast.Name("(item)", ast.Load())
+                node.body[-1], node.orelse = ast.Assign([target], item), [last, *node.orelse]
+                for made in (target, step.value, node.body[-1]):
+                    ast.copy_location(made, last)

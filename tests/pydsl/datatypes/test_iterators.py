@@ -326,3 +326,19 @@ def test_refusals(body, tmp_path):
     error = refusal(load_module(tmp_path, f"def f(x):\n    {body}\n".encode()).f, np.ones(3))
     assert REFUSED[body] in error.message
     assert error.location.line
+
+
+def parsed(words):
+    for word in words:
+        try:
+            yield int(word)
+        except ValueError:
+            continue
+        else:
+            yield -1
+
+
+@on((["1", "x", "20"], "3"), (["1", "x", "20"], "y"))
+def test_a_generator_does_not_catch_its_consumers_exceptions(words, other):
+    kept = parsed(words)
+    return next(kept), [number + int(other) for number in parsed(words)], list(kept)
