@@ -266,6 +266,8 @@ def load_late_rules() -> bool:
 def load_all_rules() -> None:
     while load_late_rules():
         pass
+    for module in lazy.BOX_RULES:
+        lazy.load(module)
 
 
 def name_of(function: Any) -> str:

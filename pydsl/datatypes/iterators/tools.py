@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
+from collections import deque
 from typing import Any
 
 from pydsl.frontend.iterables import suspended
@@ -245,6 +246,25 @@ def _groups(source: Any, ahead: Any, number: Any) -> Any:
 def _members(source: Any, ahead: Any, number: Any, own: Any, key: Any) -> Any:
     while number[0] == own and _look_ahead(source, ahead) and (key,) == (ahead[0][0],):
         yield ahead.pop()[1]
+
+
+@implements(itertools.tee)
+def tee(iterable: Any, n: Any = 2, /) -> Any:
+    if n < 0:
+        raise ValueError("n must be >= 0")
+    source = suspended(iterable)
+    queues: Any = [deque() for _ in range(n)]
+    return tuple([suspended(_copies(source, queues, own)) for own in queues])
+
+
+def _copies(source: Any, queues: Any, own: Any) -> Any:
+    while True:
+        for item in islice(source, 0 if own else 1):
+            for queue in queues:
+                queue.append(item)
+        if not own:
+            return
+        yield own.popleft()
 
 
 def batched(iterable: Any, n: Any, *, strict: Any = False) -> Any:

@@ -342,3 +342,10 @@ def parsed(words):
 def test_a_generator_does_not_catch_its_consumers_exceptions(words, other):
     kept = parsed(words)
     return next(kept), [number + int(other) for number in parsed(words)], list(kept)
+
+
+@on(([1, 2, 4], 3), ([], 0))
+def test_tee_takes_each_item_once(items, n):
+    first, second = it.tee(v * 2 for v in items)
+    next(second, None)
+    return list(zip(first, second, strict=False)), [sum(each) for each in it.tee(items, n)]

@@ -44,7 +44,6 @@ REFUSED = {
     "global G; G = 1": "cannot assign the global",
     "raise": "a bare `raise`",
     "del x[0]": "`del`",
-    "return max(*[v for v in x])": "not known at compile time",
     "items = x.flat": "would hold an iterator",
     "k = 1\n    for v in (k for _ in x): k += 1": "which its generator expression reads",
     "return ((), x)[len(x)]": "no common type",

@@ -83,5 +83,5 @@ def test_generated_source():
     terms = " + ".join(f"C[{k}] * x**{k}" for k in range(3))
     kernel = pydsl.from_source(f"def f(x):\n    return {terms}", {"C": (1, 2, 3)}, checks=False)
     assert kernel(2) == 17
-    with pytest.raises(pydsl.CompileError, match=r"2 \|     return \{x\}"):
-        pydsl.from_source("def f(x):\n    return {x}")(1)
+    with pytest.raises(pydsl.CompileError, match=r"2 \|     return id\(x\)"):
+        pydsl.from_source("def f(x):\n    return id(x)")(1)
