@@ -63,7 +63,8 @@ def is_tabulated(function: object) -> bool:
 
 
 def parameters(function: object) -> str:
-    rules = registry.lookup(function)
+    # Rules for Numba's containers are there only once a kernel has used one.
+    rules = [r for r in registry.lookup(function) if "numba" not in str(r.function.__module__)]
     if not rules or not inspect.isfunction(rules[0].function):
         return "..."
     stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
