@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pydsl.dispatch import linker
-from pydsl.dispatch.plans import element_fields, string_layout, words_of
+from pydsl.dispatch.plans import element_fields, string_layout
 from pydsl.language.boxes import Form, family_of, public, size_of, slot_of
 from pydsl.language.strings import BUFFER, StringType
 from pydsl.language.types import (
@@ -58,7 +58,7 @@ class BoundaryWriter:
         word = 0
         for leaf in result.leaves():
             results += [(word, leaf)] if isinstance(leaf, BoxType) and leaf.number != BUFFER else []
-            word += words_of(leaf)
+            word += -(-size_of(leaf) // WORD)
         plan.boundary = self._boundary(objects, results)
         plan.read_boxes = linker.address_of("pydsl_read_boxes")
         plan.write_boxes = linker.address_of("pydsl_write_boxes")

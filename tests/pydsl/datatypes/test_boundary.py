@@ -214,3 +214,13 @@ def test_threads_share_the_boxes_that_they_only_read():
     with pytest.warns(pydsl.PerformanceWarning, match="changes, or keeps a part of, a container"):
         kernel(rows, out, log := [])
     assert log == list(range(3000))
+
+
+def test_a_list_may_follow_an_array_that_may_be_read_only():
+    def either(x, frozen, n):
+        return (x if n else frozen), [k for k in range(n) if k]
+
+    frozen = np.broadcast_to(1.0, 3)
+    for n in (0, 3):
+        array, items = pydsl.compile(either)(np.ones(3), frozen, n)
+        assert (array.flags.writeable, items) == (bool(n), [1, 2][:n])
