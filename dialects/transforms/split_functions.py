@@ -39,6 +39,11 @@ def _may_be_split(op: Op) -> bool:
     return isinstance(op, scf.For | scf.If | scf.While) and PARALLEL not in op.attributes
 
 
+def _uses_outer_slot(op: Op) -> bool:
+    inside = set(op.walk())
+    return any(isinstance(each, py.Exchange) and each.slot.owner not in inside for each in inside)
+
+
 def _runs(block: Block, weights: dict[Op, int], size: int) -> Iterator[list[Op]]:
     run: list[Op] = []
     weight = 0
@@ -47,7 +52,7 @@ def _runs(block: Block, weights: dict[Op, int], size: int) -> Iterator[list[Op]]
             continue
         # A stack buffer would not outlive the part.
         stays = op.traits & TERMINATOR or weights[op] > 3 * size or op.find(memref.Alloca)
-        stays = stays or isinstance(op, py.Slot | py.Exchange)
+        stays = stays or isinstance(op, py.Slot) or _uses_outer_slot(op)
         if not stays:
             run.append(op)
             weight += weights[op]
