@@ -25,7 +25,7 @@ from pydsl.frontend.iterables import (
 from pydsl.frontend.numbers import Condition, as_index, every, opposite, truth
 from pydsl.frontend.raising import Unreachable, require
 from pydsl.frontend.registry import rule
-from pydsl.frontend.values import BoxValue, OrNone, active_heap
+from pydsl.frontend.values import BoxValue, OrNone, Record, active_heap
 
 
 @frozen_record
@@ -140,12 +140,16 @@ def _needs_cursors(*iterables: Any) -> bool:
     """Items that have no positions are unrolled only if they come from a tuple."""
     loops = (each for each in iterables if isinstance(each, Generated))
     is_long = any(not isinstance(getattr(each, "first", None), tuple) for each in loops)
-    return _has_cursor(*iterables) or (is_long and active_heap.get() is not None)
+    may_be_long = is_long or any(isinstance(each, Record) for each in iterables)
+    return _has_cursor(*iterables) or (may_be_long and active_heap.get() is not None)
 
 
 @rule(zip, when=_needs_cursors)
 def _zip(*iterables: Any, strict: Any = False) -> Any:
-    sources = [_steps_of(iterate(iterable)) for iterable in iterables]
+    iterated = [*map(iterate, iterables)]
+    if not (_has_cursor(*iterables) or _needs_cursors(*iterated)):
+        return call(zip, *iterated, strict=strict)
+    sources = [*map(_steps_of, iterated)]
 
     def seek(states: tuple[Any, ...], first: int = 0) -> tuple[Any, Any]:
         """A source is not asked once an earlier one has ended, unless the zip is strict."""

@@ -299,6 +299,12 @@ def test_a_choice_of_iterators(items, is_backwards):
     return found
 
 
+@on(({1: 2, 3: 4},))
+def test_views_are_zipped(table):
+    mixed = {"a": 1, "b": (2, 3)}
+    return list(zip(table.values(), range(3))), list(zip(mixed.values(), (5, 6)))[1][0][1]
+
+
 def test_a_generator_that_a_loop_consumes_needs_no_box():
     assert "llvm.ptr" not in pydsl.compile(sum_near).mlir(np.ones((3, 3)))
 
