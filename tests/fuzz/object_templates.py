@@ -163,11 +163,11 @@ FAMILIES = {
         "collections.Counter([$T, $T])",
         "collections.Counter($I) ; collections.Counter() ; ($X + $X) ; ($X - $X) ; $C.copy()",
         "sum($d * count for $y, count in $C.items())",
-        "max($C, key=$C.get) ; $C.most_common(1)[0][0]",
+        "max($C, key=$C.get) ; next(iter($C))",
         "$C[$T] ; $C.total()",
         "$T in $C ; $C == $X",
         "$C[$T] += 1 ; $C[$T] -= $n ; $C.update($I) ; del $C[$T] ; $C.subtract($I)",
-        "$C ; $C.keys() ; $C.elements()",
+        "$C ; $C.keys() ; $C.elements() ; dict($C.most_common(2))",
     ),
     "defaultdict": Family(
         "collections.defaultdict(list, {$K: [$T]})",
