@@ -36,6 +36,7 @@ from pydsl.language.types import (
     ANY,
     ArrayType,
     BoxType,
+    Bundle,
     Constant,
     Lattice,
     OptionalType,
@@ -131,11 +132,19 @@ def _join(first: Type, second: Type) -> Type:
         return unite((*these, *those)) or Conflict(first, second)
     if variant := _join_variants(first, second):
         return variant
-    a, b = _run_time_type(first), _run_time_type(second)
+    a, b = (_run_time_type(_range_in_parts(type)) for type in (first, second))
     if inner := _join_present((a, b), OptionalType, None):
         inner = widen(inner)
         return OptionalType(inner) if leaf_types(inner) else Conflict(first, second)
     return (type(a) is type(b) and a.join(b, _LATTICE)) or Conflict(first, second)
+
+
+def _range_in_parts(type: Type) -> Type:
+    """A constant range as the record that one with run-time bounds is."""
+    if not (isinstance(type, Constant) and isinstance(type.value, range)):
+        return type
+    names = "start", "stop", "step"
+    return Bundle(tuple(Constant(getattr(type.value, name)) for name in names), range, names)
 
 
 def _join_variants(first: Type, second: Type) -> Type | None:

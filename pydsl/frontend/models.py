@@ -159,7 +159,9 @@ def _extent(data: Value, axis: int, extent: Any, named: dict[str, Extent]) -> Ex
 
 class BundleModel(Model, of=Bundle):
     def flatten(self, value: Any, type: Bundle, when: Flag) -> list[Value]:
-        pairs = zip(items_in(value), type.items, strict=True)
+        is_range = isinstance(value, range)
+        items = [getattr(value, name) for name in type.names] if is_range else items_in(value)
+        pairs = zip(items, type.items, strict=True)
         return [leaf for item, part in pairs for leaf in flatten(item, part, when)]
 
     def unflatten(self, type: Bundle, leaves: Iterator[Value], named: Extents) -> Any:

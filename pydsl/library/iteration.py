@@ -165,12 +165,13 @@ def _is_integer(value: Any) -> bool:
 
 
 @rule(iter, when=lambda value: isinstance(value, str | bytes | type) and is_plain(value))
-def _iterate_constant(value: Any) -> tuple[Any, ...]:
+def _iterate_constant(value: Any) -> Listed:
     """The characters of a string, the ints of a bytes, or the members of an enum."""
-    return tuple(value) if hasattr(type(value), "__iter__") else NotImplemented
+    return Listed(tuple(value)) if hasattr(type(value), "__iter__") else NotImplemented
 
 
 rule(iter, when=lambda value: isinstance(value, tuple | list))(lambda items: Listed(tuple(items)))
+rule(iter, when=lambda value: isinstance(value, OneShot) and value.cls is not list)(lambda it: it)
 
 
 @rule(iter, len, when=lambda value: value is None or is_number(value))

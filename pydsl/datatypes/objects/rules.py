@@ -27,7 +27,7 @@ from pydsl.frontend.iterables import iterate
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import implements, rule
 from pydsl.frontend.text import is_plain
-from pydsl.frontend.values import InMemory, Symbolic, class_of, describe
+from pydsl.frontend.values import Bound, InMemory, Symbolic, class_of, describe
 
 _FORWARDED: dict[Any, str] = {
     **{f: f.__name__ for f in (next, reversed, round, complex, divmod, pow)},
@@ -165,6 +165,17 @@ def _iterate(value: Any) -> Any:
     if special_method(value, "getitem") is None:
         raise CompileError(f"{describe(value)} is not iterable", help="give it an `__iter__`")
     return fetching(lambda position: call(_item_at, value, position), 0)
+
+
+def _is_only_subscripted(value: Any) -> bool:
+    found = [special_method(value, name) is not None for name in ("getitem", "len", "reversed")]
+    return is_object(value) and found == [True, True, False]
+
+
+@rule(reversed, when=_is_only_subscripted)
+def _reversed(sequence: Any) -> Any:
+    positions = call(reversed, call(range, call(len, sequence)))
+    return call(map, Bound(special_method(sequence, "getitem"), sequence), positions)
 
 
 @implements(operator.contains, when=is_object)

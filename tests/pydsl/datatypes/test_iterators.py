@@ -305,6 +305,34 @@ def test_views_are_zipped(table):
     return list(zip(table.values(), range(3))), list(zip(mixed.values(), (5, 6)))[1][0][1]
 
 
+@on((0,), (1,), (4,))
+def test_ranges_meet(n):
+    found = list(range(3) if n else range(2, -1, -1))
+    columns = range(2)
+    for _ in range(n):
+        found += columns
+        columns = range(n, 0, -2)
+    return found, len(columns)
+
+
+class Squares:
+    def __init__(self, count):
+        self.count = count
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, k):
+        return k * k
+
+
+@on((3,))
+def test_iter_and_reversed_take_what_python_does(n):
+    letters = iter("abc")
+    first = next(iter(k + 1 for k in range(n))), next(letters), next(letters)
+    return first, list(reversed(Squares(n)))
+
+
 def test_a_generator_that_a_loop_consumes_needs_no_box():
     assert "llvm.ptr" not in pydsl.compile(sum_near).mlir(np.ones((3, 3)))
 
