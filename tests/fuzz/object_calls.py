@@ -17,12 +17,15 @@ def _by_value(leaf):
 
 
 def states(function, scope, program):
-    """The outcome, the arguments and the global `shared`, which carries over to the next call."""
+    """The outcome, the arguments, and the globals, which carry over to the next call."""
     for call in program.calls:
         arguments = eval(call, scope, {})
         outcome, _ = Call.of(function, *arguments, unless=(pydsl.CompileError, InternalError))
         spell = _by_value if program.has_unions else repr
-        yield graph_of(outcome, arguments, scope.get("shared"), arrays_by_place=True, spell=spell)
+        drawn = str(scope["rng"].bit_generator.state) if "rng" in scope else None
+        yield graph_of(
+            outcome, arguments, scope.get("shared"), drawn, arrays_by_place=True, spell=spell
+        )
 
 
 def expected_states(program):

@@ -48,7 +48,7 @@ FAMILIES = {
     "int": Family(
         "0 ; 1 ; 2 ; 3 ; 5 ; -1",
         """0 ; 1 ; 2 ; 7 ; n ; m ; n ; m ; ($n + $n) ; ($n - 1) ; ($n * 3 % 7) ; max($n, $n)
-        (6 // $n)""",
+        (6 // $n) ; int(rng.integers(4))""",
         "$C",
         tests="$n < $n ; $n % 2 ; n > m ; n ; m != 1 ; $n == $n",
         changes="$V += $n",
@@ -86,7 +86,7 @@ FAMILIES = {
         [$G] ; [$G] ; ($C or $X) ; copy.copy($C) ; ($C * 2)""",
         _SUM,
         """$C[$i] ; $C[$i] ; $C[$i] ; $C.pop() ; $C.pop(0) ; max($O) ; min($C, key=lambda $y: $k)
-        heapq.heappop($O) ; next(iter($C), $T)""",
+        heapq.heappop($O) ; next(iter($C), $T) ; $C[rng.integers(len($C))]""",
         "len($C) ; $Q.count($T) ; bisect.bisect(sorted($O), $T)",
         _SEQUENCE_TESTS + " ; $C is $X",
         _SEQUENCE_CHANGES
@@ -94,7 +94,7 @@ FAMILIES = {
         $V = [] ; $V = []\n$V.append($T) ; $V *= 2 ; heapq.heappush($O, $T) ; _, *$V = $X
         while len($V) > 1:\n    t += $D($V.pop()) ; $V[$i] = $V[$i] = $T ; $V = [$T] + $V
         match $C:\n    case [first, *_, last]:\n        $C[0], $C[-1] = last, first
-        for j in range(len($V)):\n    $V[j] = $V[j - 1] ; $V, $W = $W, $V
+        for j in range(len($V)):\n    $V[j] = $V[j - 1] ; $V, $W = $W, $V ; rng.shuffle($C)
         for j in range(len($V)):\n    t += $D($V[0])\n    $W[0] = $T
         for j in range(3):\n    t += len($V)\n    $W.append($T)""",
         _SEQUENCE_LOOPS + " ; $C[1:] ; itertools.chain($C, $X) ; filter(lambda $y: $k, $C)",
@@ -291,6 +291,7 @@ class Point:
     def __add__(self, other):
         return Point(self.x + other.x, self.y + other.y)
 """,
+    r"rng": "rng = np.random.default_rng(1)\n",
     r"Entry": 'Entry = collections.namedtuple("Entry", "v item")\n',
     r"\beach\(": """
 def each(items):
