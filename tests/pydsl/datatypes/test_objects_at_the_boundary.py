@@ -134,6 +134,26 @@ def test_one_version_serves_structures_of_any_size():
     assert len(kernel._versions) == 1
 
 
+class Link:
+    def __init__(self, following):
+        self.following = following
+
+
+def test_a_million_links_are_freed_returned_and_passed():
+    @pydsl.compile
+    def lengthened(head, count):
+        dropped = None
+        for _ in range(count):
+            head, dropped = Link(head), Link(dropped)
+        length, link = int(dropped is None), head
+        while link is not None:
+            length, link = length + 1, link.following
+        return head, length
+
+    head, length = lengthened(Link(Link(None)), 10**6)
+    assert (length, lengthened(head, 1)[1]) == (10**6 + 2, 10**6 + 3)
+
+
 def grow(node, n):
     for value in range(n):
         node.next = Node(value, node.next)
