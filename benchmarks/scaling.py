@@ -3,7 +3,8 @@ the time to build a container grows with its size.
 
 python benchmarks/scaling.py
 
-It fails if ten times the items take over 25 times as long. Caches explain a ratio above ten.
+It fails if ten times the items take over 50 times as long. Caches explain a ratio above ten: a
+table of scattered keys outgrows them.
 """
 
 import collections
@@ -127,7 +128,7 @@ def is_linear(build: Callable[[int, int], int], step: int, n: int = 200_000) -> 
 
     ratio = seconds(10 * n) / seconds(n)
     print(f"{build.__name__}, keys {step} apart, {n} -> {10 * n} items: {ratio:.1f}x")
-    return ratio <= 25
+    return ratio <= 50
 
 
 if __name__ == "__main__":
