@@ -54,6 +54,8 @@ from pydsl.language.strings import STR, loosened, strings_in
 from pydsl.language.types import ANY, INT, ArrayType, BoxType, Bundle, Constant, Scalar, Type
 
 MAX_CALL_DEPTH = 256
+MAX_GROWTH = 64
+"""How often a recursion may lengthen a sequence, before the translation with boxes takes over."""
 _TRUSTING = Options(checks=False, wraps=False)
 
 
@@ -267,6 +269,8 @@ class Functions:
             and isinstance(type, Bundle)
             and len(each.items) < len(type.items)
         ]
+        if len(shorter) > MAX_GROWTH and not active_heap.get():
+            raise CompileError(f"each call of `{function.name}` makes an argument longer")
         joined = lattice.join(shorter[-1], type) if shorter and active_heap.get() else type
         return type if isinstance(joined, Conflict) else joined
 
