@@ -70,10 +70,10 @@ BUGS = {
     "borrowed-past-a-store": Bug(
         "dialects/transforms/boxes.py", "not writes.may_write(span, place)", "True", "objects"
     ),
-    "splice-overlooked": Bug(
-        "dialects/analysis/boxes.py",
-        "self._replacing and arith.constant_int(op.removed) == 0",
-        "arith.constant_int(op.removed) == 0",
+    "hoisted-past-a-store": Bug(
+        "dialects/transforms/boxes.py",
+        "writes = BoxWrites(module)",
+        "writes = BoxWrites(module, replacing=True)",
         "objects",
     ),
     "old-item-leaked": Bug(
