@@ -36,7 +36,7 @@ _CONTIGUOUS = "function-boundary-type-conversion=identity-layout-map"
 
 
 _SCHEDULE = Stage("schedule", "pydsl-schedule", optional=True)
-_FOREIGN = Stage("foreign", "pydsl-bind-foreign,symbol-dce", needs=FOREIGN, optional=True)
+_FOREIGN = Stage("foreign", "pydsl-bind-foreign,symbol-dce", needs=FOREIGN)
 
 STAGES = [
     _FOREIGN,

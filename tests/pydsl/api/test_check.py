@@ -15,6 +15,7 @@ import pytest
 import pydsl
 from dialects import arith
 from ir.passes import manager
+from pydsl.api.check import OPTIONAL, without
 from pydsl.api.comparison import Comparison, Copies, Outcome
 from pydsl.errors import InternalError
 from support import ROOT
@@ -158,3 +159,7 @@ def test_the_command_in_an_internal_error_reproduces_it(monkeypatch, tmp_path, n
     # With the fault gone, a new process can read the file and run those passes.
     done = subprocess.run([sys.executable, "-m", program, *arguments], capture_output=True)
     assert done.returncode == 0 and b"arith.mulf" in done.stdout, done.stderr
+
+
+def test_no_optional_stage_decides_the_class_of_a_character():
+    assert without(pydsl.compile(lambda n: chr(n).isalpha()), OPTIONAL)(ord("é"))
