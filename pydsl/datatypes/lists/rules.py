@@ -221,7 +221,7 @@ def _either(name: str, for_boxes: Any) -> None:
         fixed = registry.attributes.get((cls, name))
 
         def method(items: Any, fixed: Any = fixed) -> Any:
-            return Bound(for_boxes, items) if _is_boxed(items) else fixed(items)
+            return Bound(for_boxes, items) if fixed is None or _is_boxed(items) else fixed(items)
 
         registry.attribute(cls, name)(method)
 

@@ -231,6 +231,8 @@ ROWS = [[1], [2]]
 
 def test_a_global_deque_is_read():
     assert pydsl.compile(lambda k: RECENT[k] + sum(RECENT))(1) == 8
+    # The rules for boxes are loaded by now, and the translation without any meets them.
+    assert pydsl.compile(lambda k: RECENT.count(k))(1) == 1
 
 
 @on((0,), (1,))
