@@ -213,8 +213,11 @@ class ObjectWriter:
         return self.statements(self.pick([1, 1, 2, 2, 3]))
 
     def statement(self):
-        options = [self.change] * 9 + [self.assignment, self.definition, self.observation] * 2
-        options += [self.displacement] * 2 + [self.jump] * (self.level > 1)
+        options = [self.assignment, self.definition, self.observation] * 2
+        options += (
+            [self.assignment] * 4 if self.is_calm else [self.change] * 9 + [self.displacement] * 2
+        )
+        options += [self.jump] * (self.level > 1)
         if self.level < 3:
             options += [self.loop] * 4 + [self.branch, self.attempt, self.invocation] * 2
         if self.level == 1 and self.result is None:
@@ -360,13 +363,16 @@ class ObjectWriter:
         extra = [Type(self.pick(["list", "iterator", "iterator"]), self.pick(type.parts()))]
         # The outer types come up more often.
         parts = [each for each in type.parts() if each != INT]
+        extra += [Type("list", extra[0])] * self.chance(0.25)
         return [type, *parts, *extra * self.chance(0.3)]
 
     def draft(self):
         self.numbers, self.types = itertools.count(), self.choose_types()
         self.depth, self.level, self.in_loop, self.result, self.ending = 0, 1, False, None, None
         self.functions, self.assignable, self.globals = [], set(), {}
-        passable = [type for type in self.types if type.family != "iterator"]
+        # Objects that are only passed around stay fixed values, until one late change boxes them.
+        self.is_calm = self.chance(0.3)
+        passable = [type for type in self.types if type.is_made_of(set(FAMILIES) - {"iterator"})]
         lines = []
         if self.chance(0.15):
             self.globals = {"shared": self.pick(passable)}
@@ -385,6 +391,7 @@ class ObjectWriter:
         ]
         self.ending = lambda: f"return {', '.join(['t', *shown])}"
         body += [self.statement() for _ in range(self.pick([2, 3, 3, 4]))]
+        body += [self.change_or_pass()] if self.is_calm and self.chance(0.7) else []
         for name, _, result in list(self.functions):
             if "\n".join(lines + body).count(f"{name}(") < 2:
                 body.append(self.use(result))
