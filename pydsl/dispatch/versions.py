@@ -20,6 +20,7 @@ from pydsl.dispatch.manifests import Manifest, decode, encode, make_manifest
 from pydsl.dispatch.plans import Callee, PlanWriter, Ready
 from pydsl.dispatch.reads import generalized, replay, roots_of
 from pydsl.errors import PerformanceWarning
+from pydsl.language import typeof
 from pydsl.language.captures import Varying, is_container
 from pydsl.language.options import Settings
 from pydsl.language.strings import STR, loosened, strings_in
@@ -87,7 +88,13 @@ class Version:
         """What the code reads in place, and so must not also change as a box."""
         classes = {form.cls for form in boundary.forms if form.is_written}
         boxed = {id(thing) for thing, _ in self.boxed(values)}
-        return [thing for thing in values if type(thing) in classes and id(thing) not in boxed]
+        # The roots have a dataclass argument's class, itself, and then what its box would hold.
+        copied: set[int] = set()
+        for place, root in enumerate(values[: len(values) - len(self.manifest.reads)]):
+            if id(root) in boxed and typeof.field_names(root):
+                copied.update(range(place, place - 1 + len([*typeof.type_of(root).objects()])))
+        others = (thing for place, thing in enumerate(values) if place not in copied)
+        return [thing for thing in others if type(thing) in classes and id(thing) not in boxed]
 
     def changed_numbers(self, values: Sequence[Any]) -> set[str]:
         return {path for place, path, old in self._numbers if Constant(values[place]) != old}

@@ -134,6 +134,29 @@ def test_one_version_serves_structures_of_any_size():
     assert len(kernel._versions) == 1
 
 
+class Stock:
+    def __init__(self, count):
+        self.count = count
+
+
+@dataclass
+class Shelf:
+    number: int
+    stock: Stock
+
+
+STOCK = Stock(1)
+
+
+@on((Shelf(1, Stock(2)), Stock(3), 1), (Shelf(1, STOCK), STOCK, 1), (Shelf(1, STOCK), Stock(4), 0))
+def test_what_a_boxed_dataclass_holds_is_boxed_with_it(shelf, other, n):
+    if n:
+        shelf = Shelf(n, shelf.stock)
+    shelf.number += 1
+    shelf.stock.count += 1
+    return other.count
+
+
 class Link:
     def __init__(self, following):
         self.following = following
