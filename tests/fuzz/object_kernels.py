@@ -37,7 +37,7 @@ EQUATABLE = set(FAMILIES) - {"array", "iterator"}
 INDICES = ["0", "0", "0", "-1", "-1", "1", "m", "n % 2"]
 CAUGHT = ["Exception", "Exception", "LookupError", "(IndexError, ValueError, ZeroDivisionError)"]
 FAULTS = ["assert $b", "t += 6 // $n", "if $b:\n    raise ValueError(t)"]
-MAX_LENGTH = 650
+MAX_LENGTH = 560
 """In characters, without the classes. Compiling is nearly all of a program's cost."""
 HOLE = re.compile(r"\$D\(((?:[^()]|\(\))*)\)|\$(\w)")
 

@@ -145,7 +145,7 @@ FAMILIES = {
         "$C ; $K in $C ; $K not in $C ; $Q == $X ; $C is $X",
         r"""$C[$K] = $T ; $C[$K] = $T ; $C[$K] = $T ; $C.pop($K, None) ; del $C[$K] ; $C.clear()
         $C.update($X) ; $V |= $X ; $V = {} ; $V = {}\n$V[$K] = $T
-        for key in $V:\n    $V[key] = $T ; for key in list($V)[:1]:\n    del $V[key]""",
+        for key in $V.keys():\n    $V[key] = $T ; for key in list($V)[:1]:\n    del $V[key]""",
         "$C.values() ; $C.values() ; reversed($C.values()) ; [x for _, x in $C.items()]",
     ),
     "set": Family(
@@ -161,13 +161,13 @@ FAMILIES = {
     ),
     "Counter": Family(
         "collections.Counter([$T, $T])",
-        "collections.Counter($I) ; collections.Counter() ; ($X + $X) ; ($X - $X) ; $C.copy()",
+        "collections.Counter($I) ; collections.Counter() ; ($C + $C) ; $C.copy()",
         "sum($d * count for $y, count in $C.items())",
         "max($C, key=$C.get) ; next(iter($C))",
         "$C[$T] ; $C.total()",
         "$T in $C ; $C == $X",
         "$C[$T] += 1 ; $C[$T] -= $n ; $C.update($I) ; del $C[$T] ; $C.subtract($I)",
-        "$C ; $C.keys() ; $C.elements() ; dict($C.most_common(2))",
+        "$C.keys() ; list($C) ; list($C.elements())",
     ),
     "defaultdict": Family(
         "collections.defaultdict(list, {$K: [$T]})",

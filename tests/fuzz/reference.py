@@ -142,11 +142,30 @@ class _WatchSizes(_WatchRanges):
         return [node, ast.Expr(self.visit(ast.Name(node.target.id, ast.Load())))]
 
     def visit_Call(self, node):
-        is_extension = getattr(node.func, "attr", "") == "extend"
+        method = getattr(node.func, "attr", "")
         self.generic_visit(node)
-        if is_extension:
+        if method == "extend":
             node.args = [_through(_Budget._paced, each) for each in node.args]
-        return node
+        return _through(_SteadyView, node) if method in ("keys", "values", "items") else node
+
+
+class _SteadyView:
+    """A loop whose keys have changed raises in a kernel. Python may go on, if the size has not."""
+
+    def __init__(self, view):
+        self.view = view
+
+    def __iter__(self):
+        return self._watched(iter(self.view), list(self.view.mapping))
+
+    def __reversed__(self):
+        return self._watched(reversed(self.view), list(self.view.mapping))
+
+    def _watched(self, items, keys):
+        for item in items:
+            yield item
+            if len(self.view) == len(keys) and list(self.view.mapping) != keys:
+                raise Unspecified
 
 
 class _Budget:
@@ -182,4 +201,4 @@ def reference(source):
 def bounded_reference(source):
     """The plain function, but for raising `Unspecified` once its calls have done too much."""
     budget = _Budget()
-    return _run(source, _WatchSizes(), [budget._spend, budget._paced, Unspecified])
+    return _run(source, _WatchSizes(), [budget._spend, budget._paced, _SteadyView, Unspecified])
