@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, OrderedDict, defaultdict
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,27 @@ class Tables(Family):
     @staticmethod
     def drop_other_keys(table: Any, keys: tuple[Any, ...]) -> None:
         """A table whose keys are as they were stays in place, since its caller may be in a loop."""
-        if tuple(map(type, table)) != tuple(map(type, keys)) or tuple(table) != keys:
+        if not _are_same(tuple(table), keys):
             table.clear()
+
+
+def _are_same(old: tuple[Any, ...], new: tuple[Any, ...]) -> bool:
+    """Equal keys may yet differ, as `(1,)` and `(1.0,)` do, or two instances."""
+    classes = [*map(type, old)]
+    if classes != [*map(type, new)]:
+        return False
+    if {int, str, bytes, bool}.issuperset(classes):
+        return old == new
+    if all(issubclass(cls, tuple | frozenset) for cls in set(classes)):
+        parts = (tuple(chain.from_iterable(keys)) for keys in (old, new))
+        return [*map(len, old)] == [*map(len, new)] and _are_same(*parts)
+    return all(map(_is_same, old, new))
+
+
+def _is_same(old: Any, new: Any) -> bool:
+    if isinstance(old, tuple | frozenset):
+        return _are_same(tuple(old), tuple(new))
+    return old is new or (np.isscalar(old) and repr(old) == repr(new))
 
 
 class Dicts(Tables, of=[dict, Counter, OrderedDict]):

@@ -157,6 +157,20 @@ def test_what_a_boxed_dataclass_holds_is_boxed_with_it(shelf, other, n):
     return other.count
 
 
+@dataclass(frozen=True)
+class Ticket:
+    number: int
+    owner: int = field(compare=False)
+
+
+@on(({Ticket(1, 7): 0}, {(1, 0.0)}))
+def test_a_key_that_is_replaced_by_an_equal_one_is_written_back(table, pairs):
+    del table[Ticket(1, 8)]
+    table[Ticket(1, 8)] = 0
+    pairs.clear()
+    pairs.add((1, -0.0))
+
+
 class Link:
     def __init__(self, following):
         self.following = following
