@@ -271,7 +271,8 @@ class Functions:
         ]
         if len(shorter) > MAX_GROWTH and not active_heap.get():
             raise CompileError(f"each call of `{function.name}` makes an argument longer")
-        joined = lattice.join(shorter[-1], type) if shorter and active_heap.get() else type
+        may_box = shorter and active_heap.get() and not is_ours(function.outermost)
+        joined = lattice.join(shorter[-1], type) if may_box else type
         return type if isinstance(joined, Conflict) else joined
 
     def _limit_unrolling(self, function: Closure) -> None:

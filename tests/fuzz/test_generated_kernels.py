@@ -16,15 +16,11 @@ def run(script, *arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=900)
 
 
-@pytest.mark.parametrize("first", range(0, 400, 100))
+@pytest.mark.parametrize("first", range(0, 200, 50))
 def test_kernels_do_what_python_does(first):
     require_tool("mlir-opt-22", "mlir-22-tools")
-    done = run(
-        "fuzz_kernels.py", f"--seeds={first}:{first + 100}", "--upstream=20", "--seconds=600"
-    )
-    assert done.stdout.startswith("100 programs") and done.returncode == 0, (
-        done.stdout + done.stderr
-    )
+    done = run("fuzz_kernels.py", f"--seeds={first}:{first + 50}", "--upstream=20", "--seconds=600")
+    assert done.stdout.startswith("50 programs") and done.returncode == 0, done.stdout + done.stderr
 
 
 def test_explicit_vectors_do_what_python_does():

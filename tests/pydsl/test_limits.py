@@ -64,7 +64,7 @@ REFUSED = {
     "a long unrolled loop": (function("for k in (1,) * 4096 + (2,): x += k"), "4,096 items"),
     "a long static range": (function("for k in pydsl.static_range(10**9): pass"), "4,096 items"),
     "nested unrolled loops": (
-        function("t = (1,) * 4000", "for a in t:", " for b in t:", "  for c in t: x += a"),
+        function("t = (1,) * 4000", "for a in t:", " for b in t:", "  for c in t: y = a"),
         STEPS,
     ),
     "exponential inlining": (chain(40, "return (lambda: G(x))() + G(x + 1)"), STEPS),

@@ -21,7 +21,7 @@ def first(a: Array[f32, "N"]):
     return a[0]
 
 def refused(x):
-    return {x}
+    return id(x)
 
 if __name__ == "__main__":
     raise SystemExit("not to be run")
