@@ -86,6 +86,7 @@ BOX_RULES = (
     "datatypes.bytearrays.rules",
     "datatypes.caches.rules",
     "datatypes.iterators.rules",
+    "datatypes.functions.rules",
 )
 """These load when a kernel is translated with boxes, because it was refused without."""
 

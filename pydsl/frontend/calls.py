@@ -190,7 +190,7 @@ def _construct(cls: type, args: Arguments, kwargs: Keywords) -> Any:
         raise advice.unsupported(cls)
     raise CompileError(
         f"`{name}` cannot be made in a kernel",
-        help="NamedTuples can be, and dataclasses that only store their fields",
+        help="plain Python classes can be: keep a list or a dict in an attribute, not as a base",
     )
 
 

@@ -17,7 +17,7 @@ from pydsl.frontend import text, variables
 from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
-from pydsl.frontend.frames import Cell, Closure, Frame
+from pydsl.frontend.frames import Cell, Closure, Frame, packed
 from pydsl.frontend.iterables import call_with_list, growing, has_fixed_count, kept, unrolled
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
@@ -298,7 +298,7 @@ def _within_generator(function: Any, args: Any, kwargs: Any) -> Any:
 
 
 @on(ast.Lambda)
-def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Closure:
+def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Any:
     cells = frame.cells
     if captured := frame.shadowed & (reads(*scope_of(node).body) - scope_of(node).locals):
         if not _is_key(frame, node):
@@ -316,7 +316,9 @@ def nested_function(frame: Frame, node: ast.Lambda | ast.FunctionDef) -> Closure
         if default is not None
     }
     outer = frame.function
-    return Closure(node, outer.source, outer.outermost, defaults, keyword_defaults, cells)
+    made = Closure(node, outer.source, outer.outermost, defaults, keyword_defaults, cells)
+    heap = active_heap.get()
+    return call(packed, made) if heap and heap.is_marked(node) else made
 
 
 def _is_key(frame: Frame, node: ast.AST) -> bool:

@@ -61,6 +61,10 @@ class Closure(Symbolic):
         return (*self.defaults, *self.keyword_defaults.values())
 
 
+def packed(function: Closure) -> Any:
+    """Stands for a nested function as a value that can be stored, or joined with another."""
+
+
 @dataclass
 class Frame:
     function: Closure
@@ -89,6 +93,8 @@ class Frame:
     # Where the compilation is, which tells one box's site from another's
     caller: Frame | None = None
     node: ast.AST | None = None
+    boxes: Hashable = None
+    """Of a library function that is given boxes: itself, and the types of its arguments."""
 
     def __post_init__(self) -> None:
         self.is_ours = is_ours(self.function.outermost)

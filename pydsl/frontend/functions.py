@@ -34,6 +34,7 @@ from pydsl.frontend.source import Definition, Source, is_internal, is_ours
 from pydsl.frontend.statements import run_function
 from pydsl.frontend.unions import narrowing
 from pydsl.frontend.values import (
+    BoxValue,
     Conflict,
     Extent,
     Opaque,
@@ -160,11 +161,13 @@ class Functions:
         running = functools.partial(self._running, called_at=location())
         return GeneratorCall(function, arguments, running, self.stack)
 
-    def inline(self, function: Closure, arguments: dict[str, Any]) -> Any:
+    def inline(self, function: Closure, arguments: dict[Any, Any]) -> Any:
         """Inline the body, so that it sees the caller's constants and cells."""
         if scope_of(function.node).yields:
             return self._generator(function, arguments)
         frame = Frame.start(function)
+        if frame.is_ours and _follows_a_cycle(frame, arguments):
+            return self._outline(function, arguments, None, is_recursive=True)
         with frame.entered():
             result = self._run(frame, arguments, location())
             if not any(isinstance(part, Closure | Generated) for part in parts(result)):
@@ -426,6 +429,19 @@ class Functions:
         return argument_for
 
 
+def _follows_a_cycle(frame: Frame, arguments: dict[str, Any]) -> bool:
+    """Whether the library is back at the same boxes, as when it compares lists that hold lists."""
+    given = arguments.values()
+    symbolic = [value for value in given if isinstance(value, Symbolic | tuple | list)]
+    if not (symbolic and all(isinstance(value, BoxValue) for value in symbolic)):
+        return False
+    frame.boxes = frame.function.node, *map(type_of, given)
+    caller = innermost.get(None)
+    while caller is not None and caller.is_ours and caller.boxes != frame.boxes:
+        caller = caller.caller
+    return caller is not None and caller.is_ours and not frame.function.is_nested
+
+
 def _name(extent: Extent, names: dict[str, Extent], is_recursive: bool) -> Any:
     """How an argument's extent appears in a signature: equal ones get one name."""
     if isinstance(extent, int):
@@ -457,6 +473,8 @@ def _widen_result(
         heap.keep_identities(result)
     for part in parts(result):
         lacks_leaves = isinstance(part, Symbolic) and not type_of(part).leaves()
+        if isinstance(part, Closure) and (heap := active_heap.get()):
+            heap.boxed_type(type_of(part))
         if lacks_leaves or (instance.is_entry and isinstance(part, Opaque)):
             raise CompileError(
                 f"`{name}` cannot return this {describe(part)}",

@@ -80,6 +80,10 @@ class Generated(OneShot):
     def run(self, frame: Any, loop: Any, body: Callable[[Any], Any]) -> Any:
         raise NotImplementedError
 
+    def delegate(self, frame: Any, loop: Any, body: Any) -> Any:
+        """Like `run`, and then `RESULT` is the value of a `yield from`."""
+        raise no_result()
+
     def unrolled(self) -> tuple[Any, ...]:
         raise NotImplementedError
 
@@ -124,6 +128,13 @@ def unknown_count() -> CompileError:
     return CompileError(
         "the number of these items is not known at compile time",
         help="a tuple, and the arguments of a call, have a fixed length: use a list",
+    )
+
+
+def no_result() -> CompileError:
+    return CompileError(
+        "the value of this `yield from` cannot be compiled",
+        help="it must call a generator function that is not recursive",
     )
 
 

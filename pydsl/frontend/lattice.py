@@ -18,6 +18,7 @@ from pydsl.frontend.models import flatten, leaf_types, unflatten
 from pydsl.frontend.numbers import negate
 from pydsl.frontend.values import (
     UNBOUND,
+    Bound,
     Conflict,
     MaybeType,
     Number,
@@ -27,10 +28,12 @@ from pydsl.frontend.values import (
     class_of,
     describe,
     is_known,
+    is_made_function,
     is_number,
     parts,
     type_of,
 )
+from pydsl.language.captures import is_instance
 from pydsl.language.strings import STRINGS, StringType
 from pydsl.language.types import (
     ANY,
@@ -135,7 +138,8 @@ def _join(first: Type, second: Type) -> Type:
     a, b = (_run_time_type(_range_in_parts(type)) for type in (first, second))
     if inner := _join_present((a, b), OptionalType, None):
         inner = widen(inner)
-        return OptionalType(inner) if leaf_types(inner) else Conflict(first, second)
+        is_value = leaf_types(inner) or _function_name(inner)
+        return OptionalType(inner) if is_value else Conflict(first, second)
     return (type(a) is type(b) and a.join(b, _LATTICE)) or Conflict(first, second)
 
 
@@ -167,13 +171,41 @@ def _kind(type: Type) -> tuple[int, str] | None:
         return type.ndim, type.dtype.str
     if isinstance(type, BoxType | StringType):
         return _BOX, f"{type.cls.__module__}.{type.cls.__qualname__}"
+    if name := _function_name(type):
+        return _BOX, name
     return (-1, "") if members_of(type) else None
 
 
-def position_in(variant: VariantType, member: Type) -> int:
-    if isinstance(member, Constant):
-        member = STRINGS.get(type(member.value), member)
-    return list(map(_kind, variant.members)).index(_kind(member))
+def _function_name(type: Type) -> str | None:
+    """Without boxes, functions stay apart, so that what chooses among them becomes a constant."""
+    if active_heap.get() is None:
+        return None
+    if is_made_function(type):
+        lengths = [len(each.children()) for each in type.items[1:] if type.cls is not Bound]
+        first = type.items[0]
+        inner = _named(first.value) if isinstance(first, Constant) else _function_name(first)
+        return f"{type.cls.__name__} {inner} {lengths}"
+    value = type.value if isinstance(type, Constant) else None
+    return _named(value) if callable(value) and not is_instance(value) else None
+
+
+def _named(function: Any) -> str:
+    """The name comes first, so that the order of a variant's members is the same in each run."""
+    return f"{getattr(function, '__qualname__', None) or function!r} {id(function)}"
+
+
+def positions_in(variant: VariantType, members: Sequence[Type]) -> list[int]:
+    """Where the members of another variant, or one type, are in a wider one."""
+    kinds = list(map(_kind, variant.members))
+    if list(map(_kind, members)) == kinds:
+        return list(range(len(kinds)))
+    return [kinds.index(_kind(_as_member(each))) for each in members]
+
+
+def _as_member(given: Type) -> Type:
+    if isinstance(given, Constant):
+        return STRINGS.get(type(given.value), given)
+    return BoxType(tuple, 0) if isinstance(given, Bundle) and given.cls is tuple else given
 
 
 def differ_in_kind(first: Type, second: Type) -> bool:

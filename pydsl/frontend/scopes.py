@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ir.support.deep import deep
 
@@ -41,8 +41,9 @@ class Scope:
             self.body: list[ast.stmt] = [ast.copy_location(ast.Return(node.body), node.body)]
         else:
             self.body = node.body
-        for inner in [inner for statement in self.body for inner in _own_nodes(statement)]:
+        for inner in [node, *(inner for statement in self.body for inner in _own_nodes(statement))]:
             _move_yield_out(inner)
+            _name_delegations(inner)
         own = [inner for statement in self.body for inner in _own_nodes(statement)]
         self.globals = _declared(own, ast.Global)
         assigned = {*(parameter.arg for parameter in parameters(node)), *_assigned(own)}
@@ -228,12 +229,29 @@ def _declared(nodes: Sequence[ast.AST], kind: type[ast.Global | ast.Nonlocal]) -
     return frozenset(name for node in nodes if isinstance(node, kind) for name in node.names)
 
 
+def sees_closing(handlers: Sequence[ast.ExceptHandler]) -> bool:
+    """Whether any would catch the `GeneratorExit` that closes a generator."""
+    return any(each.type is None or reads(each.type) & _CLOSING for each in handlers)
+
+
 def _move_yield_out(node: ast.AST) -> None:
     """A `yield` that ends a `try` goes to its `else`, unless a handler could see it closed."""
     match node:
         case ast.Try([*_, ast.Expr(ast.Yield(ast.expr() as item) as step) as last], handlers):
-            if all(each.type and not reads(each.type) & _CLOSING for each in handlers):
+            if not sees_closing(handlers):
                 target, step.value = ast.Name("(item)", ast.Store()), ast.Name("(item)", ast.Load())
                 node.body[-1], node.orelse = ast.Assign([target], item), [last, *node.orelse]
                 for made in (target, step.value, node.body[-1]):
                     ast.copy_location(made, last)
+
+
+def _name_delegations(node: ast.AST) -> None:
+    """`x = yield from g` becomes two statements, since no expression can contain a jump."""
+    for field in ("body", "orelse", "finalbody"):
+        block: Any = getattr(node, field, None)
+        for position, statement in [*enumerate(block)][::-1] if isinstance(block, list) else ():
+            is_use = isinstance(statement, ast.Assign | ast.AnnAssign | ast.Return)
+            if is_use and isinstance(source := statement.value, ast.YieldFrom):
+                first = ast.Expr(ast.NamedExpr(ast.Name("(result)", ast.Store()), source))
+                statement.value = ast.copy_location(ast.Name("(result)", ast.Load()), source)
+                block.insert(position, ast.fix_missing_locations(ast.copy_location(first, source)))

@@ -15,12 +15,12 @@ import numpy as np
 from dialects import py
 from ir.support.deep import deep
 from pydsl.errors import CompileError
-from pydsl.frontend import flow, loops, variables
+from pydsl.frontend import flow, lattice, loops, variables
 from pydsl.frontend.context import call, current, location
 from pydsl.frontend.expressions import condition, nested_function
 from pydsl.frontend.flow import NEXT, RESULT, RETURN, Outcome, Path
 from pydsl.frontend.frames import Cell, Frame
-from pydsl.frontend.iterables import Generated, kept
+from pydsl.frontend.iterables import Generated, kept, no_result
 from pydsl.frontend.numbers import as_bool, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import load_attribute
@@ -96,6 +96,8 @@ def _nothing(frame: Frame, node: ast.stmt) -> None:
 @on(ast.Expr)
 def _expression(frame: Frame, node: ast.Expr) -> Outcome | None:
     given, at_yield = node.value, frame.at_yield
+    if at_yield and isinstance(given, ast.NamedExpr) and isinstance(given.value, ast.YieldFrom):
+        return _delegation(frame, node, given.target, given.value.value)
     if at_yield is None or not isinstance(given, ast.Yield | ast.YieldFrom):
         evaluate(frame, given)
         return None
@@ -105,6 +107,19 @@ def _expression(frame: Frame, node: ast.Expr) -> Outcome | None:
         return outcome
     loop = loops.LoopSyntax(node, _carried(frame, NOTHING, NOTHING), frame.may_be_left)
     return loops.for_each(frame, loop, value, at_yield)
+
+
+def _delegation(frame: Frame, node: ast.Expr, target: ast.Name, source: ast.expr) -> Outcome:
+    """`(target := (yield from source))`, which `scopes.py` makes of other uses of that value."""
+    if not isinstance(items := evaluate(frame, source), Generated):
+        raise no_result()
+
+    def use_result() -> Outcome:
+        assign(frame, target, lattice.single(frame.variables.pop(RESULT)))
+        return flow.fall_through(frame)
+
+    loop = loops.LoopSyntax(node, _carried(frame, NOTHING, NOTHING), frame.may_be_left)
+    return flow.proceed(frame, items.delegate(frame, loop, frame.at_yield), use_result)
 
 
 @on(ast.FunctionDef)

@@ -34,7 +34,7 @@ from pydsl.frontend.registry import foreign_names, never_inlined, shared_functio
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.source import Source, definition_of, is_internal
 from pydsl.frontend.string_arguments import MAX_STRINGS, StringUses, watching, with_fewest_modes
-from pydsl.frontend.values import Bound, active_heap
+from pydsl.frontend.values import active_heap, is_made_function
 from pydsl.frontend.varying import OutsideNumbers, with_fewest_constants
 from pydsl.language.annotations import CONST, declared_types, signature_of
 from pydsl.language.captures import Captures, Varying, is_container, raised_faults
@@ -247,9 +247,12 @@ def _translate(entries: Sequence[EntryPoint], functions: Functions, heap: Heap |
     result = (first.result or Constant(None)).map(_laid_out)
     with builder.detached(first.function.location):
         forms = heap.forms(result, *first.outside_values.values()) if heap else []
-    if any(getattr(part, "cls", None) is Bound for part in Bundle((result, *forms)).walk()):
-        message = "a method that the kernel has bound cannot be handed to Python"
-        raise CompileError(message, first.function.location, help="keep the object instead")
+    if any(map(is_made_function, Bundle((result, *forms)).walk())):
+        raise CompileError(
+            "a function or bound method that the kernel has made cannot be given to Python",
+            first.function.location,
+            help="give Python the object or the values from which it can make one",
+        )
     _check_forms(forms, first)
     return Program(
         module,

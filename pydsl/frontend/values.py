@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
+from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
@@ -232,6 +234,7 @@ class Bound(Aggregate):
 
     function: Any
     receiver: Any
+    cls = MethodType
 
     def static_type(self) -> Type:
         return Bundle(tuple(map(type_of, self.held())), Bound)
@@ -317,6 +320,11 @@ def type_of(value: Any) -> Type:
         names = getattr(value, "_fields", ())
         return Bundle(tuple(map(type_of, items)), type(value), names, _origins(value))
     return value if isinstance(value, Conflict) else Constant(value)
+
+
+def is_made_function(type: Type) -> TypeGuard[Bundle]:
+    """Whether it is a method, a packed closure or a `partial`. Its first item says which."""
+    return isinstance(type, Bundle) and type.cls in (Bound, FunctionType, partial)
 
 
 def scalar_type(value: Any) -> Scalar | None:

@@ -17,7 +17,15 @@ from pydsl.frontend.iterables import MAX_UNROLL, OneShot, checked_position, unro
 from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import NAN_IDENTITY, fail, require
-from pydsl.frontend.registry import attributes, foldable, hands_on, method, primitive, rule
+from pydsl.frontend.registry import (
+    attributes,
+    foldable,
+    hands_on,
+    method,
+    primitive,
+    rule,
+    takes_as_given,
+)
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
     InMemory,
@@ -232,6 +240,12 @@ def replace_fields(record: Any, /, **changes: Any) -> Any:
     return tuple.__new__(type(record), [changes.get(name, value) for name, value in pairs])
 
 
+@primitive
+def fields_by_name(record: Any, /) -> Any:
+    """A NamedTuple's `_asdict`."""
+    return call(dict, **dict(zip(record._fields, record, strict=True)))
+
+
 def _entry(mapping: Any, key: Any) -> Any:
     if hasattr(mapping, "__missing__"):
         raise CompileError(f"a {describe(mapping)} cannot be read in place", help="use a dict")
@@ -262,8 +276,10 @@ def dict_get(mapping: Any, key: Any, default: Any = None) -> Any:
 
 
 hands_on(slice, dict_get, replace_fields)
+takes_as_given(fields_by_name)
 method(dict, "get", dict_get)
 method(tuple, "_replace", replace_fields)
+method(tuple, "_asdict", fields_by_name)
 for _cls in (tuple, list):
     method(_cls, "count", tuple_count)
     method(_cls, "index", tuple_index)

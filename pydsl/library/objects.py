@@ -20,8 +20,10 @@ from pydsl.frontend.values import (
     Symbolic,
     class_of,
     describe,
+    is_made_function,
     is_number,
     scalar_type,
+    type_of,
 )
 
 foldable(issubclass, operator.or_)
@@ -58,8 +60,8 @@ def _not(value: Any) -> Any:
     return as_bool(opposite(truth(value)))
 
 
-@rule(operator.truth, when=lambda value: isinstance(value, Closure))
-def _function_truth(function: Closure) -> bool:
+@rule(operator.truth, bool, when=lambda f: isinstance(f, Closure) or is_made_function(type_of(f)))
+def _function_truth(function: Any) -> bool:
     return True
 
 

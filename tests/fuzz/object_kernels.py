@@ -28,12 +28,14 @@ class Type(NamedTuple):
 
 INT, STR, ARRAY, POINT, NUMBER = map(Type, ["int", "str", "array", "Point", "number"])
 LEAVES = [INT] * 5 + [STR, STR, ARRAY, ARRAY, POINT, NUMBER]
+LEAVES += [Type("records"), Type("function"), Type("function")]
 KEYS = [INT] * 5 + [STR, STR, POINT, Type("pair", INT, INT), Type("tuple", INT)]
 HOLDERS = ["list"] * 7 + ["Node", "Node", "Node", "Cell", "Cell", "dict", "dict", "deque", "set"]
 HOLDERS += ["tuple", "pair", "optional", "Counter", "defaultdict", "Entry"]
 KEYED = {"dict", "defaultdict", "pair"}
 ORDERED = {"int", "number", "str", "Point", "list", "deque", "tuple", "pair"}
-EQUATABLE = set(FAMILIES) - {"array", "iterator"}
+EQUATABLE = set(FAMILIES) - {"array", "records", "function", "iterator"}
+PASSABLE = set(FAMILIES) - {"function", "iterator"}
 INDICES = ["0", "0", "0", "-1", "-1", "1", "m", "n % 2"]
 CAUGHT = ["Exception", "Exception", "LookupError", "(IndexError, ValueError, ZeroDivisionError)"]
 FAULTS = ["assert $b", "t += 6 // $n", "if $b:\n    raise ValueError(t)"]
@@ -310,7 +312,7 @@ class ObjectWriter:
         out, index = self.name("out"), self.name("i")
         with self.seeing(**{index: INT}), self.changed(assignable=set(), functions=[]):
             lines = [self.definition() for _ in range(self.pick([0, 1, 1]))]
-            if self.chance(0.3) and ARRAY not in self.types:
+            if self.chance(0.3) and not {ARRAY, Type("records")} & {*self.types}:
                 lines.append(re.sub(r"(?s).*\bt\b.*", "pass", self.change()))
             type = self.pick(self.types)
             lines.append(f"{out}[{index}] = {self.digest(type, self.value(type))}")
@@ -372,7 +374,7 @@ class ObjectWriter:
         self.functions, self.assignable, self.globals = [], set(), {}
         # Objects that are only passed around stay fixed values, until one late change boxes them.
         self.is_calm = self.chance(0.3)
-        passable = [type for type in self.types if type.is_made_of(set(FAMILIES) - {"iterator"})]
+        passable = [type for type in self.types if type.is_made_of(PASSABLE)] or [INT]
         lines = []
         if self.chance(0.15):
             self.globals = {"shared": self.pick(passable)}

@@ -48,7 +48,7 @@ FAMILIES = {
     "int": Family(
         "0 ; 1 ; 2 ; 3 ; 5 ; -1",
         """0 ; 1 ; 2 ; 7 ; n ; m ; n ; m ; ($n + $n) ; ($n - 1) ; ($n * 3 % 7) ; max($n, $n)
-        (6 // $n) ; int(rng.integers(4))""",
+        (6 // $n) ; int(rng.integers(4)) ; labs($n) ; inverse($n)""",
         "$C",
         tests="$n < $n ; $n % 2 ; n > m ; n ; m != 1 ; $n == $n",
         changes="$V += $n",
@@ -71,13 +71,30 @@ FAMILIES = {
     "array": Family(
         "np.arange(19) ; np.arange(19) % 3 ; np.arange(38)[::2]",
         """np.arange(19) ; np.full(19, $n) ; np.zeros(19, np.int64) ; ($a + $a) ; ($C * 2 - $a)
-        $C[::-1] ; $C.copy() ; np.where($C > 3, $a, 1) ; np.cumsum($C)""",
+        $C[::-1] ; $C.copy() ; np.where($C > 3, $a, 1) ; np.cumsum($C)
+        np.insert($C[1:], 3, $n) ; np.vectorize(twice)($C)""",
         "int(($C * np.arange(19)).sum() % 97)",
         ints="int($C[$i] % 9) ; int(($C + $a).sum() % 9)",
         changes=r"""$C[$i] = $n ; $C[:] = $a + $a ; $C[:] = $a * 2 + $C ; $V += $a ; $C[:] += 1
         $C[1:] = $a[:-1] + 1 ; for j in range(19):\n    $C[j] = $a[j - 1] + j
         for j in range(19):\n    $C[j] += $a[18 - j] ; $V = $C * 2\n$a[$i] = 9\n$V = $V + $a
         for j in range(19):\n    for k in range(3):\n        $C[j] += $a[k] % 5""",
+    ),
+    "records": Family(
+        "np.zeros(3, ROW) ; np.ones(6, ROW)[::2]",
+        "np.zeros(3, ROW) ; np.ones(3, ROW) ; $C.copy() ; $C[::-1] ; $C[[2, 0, 0]]",
+        "int(($C['a'] * np.arange(1, 4)).sum() + $C['b'].sum())",
+        ints="int($C[$i]['a']) ; int($C['b'][$i, 1])",
+        changes=r"""$C[$i]['a'] = $n % 9 ; $C['b'] += 1 ; $C[$i] = $X[$i] ; $C[:] = $X
+        $C[$i] = ($n % 9, (1, 2)) ; $C[0], $C[1] = $C[1], $C[0]
+        for row in $C:\n    row['b'][0] += row['a']""",
+    ),
+    "function": Family(
+        "abs ; twice",
+        """abs ; twice ; (lambda z: z + n) ; (lambda z, k=$n: z * k % 7) ; ticker($n)
+        chained($X, $X) ; functools.partial(max, $n) ; [1, $n].count""",
+        "$C(2)",
+        ints="$C($n)",
     ),
     "list": Family(
         "[$T, $T] ; [$T, $T, $T] ; [$T]",
@@ -96,7 +113,9 @@ FAMILIES = {
         match $C:\n    case [first, *_, last]:\n        $C[0], $C[-1] = last, first
         for j in range(len($V)):\n    $V[j] = $V[j - 1] ; $V, $W = $W, $V ; rng.shuffle($C)
         for j in range(len($V)):\n    t += $D($V[0])\n    $W[0] = $T
-        for j in range(3):\n    t += len($V)\n    $W.append($T)""",
+        for j in range(3):\n    t += len($V)\n    $W.append($T)
+        for $y in guarded($C, m):\n    t += 6 // $d ; t += sum(1 for _ in counted($C))
+        for $y in guarded($C, m):\n    t += 1\n    if $d % 2:\n        break""",
         _SEQUENCE_LOOPS + " ; $C[1:] ; itertools.chain($C, $X) ; filter(lambda $y: $k, $C)",
     ),
     "deque": Family(
@@ -290,6 +309,51 @@ class Point:
 
     def __add__(self, other):
         return Point(self.x + other.x, self.y + other.y)
+""",
+    r"ROW": 'ROW = np.dtype([("a", "i2"), ("b", "f8", 2)])\n',
+    r"labs": """
+labs = ctypes.CDLL(None).labs
+labs.argtypes, labs.restype = [ctypes.c_long], ctypes.c_long
+""",
+    r"inverse": """
+@interpreted(returns=int)
+def inverse(k):
+    return 6 // k
+""",
+    r"twice": """
+def twice(z):
+    return 2 * z
+""",
+    r"ticker": """
+def ticker(count):
+    def tick(z):
+        nonlocal count
+        count += 1
+        return z + count
+
+    return tick
+""",
+    r"chained": """
+def chained(f, g):
+    return lambda z: f(g(z)) % 11
+""",
+    r"guarded": """
+def guarded(items, m):
+    for item in items:
+        try:
+            yield item
+            m = 2 // m - 1
+        except ZeroDivisionError:
+            yield item
+""",
+    r"counted": """
+def first_two(items):
+    yield from items[:2]
+    return len(items)
+
+def counted(items):
+    count = yield from first_two(items)
+    yield from items[count // 2 :]
 """,
     r"rng": "rng = np.random.default_rng(1)\n",
     r"Entry": 'Entry = collections.namedtuple("Entry", "v item")\n',

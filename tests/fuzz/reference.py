@@ -5,7 +5,9 @@ import bisect
 import collections
 import contextlib
 import copy
+import ctypes
 import dataclasses
+import functools
 import heapq
 import itertools
 import math
@@ -14,11 +16,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pydsl import prange
+from pydsl import interpreted, prange
 
 SCOPE = {"np": np, "math": math, "contextlib": contextlib, "prange": prange}
 SCOPE |= {module.__name__: module for module in (bisect, collections, copy, heapq, itertools)}
-SCOPE["dataclasses"] = dataclasses
+SCOPE |= {each.__name__: each for each in (ctypes, dataclasses, functools, interpreted)}
 SCOPE["P"] = types.SimpleNamespace(zero=0, two=2, back=-1, gain=0.5, pair=(3, -1.5))
 """Its numbers are run-time values, unless the compiler needs them as constants."""
 

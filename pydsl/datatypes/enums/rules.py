@@ -20,7 +20,7 @@ from pydsl.frontend import facts, flow, lattice, models, registry
 from pydsl.frontend.context import call, constant, pure
 from pydsl.frontend.frames import innermost
 from pydsl.frontend.models import Extents, Flag, Model
-from pydsl.frontend.numbers import as_numpy_scalar, truth
+from pydsl.frontend.numbers import as_numpy_scalar, materialize, truth
 from pydsl.frontend.optionals import present
 from pydsl.frontend.outside import load_attribute
 from pydsl.frontend.raising import fail, require
@@ -177,6 +177,27 @@ def member_with_value(cls: type[enum.Enum], value: Any) -> Any:
         return member
 
     return flow.choose(innermost.get(), truth(found), lambda: listed, missing)
+
+
+def _is_lookup_by_name(cls: Any, name: Any) -> bool:
+    is_plain_enum = type(cls) is enum.EnumType and not issubclass(cls, enum.Flag)
+    return is_plain_enum and class_of(name) is str
+
+
+@rule(operator.getitem, when=_is_lookup_by_name)
+def _member_named(cls: type[enum.Enum], name: Any) -> Any:
+    members, place = list(cls), -1
+    for alias, member in cls.__members__.items():
+        if (matches := truth(call(operator.eq, name, alias))) is True:
+            return member
+        place = lattice.select(matches, members.index(member), place)
+    is_found = truth(call(operator.ge, place, 0))
+    flow.choose(innermost.get(), is_found, lambda: None, functools.partial(call, _no_member, name))
+    return EnumValue(materialize(place).value, cls)
+
+
+def _no_member(name: str) -> None:
+    raise KeyError(name)
 
 
 def _construct(cls: type, *args: Any) -> Any:

@@ -10,6 +10,7 @@ from dialects.transforms.coroutines import split_coroutine
 from ir.core import Block, Op, Region
 from ir.types import FunctionType, i1
 from pydsl.datatypes.iterators import ITEM, RESUME, STATE, captures, iterator, tools  # noqa: F401
+from pydsl.errors import CompileError
 from pydsl.frontend import registry
 from pydsl.frontend.boxes import primitives as box
 from pydsl.frontend.boxes.cursors import Cursor, fetching
@@ -70,9 +71,13 @@ def _suspended(items: Any, is_last_use: bool = False, holder: str | None = None)
     heap.resumable[name] = function.detach()
     places, inside_it = shape.form().field_places, set(body.walk())
     ((state,), (resume,)) = places.offsets[STATE], places.offsets[RESUME]
-    layout = split_coroutine(
-        function, [op for op in points.ops if op in inside_it], state, places.size
-    )
+    marks = [op for op in points.ops if op in inside_it]
+    if any(isinstance(holder, py.Try) for op in marks for holder in op.ancestors()):
+        raise CompileError(
+            "a generator that is kept or passed on cannot `yield` inside `try`",
+            help="loop over it where it is made, or yield after the `try`",
+        )
+    layout = split_coroutine(function, marks, state, places.size)
     frame = py.NewBox(
         Bounded(0).value, layout.size, 0, [*places.references, *layout.references], []
     ).out

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import operator
 from types import FunctionType
 from typing import Any
@@ -22,14 +23,56 @@ from pydsl.language.annotations import signature_of
 from pydsl.language.types import INT
 
 
-def _transposed(rows: Any) -> Any:
+def _transposed(rows: Any, *, strict: Any = False) -> Any:
     """`zip(*rows)`."""
     listed = [row if isinstance(row, (list, tuple)) else list(row) for row in rows]
     count = min((len(row) for row in listed), default=0)
-    return iter([tuple(row[position] for row in listed) for position in range(count)])
+    columns = [tuple(row[position] for row in listed) for position in range(count)]
+    return _ending(columns, strict and any(len(row) > count for row in listed))
 
 
-variadics[zip] = _transposed
+def _ending(columns: Any, is_ragged: Any) -> Any:
+    yield from columns
+    if is_ragged:
+        raise ValueError("the arguments of zip() differ in length")
+
+
+def _padded(rows: Any, *, fillvalue: Any = None) -> Any:
+    """`zip_longest(*rows)`."""
+    listed = [list(row) for row in rows]
+    count = max((len(row) for row in listed), default=0)
+    return iter(
+        [tuple(row[k] if k < len(row) else fillvalue for row in listed) for k in range(count)]
+    )
+
+
+def _product(factors: Any, *, repeat: Any = 1) -> Any:
+    if repeat < 0:
+        raise ValueError("repeat argument cannot be negative")
+    return _odometer([list(factor) for factor in factors] * repeat)
+
+
+def _odometer(pools: Any) -> Any:
+    positions = [0 for _ in pools]
+    turned = 0 if all(pools) else -1
+    while turned >= 0:
+        yield tuple(pools[k][positions[k]] for k in range(len(pools)))
+        turned = len(pools) - 1
+        while turned >= 0 and positions[turned] == len(pools[turned]) - 1:
+            positions[turned], turned = 0, turned - 1
+        if turned >= 0:
+            positions[turned] += 1
+
+
+def _reduced(function: Any, start: Any, numbers: Any) -> Any:
+    for number in numbers:
+        start = function(start, number)
+    return start
+
+
+variadics.update({zip: _transposed, itertools.zip_longest: _padded, itertools.product: _product})
+for _function, _start in ((math.gcd, 0), (math.lcm, 1)):
+    variadics[_function] = Bound(Bound(_reduced, _function), _start)
 
 
 def _best(function: Any, items: Any, keywords: Any) -> Any:
@@ -44,8 +87,8 @@ def _spread(function: Any, items: Any, /, **keywords: Any) -> Any:
         return call(text.print_all, items, **keywords)
     if function is itertools.chain:
         return call(itertools.chain.from_iterable, items, **keywords)
-    if (whole := _variadic(function)) is not None and not keywords:
-        return call(whole, items)
+    if (whole := _variadic(function)) is not None:
+        return call(whole, items, **keywords)
     if (function is min or function is max) and members_of(items.shape.held_in(ITEM) or INT):
         return call(_best, function, items, Record(dict, keywords))
     if (count := _parameter_count(function, keywords)) is None:
@@ -74,7 +117,11 @@ def _parameter_count(function: Any, keywords: dict[str, Any]) -> int | None:
         return None if given.defaults or given.vararg else len(names)
     if not isinstance(function, FunctionType | type) or function.__module__ == "builtins":
         return None
-    parameters = [p for p in signature_of(function).parameters.values() if p.name not in keywords]
+    try:
+        signature = signature_of(function)
+    except ValueError:  # A class that is written in C may have none.
+        return None
+    parameters = [p for p in signature.parameters.values() if p.name not in keywords]
     is_fixed = all(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
     return len(parameters) if is_fixed else None
 

@@ -40,6 +40,7 @@ from pydsl.frontend.values import (
     describe,
     is_number,
     parts,
+    type_of,
 )
 from pydsl.language.captures import MISSING
 from pydsl.language.kernels import InterpretedBase, KernelBase
@@ -219,10 +220,8 @@ def _store_own(owner: Any, name: str, value: Any) -> None:
     variables.check_storable(f".{name}", value)
     maker = innermost.get().function.outermost
     if any(isinstance(p, Closure) and p.cells and p.outermost is maker for p in parts(value)):
-        raise CompileError(
-            f"`.{name}` would hold a function that outlives the variables that it uses",
-            help="make it a method",
-        )
+        the_heap().boxed_type(type_of(value))  # The next pass packs it.
+        raise CompileError(f"`.{name}` would hold a function that outlives its variables")
     value = the_heap().made(value, name)
     if isinstance(owner, Unfinished):
         owner.store(name, value)

@@ -194,6 +194,44 @@ def to_bytes(source: Any) -> Any:
     return made
 
 
+def _is_big_endian(order: Any) -> Any:
+    if order not in ("big", "little"):
+        raise ValueError("byteorder must be either 'little' or 'big'")
+    return order == "big"
+
+
+def int_to_bytes(
+    number: Any, length: Any = 1, byteorder: Any = "big", *, signed: Any = False
+) -> Any:
+    size, is_big = operator.index(length), _is_big_endian(byteorder)
+    if size < 0:
+        raise ValueError("length argument must be non-negative")
+    if number < 0 and not signed:
+        raise OverflowError("can't convert negative int to unsigned")
+    rest = ~number if number < 0 else int(number)
+    if size < 8 and rest.bit_length() + bool(signed and rest) > 8 * size:
+        raise OverflowError("int too big to convert")
+    made = blank(bytes, size)
+    for k in range(size):
+        set_code(made, size - 1 - k if is_big else k, number >> 8 * min(k, 8) & 255)
+    return made
+
+
+def int_from_bytes(bytes: Any, byteorder: Any = "big", *, signed: Any = False) -> Any:
+    data = _as_bytes(bytes)
+    data = data if _is_big_endian(byteorder) else data[::-1]
+    number = -1 if signed and data and data[0] > 127 else 0
+    for byte in data:
+        number = number * 256 + byte
+    return number
+
+
+def _as_bytes(source: Any) -> Any:
+    if isinstance(source, (int, np.integer, str)):
+        raise TypeError("cannot convert this object to bytes")
+    return bytes(source)
+
+
 def maketrans(old: Any, new: Any = None, dropped: Any = "", /) -> Any:
     if new is None:
         return {ord(key) if isinstance(key, str) else key: value for key, value in old.items()}

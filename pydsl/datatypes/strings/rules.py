@@ -36,6 +36,7 @@ from pydsl.frontend.values import (
     ArrayValue,
     Bound,
     BoxValue,
+    Number,
     Single,
     StringValue,
     active_heap,
@@ -278,6 +279,11 @@ for _name in METHODS:
 rule(operator.mod, when=lambda a, b: _on_run_time(a) or (_on_string(a) and type(a) is bytes))(
     lambda template, values: METHODS["__mod__"](string(template), values)
 )
+registry.implements(int.from_bytes, when=_has_heap)(conversions.int_from_bytes)
+registry.implements(int.to_bytes, when=lambda n, *_: _has_heap() and class_of(n) in (int, bool))(
+    conversions.int_to_bytes
+)
+registry.method(Number, "to_bytes", int.to_bytes)
 registry.implements(str.maketrans, when=_has_heap)(conversions.maketrans)
 rule(bytes.maketrans, when=_has_heap)(functools.partial(in_python, bytes, "maketrans", b""))
 rule(bytes.fromhex, when=_has_heap)(functools.partial(in_python, bytes, "fromhex", b""))

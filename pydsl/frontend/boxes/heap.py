@@ -20,8 +20,9 @@ from pydsl.frontend import models
 from pydsl.frontend.boxes.shapes import Shape
 from pydsl.frontend.boxes.survey import Survey
 from pydsl.frontend.context import current, location
-from pydsl.frontend.frames import Frame, innermost
+from pydsl.frontend.frames import Closure, Frame, innermost
 from pydsl.frontend.limits import MAX_FIXED as MAX_FIXED
+from pydsl.frontend.members import members_of
 from pydsl.frontend.models import Extents, Flag, Model
 from pydsl.frontend.values import (
     BoxValue,
@@ -35,8 +36,9 @@ from pydsl.frontend.values import (
 from pydsl.frontend.varying import OutsideNumbers
 from pydsl.language.boxes import Form, family_of
 from pydsl.language.captures import is_container
-from pydsl.language.strings import BUFFER, STRINGS
+from pydsl.language.strings import BUFFER, STRINGS, StringType
 from pydsl.language.types import BoxType, Bundle, Constant, OptionalType, Type
+from pydsl.language.unions import VariantType
 
 T = TypeVar("T")
 Boxer = Callable[[Any, Shape], BoxValue]
@@ -187,6 +189,8 @@ class Heap:
             return OptionalType(self.boxed_type(type.inner))
         if isinstance(type, Constant) and class_of(type.value) in STRINGS:
             return STRINGS[class_of(type.value)]
+        if isinstance(type, Constant) and isinstance(type.value, Closure):
+            self.mark(type.value.node)
         if isinstance(type, Constant) and id(type.value) in self._outside:
             type = Bundle((), class_of(type.value), origins=frozenset([Outside(id(type.value))]))
         if not isinstance(type, Bundle):
@@ -207,16 +211,20 @@ class Heap:
         pair = [type for type in (first, second) if getattr(type, "cls", None) is tuple]
         counts = {len(type.items) if isinstance(type, Bundle) else None for type in pair}
         # An empty tuple has no leaves, so only as a box can it be optional.
-        if len(counts) < 2 and not (counts == {0} and Constant(None) in (first, second)):
+        is_optional = Constant(None) in (first, second)
+        is_mixed = len(pair) == 1 and any(map(_can_hold_boxes, (first, second)))
+        if len(counts) < 2 and not (counts == {0} if is_optional else is_mixed):
             return self.boxed_type(first), self.boxed_type(second)
-        shapes = [type.shape for type in pair if isinstance(type, BoxType)]
+        beside = (part for type in (first, second) for part in _alternatives(type))
+        shapes = [type.shape for type in beside if isinstance(type, BoxType) and type.cls is tuple]
         # One join may make boxes of tuples, and of the tuples inside those.
         label = "tuple", max(map(_depth, pair))
         shape = shapes[0] if shapes else self.shape_at(self.site(label), tuple)
         # An argument is converted by the marshaller, and so never stored here.
         for item in (item for type in pair if isinstance(type, Bundle) for item in type.items):
             shape.store(next(iter(shape.family.columns)), self.boxed_type(item), location())
-        return shape.type if first in pair else first, shape.type if second in pair else second
+        first, second = (shape.type if x in pair else self.boxed_type(x) for x in (first, second))
+        return first, second
 
     def boxed(self, value: Any) -> BoxValue:
         """A box, or the box that a fixed object or one from outside has to be."""
@@ -303,6 +311,22 @@ class Heap:
         items = tuple(self.as_received(name, item) for item in type.items)
         origins = frozenset(() if thing is None else [Outside(id(thing))])
         return dataclasses.replace(type, items=items, origins=origins)
+
+
+def _alternatives(type: Type) -> tuple[Type, ...]:
+    inner = type.inner if isinstance(type, OptionalType) else type
+    return inner.members if isinstance(inner, VariantType) else (inner,)
+
+
+def _can_hold_boxes(type: Type) -> bool:
+    """Whether it makes a variant with a tuple that is a box, as in a tree of tuples."""
+    return all(
+        isinstance(each, BoxType | StringType)
+        or bool(members_of(each))
+        or (isinstance(each, Constant) and class_of(each.value) in STRINGS)
+        or (isinstance(each, Bundle) and each.cls is list)
+        for each in _alternatives(type)
+    )
 
 
 def _depth(type: Type) -> int:

@@ -20,14 +20,14 @@ from ir.types import i1
 from pydsl.errors import CompileError
 from pydsl.frontend import flow
 from pydsl.frontend.binding import python_function
-from pydsl.frontend.context import current
+from pydsl.frontend.context import call, current
 from pydsl.frontend.exceptions.caught import Caught, Detail
 from pydsl.frontend.frames import innermost
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import fail
 from pydsl.frontend.registry import fallback_attribute, rule
-from pydsl.frontend.values import Number
+from pydsl.frontend.values import Number, active_heap
 from pydsl.language.annotations import signature_of
 from pydsl.language.types import SCALAR_NAMES, SCALARS, Scalar
 
@@ -40,8 +40,10 @@ def _attribute(error: Caught, name: str) -> Any:
 
 
 @fallback_attribute(Detail)
-def _inner_attribute(holder: Detail, name: str) -> Detail:
-    return Detail(holder.value, f"{holder.path}.{name}")
+def _inner_attribute(holder: Detail, name: str) -> Any:
+    inner = Detail(holder.value, f"{holder.path}.{name}")
+    is_text = inner.path in (".__class__.__name__", ".__class__.__qualname__")
+    return call(str, inner) if is_text and active_heap.get() else inner
 
 
 @rule(operator.getitem, when=lambda holder, key: isinstance(holder, Detail))

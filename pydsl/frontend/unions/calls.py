@@ -44,7 +44,7 @@ _ON_SEQUENCES: dict[Any, int] = {
 """These only hand on the items of their first so many arguments, if those are fixed sequences."""
 _EXAMPLES: dict[type, Any] = {
     **{cls: partial(cls, 1) for cls in (bool, int, float, str)},
-    **{cls: cls for cls in (list, dict, set)},
+    **{cls: cls for cls in (list, tuple, dict, set)},
 }
 """Classes for which it does not depend on the values whether an operator raises `TypeError`."""
 

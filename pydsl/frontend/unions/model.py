@@ -9,7 +9,7 @@ from typing import Any
 from dialects import arith
 from ir.core import Value
 from pydsl.frontend.context import pure
-from pydsl.frontend.lattice import position_in
+from pydsl.frontend.lattice import positions_in
 from pydsl.frontend.members import members_of
 from pydsl.frontend.models import (
     Extents,
@@ -129,15 +129,19 @@ class UnionModel(Model, of=UnionType):
 class VariantModel(Model, of=VariantType):
     def flatten(self, value: Any, type: VariantType, when: Flag) -> list[Value]:
         given = value.members if isinstance(value, Variant) else [value]
-        has_all = len(given) == len(type.members)
-        positions = [k if has_all else position_in(type, type_of(x)) for k, x in enumerate(given)]
-        leaves = {}
+        positions = positions_in(type, list(map(type_of, given)))
+        leaves: dict[int, list[Value]] = {}
         chosen = tag(positions[-1])
         for old, (new, each) in enumerate(zip(positions, given, strict=True)):
             is_it = has_tag(value.tag.value, old) if isinstance(value, Variant) else as_flag(True)
-            leaves[new] = flatten(each, type.members[new], pure(arith.AndI(as_flag(when), is_it)))
+            own = flatten(each, type.members[new], pure(arith.AndI(as_flag(when), is_it)))
+            if new in leaves:
+                own = [
+                    pure(arith.Select(is_it, *pair)) for pair in zip(own, leaves[new], strict=True)
+                ]
+            leaves[new] = own
             chosen = pure(arith.Select(is_it, tag(new), chosen))
-        if has_all:
+        if positions == list(range(len(type.members))):
             chosen = value.tag.value
         parts = (leaves.get(new) or undefined(each) for new, each in enumerate(type.members))
         return [chosen, *itertools.chain(*parts)]

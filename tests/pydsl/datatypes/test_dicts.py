@@ -297,10 +297,10 @@ def test_settings_are_run_time_values():
 def test_keys_that_disagree_show_both_places():
     def mixed(n):
         table = {(n, n): 1}
-        table[n] = 2
+        table[Level(n)] = 2
 
     message = str(refusal(mixed, 1))
-    assert "(int, int) here" in message and "table[n] = 2" in message
+    assert "(int, int) here" in message and "table[Level(n)] = 2" in message
 
 
 @on((5, 2), (5, 0), (9, 100))

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools as it
+import math
 
 import numpy as np
 import pytest
@@ -351,7 +352,7 @@ REFUSED = {
     "return iter(x)": "cannot give an iterator to Python",
     "yield x": "only another kernel can call it",
     "def g(): y = yield\n    return list(g())": "the value of a `yield`",
-    "def g():\n        try: yield\n        finally: pass\n    return list(g())": "inside `try`",
+    "def g():\n        try: yield\n        finally: pass\n    return list(g())": "`finally`",
 }
 
 
@@ -383,3 +384,15 @@ def test_tee_takes_each_item_once(items, n):
     first, second = it.tee(v * 2 for v in items)
     next(second, None)
     return list(zip(first, second, strict=False)), [sum(each) for each in it.tee(items, n)]
+
+
+@on(([[1, 2], [3], [4, 5]], 1), ([[4, 6], [8, 10]], 2), ([[1], []], 1), ([], 1), ([[1]], -1))
+def test_any_number_of_iterables(rows, repeat):
+    found = [*it.product(*rows, repeat=repeat)], [*it.zip_longest(*rows, fillvalue=-1)]
+    columns = []
+    try:
+        for column in zip(*rows, strict=True):
+            columns.append((math.gcd(*column), math.lcm(*column)))
+    except ValueError:
+        columns.append((-1, -1))
+    return found, columns

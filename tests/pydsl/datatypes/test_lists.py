@@ -289,3 +289,41 @@ def test_spreading_copying_and_comparing(items, grid):
     falling = sorted(map(str, items), key=functools.cmp_to_key(lambda a, b: (a < b) - (a > b)))
     least = [min(items, key=lambda v: v * k % 3) for k in range(len(items))]
     return copied, falling, least, np.cumsum(items).tolist(), np.array_split(np.ones(7), items[0])
+
+
+def _value_of(tree):
+    if not isinstance(tree, tuple):
+        return tree
+    name, left, right = tree
+    return _value_of(left) + _value_of(right) if name == "+" else _value_of(left) * _value_of(right)
+
+
+@on((0,), (1,), (5,))
+def test_trees_of_tuples(n):
+    tree = 2
+    for k in range(n):
+        tree = ("+", tree, k) if k % 2 else ("*", 3, tree)
+    return tree, _value_of(tree)
+
+
+@on((("+", 1, ("*", 2, ("+", 3, 4))),), (7,))
+def test_a_tree_of_tuples_from_python(tree):
+    return _value_of(tree), [tree, "leaf", (1, 2)][_value_of(tree) % 3]
+
+
+def _nested(depth, leaf):
+    return [_nested(depth - 1, leaf), "x", {"k": _nested(depth - 1, 0)}] if depth else [leaf]
+
+
+@on((2, 1, 1), (3, 1, 2))
+def test_lists_that_hold_their_own_kind_are_compared_and_shown(depth, a, b):
+    first, second = _nested(depth, a), _nested(depth, b)
+    return first == second, second[0] in first, str(first)
+
+
+@on((3, 1, 1), (3, 1, 2))
+def test_tuples_that_hold_their_own_kind_are_ordered_and_hashed(depth, a, b):
+    first, second = (a,), (b,)
+    for k in range(depth):
+        first, second = (k, first), (k, second)
+    return first < second, len({first, second}), repr(first)

@@ -574,7 +574,7 @@ def mix(flag):
         (describe, (Described(),), "`Described.size` is a `Field`"),
         (assign, (Link,), "`.size` of type cannot be assigned"),
         (lambda: Link(1).valeu, (), "Link has no attribute `valeu`"),
-        (lambda: Link(Bag().__len__), (), "a method that the kernel has bound"),
+        (lambda: Link(Bag().__len__), (), "bound method that the kernel has made"),
         (mix, (True,), "`.value` of this Link is"),
         (lambda links: links[0].value, ([Link(iter(()))],), "`links[0].value` has no type"),
     ],

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import pydsl
+from support import python_oracle
 from support.commands import run_script
 from support.python_oracle import refusal
 from support.upstream_runner import call_upstream
@@ -358,3 +359,16 @@ print("pydsl.driver" in sys.modules)
 def test_a_warm_start_serves_another_string(tmp_path):
     assert run_script(tmp_path, WARM, WORD="one") == ["True", "True"]
     assert run_script(tmp_path, WARM, WORD="stra\u00dfe") == ["True", "False"]
+
+
+@python_oracle.on(
+    *itertools.product(
+        (0, -1, 127, 128, -128, -129, 65535, 2**63 - 1, -(2**63)),
+        (-1, 0, 1, 2, 8, 9),
+        ("big", "little", "middle"),
+        (False, True),
+    )
+)
+def test_ints_to_bytes_and_back(number, length, order, signed):
+    data = number.to_bytes(length, order, signed=signed)
+    return data, int.from_bytes(data, order, signed=signed), int.from_bytes([1, length])

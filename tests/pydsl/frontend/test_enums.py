@@ -114,3 +114,14 @@ def test_a_missing_hook_that_cannot_be_compiled_spoils_only_a_miss():
     assert kernel(1) is Logged.ONLY
     with pytest.raises(ValueError, match="`_missing_` cannot be compiled"):
         kernel(2)
+
+
+class Size(enum.Enum):
+    SMALL = 1
+    LARGE = 2
+    BIG = LARGE
+
+
+@on((["LARGE", "SMALL", "BIG"],), (["HUGE"],))
+def test_lookup_by_name(names):
+    return [Size[name] for name in names], Size["BIG"]

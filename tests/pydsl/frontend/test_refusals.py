@@ -52,7 +52,7 @@ REFUSED = {
     "return np.asmatrix(x)": "`np.asmatrix`",
     "return x.sum(colour=1)": "keyword `colour`",
     "return open('f')": "`open` is not supported",
-    "return lambda: x": "cannot return",
+    "return lambda: x": "cannot be given to Python",
     "return x()": "not a function",
     "return len(x) is len(x)": "`is`",
     "return x[:] is x": "`is`",
