@@ -412,6 +412,8 @@ class ObjectWriter:
         text = source + "".join(calls)
         if "copy.copy" in text and re.search("Node|Twig", text) and (parameters or self.globals):
             raise UnfitError  # An instance from outside may have attributes that no kernel knows.
+        if "inverse" in text and self.globals:
+            raise UnfitError  # Python would not see the kernel's copy of a global.
         needed = [code for pattern, code in DEFINITIONS.items() if re.search(pattern, text)]
         if len(source) > MAX_LENGTH:
             raise UnfitError
