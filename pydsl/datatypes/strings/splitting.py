@@ -5,11 +5,15 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from pydsl.datatypes.strings.characters import in_class
+import numpy as np
+
+from pydsl.datatypes.strings.characters import ASCII, in_ascii_class, in_class
 from pydsl.datatypes.strings.searching import search, separator
 from pydsl.datatypes.strings.sequence import appended, concatenated, copy
 from pydsl.datatypes.strings.views import between, blank, code, like, set_code, spelled_as, view
 from pydsl.frontend.registry import large_routine, outlined, routine
+
+_BLOCK = 32
 
 
 def _run_end(text: Any, at: Any, stop: Any, step: int, of_space: bool) -> Any:
@@ -21,9 +25,17 @@ def _run_end(text: Any, at: Any, stop: Any, step: int, of_space: bool) -> Any:
 
 @routine
 @outlined
-def _next_word(text: Any, at: int) -> tuple[int, int]:
-    start = _run_end(text, at, len(text), 1, True)
-    return start, _run_end(text, start, len(text), 1, False)
+def _word_bits(text: Any, at: int) -> Any:
+    """Which of the next `_BLOCK` items are in words. No branch depends on ASCII text."""
+    count = min(_BLOCK, len(text) - at)
+    bits = highest = np.uint32(0)
+    for k in range(count):
+        number = code(text, at + k)
+        bits |= np.uint32(not in_ascii_class(type(text), "isspace", number)) << np.uint32(k)
+        highest |= np.uint32(number)
+    for k in range(count if highest >= ASCII else 0):
+        bits &= ~(np.uint32(in_class("isspace", text, at + k)) << np.uint32(k))
+    return bits
 
 
 @routine
@@ -37,13 +49,20 @@ def split(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
     parts: list[Any] = []
     most, at = operator.index(maxsplit), 0
     if sep is None:
-        while True:
-            start, at = _next_word(text, at)
-            if start == at:
-                return parts
-            if len(parts) == most:
-                at = len(text)
-            parts.append(between(text, start, at))
+        start = -1
+        for at in range(0, len(text) + 1, _BLOCK):
+            bits = _word_bits(text, at)
+            edges = bits ^ (bits << np.uint32(1) | np.uint32(start >= 0))
+            while edges:
+                rest = edges & edges - np.uint32(1)
+                edge, edges = at + int(edges ^ rest).bit_length() - 1, rest
+                if start >= 0:
+                    parts.append(between(text, start, edge))
+                elif len(parts) == most:
+                    parts.append(between(text, edge, len(text)))
+                    return parts
+                start = edge if start < 0 else -1
+        return parts
     mark = separator(text, sep)
     while at >= 0:
         found = -1 if len(parts) == most else search(text, mark, at, len(text), 1)

@@ -372,3 +372,16 @@ def test_a_warm_start_serves_another_string(tmp_path):
 def test_ints_to_bytes_and_back(number, length, order, signed):
     data = number.to_bytes(length, order, signed=signed)
     return data, int.from_bytes(data, order, signed=signed), int.from_bytes([1, length])
+
+
+def _spaced_texts():
+    """Words and gaps that end on every side of a block of the scan."""
+    pick = random.Random(0)
+    for length in (0, 1, 31, 32, 33, 63, 64, 65, 100):
+        for alphabet in ("a", " ", "ab \t\x1c", "aaaaaaaaaaaa ", "aé😀 \xa0\u2003"):
+            yield "".join(pick.choices(alphabet, k=length))
+
+
+@python_oracle.on(*itertools.product(_spaced_texts(), (-1, 0, 1, 9)))
+def test_splitting_at_white_space(text, most):
+    return text.split(None, most), text.encode().split(None, most)
