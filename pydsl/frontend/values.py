@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from types import FunctionType, MethodType
+from types import BuiltinMethodType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
@@ -234,7 +234,12 @@ class Bound(Aggregate):
 
     function: Any
     receiver: Any
-    cls = MethodType
+
+    @property
+    def cls(self) -> type:
+        """Our own functions stand for the methods of builtin classes."""
+        module = getattr(self.function, "__module__", None) or "pydsl"
+        return BuiltinMethodType if module.partition(".")[0] in ("pydsl", "numpy") else MethodType
 
     def static_type(self) -> Type:
         return Bundle(tuple(map(type_of, self.held())), Bound)

@@ -20,7 +20,7 @@ from pydsl.frontend.boxes.heap import Heap, is_fixed, the_heap
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Cell, Closure, innermost
 from pydsl.frontend.iterables import kept
-from pydsl.frontend.scopes import scope_of, stores
+from pydsl.frontend.scopes import scope_of, stores, walrus_targets
 from pydsl.frontend.source import nested_codes, source_of
 from pydsl.frontend.values import UNBOUND, Conflict, Maybe, Record, class_of, parts, type_of
 
@@ -72,7 +72,7 @@ def may_change(closure: Closure, cell: Cell, value: Any) -> bool:
     owner = cell.site[0] if isinstance(cell.site, tuple) else None
     if owner is None or value is UNBOUND or isinstance(value, Maybe | Conflict):
         return True
-    if cell.name in scope_of(owner).volatile:
+    if cell.name in scope_of(owner).volatile | walrus_targets(*scope_of(owner).body):
         return True
     statements = [node for node in ast.walk(owner) if isinstance(node, ast.stmt)]
     around = [node for node in statements if node is not owner and closure.node in ast.walk(node)]

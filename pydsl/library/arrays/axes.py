@@ -7,14 +7,20 @@ from typing import Any
 
 from numpy.exceptions import AxisError
 
+from pydsl.errors import CompileError
 from pydsl.frontend.numbers import as_index, every
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.values import Extent
+from pydsl.frontend.values import ArrayValue, Extent
 from pydsl.library.arrays.control import choose
 from pydsl.library.arrays.extents import equal, less, wrapped
 
 
 def as_sequence(value: Any) -> Sequence[Any]:
+    if isinstance(value, ArrayValue) and value.ndim:
+        raise CompileError(
+            "the number of these axes must be known at compile time",
+            help="unpack them, and pass a tuple of fixed length",
+        )
     return value if isinstance(value, tuple | list | range) else (value,)
 
 

@@ -245,3 +245,29 @@ def test_a_kept_function_that_is_rebound_is_noticed(monkeypatch):
     assert kernel(2) == ([3, -6], [abs, double])
     monkeypatch.setitem(globals(), "double", operator.neg)
     assert kernel(2) == ([3, 3], [abs, operator.neg])
+
+
+def _kept(function):
+    made = []
+    made.append(function)
+    return made[0]
+
+
+@on((3,))
+def test_every_later_assignment_is_seen(n):
+    x, y = 1, 2
+    first = _kept(lambda: n)
+    n += 1
+    second, x = _kept(lambda: x), 7
+    try:
+        third = _kept(lambda: y)
+        raise ValueError
+    except ValueError:
+        y = 5
+    fourth, _ = (lambda a: (_kept(lambda: a), a := 9))(1)
+    return first(), second(), third(), fourth()
+
+
+@on(([1],))
+def test_the_classes_of_methods(items):
+    return [(callable(f), type(f).__name__) for f in (items.append, Machine().add)]

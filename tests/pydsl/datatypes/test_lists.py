@@ -327,3 +327,30 @@ def test_tuples_that_hold_their_own_kind_are_ordered_and_hashed(depth, a, b):
     for k in range(depth):
         first, second = (k, first), (k, second)
     return first < second, len({first, second}), repr(first)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, axes: a.sum(axis=tuple(axes)),
+        lambda a, axes: np.max(a, tuple(axes)),
+        lambda a, axes: np.flip(a, axes),
+        lambda a, axes: a.transpose(axes),
+        lambda a, axes: np.expand_dims(a, axes),
+        lambda a, axes: np.roll(a, axes, axes),
+        lambda a, axes: np.moveaxis(a, axes, [0, 1]),
+        lambda a, axes: np.tile(a, axes),
+        lambda a, axes: np.pad(a, axes),
+        lambda a, axes: np.rot90(a, 1, axes),
+        lambda a, axes: np.split(a, axes),
+        lambda a, axes: np.fft.fftn(a, axes=axes),
+    ],
+)
+def test_axes_of_any_number_are_right_or_refused(function):
+    def with_growing_list(a, n):
+        return function(a, [k for k in (1, 0) if k < n])
+
+    try:
+        assert_same_as_python(with_growing_list, (np.arange(6).reshape(2, 3), 2))
+    except pydsl.CompileError as error:
+        assert error.location.file == __file__
