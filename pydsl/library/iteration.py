@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
+import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -334,6 +336,23 @@ def _reduce(function: Any, iterable: Any, initial: Any = _NO_DEFAULT, /) -> Any:
     return result
 
 
+_COMPENSATED = (float,) * (sys.version_info >= (3, 12)) + (int, bool) * (
+    sys.version_info >= (3, 14)
+)
+"""The items whose rounding errors this Python's `sum` adds up apart, while its total is a float."""
+
+
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """The rounded sum, and what it lacks."""
+    total = a + b
+    return total, (a - total) + b if abs(a) >= abs(b) else (b - total) + a
+
+
+@keeps_classes
+def _corrected(total: Any, error: float) -> Any:
+    return total + error if type(total) is float and error and math.isfinite(error) else total
+
+
 @implements(sum)
 @keeps_classes
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
@@ -343,8 +362,15 @@ def _sum(iterable: Any, /, start: Any = 0) -> Any:
             total = total + item  # type: ignore[has-type]  # noqa: F821
         elif isinstance(item, np.ndarray) and item.ndim and not isinstance(start, np.ndarray):
             total = start + item
+        elif _COMPENSATED and type(item) in _COMPENSATED and type(start) is float:
+            start, lost = _two_sum(start, float(item))
+            error = error + lost if is_assigned("error") else lost  # type: ignore[has-type]  # noqa: F821
         else:
+            if is_assigned("error") and type(item) not in (int, bool):
+                start, error = _corrected(start, error), 0.0
             start = start + item
+    if is_assigned("error"):
+        start = _corrected(start, error)
     if example_of("total") is None:
         return start
     if not is_assigned("total"):

@@ -410,10 +410,16 @@ class ObjectWriter:
             given = given if calls and self.chance(0.8) else values
             calls.append(f"({', '.join([*given, str(n), str(m)])})")
         text = source + "".join(calls)
-        if "copy.copy" in text and re.search("Node|Twig", text) and (parameters or self.globals):
+        if "deepcopy" in text and "Point" in text:
+            raise UnfitError  # It may be a key.
+        if (
+            re.search(r"copy\.(deep)?copy", text)
+            and re.search("Node|Twig", text)
+            and (parameters or self.globals)
+        ):
             raise UnfitError  # An instance from outside may have attributes that no kernel knows.
-        if "inverse" in text and self.globals:
-            raise UnfitError  # Python would not see the kernel's copy of a global.
+        if "inverse" in text and (self.globals or re.search("Node|Twig|Cell", "".join(calls))):
+            raise UnfitError  # Python would not see the kernel's copy of a global or an attribute.
         needed = [code for pattern, code in DEFINITIONS.items() if re.search(pattern, text)]
         if len(source) > MAX_LENGTH:
             raise UnfitError

@@ -100,7 +100,7 @@ FAMILIES = {
         "[$T, $T] ; [$T, $T, $T] ; [$T]",
         """[$T, $T] ; [$T, $T] ; [$T] ; [$T, $T, $T] ; ([$T] * 3) ; list($I) ; [*$I, $T] ; $C[1:]
         $C[::-1] ; $C[:] ; ($X + $X) ; $C.copy() ; sorted($O) ; sorted($C, key=lambda $y: $k)
-        [$G] ; [$G] ; ($C or $X) ; copy.copy($C) ; ($C * 2)""",
+        [$G] ; [$G] ; ($C or $X) ; copy.copy($C) ; ($C * 2) ; copy.deepcopy($Q)""",
         _SUM,
         """$C[$i] ; $C[$i] ; $C[$i] ; $C.pop() ; $C.pop(0) ; max($O) ; min($C, key=lambda $y: $k)
         heapq.heappop($O) ; next(iter($C), $T) ; $C[rng.integers(len($C))]""",

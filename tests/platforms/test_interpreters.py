@@ -3,6 +3,7 @@
 import itertools
 import math
 import pickle
+import random
 import sys
 
 import cloudpickle
@@ -189,3 +190,19 @@ def test_new_syntax_is_refused_in_place(body):
     with pytest.raises(pydsl.CompileError) as caught:
         pydsl.from_source(f"def f(x):\n    {body}")(1)
     assert caught.value.location.line == 2
+
+
+def _sums(items):
+    inner = sum(float(x) for x in items)
+    return sum(items), sum(items, 0.5), sum(items, np.float64(1)), inner, sum((0.1, inner, -inner))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_sum_rounds_as_this_python_does():
+    pick = random.Random(0)
+    floats = [0.1, -0.3, 1e16, -1e16, 1.0, -0.0, 3e-9]
+    pools = floats, [*floats, 3, True], [*floats, 1, np.float64(0.7)], [*floats, 1e308, math.inf]
+    lists = [pick.choices(pool, k=pick.randrange(12)) for pool in pools for _ in range(40)]
+    kernel = pydsl.compile(_sums)
+    for items in lists:
+        assert repr([*map(float, kernel(items))]) == repr([*map(float, _sums(items))]), items

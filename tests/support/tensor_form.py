@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 import pydsl
+from pydsl.api.emit import static_types
 from pydsl.driver import Compilation
 from support.comparison import Call
 
@@ -29,7 +30,8 @@ def tensor_differences(kernel, arguments, want, comparison, run=run_by_jit, **op
     if "memref" in text:
         yield "it has a memref"
     bound = kernel._bind(arguments, {})
-    source = Compilation(kernel._function, bound.types, kernel._settings, fixed_results=True)
+    types = static_types(bound) if options.get("static") else bound.types
+    source = Compilation(kernel._function, types, kernel._settings, fixed_results=True)
     found = [source.program.captures.entries[n].value for n, _ in source.program.outside_values]
     given = leaves([each.value for each in bound.arguments if each.type.leaves()]) + found
     values = [np.array(v, order="C") if isinstance(v, np.ndarray) else v for v in given]

@@ -16,7 +16,6 @@ from pydsl.datatypes.lists import (  # noqa: F401 (some only register rules)
     ITEM,
     MAXLEN,
     algorithms,
-    copying,
     deques,
     methods,
     sorting,

@@ -98,14 +98,14 @@ def _copy(original: Any) -> Any:
             f"`{cls.__name__}` says how it is pickled, which `copy.copy` would follow",
             help="give it a `__copy__`",
         )
-    fields = _all_attributes(original if isinstance(original, Symbolic) else lift(original))
+    fields = all_attributes(original if isinstance(original, Symbolic) else lift(original))
     site = heap.site(("instance", cls))
     if any(isinstance(value, Maybe) for value in fields.values()):
         return new_box(heap.shape_at(site, cls), fields)
     return _finished(Record(cls, fields), site)
 
 
-def _all_attributes(instance: Any) -> dict[str, Any]:
+def all_attributes(instance: Any) -> dict[str, Any]:
     if isinstance(instance, Record):
         if all(value is not NotPassed for value in instance.fields.values()):
             return dict(instance.fields)

@@ -12,7 +12,7 @@ from typing import Any, Generic
 import numpy as np
 
 from pydsl.datatypes import hashing
-from pydsl.datatypes.objects import spelling  # noqa: F401 (it registers rules)
+from pydsl.datatypes.objects import copying, spelling  # noqa: F401 (they register rules)
 from pydsl.datatypes.objects.attributes import is_generated, special_method
 from pydsl.datatypes.objects.creation import instantiate
 from pydsl.datatypes.objects.generated import call_generated

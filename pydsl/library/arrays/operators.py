@@ -224,10 +224,18 @@ def clip(
     }
     dtype = promote(*map(element_type_of, [array, *limits.values()])).dtype
 
+    # Between two numbers, NumPy leaves a zero its sign.
+    keeps_zeros = dtype.kind == "f" and [*map(is_number, limits.values())] == [True, True]
+    keeping = [f for f, n in limits.items() if keeps_zeros and (isinstance(n, Number) or n == 0)]
+
     def body(x: Number, *bounds: Number) -> Value:
         x = Number(convert(x, dtype), Scalar(dtype))
         for ufunc, bound in zip(limits, bounds, strict=True):
-            (x,) = ufuncs.apply(ufunc, [x, bound])
+            (clipped,) = ufuncs.apply(ufunc, [x, bound])
+            if ufunc in keeping:
+                (is_tie,) = ufuncs.apply(np.equal, [x, bound])
+                clipped = Number(pure(arith.Select(is_tie.value, x.value, clipped.value)), x.type)
+            x = clipped
         return x.value
 
     operands = [array, *(_converted(limit, dtype) for limit in limits.values())]

@@ -6,7 +6,7 @@ import pytest
 import pydsl
 from pydsl.library.ufuncs import UFUNCS
 from support.numpy_oracle import EXHAUSTIVE, array, check, function_of, integer, scalar
-from support.python_oracle import on
+from support.python_oracle import assert_same_as_python, on
 
 
 def takes(ufunc, letter):
@@ -92,3 +92,11 @@ def test_an_unknown_keyword_is_refused_by_name():
 @on((np.arange(3, dtype=np.uint64),), (np.arange(3, dtype=np.int8),))
 def test_where_takes_a_constant_that_does_not_fit_as_this_numpy_does(a):
     return np.where(a > 1, a, -200)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_clipping_between_numbers_keeps_the_sign_of_a_zero(dtype):
+    def clipped(a, zero):
+        return np.clip(a, 0, 1), np.clip(a, zero, 1), np.clip(a, -1, zero), a.clip(-zero, 1)
+
+    assert_same_as_python(clipped, (np.array([-0.0, 0.0, -2, np.nan] * 9, dtype), 0.0))
