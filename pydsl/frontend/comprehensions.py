@@ -18,7 +18,15 @@ from pydsl.frontend.context import call, current, inside, is_visible
 from pydsl.frontend.expressions import condition
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Cell, Frame, innermost
-from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, LazyList, iterate, unrolled
+from pydsl.frontend.iterables import (
+    MAX_UNROLL,
+    Counted,
+    Generated,
+    LazyList,
+    iterate,
+    kept,
+    unrolled,
+)
 from pydsl.frontend.scopes import reads, stores, walrus_targets
 from pydsl.frontend.values import UNBOUND, InMemory, parts
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
@@ -126,8 +134,8 @@ class Generator(Generated):
             context.inlines_calls = inlined
             frame.variables.update(cells)
         # A loop whose types were guessed wrong has left items of the attempts before.
-        kept = {op for top in block for op in top.walk()}
-        items = [item for item in items if all(_is_in(part, kept) for part in parts(item))]
+        live = {op for top in block for op in top.walk()}
+        items = [item for item in items if all(_is_in(part, live) for part in parts(item))]
         return _Draft(held_items.may_change(block, items), bool(assigned), items)
 
     def _inspect(self) -> _Draft:
@@ -189,7 +197,10 @@ class Generator(Generated):
     def unrolled(self) -> tuple[Any, ...]:
         def nest(own: Frame, depth: int) -> Iterator[Any]:
             if depth == len(self.node.generators):
-                yield self._element(own)
+                item = self._element(own)
+                with own.entered():
+                    item = item if own.is_ours else kept(item)
+                yield item
                 return
             for item in unrolled(self._source(own, depth)):
                 inner, passes = self._bind(own, depth, item)

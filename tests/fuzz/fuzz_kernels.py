@@ -8,6 +8,7 @@ Each failure is shown as a shrunk program, and makes the exit status 1.
 import argparse
 import dataclasses
 import random
+import re
 import sys
 import time
 import warnings
@@ -40,6 +41,8 @@ WRITERS = {
 }
 MIXTURE = ["arrays", "scalars", "scalars"] * 2 + ["arrays", "objects", "loops", "nests"]
 """Taken in turn. Array code and nests cost several times as much to compile."""
+NO_TENSOR_FORM = re.compile(r"out=.* for _ in ")
+"""A comprehension whose items are an array that it keeps changing."""
 
 
 def generate(seed, upstream_every=0, kinds=MIXTURE, tensors_every=0, try_every=0):
@@ -50,6 +53,7 @@ def generate(seed, upstream_every=0, kinds=MIXTURE, tensors_every=0, try_every=0
         bool(every) and seed % every == 0 and not program.has_unions
         for every in (upstream_every, tensors_every)
     )
+    tensors &= not NO_TENSOR_FORM.search(program.source)
     program = dataclasses.replace(program, upstream=upstream, tensors=tensors)
     catches = try_every and seed % try_every == try_every - 1
     return with_try(program, random.Random(-seed)) if catches else program

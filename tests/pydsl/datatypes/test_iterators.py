@@ -349,6 +349,7 @@ REFUSED = {
     "k = 1; g = (v * k for v in x); k = 2; return list(g)": "kept while `k`",
     "gs = []\n    for k in x: gs.append(v * k for v in x)\n    return len(gs)": "kept while `k`",
     "return len([(v * k for v in x) for k in x])": "kept while `k`",
+    "gs = [(v * k for v in x) for k in (1, 2)]\n    return list(gs[0])": "kept while `k`",
     "return iter(x)": "cannot give an iterator to Python",
     "yield x": "only another kernel can call it",
     "def g(): y = yield\n    return list(g())": "the value of a `yield`",
@@ -396,3 +397,9 @@ def test_any_number_of_iterables(rows, repeat):
     except ValueError:
         columns.append((-1, -1))
     return found, columns
+
+
+@on((5,))
+def test_a_short_comprehension_of_iterators(n):
+    sources = [it.repeat(n + k, 2) for k in range(3)]
+    return next(sources[1]), [sum(each) for each in sources]
