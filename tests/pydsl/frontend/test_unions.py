@@ -3,6 +3,7 @@
 import functools
 import math
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -184,8 +185,12 @@ def test_emitted_text_checks_that_an_integer_is_not_rounded():
     assert "i8" not in pydsl.compile(usual_array_uses).mlir(np.ones(3), np.ones(3, np.int32), 2)
 
 
+# From 3.14 on, Python multiplies complex infinities in another way than NumPy, so the class matters.
+COMPLEX_ZERO = 0j if sys.version_info < (3, 14) else np.complex128(0)
+
+
 def usual_array_uses(x, counts, n):
-    total, z, start = 0.0, 0j, 0
+    total, z, start = 0.0, COMPLEX_ZERO, 0
     for v in x:
         total += v
         z = z * z + v * np.complex128(1j)

@@ -44,7 +44,7 @@ def test_every_function_is_compared_with_numpy():
     assert not untested, f"no test compares {', '.join(untested)}"
 
 
-@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="lacks some functions")
+@pytest.mark.skipif(not np.__version__.startswith("2.4."), reason="it lists those of NumPy 2.4")
 def test_the_table_is_current():
     written = GENERATOR["PAGE"].read_text(encoding="utf-8")
     assert written == GENERATOR["page"](), "run `python docs/generate_numpy.py`"
