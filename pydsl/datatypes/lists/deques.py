@@ -30,8 +30,9 @@ def _spare_room(queue: Any) -> Any:
     return 1 if limit is None else limit - box.length(queue)
 
 
-def check_unchanged(queue: Any, changes: Any) -> None:
-    if box.get(queue, CHANGES) != changes:
+def check_unchanged(queue: Any, changes: Any, position: Any) -> None:
+    """A loop that runs backwards has ended once it has taken the first item."""
+    if box.get(queue, CHANGES) != changes and position >= 0:
         raise RuntimeError("deque mutated during iteration")
 
 
@@ -103,6 +104,11 @@ def clear(queue: Any) -> None:
         methods.clear(queue)
 
 
+def reverse(queue: Any) -> None:
+    _count_change(queue)
+    methods.reverse(queue)
+
+
 def rotate(queue: Any, n: Any = 1, /) -> None:
     count, wanted = box.length(queue), operator.index(n)
     if count > 1:
@@ -132,7 +138,7 @@ METHODS: tuple[Any, ...] = (
     insert,
     remove,
     clear,
-    methods.reverse,
+    reverse,
     rotate,
     copy,
 )

@@ -246,7 +246,7 @@ def cursor(items: BoxValue, start: Any, step: int) -> Cursor:
 
     def seek(position: Any) -> tuple[Any, Any]:
         if changes is not None:
-            call(deques.check_unchanged, items, changes)
+            call(deques.check_unchanged, items, changes, position)
         at, count = Bounded(as_index(position)), as_index(box.length(items))
         has_item = at < count if step > 0 else at.compare("ult", count)
         return as_bool(has_item.folded), position

@@ -4,6 +4,7 @@ import bisect
 import copy
 import functools
 import heapq
+import itertools
 import math
 import operator
 import random
@@ -354,3 +355,30 @@ def test_axes_of_any_number_are_right_or_refused(function):
         assert_same_as_python(with_growing_list, (np.arange(6).reshape(2, 3), 2))
     except pydsl.CompileError as error:
         assert error.location.file == __file__
+
+
+@on(*itertools.product((1, 2), range(9), (False, True)))
+def test_a_deque_that_changes_in_a_loop(length, change, backwards):
+    queue, seen = deque(range(length)), []
+    for item in reversed(queue) if backwards else iter(queue):
+        seen.append(item)
+        match change:
+            case 0:
+                queue.pop()
+            case 1:
+                queue.reverse()
+            case 2:
+                queue.rotate(0)
+            case 3:
+                queue[0] = 7
+            case 4:
+                queue.extend(seen[:0])
+            case 5:
+                queue.clear()
+            case 6:
+                queue.remove(item)
+            case 7:
+                del queue[0]
+            case 8:
+                queue.insert(1, 5)
+    return seen
