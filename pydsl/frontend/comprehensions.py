@@ -7,7 +7,6 @@ import contextlib
 import copy
 import dataclasses
 import functools
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,13 +18,12 @@ from pydsl.frontend.expressions import condition
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Cell, Frame, innermost
 from pydsl.frontend.iterables import (
-    MAX_UNROLL,
     Counted,
     Generated,
     LazyList,
+    in_order,
     iterate,
     kept,
-    unrolled,
 )
 from pydsl.frontend.scopes import reads, stores, walrus_targets
 from pydsl.frontend.values import UNBOUND, InMemory, parts
@@ -194,7 +192,11 @@ class Generator(Generated):
 
         return LazyList(0, length, item)
 
-    def unrolled(self) -> tuple[Any, ...]:
+    def is_over_a_tuple(self) -> bool:
+        first, *others = self.node.generators
+        return isinstance(self.first, tuple) and not (first.ifs or others)
+
+    def in_order(self) -> Iterator[Any]:
         def nest(own: Frame, depth: int) -> Iterator[Any]:
             if depth == len(self.node.generators):
                 item = self._element(own)
@@ -202,7 +204,7 @@ class Generator(Generated):
                     item = item if own.is_ours else kept(item)
                 yield item
                 return
-            for item in unrolled(self._source(own, depth)):
+            for item in in_order(self._source(own, depth)):
                 inner, passes = self._bind(own, depth, item)
                 if not isinstance(passes, bool):
                     raise CompileError(
@@ -212,12 +214,7 @@ class Generator(Generated):
                 if passes:
                     yield from nest(inner, depth + 1)
 
-        items = tuple(itertools.islice(nest(self.frame, 0), MAX_UNROLL + 1))
-        if len(items) > MAX_UNROLL:
-            raise CompileError(
-                f"a comprehension can have at most {MAX_UNROLL:,} items", help="use an array"
-            )
-        return items
+        return nest(self.frame, 0)
 
 
 @EXPRESSIONS.on(ast.SetComp, ast.DictComp)

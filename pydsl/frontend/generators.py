@@ -23,7 +23,7 @@ from pydsl.frontend import flow, loops
 from pydsl.frontend.context import call, current
 from pydsl.frontend.flow import NEXT, RESULT, RETURN, Code, Outcome, Path
 from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
-from pydsl.frontend.iterables import Generated, iterate, suspended, unknown_count
+from pydsl.frontend.iterables import Generated, iterate, suspended
 from pydsl.frontend.scopes import NOTHING, scope_of, sees_closing
 from pydsl.frontend.statements import run_block
 from pydsl.frontend.values import UNBOUND
@@ -46,10 +46,6 @@ class GeneratorCall(Generated):
 
     def held(self) -> tuple[Any, ...]:
         return tuple(self.arguments.values())
-
-    @override
-    def unrolled(self) -> tuple[Any, ...]:
-        raise unknown_count()
 
     @override
     def unpacked(self, count: int) -> tuple[Any, ...]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import GeneratorType
 from typing import Any
 
@@ -84,8 +85,21 @@ class Generated(OneShot):
         """Like `run`, and then `RESULT` is the value of a `yield from`."""
         raise no_result()
 
+    def is_over_a_tuple(self) -> bool:
+        """Whether it gives one item for each of a tuple's."""
+        return False
+
+    def in_order(self) -> Iterator[Any]:
+        """The items, if their number is known. Each is compiled only when it is asked for."""
+        raise unknown_count()
+
     def unrolled(self) -> tuple[Any, ...]:
-        raise NotImplementedError
+        items = tuple(itertools.islice(self.in_order(), MAX_UNROLL + 1))
+        if len(items) > MAX_UNROLL:
+            raise CompileError(
+                f"a comprehension can have at most {MAX_UNROLL:,} items", help="use an array"
+            )
+        return items
 
     def unpacked(self, count: int) -> tuple[Any, ...]:
         """All the items, of which `unpack` expects this many."""
@@ -113,6 +127,15 @@ def unrolled(iterable: Any) -> tuple[Any, ...]:
             f"a tuple or list can have at most {MAX_UNROLL:,} items", help="use an array instead"
         )
     return _first(items, count)
+
+
+def in_order(iterable: Any) -> Iterator[Any]:
+    """Like `unrolled`, but for an item at a time."""
+    items = iterate(iterable)
+    count = items.length() if isinstance(items, Counted) else None
+    if isinstance(items, Counted) and isinstance(count, int) and count <= MAX_UNROLL:
+        return (_known_ints(items.nth(facts.index_value(k))) for k in range(count))
+    return items.in_order() if isinstance(items, Generated) else iter(unrolled(items))
 
 
 def checked_position(position: Value, length: Value, message: str) -> Value:

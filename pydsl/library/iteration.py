@@ -8,7 +8,7 @@ import itertools
 import math
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_n
 from pydsl.frontend.variables import is_assigned
 from pydsl.language.ranges import affine_range, prange, static_range
 from pydsl.language.types import INT
+from pydsl.library.lockstep import UNEVEN, Lockstep
 from pydsl.runtime.pool import get_num_threads
 
 foldable(range, min, max, any, all)
@@ -213,8 +214,9 @@ class _Numbered(Generated):
         return outcome
 
     @override
-    def unrolled(self) -> tuple[Any, ...]:
-        return unrolled(_enumerate(self.items.unrolled(), self.first))
+    def in_order(self) -> Iterator[Any]:
+        numbered = enumerate(self.items.in_order())
+        return ((call(operator.add, self.first, k), item) for k, item in numbered)
 
 
 @rule(enumerate)
@@ -248,11 +250,14 @@ def _reversed(sequence: Any) -> Any:
 
 @rule(zip)
 def _zip(*iterables: Any, strict: Any = False) -> Any:
-    sources = [_indexable(iterable) for iterable in iterables]
-    lengths = [len(source) if isinstance(source, tuple) else source.length() for source in sources]
-    is_static = all(isinstance(n, int) and n <= MAX_UNROLL for n in lengths)
     if not isinstance(strict, bool):
         raise CompileError("`strict` must be a constant")
+    given = [*map(iterate, iterables)]
+    if any(isinstance(each, Generated) for each in given):
+        return Lockstep([x if isinstance(x, Generated) else _indexable(x) for x in given], strict)
+    sources = [*map(_indexable, given)]
+    lengths = [len(source) if isinstance(source, tuple) else source.length() for source in sources]
+    is_static = all(isinstance(n, int) and n <= MAX_UNROLL for n in lengths)
     is_uneven = any(not facts.same_extent(n, lengths[0]) for n in lengths)
     are_counted = all(isinstance(source, Counted) for source in sources)
     if is_static and not (strict and is_uneven) and not are_counted:
@@ -267,7 +272,7 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
     def item(position: Value) -> tuple[Any, ...]:
         if strict and is_uneven:
             within = (Bounded(position) < shortest).value
-            require(within, ValueError, "zip() arguments have different lengths")
+            require(within, ValueError, UNEVEN)
         return tuple(
             pick(s, position) if isinstance(s, tuple) else s.nth(position) for s in sources
         )

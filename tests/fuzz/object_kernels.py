@@ -410,6 +410,8 @@ class ObjectWriter:
             given = given if calls and self.chance(0.8) else values
             calls.append(f"({', '.join([*given, str(n), str(m)])})")
         text = source + "".join(calls)
+        if "popitem" in text and ".keys():" in text:
+            raise UnfitError  # A loop raises if its key is put back, which Python may not notice.
         if "deepcopy" in text and "Point" in text:
             raise UnfitError  # It may be a key.
         if (

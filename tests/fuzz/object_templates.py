@@ -114,6 +114,7 @@ FAMILIES = {
         for j in range(len($V)):\n    $V[j] = $V[j - 1] ; $V, $W = $W, $V ; rng.shuffle($C)
         for j in range(len($V)):\n    t += $D($V[0])\n    $W[0] = $T
         for j in range(3):\n    t += len($V)\n    $W.append($T)
+        for $y, _ in zip(map(lambda z: $V.pop(), (1, 2)), range(m)):\n    t += $d + len($V)
         for $y in guarded($C, m):\n    t += 6 // $d ; t += sum(1 for _ in counted($C))
         for $y in guarded($C, m):\n    t += 1\n    if $d % 2:\n        break""",
         _SEQUENCE_LOOPS + " ; $C[1:] ; itertools.chain($C, $X) ; filter(lambda $y: $k, $C)",

@@ -104,11 +104,6 @@ def clear(queue: Any) -> None:
         methods.clear(queue)
 
 
-def reverse(queue: Any) -> None:
-    _count_change(queue)
-    methods.reverse(queue)
-
-
 def rotate(queue: Any, n: Any = 1, /) -> None:
     count, wanted = box.length(queue), operator.index(n)
     if count > 1:
@@ -138,7 +133,7 @@ METHODS: tuple[Any, ...] = (
     insert,
     remove,
     clear,
-    reverse,
+    methods.reverse,
     rotate,
     copy,
 )

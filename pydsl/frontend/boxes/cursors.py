@@ -20,7 +20,6 @@ from pydsl.frontend.iterables import (
     OneShot,
     iterate,
     suspended,
-    unknown_count,
 )
 from pydsl.frontend.numbers import Condition, as_index, every, opposite, truth
 from pydsl.frontend.raising import Unreachable, require
@@ -60,10 +59,6 @@ class Cursor(Generated):
         for path in outcome.values():
             path.variables.pop(key, None)
         return outcome
-
-    @override
-    def unrolled(self) -> tuple[Any, ...]:
-        raise unknown_count()
 
     @override
     def unpacked(self, count: int) -> tuple[Any, ...]:
@@ -139,7 +134,7 @@ def _enumerate(iterable: Any, start: Any = 0) -> Any:
 def _needs_cursors(*iterables: Any) -> bool:
     """Items that have no positions are unrolled only if they come from a tuple."""
     loops = (each for each in iterables if isinstance(each, Generated))
-    is_long = any(not isinstance(getattr(each, "first", None), tuple) for each in loops)
+    is_long = not all(each.is_over_a_tuple() for each in loops)
     may_be_long = is_long or any(isinstance(each, Record) for each in iterables)
     return _has_cursor(*iterables) or (may_be_long and active_heap.get() is not None)
 

@@ -14,7 +14,16 @@ from pydsl.frontend.frames import innermost
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.text import Text, is_plain
 from pydsl.frontend.unions.model import has_tag, member
-from pydsl.frontend.values import Bound, Conflict, Number, OrNone, UnionValue, Variant, parts
+from pydsl.frontend.values import (
+    Bound,
+    Conflict,
+    Number,
+    OrNone,
+    UnionValue,
+    Variant,
+    active_heap,
+    parts,
+)
 from pydsl.language.types import BOOL
 from pydsl.language.unions import TAG
 
@@ -43,7 +52,11 @@ def replaced(value: Any, change: Callable[[Any], Any]) -> Any:
     items = [replaced(item, change) for item in value]
     if all(new is old for new, old in zip(items, value, strict=True)):
         return value
-    return items if isinstance(value, list) else tuple.__new__(type(value), items)
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), items)
+    if (heap := active_heap.get()) and (origins := heap.origins_of(value)):
+        heap.note(items, origins)  # If the call changes it, the original has to be a box.
+    return items
 
 
 def cases_of(value: UnionValue | Variant) -> Sequence[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from pydsl.frontend import facts, loops
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Frame
-from pydsl.frontend.iterables import Counted, Generated, unrolled
+from pydsl.frontend.iterables import Counted, Generated, in_order
 from pydsl.frontend.registry import attribute, rule
 from pydsl.frontend.values import ArrayValue, Extent, Record, class_of, is_number
 from pydsl.language.ranges import pndindex
@@ -47,8 +47,8 @@ class IndexSpace(Generated):
         return nest(())
 
     @override
-    def unrolled(self) -> tuple[Any, ...]:
-        return unrolled(_in_one_loop(self.shape, self.item))
+    def in_order(self) -> Iterator[Any]:
+        return in_order(_in_one_loop(self.shape, self.item))
 
 
 def _in_one_loop(shape: Shape, item: Callable[[Sequence[Extent]], Any]) -> Counted:

@@ -403,3 +403,10 @@ def test_any_number_of_iterables(rows, repeat):
 def test_a_short_comprehension_of_iterators(n):
     sources = [it.repeat(n + k, 2) for k in range(3)]
     return next(sources[1]), [sum(each) for each in sources]
+
+
+@on((0,), (1,))
+def test_zip_of_a_short_list_that_is_filtered(n):
+    chosen = filter(lambda item: item % 2, [n, n + 1, 3])
+    pairs = [*zip(filter(lambda item: item > n, [n, 1, 3]), range(3), strict=False)]
+    return pairs, [*zip(range(3), chosen, strict=False)]

@@ -382,3 +382,10 @@ def test_a_deque_that_changes_in_a_loop(length, change, backwards):
             case 8:
                 queue.insert(1, 5)
     return seen
+
+
+@on((1, np.random.default_rng(1)), (0, np.random.default_rng(2)))
+def test_a_library_changes_a_short_list_of_optionals(n, generator):
+    items = [n or None, 2, 3]
+    generator.shuffle(items)
+    return items

@@ -75,3 +75,34 @@ def test_enumerate_of_a_generator(a):
 @on((MATRIX,))
 def test_options_beside_a_filtered_comprehension(a):
     return np.array([row[0] for row in a if row[1] > 1], np.float32, ndmin=2)
+
+
+def _noted(log, digit):
+    log[0] = log[0] * 10 + digit
+    return digit
+
+
+@on(*[(np.zeros(1), np.ones(length)) for length in (0, 2, 3, 4)])
+def test_zip_computes_each_item_in_its_turn(log, a):
+    for _, y in zip((_noted(log, k) for k in (1, 2, 3)), (5, 6), strict=False):
+        _noted(log, y)
+    for x, (n, y) in zip(a, enumerate(map(lambda k: _noted(log, k), (1, 2, 3))), strict=False):  # noqa: C417
+        if x + y + n > 5:
+            break
+        _noted(log, 7)
+    first, log[0] = log[0], 0
+    nested = tuple(_noted(log, k + 1) for k in (_noted(log, j) for j in (1, 3)))
+    for _ in zip((_noted(log, k) for k in (1, 2, 3)), a, strict=True):
+        _noted(log, 8)
+    return first, nested
+
+
+@on((0,), (1,))
+def test_zip_takes_no_item_past_its_end(n):
+    return tuple(x for _, x in zip(range(1), (6 // k for k in (1, n)), strict=False))
+
+
+@on((1,))
+def test_a_strict_zip_of_a_generator_raises_after_its_last_item(n):
+    cells = tuple(zip(np.ndindex(1, 2), (n * k for k in (1, 2)), strict=True))
+    return cells, tuple(zip((n * k for k in (1, 2)), (1, 2, 3), strict=True))
