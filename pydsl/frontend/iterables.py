@@ -102,8 +102,8 @@ class Generated(OneShot):
         return items
 
     def unpacked(self, count: int) -> tuple[Any, ...]:
-        """All the items, of which `unpack` expects this many."""
-        return self.unrolled()
+        """The items, of which `unpack` expects this many, or else one more."""
+        return tuple(itertools.islice(self.in_order(), count + 1))
 
 
 def iterate(iterable: Any) -> tuple[Any, ...] | Counted | Generated:

@@ -261,6 +261,10 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
     is_uneven = any(not facts.same_extent(n, lengths[0]) for n in lengths)
     are_counted = all(isinstance(source, Counted) for source in sources)
     if is_static and not (strict and is_uneven) and not are_counted:
+        # The loop may write to an element that it has yet to take.
+        pairs = zip(sources, iterables, strict=True)
+        if any(isinstance(source, Counted) and class_of(x) is not range for source, x in pairs):
+            return Lockstep([*sources], strict)
         return Listed(tuple(zip(*map(unrolled, sources), strict=False)))
     if not sources:
         return Listed(())

@@ -78,6 +78,7 @@ FAMILIES = {
         changes=r"""$C[$i] = $n ; $C[:] = $a + $a ; $C[:] = $a * 2 + $C ; $V += $a ; $C[:] += 1
         $C[1:] = $a[:-1] + 1 ; for j in range(19):\n    $C[j] = $a[j - 1] + j
         for j in range(19):\n    $C[j] += $a[18 - j] ; $V = $C * 2\n$a[$i] = 9\n$V = $V + $a
+        for z, j in zip($C[:3], (1, 2, 0)):\n    $C[j] += z % 5
         for j in range(19):\n    for k in range(3):\n        $C[j] += $a[k] % 5""",
     ),
     "records": Family(

@@ -106,3 +106,18 @@ def test_zip_takes_no_item_past_its_end(n):
 def test_a_strict_zip_of_a_generator_raises_after_its_last_item(n):
     cells = tuple(zip(np.ndindex(1, 2), (n * k for k in (1, 2)), strict=True))
     return cells, tuple(zip((n * k for k in (1, 2)), (1, 2, 3), strict=True))
+
+
+@on((1,))
+def test_zip_with_a_tuple_reads_each_element_in_its_turn(n):
+    a = np.ones(3)
+    for x, k in zip(a, (1, 2, 0), strict=True):
+        a[k] += x + n
+    for k, x in zip([1, 2], reversed(a), strict=False):
+        a[1] += x * k
+    return a
+
+
+@on((np.zeros(1),))
+def test_unpacking_takes_one_item_too_many(log):
+    _, _ = (_noted(log, k) for k in (1, 2, 3, 4))
