@@ -1,7 +1,7 @@
 """Compares all that a call leaves in objects: their classes, attributes and sharing."""
 
 import copy
-from collections import deque
+from collections import defaultdict, deque
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 import pydsl
 from support.comparison import Call
 
-_CHANGING = (list, deque, dict, set, np.ndarray)
+_CHANGING = (list, deque, dict, defaultdict, set, np.ndarray)
 
 
 def graph_of(*roots, arrays_by_place=False, spell=repr):
@@ -40,6 +40,8 @@ def graph_of(*roots, arrays_by_place=False, spell=repr):
             return str(value.dtype), repr(value.tolist())
         if isinstance(value, set):
             return sorted(map(repr, value))
+        if isinstance(value, defaultdict):
+            return repr(value.default_factory), contents(dict(value))
         if isinstance(value, list | deque | dict):
             return [*map(refer, value.items() if isinstance(value, dict) else value)]
         slots = [name for base in type(value).__mro__ for name in vars(base).get("__slots__", ())]
