@@ -474,7 +474,7 @@ def _widen_result(
     for part in parts(result):
         lacks_leaves = isinstance(part, Symbolic) and not type_of(part).leaves()
         if isinstance(part, Closure) and (heap := active_heap.get()):
-            heap.boxed_type(type_of(part))
+            heap.mark(part.node)
         if lacks_leaves or (instance.is_entry and isinstance(part, Opaque)):
             raise CompileError(
                 f"`{name}` cannot return this {describe(part)}",

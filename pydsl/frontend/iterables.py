@@ -126,7 +126,7 @@ def unrolled(iterable: Any) -> tuple[Any, ...]:
         raise CompileError(
             f"a tuple or list can have at most {MAX_UNROLL:,} items", help="use an array instead"
         )
-    return _first(items, count)
+    return tuple(_first(items, count))
 
 
 def in_order(iterable: Any) -> Iterator[Any]:
@@ -134,7 +134,7 @@ def in_order(iterable: Any) -> Iterator[Any]:
     items = iterate(iterable)
     count = items.length() if isinstance(items, Counted) else None
     if isinstance(items, Counted) and isinstance(count, int) and count <= MAX_UNROLL:
-        return (_known_ints(items.nth(facts.index_value(k))) for k in range(count))
+        return _first(items, count)
     return items.in_order() if isinstance(items, Generated) else iter(unrolled(items))
 
 
@@ -211,7 +211,7 @@ def unpack(iterable: Any, count: int) -> tuple[Any, ...]:
     if isinstance(items, Counted) and isinstance(length := items.length(), Value):
         require((Bounded(length) >= count).value, ValueError, TOO_FEW.format(count, "{}"), length)
         require((Bounded(length) <= count).value, ValueError, TOO_MANY.format(count))
-        return _first(items, count)
+        return tuple(_first(items, count))
     found = items.unpacked(count) if isinstance(items, Generated) else unrolled(items)
     if len(found) != count:
         fail(ValueError, (TOO_FEW if len(found) < count else TOO_MANY).format(count, len(found)))
@@ -220,10 +220,11 @@ def unpack(iterable: Any, count: int) -> tuple[Any, ...]:
 
 TOO_FEW = "not enough values to unpack (expected {}, got {})"
 TOO_MANY = "too many values to unpack (expected {})"
+UNEVEN = "zip() arguments have different lengths"
 
 
-def _first(items: Counted, count: int) -> tuple[Any, ...]:
-    return tuple(_known_ints(items.nth(facts.index_value(k))) for k in range(count))
+def _first(items: Counted, count: int) -> Iterator[Any]:
+    return (_known_ints(items.nth(facts.index_value(k))) for k in range(count))
 
 
 def _known_ints(item: Any) -> Any:

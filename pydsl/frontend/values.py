@@ -327,6 +327,10 @@ def type_of(value: Any) -> Type:
     return value if isinstance(value, Conflict) else Constant(value)
 
 
+def is_function(value: Any) -> bool:
+    return class_of(value) in (FunctionType, MethodType, BuiltinMethodType, partial)
+
+
 def is_made_function(type: Type) -> TypeGuard[Bundle]:
     """Whether it is a method, a packed closure or a `partial`. Its first item says which."""
     return isinstance(type, Bundle) and type.cls in (Bound, FunctionType, partial)

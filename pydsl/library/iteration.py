@@ -25,6 +25,7 @@ from pydsl.frontend.context import call
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.iterables import (
     MAX_UNROLL,
+    UNEVEN,
     Counted,
     Generated,
     Listed,
@@ -43,7 +44,7 @@ from pydsl.frontend.values import UNBOUND, Extent, Maybe, Record, class_of, is_n
 from pydsl.frontend.variables import is_assigned
 from pydsl.language.ranges import affine_range, prange, static_range
 from pydsl.language.types import INT
-from pydsl.library.lockstep import UNEVEN, Lockstep
+from pydsl.library.lockstep import Lockstep
 from pydsl.runtime.pool import get_num_threads
 
 foldable(range, min, max, any, all)

@@ -15,11 +15,10 @@ from pydsl.frontend import facts, flow
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Frame
-from pydsl.frontend.iterables import MAX_UNROLL, Counted, Generated, in_order
+from pydsl.frontend.iterables import MAX_UNROLL, UNEVEN, Counted, Generated, in_order
 from pydsl.frontend.numbers import opposite
 from pydsl.frontend.raising import fail, require
 
-UNEVEN = "zip() arguments have different lengths"
 _END = object()
 
 

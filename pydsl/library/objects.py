@@ -20,10 +20,9 @@ from pydsl.frontend.values import (
     Symbolic,
     class_of,
     describe,
-    is_made_function,
+    is_function,
     is_number,
     scalar_type,
-    type_of,
 )
 
 foldable(issubclass, operator.or_)
@@ -60,7 +59,7 @@ def _not(value: Any) -> Any:
     return as_bool(opposite(truth(value)))
 
 
-@rule(operator.truth, bool, when=lambda f: isinstance(f, Closure) or is_made_function(type_of(f)))
+@rule(operator.truth, bool, when=is_function)
 def _function_truth(function: Any) -> bool:
     return True
 

@@ -22,7 +22,7 @@ from pydsl.frontend.frames import Cell, Closure, innermost
 from pydsl.frontend.iterables import kept
 from pydsl.frontend.scopes import scope_of, stores, walrus_targets
 from pydsl.frontend.source import nested_codes, source_of
-from pydsl.frontend.values import UNBOUND, Conflict, Maybe, Record, class_of, parts, type_of
+from pydsl.frontend.values import UNBOUND, Conflict, Maybe, Record, class_of, parts
 
 _FIELDS = "(definition)", "(captured)", "(defaults)", "(keywords)", "(identity)"
 Keywords = MappingProxyType
@@ -139,8 +139,9 @@ def call_capturing(closure: Closure, captured: Any, /, *args: Any, **kwargs: Any
     frame.variables.update(zip(cells, captured, strict=True))
     # Nothing that it gives may need its cells afterwards.
     value = kept(call(closure, *args, **kwargs), is_last_use=True)
-    if inner := [part for part in parts(value) if isinstance(part, Closure) and part.is_nested]:
-        the_heap().boxed_type(type_of(tuple(inner)))
-        raise CompileError(f"`{closure.name}` cannot return a function here")
+    for part in parts(value):
+        if isinstance(part, Closure) and part.is_nested:
+            the_heap().mark(part.node)
+            raise CompileError(f"`{closure.name}` cannot return a function here")
     frame.variables = {k: v for k, v in frame.variables.items() if k not in cells} | outer
     return value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from types import BuiltinFunctionType, FunctionType, MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 from pydsl.datatypes.functions import closures
@@ -17,7 +17,7 @@ from pydsl.frontend.numbers import truth
 from pydsl.frontend.raising import fail, require
 from pydsl.frontend.registry import rule
 from pydsl.frontend.special_methods import is_users
-from pydsl.frontend.values import Bound, InMemory, Record, class_of
+from pydsl.frontend.values import Bound, InMemory, Record, is_function
 
 _ORDERS = (operator.lt, operator.le, operator.gt, operator.ge)
 
@@ -53,11 +53,7 @@ def _is_same(first: Any, second: Any) -> Any:
 rule(operator.ne, when=_are_functions)(lambda a, b: call(operator.not_, call(operator.eq, a, b)))
 
 
-def _is_function(value: Any) -> bool:
-    return class_of(value) in (FunctionType, MethodType, BuiltinFunctionType, functools.partial)
-
-
-@rule(*_ORDERS, when=lambda a, b: _is_function(a) and _is_function(b))
+@rule(*_ORDERS, when=lambda a, b: is_function(a) and is_function(b))
 def _order(first: Any, second: Any) -> Any:
     """Tuples that hold functions get here only if their earlier items are equal."""
     fail(TypeError, "functions have no order")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import operator
@@ -13,7 +14,7 @@ from pydsl.frontend import text
 from pydsl.frontend.boxes import primitives as box
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Closure
-from pydsl.frontend.iterables import call_with_list, unknown_count
+from pydsl.frontend.iterables import UNEVEN, call_with_list, unknown_count
 from pydsl.frontend.members import members_of
 from pydsl.frontend.numbers import truth
 from pydsl.frontend.raising import require
@@ -34,7 +35,7 @@ def _transposed(rows: Any, *, strict: Any = False) -> Any:
 def _ending(columns: Any, is_ragged: Any) -> Any:
     yield from columns
     if is_ragged:
-        raise ValueError("the arguments of zip() differ in length")
+        raise ValueError(UNEVEN)
 
 
 def _padded(rows: Any, *, fillvalue: Any = None) -> Any:
@@ -65,9 +66,7 @@ def _odometer(pools: Any) -> Any:
 
 
 def _reduced(function: Any, start: Any, numbers: Any) -> Any:
-    for number in numbers:
-        start = function(start, number)
-    return start
+    return functools.reduce(function, numbers, start)
 
 
 variadics.update({zip: _transposed, itertools.zip_longest: _padded, itertools.product: _product})

@@ -16,6 +16,7 @@ from pydsl.frontend.frames import innermost
 from pydsl.frontend.iterables import (
     TOO_FEW,
     TOO_MANY,
+    UNEVEN,
     Generated,
     OneShot,
     iterate,
@@ -163,7 +164,7 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
     def end(states: tuple[Any, ...], first: int) -> tuple[Any, Any]:
         for source, state in zip(sources, states, strict=True) if strict is not False else ():
             is_longer = every([truth(strict), first > 0 or truth(source.seek(state)[0])])
-            require(opposite(is_longer), ValueError, "zip() arguments have different lengths")
+            require(opposite(is_longer), ValueError, UNEVEN)
         return False, states
 
     def take(states: tuple[Any, ...]) -> tuple[Any, Any]:
