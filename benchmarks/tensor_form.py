@@ -13,7 +13,8 @@ import multiprocessing
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+# With the checkout there too, `tests/pydsl` cannot pass for the package of an editable install.
+sys.path.extend(str(Path(__file__).resolve().parents[1] / folder) for folder in ("", "tests"))
 
 import pydsl
 from kernels import BENCHMARKS
