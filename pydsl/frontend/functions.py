@@ -228,6 +228,7 @@ class Functions:
             if is_recursive:
                 type = self._without_growing_strings(function, key, members.without_constants(type))
                 type = self._without_growing_sequences(function, key, type)
+                self._refuse_growing_closures(function, key, type)
             signature[key] = lattice.map_extents(type, name)
         instance = self.declare(function, signature, options or current().options)
         if is_recursive:
@@ -277,6 +278,16 @@ class Functions:
         may_box = shorter and active_heap.get() and not is_ours(function.outermost)
         joined = lattice.join(shorter[-1], type) if may_box else type
         return type if isinstance(joined, Conflict) else joined
+
+    def _refuse_growing_closures(self, function: Closure, key: Hashable, type: Type) -> None:
+        """A closure that each call makes anew is packed in the next pass, and so has one type."""
+        callers = [each for each in self.building if each.function.node is function.node]
+        earlier = _closures_in(*(each.signature.get(key, INT) for each in callers))
+        for closure in _closures_in(type):
+            if any(other.node is closure.node and other is not closure for other in earlier):
+                if heap := active_heap.get():
+                    heap.mark(closure.node)
+                raise CompileError(f"each call of `{function.name}` passes on a new function")
 
     def _limit_unrolling(self, function: Closure) -> None:
         """Recursion over objects that are read in place compiles a function for each of them."""
@@ -427,6 +438,11 @@ class Functions:
             return values[index]
 
         return argument_for
+
+
+def _closures_in(*types: Type) -> list[Closure]:
+    held = (part.value for type in types for part in type.walk() if isinstance(part, Constant))
+    return [value for value in held if isinstance(value, Closure) and value.is_nested]
 
 
 def _follows_a_cycle(frame: Frame, arguments: dict[str, Any]) -> bool:

@@ -138,7 +138,7 @@ def _join(first: Type, second: Type) -> Type:
     a, b = (_run_time_type(_range_in_parts(type)) for type in (first, second))
     if inner := _join_present((a, b), OptionalType, None):
         inner = widen(inner)
-        is_value = leaf_types(inner) or _function_name(inner)
+        is_value = leaf_types(inner) or _function_name(inner) or inner.children()
         return OptionalType(inner) if is_value else Conflict(first, second)
     return (type(a) is type(b) and a.join(b, _LATTICE)) or Conflict(first, second)
 

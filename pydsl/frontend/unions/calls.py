@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Set
 from functools import partial
@@ -31,8 +32,13 @@ from pydsl.frontend.values import (
 )
 from pydsl.language.types import INT
 
-_ADAPTERS = (iter, enumerate, zip, reversed, map, filter)
-"""These give iterators, which have no join. Each item of a variant branches on its own."""
+_ADAPTERS = (iter, enumerate, zip, reversed, map, filter, itertools.chain.from_iterable)
+_SOURCES: dict[Any, slice] = {
+    **dict.fromkeys((filter, itertools.filterfalse), slice(1, None)),
+    **dict.fromkeys((itertools.accumulate, itertools.groupby, itertools.permutations), slice(1)),
+    itertools.chain: slice(0),
+}
+"""The arguments that must not be None at the call, for adapters whose others may be."""
 _SUBSCRIPTS = (operator.getitem, operator.setitem)
 _ON_CONTAINER = (len, isinstance, type, bool, operator.truth)
 _ON_ITEMS = (*_SUBSCRIPTS, operator.delitem, operator.contains)
@@ -69,10 +75,15 @@ def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     if any(isinstance(each, OrNone) for each in found):
         return _with_optional(function, args, kwargs)
     variants = [each for each in found if isinstance(each, Variant)]
-    if variants and function not in _ADAPTERS:
+    if variants and not _gives_iterator(function):
         return split(variants[0], partial(_for_member, function, args, kwargs, variants[0]))
     unions = _inspected(function, args, kwargs, [x for x in found if isinstance(x, UnionValue)])
     return _with_unions(function, args, kwargs, unions) if unions else NotImplemented
+
+
+def _gives_iterator(function: Any) -> bool:
+    """Iterators have no join, so each item of a variant branches on its own."""
+    return function in _ADAPTERS or getattr(function, "__module__", None) == "itertools"
 
 
 def _holds_any(container: Any, function: Any) -> bool:
@@ -116,11 +127,13 @@ def _with_optional(function: Any, args: Arguments, kwargs: Keywords) -> Any:
             "a value that may be None cannot be used here",
             help="hold it in a variable, and test that with `is not None` first",
         )
+    if _gives_iterator(function):
+        for source in args[_SOURCES.get(function, slice(None))]:
+            if isinstance(source, OrNone):
+                return _given(function, args, kwargs, source, optionals.present(source))
+        return NotImplemented
     optional, *_ = found_in((args, list(kwargs.values())), OrNone)
     use = partial(_given, function, args, kwargs, optional)
-    if function in _ADAPTERS:
-        is_source = any(optional is argument for argument in args)
-        return use(optionals.present(optional)) if is_source else NotImplemented
 
     def use_or_raise(member: Any) -> Any:
         """As a keyword, None has a meaning of its own. Anywhere else it is taken for a mistake."""

@@ -410,3 +410,22 @@ def test_zip_of_a_short_list_that_is_filtered(n):
     chosen = filter(lambda item: item % 2, [n, n + 1, 3])
     pairs = [*zip(filter(lambda item: item > n, [n, 1, 3]), range(3), strict=False)]
     return pairs, [*zip(range(3), chosen, strict=False)]
+
+
+@on((1,), (0,))
+def test_tools_on_sources_and_items_of_several_kinds(n):
+    source, item = ({1, 2}, "ab") if n else ([3], [4])
+    lengths = [len(each) for each in it.islice(it.cycle([item] * 2), 3)]
+    return lengths, sum(it.chain(source, source)), list(it.product(source, (item,)))
+
+
+@on((1,), (0,))
+def test_tools_with_arguments_that_may_be_none(n):
+    test, start = ((lambda v: v > 1), 4) if n else (None, None)
+    kept = list(filter(test, range(4))), list(it.filterfalse(test, range(4)))
+    return kept, list(it.accumulate([1, 2], initial=start)), list(it.chain([start], (1,)))
+
+
+@on((1,), (0,))
+def test_a_source_that_is_none_raises_at_the_call(n):
+    it.cycle([1] if n else None)

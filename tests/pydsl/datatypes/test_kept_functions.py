@@ -271,3 +271,28 @@ def test_every_later_assignment_is_seen(n):
 @on(([1],))
 def test_the_classes_of_methods(items):
     return [(callable(f), type(f).__name__) for f in (items.append, Machine().add)]
+
+
+def _factorial(n, then):
+    return then(1) if n == 0 else _factorial(n - 1, lambda value: then(value * n))
+
+
+@on((5,), (0,))
+def test_a_recursion_that_passes_on_continuations(n):
+    return _factorial(n, lambda value: value)
+
+
+def _iterated(function, n):
+    return _iterated(compose(function, function), n - 1) if n else function
+
+
+@on((3,), (0,))
+def test_a_recursion_that_composes(n):
+    return _iterated(double, n)(3)
+
+
+@on((1,), (0,))
+def test_a_tuple_of_constants_may_be_none(n):
+    pairs = [None, (double, abs) if n else None]
+    pairs.reverse()
+    return pairs[0] and pairs[0][0](3), (None, ()) if n else None
