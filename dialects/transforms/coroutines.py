@@ -19,8 +19,6 @@ from ir.traits import CONSTANT
 from ir.types import MemRefType, i1, i64
 
 _WORD = 8
-_FINISHED = -1
-"""The state while it runs, so that it stays finished if it raises. The first state is 0."""
 
 
 class FrameLayout(NamedTuple):
@@ -36,16 +34,17 @@ def split_coroutine(
 ) -> FrameLayout:
     """Replace `points` by suspensions. The function returns true there, and false at its end.
 
-    `state` is the offset of the state, and the frame's first `size` bytes are taken.
+    Once it has ended or raised, it starts anew. `state` is the offset of the state, which is 0
+    at first, and the frame's first `size` bytes are taken.
     """
     region = function.body
     flatten(region, {holder for point in points for holder in point.ancestors()})
-    first, entry, finished = region.entry, Block(), Block()
+    first, entry = region.entry, Block()
     entry.set_arguments(first.arguments)
     first.set_arguments([])
     (frame,) = entry.arguments
-    blocks = [entry, *region.blocks, finished]
-    targets = {0: first}
+    blocks = [entry, *region.blocks]
+    targets: dict[int, Block] = {}
     for number, point in enumerate(points, 1):
         assert point.parent is not None and point.next is not None
         targets[number] = point.parent.split_before(point.next)
@@ -54,12 +53,10 @@ def split_coroutine(
             py.BoxStore(arith.constant(number, i64), frame, state)
             func.Return([arith.constant(True, i1)])
         point.erase()
-    with builder.at_end(finished, function.location):
-        func.Return([arith.constant(False, i1)])
     with builder.at_end(entry, function.location):
         current = py.BoxLoad(frame, state, i64).result
-        py.BoxStore(arith.constant(_FINISHED, i64), frame, state)
-        cf.Switch.build(current, (finished, ()), {k: (block, ()) for k, block in targets.items()})
+        py.BoxStore(arith.constant(0, i64), frame, state)
+        cf.Switch.build(current, (first, ()), {k: (block, ()) for k, block in targets.items()})
     region.set_blocks(blocks)
     return _spill(region, frame, size)
 

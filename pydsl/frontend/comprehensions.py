@@ -7,7 +7,7 @@ import contextlib
 import copy
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ir.core import Block, Op, Value
@@ -26,7 +26,7 @@ from pydsl.frontend.iterables import (
     kept,
 )
 from pydsl.frontend.scopes import reads, stores, walrus_targets
-from pydsl.frontend.values import UNBOUND, InMemory, parts
+from pydsl.frontend.values import UNBOUND, InMemory, class_of, parts
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 _SHORT = 16
@@ -191,6 +191,18 @@ class Generator(Generated):
                 return list(row.unrolled()) if isinstance(row, Generator) else row
 
         return LazyList(0, length, item)
+
+    def is_users(self) -> bool:
+        return not self.frame.is_ours
+
+    def without_state(self, keep: Callable[[Any], Any]) -> Any:
+        """The library's generator expressions stand for `map`, `filter` and the like."""
+        is_mixed = isinstance(self.first, tuple) and len({*map(class_of, self.first)}) > 1
+        if self.is_users() or len(self.node.generators) > 1 or is_mixed:
+            return None
+        adapter = copy.copy(self)
+        adapter.first = iterate(keep(self.first))
+        return adapter
 
     def is_over_a_tuple(self) -> bool:
         first, *others = self.node.generators

@@ -47,6 +47,8 @@ class BuildContext:
         """Set for a draft that is built to see what the functions that it calls do."""
         self.takes_common_types = False
         """Set for a draft that shows the types of a call if no union in it is split."""
+        self.can_catch = True
+        """False where a `try` that the user did not write would have the kernel refused."""
         self.caller: Caller
         self.outside_value: Callable[[int], Any]
         """Gives the function's trailing argument for the array or number that a capture found."""

@@ -13,7 +13,7 @@ import numpy as np
 from ir.core import Value
 from ir.support.deep import deep
 from pydsl.errors import CompileError
-from pydsl.frontend import text, variables
+from pydsl.frontend import stopping, text, variables
 from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
@@ -23,11 +23,10 @@ from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import capture, load_attribute
 from pydsl.frontend.raising import fail
-from pydsl.frontend.registry import keeps_classes, primitive, takes_as_given
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.syntax import OPERATORS, STACKING
-from pydsl.frontend.values import Bound, Record, active_heap, class_of, describe
+from pydsl.frontend.values import Record, active_heap, class_of, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
@@ -262,39 +261,14 @@ def _call(frame: Frame, node: ast.Call) -> Any:
         for name in given.keys() & keywords.keys():
             fail(TypeError, f"got multiple values for keyword argument '{name}'")
         keywords |= given
-    if frame.is_generator and _may_stop(frame, node, function):
-        return call(_within_generator, function, tuple(arguments), Record(dict, keywords))
+    if stopping.leaves_generator(frame, node, function):
+        return call(stopping.within_generator, function, tuple(arguments), Record(dict, keywords))
     return call(function, *arguments, **keywords)
 
 
 @functools.lru_cache(maxsize=1024)
 def _listed_arguments(node: ast.Call) -> ast.List:
     return ast.copy_location(ast.List(node.args, ast.Load()), node)
-
-
-def _may_stop(frame: Frame, node: ast.Call, function: Any) -> bool:
-    """Whether a call may raise a `StopIteration` for which its generator has no handler."""
-    function = function.function if isinstance(function, Bound) else function
-    names = getattr(getattr(function, "__code__", None), "co_names", ())
-    if isinstance(function, Closure):
-        names = tuple(reads(function.node))
-    is_direct = function is next and len(node.args) == 1
-    if frame.is_ours or not (is_direct or {"next", "StopIteration"}.intersection(names)):
-        return False
-    tries = (each for each in frame.scope.live_in_handlers if each.handlers)
-    return not any(node in ast.walk(statement) for each in tries for statement in each.body)
-
-
-_kept = primitive(lambda value: kept(value))
-takes_as_given(_kept)
-
-
-@keeps_classes
-def _within_generator(function: Any, args: Any, kwargs: Any) -> Any:
-    try:
-        return _kept(function(*args, **kwargs))
-    except StopIteration as error:
-        raise RuntimeError("generator raised StopIteration") from error
 
 
 @on(ast.Lambda)

@@ -373,6 +373,7 @@ class Functions:
         own = BuildContext(instance.options, self.numbers, self.form)
         own.caller = lambda callee, args, kwargs: self.caller(self, callee, args, kwargs)
         own.body_of = self._body_of
+        own.can_catch = bool(active_heap.get()) or not (self.fixed_results or any(self.form))
         own.bindings = instance.bindings = {}
         own.outside_value = self._outside_values(instance, body)
         context.active.set(own)

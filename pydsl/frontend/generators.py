@@ -22,7 +22,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import flow, loops
 from pydsl.frontend.context import call, current
 from pydsl.frontend.flow import NEXT, RESULT, RETURN, Code, Outcome, Path
-from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
+from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost, is_ours
 from pydsl.frontend.iterables import Generated, iterate, suspended
 from pydsl.frontend.scopes import NOTHING, scope_of, sees_closing
 from pydsl.frontend.statements import run_block
@@ -46,6 +46,10 @@ class GeneratorCall(Generated):
 
     def held(self) -> tuple[Any, ...]:
         return tuple(self.arguments.values())
+
+    @override
+    def is_users(self) -> bool:
+        return not is_ours(self.function.outermost)
 
     @override
     def unpacked(self, count: int) -> tuple[Any, ...]:

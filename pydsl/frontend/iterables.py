@@ -85,6 +85,14 @@ class Generated(OneShot):
         """Like `run`, and then `RESULT` is the value of a `yield from`."""
         raise no_result()
 
+    def is_users(self) -> bool:
+        """Whether it is a generator in Python too."""
+        return False
+
+    def without_state(self, keep: Callable[[Any], Any]) -> Any:
+        """If it only adapts other iterators, the same over those that `keep` has suspended."""
+        return None
+
     def is_over_a_tuple(self) -> bool:
         """Whether it gives one item for each of a tuple's."""
         return False
@@ -191,6 +199,15 @@ def kept(value: Any, is_last_use: bool = False, holder: str | None = None) -> An
     is_iterator = isinstance(value, OneShot) and value.cls is not list
     is_iterator = is_iterator and getattr(value, "mark", None) is None
     return call(suspended, value, is_last_use, holder) if is_iterator else value
+
+
+def numbered_without_state(items: Any, first: Any, keep: Callable[[Any], Any]) -> Any:
+    """`Generated.without_state` for `enumerate`."""
+    return call(_numbered, keep(items), keep(call(itertools.count, first)))
+
+
+def _numbered(items: Any, numbers: Any) -> Any:
+    return ((next(numbers), item) for item in items)
 
 
 def with_star(iterable: Any, before: int, after: int) -> Any:

@@ -32,6 +32,7 @@ from pydsl.frontend.iterables import (
     OneShot,
     checked_position,
     iterate,
+    numbered_without_state,
     unrolled,
 )
 from pydsl.frontend.lattice import pick
@@ -213,6 +214,10 @@ class _Numbered(Generated):
         for path in outcome.values():
             path.variables.pop(key, None)
         return outcome
+
+    @override
+    def without_state(self, keep: Callable[[Any], Any]) -> Any:
+        return numbered_without_state(self.items, self.first, keep)
 
     @override
     def in_order(self) -> Iterator[Any]:

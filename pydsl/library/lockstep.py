@@ -12,6 +12,7 @@ from typing_extensions import override
 from ir.support.deep import deep
 from ir.support.records import frozen_record
 from pydsl.frontend import facts, flow
+from pydsl.frontend.context import call
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.flow import Outcome
 from pydsl.frontend.frames import Frame
@@ -31,6 +32,10 @@ def _has_fixed_length(source: Any) -> bool:
 class Lockstep(Generated):
     sources: list[tuple[Any, ...] | Counted | Generated]
     is_strict: bool
+
+    @override
+    def without_state(self, keep: Callable[[Any], Any]) -> Any:
+        return call(zip, *map(keep, self.sources), strict=self.is_strict)
 
     @override
     def in_order(self) -> Iterator[Any]:

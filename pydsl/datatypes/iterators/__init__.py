@@ -8,7 +8,7 @@ from typing import Any
 from pydsl.language.boxes import Family
 from pydsl.language.types import INT
 
-ITEM, STATE, RESUME = "item", "_state", "_resume"
+ITEM, STATE, RESUME, PHASE = "item", "_state", "_resume", "_phase"
 
 
 class iterator(Iterator[Any]):
@@ -16,7 +16,10 @@ class iterator(Iterator[Any]):
 
 
 class Iterators(Family, of=[iterator]):
-    """The latest item, where to go on, and the function that does. Its variables follow."""
+    """The latest item, where to go on, the function that does, and whether it has begun or ended.
 
-    fields = {ITEM: None, STATE: INT, RESUME: INT}
+    Its variables follow.
+    """
+
+    fields = {ITEM: None, STATE: INT, RESUME: INT, PHASE: INT}
     stays_inside = "a kernel cannot give an iterator to Python"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from typing import Any
 
@@ -9,7 +10,7 @@ from dialects import arith, func, py, ub
 from dialects.transforms.coroutines import split_coroutine
 from ir.core import Block, Op, Region
 from ir.types import FunctionType, i1
-from pydsl.datatypes.iterators import ITEM, RESUME, STATE, captures, iterator, tools  # noqa: F401
+from pydsl.datatypes.iterators import ITEM, PHASE, RESUME, STATE, captures, iterator, tools  # noqa: F401
 from pydsl.errors import CompileError
 from pydsl.frontend import registry
 from pydsl.frontend.boxes import primitives as box
@@ -19,22 +20,49 @@ from pydsl.frontend.context import call, inside
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.frames import innermost
 from pydsl.frontend.generators import GeneratorCall
-from pydsl.frontend.iterables import OneShot, iterate, suspended
+from pydsl.frontend.iterables import Generated, OneShot, iterate, suspended
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.registry import implements, rule
-from pydsl.frontend.values import Bound, BoxValue, Number, Symbolic, class_of
+from pydsl.frontend.stopping import may_stop
+from pydsl.frontend.values import Bound, BoxValue, Number, Symbolic, active_heap, class_of
 from pydsl.language.types import BOOL
 
 _RESUMER = FunctionType([py.box], [i1])
+_FRESH, _BEGUN, _ENDED = range(3)
+_CALLING = (
+    *(map, filter, iter, itertools.starmap, itertools.filterfalse),
+    *(itertools.takewhile, itertools.dropwhile, itertools.accumulate),
+)
 
 
 def _is_suspended(value: Any = None, *_: Any) -> bool:
     return class_of(value) is iterator
 
 
-def _drain(items: Any, suspend: Any) -> None:
+def _drain(frame: Any, items: Any, suspend: Any) -> None:
+    """For an adapter without state, which asks its sources again after an end or an exception."""
     for yielded in items:
         suspend(yielded)
+
+
+def _drain_generator(frame: Any, items: Any, suspend: Any) -> None:
+    """An exception ends it."""
+    if box.get(frame, PHASE) == _FRESH:
+        box.init(frame, PHASE, _ENDED)
+        _drain(frame, items, suspend)
+
+
+def _drain_other(frame: Any, items: Any, suspend: Any) -> None:
+    """Each of CPython's iterators has its own way to go on after an exception."""
+    if box.get(frame, PHASE) == _BEGUN:
+        raise CompileError(
+            "this iterator cannot go on after it has raised an exception: "
+            "catch that in the function that raises it"
+        )
+    if box.get(frame, PHASE) == _FRESH:
+        box.init(frame, PHASE, _BEGUN)
+        _drain(frame, items, suspend)
+        box.init(frame, PHASE, _ENDED)
 
 
 @box.step
@@ -51,17 +79,34 @@ class _Points(Symbolic):
 
 
 @rule(suspended)
-def _suspended(items: Any, is_last_use: bool = False, holder: str | None = None) -> Any:
-    if _is_suspended(items):
-        return items
+def _suspended(
+    items: Any, is_last_use: bool = False, holder: str | None = None, within: tuple[int, ...] = ()
+) -> Any:
+    """`within` tells apart the sources of an adapter, which are suspended at the same site."""
+    own = items.advances if isinstance(items, Cursor) else items
+    # What `iter` gives for an instance is that instance. But an adapter must not call it again.
+    if _is_suspended(own) or (isinstance(items, Cursor) and own is not None and not within):
+        return own
     heap, maker = the_heap(), innermost.get()
     # What is iterated over is fixed now, although no item is taken yet.
-    items = iterate(items)
-    shape, body, points = heap.shape_at(heap.site("iterator"), iterator), Block([py.box]), _Points()
-    suspend = Bound(Bound(_suspend, BoxValue(body.arguments[0], shape)), points)
+    items, drain = iterate(items), _drain_other
+    if isinstance(items, Generated):
+        numbers = itertools.count()
+
+        def keep(source: Any) -> Any:
+            return _suspended(source, is_last_use, holder, (*within, next(numbers)))
+
+        if (adapter := items.without_state(keep)) is not None:
+            items, drain = adapter, _drain
+        elif items.is_users():
+            drain = _drain_generator
+    shape = heap.shape_at(heap.site(("iterator", *within)), iterator)
+    body, points = Block([py.box]), _Points()
+    inner = BoxValue(body.arguments[0], shape)
+    suspend = Bound(Bound(_suspend, inner), points)
     with captures.checked(maker, is_last_use, holder), inside(body):
         try:
-            call(_drain, items, suspend)
+            call(drain, inner, items, suspend)
         except Unreachable as end:
             end.emit()
         func.Return([arith.constant(False, i1)])
@@ -99,7 +144,7 @@ def _fetch(items: Any) -> Any:
 
 @rule(iter, when=_is_suspended)
 def _iterate(items: BoxValue) -> Cursor:
-    return fetching(lambda _: call(_fetch, items), True)
+    return fetching(lambda _: call(_fetch, items), True, advances=items)
 
 
 _NO_DEFAULT = object()
@@ -125,6 +170,23 @@ def _contains(items: Any, wanted: Any) -> Any:
 def _until(function: Any, sentinel: Any) -> Any:
     while ((item := function()),) != (sentinel,):
         yield item
+
+
+def _until_stopped(items: Any) -> Any:
+    while True:
+        try:
+            item = next(items)
+        except StopIteration:
+            return
+        yield item
+
+
+@registry.around(*_CALLING)
+def _ending_at_stop(adapter: Any, args: Any, kwargs: Any, compute: Any) -> Any:
+    """To its consumer, a `StopIteration` from the function that an adapter calls is the end."""
+    items = compute()
+    is_given_one = active_heap.get() and may_stop((*args, *kwargs.values()))
+    return call(_until_stopped, call(suspended, items)) if is_given_one else items
 
 
 rule(operator.truth, bool, when=_is_suspended)(lambda items: True)

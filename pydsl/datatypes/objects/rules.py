@@ -161,7 +161,7 @@ def _iterate(value: Any) -> Any:
             items = call(method, value)
         if special_method(items, "next") is None:
             return iterate(items)
-        return fetching(lambda _: call(_following, items), True)
+        return fetching(lambda _: call(_following, items), True, advances=items)
     if special_method(value, "getitem") is None:
         raise CompileError(f"{describe(value)} is not iterable", help="give it an `__iter__`")
     return fetching(lambda position: call(_item_at, value, position), 0)

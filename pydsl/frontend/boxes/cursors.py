@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from typing_extensions import override
@@ -20,6 +21,7 @@ from pydsl.frontend.iterables import (
     Generated,
     OneShot,
     iterate,
+    numbered_without_state,
     suspended,
 )
 from pydsl.frontend.numbers import Condition, as_index, every, opposite, truth
@@ -40,6 +42,14 @@ class Cursor(Generated):
     seek: Callable[[Any], tuple[Any, Any]]
     take: Callable[[Any], tuple[Any, Any]]
     cls: type = OneShot.cls
+    advances: Any = None
+    """The suspended iterator or the instance of which it only calls `next`."""
+    rebuild: Callable[[Callable[[Any], Any]], Any] | None = None
+    """Of an adapter whose sources may run a user's code: what `without_state` does."""
+
+    @override
+    def without_state(self, keep: Callable[[Any], Any]) -> Any:
+        return self if self.advances is not None else self.rebuild and self.rebuild(keep)
 
     @override
     def run(self, frame: Any, loop: loops.LoopSyntax, body: loops.Body) -> Any:
@@ -73,7 +83,7 @@ class Cursor(Generated):
         return tuple(items)
 
 
-def fetching(fetch: Any, start: Any) -> Cursor:
+def fetching(fetch: Any, start: Any, advances: Any = None) -> Cursor:
     """`fetch` takes a position to None, or to an item and the next position."""
 
     def seek(state: Any) -> tuple[Any, Any]:
@@ -86,7 +96,7 @@ def fetching(fetch: Any, start: Any) -> Cursor:
         item, position = fetched.value if isinstance(fetched, OrNone) else fetched
         return item, (position, None)
 
-    return Cursor((start, None), seek, take)
+    return Cursor((start, None), seek, take, advances=advances)
 
 
 def cursor_over(iterable: Any) -> Cursor | None:
@@ -129,7 +139,14 @@ def _enumerate(iterable: Any, start: Any = 0) -> Any:
         item, inner = items.take(state[1])
         return (state[0], item), (call(operator.add, state[0], 1), inner)
 
-    return Cursor((call(operator.index, start), items.start), seek, take)
+    first = call(operator.index, start)
+    rebuild = partial(numbered_without_state, items, first) if _is_live(items) else None
+    return Cursor((first, items.start), seek, take, rebuild=rebuild)
+
+
+def _is_live(cursor: Cursor) -> bool:
+    """Whether asking it again, after its end or an exception, may have an effect."""
+    return cursor.advances is not None or cursor.rebuild is not None
 
 
 def _needs_cursors(*iterables: Any) -> bool:
@@ -171,4 +188,8 @@ def _zip(*iterables: Any, strict: Any = False) -> Any:
         taken = [source.take(state) for source, state in zip(sources, states, strict=True)]
         return tuple(item for item, _ in taken), tuple(state for _, state in taken)
 
-    return Cursor(tuple(source.start for source in sources), seek, take)
+    def rebuild(keep: Callable[[Any], Any]) -> Any:
+        return _zip(*map(keep, sources), strict=strict)
+
+    start = tuple(source.start for source in sources)
+    return Cursor(start, seek, take, rebuild=rebuild if any(map(_is_live, sources)) else None)

@@ -10,6 +10,7 @@ from typing import Any
 
 from dialects import py
 from ir import builder
+from ir.core import Value
 from pydsl.errors import CompileError
 from pydsl.frontend import flow, variables
 from pydsl.frontend.context import call
@@ -17,7 +18,7 @@ from pydsl.frontend.exceptions.caught import Caught, flattened, is_instance
 from pydsl.frontend.exceptions.protection import protect
 from pydsl.frontend.flow import NEXT, RESULT, Code, Outcome, Path
 from pydsl.frontend.frames import Cell, Frame
-from pydsl.frontend.numbers import truth
+from pydsl.frontend.numbers import every, opposite, truth
 from pydsl.frontend.outside import class_member, load_attribute
 from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import NOTHING, Names
@@ -44,7 +45,7 @@ def compile_try(frame: Frame, node: ast.Try, run: RunBlock) -> Outcome:
             named = Caught(error.value, classes=flattened(classes))
             handler = partial(_handle, frame, error, partial(_naming, frame, clause, named, body))
             otherwise = partial(from_clause, position + 1, error)
-            return flow.branch(frame, is_instance(error, classes), handler, otherwise)
+            return flow.branch(frame, _catches(error, classes), handler, otherwise)
 
     def with_handlers() -> Outcome:
         body = partial(run, frame, node.body, scope.live_after[node.body[-1]])
@@ -65,9 +66,8 @@ def suppressing(frame: Frame, classes: tuple[Any, ...], body: Code, after: Names
 
     def dispatch(error: Caught) -> Outcome:
         go_on = partial(_surviving, frame, after)
-        return flow.branch(
-            frame, is_instance(error, flattened(classes)), go_on, partial(_reraise, error)
-        )
+        is_caught = _catches(error, flattened(classes))
+        return flow.branch(frame, is_caught, go_on, partial(_reraise, error))
 
     return protect(frame, body, dispatch, needed=_keys(frame, after))
 
@@ -100,6 +100,14 @@ def managing(frame: Frame, item: ast.withitem, body: Code, after: Names) -> Outc
         return flow.branch(frame, truth(call(leave, manager, *details)), go_on, give_up)
 
     return _finally(frame, managed, partial(flow.attempt, final), after, swallow)
+
+
+def _catches(error: Caught, classes: Any) -> bool | Value:
+    """A refusal that comes only at run time is no exception of the program's."""
+    matches = is_instance(error, classes)
+    if {Exception, BaseException}.isdisjoint(flattened(classes)):
+        return matches
+    return every([matches, opposite(is_instance(error, CompileError))])
 
 
 def _surviving(frame: Frame, live: Names) -> Outcome:

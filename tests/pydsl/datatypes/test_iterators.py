@@ -429,3 +429,86 @@ def test_tools_with_arguments_that_may_be_none(n):
 @on((1,), (0,))
 def test_a_source_that_is_none_raises_at_the_call(n):
     it.cycle([1] if n else None)
+
+
+def _survivors(items):
+    found = []
+    for _ in range(6):
+        try:
+            found.append(next(items, "end"))
+        except Exception:
+            found.append("error")
+    return found
+
+
+@on((["1", "x", "3"],))
+def test_adapters_go_on_after_an_exception_and_generators_end(words):
+    simple = _survivors(map(int, words)), _survivors(filter(int, ["0", "x", "2"]))
+    ended = _survivors(int(word) for word in words)
+    return simple, ended
+
+
+@on((["1", "x", "3"],))
+def test_adapters_of_adapters_go_on_after_an_exception(words):
+    numbered = enumerate(map(int, words), 5)
+    pairs = zip(words, map(int, words), strict=False)
+    return [str(item) for item in _survivors(numbered)], [str(item) for item in _survivors(pairs)]
+
+
+def test_a_tool_that_has_raised_is_refused_whatever_the_kernel_catches():
+    error = refusal(lambda words: _survivors(it.accumulate(map(int, words))), ["1", "x", "3"])
+    assert "cannot go on after it has raised" in error.message
+
+
+@on((5,))
+def test_a_zip_that_has_ended_still_takes_from_its_first_source(n):
+    shared = iter(range(2 * n))
+    first = zip(shared, [1], strict=False)
+    second = zip((k + next(shared) for k in (1, 2, 3)), (1,), strict=False)
+    return list(first), next(first, None), list(second), next(second, None), list(shared)
+
+
+class Erratic:
+    def __init__(self):
+        self.calls = self.starts = 0
+
+    def __iter__(self):
+        self.starts += 1
+        return self
+
+    def __next__(self):
+        self.calls += 1
+        if self.calls == 2:
+            raise ValueError
+        if self.calls == 4:
+            raise StopIteration
+        return self.calls
+
+
+@on(())
+def test_an_instance_is_its_own_iterator():
+    first, second = Erratic(), Erratic()
+    items = iter(first)
+    return items is first, _survivors(items), _survivors(map(abs, second)), second.starts
+
+
+def _one_more(items):
+    return _first_of(items) + 1
+
+
+def _first_of(items):
+    return next(items)
+
+
+@on((3,))
+def test_a_function_that_stops_ends_its_adapter(n):
+    a, b, c = iter(range(n)), iter(range(n)), iter(range(n))
+    mapped = list(map(_one_more, [a] * 9))
+    taken = list(it.takewhile(lambda _: next(b) >= 0, range(9)))
+    return mapped, taken, list(iter(lambda: next(c), 7)), list(map(next, [iter([n]), a, b]))
+
+
+@on((3,))
+def test_a_helper_s_helper_that_stops_is_an_error_in_a_generator(n):
+    items = iter(range(n))
+    return sum(_one_more(items) for _ in range(9))

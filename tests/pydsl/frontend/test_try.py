@@ -543,6 +543,20 @@ def test_c_export_refuses_to_catch(tmp_path):
     assert status == 1 and "an exported function cannot catch an exception" in errors
 
 
+def first_above(a, least):
+    return next(x for x in a if x > least)
+
+
+def sum_of_firsts(a):
+    return sum(first_above(a, x - 1) for x in a)
+
+
+def test_a_generator_whose_helper_may_stop_needs_no_handler_in_c(tmp_path):
+    command = "build", f"{__file__}:sum_of_firsts", "--args", "f64[?]", "-o", tmp_path / "out"
+    status, _, errors = pydsl_command(*command)
+    assert (status, errors) == (0, "")
+
+
 def test_what_only_python_knows_of_an_exception_is_refused():
     def step_of(a):
         try:
