@@ -239,8 +239,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     # The library's own calls keep their meaning, whatever users supply.
     function = function if frame.is_ours else substitute(function)
     match node.args:
-        case [ast.ListComp() as listed] if any(function is f for f in (sum, min, max)):
-            # These take every item in turn, so the list need not exist.
+        case [ast.ListComp() as listed] if _takes_in_turn(function, node):
             arguments = [_as_generator(frame, listed).in_turn()]
         case [ast.ListComp() as listed, *others] if function is np.array or function is np.asarray:
             arguments = [_as_generator(frame, listed).listed(), *_spread(frame, others)]
@@ -264,6 +263,12 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     if stopping.leaves_generator(frame, node, function):
         return call(stopping.within_generator, function, tuple(arguments), Record(dict, keywords))
     return call(function, *arguments, **keywords)
+
+
+def _takes_in_turn(function: Any, node: ast.Call) -> bool:
+    """Whether a list need not exist. Python calls a `key` only once it has all the items."""
+    has_key = active_heap.get() and any(keyword.arg == "key" for keyword in node.keywords)
+    return any(function is f for f in (sum, min, max)) and not has_key
 
 
 @functools.lru_cache(maxsize=1024)

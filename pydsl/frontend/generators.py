@@ -22,9 +22,10 @@ from pydsl.errors import CompileError
 from pydsl.frontend import flow, loops
 from pydsl.frontend.context import call, current
 from pydsl.frontend.flow import NEXT, RESULT, RETURN, Code, Outcome, Path
-from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost, is_ours
+from pydsl.frontend.frames import Cell, Closure, Frame, Variables, innermost
 from pydsl.frontend.iterables import Generated, iterate, suspended
 from pydsl.frontend.scopes import NOTHING, scope_of, sees_closing
+from pydsl.frontend.source import is_ours
 from pydsl.frontend.statements import run_block
 from pydsl.frontend.values import UNBOUND
 

@@ -23,6 +23,22 @@ from pydsl.language.types import INT
 MAX_UNROLL = 4096
 
 
+def _tools(names: str) -> list[Any]:
+    return [getattr(itertools, name) for name in names.split() if hasattr(itertools, name)]
+
+
+SOURCES: dict[Any, slice] = {
+    **dict.fromkeys((enumerate, iter, reversed, itertools.chain.from_iterable), slice(1)),
+    **dict.fromkeys(_tools("accumulate batched cycle groupby islice pairwise"), slice(1)),
+    **dict.fromkeys(_tools("combinations combinations_with_replacement permutations"), slice(1)),
+    **dict.fromkeys((zip, *_tools("compress product zip_longest")), slice(None)),
+    **dict.fromkeys((map, filter), slice(1, None)),
+    **dict.fromkeys(_tools("dropwhile filterfalse starmap takewhile"), slice(1, None)),
+    itertools.chain: slice(0),
+}
+"""The functions that adapt iterables, and the arguments of which each calls `iter` at once."""
+
+
 class OneShot(Symbolic):
     """An iterator. How far it has run is not tracked, so what a user keeps is `suspended`."""
 

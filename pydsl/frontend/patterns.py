@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import operator
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from pydsl.errors import CompileError
@@ -16,6 +17,8 @@ from pydsl.frontend.iterables import unpack, with_star
 from pydsl.frontend.numbers import Condition, as_bool, every, some, truth
 from pydsl.frontend.outside import capture, load_attribute
 from pydsl.frontend.raising import Shown, fail
+from pydsl.frontend.scopes import stores
+from pydsl.frontend.special_methods import may_run_code
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
     OrNone,
@@ -23,7 +26,6 @@ from pydsl.frontend.values import (
     UnionValue,
     Variant,
     class_of,
-    describe,
     is_optional,
 )
 from pydsl.frontend.walking import PATTERNS, evaluate
@@ -54,32 +56,42 @@ def _capture(frame: Frame, node: ast.MatchAs, subject: Any, bindings: Bindings) 
 
 @PATTERNS.on(ast.MatchOr)
 def _alternatives(frame: Frame, node: ast.MatchOr, subject: Any, bindings: Bindings) -> Condition:
-    own: Bindings = {}
-    tests = [matches(frame, pattern, subject, own) for pattern in node.patterns]
-    if own:
-        raise CompileError("a `|` pattern cannot bind names", help="write one `case` for each")
-    return some(tests)
+    names: Bindings = dict.fromkeys(sorted(stores(node)))
+    if not (names or may_run_code(subject)):
+        return some([matches(frame, pattern, subject, {}) for pattern in node.patterns])
+
+    def first_of(patterns: list[ast.pattern]) -> Any:
+        if not patterns:
+            return None
+        own: Bindings = {}
+        holds = matches(frame, patterns[0], subject, own)
+        sides = lambda: (True, *(own[name] for name in names)), partial(first_of, patterns[1:])
+        return choose(frame, holds, *sides)
+
+    return _outcome(first_of(node.patterns), names, bindings)
 
 
 @PATTERNS.on(ast.MatchSequence)
 def _sequence(frame: Frame, node: ast.MatchSequence, subject: Any, bindings: Bindings) -> Condition:
-    if is_optional(subject):
-        raise CompileError("this may be None", help="test it with `is not None` before the `match`")
-    if isinstance(subject, Variant):
-        raise CompileError(f"{describe(subject)} cannot be matched as a sequence")
-    if isinstance(subject, range) or (isinstance(subject, Record) and subject.cls is range):
+    own: Bindings = {}
+    return _outcome(_match_sequence(frame, node, own, subject), own, bindings)
+
+
+def _match_sequence(frame: Frame, node: ast.MatchSequence, own: Bindings, subject: Any) -> Any:
+    if isinstance(subject, OrNone | Variant):
+        return split(subject, partial(_match_sequence, frame, node, own))
+    if class_of(subject) is range:
         raise CompileError("a range cannot be matched as a sequence", help="index it instead")
     if not issubclass(class_of(subject), tuple | list | deque):
-        return False
+        return None
     count = len(node.patterns)
     star = next(
         (k for k, each in enumerate(node.patterns) if isinstance(each, ast.MatchStar)), None
     )
     relation = (operator.eq, count) if star is None else (operator.ge, count - 1)
     fits = truth(call(relation[0], call(len, subject), relation[1]))
-    own: Bindings = {}
 
-    def match_items() -> tuple[Any, ...]:
+    def match_items() -> Any:
         if star is None:
             items = unpack(subject, count)
         elif isinstance(subject, tuple | list):
@@ -88,10 +100,26 @@ def _sequence(frame: Frame, node: ast.MatchSequence, subject: Any, bindings: Bin
         else:
             items = call(with_star, subject, star, count - star - 1)
         pairs = zip(node.patterns, items, strict=True)
-        found = every([matches(frame, pattern, item, own) for pattern, item in pairs])
-        return as_bool(found), *own.values()
+        return _all_match(frame, pairs, own)
 
-    return _outcome(choose(frame, fits, match_items, lambda: None), own, bindings)
+    return choose(frame, fits, match_items, _none)
+
+
+def _all_match(
+    frame: Frame, pairs: Iterable[Any], own: Bindings, bound: Bindings | None = None
+) -> Any:
+    """What `_outcome` takes, for patterns with their subjects."""
+    tests: list[Condition] = []
+    rest, bound = list(pairs), dict(bound or {})
+    while rest:
+        # A user's `__eq__` or property runs only if all before it has matched.
+        if may_run_code(rest[0][1]) and (so_far := every(tests)) is not True:
+            return choose(frame, so_far, partial(_all_match, frame, rest, own, bound), _none)
+        tests.append(matches(frame, *rest.pop(0), bound))
+    if (found := every(tests)) is False:
+        return None
+    own.update(bound)
+    return as_bool(found), *bound.values()
 
 
 def _outcome(found: Any, own: Bindings, bindings: Bindings) -> Condition:
@@ -128,14 +156,11 @@ def _instance(frame: Frame, node: ast.MatchClass, subject: Any, bindings: Bindin
         is_instance = has_plain_instances(class_of(member))
         has_all = every(truth(call(hasattr, member, name)) for name in wanted if is_instance)
 
-        def match_all() -> tuple[Any, ...]:
+        def match_all() -> Any:
             items = [member if name is None else load_attribute(member, name) for name in wanted]
-            found = every(
-                [matches(frame, *pair, own) for pair in zip(patterns, items, strict=True)]
-            )
-            return as_bool(found), *own.values()
+            return _all_match(frame, zip(patterns, items, strict=True), own)
 
-        return choose(frame, has_all, match_all, lambda: None)  # type: ignore[no-any-return]
+        return choose(frame, has_all, match_all, _none)  # type: ignore[no-any-return]
 
     return _outcome(match_attributes(subject), own, bindings)
 

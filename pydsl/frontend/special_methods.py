@@ -15,7 +15,8 @@ from pydsl.frontend import registry, syntax
 from pydsl.frontend.context import call
 from pydsl.frontend.outside import class_member, watch_call
 from pydsl.frontend.raising import Shown
-from pydsl.frontend.values import class_of, describe
+from pydsl.frontend.values import BoxValue, OrNone, Record, Variant, class_of, describe, parts
+from pydsl.language.captures import has_plain_instances
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _BINARY = {*syntax.WITHOUT_ASSIGNMENT.values(), *(getattr(operator, name) for name in _MIRRORED)}
@@ -116,6 +117,18 @@ def is_users(value: Any) -> bool:
         return False
     package = class_of(value).__module__.partition(".")[0]
     return package not in _NOT_USERS and package not in registry.modules
+
+
+def may_run_code(value: Any) -> bool:
+    """Whether comparing a value, or reading its attributes, may call a user's method."""
+    pending = [value]
+    for each in pending:
+        for part in parts(each, lambda part: isinstance(part, Record)):
+            if isinstance(part, OrNone | Variant):
+                pending.append(part.members if isinstance(part, Variant) else part.value)
+            elif isinstance(part, BoxValue) or has_plain_instances(class_of(part)):
+                return True
+    return False
 
 
 def _method(value: Any, name: str) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from dialects import arith, func, py
 from ir.core import Op
+from pydsl.datatypes import comparing
 from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call, current, is_defined_after
@@ -26,6 +27,7 @@ from pydsl.frontend.registry import (
     rule,
     takes_as_given,
 )
+from pydsl.frontend.special_methods import may_run_code
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
     InMemory,
@@ -165,6 +167,8 @@ def _from_equalities(pairs: Iterable[Items], answer: Callable[[list[Condition]],
 def _all_equal(first: Items, second: Items) -> Any:
     if len(first) != len(second):
         return False
+    if len(first) > 1 and may_run_code((first, second)):
+        return call(comparing.are_equal, first, second)
     return _from_equalities(zip(first, second, strict=True), lambda equal: as_bool(every(equal)))
 
 
@@ -173,9 +177,15 @@ def _any_different(first: Items, second: Items) -> Any:
     return as_bool(opposite(truth(_all_equal(first, second))))
 
 
+def _is_real(value: Any) -> bool:
+    return is_number(value) and not issubclass(class_of(value), complex | np.complexfloating)
+
+
 def _lexicographic(compare: Callable[[Any, Any], Any]) -> Callable[[Items, Items], Any]:
     def ordered(first: Items, second: Items) -> Any:
         pairs = list(zip(first, second, strict=False))
+        if not all(map(_is_real, parts(pairs, lambda part: type(part) not in (tuple, list)))):
+            return call(comparing.compare, first, second, compare)
 
         def by_first_difference(equal: list[Condition]) -> Any:
             answer = compare(len(first), len(second))
@@ -196,6 +206,8 @@ for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
 def _contains(items: Any, wanted: Any) -> Any:
     if isinstance(items, set):
         raise CompileError("a set could change unnoticed", help="use a frozenset or a tuple")
+    if _is_sequence(items) and len(items) > 1 and may_run_code((items, wanted)):
+        return call(comparing.contains, items, wanted)
     return _from_equalities([(item, wanted) for item in items], lambda equal: as_bool(some(equal)))
 
 

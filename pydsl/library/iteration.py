@@ -165,6 +165,18 @@ def _in_range(numbers: Any, number: Any) -> bool:
     return inside and in_direction and n % numbers.step == numbers.start % numbers.step  # type: ignore[no-any-return]
 
 
+@implements(operator.eq, when=lambda first, second: _is_range(first) and _is_range(second))
+def _equal_ranges(first: Any, second: Any) -> bool:
+    count = len(first)
+    has_same_start = count < 1 or first.start == second.start
+    return count == len(second) and has_same_start and (count < 2 or first.step == second.step)
+
+
+@implements(operator.ne, when=lambda first, second: _is_range(first) and _is_range(second))
+def _different_ranges(first: Any, second: Any) -> bool:
+    return not _equal_ranges(first, second)
+
+
 def _is_integer(value: Any) -> bool:
     return (type := scalar_type(value)) is not None and type.kind in "biu"
 

@@ -27,7 +27,7 @@ def with_try(program, random):
     kernel = tree.body[-1]
     parameters = [parameter.arg for parameter in kernel.args.args]
     writer = _TryWriter(random, next(name for name in ("m", "j", "n") if name in parameters))
-    blocks = list(_blocks(kernel, in_loop=False))
+    blocks = list(_blocks(kernel, jumps=[]))
     for _, statements, _ in blocks:
         for each in statements:
             if isinstance(each, ast.Return):
@@ -40,18 +40,20 @@ def with_try(program, random):
     return dataclasses.replace(program, source=source, upstream=False, tensors=False)
 
 
-def _blocks(holder, in_loop):
-    """Each list of statements, with its owner and whether `break` may stand in it."""
+def _blocks(holder, jumps):
+    """Each list of statements, with its owner and the jumps that may stand in it."""
     for field in ("body", "orelse", "cases"):
         statements = getattr(holder, field, None) or []
         is_loop = field == "body" and isinstance(holder, ast.For | ast.While)
         if is_loop and "prange" in ast.unparse(getattr(holder, "iter", holder)).partition("\n")[0]:
             continue
+        # A `continue` might skip the step that ends a `while` loop.
+        inner = ["break", *["continue"] * isinstance(holder, ast.For)] if is_loop else jumps
         if statements and field != "cases":
-            yield holder, statements, in_loop or is_loop
+            yield holder, statements, inner
         for each in statements:
             if not isinstance(each, ast.FunctionDef):
-                yield from _blocks(each, in_loop or is_loop)
+                yield from _blocks(each, inner)
 
 
 def _is_counted(statement):
@@ -65,7 +67,7 @@ class _TryWriter:
     def parse(self, template):
         return ast.parse(template.format(n=self.number, k=self.random.randrange(4))).body
 
-    def protect(self, holder, statements, in_loop):
+    def protect(self, holder, statements, jumps):
         def must_stay(each):
             """A function's definition and result, and the step that ends a `while` loop."""
             is_step = isinstance(holder, ast.While) and isinstance(each, ast.AugAssign)
@@ -86,16 +88,16 @@ class _TryWriter:
         elif not body or self.random.random() < 0.7:
             at = self.random.randint(0, len(body))
             body[at:at] = self.parse(self.pick(FAULTS))
-        (statement,) = self.parse(self.clauses(in_loop))
+        (statement,) = self.parse(self.clauses(jumps))
         statement.body = body
         statements[start:stop] = [statement]
 
-    def clauses(self, in_loop):
+    def clauses(self, jumps):
         if self.random.random() < 0.1:
             return f"with contextlib.suppress({self.pick(CLASSES)}):\n    pass"
         text = "try:\n    pass\n"
         for number in range(count := self.pick([0, 1, 1, 1, 1, 2])):
-            reaction = self.pick(REACTIONS + ["break", "continue"] * in_loop)
+            reaction = self.pick(REACTIONS + jumps)
             lines = textwrap.indent(f"caught += {number + 1}\n{reaction}", "    ")
             text += f"except {self.pick(CLASSES)} as error:\n{lines}\n"
         if count and self.random.random() < 0.2:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter, OrderedDict, defaultdict
 from typing import Any
 
+from pydsl.datatypes import comparing
 from pydsl.datatypes.dicts import FACTORY, FIRST, KEY, VALUE, table
 from pydsl.datatypes.dicts.factories import produce, stored
 from pydsl.datatypes.dicts.keys import raise_missing
-from pydsl.datatypes.lists.methods import is_equal
 from pydsl.frontend.boxes import primitives as box
 from pydsl.frontend.values import class_of
 
@@ -159,11 +159,11 @@ def has_item(mapping: Any, item: Any) -> Any:
     if not isinstance(item, tuple) or len(item) != 2:
         return False
     position = table.search(mapping, item[0])[0]
-    return position >= 0 and is_equal(box.get(mapping, VALUE, position), item[1])
+    return position >= 0 and comparing.is_equal(box.get(mapping, VALUE, position), item[1])
 
 
 def has_value(mapping: Any, wanted: Any) -> Any:
-    return any(is_equal(value, wanted) for value in mapping.values())
+    return comparing.contains(mapping.values(), wanted)
 
 
 def are_equal(first: Any, second: Any) -> Any:

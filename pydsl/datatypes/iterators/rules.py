@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import itertools
 import operator
+from collections import deque
+from collections.abc import Mapping, MappingView, Set
 from typing import Any
 
 from dialects import arith, func, py, ub
 from dialects.transforms.coroutines import split_coroutine
 from ir.core import Block, Op, Region
 from ir.types import FunctionType, i1
+from pydsl.datatypes import comparing
 from pydsl.datatypes.iterators import ITEM, PHASE, RESUME, STATE, captures, iterator, tools  # noqa: F401
 from pydsl.errors import CompileError
 from pydsl.frontend import registry
@@ -20,11 +23,12 @@ from pydsl.frontend.context import call, inside
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.frames import innermost
 from pydsl.frontend.generators import GeneratorCall
-from pydsl.frontend.iterables import Generated, OneShot, iterate, suspended
+from pydsl.frontend.iterables import SOURCES, Generated, OneShot, iterate, suspended
 from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.registry import implements, rule
 from pydsl.frontend.stopping import may_stop
 from pydsl.frontend.values import Bound, BoxValue, Number, Symbolic, active_heap, class_of
+from pydsl.language.captures import has_plain_instances
 from pydsl.language.types import BOOL
 
 _RESUMER = FunctionType([py.box], [i1])
@@ -159,17 +163,31 @@ def _next(items: Any, default: Any = _NO_DEFAULT, /) -> Any:
     return default
 
 
-@implements(
+implements(
     operator.contains, when=lambda items, _: _is_suspended(items) or isinstance(items, OneShot)
-)
-def _contains(items: Any, wanted: Any) -> Any:
-    return any((item,) == (wanted,) for item in items)
+)(comparing.contains)
 
 
 @implements(iter, when=lambda function, sentinel: True)
 def _until(function: Any, sentinel: Any) -> Any:
     while ((item := function()),) != (sentinel,):
         yield item
+
+
+def _starting_at_once(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """An instance's `__iter__` runs at the call, and a dict or a deque is watched from then on."""
+    if not registry.lookup(callee) or callee not in SOURCES or callee in (iter, reversed):
+        return NotImplemented
+    given = list(args)
+    for place in range(len(args))[SOURCES[callee]]:
+        cls = class_of(args[place])
+        if has_plain_instances(cls) or issubclass(cls, Mapping | Set | MappingView | deque):
+            given[place] = iterate(args[place])
+    is_same = all(map(operator.is_, given, args))
+    return NotImplemented if is_same else call(callee, *given, **kwargs)
+
+
+registry.adapters.append(_starting_at_once)
 
 
 def _until_stopped(items: Any) -> Any:

@@ -92,12 +92,12 @@ def heapify(heap: Any, /) -> None:
 
 @implements(heapq.nsmallest)
 def nsmallest(n: Any, iterable: Any, key: Any = None) -> Any:
-    return sorted(iterable, key=key)[: max(n, 0)]
+    return sorted(iterable, key=key)[:n] if n > 0 else []
 
 
 @implements(heapq.nlargest)
 def nlargest(n: Any, iterable: Any, key: Any = None) -> Any:
-    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+    return sorted(iterable, key=key, reverse=True)[:n] if n > 0 else []
 
 
 @implements(heapq.merge)

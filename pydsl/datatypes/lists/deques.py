@@ -123,6 +123,18 @@ def concatenate(first: Any, second: Any) -> Any:
     return extended(copy(first), second)
 
 
+def repeat_in_place(queue: Any, times: Any) -> Any:
+    """Turns beyond the limit of its length would change nothing."""
+    count, limit = operator.index(times), box.get(queue, MAXLEN)
+    if count <= 0:
+        clear(queue)
+    return extended(queue, list(queue) * (count - 1 if limit is None else min(count - 1, limit)))
+
+
+def repeat(queue: Any, times: Any) -> Any:
+    return repeat_in_place(copy(queue), times)
+
+
 METHODS: tuple[Any, ...] = (
     append,
     appendleft,

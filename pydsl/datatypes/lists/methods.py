@@ -8,6 +8,7 @@ from collections import deque
 from typing import Any
 
 from dialects import py
+from pydsl.datatypes.comparing import is_equal
 from pydsl.datatypes.lists import ITEM
 from pydsl.frontend import facts
 from pydsl.frontend.boxes import primitives as box
@@ -15,11 +16,6 @@ from pydsl.frontend.facts import Bounded
 from pydsl.frontend.numbers import as_index
 from pydsl.frontend.raising import require
 from pydsl.language.ranges import static_range
-
-
-def is_equal(item: Any, wanted: Any) -> Any:
-    """`==` as containers apply it: an object is equal to itself."""
-    return (item,) == (wanted,)
 
 
 @box.step
@@ -184,8 +180,7 @@ def clamped(position: Any, count: Any, least: Any) -> Any:
     return max(position + count, least) if position < 0 else min(position, count + least)
 
 
-def slice_range(key: Any, count: Any) -> Any:
-    """The first position, the step and the number of positions that a slice takes."""
+def _positions(key: Any, count: Any) -> Any:
     step = 1 if key.step is None else max(operator.index(key.step), -sys.maxsize)
     if step == 0:
         raise ValueError("slice step cannot be zero")
@@ -193,7 +188,18 @@ def slice_range(key: Any, count: Any) -> Any:
     ends = (count - 1, -1) if step < 0 else (0, count)
     start = ends[0] if key.start is None else clamped(operator.index(key.start), count, least)
     stop = ends[1] if key.stop is None else clamped(operator.index(key.stop), count, least)
-    return start, step, len(range(start, stop, step))
+    return range(start, stop, step)
+
+
+def slice_range(key: Any, count: Any) -> Any:
+    """The first position, the step and the number of positions that a slice takes."""
+    taken = _positions(key, count)
+    return taken.start, taken.step, len(taken)
+
+
+def slice_of_range(numbers: Any, key: Any) -> Any:
+    taken, start, step = _positions(key, len(numbers)), numbers.start, numbers.step
+    return range(start + taken.start * step, start + taken.stop * step, taken.step * step)
 
 
 def get_slice(items: Any, key: Any) -> Any:
@@ -234,20 +240,6 @@ def delete_slice(items: Any, key: Any) -> None:
                 box.put(items, ITEM, box.get(items, ITEM, position), kept)
                 kept += 1
         box.splice(items, kept, count, 0)
-
-
-def are_equal(first: Any, second: Any) -> Any:
-    if len(first) != len(second):
-        return False
-    return all(is_equal(a, b) for a, b in zip(first, second, strict=False))
-
-
-def compare(first: Any, second: Any, relation: Any) -> Any:
-    """The order of the first items that differ. Later ones need not even be comparable."""
-    for a, b in zip(first, second, strict=False):
-        if not is_equal(a, b):
-            return relation(a, b)
-    return relation(len(first), len(second))
 
 
 def split_at_star(iterable: Any, before: Any, after: Any) -> Any:

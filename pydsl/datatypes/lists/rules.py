@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from pydsl.datatypes import comparing
 from pydsl.datatypes.lists import (  # noqa: F401 (some only register rules)
     CHANGES,
     ITEM,
@@ -150,6 +151,10 @@ implements(operator.add, when=_is_either_boxed)(methods.concatenate)
 implements(operator.add, when=lambda a, b: _is_deque(a) and _is_deque(b))(deques.concatenate)
 implements(operator.mul, when=_is_repeated)(methods.repeat)
 rule(operator.mul, when=lambda a, b: _is_repeated(b, a))(lambda a, b: call(methods.repeat, b, a))
+implements(operator.mul, when=lambda a, b: _is_deque(a) and is_number(b))(deques.repeat)
+rule(operator.mul, when=lambda a, b: is_number(a) and _is_deque(b))(
+    lambda a, b: call(deques.repeat, b, a)
+)
 
 
 # Items and slices
@@ -184,6 +189,9 @@ rule(operator.getitem, when=lambda a, key: _needs_box(a, key) and not isinstance
 rule(operator.getitem, when=lambda a, key: _needs_box(a, key) and _is_slice(a, key))(
     _on_box(methods.get_slice)
 )
+implements(operator.getitem, when=lambda a, key: class_of(a) is range and isinstance(key, slice))(
+    methods.slice_of_range
+)
 implements(operator.setitem, when=_is_item(_is_a(list, deque)))(methods.set_item)
 implements(operator.delitem, when=_is_item(_is_list))(methods.delete_item)
 implements(operator.delitem, when=_is_item(_is_deque))(deques.delete_item)
@@ -198,6 +206,7 @@ implements(operator.iadd, when=lambda a, b: _is_list(a) and not isinstance(b, In
 )
 implements(operator.iadd, when=_is_deque)(deques.extended)
 implements(operator.imul, when=_is_list)(methods.repeat_in_place)
+implements(operator.imul, when=_is_deque)(deques.repeat_in_place)
 implements(operator.contains, when=_is_boxed)(methods.contains)
 rule(len, when=_is_boxed)(box.length)
 rule(operator.truth, bool, when=_is_boxed)(lambda items: as_bool(truth(box.length(items))))
@@ -280,7 +289,7 @@ def _is_one_pair(first: Any, second: Any) -> bool:
 @rule(operator.eq, when=_with_boxes(_needs_steps))
 def _equal(first: Any, second: Any) -> Any:
     if not _is_one_pair(first, second):
-        return call(methods.are_equal, first, second)
+        return call(comparing.are_equal, first, second)
     (a,), (b,) = first, second
     if any(isinstance(part, InMemory) for part in parts((a, b))):
         return NotImplemented
@@ -297,7 +306,7 @@ rule(operator.ne, when=_with_boxes(_needs_steps))(
 )
 for _relation in (operator.lt, operator.le, operator.gt, operator.ge):
     rule(_relation, when=_with_boxes(_needs_steps))(
-        lambda a, b, relation=_relation: call(methods.compare, a, b, relation)
+        lambda a, b, relation=_relation: call(comparing.compare, a, b, relation)
     )
 
 

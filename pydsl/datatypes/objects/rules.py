@@ -11,7 +11,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from pydsl.datatypes import hashing
+from pydsl.datatypes import comparing, hashing
 from pydsl.datatypes.objects import copying, spelling  # noqa: F401 (they register rules)
 from pydsl.datatypes.objects.attributes import is_generated, special_method
 from pydsl.datatypes.objects.creation import instantiate
@@ -42,8 +42,6 @@ def _adapt(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return instantiate(callee, args, kwargs)
     if is_generated(callee) and args and is_object(args[0]):
         return call_generated(callee, *args, **kwargs)
-    if (callee is zip or callee is enumerate) and any(map(is_object, args)):
-        return call(callee, *(iterate(x) if is_object(x) else x for x in args), **kwargs)
     if the_heap().has_gaps and not is_plain(args) and optionals.rejects_none(callee, args):
         fail(TypeError, f"{syntax.SPELLINGS.get(callee) or callee.__name__} does not take None")
     return NotImplemented
@@ -178,6 +176,4 @@ def _reversed(sequence: Any) -> Any:
     return call(map, Bound(special_method(sequence, "getitem"), sequence), positions)
 
 
-@implements(operator.contains, when=is_object)
-def _contains(items: Any, wanted: Any) -> Any:
-    return any((item,) == (wanted,) for item in items)
+implements(operator.contains, when=is_object)(comparing.contains)

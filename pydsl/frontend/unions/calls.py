@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import operator
 from collections.abc import Set
 from functools import partial
@@ -14,6 +13,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import flow, lattice, optionals, registry, syntax
 from pydsl.frontend.context import current
 from pydsl.frontend.frames import innermost
+from pydsl.frontend.iterables import SOURCES
 from pydsl.frontend.numbers import limits, materialize
 from pydsl.frontend.raising import fail
 from pydsl.frontend.unions import narrowing, splitting
@@ -32,13 +32,6 @@ from pydsl.frontend.values import (
 )
 from pydsl.language.types import INT
 
-_ADAPTERS = (iter, enumerate, zip, reversed, map, filter, itertools.chain.from_iterable)
-_SOURCES: dict[Any, slice] = {
-    **dict.fromkeys((filter, itertools.filterfalse), slice(1, None)),
-    **dict.fromkeys((itertools.accumulate, itertools.groupby, itertools.permutations), slice(1)),
-    itertools.chain: slice(0),
-}
-"""The arguments that must not be None at the call, for adapters whose others may be."""
 _SUBSCRIPTS = (operator.getitem, operator.setitem)
 _ON_CONTAINER = (len, isinstance, type, bool, operator.truth)
 _ON_ITEMS = (*_SUBSCRIPTS, operator.delitem, operator.contains)
@@ -75,15 +68,11 @@ def call_with_members(function: Any, args: Arguments, kwargs: Keywords) -> Any:
     if any(isinstance(each, OrNone) for each in found):
         return _with_optional(function, args, kwargs)
     variants = [each for each in found if isinstance(each, Variant)]
-    if variants and not _gives_iterator(function):
+    # Iterators have no join, so each item of a variant branches on its own.
+    if variants and function not in SOURCES:
         return split(variants[0], partial(_for_member, function, args, kwargs, variants[0]))
     unions = _inspected(function, args, kwargs, [x for x in found if isinstance(x, UnionValue)])
     return _with_unions(function, args, kwargs, unions) if unions else NotImplemented
-
-
-def _gives_iterator(function: Any) -> bool:
-    """Iterators have no join, so each item of a variant branches on its own."""
-    return function in _ADAPTERS or getattr(function, "__module__", None) == "itertools"
 
 
 def _holds_any(container: Any, function: Any) -> bool:
@@ -127,8 +116,8 @@ def _with_optional(function: Any, args: Arguments, kwargs: Keywords) -> Any:
             "a value that may be None cannot be used here",
             help="hold it in a variable, and test that with `is not None` first",
         )
-    if _gives_iterator(function):
-        for source in args[_SOURCES.get(function, slice(None))]:
+    if function in SOURCES:
+        for source in args[SOURCES[function]]:
             if isinstance(source, OrNone):
                 return _given(function, args, kwargs, source, optionals.present(source))
         return NotImplemented

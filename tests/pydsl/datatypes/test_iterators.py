@@ -512,3 +512,17 @@ def test_a_function_that_stops_ends_its_adapter(n):
 def test_a_helper_s_helper_that_stops_is_an_error_in_a_generator(n):
     items = iter(range(n))
     return sum(_one_more(items) for _ in range(9))
+
+
+@on(())
+def test_tools_start_their_sources_at_the_call():
+    source = Erratic()
+    made = it.islice(source, 2), it.cycle(source), it.pairwise(source), it.chain(source)
+    return source.starts, len(made)
+
+
+@on(({1: 2},))
+def test_a_tool_sees_a_dict_change_before_its_first_item(table):
+    keys = it.islice(table, 5)
+    table[3] = 4
+    return list(keys)

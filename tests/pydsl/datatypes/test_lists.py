@@ -389,3 +389,29 @@ def test_a_library_changes_a_short_list_of_optionals(n, generator):
     items = [n or None, 2, 3]
     generator.shuffle(items)
     return items
+
+
+@on((5, 2), (0, 1), (4, -1))
+def test_a_slice_of_a_range(n, step):
+    numbers = range(n, -3, -2)
+    taken = numbers[1::step]
+    return list(numbers[::-1]), list(taken), taken.stop, taken == range(3, -3, -4), taken != numbers
+
+
+@on((3,), (0,), (-1,))
+def test_a_deque_is_repeated(n):
+    limited = same = deque([1, 2], maxlen=5)
+    limited *= n
+    return same, n * deque([n]), limited * 10**9
+
+
+@on((0,), (2,))
+def test_when_a_key_is_called(n):
+    log = []
+
+    def note(x):
+        log.append(x)
+        return x
+
+    heapq.nsmallest(n, [7, 8], key=note)
+    return max([note(x) for x in range(n + 1)], key=lambda x: note(-x)), log
