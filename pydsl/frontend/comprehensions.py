@@ -26,7 +26,7 @@ from pydsl.frontend.iterables import (
     kept,
 )
 from pydsl.frontend.scopes import reads, stores, walrus_targets
-from pydsl.frontend.values import UNBOUND, InMemory, class_of, parts
+from pydsl.frontend.values import UNBOUND, BoxValue, InMemory, class_of, parts
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 _SHORT = 16
@@ -175,6 +175,8 @@ class Generator(Generated):
         if isinstance(length, int) and length <= _SHORT:
             return list(self.unrolled())
         draft = _Draft() if is_row else self._inspect()
+        if any(isinstance(part, BoxValue) for part in parts(list(draft.items))):
+            return call(list, self)
         if draft.changes_items:
             return self._completed(draft)
         # The loop that fills an array from a lazy list carries no variables.

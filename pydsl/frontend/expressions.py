@@ -26,7 +26,7 @@ from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.syntax import OPERATORS, STACKING
-from pydsl.frontend.values import Record, active_heap, class_of, describe
+from pydsl.frontend.values import BoxValue, Record, active_heap, class_of, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
@@ -245,7 +245,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             arguments = [_as_generator(frame, listed).listed(), *_spread(frame, others)]
         case [ast.ListComp() as listed, *others] if any(function is f for f in STACKING):
             items = _as_generator(frame, listed).listed()
-            items = items if isinstance(items, list) else call(np.array, items)
+            items = items if isinstance(items, list | BoxValue) else call(np.array, items)
             arguments = [items, *_spread(frame, others)]
         case nodes if active_heap.get() and not frame.is_ours and ast.Starred in map(type, nodes):
             arguments = evaluate(frame, _listed_arguments(node))

@@ -18,6 +18,7 @@ from pydsl.frontend.context import call, constant, current
 from pydsl.frontend.limits import check_text
 from pydsl.frontend.numbers import materialize
 from pydsl.frontend.raising import Field, Shown, fail, field_types, operands_of, raise_unless
+from pydsl.frontend.registry import primitive
 from pydsl.frontend.values import (
     ArrayValue,
     StringValue,
@@ -29,7 +30,7 @@ from pydsl.frontend.values import (
 )
 from pydsl.language.captures import is_mutable
 from pydsl.language.strings import STR
-from pydsl.language.types import Constant, Type, has_immutable_datatype
+from pydsl.language.types import Constant, Type, has_immutable_datatype, make_sequence
 
 _TEXT_METHODS = ("__str__", "__repr__", "__format__")
 _IMMUTABLE = (
@@ -102,7 +103,25 @@ def separated(texts: Sequence[str | Text], separator: str | Text) -> str | Text:
 
 
 def formatted(value: Any, conversion: str = "", spec: str | Text = "") -> str | Text:
-    """What `f"{value!conversion:spec}"` gives."""
+    """What `f"{value!conversion:spec}"` gives. Arrays are copied, since they may yet change."""
+    return formatted_at_once(_snapshot(value), conversion, spec)
+
+
+def _snapshot(value: Any) -> Any:
+    if isinstance(value, Variant) and any(isinstance(x, ArrayValue) for x in value.members):
+        return call(_copy_if_array, value)
+    if isinstance(value, tuple | list) and not (is_plain(value) or has_own_text(value)):
+        return make_sequence(type(value), [*map(_snapshot, value)])
+    return _copy_if_array(value)
+
+
+@primitive
+def _copy_if_array(value: Any) -> Any:
+    return call(np.copy, value) if isinstance(value, ArrayValue) else value
+
+
+def formatted_at_once(value: Any, conversion: str = "", spec: str | Text = "") -> str | Text:
+    """Like `formatted`, for text that is written out before any other code runs."""
     _record_text_methods(value)
     spec = formatted(spec) if isinstance(spec, StringValue) else spec
     if is_plain(value) and isinstance(spec, str):
@@ -148,7 +167,7 @@ def _record_text_methods(value: Any) -> None:
 
 
 def spelled_sequence(items: tuple[Any, ...] | list[Any]) -> str | Text:
-    spelled = [formatted(item, "r") for item in items]
+    spelled = [formatted_at_once(item, "r") for item in items]
     if isinstance(items, list):
         return concatenate(["[", separated(spelled, ", "), "]"])
     if hasattr(items, "_fields"):

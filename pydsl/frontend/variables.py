@@ -112,11 +112,6 @@ def check_storable(name: str, value: Any) -> None:
                 f"`{name}` would hold an iterator, which can only be used where it is made",
                 help="write the expression in the `for` or the call that consumes it",
             )
-        if isinstance(part, Text) and any(isinstance(p, ArrayValue) for p in parts(part.held())):
-            raise CompileError(
-                f"`{name}` would hold text made from an array",
-                help="write the f-string in the `print` or the `raise` itself",
-            )
 
 
 def conflict_error(frame: Frame, key: Hashable, conflict: Conflict) -> CompileError:

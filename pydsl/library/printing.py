@@ -27,7 +27,7 @@ _PERCENT = re.compile(r"%([%sr]|\+?\d*[di]|\+?\d*(?:\.\d+)?[efg])")
 def _print(*values: Any, sep: Any = None, end: Any = None, flush: Any = False) -> None:
     if not all(part is None or issubclass(class_of(part), str) for part in (sep, end)):
         fail(TypeError, "sep and end must be None or a string")
-    line = text.separated([formatted(value, "s") for value in values], _or(sep, " "))
+    line = text.separated([text.formatted_at_once(x, "s") for x in values], _or(sep, " "))
     write(concatenate([line, _or(end, "\n")]))
 
 

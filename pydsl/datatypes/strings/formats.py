@@ -17,7 +17,14 @@ from pydsl.frontend.context import call
 from pydsl.frontend.exceptions.caught import Caught
 from pydsl.frontend.raising import Shown
 from pydsl.frontend.registry import implements, rule
-from pydsl.frontend.text import Text, formatted, has_own_text, print_all, unformattable, written
+from pydsl.frontend.text import (
+    Text,
+    formatted_at_once,
+    has_own_text,
+    print_all,
+    unformattable,
+    written,
+)
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
     BoxValue,
@@ -63,13 +70,13 @@ def _joined(parts: Any) -> Any:
 
 def _field(value: Any, conversion: str, spec: Any) -> Any:
     if isinstance(value, Variant | UnionValue | OrNone):
-        return split(value, lambda member: string(formatted(member, conversion, spec)))
+        return split(value, lambda member: string(formatted_at_once(member, conversion, spec)))
     if isinstance(value, Shown):
         caught = Caught(value.value)
         field = f"{{0{value.path}{'!' * len(conversion)}{conversion}:{{1}}}}"
         return in_python(str, "format", field, caught, spec)
     if isinstance(value, Single) and issubclass(class_of(value), enum.Enum):
-        texts = [string(formatted(each, conversion, spec)) for each in class_of(value)]  # type: ignore[attr-defined]
+        texts = [string(formatted_at_once(each, conversion, spec)) for each in class_of(value)]  # type: ignore[attr-defined]
         return lattice.pick(texts, facts.recast(value.value))
     if _is_instance(value) and not conversion:
         return call(format, value, spec)

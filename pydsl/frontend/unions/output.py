@@ -75,6 +75,6 @@ def _given(value: Any, chosen: UnionValue | Variant, member: Any) -> Any:
     def spelled(field: Interpolation) -> str | Text:
         own = converted(field.value) if _is_spelled_alike(field) else field.value
         own, spec = (_given(part, chosen, member) for part in (own, field.spec))
-        return text.formatted(own, field.conversion, spec)
+        return text.formatted_at_once(own, field.conversion, spec)
 
     return text.concatenate([p if isinstance(p, str) else spelled(p) for p in value.pieces])

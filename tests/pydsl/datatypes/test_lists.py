@@ -415,3 +415,13 @@ def test_when_a_key_is_called(n):
 
     heapq.nsmallest(n, [7, 8], key=note)
     return max([note(x) for x in range(n + 1)], key=lambda x: note(-x)), log
+
+
+def _multiples(count, k):
+    return [k * j for j in range(count)]
+
+
+@on((3, 0), (3, 1), (1, 0))
+def test_an_array_of_a_comprehension_whose_rows_are_lists(n, growth):
+    rows = np.array([_multiples(n + growth * k, k) for k in range(1, n)])
+    return rows, np.stack([[k] * n for k in range(n)])

@@ -71,3 +71,25 @@ def test_without_checks_a_raise_stays():
     assert "check_index" not in get.specialize(np.arange(3), 0).stages["checks"]
     with pytest.raises(ValueError, match="too far"):
         get(np.arange(3), 11)
+
+
+def _advance(x):
+    x += 1
+    return 1
+
+
+def _report(x, is_array):
+    either, message = x if is_array else 2, f"{x}"
+    error = ValueError(f"was {x}")
+    print(f"{either} {(x, [either])} {_advance(x)}", str(x), x, _advance(x), message)
+    raise error
+
+
+@pytest.mark.parametrize("is_array", [0, 1])
+def test_text_shows_an_array_as_it_was_then(is_array, capsys):
+    outputs = []
+    for function in (pydsl.compile(_report), _report):
+        with pytest.raises(ValueError, match=r"was \[0\. 0\.\]"):
+            function(np.zeros(2), is_array)
+        outputs.append(capsys.readouterr().out)
+    assert outputs[0] == outputs[1]
