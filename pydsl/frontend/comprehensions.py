@@ -25,8 +25,17 @@ from pydsl.frontend.iterables import (
     iterate,
     kept,
 )
+from pydsl.frontend.raising import Unreachable
 from pydsl.frontend.scopes import reads, stores, walrus_targets
-from pydsl.frontend.values import UNBOUND, BoxValue, InMemory, class_of, parts
+from pydsl.frontend.values import (
+    UNBOUND,
+    BoxValue,
+    InMemory,
+    active_heap,
+    class_of,
+    is_number,
+    parts,
+)
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 _SHORT = 16
@@ -40,6 +49,7 @@ class _Draft(NamedTuple):
     assigns: bool = False
     """Whether it assigns a variable, by `:=` or `nonlocal`."""
     items: Sequence[Any] = ()
+    has_effects: bool = False
 
 
 def _is_in(part: Any, ops: set[Op]) -> bool:
@@ -47,6 +57,11 @@ def _is_in(part: Any, ops: set[Op]) -> bool:
         return True
     owner = part.value.owner
     return (owner if isinstance(owner, Op) else owner.parent_op) in ops
+
+
+def _is_data(value: Any) -> bool:
+    """Whether it cannot change, and adding or comparing it runs none of the user's code."""
+    return is_number(value) or isinstance(value, InMemory) or class_of(value) is str
 
 
 class Generator(Generated):
@@ -134,7 +149,8 @@ class Generator(Generated):
         # A loop whose types were guessed wrong has left items of the attempts before.
         live = {op for top in block for op in top.walk()}
         items = [item for item in items if all(_is_in(part, live) for part in parts(item))]
-        return _Draft(held_items.may_change(block, items), bool(assigned), items)
+        has_effects = is_thorough and held_items.has_effects(block)
+        return _Draft(held_items.may_change(block, items), bool(assigned), items, has_effects)
 
     def _inspect(self) -> _Draft:
         """An error in a draft is left for the real loop to report, if it has it too."""
@@ -161,9 +177,31 @@ class Generator(Generated):
                 help="put a `.copy()` of the array in the list",
             ) from error
 
-    def in_turn(self) -> list[Any] | LazyList | Generator:
+    def can_follow(self, others: Sequence[ast.expr]) -> bool:
+        """Whether it makes no difference if these later arguments of its call come first."""
+        if self.frame.is_ours or not others:
+            return True
+        frame, context = innermost.get(), current()
+        own = dataclasses.replace(frame, variables=dict(frame.variables), guesses=None)
+        before, inlined, context.inlines_calls = frame.shared(), context.inlines_calls, True
+        try:
+            with inside(Block()) as block, own.entered():
+                evaluate(own, ast.copy_location(ast.Tuple(list(others), ast.Load()), others[0]))
+                assigns = any(own.variables.get(cell) is not old for cell, old in before.items())
+            is_inert = not (block.first or reads(*others) & frame.cells.keys())
+            draft = _Draft() if is_inert else self._draft(True, False)
+        except (CompileError, Unreachable):
+            return True  # The real code meets this too.
+        finally:
+            context.inlines_calls = inlined
+            frame.variables.update(before)
+        return not (assigns or draft.assigns or draft.has_effects or held_items.has_effects(block))
+
+    def in_turn(self) -> Any:
         """A list comprehension, for a consumer that takes every item in turn."""
         draft = self._inspect()
+        if not all(map(_is_data, parts(list(draft.items)))) and active_heap.get():
+            return call(list, self)
         return self._completed(draft) if draft.changes_items else self
 
     def listed(self, is_row: bool = False) -> Any:

@@ -18,7 +18,14 @@ from pydsl.frontend.binding import substitute
 from pydsl.frontend.context import call
 from pydsl.frontend.flow import choose
 from pydsl.frontend.frames import Cell, Closure, Frame, packed
-from pydsl.frontend.iterables import call_with_list, growing, has_fixed_count, kept, unrolled
+from pydsl.frontend.iterables import (
+    call_with_list,
+    growing,
+    has_fixed_count,
+    iterate,
+    kept,
+    unrolled,
+)
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import capture, load_attribute
@@ -26,10 +33,11 @@ from pydsl.frontend.raising import fail
 from pydsl.frontend.scopes import reads, scope_of
 from pydsl.frontend.string_arguments import watching
 from pydsl.frontend.syntax import OPERATORS, STACKING
-from pydsl.frontend.values import BoxValue, Record, active_heap, class_of, describe
+from pydsl.frontend.values import BoxValue, InMemory, Record, active_heap, class_of, describe
 from pydsl.frontend.walking import EXPRESSIONS, assign, evaluate
 
 on = EXPRESSIONS.on
+_IN_TURN, _MAKERS = (sum, min, max), (np.array, np.asarray)
 _RECALLED = 8
 """How many earlier operands of an `and` or `or` may tell that a variable is not None."""
 
@@ -97,6 +105,8 @@ def _sequence(frame: Frame, node: ast.Tuple | ast.List) -> Any:
         is_starred = isinstance(element, ast.Starred)
         value = evaluate(frame, element.value if isinstance(element, ast.Starred) else element)
         value = value if is_starred or frame.is_ours or cls is tuple else kept(value)
+        if is_starred and isinstance(value, InMemory):
+            value = iterate(value)  # `+=` would be NumPy's.
         if not isinstance(items, list):
             items = call(operator.iadd, items, value if is_starred else (value,))
         elif not is_starred or has_fixed_count(value):
@@ -223,10 +233,6 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Any:
     )
 
 
-def _as_generator(frame: Frame, node: ast.ListComp) -> Any:
-    return evaluate(frame, _unbuilt(node), False)
-
-
 @functools.lru_cache(maxsize=1024)
 def _unbuilt(node: ast.ListComp) -> ast.GeneratorExp:
     """Each pass must meet the same nodes, since they identify sites."""
@@ -239,14 +245,8 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     # The library's own calls keep their meaning, whatever users supply.
     function = function if frame.is_ours else substitute(function)
     match node.args:
-        case [ast.ListComp() as listed] if _takes_in_turn(function, node):
-            arguments = [_as_generator(frame, listed).in_turn()]
-        case [ast.ListComp() as listed, *others] if function is np.array or function is np.asarray:
-            arguments = [_as_generator(frame, listed).listed(), *_spread(frame, others)]
-        case [ast.ListComp() as listed, *others] if any(function is f for f in STACKING):
-            items = _as_generator(frame, listed).listed()
-            items = items if isinstance(items, list | BoxValue) else call(np.array, items)
-            arguments = [items, *_spread(frame, others)]
+        case [ast.ListComp() as listed, *others] if _needs_no_list(function, node):
+            arguments = [_unbuilt_list(frame, function, listed, node), *_spread(frame, others)]
         case nodes if active_heap.get() and not frame.is_ours and ast.Starred in map(type, nodes):
             arguments = evaluate(frame, _listed_arguments(node))
             if not isinstance(arguments, list):
@@ -265,10 +265,24 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     return call(function, *arguments, **keywords)
 
 
-def _takes_in_turn(function: Any, node: ast.Call) -> bool:
-    """Whether a list need not exist. Python calls a `key` only once it has all the items."""
+def _needs_no_list(function: Any, node: ast.Call) -> bool:
+    """Python calls a `key` only once it has all the items."""
     has_key = active_heap.get() and any(keyword.arg == "key" for keyword in node.keywords)
-    return any(function is f for f in (sum, min, max)) and not has_key
+    if any(function is f for f in _IN_TURN):
+        return len(node.args) == 1 and not has_key
+    return any(function is f for f in (*_MAKERS, *STACKING))
+
+
+def _unbuilt_list(frame: Frame, function: Any, listed: ast.ListComp, node: ast.Call) -> Any:
+    """A comprehension whose items are computed as the function takes them, if that can be."""
+    generator = evaluate(frame, _unbuilt(listed), False)
+    if not generator.can_follow([*node.args[1:], *(each.value for each in node.keywords)]):
+        return call(list, generator)
+    if function in _IN_TURN:
+        return generator.in_turn()
+    items = generator.listed()
+    is_ready = function in _MAKERS or isinstance(items, list | BoxValue)
+    return items if is_ready else call(np.array, items)
 
 
 @functools.lru_cache(maxsize=1024)

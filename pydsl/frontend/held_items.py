@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from typing_extensions import override
 
-from dialects import memref
+from dialects import memref, py
 from dialects.analysis.accesses import origin
 from dialects.analysis.aliasing import Aliases
 from dialects.analysis.effects import summarize
@@ -69,6 +69,14 @@ def may_change(draft: Block, items: Sequence[Any]) -> bool:
         if any(held & written or _may_be_shared(a, b) for a in held for b in lasting):
             return True
     return False
+
+
+def has_effects(draft: Block) -> bool:
+    """Whether the code in a draft may change something that other code can see."""
+    aliases, found = _DraftAliases(), summarize(draft)
+    roots = (root for written in found.writes for root in aliases.roots(written))
+    is_seen = any(isinstance(event, py.Print | py.BoxOp) for event in found.events)
+    return is_seen or found.is_unknown or not all(isinstance(root, Op) for root in roots)
 
 
 @frozen_record

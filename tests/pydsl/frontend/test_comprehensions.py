@@ -120,3 +120,51 @@ def test_nonlocal_in_a_list_of_any_length(x):
         return v * calls
 
     return np.array([counted(v) for v in x]), calls
+
+
+def _bumped(x):
+    x += 1
+    return 0
+
+
+@on((np.arange(4.0),))
+def test_a_list_is_complete_before_the_next_argument_writes(x):
+    total = sum([v for v in x], start=_bumped(x))  # noqa: C416
+    return total, np.sum([2 * v for v in x], axis=_bumped(x))
+
+
+@on((np.arange(4.0),))
+def test_a_list_is_complete_before_the_next_argument_reads(x):
+    count = 0
+
+    def counted():
+        nonlocal count
+        count += 1
+        return 1
+
+    written = sum([_bumped(x) for _ in x], start=x[0])
+    return written, sum([counted() for _ in x], start=count)
+
+
+def test_a_list_need_not_exist_beside_arguments_without_effects():
+    def kernel(x):
+        total = sum([x * i for i in range(len(x))], start=np.zeros(len(x)))
+        return total, max([2 * v for v in x], default=x[0])
+
+    assert "box" not in pydsl.compile(kernel).mlir(np.arange(4.0))
+
+
+@on((3,))
+def test_a_list_is_complete_before_its_changing_items_are_added(n):
+    row = [0]
+
+    def grown():
+        row.append(n)
+        return row
+
+    return sum([grown() for _ in range(n)], start=[])  # noqa: RUF017
+
+
+@on((np.arange(4.0),))
+def test_an_array_is_spread_into_a_display(x):
+    return [0, *x], (*x, 1)
