@@ -145,7 +145,7 @@ class Functions:
         needs_caller |= bool(current().exposed)
         if is_helper or (needs_caller and not is_recursive and not has_own_options):
             return self.inline(function, arguments)
-        cells = innermost.get().shared() if sees_cells else {}
+        cells = _cells_for(function, held, self.stack) if sees_cells else {}
         try:
             return self._outline(function, cells | arguments, options, is_recursive)
         except CompileError:
@@ -439,6 +439,21 @@ class Functions:
             return values[index]
 
         return argument_for
+
+
+def _cells_for(function: Closure, held: list[Any], stack: list[Closure]) -> Variables:
+    """Those of a recursion's earlier calls would pile up. Only an argument could still use them."""
+    shared: dict[Any, Any] = innermost.get().shared()
+    nodes = [each.node for each in stack]
+    cycle = nodes[nodes.index(function.node) :] if function.node in nodes else []
+    earlier = {cell for cell in shared if isinstance(cell.site, tuple) and cell.site[0] in cycle}
+    earlier -= set(function.cells.values())
+    for part in held:
+        if isinstance(part, Generated) or (
+            isinstance(part, Closure) and not earlier.isdisjoint(part.cells.values())
+        ):
+            return shared
+    return {cell: value for cell, value in shared.items() if cell not in earlier}
 
 
 def _closures_in(*types: Type) -> list[Closure]:

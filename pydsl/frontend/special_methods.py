@@ -13,8 +13,9 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.frontend import registry, syntax
 from pydsl.frontend.context import call
+from pydsl.frontend.numbers import truth
 from pydsl.frontend.outside import class_member, watch_call
-from pydsl.frontend.raising import Shown
+from pydsl.frontend.raising import Shown, require
 from pydsl.frontend.values import BoxValue, OrNone, Record, Variant, class_of, describe, parts
 from pydsl.language.captures import has_plain_instances
 
@@ -26,6 +27,7 @@ _ONE_SIDED: tuple[Any, ...] = (
 )
 _METHODS = {f: f.__name__.rstrip("_") for f in (*_BINARY, *_ONE_SIDED)} | {operator.truth: "bool"}
 """The name of each function's method, without its underscores."""
+_RESULTS = {"bool": bool, "int": int, "index": int, "float": float}
 _NOT_USERS = ("builtins", "numpy", "pydsl", "ir", "dialects")
 _INDIRECT = (*_MIRRORED, "str", "repr", "format", "bool", "len", "iter", "index", "int", "float")
 """The methods that a builtin may call on its operands, or on their items."""
@@ -38,10 +40,26 @@ def call_special(function: Any, args: tuple[Any, ...]) -> Any:
         return NotImplemented
     for method, operands in _candidates(function, args):
         if (value := call(method, *operands)) is not NotImplemented:
-            return call(bool, value) if function is operator.contains else value
+            return _checked(function, value)
     if is_users(args[0]) and not _method(args[0], _METHODS[function]):
         return _derived(function, args)
     return NotImplemented
+
+
+def _checked(function: Any, value: Any) -> Any:
+    """What a builtin makes of the result of its special method."""
+    name = _METHODS[function]
+    if name == "contains":
+        return call(bool, value)
+    if name == "len":
+        count = call(int, call(operator.index, value))
+        require(truth(call(operator.ge, count, 0)), ValueError, "__len__() should return >= 0")
+        return count
+    if cls := _RESULTS.get(name):
+        message = f"__{name}__ should return {cls.__name__}"
+        require(truth(call(isinstance, value, cls)), TypeError, message)
+        return call(cls, value)
+    return value
 
 
 def may_fold(function: Any, args: tuple[Any, ...]) -> bool:

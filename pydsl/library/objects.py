@@ -5,11 +5,13 @@ from __future__ import annotations
 import operator
 import types
 import typing
+from collections.abc import Iterator
 from typing import Any
 
 from pydsl.errors import CompileError
 from pydsl.frontend.context import call
 from pydsl.frontend.frames import Closure
+from pydsl.frontend.iterables import Generated, OneShot
 from pydsl.frontend.numbers import as_bool, opposite, truth
 from pydsl.frontend.outside import class_member, load_attribute
 from pydsl.frontend.registry import foldable, rule
@@ -17,6 +19,7 @@ from pydsl.frontend.special_methods import is_users
 from pydsl.frontend.text import is_plain
 from pydsl.frontend.values import (
     ArrayValue,
+    BoxValue,
     Symbolic,
     class_of,
     describe,
@@ -26,7 +29,29 @@ from pydsl.frontend.values import (
 )
 
 foldable(issubclass, operator.or_)
-rule(type)(class_of)
+_ITERATORS = (types.GeneratorType, map, filter, zip, enumerate, reversed, type(iter(())))
+
+
+def _has_hidden_class(value: Any) -> bool:
+    """Iterators of many classes are compiled alike."""
+    cls = class_of(value)
+    if isinstance(value, OneShot):
+        return cls is not list and not (isinstance(value, Generated) and value.is_users())
+    return isinstance(value, BoxValue) and issubclass(cls, Iterator) and not is_users(value)
+
+
+def _hidden_class() -> CompileError:
+    return CompileError(
+        "the class of this iterator is not known in a kernel",
+        help="test for `collections.abc.Iterator`",
+    )
+
+
+@rule(type)
+def _type(value: Any) -> type:
+    if _has_hidden_class(value):
+        raise _hidden_class()
+    return class_of(value)
 
 
 @rule(isinstance)
@@ -35,6 +60,10 @@ def _isinstance(value: Any, classes: Any) -> bool:
         isinstance(c, type | types.UnionType) or typing.get_origin(c) for c in _flat(classes)
     ):
         raise CompileError("the second argument of `isinstance` must be a class, or several")
+    if _has_hidden_class(value) and not issubclass(Iterator, classes):
+        is_narrower = (isinstance(c, type) and issubclass(c, Iterator) for c in _flat(classes))
+        if any(is_narrower) or any(issubclass(cls, classes) for cls in _ITERATORS):
+            raise _hidden_class()
     return issubclass(class_of(value), classes)
 
 

@@ -21,7 +21,7 @@ from pydsl.frontend.frames import Closure, innermost
 from pydsl.frontend.numbers import as_bool, truth
 from pydsl.frontend.outside import capture, class_member, lift, load_attribute
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.registry import fallback_attribute, rule
+from pydsl.frontend.registry import fallback_attribute, implements, rule
 from pydsl.frontend.scopes import parameters
 from pydsl.frontend.unions.splitting import split
 from pydsl.frontend.values import (
@@ -214,6 +214,29 @@ def _getattr(owner: Any, name: str, default: Any) -> Any:
     if not is_object(owner):
         return load_attribute(owner, name) if _hasattr(owner, name) else default
     return look_up(owner, name, lambda: default)
+
+
+def _is_computed(owner: Any, name: Any, *_: Any) -> bool:
+    if not (is_object(owner) and isinstance(name, str)):
+        return False
+    return isinstance(_member(class_of(owner), name), property | functools.cached_property)
+
+
+@implements(hasattr, when=_is_computed)
+def _can_compute(owner: Any, name: str) -> bool:
+    try:
+        getattr(owner, name)
+    except AttributeError:
+        return False
+    return True
+
+
+@implements(getattr, when=lambda owner, name, default: _is_computed(owner, name))
+def _computed_or(owner: Any, name: str, default: Any) -> Any:
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        return default
 
 
 def _store_own(owner: Any, name: str, value: Any) -> None:

@@ -3,6 +3,7 @@
 import heapq
 import itertools as it
 import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pytest
@@ -526,3 +527,14 @@ def test_a_tool_sees_a_dict_change_before_its_first_item(table):
     keys = it.islice(table, 5)
     table[3] = 4
     return list(keys)
+
+
+@on((2,))
+def test_an_iterator_is_told_from_other_things(n):
+    items = iter([1] * n)
+    return isinstance(items, Iterator), isinstance(items, Iterable), isinstance(items, list | str)
+
+
+def test_one_kind_of_iterator_is_not_told_from_another():
+    for function in (lambda n: isinstance(map(abs, range(n)), map), lambda n: type(zip([1] * n))):
+        assert "class of this iterator is not known" in refusal(function, 2).message

@@ -296,3 +296,22 @@ def test_a_tuple_of_constants_may_be_none(n):
     pairs = [None, (double, abs) if n else None]
     pairs.reverse()
     return pairs[0] and pairs[0][0](3), (None, ()) if n else None
+
+
+@on((3,), (0,))
+def test_nested_recursions_have_closures_of_their_own(n):
+    def even(k):
+        total = k
+
+        def add():
+            nonlocal total
+            total += 100
+
+        below = odd(k - 1) if k else 0
+        add()
+        return total + below
+
+    def odd(k):
+        return max(range(3), key=lambda j: j * k % 3) + (even(k - 1) + odd(k - 1) if k else 0)
+
+    return even(n)

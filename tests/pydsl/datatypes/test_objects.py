@@ -16,7 +16,7 @@ import pytest
 
 import pydsl
 from support.object_graphs import on
-from support.python_oracle import refusal
+from support.python_oracle import assert_same_as_python, refusal
 
 X = np.array([3.0, -1.0, 4.0, 1.5, -5.0, 9.0])
 
@@ -583,3 +583,34 @@ def test_refusals(function, args, message):
     error = refusal(function, *args)
     assert message in error.message
     assert error.location.line
+
+
+class Answers:
+    def __init__(self, answer):
+        self.answer = answer
+
+    def __len__(self):
+        return self.answer
+
+    def __bool__(self):
+        return self.answer
+
+    def __float__(self):
+        return self.answer
+
+    @property
+    def late(self):
+        if self.answer:
+            raise AttributeError("late")
+        return 1
+
+
+@pytest.mark.parametrize("builtin", [len, bool, float])
+def test_a_builtin_checks_what_its_special_method_gives(builtin):
+    answers = [(True,), (2,), (-2,), (np.int8(2),), (np.True_,), (np.float64(2),)]
+    assert_same_as_python(lambda answer: builtin(Answers(answer)), *answers)
+
+
+@on((0,), (1,))
+def test_a_property_that_raises_is_absent(n):
+    return hasattr(Answers(n), "late"), getattr(Answers(n), "late", 5)
