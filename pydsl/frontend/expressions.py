@@ -26,7 +26,7 @@ from pydsl.frontend.iterables import (
     kept,
     unrolled,
 )
-from pydsl.frontend.numbers import as_bool, opposite, truth
+from pydsl.frontend.numbers import as_bool, as_hashed, opposite, truth
 from pydsl.frontend.optionals import assuming, present
 from pydsl.frontend.outside import capture, load_attribute
 from pydsl.frontend.raising import fail
@@ -201,7 +201,8 @@ def _comparison(frame: Frame, node: ast.Compare, start: int = 0, left: Any = Non
     op, operand = node.ops[start], node.comparators[start]
     is_lookup = isinstance(op, ast.In | ast.NotIn) and start == len(node.ops) - 1
     if is_lookup and isinstance(operand, ast.Set):
-        right: Any = tuple(_spread(frame, operand.elts))
+        right: Any = tuple(map(as_hashed, _spread(frame, operand.elts)))
+        left = as_hashed(left)
     else:
         right = evaluate(frame, operand)
     if isinstance(op, ast.In | ast.NotIn):

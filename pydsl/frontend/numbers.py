@@ -20,7 +20,7 @@ from pydsl.frontend.context import call, constant, pure
 from pydsl.frontend.facts import Bounded
 from pydsl.frontend.mlir_types import element_type
 from pydsl.frontend.raising import fail, require
-from pydsl.frontend.values import Extent, Number, UnionValue, scalar_type
+from pydsl.frontend.values import Extent, Number, UnionValue, class_of, is_number, scalar_type
 from pydsl.language.types import BOOL, COMPLEX, FLOAT, INT, Scalar
 
 DType = np.dtype[Any]
@@ -176,6 +176,15 @@ def truth(value: Any) -> bool | Value:
 
 def negate(condition: Value) -> Value:
     return (~Bounded(condition)).value
+
+
+def as_hashed(value: Any) -> Any:
+    """A set compares hashes first, so `np.float32(0.1)` is not `0.1` there."""
+    if not is_number(value):
+        return value
+    if class_of(value) in (np.float16, np.float32):
+        return call(float, value)
+    return call(complex, value) if class_of(value) is np.complex64 else value
 
 
 def every(conditions: Iterable[Condition]) -> Condition:

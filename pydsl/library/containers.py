@@ -15,7 +15,7 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call, current, is_defined_after
 from pydsl.frontend.iterables import MAX_UNROLL, OneShot, checked_position, unrolled
-from pydsl.frontend.numbers import Condition, as_bool, as_index, every, opposite, some, truth
+from pydsl.frontend.numbers import Condition, as_bool, as_hashed, as_index, every, opposite, some, truth
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import NAN_IDENTITY, fail, require
 from pydsl.frontend.registry import (
@@ -206,7 +206,9 @@ for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
 def _contains(items: Any, wanted: Any) -> Any:
     if isinstance(items, set):
         raise CompileError("a set could change unnoticed", help="use a frozenset or a tuple")
-    if _is_sequence(items) and len(items) > 1 and may_run_code((items, wanted)):
+    if isinstance(items, frozenset):
+        items, wanted = [*map(as_hashed, items)], as_hashed(wanted)
+    if len(items) > 1 and may_run_code((items, wanted)):
         return call(comparing.contains, items, wanted)
     return _from_equalities([(item, wanted) for item in items], lambda equal: as_bool(some(equal)))
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from support.python_oracle import on
 
 
@@ -59,3 +61,8 @@ def test_a_comparison_stops_at_the_items_that_decide(n):
 @on((1,), (2,))
 def test_later_items_need_no_order(n):
     return (n, None) < (2, None), (n, 1j) <= (3, 2j), (n, "a") < (2, 5)
+
+
+@on((np.float32(0.1),), (np.float32(0.5),), (0.1,))
+def test_a_set_goes_by_exact_values_and_a_tuple_by_equality(x):
+    return x in {0.1, 0.5}, x in (0.1, 0.5)
