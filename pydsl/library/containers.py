@@ -15,7 +15,16 @@ from pydsl.errors import CompileError
 from pydsl.frontend import facts, lattice
 from pydsl.frontend.context import call, current, is_defined_after
 from pydsl.frontend.iterables import MAX_UNROLL, OneShot, checked_position, unrolled
-from pydsl.frontend.numbers import Condition, as_bool, as_hashed, as_index, every, opposite, some, truth
+from pydsl.frontend.numbers import (
+    Condition,
+    as_bool,
+    as_hashed,
+    as_index,
+    every,
+    opposite,
+    some,
+    truth,
+)
 from pydsl.frontend.outside import capture
 from pydsl.frontend.raising import NAN_IDENTITY, fail, require
 from pydsl.frontend.registry import (

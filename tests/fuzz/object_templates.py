@@ -72,7 +72,9 @@ FAMILIES = {
         "np.arange(19) ; np.arange(19) % 3 ; np.arange(38)[::2]",
         """np.arange(19) ; np.full(19, $n) ; np.zeros(19, np.int64) ; ($a + $a) ; ($C * 2 - $a)
         $C[::-1] ; $C.copy() ; np.where($C > 3, $a, 1) ; np.cumsum($C)
-        np.insert($C[1:], 3, $n) ; np.vectorize(twice)($C)""",
+        np.insert($C[1:], 3, $n) ; np.vectorize(twice)($C)
+        np.array([[j] * (n + 1) for j in range(19)])[:, 0] ; np.array([*$C])
+        sum([z * $n for z in (1, 2)], start=$a)""",
         "int(($C * np.arange(19)).sum() % 97)",
         ints="int($C[$i] % 9) ; int(($C + $a).sum() % 9)",
         changes=r"""$C[$i] = $n ; $C[:] = $a + $a ; $C[:] = $a * 2 + $C ; $V += $a ; $C[:] += 1
@@ -113,6 +115,8 @@ FAMILIES = {
         while len($V) > 1:\n    t += $D($V.pop()) ; $V[$i] = $V[$i] = $T ; $V = [$T] + $V
         match $C:\n    case [first, *_, last]:\n        $C[0], $C[-1] = last, first
         for j in range(len($V)):\n    $V[j] = $V[j - 1] ; $V, $W = $W, $V ; rng.shuffle($C)
+        match $C:\n    case [$y] | [_, $y] | [_, _, $y, *_]:\n        t += $d
+        for j in range(len($V))[::-2]:\n    $V[j] = $V[0]
         for j in range(len($V)):\n    t += $D($V[0])\n    $W[0] = $T
         for j in range(3):\n    t += len($V)\n    $W.append($T)
         for $y, _ in zip(map(lambda z: $V.pop(), (1, 2)), range(m)):\n    t += $d + len($V)
@@ -123,7 +127,7 @@ FAMILIES = {
     "deque": Family(
         "collections.deque([$T, $T]) ; collections.deque([$T], 3)",
         """collections.deque([$T, $T]) ; collections.deque($I) ; collections.deque($I, 3)
-        $C.copy()""",
+        $C.copy() ; ($C * 2)""",
         _SUM,
         "$C[$i] ; $C[$i] ; $C.pop() ; $C.popleft()",
         "len($C) ; $Q.count($T)",
@@ -242,7 +246,9 @@ FAMILIES = {
     "iterator": Family(
         "",
         """iter($L) ; iter($L) ; reversed($L) ; itertools.chain($L, $L) ; each($L) ; each($L)
-        itertools.islice(itertools.cycle($L), 5) ; itertools.repeat($T, 2) ; each($X)""",
+        itertools.islice(itertools.cycle($L), 5) ; itertools.repeat($T, 2) ; each($X)
+        map(checked, $L, (1, 0, 2)) ; map(lambda pair: pair[1], enumerate($X))
+        map(checked, $X, range(1, 2)) ; filter(lambda z: True, $X)""",
         "sum($d for $y in itertools.islice($C, 2))",
         "next($C, $T) ; next($C, $T) ; next($C)",
         changes="next($C, None)",
@@ -325,6 +331,10 @@ def inverse(k):
     r"twice": """
 def twice(z):
     return 2 * z
+""",
+    r"checked": """
+def checked(item, k):
+    return (6 // k, item)[1]
 """,
     r"ticker": """
 def ticker(count):
