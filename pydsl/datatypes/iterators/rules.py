@@ -6,6 +6,7 @@ import itertools
 import operator
 from collections import deque
 from collections.abc import Mapping, MappingView, Set
+from functools import partial
 from typing import Any
 
 from dialects import arith, func, py, ub
@@ -84,27 +85,23 @@ class _Points(Symbolic):
 
 @rule(suspended)
 def _suspended(
-    items: Any, is_last_use: bool = False, holder: str | None = None, within: tuple[int, ...] = ()
+    items: Any, is_last_use: bool = False, holder: str | None = None, is_source: bool = False
 ) -> Any:
-    """`within` tells apart the sources of an adapter, which are suspended at the same site."""
+    """An adapter's source is suspended at the adapter's site, but has a shape of its own."""
     own = items.advances if isinstance(items, Cursor) else items
     # What `iter` gives for an instance is that instance. But an adapter must not call it again.
-    if _is_suspended(own) or (isinstance(items, Cursor) and own is not None and not within):
+    if _is_suspended(own) or (isinstance(items, Cursor) and own is not None and not is_source):
         return own
     heap, maker = the_heap(), innermost.get()
     # What is iterated over is fixed now, although no item is taken yet.
     items, drain = iterate(items), _drain_other
     if isinstance(items, Generated):
-        numbers = itertools.count()
-
-        def keep(source: Any) -> Any:
-            return _suspended(source, is_last_use, holder, (*within, next(numbers)))
-
+        keep = partial(_suspended, is_last_use=is_last_use, holder=holder, is_source=True)
         if (adapter := items.without_state(keep)) is not None:
             items, drain = adapter, _drain
         elif items.is_users():
             drain = _drain_generator
-    shape = heap.shape_at(heap.site(("iterator", *within)), iterator)
+    shape = heap.shape_at(heap.new_site("source") if is_source else heap.site("iterator"), iterator)
     body, points = Block([py.box]), _Points()
     inner = BoxValue(body.arguments[0], shape)
     suspend = Bound(Bound(_suspend, inner), points)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import itertools
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -84,6 +85,7 @@ class Heap:
         """What the kernel has read from outside, and could change."""
         self._listed: dict[Hashable, list[Any]] = {}
         self._origins: dict[int, tuple[Any, frozenset[Hashable]]] = {}
+        self._visits: Counter[Hashable] = Counter()
         for module in lazy.BOX_RULES:
             lazy.load(module)
 
@@ -95,6 +97,7 @@ class Heap:
         def repeated(numbers: OutsideNumbers) -> T:
             for _ in range(MAX_PASSES):
                 before, self._origins, self.resumable = self.changes, {}, {}
+                self._visits.clear()
                 try:
                     program = translate(numbers)
                 except Exception:
@@ -113,6 +116,7 @@ class Heap:
     def _explore(self, translate: Callable[[OutsideNumbers], T], numbers: OutsideNumbers) -> None:
         numbers.restart()
         self.is_lenient, self._origins = True, {}
+        self._visits.clear()
         with contextlib.suppress(Exception):
             translate(numbers)
         self.is_lenient = False
@@ -131,6 +135,11 @@ class Heap:
                 del frames[nodes.index(frame.function.node) + 1 :]
             frame = frame.caller
         return label, *((frame.node, frame.unrolled) for frame in frames)
+
+    def new_site(self, label: Hashable) -> Hashable:
+        """One that this pass has not had yet, for a node that makes any number of boxes."""
+        self._visits[site := self.site(label)] += 1
+        return site, self._visits[site]
 
     def shape_at(self, site: Hashable, cls: type) -> Shape:
         if isinstance(site, Outside):

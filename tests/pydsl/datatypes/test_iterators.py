@@ -538,3 +538,9 @@ def test_an_iterator_is_told_from_other_things(n):
 def test_one_kind_of_iterator_is_not_told_from_another():
     for function in (lambda n: isinstance(map(abs, range(n)), map), lambda n: type(zip([1] * n))):
         assert "class of this iterator is not known" in refusal(function, 2).message
+
+
+@on((0,), (1,))
+def test_adapters_that_meet_may_have_other_sources(n):
+    items = map(max, [0, 3], range(1, 3)) if n else filter(None, [2, 0])
+    return list(items)
