@@ -37,7 +37,10 @@ REACHED = "pydsl.reached"
 # On a call
 
 FORK = "pydsl.fork"
-"""Threads may share `f(0, count, ...)`, each calling `f(first, last, ...)`."""
+"""Threads may share `f(0, count, ...)`, each calling `f(first, last, ...)`.
+
+An integer says how many iterations `f` runs at a time on lanes.
+"""
 
 # On any op
 

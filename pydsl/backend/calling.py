@@ -14,7 +14,7 @@ from dialects.lowering.to_llvm import Lowered, Lowering, MemRef
 from dialects.lowering.to_llvm.packing import Packer
 from dialects.lowering.to_llvm.values import alignment_of, size_of
 from dialects.py.attributes import FORK, ROUTINE
-from ir.attributes import UNIT, StringAttr
+from ir.attributes import UNIT, IntegerAttr, StringAttr
 from ir.core import Block, Op, Value
 from ir.location import CallSiteLocation, Location
 from ir.types import MemRefType, Type, UnrankedMemRefType, i8, i32, i64
@@ -255,7 +255,10 @@ class Calling(Lowering):
         code = llvm.AddressOf(task + ENTRY_SUFFIX, llvm.ptr).result
         words, count = self.spill(values[2:], types[2:]), self.value(op.operands[1])
         site = self.site(op, "parallel")
-        return self.library("pydsl_parallel", self.active.context, site, code, words, count).result
+        mark = op.attributes[FORK]
+        lanes = self.constant(mark.value if isinstance(mark, IntegerAttr) else 1, i64)
+        arguments = self.active.context, site, code, words, count, lanes
+        return self.library("pydsl_parallel", *arguments).result
 
     def define_wrapper(
         self, name: str, types: Sequence[Type], leading: Sequence[Type], linkage: str

@@ -160,7 +160,10 @@ class Pool(Struct):
     root: CallContext
     team: int
     grain: int
-    padding: Words = inline(7)
+    count: int
+    block: int
+    """Shares count blocks of this many tasks. The last block also has those that are left."""
+    padding: Words = inline(5)
     open_job: int = shared()
     """The number of the job that workers may join, or 0."""
     joined: int = shared()

@@ -70,5 +70,16 @@ def vectorize_loops(module: Module) -> None:
                 any(loops_in(inner)) or not is_for_llvm(inner, Aliases(module))
             ):
                 set_hints(inner, vectorize=False, unroll=False)
+        _tell_forks(module, loop, lanes)
         put_on_lanes(nest, lanes.value)
         remark(loop.location, "vector", f"vectorised, {lanes.value} iterations at a time on lanes")
+
+
+def _tell_forks(module: Module, loop: scf.For, lanes: IntegerAttr) -> None:
+    """Threads must take a task's own iterations in whole blocks."""
+    task = loop.enclosing(func.Func)
+    if task is None or any(isinstance(op, scf.For | scf.While) for op in loop.ancestors()):
+        return
+    for call in module.find(func.Call):
+        if FORK in call.attributes and call.callee == task.sym_name:
+            call.set_attribute(FORK, lanes)

@@ -160,7 +160,7 @@ def pydsl_poll(context: CallContext, site: SiteRecord) -> int:
 
 
 def pydsl_parallel(
-    context: CallContext, site: SiteRecord, task: Words, arguments: Words, count: int
+    context: CallContext, site: SiteRecord, task: Words, arguments: Words, count: int, lanes: int
 ) -> int:
     return Words(invoke(task, context, 0, count, arguments))
 

@@ -29,6 +29,8 @@ SPINS = 1 << 13
 SPINS_PER_YIELD = 1 << 9
 CLAIMS_PER_SHARE = 32
 """A share is claimed in shrinking pieces, of which the smallest is this fraction."""
+LANE_GAIN = 4
+"""About how many threads of scalar code one thread on lanes is worth."""
 
 
 def _worker(pool: Pool, index: int) -> Worker:
@@ -42,6 +44,12 @@ def _spin(count: int) -> None:
         pause()
 
 
+def _run(pool: Pool, context: CallContext, first: int, last: int) -> int:
+    end = last * pool.block
+    end = pool.count if pool.count - end < pool.block else end
+    return invoke(pool.task, context, first * pool.block, end, pool.arguments)
+
+
 def _work(pool: Pool, context: CallContext, index: int) -> None:
     for turn in range(pool.team):
         share = _worker(pool, (index + turn) % pool.team)
@@ -52,7 +60,7 @@ def _work(pool: Pool, context: CallContext, index: int) -> None:
             size = max(left // 4, pool.grain)
             first = fetch_add(share.next, size)
             last = min(first + size, share.end)
-            if first < last and invoke(pool.task, context, first, last, pool.arguments):
+            if first < last and _run(pool, context, first, last):
                 pydsl_stop(context)
 
 
@@ -127,12 +135,17 @@ def _close(pool: Pool, context: CallContext, site: Words) -> None:
 
 
 def pydsl_parallel(
-    context: CallContext, site: Words, task: Words, arguments: Words, count: int
+    context: CallContext, site: Words, task: Words, arguments: Words, count: int, lanes: int
 ) -> int:
-    """Run tasks 0 to `count`, on this thread alone if the pool is taken. Gives 1 on an error."""
+    """Run tasks 0 to `count`, on this thread alone if the pool is taken. Gives 1 on an error.
+
+    Fewer tasks than `lanes` would run as scalars, so a thread takes whole blocks of that many.
+    """
     pool = Pool(symbol("pydsl_pool"))
     root = context.root
     team = min(root.threads if root.threads else pool.threads, count)
+    block = lanes if count // lanes * LANE_GAIN >= team else 1
+    team = min(team, count // block)
     if team > pool.started + 1 and context == root and not pool.busy:
         wanted = Words(stack(8))
         wanted[0] = team
@@ -146,7 +159,9 @@ def pydsl_parallel(
     pool.arguments = arguments
     pool.root = root
     pool.team = team
-    _open(pool, count)
+    pool.count = count
+    pool.block = block
+    _open(pool, count // block)
     _work(pool, context, 0)
     _close(pool, context, site)
     context.depth = 0

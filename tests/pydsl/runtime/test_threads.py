@@ -191,3 +191,24 @@ def test_a_dropped_kernel_releases_its_code():
     del kernel, version
     gc.collect()
     assert code() is None and result.tolist() == [0, 1, 2]
+
+
+def oscillators(x, steps):
+    out, visits = np.empty(len(x)), np.zeros(len(x), np.int64)
+    for i in prange(len(x)):
+        p, v = x[i], 0.0
+        for _ in range(steps):
+            v += 0.01 * ((1 - p * p) * v - p)
+            p += 0.01 * v
+        out[i] = p
+        visits[i] += 1
+    return out, visits
+
+
+@pytest.mark.parametrize("threads", [2, 3, 9])
+def test_threads_take_whole_blocks_of_a_loop_on_lanes(threads):
+    kernel = compile(oscillators, threads=threads)
+    assert "pydsl.fork = " in kernel.specialize(np.ones(3), 5).stages["lanes"]
+    for count in (0, 1, 7, 31, 32, 33, 63, 64, 65, 100, 1000, 4099):
+        x = np.linspace(0, 1, count)
+        np.testing.assert_equal(kernel(x, 5), oscillators(x, 5))
