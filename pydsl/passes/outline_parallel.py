@@ -35,6 +35,8 @@ from ir.symbols import symbols_of
 from ir.types import index
 
 MAX_PIECES = 128
+BLOCK, MIN_BLOCKS = 32, 8
+"""A piece shorter than the most lanes of any processor would run as scalars."""
 _ADVICE = "`prange(..., independent=True)` vouches"
 
 
@@ -142,7 +144,10 @@ def _outline(loop: scf.For, plan: _Plan, home: func.Func, name: str) -> None:
     has_pieces = bool(carried or plan.arrays)
     with builder.before(loop):
         count = (loop.upper - lower).max(0).udiv(step, round_up=True)
-        tasks = count.min(MAX_PIECES) if has_pieces else count
+        has_blocks = has_pieces and _is_scalar_code(loop)
+        block = (count >= BLOCK * MIN_BLOCKS).select(BLOCK, 1) if has_blocks else Expr(1)
+        blocks = count.udiv(block)
+        tasks = blocks.min(MAX_PIECES) if has_pieces else count
         if arrays := [*map(PrivateArray, plan.arrays)]:
             tasks = tasks.min(build_most_pieces(loop, arrays))
         for array in arrays:
@@ -157,7 +162,9 @@ def _outline(loop: scf.For, plan: _Plan, home: func.Func, name: str) -> None:
         return part.results
 
     def run_piece(piece: Value) -> None:
-        first, last = (_piece_start(n, count, tasks) for n in (Expr(piece), Expr(piece) + 1))
+        number = Expr(piece)
+        first, last = (_piece_start(n, blocks, tasks) * block for n in (number, number + 1))
+        last = (number + 1 < tasks).select(last, count) if has_blocks else last
         starts = [
             each.start(initial) if isinstance(each, LoopReduction) else initial
             for each, initial in zip(carried, inits, strict=True)
@@ -199,6 +206,11 @@ def _outline(loop: scf.For, plan: _Plan, home: func.Func, name: str) -> None:
         for array in arrays:
             array.combine()
         loop.replace(scf.for_loop(0, tasks, 1, inits, combine) if inits else ())
+
+
+def _is_scalar_code(loop: scf.For) -> bool:
+    """Others do not go on lanes, and are better cut as finely as can be."""
+    return not any(op.dialect in ("linalg", "func") for op in loop.body.walk())
 
 
 def _piece_start(piece: Expr, count: Expr, pieces: Expr) -> Expr:

@@ -44,10 +44,10 @@ def _spin(count: int) -> None:
         pause()
 
 
-def _run(pool: Pool, context: CallContext, first: int, last: int) -> int:
+def _run(pool: Pool, context: CallContext, first: int, last: int) -> Words:
     end = last * pool.block
     end = pool.count if pool.count - end < pool.block else end
-    return invoke(pool.task, context, first * pool.block, end, pool.arguments)
+    return Words(invoke(pool.task, context, first * pool.block, end, pool.arguments))
 
 
 def _work(pool: Pool, context: CallContext, index: int) -> None:

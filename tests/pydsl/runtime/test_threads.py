@@ -212,3 +212,18 @@ def test_threads_take_whole_blocks_of_a_loop_on_lanes(threads):
     for count in (0, 1, 7, 31, 32, 33, 63, 64, 65, 100, 1000, 4099):
         x = np.linspace(0, 1, count)
         np.testing.assert_equal(kernel(x, 5), oscillators(x, 5))
+
+
+def pair_sums(x):
+    total, last = 0, -1
+    for i in prange(len(x)):
+        for j in range(i % 5):
+            total += int(x[i]) * j
+        last = i
+    return total, last
+
+
+@pytest.mark.parametrize("count", [255, 256, 257, 287, 4095, 4096, 4129, 9001])
+def test_pieces_of_whole_blocks_cover_every_iteration(count):
+    x = np.arange(count)
+    assert compile(pair_sums, threads=3)(x) == pair_sums(x)
