@@ -252,7 +252,7 @@ def _members(source: Any, ahead: Any, number: Any, own: Any, key: Any) -> Any:
 def tee(iterable: Any, n: Any = 2, /) -> Any:
     if n < 0:
         raise ValueError("n must be >= 0")
-    source = suspended(iterable)
+    source = suspended(item for item in iterable)
     queues: Any = [deque() for _ in range(n)]
     return tuple([suspended(_copies(source, queues, own)) for own in queues])
 

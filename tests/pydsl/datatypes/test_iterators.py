@@ -493,6 +493,15 @@ def test_an_instance_is_its_own_iterator():
     return items is first, _survivors(items), _survivors(map(abs, second)), second.starts
 
 
+@on(())
+def test_tee_does_not_start_an_instance_again_for_each_item():
+    source = Erratic()
+    source.calls = 4
+    first, second = it.tee(source)
+    starts = source.starts
+    return next(first), next(first), next(second), source.starts - starts
+
+
 def _one_more(items):
     return _first_of(items) + 1
 
