@@ -10,7 +10,7 @@ import numpy as np
 from pydsl.errors import CompileError
 from pydsl.frontend import facts
 from pydsl.frontend.context import call
-from pydsl.frontend.registry import routine
+from pydsl.frontend.registry import keeps_classes, routine
 from pydsl.frontend.values import ArrayValue, class_of, describe, is_number
 from pydsl.language.strings import STRINGS
 from pydsl.language.types import INT, SCALARS, ArrayType, Constant, Scalar
@@ -183,6 +183,7 @@ def _legacy_choice(
     return _choice(self, a, size, replace, p)
 
 
+@keeps_classes
 def _fisher_yates(stream: Any, x: Any) -> Any:
     for last in range(len(x) - 1, 0, -1):
         other = in_c(stream, "interval", INT, last)

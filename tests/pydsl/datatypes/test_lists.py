@@ -425,3 +425,10 @@ def _multiples(count, k):
 def test_an_array_of_a_comprehension_whose_rows_are_lists(n, growth):
     rows = np.array([_multiples(n + growth * k, k) for k in range(1, n)])
     return rows, np.stack([[k] * n for k in range(n)])
+
+
+@on((3, np.random.default_rng(1)))
+def test_a_library_changes_a_short_list_of_several_kinds(n, generator):
+    items = [n, "a", 2.5]
+    generator.shuffle(items)
+    return items
