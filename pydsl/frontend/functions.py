@@ -249,12 +249,16 @@ class Functions:
             current().views.update(itertools.compress(op.results, instance.views))
         return models.unflatten(result, iter(op.results), extents)
 
+    def _earlier_types(self, function: Closure, key: Hashable) -> list[Type]:
+        """What the calls of a recursion that are under way have had for one parameter."""
+        callers = (each for each in self.building if each.function.node is function.node)
+        return [each.signature[key] for each in callers if key in each.signature]
+
     def _without_growing_strings(self, function: Closure, key: Any, type: Type) -> Type:
         """A string whose length changes in a recursion must not make a function for each value."""
         if function.outermost in registry.recursives:  # Its strings are the names of attributes.
             return type
-        callers = [each for each in self.building if each.function.node is function.node]
-        earlier = strings_in(each.signature.get(key, INT) for each in callers)
+        earlier = strings_in(self._earlier_types(function, key))
         lengths = {*map(len, earlier), *map(len, strings := strings_in([type]))}
         if len(lengths) > limits.MAX_FIXED and not active_heap.get():
             raise CompileError(f"`{function.name}` recurses over too many strings")
@@ -263,12 +267,9 @@ class Functions:
 
     def _without_growing_sequences(self, function: Closure, key: Hashable, type: Type) -> Type:
         """A sequence that each call makes longer is a box, or no version would be the last."""
-        earlier = (
-            each.signature.get(key) for each in self.building if each.function.node is function.node
-        )
         shorter = [
             each
-            for each in earlier
+            for each in self._earlier_types(function, key)
             if isinstance(each, Bundle)
             and isinstance(type, Bundle)
             and len(each.items) < len(type.items)
@@ -281,8 +282,7 @@ class Functions:
 
     def _refuse_growing_closures(self, function: Closure, key: Hashable, type: Type) -> None:
         """A closure that each call makes anew is packed in the next pass, and so has one type."""
-        callers = [each for each in self.building if each.function.node is function.node]
-        earlier = _closures_in(*(each.signature.get(key, INT) for each in callers))
+        earlier = _closures_in(*self._earlier_types(function, key))
         for closure in _closures_in(type):
             if any(other.node is closure.node and other is not closure for other in earlier):
                 if heap := active_heap.get():

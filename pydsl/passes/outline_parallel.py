@@ -36,7 +36,7 @@ from ir.types import index
 
 MAX_PIECES = 128
 BLOCK, MIN_BLOCKS = 32, 8
-"""A piece shorter than the most lanes of any processor would run as scalars."""
+"""A shorter piece would run as scalars. Since they decide a sum's bits, these are fixed."""
 _ADVICE = "`prange(..., independent=True)` vouches"
 
 

@@ -7,6 +7,7 @@ import operator
 from collections import deque
 from collections.abc import Mapping, MappingView, Set
 from functools import partial
+from types import BuiltinFunctionType
 from typing import Any
 
 from dialects import arith, func, py, ub
@@ -173,7 +174,8 @@ def _until(function: Any, sentinel: Any) -> Any:
 
 def _starting_at_once(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """An instance's `__iter__` runs at the call, and a dict or a deque is watched from then on."""
-    if not registry.lookup(callee) or callee not in SOURCES or callee in (iter, reversed):
+    is_adapter = type(callee) in (type, BuiltinFunctionType) and callee in SOURCES
+    if not is_adapter or callee in (iter, reversed):
         return NotImplemented
     given = list(args)
     for place in range(len(args))[SOURCES[callee]]:
